@@ -1,0 +1,3 @@
+//! One Agent trait, and an adapter for each kind of agent.
+//!
+//! Internal to vouchsafe: the binary and its files are the interface, not this API.

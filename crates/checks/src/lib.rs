@@ -1,0 +1,3 @@
+//! The four layers that judge a commit.
+//!
+//! Internal to vouchsafe: the binary and its files are the interface, not this API.
