@@ -1,3 +1,23 @@
 //! Contracts, findings, verdicts, journal events and the next step, with no I/O.
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
+
+pub mod assessment;
+pub mod bar;
+pub mod command;
+pub mod contract;
+pub mod event;
+pub mod finding;
+pub mod id;
+pub mod review;
+pub mod row;
+pub mod run;
+pub mod scope;
+pub mod settings;
+pub mod span;
+pub mod state;
+pub mod step;
+pub mod text;
+pub mod turn;
+pub mod usage;
+pub mod verdict;

@@ -1,0 +1,41 @@
+//! Everything that a run is judged by, frozen before the generator starts.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{contract::Contract, settings::Settings};
+
+/// Stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bar {
+    pub contract: Contract,
+    /// The contract's file as it was read. Empty for `--task`.
+    pub contract_text: String,
+    /// With flags and the contract's own limits applied.
+    pub settings: Settings,
+    pub assets: Assets,
+}
+
+impl Bar {
+    pub fn setup(&self) -> &[String] {
+        self.contract.setup.as_deref().unwrap_or(&self.settings.project.setup)
+    }
+}
+
+/// Prompts, rubrics and templates by path, such as `prompts/brief.md`, with the project's overrides applied.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Assets(pub BTreeMap<String, String>);
+
+impl Assets {
+    pub fn get(&self, path: &str) -> Option<&str> {
+        self.0.get(path).map(String::as_str)
+    }
+
+    /// The files under `folder`, by their path within it.
+    pub fn under<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.0.iter().filter_map(move |(path, text)| Some((path.strip_prefix(folder)?.strip_prefix('/')?, text.as_str())))
+    }
+}

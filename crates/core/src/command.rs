@@ -1,0 +1,102 @@
+//! The record of a command that the supervisor ran.
+
+use std::{fmt, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::Oid;
+
+/// How a process ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    /// A signal counts as 128 plus its number, as in a shell.
+    Code(i32),
+    TimedOut,
+    #[default]
+    Cancelled,
+    NotStarted(String),
+}
+
+impl Exit {
+    pub fn is_success(&self) -> bool {
+        *self == Self::Code(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited {code}"),
+            Self::TimedOut => f.write_str("timed out"),
+            Self::Cancelled => f.write_str("was cancelled"),
+            Self::NotStarted(reason) => write!(f, "could not start ({reason})"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommandRun {
+    /// The criterion's id, or what else the command was for, such as `setup`.
+    pub id: String,
+    pub command: String,
+    pub folder: PathBuf,
+    /// The commit that was checked out.
+    pub target: Oid,
+    pub duration_ms: u64,
+    pub exit: Exit,
+    pub passed: bool,
+    pub log: PathBuf,
+    /// The part of a failure's output that matters.
+    pub excerpt: String,
+    /// `None`: the exit status is all we have.
+    pub tests: Option<TestCounts>,
+}
+
+/// Counts only. Results per test are kept in a file beside the log.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestCounts {
+    pub required: u64,
+    pub discovered: u64,
+    pub executed: u64,
+    pub passed: u64,
+    pub failed: u64,
+    pub skipped: u64,
+    pub retries: u64,
+    pub setup_errors: u64,
+    /// The ids of the first few failures.
+    pub failures: Vec<String>,
+}
+
+/// A command's result on the candidate, beside its result on the base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trend {
+    Fixed,
+    Broken,
+    StillFailing,
+    StillPassing,
+}
+
+impl Trend {
+    pub fn between(base: &CommandRun, candidate: &CommandRun) -> Self {
+        match (base.passed, candidate.passed) {
+            (false, true) => Self::Fixed,
+            (true, false) => Self::Broken,
+            (false, false) => Self::StillFailing,
+            (true, true) => Self::StillPassing,
+        }
+    }
+}
+
+impl fmt::Display for Trend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Fixed => "fixed",
+            Self::Broken => "broken by this change",
+            Self::StillFailing => "was already failing",
+            Self::StillPassing => "was already passing",
+        })
+    }
+}

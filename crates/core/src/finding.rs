@@ -1,0 +1,151 @@
+//! What a layer found, and what that does to the verdict.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    #[default]
+    Deterministic,
+    Invariant,
+    Trajectory,
+    Semantic,
+}
+
+impl Layer {
+    pub const ALL: [Self; 4] = [Self::Deterministic, Self::Invariant, Self::Trajectory, Self::Semantic];
+
+    pub fn number(self) -> u8 {
+        self as u8 + 1
+    }
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Deterministic => "deterministic",
+            Self::Invariant => "invariant",
+            Self::Trajectory => "trajectory",
+            Self::Semantic => "semantic",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Severity {
+    #[default]
+    Critical,
+    Warning,
+    Suggestion,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Critical => "CRITICAL",
+            Self::Warning => "WARNING",
+            Self::Suggestion => "SUGGESTION",
+        })
+    }
+}
+
+/// What a finding does to the verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// A confirmed defect: NEEDS-REMEDIATION.
+    #[default]
+    Rejects,
+    /// A non-critical gap, or a suspicion that nobody reviewed: NEEDS-ATTENTION.
+    Attention,
+    /// Evidence is missing, as after an unusable reply.
+    Unknown,
+    /// Evidence is missing because a tool, a service or a provider is.
+    Unavailable,
+    /// Only a person can settle it.
+    Pauses,
+    /// Reported, and nothing more.
+    Note,
+}
+
+impl Effect {
+    /// Only defects are sent to the generator.
+    pub fn is_defect(self) -> bool {
+        matches!(self, Self::Rejects | Self::Attention)
+    }
+
+    pub fn lacks_evidence(self) -> bool {
+        matches!(self, Self::Unknown | Self::Unavailable | Self::Pauses)
+    }
+}
+
+/// Who has to change something.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Owner {
+    #[default]
+    Implementation,
+    Test,
+    Plan,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finding {
+    /// `rule:subject`. The same fault has the same id in every cycle.
+    pub id: String,
+    pub layer: Layer,
+    pub severity: Severity,
+    pub effect: Effect,
+    /// A criterion, row, test or path.
+    pub subject: String,
+    /// One sentence.
+    pub message: String,
+    /// Verbatim material, such as the part of a command's output that matters. Always shown as code.
+    pub detail: Option<String>,
+    /// One next action: for the generator if this is a defect, else for the user.
+    pub action: Option<String>,
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    pub owner: Owner,
+    /// The base had this fault too, so the change did not break it.
+    pub preexisting: bool,
+    /// Stable keys of the failing tests that this names, for the `same_failure` rule.
+    pub tests: Vec<String>,
+}
+
+impl Finding {
+    pub fn new(layer: Layer, effect: Effect, rule: &str, subject: impl Into<String>, message: impl Into<String>) -> Self {
+        let subject = subject.into();
+        let severity = match effect {
+            Effect::Rejects => Severity::Critical,
+            Effect::Note => Severity::Suggestion,
+            Effect::Attention | Effect::Unknown | Effect::Unavailable | Effect::Pauses => Severity::Warning,
+        };
+        let id = format!("{rule}:{subject}");
+        Self { id, layer, severity, effect, subject, message: message.into(), ..Self::default() }
+    }
+
+    pub fn rule(&self) -> &str {
+        self.id.split(':').next().unwrap_or_default()
+    }
+
+    pub fn with_detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()).filter(|detail| !detail.trim().is_empty()), ..self }
+    }
+
+    pub fn with_action(self, action: impl Into<String>) -> Self {
+        Self { action: Some(action.into()), ..self }
+    }
+
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn at(self, path: impl Into<String>, line: Option<u32>) -> Self {
+        Self { path: Some(path.into()), line, ..self }
+    }
+}

@@ -1,0 +1,65 @@
+//! What a run is, and how it ended.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    contract::Contract,
+    id::{Oid, RunId},
+    settings::Limits,
+    turn::AgentInfo,
+    verdict::{Gate, StopReason, Verdict},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSpec {
+    pub id: RunId,
+    /// The root of the checkout that the run was started from.
+    pub repository: PathBuf,
+    pub base: Oid,
+    /// For `verify`: the existing work. There is then no generator.
+    pub head: Option<Oid>,
+    /// A copy for reports, with secrets masked. The one that is enforced is in the [`Bar`](crate::bar::Bar).
+    pub contract: Contract,
+    /// From the repository root when the file lies inside it, else absolute. `None` for `--task`.
+    pub contract_path: Option<String>,
+    pub contract_hash: String,
+    /// What the counters belong to within the repository.
+    pub counter_key: String,
+    pub bar_hash: String,
+    pub limits: Limits,
+    pub generator: Option<AgentInfo>,
+    pub evaluator: Option<AgentInfo>,
+    /// From earlier runs of this contract that did not pass.
+    pub carried: Counters,
+    /// Things that the user should know, such as that uncommitted changes are not included.
+    pub notices: Vec<String>,
+}
+
+impl RunSpec {
+    pub fn is_verify(&self) -> bool {
+        self.head.is_some()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counters {
+    pub cycles_spent: u32,
+    pub cycles_added: u32,
+    /// For each test, the number of corrections that named it.
+    pub corrections: BTreeMap<String, u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// `None` when the user stopped the run.
+    pub verdict: Option<Verdict>,
+    pub gate: Gate,
+    pub stop_reason: StopReason,
+    /// The commit that the verdict is about.
+    pub commit: Option<Oid>,
+    pub branch: Option<String>,
+}

@@ -1,0 +1,152 @@
+//! Which paths a change may touch.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::contract::Contract;
+
+/// Each manifest, with the lockfiles that tools write for it.
+pub const MANIFESTS: &[(&str, &[&str])] = &[
+    ("Cargo.toml", &["Cargo.lock"]),
+    ("package.json", &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]),
+    ("pyproject.toml", &["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"]),
+    ("Pipfile", &["Pipfile.lock"]),
+    ("go.mod", &["go.sum", "go.work.sum"]),
+    ("Gemfile", &["Gemfile.lock"]),
+    ("composer.json", &["composer.lock"]),
+    ("mix.exs", &["mix.lock"]),
+    ("deno.json", &["deno.lock"]),
+    ("pubspec.yaml", &["pubspec.lock"]),
+    ("Package.swift", &["Package.resolved"]),
+];
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{pattern}` is not a usable path pattern: {reason}")]
+pub struct GlobError {
+    pub pattern: String,
+    pub reason: String,
+}
+
+/// Globs anchored at the repository root, where a folder covers what is in it.
+#[derive(Clone, Debug)]
+pub struct PathGlobs(GlobSet);
+
+impl PathGlobs {
+    pub fn new<T: AsRef<str>>(patterns: &[T]) -> Result<Self, GlobError> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns.iter().map(AsRef::as_ref) {
+            let refuse = |reason: String| GlobError { pattern: pattern.to_owned(), reason };
+            let glob = match pattern.trim().trim_start_matches("./").trim_matches('/') {
+                "" | "." => "**",
+                glob => glob,
+            };
+            if glob.split('/').any(|part| part == "..") {
+                return Err(refuse("paths start at the repository root and cannot hold `..`".into()));
+            }
+            // Brackets are taken literally too, for folders such as `app/[id]`.
+            let literal_brackets: String =
+                glob.chars().map(|c| if matches!(c, '[' | ']') { format!("\\{c}") } else { c.into() }).collect();
+            for form in [glob, &literal_brackets] {
+                for text in [form.to_owned(), format!("{form}/**")] {
+                    let built = GlobBuilder::new(&text).literal_separator(true).backslash_escape(true).build();
+                    set.add(built.map_err(|error| refuse(error.kind().to_string()))?);
+                }
+            }
+        }
+        set.build().map(Self).map_err(|error| GlobError { pattern: "…".into(), reason: error.to_string() })
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        self.0.is_match(path)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Authorized,
+    Unauthorized,
+    Forbidden,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scope {
+    authorized: Option<PathGlobs>,
+    forbidden: PathGlobs,
+    contract_path: Option<String>,
+}
+
+impl Scope {
+    /// `contract_path` is the contract's own file, when it lies in the repository.
+    pub fn new(contract: &Contract, contract_path: Option<&str>) -> Result<Self, GlobError> {
+        let authorized: Vec<_> = contract.authorized.iter().chain(&contract.deliverable).collect();
+        Ok(Self {
+            authorized: (!contract.authorized.is_empty()).then(|| PathGlobs::new(&authorized)).transpose()?,
+            forbidden: PathGlobs::new(&contract.forbidden)?,
+            contract_path: contract_path.map(str::to_owned),
+        })
+    }
+
+    /// `changed` lists the change's paths: a workspace member's manifest authorizes a lockfile above it.
+    pub fn access(&self, path: &str, changed: &[String]) -> Access {
+        let is_ours = path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(".vouchsafe"));
+        if is_ours || self.contract_path.as_deref() == Some(path) || self.forbidden.covers(path) {
+            return Access::Forbidden;
+        }
+        let Some(authorized) = &self.authorized else { return Access::Authorized };
+        let follows_manifest = || {
+            let Some((folder, manifest)) = manifest_of_lockfile(path) else { return false };
+            let members = changed.iter().filter(|path| path.starts_with(folder) && file_name(path) == manifest);
+            members.chain([&format!("{folder}{manifest}")]).any(|path| authorized.covers(path) && !self.forbidden.covers(path))
+        };
+        if authorized.covers(path) || follows_manifest() { Access::Authorized } else { Access::Unauthorized }
+    }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// For a lockfile: its folder, with the closing slash, and the name of its manifest.
+pub fn manifest_of_lockfile(path: &str) -> Option<(&str, &'static str)> {
+    let name = file_name(path);
+    let (manifest, _) = MANIFESTS.iter().find(|(_, lockfiles)| lockfiles.contains(&name))?;
+    Some((&path[..path.len() - name.len()], manifest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Access::*, *};
+
+    fn scope(authorized: &[&str], forbidden: &[&str]) -> Scope {
+        let owned = |globs: &[&str]| globs.iter().map(|glob| glob.to_string()).collect();
+        let contract = Contract { authorized: owned(authorized), forbidden: owned(forbidden), ..Contract::default() };
+        Scope::new(&contract, Some("tasks/a.md")).unwrap()
+    }
+
+    #[test]
+    fn globs_are_anchored_folders_cover_and_forbidden_wins() {
+        let scope = scope(&["billing", "./tests/**", "*.md", "app/[id]/", "tasks/"], &["billing/migrations/"]);
+        for (path, access) in [
+            ("billing/a/b.py", Authorized),
+            ("billing2/b.py", Unauthorized),
+            ("x/billing/b.py", Unauthorized),
+            ("tests/t.py", Authorized),
+            ("README.md", Authorized),
+            ("docs/a.md", Unauthorized),
+            ("app/[id]/page.tsx", Authorized),
+            ("billing/migrations/1.py", Forbidden),
+            ("tasks/a.md", Forbidden),
+            (".vouchsafe/config.toml", Forbidden),
+        ] {
+            assert_eq!(scope.access(path, &[]), access, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_manifest_authorizes_its_lockfile() {
+        assert_eq!(scope(&["web/package.json"], &[]).access("web/pnpm-lock.yaml", &[]), Authorized);
+        let member = scope(&["crates/a/"], &[]);
+        assert_eq!(member.access("Cargo.lock", &["crates/a/Cargo.toml".into()]), Authorized);
+        assert_eq!(member.access("Cargo.lock", &["crates/a/src/lib.rs".into()]), Unauthorized);
+        assert_eq!(scope(&["Cargo.toml"], &["Cargo.lock"]).access("Cargo.lock", &[]), Forbidden);
+    }
+}

@@ -1,0 +1,105 @@
+//! The configuration, after its layers are merged.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::span::Span;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The version of the config format.
+    pub version: Option<u32>,
+    pub generator: Option<String>,
+    pub evaluator: Option<String>,
+    pub agents: BTreeMap<String, AgentSettings>,
+    pub project: Project,
+    pub limits: Limits,
+    pub sandbox: Sandbox,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentKind {
+    #[default]
+    Command,
+    Openai,
+    Claude,
+    Codex,
+    Acp,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentSettings {
+    pub kind: AgentKind,
+    /// The program and its arguments. A relative program is made absolute when the config is read.
+    #[serde(default)]
+    pub command: Vec<String>,
+    pub base_url: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// The variable that holds the key. Without it, none is sent.
+    pub api_key_env: Option<String>,
+}
+
+/// What makes a fresh checkout runnable.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Project {
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    /// Ignored files that a checkout needs. They never enter a snapshot or a prompt.
+    pub copy: Vec<String>,
+    /// Values may name other variables as `${NAME}`.
+    pub env: BTreeMap<String, String>,
+    /// Names of resources, such as a test database, that only one worktree may use at a time.
+    pub exclusive: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub max_cycles: u32,
+    pub turn_timeout: Span,
+    pub idle_timeout: Span,
+    pub check_timeout: Span,
+    pub max_time: Option<Span>,
+    /// In US dollars.
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+    /// A change may not add a file larger than this.
+    pub max_file_mib: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_cycles: 4,
+            turn_timeout: Span::minutes(45),
+            idle_timeout: Span::minutes(15),
+            check_timeout: Span::minutes(20),
+            max_time: None,
+            max_cost: None,
+            max_tokens: None,
+            max_file_mib: 10,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    pub mode: SandboxMode,
+}
+
+/// Ordered from loosest to strictest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxMode {
+    Off,
+    #[default]
+    Auto,
+    Required,
+}

@@ -1,0 +1,231 @@
+//! A run's state: a fold over its journal.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::{
+    assessment::{Baseline, Checked, Snapshot},
+    event::{Event, Record, Resumption},
+    finding::{Effect, Finding, Layer},
+    review::Review,
+    row::Status,
+    run::{Counters, Outcome, RunSpec},
+    turn::{Turn, TurnEnd},
+    usage::Usage,
+    verdict::{Case, StopReason, Verdict},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunState {
+    pub spec: RunSpec,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// Time with a supervisor at work: the pause before a `resume` does not count.
+    pub active_ms: u64,
+    pub prepared: bool,
+    pub baseline: Option<Baseline>,
+    pub cycles: Vec<Cycle>,
+    /// A turn began and spent no cycle yet, so the worktree may hold unfinished edits.
+    pub turn_unfinished: bool,
+    pub session: Option<String>,
+    pub waiting: Option<(Timestamp, String)>,
+    pub generator_usage: Usage,
+    pub evaluator_usage: Usage,
+    pub cycles_added: u32,
+    /// How many of `cycles` the user had seen when they last resumed. Those stop the run no second time.
+    pub cycles_acknowledged: usize,
+    pub halt: Option<(StopReason, Vec<Finding>)>,
+    pub outcome: Option<Outcome>,
+}
+
+/// One attempt. `verify` has a single one, numbered 0, without a turn.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cycle {
+    pub number: u32,
+    pub turn: Option<Turn>,
+    pub snapshot: Option<Snapshot>,
+    pub checked: Option<Checked>,
+    pub review: Option<Review>,
+}
+
+impl Cycle {
+    pub fn gave_up(&self) -> Option<&str> {
+        self.turn.as_ref()?.gave_up()
+    }
+}
+
+impl RunState {
+    /// `None` unless the first record starts a run.
+    pub fn fold<'a>(records: impl IntoIterator<Item = &'a Record>) -> Option<Self> {
+        let mut records = records.into_iter();
+        let Record { at, event: Event::Started(spec), .. } = records.next()? else { return None };
+        let mut state = Self {
+            spec: (**spec).clone(),
+            started_at: *at,
+            updated_at: *at,
+            active_ms: 0,
+            prepared: false,
+            baseline: None,
+            cycles: spec.head.iter().map(|_| Cycle::default()).collect(),
+            turn_unfinished: false,
+            session: None,
+            waiting: None,
+            generator_usage: Usage::default(),
+            evaluator_usage: Usage::default(),
+            cycles_added: spec.carried.cycles_added,
+            cycles_acknowledged: 0,
+            halt: None,
+            outcome: None,
+        };
+        records.for_each(|record| state.apply(record));
+        Some(state)
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        if self.outcome.is_none() && !matches!(record.event, Event::Resumed(_)) {
+            self.active_ms += u64::try_from(record.at.duration_since(self.updated_at).as_millis()).unwrap_or(0);
+        }
+        self.updated_at = record.at;
+        if !matches!(record.event, Event::Baselined(_)) {
+            self.waiting = None;
+        }
+        match &record.event {
+            Event::Started(_) => {}
+            Event::Prepared {} => self.prepared = true,
+            Event::Baselined(baseline) => self.baseline = Some(baseline.clone()),
+            Event::TurnStarted { .. } => self.turn_unfinished = true,
+            Event::SessionOpened { id } => self.session = Some(id.clone()),
+            Event::Waiting { until, reason } => self.waiting = Some((*until, reason.clone())),
+            Event::TurnEnded { cycle, turn } => self.end_turn(*cycle, turn),
+            Event::SnapshotTaken(snapshot) => self.amend(|cycle| cycle.snapshot = Some(snapshot.clone())),
+            Event::Checked(checked) => self.amend(|cycle| cycle.checked = Some(checked.clone())),
+            Event::Reviewed(review) => {
+                self.evaluator_usage = self.evaluator_usage + review.usage;
+                self.amend(|cycle| cycle.review = Some(review.clone()));
+            }
+            Event::Halted { reason, findings } => self.halt = Some((*reason, findings.clone())),
+            Event::Finished(outcome) => self.outcome = Some(outcome.clone()),
+            Event::Resumed(resumption) => self.resume(resumption),
+        }
+    }
+
+    fn amend(&mut self, change: impl FnOnce(&mut Cycle)) {
+        if let Some(cycle) = self.cycles.last_mut() {
+            change(cycle);
+        }
+    }
+
+    fn end_turn(&mut self, number: u32, turn: &Turn) {
+        self.generator_usage = self.generator_usage + turn.usage;
+        self.session = turn.session.clone().or(self.session.take());
+        if turn.end.spends_cycle() {
+            self.turn_unfinished = false;
+            self.cycles.push(Cycle { number, turn: Some(turn.clone()), ..Cycle::default() });
+        }
+        match &turn.end {
+            TurnEnd::OverBudget { reason } => self.halt = Some((*reason, Vec::new())),
+            TurnEnd::Fault { fault } => {
+                let finding = Finding::new(Layer::Trajectory, Effect::Unavailable, "agent-unavailable", "generator", &fault.detail);
+                self.halt = Some((StopReason::Environment, vec![Finding { action: fault.cure.clone(), ..finding }]));
+            }
+            _ => {}
+        }
+    }
+
+    fn resume(&mut self, resumption: &Resumption) {
+        self.cycles_added += resumption.add_cycles;
+        self.prepared = false;
+        // After a crash nobody has seen a result, so the stop rules apply as they would have.
+        let Some(outcome) = self.outcome.take() else { return };
+        self.halt = None;
+        if outcome.stop_reason == StopReason::User {
+            return;
+        }
+        self.cycles_acknowledged = self.cycles.len();
+        let lacks_evidence = |findings: &[Finding]| findings.iter().any(|finding| finding.effect.lacks_evidence());
+        if self.baseline.as_ref().is_some_and(|baseline| lacks_evidence(&baseline.findings)) {
+            self.baseline = None;
+        }
+        // Missing evidence is gathered again, without another turn.
+        let undecided = self.cycles.last().is_some_and(|cycle| self.is_undecided(cycle));
+        if undecided && !self.turn_unfinished {
+            self.amend(|cycle| {
+                if cycle.review.take().is_none() {
+                    cycle.checked = None;
+                }
+            });
+        }
+    }
+
+    /// What is known about a cycle, once layers 1 to 3 have run.
+    pub fn case<'a>(&'a self, cycle: &'a Cycle) -> Option<Case<'a>> {
+        Some(Case {
+            contract: &self.spec.contract,
+            checked: cycle.checked.as_ref()?,
+            review: cycle.review.as_ref(),
+            gave_up: cycle.gave_up().is_some(),
+        })
+    }
+
+    /// The cycles that were checked, oldest first.
+    pub fn cases(&self) -> impl DoubleEndedIterator<Item = (&Cycle, Case<'_>)> {
+        self.cycles.iter().filter_map(|cycle| Some((cycle, self.case(cycle)?)))
+    }
+
+    /// The findings that stand now: what halted the run, then those of the latest checked cycle.
+    pub fn findings(&self) -> Vec<&Finding> {
+        let halt = self.halt.iter().flat_map(|(_, findings)| findings);
+        halt.chain(self.cases().next_back().into_iter().flat_map(|(_, case)| case.findings())).collect()
+    }
+
+    /// The cycle that came closest: the mildest verdict, the furthest layer, the fewest faults, the latest.
+    pub fn best_cycle(&self) -> Option<&Cycle> {
+        let shortfall = |case: &Case| {
+            let defects: Vec<_> = case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
+            let failed_rows = case.checked.rows.iter().filter(|row| row.status != Status::Pass).count();
+            let faults: usize = defects.iter().map(|finding| finding.tests.len().max(1)).sum();
+            (case.judge().verdict, case.review.is_none(), failed_rows, faults)
+        };
+        self.cases().rev().min_by_key(|(_, case)| shortfall(case)).map(|(cycle, _)| cycle)
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.generator_usage + self.evaluator_usage
+    }
+
+    /// The number of the latest cycle, counting those of earlier runs of the contract.
+    pub fn cycle_number(&self) -> u32 {
+        self.cycles.last().map_or(self.spec.carried.cycles_spent, |cycle| cycle.number)
+    }
+
+    pub fn cycles_allowed(&self) -> u32 {
+        self.spec.limits.max_cycles.saturating_add(self.cycles_added)
+    }
+
+    /// What the next run of this contract starts from.
+    pub fn counters(&self) -> Counters {
+        if self.outcome.as_ref().is_some_and(|outcome| outcome.verdict == Some(Verdict::Pass)) {
+            return Counters::default();
+        }
+        let mut corrections = self.spec.carried.corrections.clone();
+        let corrected = &self.cycles[..self.cycles.len().saturating_sub(1)];
+        for case in corrected.iter().filter_map(|cycle| self.case(cycle)) {
+            for test in failing_tests(&case) {
+                *corrections.entry(test.to_owned()).or_default() += 1;
+            }
+        }
+        let refund = self.cycles.last().is_some_and(|cycle| self.is_undecided(cycle));
+        Counters { cycles_spent: self.cycle_number().saturating_sub(refund.into()), cycles_added: self.cycles_added, corrections }
+    }
+
+    /// Not knowing spends no cycle.
+    fn is_undecided(&self, cycle: &Cycle) -> bool {
+        self.case(cycle).is_some_and(|case| !case.gave_up && case.judge().verdict == Verdict::Blocked)
+    }
+}
+
+pub(crate) fn failing_tests<'a>(case: &Case<'a>) -> BTreeSet<&'a str> {
+    let defects = case.findings().into_iter().filter(|finding| finding.effect.is_defect());
+    defects.flat_map(|finding| &finding.tests).map(String::as_str).collect()
+}

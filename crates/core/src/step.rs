@@ -1,0 +1,125 @@
+//! The next step, as a pure function of state. Every stop rule is here.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    finding::Effect,
+    run::Outcome,
+    span::millis,
+    state::{Cycle, RunState, failing_tests},
+    verdict::{Case, Gate, StopReason, Verdict},
+};
+
+/// A test that still fails after this many corrections named it stops the run.
+pub const CORRECTIONS_PER_TEST: u32 = 3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Prepare,
+    Generate { cycle: u32 },
+    Snapshot,
+    /// Layers 1 to 3.
+    Check,
+    /// Layer 4.
+    Review,
+    /// Deliver the branch, if it passed, and record the outcome.
+    Finish(Outcome),
+    Done,
+}
+
+pub fn next_step(state: &RunState) -> Step {
+    if state.outcome.is_some() {
+        return Step::Done;
+    }
+    if let Some((reason, _)) = &state.halt {
+        return finish(state, *reason);
+    }
+    match unhalted_step(state) {
+        step @ Step::Finish(_) => step,
+        _ if !state.prepared => Step::Prepare,
+        step => step,
+    }
+}
+
+fn unhalted_step(state: &RunState) -> Step {
+    if let Some(cycle) = state.cycles.last() {
+        if cycle.snapshot.is_none() {
+            return Step::Snapshot;
+        }
+        let Some(case) = state.case(cycle) else { return Step::Check };
+        if case.awaits_review() {
+            return if is_money_spent(state) { finish(state, StopReason::Cost) } else { Step::Review };
+        }
+        if let Some(reason) = stop_after(state, cycle, &case) {
+            return finish(state, reason);
+        }
+    }
+    if is_money_spent(state) {
+        finish(state, StopReason::Cost)
+    } else if state.spec.limits.max_time.is_some_and(|limit| state.active_ms >= millis(limit.0)) {
+        finish(state, StopReason::Time)
+    } else {
+        Step::Generate { cycle: state.cycle_number() + 1 }
+    }
+}
+
+fn is_money_spent(state: &RunState) -> bool {
+    let (limits, usage) = (&state.spec.limits, state.usage());
+    limits.max_cost.is_some_and(|limit| usage.cost_usd >= limit) || limits.max_tokens.is_some_and(|limit| usage.tokens() >= limit)
+}
+
+fn stop_after(state: &RunState, cycle: &Cycle, case: &Case) -> Option<StopReason> {
+    let verdict = case.judge().verdict;
+    let has = |effect| case.findings().iter().any(|finding| finding.effect == effect);
+    let is_news = state.cycles.len() > state.cycles_acknowledged;
+    let previous = state.cases().nth_back(1).filter(|_| is_news);
+    let same_tree = |other: &Cycle| other.snapshot.as_ref().map(|s| &s.tree) == cycle.snapshot.as_ref().map(|s| &s.tree);
+    let open = |case: &Case| finding_ids(case, |effect| effect != Effect::Note);
+    let missing = |case: &Case| finding_ids(case, Effect::lacks_evidence);
+
+    Some(if verdict == Verdict::Pass {
+        StopReason::Passed
+    } else if case.gave_up && is_news {
+        StopReason::GaveUp
+    } else if has(Effect::Pauses) && (is_news || verdict == Verdict::Blocked) {
+        StopReason::NeedsDecision
+    } else if verdict == Verdict::Blocked && !case.gave_up {
+        if has(Effect::Unavailable) { StopReason::Environment } else { StopReason::MissingEvidence }
+    } else if state.spec.is_verify() {
+        StopReason::Rejected
+    } else if previous.is_some_and(|(earlier, before)| same_tree(earlier) && open(&before) == open(case)) {
+        StopReason::NoProgress
+    } else if cycle.number >= state.cycles_allowed() {
+        StopReason::Cycles
+    } else if outlasted_corrections(state, case) {
+        StopReason::SameFailure
+    } else if previous.is_some_and(|(_, before)| !missing(&before).is_disjoint(&missing(case))) {
+        StopReason::MissingEvidence
+    } else {
+        return None;
+    })
+}
+
+fn finding_ids(case: &Case, wanted: impl Fn(Effect) -> bool) -> BTreeSet<String> {
+    case.findings().into_iter().filter(|finding| wanted(finding.effect)).map(|finding| finding.id.clone()).collect()
+}
+
+fn outlasted_corrections(state: &RunState, case: &Case) -> bool {
+    let corrections = state.counters().corrections;
+    let allowed = CORRECTIONS_PER_TEST.saturating_add(state.cycles_added);
+    failing_tests(case).into_iter().any(|test| corrections.get(test).is_some_and(|named| *named >= allowed))
+}
+
+fn finish(state: &RunState, stop_reason: StopReason) -> Step {
+    let latest = state.cases().next_back();
+    let judged = latest.map(|(_, case)| case.judge());
+    let (verdict, gate) = match (stop_reason, judged) {
+        (StopReason::User, _) => (None, Gate::Incomplete),
+        // The last verdict led to a correction that could not be carried out, so the matter is open.
+        (StopReason::Environment, _) if state.halt.is_some() => (Some(Verdict::Blocked), Gate::Incomplete),
+        (_, Some(judged)) if judged.verdict != Verdict::Pass || stop_reason == StopReason::Passed => (Some(judged.verdict), judged.gate),
+        _ => (Some(Verdict::Blocked), Gate::Incomplete),
+    };
+    let commit = latest.and_then(|(cycle, _)| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone());
+    Step::Finish(Outcome { verdict, gate, stop_reason, commit, branch: None })
+}

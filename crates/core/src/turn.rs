@@ -1,0 +1,147 @@
+//! An agent's turn, in words that name no vendor.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{settings::AgentKind, usage::Usage, verdict::StopReason};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    #[default]
+    Generator,
+    Evaluator,
+    Planner,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Generator => "generator",
+            Self::Evaluator => "evaluator",
+            Self::Planner => "planner",
+        })
+    }
+}
+
+/// Who was asked to play a role.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentInfo {
+    /// As `--generator` takes it, so that the agent can be opened again.
+    pub name: String,
+    pub kind: AgentKind,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// The model's maker, where it can be told.
+    pub family: Option<String>,
+}
+
+/// What an agent does, as it happens.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum AgentEvent {
+    Session { id: String },
+    /// The model that the provider says it served.
+    Model { name: String },
+    Text { text: String },
+    /// `command` is set when the tool runs a shell command.
+    ToolCall { id: String, tool: String, summary: String, command: Option<String> },
+    ToolResult { id: String, failed: Option<bool>, exit_code: Option<i32> },
+    /// The total of this turn so far.
+    Usage { usage: Usage },
+    Waiting { until: Timestamp, reason: String },
+    Notice { text: String },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    pub end: TurnEnd,
+    /// The closing message.
+    pub message: String,
+    pub session: Option<String>,
+    pub observed_model: Option<String>,
+    pub usage: Usage,
+    pub duration_ms: u64,
+    /// The last commands that it ran, oldest first. `None` when the agent does not show them.
+    pub commands: Option<Vec<AgentCommand>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentCommand {
+    pub command: String,
+    /// `None` when the agent does not say.
+    pub failed: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum TurnEnd {
+    #[default]
+    Completed,
+    Errored { detail: String },
+    /// By the agent or by something other than us.
+    Cancelled,
+    TimedOut,
+    WentSilent,
+    TurnLimit,
+    RepeatedCall { call: String, times: u32 },
+    /// We ended it, for a stop or a steer.
+    Interrupted,
+    /// We ended it, as time or money ran out.
+    OverBudget { reason: StopReason },
+    Fault { fault: Fault },
+}
+
+impl TurnEnd {
+    pub fn spends_cycle(&self) -> bool {
+        !matches!(self, Self::Interrupted | Self::OverBudget { .. } | Self::Fault { .. })
+    }
+}
+
+/// A failure of the provider or the machine, which is not the agent's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub detail: String,
+    /// What the user can do about it.
+    pub cure: Option<String>,
+    pub retry_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// 429, 5xx, a dropped or stalled stream.
+    Passing,
+    UsageLimit,
+    /// A bad key, no credit, an unknown model, a missing program.
+    Lasting,
+}
+
+impl Turn {
+    /// The reason, when the closing message's first line is `BLOCKED: reason`.
+    pub fn gave_up(&self) -> Option<&str> {
+        let emphasis = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '#' | '`' | '\u{feff}');
+        let rest = self.message.trim_start_matches(emphasis).strip_prefix("BLOCKED")?;
+        Some(rest.trim_start_matches(['*', '_']).strip_prefix(':')?.trim_start_matches(['*', '_']).trim())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn giving_up_must_open_the_message() {
+        let reason = |message: &str| Turn { message: message.into(), ..Turn::default() }.gave_up().map(str::to_owned);
+        assert_eq!(reason("BLOCKED: no key").as_deref(), Some("no key"));
+        assert_eq!(reason("\n**BLOCKED:** no key\r\n").as_deref(), Some("no key"));
+        assert_eq!(reason("Done.\nBLOCKED: was the old state"), None);
+        assert_eq!(reason("BLOCKED users can no longer log in"), None);
+    }
+}
