@@ -28,16 +28,29 @@ pub enum Event {
     /// Set-up worked and the programs are there.
     Prepared {},
     Baselined(Baseline),
-    TurnStarted { cycle: u32 },
+    TurnStarted {
+        cycle: u32,
+    },
     /// Recorded at once, so that a turn that dies with the supervisor can be continued.
-    SessionOpened { id: String },
-    Waiting { until: Timestamp, reason: String },
-    TurnEnded { cycle: u32, turn: Box<Turn> },
+    SessionOpened {
+        id: String,
+    },
+    Waiting {
+        until: Timestamp,
+        reason: String,
+    },
+    TurnEnded {
+        cycle: u32,
+        turn: Box<Turn>,
+    },
     SnapshotTaken(Snapshot),
     Checked(Checked),
     Reviewed(Review),
     /// Something outside the loop's own rules ends the run.
-    Halted { reason: StopReason, findings: Vec<Finding> },
+    Halted {
+        reason: StopReason,
+        findings: Vec<Finding>,
+    },
     Finished(Outcome),
     Resumed(Resumption),
 }

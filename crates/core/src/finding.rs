@@ -118,7 +118,13 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(layer: Layer, effect: Effect, rule: &str, subject: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn new(
+        layer: Layer,
+        effect: Effect,
+        rule: &str,
+        subject: impl Into<String>,
+        message: impl Into<String>,
+    ) -> Self {
         let subject = subject.into();
         let severity = match effect {
             Effect::Rejects => Severity::Critical,

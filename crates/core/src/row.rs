@@ -88,7 +88,9 @@ impl Row {
     /// The status that counts: a pass without verified evidence is UNKNOWN.
     pub fn settled_status(&self) -> Status {
         match self.status {
-            Status::Pass if !self.evidence.iter().any(|evidence| evidence.kind.is_verified()) => Status::Unknown,
+            Status::Pass if !self.evidence.iter().any(|evidence| evidence.kind.is_verified()) => {
+                Status::Unknown
+            }
             status => status,
         }
     }

@@ -7,7 +7,10 @@ use crate::contract::Contract;
 /// Each manifest, with the lockfiles that tools write for it.
 pub const MANIFESTS: &[(&str, &[&str])] = &[
     ("Cargo.toml", &["Cargo.lock"]),
-    ("package.json", &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]),
+    (
+        "package.json",
+        &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
+    ),
     ("pyproject.toml", &["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"]),
     ("Pipfile", &["Pipfile.lock"]),
     ("go.mod", &["go.sum", "go.work.sum"]),
@@ -43,11 +46,14 @@ impl PathGlobs {
                 return Err(refuse("paths start at the repository root and cannot hold `..`".into()));
             }
             // Brackets are taken literally too, for folders such as `app/[id]`.
-            let literal_brackets: String =
-                glob.chars().map(|c| if matches!(c, '[' | ']') { format!("\\{c}") } else { c.into() }).collect();
+            let literal_brackets: String = glob
+                .chars()
+                .map(|c| if matches!(c, '[' | ']') { format!("\\{c}") } else { c.into() })
+                .collect();
             for form in [glob, &literal_brackets] {
                 for text in [form.to_owned(), format!("{form}/**")] {
-                    let built = GlobBuilder::new(&text).literal_separator(true).backslash_escape(true).build();
+                    let built =
+                        GlobBuilder::new(&text).literal_separator(true).backslash_escape(true).build();
                     set.add(built.map_err(|error| refuse(error.kind().to_string()))?);
                 }
             }
@@ -94,8 +100,11 @@ impl Scope {
         let Some(authorized) = &self.authorized else { return Access::Authorized };
         let follows_manifest = || {
             let Some((folder, manifest)) = manifest_of_lockfile(path) else { return false };
-            let members = changed.iter().filter(|path| path.starts_with(folder) && file_name(path) == manifest);
-            members.chain([&format!("{folder}{manifest}")]).any(|path| authorized.covers(path) && !self.forbidden.covers(path))
+            let members =
+                changed.iter().filter(|path| path.starts_with(folder) && file_name(path) == manifest);
+            members
+                .chain([&format!("{folder}{manifest}")])
+                .any(|path| authorized.covers(path) && !self.forbidden.covers(path))
         };
         if authorized.covers(path) || follows_manifest() { Access::Authorized } else { Access::Unauthorized }
     }
@@ -118,13 +127,15 @@ mod tests {
 
     fn scope(authorized: &[&str], forbidden: &[&str]) -> Scope {
         let owned = |globs: &[&str]| globs.iter().map(|glob| glob.to_string()).collect();
-        let contract = Contract { authorized: owned(authorized), forbidden: owned(forbidden), ..Contract::default() };
+        let contract =
+            Contract { authorized: owned(authorized), forbidden: owned(forbidden), ..Contract::default() };
         Scope::new(&contract, Some("tasks/a.md")).unwrap()
     }
 
     #[test]
     fn globs_are_anchored_folders_cover_and_forbidden_wins() {
-        let scope = scope(&["billing", "./tests/**", "*.md", "app/[id]/", "tasks/"], &["billing/migrations/"]);
+        let scope =
+            scope(&["billing", "./tests/**", "*.md", "app/[id]/", "tasks/"], &["billing/migrations/"]);
         for (path, access) in [
             ("billing/a/b.py", Authorized),
             ("billing2/b.py", Unauthorized),

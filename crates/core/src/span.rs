@@ -50,10 +50,15 @@ impl From<Span> for String {
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.0.as_secs();
-        [(seconds / 3600, "h"), (seconds / 60 % 60, "m"), (seconds % 60, "s"), (self.0.subsec_millis().into(), "ms")]
-            .into_iter()
-            .filter(|(amount, _)| *amount > 0)
-            .try_for_each(|(amount, unit)| write!(f, "{amount}{unit}"))
+        [
+            (seconds / 3600, "h"),
+            (seconds / 60 % 60, "m"),
+            (seconds % 60, "s"),
+            (self.0.subsec_millis().into(), "ms"),
+        ]
+        .into_iter()
+        .filter(|(amount, _)| *amount > 0)
+        .try_for_each(|(amount, unit)| write!(f, "{amount}{unit}"))
     }
 }
 
@@ -76,7 +81,8 @@ mod tests {
 
     #[test]
     fn reads_what_it_writes() {
-        for (text, written) in [("90s", "1m30s"), ("45 Minutes", "45m"), ("1d", "24h"), ("1500ms", "1s500ms")] {
+        for (text, written) in [("90s", "1m30s"), ("45 Minutes", "45m"), ("1d", "24h"), ("1500ms", "1s500ms")]
+        {
             let span: Span = text.parse().unwrap();
             assert_eq!(span.to_string(), written);
             assert_eq!(written.parse::<Span>().unwrap(), span);

@@ -84,7 +84,8 @@ impl RunState {
 
     pub fn apply(&mut self, record: &Record) {
         if self.outcome.is_none() && !matches!(record.event, Event::Resumed(_)) {
-            self.active_ms += u64::try_from(record.at.duration_since(self.updated_at).as_millis()).unwrap_or(0);
+            self.active_ms +=
+                u64::try_from(record.at.duration_since(self.updated_at).as_millis()).unwrap_or(0);
         }
         self.updated_at = record.at;
         if !matches!(record.event, Event::Baselined(_)) {
@@ -126,8 +127,15 @@ impl RunState {
         match &turn.end {
             TurnEnd::OverBudget { reason } => self.halt = Some((*reason, Vec::new())),
             TurnEnd::Fault { fault } => {
-                let finding = Finding::new(Layer::Trajectory, Effect::Unavailable, "agent-unavailable", "generator", &fault.detail);
-                self.halt = Some((StopReason::Environment, vec![Finding { action: fault.cure.clone(), ..finding }]));
+                let finding = Finding::new(
+                    Layer::Trajectory,
+                    Effect::Unavailable,
+                    "agent-unavailable",
+                    "generator",
+                    &fault.detail,
+                );
+                self.halt =
+                    Some((StopReason::Environment, vec![Finding { action: fault.cure.clone(), ..finding }]));
             }
             _ => {}
         }
@@ -143,7 +151,8 @@ impl RunState {
             return;
         }
         self.cycles_acknowledged = self.cycles.len();
-        let lacks_evidence = |findings: &[Finding]| findings.iter().any(|finding| finding.effect.lacks_evidence());
+        let lacks_evidence =
+            |findings: &[Finding]| findings.iter().any(|finding| finding.effect.lacks_evidence());
         if self.baseline.as_ref().is_some_and(|baseline| lacks_evidence(&baseline.findings)) {
             self.baseline = None;
         }
@@ -182,7 +191,8 @@ impl RunState {
     /// The cycle that came closest: the mildest verdict, the furthest layer, the fewest faults, the latest.
     pub fn best_cycle(&self) -> Option<&Cycle> {
         let shortfall = |case: &Case| {
-            let defects: Vec<_> = case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
+            let defects: Vec<_> =
+                case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
             let failed_rows = case.checked.rows.iter().filter(|row| row.status != Status::Pass).count();
             let faults: usize = defects.iter().map(|finding| finding.tests.len().max(1)).sum();
             (case.judge().verdict, case.review.is_none(), failed_rows, faults)
@@ -216,7 +226,11 @@ impl RunState {
             }
         }
         let refund = self.cycles.last().is_some_and(|cycle| self.is_undecided(cycle));
-        Counters { cycles_spent: self.cycle_number().saturating_sub(refund.into()), cycles_added: self.cycles_added, corrections }
+        Counters {
+            cycles_spent: self.cycle_number().saturating_sub(refund.into()),
+            cycles_added: self.cycles_added,
+            corrections,
+        }
     }
 
     /// Not knowing spends no cycle.

@@ -16,7 +16,9 @@ pub const CORRECTIONS_PER_TEST: u32 = 3;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Prepare,
-    Generate { cycle: u32 },
+    Generate {
+        cycle: u32,
+    },
     Snapshot,
     /// Layers 1 to 3.
     Check,
@@ -65,7 +67,8 @@ fn unhalted_step(state: &RunState) -> Step {
 
 fn is_money_spent(state: &RunState) -> bool {
     let (limits, usage) = (&state.spec.limits, state.usage());
-    limits.max_cost.is_some_and(|limit| usage.cost_usd >= limit) || limits.max_tokens.is_some_and(|limit| usage.tokens() >= limit)
+    limits.max_cost.is_some_and(|limit| usage.cost_usd >= limit)
+        || limits.max_tokens.is_some_and(|limit| usage.tokens() >= limit)
 }
 
 fn stop_after(state: &RunState, cycle: &Cycle, case: &Case) -> Option<StopReason> {
@@ -73,7 +76,8 @@ fn stop_after(state: &RunState, cycle: &Cycle, case: &Case) -> Option<StopReason
     let has = |effect| case.findings().iter().any(|finding| finding.effect == effect);
     let is_news = state.cycles.len() > state.cycles_acknowledged;
     let previous = state.cases().nth_back(1).filter(|_| is_news);
-    let same_tree = |other: &Cycle| other.snapshot.as_ref().map(|s| &s.tree) == cycle.snapshot.as_ref().map(|s| &s.tree);
+    let same_tree =
+        |other: &Cycle| other.snapshot.as_ref().map(|s| &s.tree) == cycle.snapshot.as_ref().map(|s| &s.tree);
     let open = |case: &Case| finding_ids(case, |effect| effect != Effect::Note);
     let missing = |case: &Case| finding_ids(case, Effect::lacks_evidence);
 
@@ -101,7 +105,11 @@ fn stop_after(state: &RunState, cycle: &Cycle, case: &Case) -> Option<StopReason
 }
 
 fn finding_ids(case: &Case, wanted: impl Fn(Effect) -> bool) -> BTreeSet<String> {
-    case.findings().into_iter().filter(|finding| wanted(finding.effect)).map(|finding| finding.id.clone()).collect()
+    case.findings()
+        .into_iter()
+        .filter(|finding| wanted(finding.effect))
+        .map(|finding| finding.id.clone())
+        .collect()
 }
 
 fn outlasted_corrections(state: &RunState, case: &Case) -> bool {
@@ -117,9 +125,12 @@ fn finish(state: &RunState, stop_reason: StopReason) -> Step {
         (StopReason::User, _) => (None, Gate::Incomplete),
         // The last verdict led to a correction that could not be carried out, so the matter is open.
         (StopReason::Environment, _) if state.halt.is_some() => (Some(Verdict::Blocked), Gate::Incomplete),
-        (_, Some(judged)) if judged.verdict != Verdict::Pass || stop_reason == StopReason::Passed => (Some(judged.verdict), judged.gate),
+        (_, Some(judged)) if judged.verdict != Verdict::Pass || stop_reason == StopReason::Passed => {
+            (Some(judged.verdict), judged.gate)
+        }
         _ => (Some(Verdict::Blocked), Gate::Incomplete),
     };
-    let commit = latest.and_then(|(cycle, _)| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone());
+    let commit =
+        latest.and_then(|(cycle, _)| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone());
     Step::Finish(Outcome { verdict, gate, stop_reason, commit, branch: None })
 }

@@ -43,17 +43,39 @@ pub struct AgentInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum AgentEvent {
-    Session { id: String },
+    Session {
+        id: String,
+    },
     /// The model that the provider says it served.
-    Model { name: String },
-    Text { text: String },
+    Model {
+        name: String,
+    },
+    Text {
+        text: String,
+    },
     /// `command` is set when the tool runs a shell command.
-    ToolCall { id: String, tool: String, summary: String, command: Option<String> },
-    ToolResult { id: String, failed: Option<bool>, exit_code: Option<i32> },
+    ToolCall {
+        id: String,
+        tool: String,
+        summary: String,
+        command: Option<String>,
+    },
+    ToolResult {
+        id: String,
+        failed: Option<bool>,
+        exit_code: Option<i32>,
+    },
     /// The total of this turn so far.
-    Usage { usage: Usage },
-    Waiting { until: Timestamp, reason: String },
-    Notice { text: String },
+    Usage {
+        usage: Usage,
+    },
+    Waiting {
+        until: Timestamp,
+        reason: String,
+    },
+    Notice {
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,18 +105,27 @@ pub struct AgentCommand {
 pub enum TurnEnd {
     #[default]
     Completed,
-    Errored { detail: String },
+    Errored {
+        detail: String,
+    },
     /// By the agent or by something other than us.
     Cancelled,
     TimedOut,
     WentSilent,
     TurnLimit,
-    RepeatedCall { call: String, times: u32 },
+    RepeatedCall {
+        call: String,
+        times: u32,
+    },
     /// We ended it, for a stop or a steer.
     Interrupted,
     /// We ended it, as time or money ran out.
-    OverBudget { reason: StopReason },
-    Fault { fault: Fault },
+    OverBudget {
+        reason: StopReason,
+    },
+    Fault {
+        fault: Fault,
+    },
 }
 
 impl TurnEnd {
@@ -138,7 +169,8 @@ mod tests {
 
     #[test]
     fn giving_up_must_open_the_message() {
-        let reason = |message: &str| Turn { message: message.into(), ..Turn::default() }.gave_up().map(str::to_owned);
+        let reason =
+            |message: &str| Turn { message: message.into(), ..Turn::default() }.gave_up().map(str::to_owned);
         assert_eq!(reason("BLOCKED: no key").as_deref(), Some("no key"));
         assert_eq!(reason("\n**BLOCKED:** no key\r\n").as_deref(), Some("no key"));
         assert_eq!(reason("Done.\nBLOCKED: was the old state"), None);

@@ -105,23 +105,33 @@ impl<'a> Case<'a> {
             && self.review.is_none()
             && !self.gave_up
             && self.checked.findings.iter().all(|finding| finding.effect == Effect::Note)
-            && self.checked.rows.iter().all(|row| matches!(row.settled_status(), Status::Pass | Status::NotApplicable))
+            && self
+                .checked
+                .rows
+                .iter()
+                .all(|row| matches!(row.settled_status(), Status::Pass | Status::NotApplicable))
     }
 
     pub fn judge(&self) -> Judgement {
         let findings = self.findings();
-        let complete = !self.gave_up && self.is_covered() && !findings.iter().any(|finding| finding.effect.lacks_evidence());
+        let complete = !self.gave_up
+            && self.is_covered()
+            && !findings.iter().any(|finding| finding.effect.lacks_evidence());
         // Giving up is honest as long as nothing was broken on the way.
-        let from_findings = findings.iter().filter(|finding| !(self.gave_up && finding.preexisting)).map(|finding| {
-            match finding.effect {
-                Effect::Rejects => Verdict::NeedsRemediation,
-                Effect::Attention => Verdict::NeedsAttention,
-                Effect::Unknown | Effect::Unavailable | Effect::Pauses | Effect::Note => Verdict::Pass,
-            }
-        });
+        let from_findings =
+            findings.iter().filter(|finding| !(self.gave_up && finding.preexisting)).map(|finding| {
+                match finding.effect {
+                    Effect::Rejects => Verdict::NeedsRemediation,
+                    Effect::Attention => Verdict::NeedsAttention,
+                    Effect::Unknown | Effect::Unavailable | Effect::Pauses | Effect::Note => Verdict::Pass,
+                }
+            });
         let rubrics = self.review.map_or(&[][..], |review| &review.rubrics);
-        let is_scored = |row: &Row| rubrics.iter().any(|rubric| row.rubric.as_ref() == Some(&rubric.name) && rubric.verdict.is_some());
-        let failed_row = !self.gave_up && self.rows().any(|row| row.status == Status::Fail && !is_scored(row));
+        let is_scored = |row: &Row| {
+            rubrics.iter().any(|rubric| row.rubric.as_ref() == Some(&rubric.name) && rubric.verdict.is_some())
+        };
+        let failed_row =
+            !self.gave_up && self.rows().any(|row| row.status == Status::Fail && !is_scored(row));
         let verdict = from_findings
             .chain(rubrics.iter().filter_map(|rubric| rubric.verdict))
             .chain(failed_row.then_some(Verdict::NeedsRemediation))
@@ -136,7 +146,13 @@ impl<'a> Case<'a> {
         let settled: BTreeSet<_> = self.rows().map(|row| row.id.as_str()).collect();
         let questions = self.checked.questions.iter().filter(|_| reviewed).map(|question| &question.id);
         (!reviewed || self.review.is_some())
-            && self.contract.criteria.iter().map(|criterion| &criterion.id).chain(questions).all(|id| settled.contains(id.as_str()))
+            && self
+                .contract
+                .criteria
+                .iter()
+                .map(|criterion| &criterion.id)
+                .chain(questions)
+                .all(|id| settled.contains(id.as_str()))
             && self.rows().all(|row| row.settled_status() != Status::Unknown)
             && self.rows().any(|row| row.status != Status::NotApplicable)
     }

@@ -1,3 +1,9 @@
 //! Git, processes, the sandbox and the run store.
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
+
+pub mod cancel;
+pub mod error;
+pub mod log;
+pub mod process;
+pub mod secrets;

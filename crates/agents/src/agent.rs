@@ -1,0 +1,59 @@
+//! The seam between the supervisor and any agent.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use serde::Serialize;
+use vouchsafe_core::{
+    bar::Assets,
+    turn::{AgentEvent, AgentInfo, Role, Turn},
+};
+use vouchsafe_host::{cancel::Cancel, process::Spec, secrets::Secrets};
+
+pub type Observer<'a> = &'a mut dyn FnMut(&AgentEvent);
+
+pub trait Agent: Send + Sync {
+    fn info(&self) -> &AgentInfo;
+
+    /// Runs one turn to its end, and leaves no process behind. Every way of failing is a [`Turn::end`].
+    fn take_turn(&self, request: &TurnRequest, observer: Observer) -> Turn;
+}
+
+#[derive(Clone)]
+pub struct TurnRequest<'a> {
+    pub role: Role,
+    pub cycle: u32,
+    /// All that an agent with no memory needs: the brief, and any correction.
+    pub prompt: &'a str,
+    /// A session to go on with, and the shorter message that is enough there.
+    pub resume: Option<(&'a str, &'a str)>,
+    /// The worktree and environment. Everything that the agent starts is derived from this.
+    pub surroundings: &'a Spec,
+    /// A folder outside the worktree, which the agent's processes can read and write.
+    pub scratch: PathBuf,
+    /// Where the turn is written down for `logs`.
+    pub log: PathBuf,
+    pub secrets: Arc<Secrets>,
+    pub assets: &'a Assets,
+    pub timeout: Duration,
+    pub idle_timeout: Duration,
+    pub allowance: Allowance,
+    pub cancel: &'a Cancel,
+    /// For an evaluator: the rows that it must answer.
+    pub rows: &'a [RowSpec],
+    /// The JSON Schema of the closing message, for agents that can be held to one.
+    pub reply_schema: Option<&'a serde_json::Value>,
+}
+
+/// What is left of the run's budget.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Allowance {
+    pub time: Option<Duration>,
+    pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct RowSpec {
+    pub id: String,
+    pub max_score: Option<u32>,
+}
