@@ -9,6 +9,7 @@ pub mod contract;
 pub mod event;
 pub mod finding;
 pub mod id;
+pub mod inventory;
 pub mod review;
 pub mod row;
 pub mod run;

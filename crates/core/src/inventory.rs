@@ -1,0 +1,185 @@
+//! The result of each test in one execution of a command.
+
+use std::{collections::HashMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::command::TestCounts;
+
+pub const INVENTORY_VERSION: u32 = 1;
+/// How many failures [`TestCounts`] names.
+const NAMED_FAILURES: usize = 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Runner {
+    Pytest,
+    Unittest,
+    Cargo,
+    Nextest,
+    Go,
+    Jest,
+    Vitest,
+    Node,
+    Playwright,
+    /// A JUnit XML report that the contract names.
+    #[default]
+    Junit,
+    /// A TAP report that the contract names.
+    Tap,
+}
+
+impl fmt::Display for Runner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pytest => "pytest",
+            Self::Unittest => "unittest",
+            Self::Cargo => "cargo test",
+            Self::Nextest => "nextest",
+            Self::Go => "go test",
+            Self::Jest => "jest",
+            Self::Vitest => "vitest",
+            Self::Node => "node --test",
+            Self::Playwright => "Playwright",
+            Self::Junit => "JUnit XML",
+            Self::Tap => "TAP",
+        })
+    }
+}
+
+/// Ordered from best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestOutcome {
+    Passed,
+    /// Skipped, ignored, to do, deselected, or expected to fail: it vouches for nothing.
+    #[default]
+    Skipped,
+    Failed,
+    /// It could not be imported, compiled or set up. The entry may stand for a whole file or package.
+    SetupError,
+}
+
+impl TestOutcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::SetupError)
+    }
+
+    pub fn was_executed(self) -> bool {
+        matches!(self, Self::Passed | Self::Failed)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestResult {
+    /// Its container (a file, package or target) and its names, joined by `::`. The same in every worktree.
+    pub id: String,
+    pub runner: Runner,
+    pub outcome: TestOutcome,
+    /// From the repository's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// Why it failed or was skipped.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// Failed attempts before `outcome`.
+    pub retries: u32,
+}
+
+impl TestResult {
+    pub fn new(runner: Runner, id: impl Into<String>, outcome: TestOutcome) -> Self {
+        Self { id: id.into(), runner, outcome, ..Self::default() }
+    }
+
+    /// The last part of the id, which survives a move to another file, module or class.
+    pub fn name(&self) -> &str {
+        let parameters = self.id.find('[').filter(|_| self.runner == Runner::Pytest).unwrap_or(self.id.len());
+        self.id[..parameters].rfind("::").map_or(&self.id, |at| &self.id[at + 2..])
+    }
+
+    /// It passed, but not at the first attempt.
+    pub fn is_flaky(&self) -> bool {
+        self.outcome == TestOutcome::Passed && self.retries > 0
+    }
+}
+
+/// The merged reports of every runner process that a command started.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inventory {
+    pub version: u32,
+    /// The runners that started, whether or not they found tests.
+    pub runners: Vec<Runner>,
+    /// Ids are unique.
+    pub tests: Vec<TestResult>,
+    /// Why `tests` is not the whole story, such as a report that was cut off. Empty when it is.
+    pub gaps: Vec<String>,
+    /// Project code that the tests imported from somewhere other than the checked commit.
+    pub foreign_imports: Vec<String>,
+}
+
+impl Default for Inventory {
+    fn default() -> Self {
+        Self {
+            version: INVENTORY_VERSION,
+            runners: Vec::new(),
+            tests: Vec::new(),
+            gaps: Vec::new(),
+            foreign_imports: Vec::new(),
+        }
+    }
+}
+
+impl Inventory {
+    pub fn is_complete(&self) -> bool {
+        self.gaps.is_empty()
+    }
+
+    pub fn by_id(&self) -> HashMap<&str, &TestResult> {
+        self.tests.iter().map(|test| (test.id.as_str(), test)).collect()
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests.iter().filter(|test| test.outcome.is_failure())
+    }
+
+    /// `required` is left at 0: only the contract knows it.
+    pub fn counts(&self) -> TestCounts {
+        let count = |outcome| self.tests.iter().filter(|test| test.outcome == outcome).count() as u64;
+        let (passed, failed, skipped) =
+            (count(TestOutcome::Passed), count(TestOutcome::Failed), count(TestOutcome::Skipped));
+        let setup_errors = count(TestOutcome::SetupError);
+        TestCounts {
+            required: 0,
+            discovered: passed + failed + skipped + setup_errors,
+            executed: passed + failed,
+            passed,
+            failed,
+            skipped,
+            retries: self.tests.iter().map(|test| u64::from(test.retries)).sum(),
+            setup_errors,
+            failures: self.failures().take(NAMED_FAILURES).map(|test| test.id.clone()).collect(),
+        }
+    }
+}
+
+/// What counting made of one execution.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Count {
+    Counted(Inventory),
+    /// The exit status is all we have, for this reason.
+    Uncounted(String),
+}
+
+impl Count {
+    pub fn inventory(&self) -> Option<&Inventory> {
+        match self {
+            Self::Counted(inventory) => Some(inventory),
+            Self::Uncounted(_) => None,
+        }
+    }
+}
