@@ -30,6 +30,8 @@ pub struct TurnRequest<'a> {
     pub surroundings: &'a Spec,
     /// A folder outside the worktree, which the agent's processes can read and write.
     pub scratch: PathBuf,
+    /// A folder that lasts as long as the run, where we keep what resuming a session needs. Made on demand.
+    pub sessions: PathBuf,
     /// Where the turn is written down for `logs`.
     pub log: PathBuf,
     pub secrets: Arc<Secrets>,

@@ -42,6 +42,27 @@ pub struct AgentSettings {
     pub effort: Option<String>,
     /// The variable that holds the key. Without it, none is sent.
     pub api_key_env: Option<String>,
+    /// The header that carries the key, such as Azure's `api-key`. Default: `Authorization: Bearer`.
+    pub api_key_header: Option<String>,
+    /// More variables for the agent's program.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// In tokens.
+    pub context_window: Option<u64>,
+    pub max_output_tokens: Option<u32>,
+    /// How many requests to the model one turn may make.
+    pub max_steps: Option<u32>,
+    pub prices: Option<Prices>,
+}
+
+/// In US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prices {
+    pub input: f64,
+    /// Default: as `input`.
+    pub cached_input: Option<f64>,
+    pub output: f64,
 }
 
 /// What makes a fresh checkout runnable.
@@ -71,6 +92,12 @@ pub struct Limits {
     pub max_tokens: Option<u64>,
     /// A change may not add a file larger than this.
     pub max_file_mib: u64,
+    /// How often in a row a provider's passing fault is retried.
+    pub retries: u32,
+    /// The first pause between retries. Each one after it is twice as long.
+    pub retry_delay: Span,
+    /// The longest that one turn waits for usage limits to reset.
+    pub max_wait: Span,
 }
 
 impl Default for Limits {
@@ -84,6 +111,9 @@ impl Default for Limits {
             max_cost: None,
             max_tokens: None,
             max_file_mib: 10,
+            retries: 8,
+            retry_delay: Span(std::time::Duration::from_secs(2)),
+            max_wait: Span::minutes(12 * 60),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::{fmt, iter::Sum, ops::Add};
 
 use serde::{Deserialize, Serialize};
 
+use crate::settings::Prices;
+
 /// What some turns used. What an agent did not report is unknown, never zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +27,17 @@ impl Usage {
 
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// With the cost that `prices` give for these tokens, when the tokens are known.
+    pub fn priced(self, prices: Prices) -> Self {
+        if self.tokens_unknown && self.tokens() == 0 {
+            return self;
+        }
+        let per_million = self.input_tokens.saturating_sub(self.cached_tokens) as f64 * prices.input
+            + self.cached_tokens as f64 * prices.cached_input.unwrap_or(prices.input)
+            + self.output_tokens as f64 * prices.output;
+        Self { cost_usd: per_million / 1e6, cost_unknown: self.tokens_unknown, ..self }
     }
 
     pub fn cost(&self) -> Option<f64> {

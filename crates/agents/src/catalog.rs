@@ -1,0 +1,201 @@
+//! From a name to an agent: those in the config, the built-in ones, and the choice when none is named.
+
+use std::env;
+
+use vouchsafe_core::{
+    settings::{AgentKind, AgentSettings, Settings},
+    turn::{AgentInfo, Role},
+};
+use vouchsafe_host::process::find_program;
+
+use crate::{Agent, adapter::Adapter, command::CommandAgent, driver::Driver, program::Program};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct OpenError {
+    pub message: String,
+    pub hint: String,
+}
+
+impl OpenError {
+    pub(crate) fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: hint.into() }
+    }
+}
+
+/// An agent that needs no config.
+struct BuiltIn {
+    name: &'static str,
+    kind: AgentKind,
+    command: &'static [&'static str],
+    package: &'static str,
+}
+
+const BUILT_IN: &[BuiltIn] = &[
+    BuiltIn {
+        name: "claude",
+        kind: AgentKind::Claude,
+        command: &["claude"],
+        package: "@anthropic-ai/claude-code",
+    },
+    BuiltIn { name: "codex", kind: AgentKind::Codex, command: &["codex"], package: "@openai/codex" },
+    BuiltIn { name: "openai", kind: AgentKind::Openai, command: &[], package: "" },
+    BuiltIn { name: "opencode", kind: AgentKind::Acp, command: &["opencode", "acp"], package: "opencode-ai" },
+    BuiltIn {
+        name: "gemini",
+        kind: AgentKind::Acp,
+        command: &["gemini", "--acp"],
+        package: "@google/gemini-cli",
+    },
+];
+
+/// In order of preference.
+const AUTOMATIC: [&str; 3] = ["claude", "codex", "openai"];
+
+/// Opens `NAME` or `NAME:MODEL`, where `NAME` is in the config or built in. It starts nothing.
+pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError> {
+    let agent = look_up(name, settings)?;
+    let adapter: Box<dyn Adapter> = match agent.kind {
+        AgentKind::Command => Box::new(CommandAgent(program(name, &agent)?)),
+        _ => return Err(OpenError::new(format!("this build cannot run {name}"), "use a `command` agent")),
+    };
+    Ok(Box::new(Driver {
+        info: info(name, &agent),
+        adapter,
+        prices: agent.prices,
+        limits: settings.limits.clone(),
+    }))
+}
+
+/// The name of the agent for a role: the configured one, or else the first that this machine has.
+pub fn choose(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<String, OpenError> {
+    let configured = if role == Role::Evaluator { &settings.evaluator } else { &settings.generator };
+    if let Some(name) = configured {
+        return Ok(name.clone());
+    }
+    let mut present: Vec<_> = AUTOMATIC
+        .iter()
+        .filter_map(|name| Some((name, look_up(name, settings).ok()?)))
+        .filter(|(name, agent)| match agent.kind {
+            AgentKind::Openai => agent.base_url.is_some() || agent.api_key_env.is_some(),
+            _ => program(name, agent).is_ok(),
+        })
+        .map(|(name, agent)| info(name, &agent))
+        .collect();
+    // A model that writes can also judge, in a fresh context. A script may know only the one role.
+    present.extend(generator.filter(|generator| generator.kind != AgentKind::Command).cloned());
+    let avoided =
+        generator.filter(|_| role == Role::Evaluator).and_then(|generator| generator.family.as_ref());
+    let unrelated = present.iter().find(|agent| avoided.is_none() || agent.family.as_ref() != avoided);
+    unrelated.or(present.first()).map(|agent| agent.name.clone()).ok_or_else(|| {
+        let otherwise = if role == Role::Evaluator {
+            "; or go without a review, with --no-review or `rubrics: []`"
+        } else {
+            ""
+        };
+        OpenError::new(
+            format!("found no agent to be the {role}"),
+            format!(
+                "install Claude Code or Codex, set OPENAI_API_KEY or OPENAI_BASE_URL, \
+                 or name an agent from your config with --{role}{otherwise}"
+            ),
+        )
+    })
+}
+
+fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> {
+    let (base, model) = match name.split_once(':') {
+        Some((base, model)) if !settings.agents.contains_key(name) => (base, Some(model.trim())),
+        _ => (name, None),
+    };
+    let mut agent = settings.agents.get(base).cloned().or_else(|| built_in(base)).ok_or_else(|| {
+        let built_in =
+            BUILT_IN.iter().map(|agent| agent.name).filter(|name| !settings.agents.contains_key(*name));
+        let known: Vec<_> = settings.agents.keys().map(String::as_str).chain(built_in).collect();
+        OpenError::new(
+            format!("there is no agent named `{base}`"),
+            format!("use one of {}, or define [agents.{base}] in your own config file", known.join(", ")),
+        )
+    })?;
+    if model == Some("") {
+        return Err(OpenError::new(
+            format!("`{name}` names no model"),
+            format!("write {base} or {base}:MODEL"),
+        ));
+    }
+    agent.model = model.map(str::to_owned).or(agent.model);
+    if agent.command.is_empty() {
+        let preset = BUILT_IN.iter().find(|preset| {
+            preset.kind == agent.kind && (preset.kind != AgentKind::Acp || preset.name == base)
+        });
+        agent.command =
+            preset.iter().flat_map(|preset| preset.command).map(|word| word.to_string()).collect();
+    }
+    Ok(agent)
+}
+
+fn built_in(name: &str) -> Option<AgentSettings> {
+    let kind = BUILT_IN.iter().find(|agent| agent.name == name)?.kind;
+    let mut agent = AgentSettings { kind, ..AgentSettings::default() };
+    if kind == AgentKind::Openai {
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        agent.base_url = variable("OPENAI_BASE_URL");
+        agent.model = variable("OPENAI_MODEL");
+        agent.api_key_env = variable("OPENAI_API_KEY").map(|_| "OPENAI_API_KEY".to_owned());
+    }
+    Some(agent)
+}
+
+fn program(name: &str, agent: &AgentSettings) -> Result<Program, OpenError> {
+    let Some((first, args)) = agent.command.split_first() else {
+        return Err(OpenError::new(
+            format!("the agent `{name}` has no command"),
+            format!("add command = [\"PROGRAM\", …] under [agents.{name}]"),
+        ));
+    };
+    let path = find_program(first, env::var_os("PATH").as_deref()).ok_or_else(|| {
+        let problem = if first.contains('/') { "is missing or not executable" } else { "is not on PATH" };
+        let hint = match BUILT_IN.iter().find(|agent| agent.command.first() == Some(&first.as_str())) {
+            Some(agent) => format!("install it with `npm install -g {}`", agent.package),
+            None => format!("install it, make it executable, or mend `command` under [agents.{name}]"),
+        };
+        OpenError::new(format!("the agent `{name}` cannot start: {first} {problem}"), hint)
+    })?;
+    Ok(Program { path, args: args.to_vec(), env: agent.env.clone(), key_variable: agent.api_key_env.clone() })
+}
+
+fn info(name: &str, agent: &AgentSettings) -> AgentInfo {
+    let by_kind = match agent.kind {
+        AgentKind::Claude => Some("anthropic"),
+        AgentKind::Codex => Some("openai"),
+        AgentKind::Openai if agent.base_url.is_none() => Some("openai"),
+        _ => agent.command.first().and_then(|program| family_of(program.rsplit('/').next()?)),
+    };
+    AgentInfo {
+        name: name.to_owned(),
+        kind: agent.kind,
+        model: agent.model.clone(),
+        effort: agent.effort.clone(),
+        family: agent.model.as_deref().and_then(family_of).or(by_kind).map(str::to_owned),
+    }
+}
+
+/// The maker of a model, where its name tells.
+pub fn family_of(model: &str) -> Option<&'static str> {
+    const FAMILIES: &[(&str, &[&str])] = &[
+        ("anthropic", &["claude", "opus", "sonnet", "haiku"]),
+        ("openai", &["gpt", "codex", "o1", "o3", "o4"]),
+        ("google", &["gemini", "gemma"]),
+        ("deepseek", &["deepseek"]),
+        ("alibaba", &["qwen"]),
+        ("meta", &["llama", "codellama"]),
+        ("mistral", &["mistral", "mixtral", "codestral", "devstral"]),
+        ("moonshot", &["kimi"]),
+        ("xai", &["grok"]),
+        ("zhipu", &["glm"]),
+    ];
+    let model = model.to_lowercase();
+    let is_named =
+        |stem: &&str| model.split(|c: char| !c.is_alphanumeric()).any(|word| word.starts_with(stem));
+    FAMILIES.iter().find(|(_, stems)| stems.iter().any(is_named)).map(|(family, _)| *family)
+}

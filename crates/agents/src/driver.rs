@@ -1,0 +1,151 @@
+//! Takes a turn to its end through lost sessions, provider faults and usage limits.
+
+use std::{fs, path::Path, time::Duration};
+
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use jiff::Timestamp;
+use vouchsafe_core::{
+    settings::{Limits, Prices},
+    turn::{AgentInfo, Fault, FaultKind, Turn, TurnEnd},
+};
+use vouchsafe_host::log::Log;
+
+use crate::{
+    Agent, Observer, TurnRequest,
+    adapter::{Adapter, Call, Stop},
+    fault,
+    watch::Watch,
+};
+
+const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(120);
+/// Bounds a turn whose every attempt gets a little further before it fails.
+const MAX_ATTEMPTS: u32 = 100;
+const MAX_NEW_SESSIONS: u32 = 2;
+const WAKE_FILE: &str = "retry-now";
+
+/// Cuts short the wait of the turn whose [`TurnRequest::sessions`] is `sessions`, from any process.
+pub fn retry_now(sessions: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(sessions)?;
+    fs::write(sessions.join(WAKE_FILE), "")
+}
+
+pub(crate) struct Driver {
+    pub info: AgentInfo,
+    pub adapter: Box<dyn Adapter>,
+    pub prices: Option<Prices>,
+    pub limits: Limits,
+}
+
+impl Agent for Driver {
+    fn info(&self) -> &AgentInfo {
+        &self.info
+    }
+
+    fn take_turn(&self, request: &TurnRequest, observer: Observer) -> Turn {
+        let log = match Log::append_to(&request.log, request.secrets.clone()) {
+            Ok(log) => log,
+            Err(error) => {
+                return Turn { end: TurnEnd::Fault { fault: fault::of_machine(error) }, ..Turn::default() };
+            }
+        };
+        let mut watch = Watch::new(request, observer, log, self.prices);
+        let (end, message) = match self.persist(request, &mut watch) {
+            Ok(message) => (TurnEnd::Completed, message),
+            Err(end) => (end, String::new()),
+        };
+        watch.finish(end, message, self.adapter.shows_commands())
+    }
+}
+
+impl Driver {
+    fn persist(&self, request: &TurnRequest, watch: &mut Watch) -> Result<String, TurnEnd> {
+        let (mut session, mut message) = match request.resume {
+            Some((session, message)) => (Some(session.to_owned()), message),
+            None => (None, request.prompt),
+        };
+        let mut patience = Patience::new(&self.limits);
+        let mut new_sessions = 0;
+        loop {
+            watch.check()?;
+            let result = self.adapter.attempt(Call { session: session.as_deref(), message }, watch);
+            let progressed = watch.end_attempt();
+            match result {
+                Ok(message) => return Ok(message),
+                Err(Stop::SessionUnusable(why))
+                    if (session.is_some() || progressed) && new_sessions < MAX_NEW_SESSIONS =>
+                {
+                    watch.notice(&format!("starting a new session: {why}"));
+                    watch.forget_session();
+                    new_sessions += 1;
+                    (session, message) = (None, request.prompt);
+                }
+                Err(Stop::SessionUnusable(why)) => {
+                    watch.forget_session();
+                    let cure = "use a model with a larger context window, or split the task";
+                    return Err(TurnEnd::Fault { fault: fault::lasting(why, cure) });
+                }
+                Err(Stop::End(TurnEnd::Fault { fault })) => {
+                    let Some(delay) = patience.delay_after(&fault, progressed, watch.time_allowed()) else {
+                        return Err(TurnEnd::Fault { fault });
+                    };
+                    let wake = request.sessions.join(WAKE_FILE);
+                    let _ = fs::remove_file(&wake);
+                    watch.pause(delay, &fault.detail, || fs::remove_file(&wake).is_ok())?;
+                    if let Some(id) = watch.session().filter(|_| progressed) {
+                        session = Some(id.to_owned());
+                        message = request.assets.get("prompts/agent/go-on.md").unwrap_or(message);
+                    }
+                }
+                Err(Stop::End(end)) => return Err(end),
+            }
+        }
+    }
+}
+
+/// How much longer one turn puts up with faults.
+struct Patience<'a> {
+    limits: &'a Limits,
+    delays: ExponentialBackoff,
+    wait_left: Duration,
+    attempts: u32,
+}
+
+impl<'a> Patience<'a> {
+    fn new(limits: &'a Limits) -> Self {
+        Self { limits, delays: Self::delays(limits), wait_left: limits.max_wait.0, attempts: 0 }
+    }
+
+    fn delays(limits: &Limits) -> ExponentialBackoff {
+        ExponentialBuilder::new()
+            .with_min_delay(limits.retry_delay.0)
+            .with_max_delay(LONGEST_RETRY_DELAY.max(limits.retry_delay.0))
+            .with_max_times(limits.retries as usize)
+            .with_jitter()
+            .build()
+    }
+
+    /// `None` when there is no point in waiting.
+    fn delay_after(
+        &mut self,
+        fault: &Fault,
+        progressed: bool,
+        allowed: Option<Duration>,
+    ) -> Option<Duration> {
+        self.attempts += 1;
+        if progressed {
+            self.delays = Self::delays(self.limits);
+        }
+        let asked =
+            fault.retry_at.and_then(|at| Duration::try_from(at.duration_since(Timestamp::now())).ok());
+        let delay = match (fault.kind, asked) {
+            (FaultKind::Lasting, _) => return None,
+            // The provider's clock may be a little behind ours.
+            (FaultKind::UsageLimit, Some(asked)) => asked + self.limits.retry_delay.0,
+            (_, asked) => self.delays.next()?.max(asked.unwrap_or_default()),
+        };
+        if asked.is_some() {
+            self.wait_left = self.wait_left.checked_sub(delay)?;
+        }
+        (self.attempts < MAX_ATTEMPTS && allowed.is_none_or(|left| delay < left)).then_some(delay)
+    }
+}

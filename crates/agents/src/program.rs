@@ -1,0 +1,137 @@
+//! An agent that is another program: starting it, and reading what it writes.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    env,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use vouchsafe_core::{
+    text::one_line,
+    turn::{Fault, TurnEnd},
+};
+use vouchsafe_host::process::{Child, Output, Spec, Stream, Streams};
+
+use crate::{TurnRequest, fault, watch::Watch};
+
+/// How often a quiet program's clocks are looked at.
+const TICK: Duration = Duration::from_millis(50);
+const KEPT_STDERR_LINES: usize = 6;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    /// Absolute.
+    pub path: PathBuf,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub key_variable: Option<String>,
+}
+
+impl Program {
+    pub fn spec(&self, request: &TurnRequest) -> Spec {
+        let mut spec = request
+            .surroundings
+            .running(&self.path, &self.args)
+            .with_var("VOUCHSAFE_ROLE", request.role.to_string())
+            .with_var("VOUCHSAFE_CYCLE", request.cycle.to_string());
+        spec.env.extend(self.key_variable.iter().filter_map(|name| Some((name.into(), env::var_os(name)?))));
+        spec.env.extend(self.env.iter().map(|(name, value)| (name.into(), value.into())));
+        spec
+    }
+}
+
+pub(crate) enum Heard {
+    /// A line of stdout with its end, or a piece of a very long one.
+    Line(String),
+    Exited(i32),
+}
+
+/// Dropping it ends the program and all that it started.
+pub(crate) struct Running {
+    pub child: Child,
+    lines: VecDeque<String>,
+    stderr: VecDeque<String>,
+}
+
+impl Running {
+    pub fn start(spec: &Spec) -> Result<Self, Fault> {
+        match Child::spawn(spec, Streams::Separate) {
+            Ok(child) => Ok(Self { child, lines: VecDeque::new(), stderr: VecDeque::new() }),
+            Err(error) => Err(cannot_start(spec, &error.to_string())),
+        }
+    }
+
+    /// Starts a program with `input` as all of its stdin.
+    pub fn with_input(spec: &Spec, input: &str) -> Result<Self, Fault> {
+        let mut running = Self::start(spec)?;
+        running.child.send(input);
+        running.child.close_stdin();
+        Ok(running)
+    }
+
+    /// Waits for the next line, and fails when the turn must end first. Stderr goes to the log.
+    pub fn next(&mut self, watch: &mut Watch) -> Result<Heard, TurnEnd> {
+        loop {
+            // What has arrived is read first: it may be the end of a turn that is paid for.
+            if let Some(line) = self.lines.pop_front() {
+                return Ok(Heard::Line(line));
+            }
+            watch.check()?;
+            match self.child.next(Instant::now() + TICK, watch.request.cancel) {
+                Output::Lines(stream, text) => {
+                    watch.heard();
+                    match stream {
+                        Stream::Stdout => self.lines.extend(text.split_inclusive('\n').map(str::to_owned)),
+                        Stream::Stderr => self.keep_stderr(&text, watch),
+                    }
+                }
+                Output::Exited(code) => return Ok(Heard::Exited(code)),
+                Output::Deadline | Output::Cancelled => {}
+            }
+        }
+    }
+
+    /// The lines that have already arrived, for a reader who does not need them one by one.
+    pub fn take_waiting_lines(&mut self) -> String {
+        self.lines.drain(..).collect()
+    }
+
+    fn keep_stderr(&mut self, text: &str, watch: &mut Watch) {
+        watch.note(text);
+        let lines: Vec<_> =
+            text.lines().rev().filter(|line| !line.trim().is_empty()).take(KEPT_STDERR_LINES).collect();
+        self.stderr.extend(lines.iter().rev().map(|line| one_line(&watch.request.secrets.redact(line), 300)));
+        self.stderr.drain(..self.stderr.len().saturating_sub(KEPT_STDERR_LINES));
+    }
+
+    /// The last lines of stderr, on one line.
+    pub fn complaint(&self) -> String {
+        Vec::from_iter(self.stderr.iter().map(String::as_str)).join(" | ")
+    }
+
+    /// "exited 3: what it last complained of".
+    pub fn exit_detail(&self, code: i32) -> String {
+        match self.complaint() {
+            complaint if complaint.is_empty() => format!("exited {code}"),
+            complaint => format!("exited {code}: {complaint}"),
+        }
+    }
+
+    /// Whether the exit is the reaper's report that the program never ran.
+    pub fn never_started(&self, code: i32) -> bool {
+        matches!(code, 126 | 127) && self.stderr.len() == 1 && {
+            let line = &self.stderr[0];
+            line.starts_with("cannot start ")
+                || line.starts_with("/usr/bin/env: ")
+                || line.starts_with("env: ")
+        }
+    }
+}
+
+pub(crate) fn cannot_start(spec: &Spec, why: &str) -> Fault {
+    fault::lasting(
+        format!("the agent {} did not start: {why}", spec.program.display()),
+        "check that the program, and the interpreter on its first line, are installed and executable",
+    )
+}
