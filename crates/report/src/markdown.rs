@@ -1,0 +1,89 @@
+//! The default report.
+
+use vouchsafe_core::{
+    state::RunState,
+    text::{code_span, fenced},
+};
+
+use crate::{
+    Extras,
+    document::{Block, Inline, Item, flat, inlines, verbatim},
+    view::View,
+};
+
+pub fn markdown(state: &RunState, extras: &Extras) -> String {
+    let view = View { state, extras };
+    let mut parts = vec![format!("# {}: {}", view.label(), prose(&view.title())), prose(&view.advice().why)];
+    for section in view.brief_sections().into_iter().chain(view.evidence_sections()) {
+        parts.push(format!("## {}", section.title));
+        parts.extend(section.blocks.iter().map(block));
+    }
+    parts.join("\n\n") + "\n"
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Paragraph(text) => prose(text),
+        Block::Verbatim(text) => fenced(&verbatim(text)),
+        Block::Items(items) => items.iter().map(item).collect::<Vec<_>>().join("\n"),
+        Block::Ways(ways) => {
+            let ways = ways.iter().map(|way| format!("# {}\n{}", flat(&way.purpose), way.command));
+            fenced(&ways.collect::<Vec<_>>().join("\n\n"))
+        }
+        Block::Table { head, rows } => {
+            let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+            let head = [head.iter().map(ToString::to_string).collect(), vec!["---".to_owned(); head.len()]];
+            let rows =
+                rows.iter().map(|row| row.iter().map(|cell| prose(cell).replace('|', "\\|")).collect());
+            head.into_iter().chain(rows).map(line).collect::<Vec<_>>().join("\n")
+        }
+    }
+}
+
+fn item(item: &Item) -> String {
+    let lead = if item.lead.is_empty() { String::new() } else { format!("**{}** ", prose(&item.lead)) };
+    let mut lines = vec![format!("- {lead}{}", prose(&item.text))];
+    if let Some(text) = &item.verbatim {
+        lines.extend(fenced(&verbatim(text)).lines().map(|line| format!("  {line}")));
+    }
+    lines.extend(item.notes.iter().map(|note| format!("  - {}", prose(note))));
+    lines.join("\n")
+}
+
+/// One line in which nothing but code spans is markup.
+pub fn prose(text: &str) -> String {
+    let escaped: String = (inlines(text).iter())
+        .map(|inline| match inline {
+            Inline::Text(text) => escape(text),
+            Inline::Code(code) => code_span(code),
+        })
+        .collect();
+    // What would open a list, a rule or a heading at the start of a line.
+    let (digits, rest) =
+        escaped.split_at(escaped.len() - escaped.trim_start_matches(|c: char| c.is_ascii_digit()).len());
+    let opens_block = match digits {
+        "" => rest.starts_with(['-', '+', '=', '#', '>']),
+        _ => rest.starts_with(['.', ')']) && rest[1..].chars().next().is_none_or(|next| next == ' '),
+    };
+    if opens_block { format!("{digits}\\{rest}") } else { escaped }
+}
+
+fn escape(text: &str) -> String {
+    let chars: Vec<char> = text.chars().collect();
+    let is_word =
+        |index: Option<usize>| index.and_then(|index| chars.get(index)).is_some_and(|c| c.is_alphanumeric());
+    let mut escaped = String::with_capacity(text.len());
+    for (index, &c) in chars.iter().enumerate() {
+        match c {
+            '_' if is_word(index.checked_sub(1)) && is_word(Some(index + 1)) => {}
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '&' | '~' => escaped.push('\\'),
+            _ => {}
+        }
+        escaped.push(c);
+        // A word joiner, so that an agent's words in a pull request summon nobody.
+        if c == '@' && !is_word(index.checked_sub(1)) {
+            escaped.push('\u{2060}');
+        }
+    }
+    escaped
+}

@@ -1,0 +1,44 @@
+//! The last lines of a run, at the terminal.
+
+use vouchsafe_core::{state::RunState, text::one_line};
+
+use crate::{
+    Extras,
+    document::flat,
+    view::{View, is_expectation},
+};
+
+const MAX_WAYS: usize = 3;
+const MAX_EXPECTATIONS: usize = 3;
+
+/// Plain lines. The first opens with the verdict.
+pub fn summary(state: &RunState, extras: &Extras) -> String {
+    let view = View { state, extras };
+    let advice = view.advice();
+    let mut lines = vec![format!("{}: {}", view.label(), view.title()), format!("  {}", flat(&advice.why))];
+    let mut field =
+        |name: &str, value: &str| lines.push(format!("  {name:<8}{}", value.replace('\n', "\n          ")));
+    let chief = view.chief_finding();
+    let expectations = view.findings(|finding| is_expectation(finding) && Some(finding) != chief);
+    for finding in expectations.iter().take(MAX_EXPECTATIONS) {
+        field("Note", &one_line(&finding.message, 200));
+    }
+    if let Some(action) = chief.filter(|finding| !finding.effect.is_defect()).and_then(|f| f.action.as_ref())
+    {
+        field("Fix", &flat(action));
+    }
+    if let Some(decision) = &advice.decision {
+        field("Decide", decision);
+    }
+    if let Some(branch) = view.branch() {
+        field("Branch", &flat(branch));
+    }
+    field("Spent", &view.budget());
+    for (index, way) in advice.ways.iter().take(MAX_WAYS).enumerate() {
+        field(if index == 0 { "Next" } else { "" }, &format!("{}  # {}", way.command, way.purpose));
+    }
+    if !extras.report_path.as_os_str().is_empty() {
+        field("Report", &flat(&extras.report_path.to_string_lossy()));
+    }
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,117 @@
+use serde_json::{Value, json};
+use vouchsafe_core::{
+    finding::{Effect, Finding, Layer, Owner},
+    id::Oid,
+    run::RunSpec,
+    verdict::StopReason,
+};
+
+use super::runs::{Run, failure, passed, spec, spent};
+use crate::{Extras, markdown, summary, text};
+
+#[track_caller]
+pub fn assert_in_order(report: &str, parts: &[&str]) {
+    let mut rest = report;
+    for part in parts {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in its place in:\n{report}")).1;
+    }
+}
+
+#[test]
+fn a_pass_says_what_was_fixed_and_what_it_rests_on() {
+    let report = markdown(&passed(), &Extras::default());
+    let parts = [
+        "# PASS: Keep",
+        "exit status only",
+        "vouchsafe land r1",
+        "Rejected: `pytest -q`",
+        "| fixed |",
+        "all we have",
+    ];
+    assert_in_order(&report, &parts);
+}
+
+#[test]
+fn an_escalation_puts_the_decision_first() {
+    let parts = [
+        "# NEEDS-REMEDIATION",
+        "All 2 cycles are spent. `pytest -q` exited 1.",
+        "## Your decision",
+        "vouchsafe resume r1 --add-cycles 2",
+        "vouchsafe diff r1 --cycle 2",
+        "vouchsafe run 'tasks/split bill.md' --fresh",
+        "assert 99 == 100",
+        "lasted 2 cycles",
+        "“One.”",
+        "refs/vouchsafe/r1/cycle-2",
+        "2 passed, 1 failed | broken by this change",
+    ];
+    assert_in_order(&markdown(&spent(failure()), &Extras::default()), &parts);
+}
+
+#[test]
+fn a_fault_of_the_plan_names_its_revision() {
+    let state = spent(Finding { owner: Owner::Plan, ..failure() });
+    assert_in_order(
+        &summary(&state, &Extras::default()),
+        &["on the plan", "Next    vouchsafe plan --revise r1"],
+    );
+}
+
+#[test]
+fn changed_expectations_stand_near_the_top_of_a_pass() {
+    let note = Finding::new(
+        Layer::Invariant,
+        Effect::Note,
+        "expectation-accepted",
+        "t",
+        "test_split now expects 34",
+    );
+    let state = Run::start(spec()).cycle("Done.", vec![note]).finish();
+    assert_in_order(&markdown(&state, &Extras::default()), &["now expects 34", "## What each cycle tried"]);
+    assert_in_order(&summary(&state, &Extras::default()), &["PASS", "now expects 34"]);
+}
+
+#[test]
+fn a_run_that_is_blocked_before_any_cycle_gives_the_cure() {
+    let missing =
+        Finding::new(Layer::Deterministic, Effect::Unavailable, "missing", "A1", "pytest is not installed")
+            .with_action("Install pytest.");
+    let state = Run::start(spec()).halt(StopReason::Environment, vec![missing]);
+    let parts = ["BLOCKED", "pytest is not installed.", "Install pytest.", "vouchsafe resume r1"];
+    assert_in_order(&summary(&state, &Extras::default()), &parts);
+    assert_in_order(&text(&state, &Extras::default()), &["Unverified:\n    - A1: UNKNOWN. not run"]);
+}
+
+#[test]
+fn an_unfinished_run_has_no_verdict() {
+    let state = Run::start(spec()).cycle("Done.", Vec::new()).0;
+    assert!(markdown(&state, &Extras::default()).starts_with("# INTERRUPTED"));
+    assert!(summary(&state, &Extras { running: true, ..Extras::default() }).starts_with("RUNNING"));
+    let result = crate::json(&state, &Extras::default());
+    assert_eq!((&result["verdict"], &result["gate"]), (&Value::Null, &json!("INCOMPLETE")));
+}
+
+#[test]
+fn verify_has_no_trajectory_and_no_cycles_to_add() {
+    let state = Run::start(RunSpec { head: Some(Oid::new("h")), ..spec() }).check(vec![failure()]).finish();
+    let report = markdown(&state, &Extras::default());
+    assert_in_order(&report, &["| FAIL | PASS | N/A | N/A |"]);
+    assert!(!report.contains("--add-cycles"));
+}
+
+#[test]
+fn json_has_the_public_fields_and_no_made_up_cost() {
+    let result = crate::json(&spent(failure()), &Extras { report_path: "/r.md".into(), ..Extras::default() });
+    let expected = json!({
+        "schema_version": 1, "run": "r1", "verdict": "NEEDS-REMEDIATION", "gate": "COMPLETE", "stop_reason": "cycles",
+        "cycles": 2, "base": "b".repeat(40), "commit": "2".repeat(40), "branch": null, "report": "/r.md",
+    });
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(result.get(key), Some(value), "{key}");
+    }
+    let finding =
+        ["id", "layer", "severity", "subject"].map(|key| result["findings"][0][key].as_str().unwrap());
+    assert_eq!(finding, ["check-failed:A1", "deterministic", "CRITICAL", "A1"]);
+    assert_eq!(result["usage"].get("cost_usd"), Some(&Value::Null));
+}

@@ -1,0 +1,256 @@
+//! Facts about a run that several formats show.
+
+use vouchsafe_core::{
+    command::{CommandRun, TestCounts, Trend},
+    finding::{Effect, Finding, Layer},
+    id::Oid,
+    row::{Evidence, Row, Status},
+    span::elapsed,
+    state::{Cycle, RunState},
+    text::{count, one_line},
+    turn::AgentInfo,
+    verdict::{Case, Gate, StopReason, Verdict},
+};
+
+use crate::{Extras, document::code};
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub state: &'a RunState,
+    pub extras: &'a Extras,
+}
+
+impl<'a> View<'a> {
+    pub fn verdict(self) -> Option<Verdict> {
+        self.state.outcome.as_ref()?.verdict
+    }
+
+    pub fn passed(self) -> bool {
+        self.verdict() == Some(Verdict::Pass)
+    }
+
+    pub fn gate(self) -> Gate {
+        self.state.outcome.as_ref().map_or(Gate::Incomplete, |outcome| outcome.gate)
+    }
+
+    pub fn stop_reason(self) -> Option<StopReason> {
+        Some(self.state.outcome.as_ref()?.stop_reason)
+    }
+
+    pub fn commit(self) -> Option<&'a Oid> {
+        self.state.outcome.as_ref()?.commit.as_ref()
+    }
+
+    pub fn branch(self) -> Option<&'a str> {
+        self.state.outcome.as_ref()?.branch.as_deref()
+    }
+
+    /// The verdict, or why there is none.
+    pub fn label(self) -> String {
+        match (self.verdict(), &self.state.outcome) {
+            (Some(verdict), _) => verdict.to_string(),
+            (None, Some(_)) => "STOPPED".into(),
+            (None, None) if !self.extras.running => "INTERRUPTED".into(),
+            (None, None) if self.state.waiting.is_some() => "WAITING".into(),
+            (None, None) => "RUNNING".into(),
+        }
+    }
+
+    pub fn title(self) -> String {
+        let contract = &self.state.spec.contract;
+        let names = [&contract.title, &contract.objective].map(|name| one_line(name, 120));
+        names.into_iter().find(|name| !name.is_empty()).unwrap_or_else(|| self.state.spec.id.to_string())
+    }
+
+    /// The latest cycle that was checked.
+    pub fn case(self) -> Option<Case<'a>> {
+        self.state.cases().next_back().map(|(_, case)| case)
+    }
+
+    pub fn commands(self) -> &'a [CommandRun] {
+        self.case().map_or(&[], |case| &case.checked.commands)
+    }
+
+    /// Every row, with the criteria that nothing has settled as UNKNOWN.
+    pub fn rows(self) -> Vec<Row> {
+        let mut settled: Vec<Row> = self.case().into_iter().flat_map(|case| case.rows().cloned()).collect();
+        let mut rows = Vec::new();
+        for criterion in &self.state.spec.contract.criteria {
+            rows.push(match settled.iter().position(|row| row.id == criterion.id) {
+                Some(index) => settled.remove(index),
+                None => Row {
+                    id: criterion.id.clone(),
+                    text: criterion.text.clone(),
+                    reason: if criterion.check.is_some() { "not run" } else { "not reviewed" }.into(),
+                    ..Row::default()
+                },
+            });
+        }
+        rows.extend(settled);
+        rows
+    }
+
+    pub fn findings(self, wanted: impl Fn(&Finding) -> bool) -> Vec<&'a Finding> {
+        self.state.findings().into_iter().filter(|finding| wanted(finding)).collect()
+    }
+
+    pub fn defects(self) -> Vec<&'a Finding> {
+        self.findings(|finding| finding.effect.is_defect())
+    }
+
+    pub fn blockers(self) -> Vec<&'a Finding> {
+        self.findings(|finding| finding.effect.lacks_evidence())
+    }
+
+    /// How many cycles in a row, up to the latest, had this finding.
+    pub fn lasted(self, finding: &Finding) -> usize {
+        let has_it = |case: &Case| case.findings().iter().any(|other| other.id == finding.id);
+        self.state.cases().rev().take_while(|(_, case)| has_it(case)).count()
+    }
+
+    pub fn trend(self, run: &CommandRun) -> Option<Trend> {
+        Some(Trend::between(self.state.baseline.as_ref()?.of(&run.id)?, run))
+    }
+
+    /// What one layer made of a cycle.
+    pub fn layer(self, cycle: &Cycle, layer: Layer) -> &'static str {
+        let Some(case) = self.state.case(cycle) else { return "not run" };
+        let rows = match (layer, case.review) {
+            (Layer::Trajectory, _) if cycle.turn.is_none() => return "N/A",
+            (Layer::Semantic, None) if !case.contract.wants_review() => return "N/A",
+            (Layer::Semantic, None) => return "not run",
+            (Layer::Deterministic, _) if case.contract.checks().next().is_none() => None,
+            (Layer::Deterministic, _) => Some(&case.checked.rows[..]),
+            (Layer::Semantic, Some(review)) => Some(&review.rows[..]),
+            (Layer::Invariant | Layer::Trajectory, _) => Some(&[][..]),
+        };
+        let findings = case.findings();
+        let has = |wanted: fn(Effect) -> bool| findings.iter().any(|f| f.layer == layer && wanted(f.effect));
+        let statuses = || rows.into_iter().flatten().map(|row| (row.settled_status(), row.rubric.is_some()));
+        let rubrics =
+            case.review.filter(|_| layer == Layer::Semantic).map_or(&[][..], |review| &review.rubrics);
+        if has(Effect::is_defect)
+            || statuses().any(|status| status == (Status::Fail, false))
+            || rubrics.iter().any(|rubric| rubric.verdict > Some(Verdict::Blocked))
+        {
+            "FAIL"
+        } else if has(Effect::lacks_evidence) || statuses().any(|(status, _)| status == Status::Unknown) {
+            "UNKNOWN"
+        } else if rows.is_none() {
+            "N/A"
+        } else {
+            "PASS"
+        }
+    }
+
+    pub fn budget(self) -> String {
+        let state = self.state;
+        let spent = format!("{}, {}", elapsed(state.active_ms), state.usage());
+        if state.spec.is_verify() {
+            return spent;
+        }
+        let earlier = match state.spec.carried.cycles_spent {
+            0 => String::new(),
+            carried => format!(" ({carried} in earlier runs)"),
+        };
+        let allowed = count(state.cycles_allowed() as usize, "cycle");
+        format!("{} of {allowed}{earlier}, {spent}", state.cycle_number())
+    }
+
+    pub fn generator_model(self) -> Option<&'a str> {
+        self.state.cycles.iter().rev().find_map(|cycle| cycle.turn.as_ref()?.observed_model.as_deref())
+    }
+
+    pub fn evaluator_model(self) -> Option<&'a str> {
+        self.state.cycles.iter().rev().find_map(|cycle| cycle.review.as_ref()?.observed_model.as_deref())
+    }
+
+    /// The agents that had a part: role, what was asked for, and the model that answered.
+    pub fn agents(self) -> Vec<(&'static str, &'a AgentInfo, Option<&'a str>)> {
+        let spec = &self.state.spec;
+        let generator = spec.generator.iter().map(|agent| ("generator", agent, self.generator_model()));
+        generator
+            .chain(spec.evaluator.iter().map(|agent| ("evaluator", agent, self.evaluator_model())))
+            .collect()
+    }
+
+    /// What this run does not show.
+    pub fn acceptance_limits(self) -> Vec<String> {
+        let spec = &self.state.spec;
+        let mut limits = Vec::new();
+        for run in self.commands().iter().filter(|run| run.passed && run.tests.is_none()) {
+            if spec.contract.checks().any(|(criterion, _)| criterion.id == run.id) {
+                let command = code(&run.command);
+                limits.push(format!(
+                    "{}: the exit status of {command} is all we have; no tests were counted.",
+                    run.id
+                ));
+            }
+        }
+        if !spec.contract.wants_review() {
+            limits.push("No evaluator read the change, as review was turned off.".into());
+        } else if self.case().is_none_or(|case| case.review.is_none()) {
+            limits.push("No evaluator has read this commit. Review starts once layers 1 to 3 pass.".into());
+        } else {
+            limits.push(
+                "Reviewed rows are a model's judgement. Its citations were checked; its reasoning was not."
+                    .into(),
+            );
+            let family = |agent: &'a Option<AgentInfo>| agent.as_ref()?.family.as_deref();
+            if family(&spec.generator).is_some() && family(&spec.generator) == family(&spec.evaluator) {
+                limits.push(
+                    "Generator and evaluator are of one model family, and may share blind spots.".into(),
+                );
+            }
+        }
+        if spec.is_verify() {
+            limits.push("How the work was made was not observed, so layer 3 does not apply.".into());
+        }
+        limits.push("The verdict is about one commit and what the contract asks of it. It is not permission to merge.".into());
+        limits
+    }
+}
+
+/// A test's expectation changed, which a reader must know whatever the verdict.
+pub fn is_expectation(finding: &Finding) -> bool {
+    matches!(finding.rule(), "expectation-changed" | "expectation-accepted")
+}
+
+/// `path:line`, as far as it is known.
+pub fn place(path: Option<&str>, line: Option<u32>) -> Option<String> {
+    path.map(|path| line.map_or_else(|| path.to_owned(), |line| format!("{path}:{line}")))
+}
+
+pub fn citation(evidence: &Evidence) -> String {
+    let source = place(evidence.path.as_deref(), evidence.line).map(code);
+    let check = evidence.check.as_ref().map(|check| format!("check {}", code(check)));
+    let quote = evidence.quote.as_ref().map(|quote| code(one_line(quote, 160)));
+    let kind = format!("({})", wire_name(evidence.kind));
+    [source, check, quote, Some(kind)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// A row's status, with its score if it has one.
+pub fn result(row: &Row) -> String {
+    match row.score {
+        Some(score) => format!("{} {}/{}", row.settled_status(), score.value, score.max),
+        None => row.settled_status().to_string(),
+    }
+}
+
+pub fn tally(tests: Option<&TestCounts>) -> String {
+    let Some(tests) = tests else { return "exit status only".into() };
+    let others = [
+        (tests.failed, "failed"),
+        (tests.skipped, "skipped"),
+        (tests.retries, "retried"),
+        (tests.setup_errors, "failed in set-up"),
+    ];
+    let others =
+        others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}"));
+    format!("{} passed{}", tests.passed, others.collect::<String>())
+}
+
+/// A variant's name as JSON has it.
+pub fn wire_name(variant: impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}
