@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::span::Span;
 
@@ -76,6 +76,7 @@ pub struct Project {
     /// Values may name other variables as `${NAME}`.
     pub env: BTreeMap<String, String>,
     /// Names of resources, such as a test database, that only one worktree may use at a time.
+    #[serde(deserialize_with = "resource_names")]
     pub exclusive: Vec<String>,
 }
 
@@ -132,4 +133,29 @@ pub enum SandboxMode {
     #[default]
     Auto,
     Required,
+}
+
+/// A list of names, one name, or `true` for a resource that needs no name.
+fn resource_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    struct Names;
+    impl<'de> de::Visitor<'de> for Names {
+        type Value = Vec<String>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("true, a name or a list of names")
+        }
+
+        fn visit_bool<E>(self, on: bool) -> Result<Vec<String>, E> {
+            Ok(on.then(|| "default".to_owned()).into_iter().collect())
+        }
+
+        fn visit_str<E>(self, name: &str) -> Result<Vec<String>, E> {
+            Ok(vec![name.to_owned()])
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Vec<String>, A::Error> {
+            Vec::deserialize(de::value::SeqAccessDeserializer::new(names))
+        }
+    }
+    deserializer.deserialize_any(Names)
 }

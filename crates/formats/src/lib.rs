@@ -2,5 +2,10 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
+pub mod config;
+pub mod contract;
 pub mod error;
+pub mod outline;
+pub mod suggest;
 pub mod template;
+pub mod text;

@@ -1,0 +1,110 @@
+//! Cuts a contract into sections by what their headings mean.
+
+use super::paths::Rule;
+use crate::{
+    error::ReadError,
+    outline::{Block, Kind, plain_name},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// What comes before the first heading.
+    Opening,
+    Objective,
+    Paths(Rule),
+    /// Holds both path lists, as labelled bullets.
+    Scope,
+    Criteria,
+    Other,
+}
+
+const HEADINGS: &[(&str, Topic)] = &[
+    ("objective", Topic::Objective),
+    ("objectives", Topic::Objective),
+    ("goal", Topic::Objective),
+    ("goals", Topic::Objective),
+    ("authorized paths", Topic::Paths(Rule::Authorized)),
+    ("authorized", Topic::Paths(Rule::Authorized)),
+    ("forbidden paths", Topic::Paths(Rule::Forbidden)),
+    ("forbidden", Topic::Paths(Rule::Forbidden)),
+    ("scope and boundaries", Topic::Scope),
+    ("scope", Topic::Scope),
+    ("acceptance criteria", Topic::Criteria),
+    ("acceptance criterion", Topic::Criteria),
+    ("acceptance", Topic::Criteria),
+    ("criteria", Topic::Criteria),
+    ("success criteria", Topic::Criteria),
+    ("definition of done", Topic::Criteria),
+    ("done when", Topic::Criteria),
+    ("done conditions", Topic::Criteria),
+];
+
+/// A bold line, or one that ends in a colon, ranks below every real heading.
+const LABEL_LEVEL: u8 = 7;
+
+pub struct Section<'a> {
+    pub topic: Topic,
+    pub heading: Option<&'a Block>,
+    pub blocks: Vec<&'a Block>,
+    level: u8,
+}
+
+/// The title, and the sections.
+pub fn split(blocks: &[Block]) -> Result<(Option<String>, Vec<Section<'_>>), ReadError> {
+    let mut title = None;
+    let mut sections = Vec::new();
+    let mut open = Section { topic: Topic::Opening, heading: None, blocks: Vec::new(), level: u8::MAX };
+    for block in blocks {
+        let level = match block.kind {
+            Kind::Heading(level) => level,
+            Kind::Paragraph if is_label(&block.text) => LABEL_LEVEL,
+            _ => {
+                open.blocks.push(block);
+                continue;
+            }
+        };
+        let topic = topic_of(&block.text);
+        let is_first = open.topic == Topic::Opening && title.is_none();
+        if topic.is_none() && level < LABEL_LEVEL && is_first && (level == 1 || open.blocks.is_empty()) {
+            refuse_misspelling(block)?;
+            title = Some(block.unwrapped());
+        } else if topic.is_some() || (level <= open.level && (level < LABEL_LEVEL || open.level == level)) {
+            if topic.is_none() {
+                refuse_misspelling(block)?;
+            }
+            let topic = topic.unwrap_or(Topic::Other);
+            let next = Section { topic, heading: Some(block), blocks: Vec::new(), level };
+            sections.push(std::mem::replace(&mut open, next));
+        } else {
+            refuse_misspelling(block)?;
+            open.blocks.push(block);
+        }
+    }
+    sections.push(open);
+    Ok((title, sections))
+}
+
+pub fn is_label(text: &str) -> bool {
+    let is_bold = text.starts_with("**") && text.ends_with("**") && text.matches("**").count() == 2;
+    !text.contains(['\n', '`', '/']) && (is_bold || text.ends_with(':'))
+}
+
+fn topic_of(heading: &str) -> Option<Topic> {
+    let name = plain_name(heading);
+    let listed = HEADINGS.iter().find(|(known, _)| *known == name).map(|(_, topic)| *topic);
+    listed.or_else(|| Rule::named(&name).map(Topic::Paths))
+}
+
+/// A misspelt heading would turn rules into mere context.
+fn refuse_misspelling(heading: &Block) -> Result<(), ReadError> {
+    let name = plain_name(&heading.text);
+    let is_near = |known: &&str| {
+        known.len() > 9 && name.len() < 40 && strsim::damerau_levenshtein(known, &name) <= known.len() / 7
+    };
+    match HEADINGS.iter().map(|(known, _)| *known).find(is_near) {
+        Some(meant) => Err(ReadError::new(format!("unknown section `{}`", heading.text))
+            .at(heading.line)
+            .with_hint(format!("did you mean `{}{}`?", meant[..1].to_uppercase(), &meant[1..]))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,123 @@
+//! Refuses a contract that nothing could verify, before any agent starts.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use regex::Regex;
+use vouchsafe_core::{
+    contract::{Contract, Criterion, MAX_CYCLES},
+    scope::{Access, Scope},
+};
+
+use crate::{
+    error::ReadError,
+    outline::{code_spans, pattern},
+};
+
+pub fn validate(contract: &Contract) -> Result<(), ReadError> {
+    keys(contract)?;
+    let scope = Scope::new(contract, None).map_err(|error| ReadError::new(error.to_string()))?;
+    if let Some(path) =
+        contract.deliverable.as_ref().filter(|path| scope.access(path, &[]) == Access::Forbidden)
+    {
+        return Err(ReadError::new(format!("the deliverable `{path}` is a forbidden path"))
+            .with_hint("deliver it elsewhere, or stop forbidding it"));
+    }
+    let mut ids = BTreeSet::new();
+    for criterion in &contract.criteria {
+        let outcome = if ids.insert(&criterion.id) {
+            verifiable(criterion, contract)
+        } else {
+            Err(ReadError::new(format!("two criteria have the ID {}", criterion.id))
+                .with_hint("renumber one, or leave its ID out"))
+        };
+        outcome.map_err(|error| ReadError { line: criterion.line, ..error })?;
+    }
+    if contract.criteria.is_empty() && !(contract.deliverable.is_some() && contract.wants_review()) {
+        return Err(ReadError::new("there are no acceptance criteria, so nothing could verify the work")
+            .with_hint(
+                "under `## Acceptance criteria`, list a command that proves it, such as: - [ ] `npm test`",
+            ));
+    }
+    Ok(())
+}
+
+/// The rules on the keys of the front matter.
+pub(super) fn keys(contract: &Contract) -> Result<(), ReadError> {
+    if let Some(cycles) = contract.max_cycles.filter(|cycles| !MAX_CYCLES.contains(cycles)) {
+        return Err(ReadError::new(format!("`max_cycles` is {cycles}")).with_hint(format!(
+            "use {} to {}",
+            MAX_CYCLES.start(),
+            MAX_CYCLES.end()
+        )));
+    }
+    if let Some(id) = contract.id.as_ref().filter(|id| contract.depends_on.contains(id)) {
+        return Err(
+            ReadError::new(format!("`{id}` depends on itself")).with_hint("remove it from `depends_on`")
+        );
+    }
+    if let Some(path) = &contract.deliverable
+        && (path.starts_with('/') || path.ends_with('/') || path.split('/').any(|part| part == ".."))
+    {
+        return Err(ReadError::new(format!("the deliverable `{path}` is not a file in the repository"))
+            .with_hint("give its path from the repository root, such as docs/findings.md"));
+    }
+    Ok(())
+}
+
+fn verifiable(criterion: &Criterion, contract: &Contract) -> Result<(), ReadError> {
+    let id = &criterion.id;
+    let (message, hint) = match &criterion.check {
+        Some(check) if check.command.trim().is_empty() => {
+            (format!("the command of {id} is empty"), "write the command that proves the work")
+        }
+        Some(check) if !(0..=255).contains(&check.expected_exit) => {
+            (format!("no command exits {}", check.expected_exit), "an exit status is 0 to 255")
+        }
+        None if criterion.text.trim().is_empty() => {
+            (format!("{id} is empty"), "say what must hold, or remove it")
+        }
+        None if !contract.wants_review() => (
+            format!("{id} is not a command and review is off, so nothing could verify it"),
+            "write it as one code span, give it a nested `run:` item, or turn review on by removing `rubrics: []`",
+        ),
+        _ => return Ok(()),
+    };
+    Err(ReadError::new(message).with_hint(hint))
+}
+
+pub fn warnings(contract: &Contract) -> Vec<ReadError> {
+    let hidden_command = |criterion: &Criterion| {
+        let command = seeming_command(&criterion.text)?;
+        let message =
+            format!("{} seems to hold the command `{command}`, but it is judged, not run", criterion.id);
+        let hint = format!("to run it, nest an item under the criterion: - run: `{command}`");
+        Some(ReadError { line: criterion.line, ..ReadError::new(message).with_hint(hint) })
+    };
+    let mut warnings: Vec<_> = contract.judged().filter_map(hidden_command).collect();
+    if contract.checks().next().is_none() && contract.deliverable.is_none() {
+        let warning =
+            ReadError::new("no criterion is a command, so the verdict will rest on a model's reading alone");
+        warnings.push(warning.with_hint("add the command that runs the tests, such as: - [ ] `npm test`"));
+    }
+    warnings
+}
+
+fn seeming_command(text: &str) -> Option<String> {
+    const RUNNERS: &str = "npm|npx|pnpm|yarn|bun|deno|node|cargo|go|make|just|pytest|tox|nox|uv|poetry|python[0-9.]*|\
+        ruff|mypy|tsc|eslint|jest|vitest|mvn|gradle|dotnet|bundle|rake|rspec|mix|composer|phpunit|swift|ctest|sh|bash|\
+        curl|grep|test|git";
+    static IN_SPAN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(
+            r"^(?:(?:{RUNNERS})\s|(?:pytest|make|tox|tsc|jest|vitest|rspec)$|\./\S+(?:\s|\.sh$)|[\w-]+ .*--?\w)"
+        ))
+    });
+    static IN_PROSE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"\b(?:(?:npm|pnpm|yarn|bun) (?:test|run [\w:-]+)|(?:cargo|go|dotnet|mvn) (?:test|build|clippy|vet|check)",
+            r"|make (?:test|check|lint)|pytest)\b",
+        ))
+    });
+    let spans = code_spans(text);
+    let in_span = spans.iter().find(|span| IN_SPAN.is_match(span)).cloned();
+    in_span.or_else(|| IN_PROSE.find(text).map(|found| found.as_str().to_owned()))
+}
