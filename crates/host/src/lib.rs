@@ -4,6 +4,10 @@
 
 pub mod cancel;
 pub mod error;
+pub mod files;
+pub mod git;
 pub mod log;
 pub mod process;
 pub mod secrets;
+pub mod site;
+pub mod store;

@@ -1,0 +1,94 @@
+//! The two git directories of a worktree. They are written by hand, which is quicker than `git init` and
+//! takes no template or hook from the user's setup.
+
+use std::{fmt::Write, fs, os::unix::ffi::OsStrExt, path::Path};
+
+use vouchsafe_core::id::Oid;
+
+use super::{Repo, fields, text};
+use crate::{
+    error::{IoContext, Result},
+    files,
+};
+
+/// What a visible git directory takes from the user's repository.
+#[derive(Debug)]
+pub(super) struct Borrowed {
+    /// Filters and line endings, without which git would show files as changed. No remotes, so no credentials.
+    config: String,
+    /// Tags in the history of the first commit checked out, for `git describe`. Later ones could hold the answer.
+    packed_refs: Vec<u8>,
+}
+
+/// Ours alone. It holds the index through which we snapshot, and reads the user's config for their filters.
+pub(super) fn write_private(repo: &Repo, folder: &Path) -> Result<()> {
+    let quoted_path = |name: &str| quoted(&repo.common_dir().join(name).to_string_lossy());
+    let config = format!(
+        "[lfs]\nstorage = {}\n[include]\npath = {}\n{}[core]\nsparseCheckout = false\nuntrackedCache = false\nignoreStat = false\n\
+         trustctime = true\ncheckStat = default\n[index]\nsparse = false\n[submodule]\nrecurse = false\n",
+        quoted_path("lfs"),
+        quoted_path("config"),
+        format_config(repo),
+    );
+    write_skeleton(repo, folder, &config, "ref: refs/heads/none")?;
+    // git-crypt's filter looks for its keys in whichever git directory is in use.
+    let keys = repo.common_dir().join("git-crypt");
+    if keys.exists() {
+        let _ = std::os::unix::fs::symlink(keys, folder.join("git-crypt"));
+    }
+    Ok(())
+}
+
+/// The `.git` that agents and commands see. It borrows objects, so git works there with only itself writable.
+pub(super) fn write_visible(repo: &Repo, folder: &Path, commit: &Oid, index: &Path) -> Result<()> {
+    let borrowed = match repo.borrowed.get() {
+        Some(borrowed) => borrowed,
+        None => borrow(repo, commit).map(|borrowed| repo.borrowed.get_or_init(|| borrowed))?,
+    };
+    files::remove(folder)?;
+    let identity = "[user]\nname = vouchsafe\nemail = vouchsafe@localhost\n[commit]\ngpgsign = false\n[gc]\nauto = 0\n";
+    write_skeleton(repo, folder, &[&format_config(repo), identity, &borrowed.config].concat(), "ref: refs/heads/work")?;
+    files::write(&folder.join("refs/heads/work"), format!("{commit}\n"))?;
+    files::write(&folder.join("packed-refs"), &borrowed.packed_refs)?;
+    let objects = repo.common_dir().join("objects");
+    files::write(&folder.join("objects/info/alternates"), [objects.as_os_str().as_bytes(), b"\n"].concat())?;
+    files::copy_keeping_time(index, &folder.join("index"))
+}
+
+fn write_skeleton(repo: &Repo, folder: &Path, config: &str, head: &str) -> Result<()> {
+    for name in ["refs", "objects"] {
+        fs::create_dir_all(folder.join(name)).doing("create", folder)?;
+    }
+    for name in ["shallow", "info/attributes"] {
+        if let Some(contents) = files::read_if_present(&repo.common_dir().join(name))? {
+            files::write(&folder.join(name), contents)?;
+        }
+    }
+    files::write(&folder.join("config"), config)?;
+    files::write(&folder.join("HEAD"), format!("{head}\n"))
+}
+
+fn format_config(repo: &Repo) -> String {
+    match repo.object_format.as_str() {
+        "sha1" => "[core]\nrepositoryformatversion = 0\nbare = false\n".into(),
+        other => format!("[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {other}\n"),
+    }
+}
+
+fn borrow(repo: &Repo, commit: &Oid) -> Result<Borrowed> {
+    let keys = r"^(filter\.|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$)";
+    let listing = repo.git.attempt(&["config", "--local", "--includes", "-z", "--get-regexp", keys], b"")?.stdout;
+    let mut config = String::new();
+    for entry in fields(&listing).map(text) {
+        let (key, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
+        let Some((section, name)) = key.rsplit_once('.') else { continue };
+        let section = section.split_once('.').map_or(section.to_owned(), |(outer, inner)| format!("{outer} {}", quoted(inner)));
+        let _ = writeln!(config, "[{section}]\n{name} = {}", quoted(value));
+    }
+    let packed_refs = repo.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit.as_str(), "refs/tags"])?;
+    Ok(Borrowed { config, packed_refs })
+}
+
+fn quoted(value: &str) -> String {
+    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}

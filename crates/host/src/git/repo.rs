@@ -1,0 +1,161 @@
+//! The user's repository. We add objects, `vouchsafe/*` branches and `refs/vouchsafe/*`, and touch nothing else.
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use vouchsafe_core::id::{Oid, short_digest};
+
+use super::{Git, fields, path, staging, text};
+use crate::{
+    error::{HostError, IoContext, Result},
+    files,
+};
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub(super) git: Git,
+    root: PathBuf,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    pub(super) object_format: String,
+    pub(super) shallow: bool,
+    pub(super) borrowed: Arc<OnceLock<super::git_dir::Borrowed>>,
+}
+
+impl Repo {
+    /// Finds the checkout that holds `folder`.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        Self::locate(Git::at(folder))?.map_err(|stderr| {
+            if stderr.contains("not a git repository") || stderr.contains("must be run in a work tree") {
+                let hint = "change to your project's checkout, or make one: git init && git add -A && git commit";
+                HostError::refused(format!("{} is not in a git checkout", folder.display()), hint)
+            } else {
+                HostError::refused(format!("git cannot open {}: {stderr}", folder.display()), "`git status` must work there")
+            }
+        })
+    }
+
+    pub(super) fn locate(mut git: Git) -> Result<Result<Self, String>> {
+        let questions = ["--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--is-shallow-repository"];
+        let answer = git.attempt(&[&["rev-parse", "--path-format=absolute"], &questions[..]].concat(), b"")?;
+        let lines: Vec<_> = answer.stdout.split(|byte| *byte == b'\n').collect();
+        let (0, [root, git_dir, common_dir, format, shallow, _]) = (answer.code, &lines[..]) else {
+            return Ok(Err(answer.stderr));
+        };
+        git.0.folder = path(root);
+        Ok(Ok(Self {
+            git,
+            root: path(root),
+            git_dir: path(git_dir),
+            common_dir: path(common_dir),
+            object_format: text(format),
+            shallow: *shallow == b"true",
+            borrowed: Arc::default(),
+        }))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The git directory that all linked worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.shallow
+    }
+
+    /// The same for every linked worktree of one repository.
+    pub fn key(&self) -> String {
+        short_digest(self.common_dir.as_os_str().as_encoded_bytes())
+    }
+
+    /// The commit that `revision` names.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let found = self.git.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])?;
+        Ok(found.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(Oid::new))
+    }
+
+    pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
+        self.git.oid(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+    }
+
+    pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
+        Ok(self.git.ask(&["merge-base", one.as_str(), other.as_str()])?.map(Oid::new))
+    }
+
+    /// Paths that differ from HEAD or are untracked. A wholly untracked folder is one path.
+    pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
+        let status = self.git.run(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"])?;
+        Ok(fields(&status).filter_map(|entry| entry.get(3..)).map(path).collect())
+    }
+
+    /// The tree of the user's working files, made through a copy of their index. `leave_out` applies to untracked paths.
+    pub fn working_tree(&self, leave_out: &[PathBuf]) -> Result<Oid> {
+        let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
+        let (theirs, ours) = (self.git_dir.join("index"), scratch.path().join("index"));
+        if theirs.exists() {
+            files::copy_keeping_time(&theirs, &ours)?;
+        }
+        staging::stage(&self.git.clone().with("GIT_INDEX_FILE", ours), leave_out, staging::Nested::Skip)
+    }
+
+    /// Commits under the user's identity, or under ours if they have none.
+    pub fn commit_tree(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
+        let args = ["-c", "user.useConfigOnly=true", "commit-tree", "--no-gpg-sign", "-p", parent.as_str(), tree.as_str()];
+        let message = message.replace('\0', "");
+        let commit = self.git.feed(&args, message.as_bytes()).or_else(|_| {
+            let ours = ["AUTHOR", "COMMITTER"].iter().fold(self.git.clone(), |git, who| {
+                git.with(&format!("GIT_{who}_NAME"), "vouchsafe").with(&format!("GIT_{who}_EMAIL"), "vouchsafe@localhost")
+            });
+            ours.feed(&args, message.as_bytes())
+        })?;
+        Ok(Oid::new(text(&commit)))
+    }
+
+    /// Sets a ref under `refs/vouchsafe/`, so that git never prunes `commit`.
+    pub fn keep(&self, git_ref: &str, commit: &Oid) -> Result<()> {
+        assert!(git_ref.starts_with("refs/vouchsafe/"), "{git_ref} is not ours to write");
+        self.git.run(&["update-ref", git_ref, commit.as_str()]).map(drop)
+    }
+
+    /// Makes `vouchsafe/<name>`, or `<name>-2` and so on when that holds other work. No branch is ever moved.
+    pub fn deliver(&self, name: &str, commit: &Oid) -> Result<String> {
+        // A branch named `vouchsafe` leaves no room for any under `vouchsafe/`.
+        let prefix = if self.resolve("refs/heads/vouchsafe")?.is_some() { "vouchsafe-" } else { "vouchsafe/" };
+        let listing = self.git.run(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/"])?;
+        let listing = text(&listing);
+        let taken: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix("refs/heads/")?.split_once(' ')).collect();
+        let mut refusals = 0;
+        for number in 1.. {
+            let branch = if number == 1 { format!("{prefix}{name}") } else { format!("{prefix}{name}-{number}") };
+            if taken.contains(&(&branch, commit.as_str())) {
+                return Ok(branch);
+            }
+            if taken.iter().any(|(other, _)| Path::new(other).starts_with(&branch)) {
+                continue;
+            }
+            // The empty old value refuses a name that a parallel run took a moment ago.
+            match self.git.run(&["update-ref", "-m", "vouchsafe: verified", &format!("refs/heads/{branch}"), commit.as_str(), ""]) {
+                Ok(_) => return Ok(branch),
+                Err(error) if refusals == 16 => return Err(error),
+                Err(_) => refusals += 1,
+            }
+        }
+        unreachable!("there is always another number")
+    }
+
+    /// A patch between two commits or trees, with no driver or converter of the user's.
+    pub fn patch(&self, old: &Oid, new: &Oid, options: &[&str], paths: &[&Path]) -> Result<Vec<u8>> {
+        let fixed = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"];
+        let format = if options.is_empty() { &["--patch"] } else { options };
+        let words = fixed.iter().chain(format).copied().chain([old.as_str(), new.as_str(), "--"]);
+        let args: Vec<_> = words.map(OsString::from).chain(paths.iter().map(OsString::from)).collect();
+        self.git.run(&args)
+    }
+}

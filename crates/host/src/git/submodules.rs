@@ -1,0 +1,82 @@
+//! Submodules start empty in a new worktree. We fill them from the user's copies, and fetch nothing.
+
+use std::path::{Component, Path, PathBuf};
+
+use vouchsafe_core::id::{Oid, short_digest};
+
+use super::{Git, Repo, Worktree, fields, path, text};
+use crate::error::Result;
+
+pub(super) struct Submodule {
+    pub path: PathBuf,
+    commit: Oid,
+    /// `None` when the user has no copy with that commit.
+    pub worktree: Option<Worktree>,
+}
+
+impl Worktree {
+    pub(super) fn fill_submodules(&self) -> Result<Vec<PathBuf>> {
+        let mut empty = Vec::new();
+        for Submodule { path, commit, worktree } in self.submodules()? {
+            match worktree {
+                Some(worktree) => empty.extend(worktree.check_out(&commit)?.iter().map(|inner| path.join(inner))),
+                None => empty.push(path),
+            }
+        }
+        Ok(empty)
+    }
+
+    /// Edited files inside submodules. A commit of the outer repository cannot hold them.
+    pub fn submodule_edits(&self) -> Result<Vec<PathBuf>> {
+        let mut edits = Vec::new();
+        for submodule in self.submodules()? {
+            let inner = submodule.worktree.map(|worktree| worktree.git.paths(&["ls-files", "-z", "--modified"])).transpose()?;
+            edits.extend(inner.into_iter().flatten().map(|path| submodule.path.join(path)));
+        }
+        Ok(edits)
+    }
+
+    /// Names and paths from `.gitmodules`, without any that lead outside.
+    pub(super) fn declared_submodules(&self) -> Result<Vec<(String, PathBuf)>> {
+        if !self.root().join(".gitmodules").is_file() {
+            return Ok(Vec::new());
+        }
+        let args = ["config", "--file", ".gitmodules", "--no-includes", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+        let listing = self.git.attempt(&args, b"")?.stdout;
+        let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+        let declared = fields(&listing).filter_map(|entry| {
+            let split = entry.iter().position(|byte| *byte == b'\n')?;
+            let name = text(&entry[..split]).strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned();
+            Some((name, path(&entry[split + 1..])))
+        });
+        Ok(declared.filter(|(name, path)| stays_inside(name.as_ref()) && stays_inside(path)).collect())
+    }
+
+    pub(super) fn submodules(&self) -> Result<Vec<Submodule>> {
+        let mut submodules = Vec::new();
+        for (name, path) in self.declared_submodules()? {
+            let staged = text(&self.git.run(&["ls-files".as_ref(), "--stage".as_ref(), "--".as_ref(), path.as_path()])?);
+            let Some(commit) = staged.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next()).map(Oid::new) else {
+                continue;
+            };
+            let private = self.private.join("modules").join(short_digest(&name));
+            let source = self.users_copy(&name, &path, &commit)?;
+            let worktree = source.map(|repo| Worktree::open(&repo, &self.root().join(&path), &private)).transpose()?;
+            submodules.push(Submodule { path, commit, worktree });
+        }
+        Ok(submodules)
+    }
+
+    fn users_copy(&self, name: &str, path: &Path, commit: &Oid) -> Result<Option<Repo>> {
+        let checkout = self.repo.root().join(path);
+        let folder = if checkout.is_dir() { checkout.as_path() } else { self.repo.root() };
+        for git_dir in [checkout.join(".git"), self.repo.common_dir().join("modules").join(name)] {
+            if let Ok(repo) = Repo::locate(Git::at(folder).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", folder))?
+                && repo.resolve(commit.as_str())?.is_some()
+            {
+                return Ok(Some(repo));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,76 @@
+//! A checkout outside the user's, which we fill and read through a git directory and index of our own.
+//!
+//! Nothing that an agent does to the `.git` it can see, such as `assume-unchanged` or `info/exclude`, hides an edit.
+
+use std::path::{Path, PathBuf};
+
+use vouchsafe_core::id::Oid;
+
+use super::{
+    Git, Repo, git_dir, nul_terminated,
+    staging::{self, Nested},
+};
+use crate::{
+    error::{IoContext, Result},
+    files,
+};
+
+#[derive(Clone, Debug)]
+pub struct Worktree {
+    pub(super) repo: Repo,
+    pub(super) git: Git,
+    pub(super) private: PathBuf,
+}
+
+impl Worktree {
+    /// Opens the worktree at `root`, creating it empty if need be. `private` is for our git directory.
+    pub fn open(repo: &Repo, root: &Path, private: &Path) -> Result<Self> {
+        std::fs::create_dir_all(root).doing("create", root)?;
+        git_dir::write_private(repo, private)?;
+        // Only one supervisor drives a run, so a lock here is from one that died.
+        files::remove(&private.join("index.lock"))?;
+        let git = Git::at(root)
+            .with("GIT_DIR", private)
+            .with("GIT_WORK_TREE", root)
+            .with("GIT_OBJECT_DIRECTORY", repo.common_dir().join("objects"));
+        Ok(Self { repo: repo.clone(), git, private: private.to_owned() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.git.0.folder
+    }
+
+    /// Makes the tracked files and the visible `.git` those of `commit`. Returns the submodules that could not be filled.
+    pub fn check_out(&self, commit: &Oid) -> Result<Vec<PathBuf>> {
+        self.restore(commit)?;
+        git_dir::write_visible(&self.repo, &self.root().join(".git"), commit, &self.private.join("index"))?;
+        self.fill_submodules()
+    }
+
+    /// Makes the tracked files those of a commit or tree. Git writes them, so build tools see that they changed.
+    pub fn restore(&self, tree: &Oid) -> Result<()> {
+        self.git.run(&["read-tree", "--reset", "-u", tree.as_str()]).map(drop)
+    }
+
+    /// The tree of the files as they are now, whether or not anyone committed. `leave_out` applies to untracked paths.
+    pub fn snapshot(&self, leave_out: &[PathBuf]) -> Result<Oid> {
+        let submodules: Vec<_> = self.declared_submodules()?.into_iter().map(|(_, path)| path).collect();
+        // Git would run `git status` in each, under config that the agent can write. Adding them anew does not.
+        let filled: Vec<_> = submodules.iter().filter(|path| self.root().join(path).join(".git").exists()).cloned().collect();
+        if !filled.is_empty() {
+            self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &nul_terminated(&filled))?;
+        }
+        staging::stage(&self.git, leave_out, Nested::Flatten { submodules: &submodules })
+    }
+
+    /// Everything that is not tracked, in submodules too. A wholly untracked folder is one path.
+    pub fn untracked(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.git.paths(&["ls-files", "-z", "--others", "--directory"])?;
+        let mut untracked: Vec<PathBuf> = listed.iter().map(|path| path.components().collect()).collect();
+        for submodule in self.submodules()? {
+            let inner = submodule.worktree.map(|worktree| worktree.untracked()).transpose()?;
+            untracked.extend(inner.into_iter().flatten().map(|path| submodule.path.join(path)));
+        }
+        Ok(untracked)
+    }
+}

@@ -1,0 +1,211 @@
+//! A site is a worktree with the project's environment: set-up, copied files, variables, a slot and a port.
+
+mod environment;
+mod setup;
+mod workspace;
+
+use std::{
+    net::TcpListener,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
+
+use serde::{Deserialize, Serialize};
+use vouchsafe_core::{
+    command::{CommandRun, Exit},
+    id::{Oid, short_digest},
+    span::millis,
+};
+
+use self::workspace::Shared;
+pub use self::{environment::expand, workspace::Workspace};
+use crate::{
+    cancel::Cancel,
+    error::{HostError, IoContext, Result},
+    files,
+    git::{Worktree, is_tool_cache},
+    log::Log,
+    process::{self, Spec},
+    store::Lock,
+};
+
+/// Who works in a site. No two share a build folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tenant {
+    Generator,
+    Checks,
+    /// An evaluator or a planner, in a throw-away copy.
+    Reader,
+}
+
+pub struct Site {
+    shared: Arc<Shared>,
+    tenant: Tenant,
+    worktree: Worktree,
+    temp: PathBuf,
+    slot: u32,
+    port: u16,
+    memory_file: PathBuf,
+    memory: Mutex<Memory>,
+    _slot_lock: Lock,
+}
+
+/// What a site remembers across a restart. If it is lost, set-up runs again.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Memory {
+    slot: u32,
+    /// The commit for which set-up last succeeded.
+    set_up_for: Option<Oid>,
+    /// The untracked paths that each set-up command made.
+    made: Vec<Vec<String>>,
+}
+
+impl Site {
+    fn open(shared: Arc<Shared>, name: &str, tenant: Tenant) -> Result<Self> {
+        let private = shared.folder.join(".private").join(name);
+        let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
+        let memory_file = private.join("site-v1.json");
+        let stored = files::read_if_present(&memory_file)?;
+        let mut memory: Memory = stored.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let (slot, slot_lock) = shared.take_slot(memory.slot)?;
+        if slot != memory.slot {
+            // Set-up may have prepared a database that is named after the slot.
+            (memory.slot, memory.set_up_for) = (slot, None);
+        }
+        let port = TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
+        let port = port.doing("find a free port for", worktree.root())?.port();
+        // Not under the work folder: the path of a Unix socket must be short.
+        let temp = std::env::temp_dir().join(format!("vs-{}", short_digest(private.as_os_str().as_encoded_bytes())));
+        let site = Self { shared, tenant, worktree, temp, slot, port, memory_file, memory: memory.into(), _slot_lock: slot_lock };
+        site.empty_temp()?;
+        Ok(site)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.worktree.root()
+    }
+
+    pub fn worktree(&self) -> &Worktree {
+        &self.worktree
+    }
+
+    /// The site's own TMPDIR. Its processes can write there, and it is emptied at each checkout.
+    pub fn temp(&self) -> &Path {
+        &self.temp
+    }
+
+    /// Makes the folder hold exactly `commit`, the copied files, what set-up made, and cargo's build folders,
+    /// which validate themselves.
+    pub fn check_out(&self, commit: &Oid) -> Result<CheckedOut> {
+        let empty_submodules = self.worktree.check_out(commit)?;
+        let kept = self.made();
+        let mut removed = self.worktree.untracked()?;
+        removed.retain(|path| !kept.iter().any(|kept| path.starts_with(kept)) && !self.is_cargo_target(path));
+        let caches_among_dependencies = kept.iter().filter(|kept| kept.ends_with("node_modules") && !self.root().join(kept).is_symlink());
+        let stale = caches_among_dependencies.flat_map(|folder| [folder.join(".cache"), folder.join(".vite")]);
+        removed.iter().cloned().chain(stale).try_for_each(|path| files::remove(&self.root().join(path)))?;
+        self.empty_temp()?;
+        self.copy_files()?;
+        Ok(CheckedOut { removed, empty_submodules })
+    }
+
+    /// The tree of the files as they are now, without the copied files and what set-up made.
+    pub fn snapshot(&self) -> Result<Oid> {
+        self.worktree.snapshot(&self.provided())
+    }
+
+    /// After a snapshot: files that look like work, but that a commit does not hold.
+    pub fn left_out(&self) -> Result<Vec<String>> {
+        let provided = self.provided();
+        let mut paths = self.worktree.untracked()?;
+        paths.retain(|path| !is_tool_cache(self.root(), path) && !provided.iter().any(|given| path.starts_with(given) || given.starts_with(path)));
+        paths.extend(self.worktree.submodule_edits()?);
+        Ok(paths.iter().map(|path| path.to_string_lossy().into_owned()).collect())
+    }
+
+    /// Runs a shell command at the root, within the check timeout. `passed` means that it exited 0.
+    pub fn run(&self, id: &str, command: &str, target: &Oid, log: &Path, cancel: &Cancel) -> Result<CommandRun> {
+        let _resources = self.shared.take_exclusive(cancel)?;
+        let began = Instant::now();
+        files::remove(log)?;
+        let mut writer = Log::append_to(log, self.shared.secrets.clone())?;
+        let exit = process::run(&self.surroundings().shell(command), self.shared.check_timeout, cancel, &mut writer, |_| {});
+        writer.close()?;
+        if exit == Exit::Cancelled {
+            return Err(HostError::Cancelled);
+        }
+        Ok(CommandRun {
+            id: id.to_owned(),
+            command: command.to_owned(),
+            folder: self.root().to_owned(),
+            target: target.clone(),
+            duration_ms: millis(began.elapsed()),
+            passed: exit.is_success(),
+            exit,
+            log: log.to_owned(),
+            ..CommandRun::default()
+        })
+    }
+
+    /// For the project's commands: `CI=1`, and no secrets.
+    pub fn surroundings(&self) -> Spec {
+        self.spec(environment::Audience::Command)
+    }
+
+    /// For an agent, which needs its keys.
+    pub fn agent_surroundings(&self) -> Spec {
+        self.spec(environment::Audience::Agent)
+    }
+
+    fn spec(&self, audience: environment::Audience) -> Spec {
+        Spec { folder: self.root().to_owned(), env: environment::of(self, audience), ..Spec::default() }
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn made(&self) -> Vec<PathBuf> {
+        self.memory().made.iter().flatten().map(PathBuf::from).collect()
+    }
+
+    fn provided(&self) -> Vec<PathBuf> {
+        self.made().into_iter().chain(self.shared.copied()).collect()
+    }
+
+    fn is_cargo_target(&self, path: &Path) -> bool {
+        std::fs::read_to_string(self.root().join(path).join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("cargo"))
+    }
+
+    fn empty_temp(&self) -> Result<()> {
+        files::remove(&self.temp)?;
+        files::create_private(&self.temp)
+    }
+
+    fn copy_files(&self) -> Result<()> {
+        for path in self.shared.copied() {
+            // A commit could have made a folder on the way a link to somewhere else.
+            let diverted = path.ancestors().skip(1).any(|folder| self.root().join(folder).is_symlink());
+            let source = self.shared.repo.root().join(&path);
+            if source.exists() && !diverted {
+                files::copy(&source, &self.root().join(&path))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        let _ = files::remove(&self.temp);
+    }
+}
+
+pub struct CheckedOut {
+    /// Untracked paths that earlier commands had left.
+    pub removed: Vec<PathBuf>,
+    /// Submodules whose commit the user's repository does not have.
+    pub empty_submodules: Vec<PathBuf>,
+}

@@ -1,0 +1,102 @@
+//! Runs `setup` when a site needs it, and remembers what it made.
+
+use std::path::Path;
+
+use vouchsafe_core::{
+    command::CommandRun,
+    id::Oid,
+    scope::{MANIFESTS, file_name},
+};
+
+use super::{Site, Tenant};
+use crate::{
+    cancel::Cancel,
+    error::{IoContext, Result},
+    files,
+};
+
+/// Files beside those in [`MANIFESTS`] that say what to install.
+const OTHER_MANIFESTS: &[&str] = &[
+    "setup.py", "setup.cfg", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", "go.work", "pom.xml", "build.gradle", "build.gradle.kts",
+    "environment.yml", ".python-version",
+];
+/// A command that says one of these, or makes one of [`BUILD_OUTPUTS`], depends on the source too.
+const BUILD_WORDS: &[&str] = &["build", "compile", "generate", "codegen", "tsc", "cmake", "migrate"];
+const BUILD_OUTPUTS: &[&str] = &["dist", "build", "out", "lib", "generated", ".next"];
+
+impl Site {
+    /// Sets up for `commit`, which must be checked out. Returns the commands that ran; only the last can have failed.
+    ///
+    /// Everything runs again when a manifest, a lockfile or a script that set-up names has changed. Commands that
+    /// build run again for every commit, since a stale `dist/` would be tested in place of the change.
+    pub fn set_up(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
+        let commands = &self.shared.project.setup;
+        let stale = self.stale_commands(commit)?;
+        if stale.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.remember(|memory| {
+            memory.set_up_for = None;
+            memory.made.resize(commands.len(), Vec::new());
+        })?;
+        // A dependency that the commit no longer declares must not stay installed.
+        if self.tenant != Tenant::Generator {
+            self.remember(|memory| stale.iter().for_each(|index| memory.made[*index].clear()))?;
+            self.check_out(commit)?;
+        }
+        let mut runs: Vec<CommandRun> = Vec::new();
+        let mut before = self.worktree.untracked()?;
+        for index in stale {
+            let run = self.run("setup", &commands[index], commit, &logs.join(format!("setup-{}.log", index + 1)), cancel);
+            let after = self.worktree.untracked()?;
+            let made = after.iter().filter(|path| !before.contains(path) && !path.ends_with("__pycache__"));
+            self.remember(|memory| memory.made[index].extend(made.map(|path| path.to_string_lossy().into_owned())))?;
+            before = after;
+            runs.push(run?);
+            if runs.last().is_some_and(|run| !run.passed) {
+                break;
+            }
+        }
+        // What set-up rewrote, such as a lockfile, is neither the commit nor the agent's work.
+        self.worktree.restore(commit)?;
+        if runs.iter().all(|run| run.passed) {
+            self.remember(|memory| memory.set_up_for = Some(commit.clone()))?;
+        }
+        Ok(runs)
+    }
+
+    fn stale_commands(&self, commit: &Oid) -> Result<Vec<usize>> {
+        let commands = &self.shared.project.setup;
+        let memory = self.memory();
+        let Some(previous) = memory.set_up_for.as_ref().filter(|_| memory.made.len() == commands.len()) else {
+            return Ok((0..commands.len()).collect());
+        };
+        let changes = if previous == commit { Vec::new() } else { self.shared.repo.changes(previous, commit)? };
+        let mut changed = changes.iter().flat_map(|change| change.entries()).map(|entry| entry.name());
+        let is_lost = memory.made.iter().flatten().any(|path| self.root().join(path).symlink_metadata().is_err());
+        let everything = is_lost || changed.any(|path| is_manifest(&path) || commands.iter().any(|command| names(command, &path)));
+        let builds = |index: usize| {
+            commands[index].split(|c: char| !c.is_alphanumeric()).any(|word| BUILD_WORDS.contains(&word))
+                || memory.made[index].iter().any(|path| BUILD_OUTPUTS.contains(&file_name(path)) || path.ends_with(".so"))
+        };
+        Ok((0..commands.len()).filter(|index| everything || (!changes.is_empty() && builds(*index))).collect())
+    }
+
+    fn remember(&self, change: impl FnOnce(&mut super::Memory)) -> Result<()> {
+        let mut memory = self.memory();
+        change(&mut memory);
+        files::replace(&self.memory_file, serde_json::to_vec(&*memory).map_err(Into::into).doing("write", &self.memory_file)?)
+    }
+}
+
+fn is_manifest(path: &str) -> bool {
+    let name = file_name(path);
+    MANIFESTS.iter().any(|(manifest, lockfiles)| *manifest == name || lockfiles.contains(&name))
+        || OTHER_MANIFESTS.contains(&name)
+        || (path.contains("requirements") && name.ends_with(".txt"))
+}
+
+fn names(command: &str, path: &str) -> bool {
+    let mut words = command.split(|c: char| c.is_whitespace() || "'\";&|<>=()".contains(c));
+    words.any(|word| word.trim_start_matches("./") == path || (word == "make" && path == "Makefile"))
+}

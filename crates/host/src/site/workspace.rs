@@ -1,0 +1,121 @@
+//! The sites of one run.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use vouchsafe_core::{
+    bar::Bar,
+    id::{RunId, short_digest},
+    settings::Project,
+};
+
+use super::{Site, Tenant};
+use crate::{
+    cancel::Cancel,
+    error::{IoContext, Result},
+    files,
+    git::Repo,
+    secrets::Secrets,
+    store::{Lock, Store},
+};
+
+pub struct Workspace {
+    shared: Arc<Shared>,
+    sites: Mutex<BTreeMap<String, Arc<Site>>>,
+}
+
+pub(super) struct Shared {
+    pub repo: Repo,
+    pub store: Store,
+    pub run: RunId,
+    pub folder: PathBuf,
+    /// With the contract's own `setup` in place of the config's.
+    pub project: Project,
+    /// Variables that hold agents' keys, whatever they are called.
+    pub key_names: Vec<String>,
+    pub check_timeout: Duration,
+    pub secrets: Arc<Secrets>,
+}
+
+impl Workspace {
+    pub fn new(repo: &Repo, store: &Store, run: &RunId, bar: &Bar) -> Result<Self> {
+        let folder = store.work_folder(run);
+        files::create_private(&folder)?;
+        let project = Project { setup: bar.setup().to_vec(), ..bar.settings.project.clone() };
+        let key_names: Vec<_> = bar.settings.agents.values().filter_map(|agent| agent.api_key_env.clone()).collect();
+        let shared = Shared {
+            repo: repo.clone(),
+            store: store.clone(),
+            run: run.clone(),
+            folder: folder.canonicalize().doing("find", &folder)?,
+            secrets: Arc::new(secrets_of(repo.root(), &project, &key_names)),
+            project,
+            key_names,
+            check_timeout: bar.settings.limits.check_timeout.0,
+        };
+        Ok(Self { shared: Arc::new(shared), sites: Mutex::default() })
+    }
+
+    /// The site of that name, as it was left. A new one is empty until something is checked out.
+    pub fn site(&self, name: &str, tenant: Tenant) -> Result<Arc<Site>> {
+        let mut sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(site) = sites.get(name) {
+            return Ok(site.clone());
+        }
+        let site = Arc::new(Site::open(self.shared.clone(), name, tenant)?);
+        sites.insert(name.to_owned(), site.clone());
+        Ok(site)
+    }
+
+    pub fn secrets(&self) -> &Arc<Secrets> {
+        &self.shared.secrets
+    }
+
+    /// Waits for the project's `exclusive` resources. Hold the result while an agent or a command runs;
+    /// [`Site::run`] takes them itself.
+    pub fn take_exclusive(&self, cancel: &Cancel) -> Result<Vec<Lock>> {
+        self.shared.take_exclusive(cancel)
+    }
+}
+
+impl Shared {
+    pub fn copied(&self) -> impl Iterator<Item = PathBuf> {
+        self.project.copy.iter().map(|path| Path::new(path.trim_start_matches("./")).components().collect())
+    }
+
+    pub fn take_exclusive(&self, cancel: &Cancel) -> Result<Vec<Lock>> {
+        // One order for everyone, so that nobody deadlocks.
+        let mut names: Vec<_> = self.project.exclusive.iter().collect();
+        names.sort();
+        names.dedup();
+        names.iter().map(|name| Lock::take(&self.store.lock_file(&format!("exclusive-{}", short_digest(name))), cancel)).collect()
+    }
+
+    /// The lowest number from 1 that no other worktree has, or `preferred` if that is free.
+    pub fn take_slot(&self, preferred: u32) -> Result<(u32, Lock)> {
+        let mut slot = preferred.max(1);
+        for next in 1.. {
+            if let Some(lock) = Lock::try_take(&self.store.lock_file(&format!("slot-{slot}")))? {
+                return Ok((slot, lock));
+            }
+            slot = next;
+        }
+        unreachable!("there is always another number")
+    }
+}
+
+fn secrets_of(root: &Path, project: &Project, key_names: &[String]) -> Secrets {
+    const MAX_FILE_BYTES: u64 = 1 << 20;
+    let mut secrets = Secrets::from_environment(key_names);
+    project.env.iter().for_each(|(name, value)| secrets.learn(name, value));
+    for file in project.copy.iter().map(|path| root.join(path)) {
+        if file.metadata().is_ok_and(|meta| meta.len() <= MAX_FILE_BYTES) {
+            secrets.learn_file(&std::fs::read_to_string(file).unwrap_or_default());
+        }
+    }
+    secrets
+}

@@ -1,0 +1,124 @@
+//! Where runs live, outside every repository.
+//!
+//! ```text
+//! runs/<run>/            journal.jsonl, bar.json, report.md, logs/
+//! work/<run>/            the worktrees, and our git directories for them
+//! repositories/<key>/    which runs a repository has, and the latest of each contract
+//! locks/                 slots and exclusive resources
+//! ```
+
+mod journal;
+mod lock;
+mod run_folder;
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use vouchsafe_core::id::{RunId, short_digest};
+
+pub use self::{journal::Journal, lock::Lock, run_folder::RunFolder};
+use crate::{
+    error::{HostError, IoContext, Result},
+    files,
+    git::Repo,
+};
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    home: PathBuf,
+}
+
+impl Store {
+    /// Nothing is created until something is stored.
+    pub fn at(home: PathBuf) -> Self {
+        Self { home }
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn run(&self, id: &RunId) -> RunFolder {
+        RunFolder { id: id.clone(), path: self.home.join("runs").join(id.as_str()) }
+    }
+
+    pub fn work_folder(&self, id: &RunId) -> PathBuf {
+        self.home.join("work").join(id.as_str())
+    }
+
+    pub fn repository_folder(&self, repo: &Repo) -> PathBuf {
+        self.home.join("repositories").join(repo.key())
+    }
+
+    pub fn lock_file(&self, name: &str) -> PathBuf {
+        self.home.join("locks").join(name)
+    }
+
+    /// Makes the folder of a new run. It is listed once [`Store::register`] is called.
+    pub fn create_run(&self) -> Result<RunFolder> {
+        files::create_private(&self.home.join("runs"))?;
+        files::create_private(&self.home.join("work"))?;
+        loop {
+            let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
+            let run = self.run(&RunId::new(format!("{time}-{:04x}", fastrand::u16(..))));
+            match fs::create_dir(&run.path) {
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                created => return created.doing("create", &run.path).map(|()| run),
+            }
+        }
+    }
+
+    /// Lists a run under its repository and, given a `counter_key`, as the latest of its contract.
+    pub fn register(&self, repo: &Repo, id: &RunId, counter_key: Option<&str>) -> Result<()> {
+        let folder = self.repository_folder(repo);
+        files::create_private(&folder)?;
+        let list = folder.join("runs");
+        let opened = File::options().create(true).append(true).open(&list);
+        // The leading line feed keeps a torn entry from spoiling this one.
+        opened.and_then(|mut file| file.write_all(format!("\n{id}\n").as_bytes())).doing("write", &list)?;
+        counter_key.map_or(Ok(()), |key| files::replace(&self.counter_file(repo, key), id.as_str()))
+    }
+
+    /// A repository's runs, oldest first. The folders of some may have been removed.
+    pub fn runs_of(&self, repo: &Repo) -> Result<Vec<RunId>> {
+        let list = files::read_if_present(&self.repository_folder(repo).join("runs"))?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&list).split_whitespace().map(RunId::new).collect())
+    }
+
+    /// The run whose journal holds a contract's counters.
+    pub fn latest_of_contract(&self, repo: &Repo, counter_key: &str) -> Result<Option<RunFolder>> {
+        let id = files::read_if_present(&self.counter_file(repo, counter_key))?;
+        Ok(id.map(|id| self.run(&RunId::new(String::from_utf8_lossy(&id)))).filter(RunFolder::exists))
+    }
+
+    fn counter_file(&self, repo: &Repo, counter_key: &str) -> PathBuf {
+        self.repository_folder(repo).join("contracts").join(short_digest(counter_key))
+    }
+
+    /// The runs of every repository, oldest first.
+    pub fn all_runs(&self) -> Vec<RunId> {
+        let entries = fs::read_dir(self.home.join("runs")).into_iter().flatten().flatten();
+        let mut ids: Vec<_> = entries.map(|entry| RunId::new(entry.file_name().to_string_lossy())).collect();
+        ids.sort();
+        ids
+    }
+
+    /// The run with this id, or the only one whose id starts or ends so.
+    pub fn find(&self, name: &str) -> Result<RunFolder> {
+        let exact = self.run(&RunId::new(name));
+        if !name.contains('/') && exact.exists() {
+            return Ok(exact);
+        }
+        let fits = |id: &RunId| !name.is_empty() && (id.as_str().starts_with(name) || id.as_str().ends_with(name));
+        let found: Vec<_> = self.all_runs().into_iter().filter(fits).map(|id| self.run(&id)).filter(RunFolder::exists).collect();
+        let hint = "`vouchsafe status --all` lists the runs";
+        match &found[..] {
+            [run] => Ok(run.clone()),
+            [] => Err(HostError::refused(format!("there is no run `{name}` in {}", self.home.display()), hint)),
+            several => Err(HostError::refused(format!("`{name}` fits {} runs", several.len()), hint)),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The files of one run.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use vouchsafe_core::{
+    bar::Bar,
+    event::Record,
+    id::{RunId, digest},
+    state::RunState,
+};
+
+use super::{Lock, journal};
+use crate::{
+    error::{HostError, IoContext, Result},
+    files,
+};
+
+const BAR_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct StoredBar<T> {
+    version: u32,
+    bar: T,
+}
+
+#[derive(Clone, Debug)]
+pub struct RunFolder {
+    pub id: RunId,
+    pub path: PathBuf,
+}
+
+impl RunFolder {
+    pub fn journal(&self) -> PathBuf {
+        self.path.join("journal.jsonl")
+    }
+
+    pub fn report(&self) -> PathBuf {
+        self.path.join("report.md")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.path.join("logs")
+    }
+
+    pub(super) fn lock(&self) -> PathBuf {
+        self.path.join("lock")
+    }
+
+    pub fn exists(&self) -> bool {
+        self.journal().is_file()
+    }
+
+    /// Whether a supervisor is at work on it now.
+    pub fn is_driven(&self) -> bool {
+        Lock::is_held(&self.lock())
+    }
+
+    pub fn records(&self) -> Result<Vec<Record>> {
+        journal::read(&self.journal()).map(|read| read.records)
+    }
+
+    pub fn state(&self) -> Result<RunState> {
+        RunState::fold(&self.records()?)
+            .ok_or_else(|| HostError::Damaged { path: self.journal(), detail: "it does not begin with the start of a run".into() })
+    }
+
+    /// Stores the bar, and returns the hash that the journal keeps.
+    pub fn freeze(&self, bar: &Bar) -> Result<String> {
+        let path = self.path.join("bar.json");
+        let json = serde_json::to_vec(&StoredBar { version: BAR_VERSION, bar }).map_err(Into::into).doing("write", &path)?;
+        files::replace(&path, &json)?;
+        Ok(digest(json))
+    }
+
+    pub fn bar(&self, hash: &str) -> Result<Bar> {
+        let path = self.path.join("bar.json");
+        let json = std::fs::read(&path).doing("read", &path)?;
+        let damaged = |detail: String| HostError::Damaged { path: path.clone(), detail };
+        if digest(&json) != hash {
+            return Err(damaged("it changed after the run started".into()));
+        }
+        serde_json::from_slice::<StoredBar<Bar>>(&json).map(|stored| stored.bar).map_err(|error| damaged(error.to_string()))
+    }
+}
