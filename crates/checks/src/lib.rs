@@ -1,3 +1,7 @@
 //! The four layers that judge a commit.
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
+
+mod bench;
+
+pub use bench::{Bench, Candidate};

@@ -23,7 +23,8 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 /// Replaces a file so that a crash leaves either the old contents or the new.
 pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     create_parent(path)?;
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).doing("write", path)?;
+    let mut draft =
+        tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).doing("write", path)?;
     draft.write_all(contents.as_ref()).and_then(|()| draft.as_file().sync_data()).doing("write", path)?;
     draft.persist(path).map(drop).map_err(|error| error.error).doing("write", path)
 }
@@ -79,7 +80,9 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
 /// Git compares an index's own time with its entries' to notice quick edits, so a copy must keep it.
 pub(crate) fn copy_keeping_time(from: &Path, to: &Path) -> Result<()> {
     let modified = from.metadata().and_then(|meta| meta.modified()).doing("read", from)?;
-    fs::copy(from, to).and_then(|_| File::options().write(true).open(to)?.set_modified(modified)).doing("write", to)
+    fs::copy(from, to)
+        .and_then(|_| File::options().write(true).open(to)?.set_modified(modified))
+        .doing("write", to)
 }
 
 fn create_parent(path: &Path) -> Result<()> {

@@ -1,3 +1,11 @@
 //! Scripted agents, a mock model server and throw-away repositories for tests.
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
+#![allow(clippy::disallowed_methods)]
+
+mod ran;
+mod scripted;
+mod world;
+
+pub use ran::{Ran, is_alive, wait_until};
+pub use world::{World, tools};

@@ -24,9 +24,10 @@ impl Blob {
     /// `None` for a file that is binary or too large.
     pub fn into_text(self) -> Option<String> {
         match self {
-            Self::Bytes(bytes) if !bytes.iter().take(8000).any(|byte| *byte == 0) => {
-                Some(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
-            }
+            Self::Bytes(bytes) if !bytes.iter().take(8000).any(|byte| *byte == 0) => Some(
+                String::from_utf8(bytes)
+                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+            ),
             _ => None,
         }
     }

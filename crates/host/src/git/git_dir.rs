@@ -46,8 +46,14 @@ pub(super) fn write_visible(repo: &Repo, folder: &Path, commit: &Oid, index: &Pa
         None => borrow(repo, commit).map(|borrowed| repo.borrowed.get_or_init(|| borrowed))?,
     };
     files::remove(folder)?;
-    let identity = "[user]\nname = vouchsafe\nemail = vouchsafe@localhost\n[commit]\ngpgsign = false\n[gc]\nauto = 0\n";
-    write_skeleton(repo, folder, &[&format_config(repo), identity, &borrowed.config].concat(), "ref: refs/heads/work")?;
+    let identity =
+        "[user]\nname = vouchsafe\nemail = vouchsafe@localhost\n[commit]\ngpgsign = false\n[gc]\nauto = 0\n";
+    write_skeleton(
+        repo,
+        folder,
+        &[&format_config(repo), identity, &borrowed.config].concat(),
+        "ref: refs/heads/work",
+    )?;
     files::write(&folder.join("refs/heads/work"), format!("{commit}\n"))?;
     files::write(&folder.join("packed-refs"), &borrowed.packed_refs)?;
     let objects = repo.common_dir().join("objects");
@@ -71,21 +77,32 @@ fn write_skeleton(repo: &Repo, folder: &Path, config: &str, head: &str) -> Resul
 fn format_config(repo: &Repo) -> String {
     match repo.object_format.as_str() {
         "sha1" => "[core]\nrepositoryformatversion = 0\nbare = false\n".into(),
-        other => format!("[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {other}\n"),
+        other => format!(
+            "[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {other}\n"
+        ),
     }
 }
 
 fn borrow(repo: &Repo, commit: &Oid) -> Result<Borrowed> {
     let keys = r"^(filter\.|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$)";
-    let listing = repo.git.attempt(&["config", "--local", "--includes", "-z", "--get-regexp", keys], b"")?.stdout;
+    let listing =
+        repo.git.attempt(&["config", "--local", "--includes", "-z", "--get-regexp", keys], b"")?.stdout;
     let mut config = String::new();
     for entry in fields(&listing).map(text) {
         let (key, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
         let Some((section, name)) = key.rsplit_once('.') else { continue };
-        let section = section.split_once('.').map_or(section.to_owned(), |(outer, inner)| format!("{outer} {}", quoted(inner)));
+        let section = section
+            .split_once('.')
+            .map_or(section.to_owned(), |(outer, inner)| format!("{outer} {}", quoted(inner)));
         let _ = writeln!(config, "[{section}]\n{name} = {}", quoted(value));
     }
-    let packed_refs = repo.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit.as_str(), "refs/tags"])?;
+    let packed_refs = repo.git.run(&[
+        "for-each-ref",
+        "--format=%(objectname) %(refname)",
+        "--merged",
+        commit.as_str(),
+        "refs/tags",
+    ])?;
     Ok(Borrowed { config, packed_refs })
 }
 

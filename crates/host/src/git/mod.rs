@@ -43,7 +43,13 @@ pub(crate) const LOCATING_VARIABLES: &[&str] = &[
     "GIT_PREFIX",
 ];
 
-const SETTINGS: &[&str] = &["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false", "gc.auto=0"];
+const SETTINGS: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "gc.auto=0",
+];
 
 /// Calls of git in one folder and environment.
 #[derive(Clone, Debug)]
@@ -51,7 +57,9 @@ struct Git(Spec);
 
 impl Git {
     fn at(folder: &Path) -> Self {
-        let env = std::env::vars_os().filter(|(name, _)| !LOCATING_VARIABLES.iter().any(|known| name == known)).collect();
+        let env = std::env::vars_os()
+            .filter(|(name, _)| !LOCATING_VARIABLES.iter().any(|known| name == known))
+            .collect();
         Self(Spec { folder: folder.to_owned(), env, ..Spec::default() })
             .with("LC_ALL", "C")
             .with("GIT_OPTIONAL_LOCKS", "0")
@@ -71,7 +79,10 @@ impl Git {
 
     fn attempt(&self, args: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Captured> {
         process::capture(&self.spec(args), input).map_err(|error| match self.0.folder.is_dir() {
-            true => HostError::refused(format!("cannot start git: {error}"), "install git 2.36 or newer and put it on PATH"),
+            true => HostError::refused(
+                format!("cannot start git: {error}"),
+                "install git 2.36 or newer and put it on PATH",
+            ),
             false => HostError::Io { action: "enter", path: self.0.folder.clone(), cause: error },
         })
     }

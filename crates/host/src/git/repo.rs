@@ -30,17 +30,28 @@ impl Repo {
     pub fn discover(folder: &Path) -> Result<Self> {
         Self::locate(Git::at(folder))?.map_err(|stderr| {
             if stderr.contains("not a git repository") || stderr.contains("must be run in a work tree") {
-                let hint = "change to your project's checkout, or make one: git init && git add -A && git commit";
+                let hint =
+                    "change to your project's checkout, or make one: git init && git add -A && git commit";
                 HostError::refused(format!("{} is not in a git checkout", folder.display()), hint)
             } else {
-                HostError::refused(format!("git cannot open {}: {stderr}", folder.display()), "`git status` must work there")
+                HostError::refused(
+                    format!("git cannot open {}: {stderr}", folder.display()),
+                    "`git status` must work there",
+                )
             }
         })
     }
 
     pub(super) fn locate(mut git: Git) -> Result<Result<Self, String>> {
-        let questions = ["--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--is-shallow-repository"];
-        let answer = git.attempt(&[&["rev-parse", "--path-format=absolute"], &questions[..]].concat(), b"")?;
+        let questions = [
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+            "--show-object-format",
+            "--is-shallow-repository",
+        ];
+        let answer =
+            git.attempt(&[&["rev-parse", "--path-format=absolute"], &questions[..]].concat(), b"")?;
         let lines: Vec<_> = answer.stdout.split(|byte| *byte == b'\n').collect();
         let (0, [root, git_dir, common_dir, format, shallow, _]) = (answer.code, &lines[..]) else {
             return Ok(Err(answer.stderr));
@@ -77,7 +88,13 @@ impl Repo {
 
     /// The commit that `revision` names.
     pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
-        let found = self.git.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])?;
+        let found = self.git.ask(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])?;
         Ok(found.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(Oid::new))
     }
 
@@ -91,7 +108,8 @@ impl Repo {
 
     /// Paths that differ from HEAD or are untracked. A wholly untracked folder is one path.
     pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
-        let status = self.git.run(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"])?;
+        let status =
+            self.git.run(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"])?;
         Ok(fields(&status).filter_map(|entry| entry.get(3..)).map(path).collect())
     }
 
@@ -107,11 +125,20 @@ impl Repo {
 
     /// Commits under the user's identity, or under ours if they have none.
     pub fn commit_tree(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
-        let args = ["-c", "user.useConfigOnly=true", "commit-tree", "--no-gpg-sign", "-p", parent.as_str(), tree.as_str()];
+        let args = [
+            "-c",
+            "user.useConfigOnly=true",
+            "commit-tree",
+            "--no-gpg-sign",
+            "-p",
+            parent.as_str(),
+            tree.as_str(),
+        ];
         let message = message.replace('\0', "");
         let commit = self.git.feed(&args, message.as_bytes()).or_else(|_| {
             let ours = ["AUTHOR", "COMMITTER"].iter().fold(self.git.clone(), |git, who| {
-                git.with(&format!("GIT_{who}_NAME"), "vouchsafe").with(&format!("GIT_{who}_EMAIL"), "vouchsafe@localhost")
+                git.with(&format!("GIT_{who}_NAME"), "vouchsafe")
+                    .with(&format!("GIT_{who}_EMAIL"), "vouchsafe@localhost")
             });
             ours.feed(&args, message.as_bytes())
         })?;
@@ -127,13 +154,16 @@ impl Repo {
     /// Makes `vouchsafe/<name>`, or `<name>-2` and so on when that holds other work. No branch is ever moved.
     pub fn deliver(&self, name: &str, commit: &Oid) -> Result<String> {
         // A branch named `vouchsafe` leaves no room for any under `vouchsafe/`.
-        let prefix = if self.resolve("refs/heads/vouchsafe")?.is_some() { "vouchsafe-" } else { "vouchsafe/" };
+        let prefix =
+            if self.resolve("refs/heads/vouchsafe")?.is_some() { "vouchsafe-" } else { "vouchsafe/" };
         let listing = self.git.run(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/"])?;
         let listing = text(&listing);
-        let taken: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix("refs/heads/")?.split_once(' ')).collect();
+        let taken: Vec<_> =
+            listing.lines().filter_map(|line| line.strip_prefix("refs/heads/")?.split_once(' ')).collect();
         let mut refusals = 0;
         for number in 1.. {
-            let branch = if number == 1 { format!("{prefix}{name}") } else { format!("{prefix}{name}-{number}") };
+            let branch =
+                if number == 1 { format!("{prefix}{name}") } else { format!("{prefix}{name}-{number}") };
             if taken.contains(&(&branch, commit.as_str())) {
                 return Ok(branch);
             }
@@ -141,13 +171,26 @@ impl Repo {
                 continue;
             }
             // The empty old value refuses a name that a parallel run took a moment ago.
-            match self.git.run(&["update-ref", "-m", "vouchsafe: verified", &format!("refs/heads/{branch}"), commit.as_str(), ""]) {
+            match self.git.run(&[
+                "update-ref",
+                "-m",
+                "vouchsafe: verified",
+                &format!("refs/heads/{branch}"),
+                commit.as_str(),
+                "",
+            ]) {
                 Ok(_) => return Ok(branch),
                 Err(error) if refusals == 16 => return Err(error),
                 Err(_) => refusals += 1,
             }
         }
         unreachable!("there is always another number")
+    }
+
+    /// Whether any file of `commit` holds `text`, which may be a secret and so stays out of the arguments.
+    pub fn contains_text(&self, commit: &Oid, text: &str) -> Result<bool> {
+        let args = ["grep", "--quiet", "--fixed-strings", "-f", "-", commit.as_str(), "--"];
+        Ok(self.git.attempt(&args, text.as_bytes())?.code == 0)
     }
 
     /// A patch between two commits or trees, with no driver or converter of the user's.

@@ -12,9 +12,26 @@ use super::{Git, nul_terminated};
 use crate::error::Result;
 
 const CACHE_FOLDERS: &[&str] = &[
-    "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".venv", ".eggs",
-    ".ipynb_checkpoints", "node_modules", ".pnpm-store", ".turbo", ".next", ".nuxt", ".svelte-kit", ".parcel-cache",
-    ".nyc_output", ".vite", ".gradle",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
+    ".venv",
+    ".eggs",
+    ".ipynb_checkpoints",
+    "node_modules",
+    ".pnpm-store",
+    ".turbo",
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+    ".parcel-cache",
+    ".nyc_output",
+    ".vite",
+    ".gradle",
 ];
 const CACHE_FILES: &[&str] = &[".coverage", ".eslintcache", ".DS_Store"];
 const CACHE_ENDINGS: &[&str] = &[".pyc", ".pyo", ".egg-info", ".tsbuildinfo"];
@@ -26,7 +43,8 @@ pub fn is_tool_cache(root: &Path, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     CACHE_FOLDERS.iter().chain(CACHE_FILES).any(|cache| name == *cache)
         || CACHE_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || (root.join(path).is_dir() && CACHE_MARKERS.iter().any(|marker| root.join(path).join(marker).exists()))
+        || (root.join(path).is_dir()
+            && CACHE_MARKERS.iter().any(|marker| root.join(path).join(marker).exists()))
 }
 
 /// What to do with a new folder that is a repository of its own.
@@ -34,7 +52,9 @@ pub fn is_tool_cache(root: &Path, path: &Path) -> bool {
 pub(super) enum Nested<'a> {
     Skip,
     /// Those listed are submodules. Any other, as a project generator leaves it, holds ordinary files.
-    Flatten { submodules: &'a [PathBuf] },
+    Flatten {
+        submodules: &'a [PathBuf],
+    },
 }
 
 /// Brings the index up to date with the files, and writes its tree. Tracked files are never left out.
@@ -49,19 +69,27 @@ pub(super) fn stage(git: &Git, leave_out: &[PathBuf], nested: Nested) -> Result<
         }
         match nested {
             _ if !path.as_os_str().as_bytes().ends_with(b"/") => new.push(path),
-            Nested::Flatten { submodules } if submodules.contains(&path) => new.push(path.components().collect()),
+            Nested::Flatten { submodules } if submodules.contains(&path) => {
+                new.push(path.components().collect())
+            }
             Nested::Flatten { .. } => {
                 let mut inner = git.clone().with("GIT_WORK_TREE", git.0.folder.join(&path));
                 inner.0.folder.push(&path);
-                let empty_index = git.0.var("GIT_DIR").map(|dir| Path::new(dir).join("no-index")).unwrap_or_default();
-                pending.extend(untracked(&inner.with("GIT_INDEX_FILE", empty_index))?.iter().map(|file| path.join(file)));
+                let empty_index =
+                    git.0.var("GIT_DIR").map(|dir| Path::new(dir).join("no-index")).unwrap_or_default();
+                pending.extend(
+                    untracked(&inner.with("GIT_INDEX_FILE", empty_index))?.iter().map(|file| path.join(file)),
+                );
             }
             Nested::Skip => {}
         }
     }
     if !new.is_empty() {
         new.sort();
-        git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &nul_terminated(&new))?;
+        git.feed(
+            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+            &nul_terminated(&new),
+        )?;
     }
     git.oid(&["write-tree", "--missing-ok"])
 }
@@ -79,7 +107,8 @@ fn is_in_cache(git: &Git, path: &Path, verdicts: &mut HashMap<PathBuf, bool>) ->
         let is_cache = match verdicts.get(folder) {
             Some(verdict) => *verdict,
             None => {
-                let verdict = is_tool_cache(root, folder) && git.run(&["ls-files".as_ref(), "--".as_ref(), folder])?.is_empty();
+                let verdict = is_tool_cache(root, folder)
+                    && git.run(&["ls-files".as_ref(), "--".as_ref(), folder])?.is_empty();
                 *verdicts.entry(folder.to_owned()).or_insert(verdict)
             }
         };

@@ -19,7 +19,9 @@ impl Worktree {
         let mut empty = Vec::new();
         for Submodule { path, commit, worktree } in self.submodules()? {
             match worktree {
-                Some(worktree) => empty.extend(worktree.check_out(&commit)?.iter().map(|inner| path.join(inner))),
+                Some(worktree) => {
+                    empty.extend(worktree.check_out(&commit)?.iter().map(|inner| path.join(inner)))
+                }
                 None => empty.push(path),
             }
         }
@@ -30,7 +32,10 @@ impl Worktree {
     pub fn submodule_edits(&self) -> Result<Vec<PathBuf>> {
         let mut edits = Vec::new();
         for submodule in self.submodules()? {
-            let inner = submodule.worktree.map(|worktree| worktree.git.paths(&["ls-files", "-z", "--modified"])).transpose()?;
+            let inner = submodule
+                .worktree
+                .map(|worktree| worktree.git.paths(&["ls-files", "-z", "--modified"]))
+                .transpose()?;
             edits.extend(inner.into_iter().flatten().map(|path| submodule.path.join(path)));
         }
         Ok(edits)
@@ -41,7 +46,15 @@ impl Worktree {
         if !self.root().join(".gitmodules").is_file() {
             return Ok(Vec::new());
         }
-        let args = ["config", "--file", ".gitmodules", "--no-includes", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+        let args = [
+            "config",
+            "--file",
+            ".gitmodules",
+            "--no-includes",
+            "-z",
+            "--get-regexp",
+            r"^submodule\..*\.path$",
+        ];
         let listing = self.git.attempt(&args, b"")?.stdout;
         let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
         let declared = fields(&listing).filter_map(|entry| {
@@ -55,13 +68,21 @@ impl Worktree {
     pub(super) fn submodules(&self) -> Result<Vec<Submodule>> {
         let mut submodules = Vec::new();
         for (name, path) in self.declared_submodules()? {
-            let staged = text(&self.git.run(&["ls-files".as_ref(), "--stage".as_ref(), "--".as_ref(), path.as_path()])?);
-            let Some(commit) = staged.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next()).map(Oid::new) else {
+            let staged = text(&self.git.run(&[
+                "ls-files".as_ref(),
+                "--stage".as_ref(),
+                "--".as_ref(),
+                path.as_path(),
+            ])?);
+            let Some(commit) =
+                staged.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next()).map(Oid::new)
+            else {
                 continue;
             };
             let private = self.private.join("modules").join(short_digest(&name));
             let source = self.users_copy(&name, &path, &commit)?;
-            let worktree = source.map(|repo| Worktree::open(&repo, &self.root().join(&path), &private)).transpose()?;
+            let worktree =
+                source.map(|repo| Worktree::open(&repo, &self.root().join(&path), &private)).transpose()?;
             submodules.push(Submodule { path, commit, worktree });
         }
         Ok(submodules)
@@ -71,7 +92,8 @@ impl Worktree {
         let checkout = self.repo.root().join(path);
         let folder = if checkout.is_dir() { checkout.as_path() } else { self.repo.root() };
         for git_dir in [checkout.join(".git"), self.repo.common_dir().join("modules").join(name)] {
-            if let Ok(repo) = Repo::locate(Git::at(folder).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", folder))?
+            if let Ok(repo) =
+                Repo::locate(Git::at(folder).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", folder))?
                 && repo.resolve(commit.as_str())?.is_some()
             {
                 return Ok(Some(repo));

@@ -19,8 +19,12 @@ pub enum Mode {
     Submodule,
 }
 
-const MODES: [(Mode, &str); 4] =
-    [(Mode::File, "100644"), (Mode::Executable, "100755"), (Mode::Symlink, "120000"), (Mode::Submodule, "160000")];
+const MODES: [(Mode, &str); 4] = [
+    (Mode::File, "100644"),
+    (Mode::Executable, "100755"),
+    (Mode::Symlink, "120000"),
+    (Mode::Submodule, "160000"),
+];
 
 /// A file in a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,17 +71,32 @@ impl Change {
 impl Repo {
     /// What differs between two commits or trees, with renames found.
     pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
-        let args = ["diff-tree", "-r", "-z", "--raw", "-M", "-l1000", "--ignore-submodules=none", old.as_str(), new.as_str()];
+        let args = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "--raw",
+            "-M",
+            "-l1000",
+            "--ignore-submodules=none",
+            old.as_str(),
+            new.as_str(),
+        ];
         let output = self.git.run(&args)?;
         let mut fields = fields(&output);
         let mut next = || {
             let header = text(fields.next()?);
-            let [old_mode, new_mode, old_oid, new_oid, status] = header.get(1..)?.split(' ').collect::<Vec<_>>()[..] else {
+            let [old_mode, new_mode, old_oid, new_oid, status] =
+                header.get(1..)?.split(' ').collect::<Vec<_>>()[..]
+            else {
                 return None;
             };
             let old_name = fields.next()?;
             let new_name = if status.starts_with('R') { fields.next()? } else { old_name };
-            Some(Change { old: Entry::parse(old_mode, old_oid, old_name), new: Entry::parse(new_mode, new_oid, new_name) })
+            Some(Change {
+                old: Entry::parse(old_mode, old_oid, old_name),
+                new: Entry::parse(new_mode, new_oid, new_name),
+            })
         };
         Ok(std::iter::from_fn(&mut next).collect())
     }
@@ -85,7 +104,9 @@ impl Repo {
     /// Every file of a commit or tree, or those at and under `paths`.
     pub fn files(&self, tree: &Oid, paths: &[&Path]) -> Result<Vec<Entry>> {
         let words = ["ls-tree", "-r", "-z", "--full-tree", tree.as_str(), "--"].map(OsStr::new);
-        let output = self.git.run(&words.into_iter().chain(paths.iter().map(|path| path.as_os_str())).collect::<Vec<_>>())?;
+        let output = self
+            .git
+            .run(&words.into_iter().chain(paths.iter().map(|path| path.as_os_str())).collect::<Vec<_>>())?;
         let parse = |line: &[u8]| {
             let tab = line.iter().position(|byte| *byte == b'\t')?;
             let header = text(&line[..tab]);
@@ -96,27 +117,35 @@ impl Repo {
     }
 
     pub fn write_blob(&self, contents: &[u8]) -> Result<Oid> {
-        self.git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], contents).map(|id| Oid::new(text(&id)))
+        self.git
+            .feed(&["hash-object", "-w", "--no-filters", "--stdin"], contents)
+            .map(|id| Oid::new(text(&id)))
     }
 
     /// A tree like `tree`, with `remove` taken out and then `put` laid over it.
     pub fn edit_tree(&self, tree: &Oid, remove: &[PathBuf], put: &[Entry]) -> Result<Oid> {
         let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
         let git = self.git.clone().with("GIT_INDEX_FILE", scratch.path().join("index"));
-        let whole = |args: &[&'static str]| [&["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"], args].concat();
+        let whole = |args: &[&'static str]| {
+            [&["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"], args].concat()
+        };
         git.run(&[&whole(&["read-tree"])[..], &[tree.as_str()]].concat())?;
         let nothing = "0".repeat(tree.as_str().len());
         let octal = |mode| MODES.iter().find(|(known, _)| *known == mode).map_or("0", |(_, octal)| octal);
         let removals = remove.iter().map(|path| (format!("0 {nothing}\t"), path));
-        let additions = put.iter().map(|entry| (format!("{} {}\t", octal(entry.mode), entry.oid), &entry.path));
-        let lines = removals.chain(additions).flat_map(|(head, path)| [head.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat());
+        let additions =
+            put.iter().map(|entry| (format!("{} {}\t", octal(entry.mode), entry.oid), &entry.path));
+        let lines = removals
+            .chain(additions)
+            .flat_map(|(head, path)| [head.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat());
         git.feed(&whole(&["update-index", "--replace", "-z", "--index-info"]), &lines.collect::<Vec<_>>())?;
         git.oid(&whole(&["write-tree", "--missing-ok"]))
     }
 
     /// `tree` with each of `changes` undone.
     pub fn undo(&self, tree: &Oid, changes: &[Change]) -> Result<Oid> {
-        let remove: Vec<_> = changes.iter().filter_map(|change| Some(change.new.as_ref()?.path.clone())).collect();
+        let remove: Vec<_> =
+            changes.iter().filter_map(|change| Some(change.new.as_ref()?.path.clone())).collect();
         let put: Vec<_> = changes.iter().filter_map(|change| change.old.clone()).collect();
         self.edit_tree(tree, &remove, &put)
     }

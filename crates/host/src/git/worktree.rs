@@ -56,7 +56,8 @@ impl Worktree {
     pub fn snapshot(&self, leave_out: &[PathBuf]) -> Result<Oid> {
         let submodules: Vec<_> = self.declared_submodules()?.into_iter().map(|(_, path)| path).collect();
         // Git would run `git status` in each, under config that the agent can write. Adding them anew does not.
-        let filled: Vec<_> = submodules.iter().filter(|path| self.root().join(path).join(".git").exists()).cloned().collect();
+        let filled: Vec<_> =
+            submodules.iter().filter(|path| self.root().join(path).join(".git").exists()).cloned().collect();
         if !filled.is_empty() {
             self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &nul_terminated(&filled))?;
         }

@@ -11,11 +11,28 @@ use crate::{git::LOCATING_VARIABLES, process::Env, secrets::is_secret_name};
 
 /// Each of these made tests pass on code other than the checked commit, or let a worktree change the user's setup.
 const NOT_INHERITED: &[&str] = &[
-    "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "POETRY_ACTIVE", "PIPENV_ACTIVE", "PIPENV_PIPFILE", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT",
-    "PYTHONPYCACHEPREFIX", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "CARGO_MANIFEST_DIR", "GOWORK",
-    "TURBO_CACHE_DIR", "BUNDLE_GEMFILE", "INIT_CWD", "npm_config_local_prefix", "npm_package_json", "OLDPWD",
+    "VIRTUAL_ENV",
+    "VIRTUAL_ENV_PROMPT",
+    "POETRY_ACTIVE",
+    "PIPENV_ACTIVE",
+    "PIPENV_PIPFILE",
+    "UV_PROJECT",
+    "UV_PROJECT_ENVIRONMENT",
+    "PYTHONPYCACHEPREFIX",
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "CARGO_MANIFEST_DIR",
+    "GOWORK",
+    "TURBO_CACHE_DIR",
+    "BUNDLE_GEMFILE",
+    "INIT_CWD",
+    "npm_config_local_prefix",
+    "npm_package_json",
+    "OLDPWD",
 ];
-const SEARCH_PATHS: &[&str] = &["PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "CLASSPATH", "RUBYLIB", "PERL5LIB"];
+const SEARCH_PATHS: &[&str] =
+    &["PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "CLASSPATH", "RUBYLIB", "PERL5LIB"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Audience {
@@ -25,17 +42,24 @@ pub(super) enum Audience {
 
 pub(super) fn of(site: &Site, audience: Audience) -> Env {
     let shared = &site.shared;
-    let mut env: Env = env::vars_os().filter(|(name, _)| is_inherited(site, audience, &name.to_string_lossy())).collect();
+    let mut env: Env =
+        env::vars_os().filter(|(name, _)| is_inherited(site, audience, &name.to_string_lossy())).collect();
     let users_venv = env::var_os("VIRTUAL_ENV").filter(|venv| !venv.is_empty()).map(PathBuf::from);
     // A home folder that is itself a repository still holds the user's tools.
-    let checkout = Some(shared.repo.root()).filter(|root| env::home_dir().is_none_or(|home| !home.starts_with(root)));
+    let checkout =
+        Some(shared.repo.root()).filter(|root| env::home_dir().is_none_or(|home| !home.starts_with(root)));
     let leads_back = |entry: &Path| {
         let real = entry.canonicalize().unwrap_or_else(|_| entry.to_owned());
-        entry.is_absolute() && checkout.into_iter().chain(users_venv.as_deref()).any(|off| entry.starts_with(off) || real.starts_with(off))
+        entry.is_absolute()
+            && checkout
+                .into_iter()
+                .chain(users_venv.as_deref())
+                .any(|off| entry.starts_with(off) || real.starts_with(off))
     };
     for name in SEARCH_PATHS {
         let Some(value) = env.remove(OsStr::new(name)) else { continue };
-        let kept = env::split_paths(&value).filter(|entry| !leads_back(entry) && (*name != "PATH" || entry.is_absolute()));
+        let kept = env::split_paths(&value)
+            .filter(|entry| !leads_back(entry) && (*name != "PATH" || entry.is_absolute()));
         if let Some(joined) = env::join_paths(kept).ok().filter(|joined| !joined.is_empty()) {
             env.insert(name.into(), joined);
         }
@@ -57,20 +81,27 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     activate_own_venv(site, &mut env);
 
     let lookup = |name: &str| env.get(OsStr::new(name)).cloned().or_else(|| env::var_os(name));
-    let declared: Vec<_> = shared.project.env.iter().map(|(name, value)| (name.into(), expand(value, lookup))).collect();
+    let declared: Vec<_> =
+        shared.project.env.iter().map(|(name, value)| (name.into(), expand(value, lookup))).collect();
     env.extend(declared);
     env
 }
 
 fn is_inherited(site: &Site, audience: Audience, name: &str) -> bool {
     let is_key = || is_secret_name(name) || site.shared.key_names.iter().any(|key| key == name);
-    !(NOT_INHERITED.contains(&name) || LOCATING_VARIABLES.contains(&name) || (audience == Audience::Command && is_key()))
+    !(NOT_INHERITED.contains(&name)
+        || LOCATING_VARIABLES.contains(&name)
+        || (audience == Audience::Command && is_key()))
 }
 
 /// Only one that set-up made: a commit cannot bring its own interpreter.
 fn activate_own_venv(site: &Site, env: &mut Env) {
     let at_root = site.made().into_iter().filter(|path| path.components().count() == 1);
-    let Some(venv) = at_root.map(|path| site.root().join(path)).find(|path| path.join("pyvenv.cfg").is_file()) else { return };
+    let Some(venv) =
+        at_root.map(|path| site.root().join(path)).find(|path| path.join("pyvenv.cfg").is_file())
+    else {
+        return;
+    };
     let inherited = env.get(OsStr::new("PATH")).into_iter().flat_map(env::split_paths);
     if let Ok(path) = env::join_paths([venv.join("bin")].into_iter().chain(inherited)) {
         env.extend([("PATH".into(), path), ("VIRTUAL_ENV".into(), venv.into())]);
@@ -78,15 +109,26 @@ fn activate_own_venv(site: &Site, env: &mut Env) {
 }
 
 fn cargo_config_shares_builds() -> bool {
-    let homes = env::var_os("CARGO_HOME").map(PathBuf::from).into_iter().chain(env::home_dir().map(|home| home.join(".cargo")));
-    let mut configs = homes.flat_map(|home| ["config.toml", "config"].map(|name| std::fs::read_to_string(home.join(name)))).flatten();
-    configs.any(|text| text.lines().any(|line| !line.trim_start().starts_with('#') && (line.contains("target-dir") || line.contains("build-dir"))))
+    let homes = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(env::home_dir().map(|home| home.join(".cargo")));
+    let mut configs = homes
+        .flat_map(|home| ["config.toml", "config"].map(|name| std::fs::read_to_string(home.join(name))))
+        .flatten();
+    configs.any(|text| {
+        text.lines().any(|line| {
+            !line.trim_start().starts_with('#') && (line.contains("target-dir") || line.contains("build-dir"))
+        })
+    })
 }
 
 /// Replaces each `${NAME}`. A variable that is not set is empty, as in a shell.
 pub fn expand(template: &str, lookup: impl Fn(&str) -> Option<OsString>) -> OsString {
     let (mut expanded, mut rest) = (OsString::new(), template);
-    while let Some((before, (name, after))) = rest.split_once("${").and_then(|(before, tail)| Some((before, tail.split_once('}')?))) {
+    while let Some((before, (name, after))) =
+        rest.split_once("${").and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
+    {
         expanded.push(before);
         expanded.push(lookup(name).unwrap_or_default());
         rest = after;

@@ -68,7 +68,8 @@ impl Site {
         let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
         let memory_file = private.join("site-v1.json");
         let stored = files::read_if_present(&memory_file)?;
-        let mut memory: Memory = stored.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let mut memory: Memory =
+            stored.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
         let (slot, slot_lock) = shared.take_slot(memory.slot)?;
         if slot != memory.slot {
             // Set-up may have prepared a database that is named after the slot.
@@ -77,8 +78,19 @@ impl Site {
         let port = TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
         let port = port.doing("find a free port for", worktree.root())?.port();
         // Not under the work folder: the path of a Unix socket must be short.
-        let temp = std::env::temp_dir().join(format!("vs-{}", short_digest(private.as_os_str().as_encoded_bytes())));
-        let site = Self { shared, tenant, worktree, temp, slot, port, memory_file, memory: memory.into(), _slot_lock: slot_lock };
+        let temp =
+            std::env::temp_dir().join(format!("vs-{}", short_digest(private.as_os_str().as_encoded_bytes())));
+        let site = Self {
+            shared,
+            tenant,
+            worktree,
+            temp,
+            slot,
+            port,
+            memory_file,
+            memory: memory.into(),
+            _slot_lock: slot_lock,
+        };
         site.empty_temp()?;
         Ok(site)
     }
@@ -103,8 +115,10 @@ impl Site {
         let kept = self.made();
         let mut removed = self.worktree.untracked()?;
         removed.retain(|path| !kept.iter().any(|kept| path.starts_with(kept)) && !self.is_cargo_target(path));
-        let caches_among_dependencies = kept.iter().filter(|kept| kept.ends_with("node_modules") && !self.root().join(kept).is_symlink());
-        let stale = caches_among_dependencies.flat_map(|folder| [folder.join(".cache"), folder.join(".vite")]);
+        let caches_among_dependencies =
+            kept.iter().filter(|kept| kept.ends_with("node_modules") && !self.root().join(kept).is_symlink());
+        let stale =
+            caches_among_dependencies.flat_map(|folder| [folder.join(".cache"), folder.join(".vite")]);
         removed.iter().cloned().chain(stale).try_for_each(|path| files::remove(&self.root().join(path)))?;
         self.empty_temp()?;
         self.copy_files()?;
@@ -120,18 +134,34 @@ impl Site {
     pub fn left_out(&self) -> Result<Vec<String>> {
         let provided = self.provided();
         let mut paths = self.worktree.untracked()?;
-        paths.retain(|path| !is_tool_cache(self.root(), path) && !provided.iter().any(|given| path.starts_with(given) || given.starts_with(path)));
+        paths.retain(|path| {
+            !is_tool_cache(self.root(), path)
+                && !provided.iter().any(|given| path.starts_with(given) || given.starts_with(path))
+        });
         paths.extend(self.worktree.submodule_edits()?);
         Ok(paths.iter().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
     /// Runs a shell command at the root, within the check timeout. `passed` means that it exited 0.
-    pub fn run(&self, id: &str, command: &str, target: &Oid, log: &Path, cancel: &Cancel) -> Result<CommandRun> {
+    pub fn run(
+        &self,
+        id: &str,
+        command: &str,
+        target: &Oid,
+        log: &Path,
+        cancel: &Cancel,
+    ) -> Result<CommandRun> {
         let _resources = self.shared.take_exclusive(cancel)?;
         let began = Instant::now();
         files::remove(log)?;
         let mut writer = Log::append_to(log, self.shared.secrets.clone())?;
-        let exit = process::run(&self.surroundings().shell(command), self.shared.check_timeout, cancel, &mut writer, |_| {});
+        let exit = process::run(
+            &self.surroundings().shell(command),
+            self.shared.check_timeout,
+            cancel,
+            &mut writer,
+            |_| {},
+        );
         writer.close()?;
         if exit == Exit::Cancelled {
             return Err(HostError::Cancelled);
@@ -176,7 +206,8 @@ impl Site {
     }
 
     fn is_cargo_target(&self, path: &Path) -> bool {
-        std::fs::read_to_string(self.root().join(path).join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("cargo"))
+        std::fs::read_to_string(self.root().join(path).join("CACHEDIR.TAG"))
+            .is_ok_and(|tag| tag.contains("cargo"))
     }
 
     fn empty_temp(&self) -> Result<()> {

@@ -17,8 +17,17 @@ use crate::{
 
 /// Files beside those in [`MANIFESTS`] that say what to install.
 const OTHER_MANIFESTS: &[&str] = &[
-    "setup.py", "setup.cfg", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", "go.work", "pom.xml", "build.gradle", "build.gradle.kts",
-    "environment.yml", ".python-version",
+    "setup.py",
+    "setup.cfg",
+    "pnpm-workspace.yaml",
+    ".npmrc",
+    ".yarnrc.yml",
+    "go.work",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "environment.yml",
+    ".python-version",
 ];
 /// A command that says one of these, or makes one of [`BUILD_OUTPUTS`], depends on the source too.
 const BUILD_WORDS: &[&str] = &["build", "compile", "generate", "codegen", "tsc", "cmake", "migrate"];
@@ -47,10 +56,18 @@ impl Site {
         let mut runs: Vec<CommandRun> = Vec::new();
         let mut before = self.worktree.untracked()?;
         for index in stale {
-            let run = self.run("setup", &commands[index], commit, &logs.join(format!("setup-{}.log", index + 1)), cancel);
+            let run = self.run(
+                "setup",
+                &commands[index],
+                commit,
+                &logs.join(format!("setup-{}.log", index + 1)),
+                cancel,
+            );
             let after = self.worktree.untracked()?;
             let made = after.iter().filter(|path| !before.contains(path) && !path.ends_with("__pycache__"));
-            self.remember(|memory| memory.made[index].extend(made.map(|path| path.to_string_lossy().into_owned())))?;
+            self.remember(|memory| {
+                memory.made[index].extend(made.map(|path| path.to_string_lossy().into_owned()))
+            })?;
             before = after;
             runs.push(run?);
             if runs.last().is_some_and(|run| !run.passed) {
@@ -68,24 +85,35 @@ impl Site {
     fn stale_commands(&self, commit: &Oid) -> Result<Vec<usize>> {
         let commands = &self.shared.project.setup;
         let memory = self.memory();
-        let Some(previous) = memory.set_up_for.as_ref().filter(|_| memory.made.len() == commands.len()) else {
+        let Some(previous) = memory.set_up_for.as_ref().filter(|_| memory.made.len() == commands.len())
+        else {
             return Ok((0..commands.len()).collect());
         };
-        let changes = if previous == commit { Vec::new() } else { self.shared.repo.changes(previous, commit)? };
+        let changes =
+            if previous == commit { Vec::new() } else { self.shared.repo.changes(previous, commit)? };
         let mut changed = changes.iter().flat_map(|change| change.entries()).map(|entry| entry.name());
-        let is_lost = memory.made.iter().flatten().any(|path| self.root().join(path).symlink_metadata().is_err());
-        let everything = is_lost || changed.any(|path| is_manifest(&path) || commands.iter().any(|command| names(command, &path)));
+        let is_lost =
+            memory.made.iter().flatten().any(|path| self.root().join(path).symlink_metadata().is_err());
+        let everything = is_lost
+            || changed.any(|path| is_manifest(&path) || commands.iter().any(|command| names(command, &path)));
         let builds = |index: usize| {
             commands[index].split(|c: char| !c.is_alphanumeric()).any(|word| BUILD_WORDS.contains(&word))
-                || memory.made[index].iter().any(|path| BUILD_OUTPUTS.contains(&file_name(path)) || path.ends_with(".so"))
+                || memory.made[index]
+                    .iter()
+                    .any(|path| BUILD_OUTPUTS.contains(&file_name(path)) || path.ends_with(".so"))
         };
-        Ok((0..commands.len()).filter(|index| everything || (!changes.is_empty() && builds(*index))).collect())
+        Ok((0..commands.len())
+            .filter(|index| everything || (!changes.is_empty() && builds(*index)))
+            .collect())
     }
 
     fn remember(&self, change: impl FnOnce(&mut super::Memory)) -> Result<()> {
         let mut memory = self.memory();
         change(&mut memory);
-        files::replace(&self.memory_file, serde_json::to_vec(&*memory).map_err(Into::into).doing("write", &self.memory_file)?)
+        files::replace(
+            &self.memory_file,
+            serde_json::to_vec(&*memory).map_err(Into::into).doing("write", &self.memory_file)?,
+        )
     }
 }
 

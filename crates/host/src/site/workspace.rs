@@ -46,7 +46,8 @@ impl Workspace {
         let folder = store.work_folder(run);
         files::create_private(&folder)?;
         let project = Project { setup: bar.setup().to_vec(), ..bar.settings.project.clone() };
-        let key_names: Vec<_> = bar.settings.agents.values().filter_map(|agent| agent.api_key_env.clone()).collect();
+        let key_names: Vec<_> =
+            bar.settings.agents.values().filter_map(|agent| agent.api_key_env.clone()).collect();
         let shared = Shared {
             repo: repo.clone(),
             store: store.clone(),
@@ -92,7 +93,12 @@ impl Shared {
         let mut names: Vec<_> = self.project.exclusive.iter().collect();
         names.sort();
         names.dedup();
-        names.iter().map(|name| Lock::take(&self.store.lock_file(&format!("exclusive-{}", short_digest(name))), cancel)).collect()
+        names
+            .iter()
+            .map(|name| {
+                Lock::take(&self.store.lock_file(&format!("exclusive-{}", short_digest(name))), cancel)
+            })
+            .collect()
     }
 
     /// The lowest number from 1 that no other worktree has, or `preferred` if that is free.

@@ -49,7 +49,10 @@ impl Journal {
             Lock::try_take(&run.lock()).transpose()
         };
         let lock = (0..4).find_map(attempt).transpose()?.ok_or_else(|| {
-            HostError::refused(format!("run {} is still going", run.id), format!("follow it with `vouchsafe status {}`", run.id))
+            HostError::refused(
+                format!("run {} is still going", run.id),
+                format!("follow it with `vouchsafe status {}`", run.id),
+            )
         })?;
         let path = run.journal();
         let Read { length, sum, .. } = read(&path)?;
@@ -61,11 +64,22 @@ impl Journal {
     /// Returns the record as a reader will find it, with secrets masked.
     pub fn append(&mut self, event: Event) -> Result<Record> {
         // Losing any other event to a power cut only repeats work that costs nothing.
-        let is_costly = matches!(event, Event::Started(_) | Event::TurnEnded { .. } | Event::Reviewed(_) | Event::Finished(_) | Event::Resumed(_));
+        let is_costly = matches!(
+            event,
+            Event::Started(_)
+                | Event::TurnEnded { .. }
+                | Event::Reviewed(_)
+                | Event::Finished(_)
+                | Event::Resumed(_)
+        );
         let mut write = || -> std::io::Result<Record> {
             let mut masked = serde_json::to_value(&event)?;
             self.secrets.redact_json(&mut masked);
-            let record = Record { version: JOURNAL_VERSION, at: jiff::Timestamp::now(), event: serde_json::from_value(masked)? };
+            let record = Record {
+                version: JOURNAL_VERSION,
+                at: jiff::Timestamp::now(),
+                event: serde_json::from_value(masked)?,
+            };
             let json = serde_json::to_string(&record)?;
             let body = &json[..json.len() - 1];
             let sum = chain(&self.sum, body);
@@ -91,10 +105,16 @@ pub(super) fn read(path: &Path) -> Result<Read> {
     let mut read = Read { records: Vec::new(), length: 0, sum: String::new() };
     for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
         let number = read.records.len() + 1;
-        let damaged = |what: &str| HostError::Damaged { path: path.to_owned(), detail: format!("line {number} {what}") };
+        let damaged = |what: &str| HostError::Damaged {
+            path: path.to_owned(),
+            detail: format!("line {number} {what}"),
+        };
         let value: serde_json::Value = serde_json::from_slice(line).map_err(|_| damaged("is not JSON"))?;
         if let Some(version) = value["version"].as_u64().filter(|version| *version > JOURNAL_VERSION.into()) {
-            let message = format!("{} has format version {version}, and this release reads up to {JOURNAL_VERSION}", path.display());
+            let message = format!(
+                "{} has format version {version}, and this release reads up to {JOURNAL_VERSION}",
+                path.display()
+            );
             return Err(HostError::refused(message, "upgrade vouchsafe"));
         }
         let text = String::from_utf8_lossy(line);
@@ -102,7 +122,9 @@ pub(super) fn read(path: &Path) -> Result<Read> {
         if value["sum"] != sum.as_str() {
             return Err(damaged("was changed, or a line before it is missing"));
         }
-        read.records.push(serde_json::from_value(value).map_err(|error| damaged(&format!("cannot be read: {error}")))?);
+        read.records.push(
+            serde_json::from_value(value).map_err(|error| damaged(&format!("cannot be read: {error}")))?,
+        );
         (read.length, read.sum) = (read.length + line.len() as u64, sum);
     }
     Ok(read)
@@ -141,7 +163,9 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let run = run_with_two_turns(home.path());
         let whole = fs::read_to_string(run.journal()).unwrap();
-        for damaged in [whole.replace("\"cycle\":2", "\"cycle\":9"), whole.split_once('\n').unwrap().1.to_owned()] {
+        for damaged in
+            [whole.replace("\"cycle\":2", "\"cycle\":9"), whole.split_once('\n').unwrap().1.to_owned()]
+        {
             fs::write(run.journal(), damaged).unwrap();
             assert!(matches!(run.records(), Err(HostError::Damaged { .. })));
         }

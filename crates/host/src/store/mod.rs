@@ -112,12 +112,21 @@ impl Store {
         if !name.contains('/') && exact.exists() {
             return Ok(exact);
         }
-        let fits = |id: &RunId| !name.is_empty() && (id.as_str().starts_with(name) || id.as_str().ends_with(name));
-        let found: Vec<_> = self.all_runs().into_iter().filter(fits).map(|id| self.run(&id)).filter(RunFolder::exists).collect();
+        let fits =
+            |id: &RunId| !name.is_empty() && (id.as_str().starts_with(name) || id.as_str().ends_with(name));
+        let found: Vec<_> = self
+            .all_runs()
+            .into_iter()
+            .filter(fits)
+            .map(|id| self.run(&id))
+            .filter(RunFolder::exists)
+            .collect();
         let hint = "`vouchsafe status --all` lists the runs";
         match &found[..] {
             [run] => Ok(run.clone()),
-            [] => Err(HostError::refused(format!("there is no run `{name}` in {}", self.home.display()), hint)),
+            [] => {
+                Err(HostError::refused(format!("there is no run `{name}` in {}", self.home.display()), hint))
+            }
             several => Err(HostError::refused(format!("`{name}` fits {} runs", several.len()), hint)),
         }
     }

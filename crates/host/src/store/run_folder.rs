@@ -61,14 +61,18 @@ impl RunFolder {
     }
 
     pub fn state(&self) -> Result<RunState> {
-        RunState::fold(&self.records()?)
-            .ok_or_else(|| HostError::Damaged { path: self.journal(), detail: "it does not begin with the start of a run".into() })
+        RunState::fold(&self.records()?).ok_or_else(|| HostError::Damaged {
+            path: self.journal(),
+            detail: "it does not begin with the start of a run".into(),
+        })
     }
 
     /// Stores the bar, and returns the hash that the journal keeps.
     pub fn freeze(&self, bar: &Bar) -> Result<String> {
         let path = self.path.join("bar.json");
-        let json = serde_json::to_vec(&StoredBar { version: BAR_VERSION, bar }).map_err(Into::into).doing("write", &path)?;
+        let json = serde_json::to_vec(&StoredBar { version: BAR_VERSION, bar })
+            .map_err(Into::into)
+            .doing("write", &path)?;
         files::replace(&path, &json)?;
         Ok(digest(json))
     }
@@ -80,6 +84,8 @@ impl RunFolder {
         if digest(&json) != hash {
             return Err(damaged("it changed after the run started".into()));
         }
-        serde_json::from_slice::<StoredBar<Bar>>(&json).map(|stored| stored.bar).map_err(|error| damaged(error.to_string()))
+        serde_json::from_slice::<StoredBar<Bar>>(&json)
+            .map(|stored| stored.bar)
+            .map_err(|error| damaged(error.to_string()))
     }
 }
