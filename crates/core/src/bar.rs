@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{contract::Contract, settings::Settings};
+use crate::{contract::Contract, rubric::{Guide, Rubric}, settings::Settings};
 
 /// Stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Bar {
     /// With flags and the contract's own limits applied.
     pub settings: Settings,
     pub assets: Assets,
+    /// With the contract's changes applied.
+    pub rubrics: Vec<Rubric>,
+    pub guides: Vec<Guide>,
 }
 
 impl Bar {

@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rubric::ReviewTerms;
+
 pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +23,7 @@ pub struct Contract {
     pub criteria: Vec<Criterion>,
     /// `None`: chosen before the run. Empty: no review.
     pub rubrics: Option<Vec<String>>,
+    pub review: ReviewTerms,
     pub max_cycles: Option<u32>,
     /// `None`: `[project] setup` from the config.
     pub setup: Option<Vec<String>>,

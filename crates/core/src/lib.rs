@@ -12,6 +12,7 @@ pub mod id;
 pub mod inventory;
 pub mod review;
 pub mod row;
+pub mod rubric;
 pub mod run;
 pub mod scope;
 pub mod settings;

@@ -7,5 +7,7 @@ pub mod contract;
 pub mod error;
 pub mod outline;
 pub mod suggest;
+pub mod reply;
+pub mod rubric;
 pub mod template;
 pub mod text;

@@ -1,0 +1,253 @@
+//! An evaluator's reply. Its shape is read leniently; whether it is true is checked elsewhere.
+
+use serde_json::{Value, json};
+use vouchsafe_core::{
+    finding::{Owner, Severity},
+    review::{Confidence, Defect},
+    row::Status,
+    text::{clip, one_line},
+};
+
+use crate::error::ReadError;
+
+pub const MAX_BYTES: usize = 1 << 20;
+const MAX_SENTENCE_CHARS: usize = 700;
+const MAX_CODE_CHARS: usize = 8000;
+const MAX_DEFECTS: usize = 30;
+const MAX_CITATIONS: usize = 12;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    pub rows: Vec<Answer>,
+    /// Each with what it cites. The worst come first.
+    pub defects: Vec<(Defect, Vec<Citation>)>,
+    pub worries: Vec<String>,
+    /// The ids of earlier defects whose reproducer fails for a reason of its own.
+    pub faulty_reproducers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Answer {
+    pub id: String,
+    pub status: Option<Status>,
+    pub score: Option<f64>,
+    pub reason: String,
+    pub citations: Vec<Citation>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Citation {
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    pub quote: Option<String>,
+    /// The quote is of lines that the change removed.
+    pub removed: bool,
+    pub check: Option<String>,
+}
+
+/// Finds the reply among prose and fences. Of several, all are kept, so that a quoted one cannot hide the real one.
+pub fn read(message: &str) -> Result<Reply, ReadError> {
+    if message.len() > MAX_BYTES {
+        return Err(ReadError::new(format!("the reply is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    let objects = objects_with_rows(message);
+    if objects.is_empty() {
+        return Err(ReadError::new(match message.trim() {
+            "" => "the reply is empty".to_owned(),
+            text => format!("the reply holds no complete JSON object with `rows`; it starts: {}", one_line(text, 80)),
+        }));
+    }
+    let all = |key| objects.iter().flat_map(move |object| listed(&object[key]));
+    let mut defects: Vec<_> = all("defects").map(defect).collect();
+    defects.sort_by_key(|(defect, _)| (defect.older, defect.severity));
+    defects.truncate(MAX_DEFECTS);
+    Ok(Reply {
+        rows: all("rows").map(answer).collect(),
+        defects,
+        worries: all("worries").filter_map(sentence).take(MAX_DEFECTS).collect(),
+        faulty_reproducers: all("faulty_reproducers").filter_map(sentence).collect(),
+    })
+}
+
+fn objects_with_rows(message: &str) -> Vec<Value> {
+    let (mut found, mut rest) = (Vec::new(), message);
+    while let Some(start) = rest.find('{') {
+        let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
+        let length = match values.next() {
+            Some(Ok(object)) => {
+                found.extend(object["rows"].is_array().then_some(object));
+                values.byte_offset()
+            }
+            Some(Err(error)) if error.is_eof() => break,
+            _ => 1,
+        };
+        rest = &rest[start + length..];
+    }
+    found
+}
+
+fn listed(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+fn sentence(value: &Value) -> Option<String> {
+    let text = match value {
+        Value::String(text) => one_line(text, MAX_SENTENCE_CHARS),
+        Value::Number(number) => number.to_string(),
+        _ => return None,
+    };
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn first(object: &Value, keys: &[&str]) -> Option<String> {
+    keys.iter().find_map(|key| sentence(&object[key]))
+}
+
+fn word(object: &Value, keys: &[&str]) -> String {
+    first(object, keys).unwrap_or_default().to_lowercase()
+}
+
+fn verbatim(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.trim().is_empty()).map(|text| clip(text, MAX_CODE_CHARS))
+}
+
+fn answer(row: &Value) -> Answer {
+    let status = match word(row, &["status"]).as_str() {
+        "pass" | "passed" => Some(Status::Pass),
+        "fail" | "failed" => Some(Status::Fail),
+        "n/a" | "na" | "not_applicable" | "not applicable" => Some(Status::NotApplicable),
+        "unknown" => Some(Status::Unknown),
+        _ => None,
+    };
+    Answer {
+        id: first(row, &["id"]).unwrap_or_default(),
+        status,
+        score: first(row, &["score"]).and_then(|score| score.parse().ok()),
+        reason: first(row, &["reason"]).unwrap_or_default(),
+        citations: citations(row),
+    }
+}
+
+/// What `holder` cites under `evidence`, and with keys of its own.
+fn citations(holder: &Value) -> Vec<Citation> {
+    let citation = |cited: &Value| Citation {
+        path: verbatim(&cited["path"]).or_else(|| verbatim(&cited["file"])),
+        line: first(cited, &["line"]).and_then(|line| line.split(['-', '.']).next()?.parse().ok()),
+        quote: verbatim(&cited["quote"]),
+        removed: cited["removed"] == true,
+        check: verbatim(&cited["check"]).or_else(|| verbatim(&cited["command"])),
+    };
+    let all = listed(&holder["evidence"]).iter().chain([holder]).map(citation);
+    all.filter(|citation| citation.path.is_some() || citation.check.is_some()).take(MAX_CITATIONS).collect()
+}
+
+fn defect(value: &Value) -> (Defect, Vec<Citation>) {
+    let text = |keys: &[&str]| first(value, keys).unwrap_or_default();
+    let summary = sentence(value).or_else(|| first(value, &["summary", "message", "description", "title", "reason", "actual"]));
+    let defect = Defect {
+        id: text(&["id"]),
+        row: first(value, &["row", "criterion", "row_id", "subject"]),
+        severity: match word(value, &["severity"]).as_str() {
+            "critical" | "blocker" | "high" => Severity::Critical,
+            "suggestion" | "nit" | "minor" | "low" | "info" => Severity::Suggestion,
+            _ => Severity::Warning,
+        },
+        confidence: match word(value, &["confidence"]).as_str() {
+            "high" => Confidence::High,
+            "low" => Confidence::Low,
+            _ => Confidence::Medium,
+        },
+        owner: match word(value, &["owner"]).as_str() {
+            "test" => Owner::Test,
+            "plan" => Owner::Plan,
+            _ => Owner::Implementation,
+        },
+        older: value["older"] == true,
+        summary: summary.unwrap_or_else(|| "a defect that the evaluator did not describe".to_owned()),
+        trigger: text(&["trigger"]),
+        expected: text(&["expected"]),
+        actual: text(&["actual"]),
+        impact: text(&["impact"]),
+        fix: text(&["fix"]),
+        reproducer: verbatim(&value["reproducer"]),
+        ..Defect::default()
+    };
+    (defect, citations(value))
+}
+
+/// The JSON Schema of a reply to `rows`, which are ids with their top scores.
+///
+/// Every key is required, as strict providers demand. Keys are named so that in alphabetical order a model
+/// describes before it judges.
+pub fn schema(rows: &[(&str, Option<u32>)]) -> Value {
+    let object = |properties: Value| {
+        let required: Vec<_> = properties.as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect();
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    };
+    let array = |items: Value| json!({"type": "array", "items": items});
+    let one_of = |words: &[&str]| json!({"type": "string", "enum": words});
+    let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
+    let optional_text = json!({"type": ["string", "null"]});
+    let evidence = array(json!({"anyOf": [
+        object(json!({"path": text, "line": {"type": "integer"}, "quote": text, "removed": flag})),
+        object(json!({"check": text})),
+    ]}));
+    let scales: std::collections::BTreeSet<_> = rows.iter().map(|(_, max)| *max).collect();
+    let row = |scale: Option<u32>| {
+        let ids: Vec<_> = rows.iter().filter(|(_, max)| *max == scale).map(|(id, _)| *id).collect();
+        let mut row = json!({"id": one_of(&ids), "reason": text, "evidence": evidence});
+        match scale {
+            Some(max) => row["score"] = json!({"type": "integer", "enum": (0..=max).collect::<Vec<_>>()}),
+            None => row["status"] = one_of(&["pass", "fail", "unknown"]),
+        }
+        object(row)
+    };
+    let defect = object(json!({
+        "id": optional_text, "row": text, "summary": text, "trigger": text, "expected": text, "actual": text,
+        "impact": text, "fix": text, "evidence": evidence, "reproducer": optional_text, "older": flag,
+        "severity": one_of(&["CRITICAL", "WARNING", "SUGGESTION"]),
+        "confidence": one_of(&["HIGH", "MEDIUM", "LOW"]),
+        "owner": one_of(&["implementation", "test", "plan"]),
+    }));
+    object(json!({
+        "asked": text, "built": text, "defects": array(defect), "faulty_reproducers": array(text.clone()),
+        "rows": array(json!({"anyOf": scales.into_iter().map(row).collect::<Vec<_>>()})),
+        "worries": array(text.clone()),
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const REPLY: &str = r#"{"rows": [{"id": "A2", "status": "PASS", "reason": "ok {", "evidence": [{"path": "a.py", "line": "4-6", "quote": "x"}]},
+        {"id": "q:c", "score": "4", "evidence": {"check": "A1"}}], "defects": [{"severity": "critical", "file": "a.py", "line": 2}]}"#;
+
+    #[test]
+    fn a_reply_is_found_among_prose_and_fences() {
+        let reply = read(&format!("I saw fn f() {{ g() }} and {{\"a\": 1}}.\n```json\n{REPLY}\n```\nDone.")).unwrap();
+        assert_eq!((reply.rows[0].status, reply.rows[0].citations[0].line), (Some(Status::Pass), Some(4)));
+        assert_eq!((reply.rows[1].score, reply.rows[1].citations[0].check.as_deref()), (Some(4.0), Some("A1")));
+        assert_eq!((reply.defects[0].0.severity, reply.defects[0].1[0].line), (Severity::Critical, Some(2)));
+    }
+
+    #[test]
+    fn a_reply_that_was_cut_short_is_unusable() {
+        assert!((0..REPLY.len()).all(|length| read(&REPLY[..length]).is_err()));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+        #[test]
+        fn prose_around_a_reply_changes_nothing(before in "[^\"]{0,40}", after in "[^\"]{0,40}") {
+            prop_assert_eq!(read(&format!("{before}.\n{REPLY}\n{after}")), read(REPLY));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Reads rubrics in four dialects, and testing guides.
+
+mod checklist;
+mod outline;
+mod scaled;
+#[cfg(test)]
+mod tests;
+mod weighted;
+
+use std::collections::BTreeSet;
+
+use vouchsafe_core::{
+    id::digest,
+    rubric::{Guide, Rubric, RubricRow, Rule},
+};
+
+pub use self::outline::MAX_BYTES;
+use self::outline::{Outline, Section, key};
+use crate::error::ReadError;
+
+/// What every axis must reach, unless the project says otherwise.
+pub const DEFAULT_AXIS_THRESHOLD: f64 = 4.0;
+
+pub const MAX_ROWS: usize = 200;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    pub rubric: Rubric,
+    pub warnings: Vec<String>,
+}
+
+/// What the reader of one dialect found.
+struct Draft {
+    rule: Rule,
+    /// Each with its offset in the file.
+    rows: Vec<(usize, RubricRow)>,
+    guidance: String,
+    warnings: Vec<String>,
+}
+
+pub fn read(name: &str, source: &str, axis_threshold: f64) -> Result<Reading, ReadError> {
+    let outline = Outline::new(source)?;
+    if outline.text.trim().is_empty() {
+        return Err(ReadError::new("the rubric is empty").with_hint("`vouchsafe rubric show code-quality --source` prints an example"));
+    }
+    let mut draft = (checklist::read(&outline))
+        .or_else(|| scaled::read_thresholds(&outline))
+        .or_else(|| weighted::read(&outline))
+        .or_else(|| scaled::read_axes(&outline, axis_threshold))
+        .unwrap_or_else(|| Ok(whole(&outline)))?;
+    if draft.rule != Rule::Whole {
+        draft.rows.extend(critical_rows(&outline));
+    }
+    if draft.rows.len() > MAX_ROWS {
+        return Err(ReadError::new(format!("the rubric has {} rows, and the limit is {MAX_ROWS}", draft.rows.len()))
+            .with_hint("split it, and name only the parts that a task needs"));
+    }
+    let mut seen = BTreeSet::new();
+    for (at, row) in &draft.rows {
+        if row.id.is_empty() {
+            return Err(outline.error_at(*at, "this row has no id or name").with_hint("give it one"));
+        }
+        if !seen.insert(row.id.to_lowercase()) {
+            let error = outline.error_at(*at, format!("the row id {} is repeated", row.id));
+            return Err(error.with_hint("give each row its own id"));
+        }
+    }
+    let rubric = Rubric {
+        name: name.to_owned(),
+        source: None,
+        hash: digest(&outline.text),
+        applies_to: outline.body_of("applies to"),
+        guidance: draft.guidance,
+        rule: draft.rule,
+        rows: draft.rows.into_iter().map(|(_, row)| row).collect(),
+    };
+    Ok(Reading { rubric, warnings: draft.warnings })
+}
+
+fn whole(outline: &Outline) -> Draft {
+    let text = "The work meets every requirement of this rubric.".to_owned();
+    Draft {
+        rule: Rule::Whole,
+        rows: vec![(0, RubricRow { id: "whole".to_owned(), text, ..RubricRow::default() })],
+        guidance: outline.text.trim().to_owned(),
+        warnings: vec!["it is in no known dialect, so the evaluator gets it whole, as one row".to_owned()],
+    }
+}
+
+fn critical_section(outline: &Outline) -> Option<&Section> {
+    ["critical failure", "disqualif", "automatic fail", "auto fail"].iter().find_map(|name| outline.section(name))
+}
+
+fn critical_rows(outline: &Outline) -> Vec<(usize, RubricRow)> {
+    let Some(section) = critical_section(outline) else { return Vec::new() };
+    let row = |(index, item): (usize, String)| RubricRow {
+        id: format!("critical-{}", index + 1),
+        text: format!("This does not occur: {item}"),
+        critical: true,
+        ..RubricRow::default()
+    };
+    outline.items(section).into_iter().enumerate().map(|item| (section.span.start, row(item))).collect()
+}
+
+/// All that the file says outside its rows, its title and the sections that code acts on.
+fn guidance(outline: &Outline, mut used: Vec<std::ops::Range<usize>>) -> String {
+    let acted_on = [critical_section(outline), outline.section("applies to")];
+    used.extend(acted_on.into_iter().flatten().map(|section| section.span.clone()));
+    let rest = outline.without(&used);
+    let Ok(rest) = Outline::new(&rest) else { return rest };
+    let bare = rest.sections.iter().filter(|section| section.level == 1 || rest.body(section).is_empty());
+    rest.without(&bare.map(|section| section.span.start..section.body().start).collect::<Vec<_>>())
+}
+
+/// A row's name without its number and emphasis.
+fn row_name(title: &str) -> &str {
+    let title = outline::plain(title);
+    let unnumbered = title.trim_start_matches(|c: char| c.is_ascii_digit());
+    outline::plain(unnumbered.strip_prefix(['.', ')']).unwrap_or(title))
+}
+
+/// Reads `7`, `7.5` and `7,5`.
+fn number(text: &str) -> Option<f64> {
+    text.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+pub fn read_guide(name: &str, source: &str) -> Result<Guide, ReadError> {
+    let outline = Outline::new(source)?;
+    let required = |title: &str| match outline.body_of(&key(title)) {
+        body if body.is_empty() => Err(ReadError::new(format!("the guide has no `## {title}` section, or it is empty"))
+            .with_hint("a guide needs Applies To, How To Use and What To Check; Setup is optional")),
+        body => Ok(body),
+    };
+    Ok(Guide {
+        name: name.to_owned(),
+        source: None,
+        hash: digest(&outline.text),
+        applies_to: required("Applies To")?,
+        setup: outline.body_of("setup"),
+        how_to_use: required("How To Use")?,
+        what_to_check: required("What To Check")?,
+    })
+}
+
+/// Tells a guide from a rubric, for a file that could be either.
+pub fn is_guide(source: &str) -> bool {
+    Outline::new(source).is_ok_and(|outline| {
+        ["how to use", "what to check"].iter().any(|name| outline.section(name).is_some())
+            && ["criteria", "axes", "scoring"].iter().all(|name| outline.section(name).is_none())
+    })
+}
+
+/// `pass_threshold` from `.claude/evaluator-library.json`.
+pub fn read_axis_threshold(source: &str) -> Result<f64, ReadError> {
+    let hint = r#"write it as {"pass_threshold": 4}"#;
+    let settings: serde_json::Value = serde_json::from_str(source.trim_start_matches('\u{feff}'))
+        .map_err(|error| ReadError::new(format!("it is not JSON: {error}")).with_hint(hint))?;
+    match &settings["pass_threshold"] {
+        serde_json::Value::Null => Ok(DEFAULT_AXIS_THRESHOLD),
+        value => (value.as_f64().or_else(|| number(value.as_str()?)))
+            .filter(|threshold| (1.0..=5.0).contains(threshold))
+            .ok_or_else(|| ReadError::new(format!("pass_threshold is {value}, not a number from 1 to 5")).with_hint(hint)),
+    }
+}

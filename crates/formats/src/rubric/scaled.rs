@@ -1,0 +1,92 @@
+//! The dialects in which every row has a scale and a threshold: thresholds (1-10) and axes (1-5).
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use vouchsafe_core::{
+    rubric::{RubricRow, Rule, Scale},
+    text::slug,
+};
+
+use super::{
+    Draft, guidance, number,
+    outline::{Outline, Section, key, plain},
+    row_name,
+};
+use crate::error::ReadError;
+
+static THRESHOLD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^[\s*_+•-]*threshold[\s*_]*[:：][\s*_]*(.*)$").expect("valid"));
+static OUT_OF_TEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:>=|≥)?\s*([0-9]+(?:[.,][0-9]+)?)(?:[\s*_]*(?:/|out of)\s*10\b|[\s*_.]*$)").expect("valid")
+});
+static NAMED_WEIGHT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)\(\s*weight\W*(?:high|medium|low)\s*\)").expect("valid"));
+static ANY_WEIGHT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\(\s*weight[^)]*\)").expect("valid"));
+
+pub(super) fn read_thresholds(outline: &Outline) -> Option<Result<Draft, ReadError>> {
+    let section = outline.section("criteria")?;
+    let criteria = outline.children(section);
+    let in_dialect = |criterion: &&Section| {
+        NAMED_WEIGHT.is_match(&criterion.title) || threshold_line(outline, criterion).is_some()
+    };
+    if !criteria.iter().any(in_dialect) {
+        return None;
+    }
+    let missing = ["Applies To", "Scoring Guide"].into_iter().filter(|title| outline.section(&key(title)).is_none());
+    let warnings = missing.map(|title| format!("it has no `## {title}` section")).collect();
+    let rows = criteria.iter().map(|criterion| threshold_row(outline, criterion)).collect::<Result<_, _>>();
+    let guidance = guidance(outline, vec![section.span.clone()]);
+    Some(rows.map(|rows| Draft { rule: Rule::Thresholds, rows, guidance, warnings }))
+}
+
+fn threshold_line<'a>(outline: &'a Outline, criterion: &Section) -> Option<(usize, &'a str)> {
+    (outline.prose_lines(criterion.body())).find_map(|(at, line)| Some((at, THRESHOLD.captures(line)?.get(1)?.as_str())))
+}
+
+fn threshold_row(outline: &Outline, criterion: &Section) -> Result<(usize, RubricRow), ReadError> {
+    let hint = "give each criterion a line such as `Threshold: 7/10`";
+    let title = ANY_WEIGHT.replace(&criterion.title, "");
+    let name = row_name(&title);
+    let (at, value) = threshold_line(outline, criterion).ok_or_else(|| {
+        outline.error_at(criterion.span.start, format!("the criterion {name} has no threshold")).with_hint(hint)
+    })?;
+    let threshold = (OUT_OF_TEN.captures(value).and_then(|found| number(&found[1])))
+        .filter(|threshold| (1.0..=10.0).contains(threshold))
+        .ok_or_else(|| {
+            let message = format!("the threshold of {name} is `{}`, not 1/10 to 10/10", value.trim());
+            outline.error_at(at, message).with_hint(hint)
+        })?;
+    let lines = outline.body(criterion).lines().map(str::trim_end);
+    let prose: Vec<_> = lines.filter(|line| !line.is_empty() && !THRESHOLD.is_match(line)).collect();
+    let row = RubricRow {
+        id: slug(name),
+        text: format!("{name}. {}", prose.join("\n")).trim().to_owned(),
+        scale: Some(Scale { min: 1, max: 10, threshold: Some(threshold) }),
+        ..RubricRow::default()
+    };
+    Ok((criterion.span.start, row))
+}
+
+pub(super) fn read_axes(outline: &Outline, threshold: f64) -> Option<Result<Draft, ReadError>> {
+    let table = outline.tables.iter().find(|table| table.column(&["axis", "axes"]) == Some(0))?;
+    if table.rows.is_empty() {
+        let error = outline.error_at(table.span.start, "the table of axes has no rows");
+        return Some(Err(error.with_hint("add a row for each axis")));
+    }
+    let row = |(at, cells): &(usize, Vec<String>)| {
+        let row = RubricRow {
+            id: plain(&cells[0]).split_whitespace().collect::<Vec<_>>().join("_"),
+            text: cells[1..].join(" "),
+            scale: Some(Scale { min: 1, max: 5, threshold: Some(threshold) }),
+            ..RubricRow::default()
+        };
+        (*at, row)
+    };
+    Some(Ok(Draft {
+        rule: Rule::Axes,
+        rows: table.rows.iter().map(row).collect(),
+        guidance: guidance(outline, vec![table.span.clone()]),
+        warnings: Vec::new(),
+    }))
+}

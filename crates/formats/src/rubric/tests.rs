@@ -1,0 +1,131 @@
+use std::{fs, path::Path};
+
+use proptest::prelude::*;
+
+use super::*;
+
+const THRESHOLDS: &str = "# Demo Rubric\n\n## Applies To\n\nParsers.\n\n## Criteria\n\n\
+    ### Speed & Size (weight: high)\n\nThreshold: 7/10\n\nIt is quick.\n\n\
+    ### Errors (weight: low)\n\n**Threshold:** 5/10\n\nThey name the line.\n\n## Scoring Guide\n\n- 9-10: flawless\n";
+
+const CHECKLIST: &str = "# List\n\n## 1. Code\n\n| # | Criterion | Pass if |\n|---|---|---|\n\
+    | 1.1 | Quiet | `grep 'a\\|b' \\| wc` is 0 |\n| 1.2 | Routes | They work. N/A if there are none |\n\n\
+    ## Scoring\n\nTotal criteria: 2\n\n| Score | Verdict |\n|---|---|\n| 2 / 2 | PASS |\n\
+    | 1 | NEEDS-ATTENTION — mend it |\n\n## Critical failures (always)\n\n- Data is lost\n";
+
+fn rubric(source: &str) -> Rubric {
+    read("demo", source, DEFAULT_AXIS_THRESHOLD).unwrap().rubric
+}
+
+fn refusal(source: &str) -> String {
+    read("demo", source, DEFAULT_AXIS_THRESHOLD).unwrap_err().to_string()
+}
+
+fn ids(rubric: &Rubric) -> Vec<&str> {
+    rubric.rows.iter().map(|row| row.id.as_str()).collect()
+}
+
+#[test]
+fn each_criterion_keeps_its_own_threshold() {
+    let read = rubric(THRESHOLDS);
+    assert_eq!((read.rule, ids(&read)), (Rule::Thresholds, vec!["speed-size", "errors"]));
+    let thresholds: Vec<_> = read.rows.iter().map(|row| row.scale.unwrap().threshold.unwrap()).collect();
+    assert_eq!(thresholds, [7.0, 5.0]);
+    assert_eq!((read.applies_to.as_str(), read.guidance.as_str()), ("Parsers.", "## Scoring Guide\n\n- 9-10: flawless"));
+    assert_eq!(rubric(&format!("\u{feff}{}", THRESHOLDS.replace('\n', "\r\n"))), read);
+}
+
+#[test]
+fn a_missing_or_odd_threshold_is_refused_with_its_line() {
+    assert_eq!(refusal(&THRESHOLDS.replace("Threshold: 7/10", "")), "line 9: the criterion Speed & Size has no threshold");
+    for odd in ["11/10", "4/5", "7/100", "high"] {
+        assert!(refusal(&THRESHOLDS.replace("7/10", odd)).starts_with("line 11: the threshold of Speed"), "{odd}");
+    }
+}
+
+#[test]
+fn a_checklist_keeps_commands_conditions_bands_and_critical_failures() {
+    let read = rubric(CHECKLIST);
+    assert_eq!((read.rule, ids(&read)), (Rule::Checklist { attention_from: 0.5 }, vec!["1.1", "1.2", "critical-1"]));
+    assert_eq!(read.rows[0].text, "Quiet: `grep 'a\\|b' \\| wc` is 0");
+    assert_eq!(read.rows[1].moot_if.as_deref(), Some("there are none"));
+    assert!(read.rows[2].critical && read.guidance.is_empty());
+}
+
+#[test]
+fn a_checklist_that_disagrees_with_itself_is_refused() {
+    assert_eq!(refusal(&CHECKLIST.replace("criteria: 2", "criteria: 3")), "line 12: it declares a total of 3 criteria, but has 2 rows");
+    assert_eq!(refusal(&CHECKLIST.replace("| 1.2", "| 1.1")), "line 8: the row id 1.1 is repeated");
+}
+
+#[test]
+fn weights_are_found_in_headings_and_tables() {
+    for (source, pass_at) in [
+        ("## 1. Look (weight: 0.75)\nx\n## 2. Use (weight 0.25) — note\ny\n## Pass Threshold: 7.5", 7.5),
+        ("### Look（外观，权重 0.75）\nx\n### Use（功能，权重 0.25）\ny\n\n**Pass threshold: 8점**", 8.0),
+        ("| Axis | Weight |\n|-|-|\n| Look | 75% |\n| Use | 25% |\n| Total | 100% |\n\n## Look\nx\n", 7.0),
+        ("## Look (75%)\nx\n## Use (25%)\ny\n## Pass threshold\n\nAt least 6,5.", 6.5),
+    ] {
+        let read = rubric(source);
+        assert_eq!((read.rule, ids(&read)), (Rule::Weighted { pass_at }, vec!["look", "use"]), "{source}");
+        assert_eq!((read.rows[0].weight, read.rows[0].text.as_str()), (Some(0.75), "Look. x"), "{source}");
+    }
+}
+
+#[test]
+fn any_other_markdown_is_one_row_with_a_warning() {
+    let reading = read("house", "Be kind.\n\n```\n| Axis | x |\n|-|-|\n| a | b |\n```", 4.0).unwrap();
+    assert_eq!(ids(&reading.rubric), ["whole"]);
+    assert!(reading.rubric.guidance.starts_with("Be kind.") && reading.warnings[0].contains("no known dialect"));
+}
+
+#[test]
+fn a_guide_needs_three_sections() {
+    let guide = "## Applies To\nAll.\n## How to use\n```sh\n# run\nmake\n```\n## What To Check\n- exit 0\n";
+    assert_eq!(read_guide("g", guide).unwrap().how_to_use, "```sh\n# run\nmake\n```");
+    assert!(read_guide("g", &guide.replace("- exit 0", "")).unwrap_err().message.contains("What To Check"));
+}
+
+#[test]
+#[ignore = "needs the public samples in ../shared/samples"]
+fn public_samples_read_correctly() {
+    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples");
+    let files = |folder: &str| {
+        let mut paths: Vec<_> = fs::read_dir(samples.join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+        paths.sort();
+        paths.into_iter().map(|path| fs::read_to_string(path).unwrap()).collect::<Vec<_>>()
+    };
+    let shape = |source: &String| {
+        let read = rubric(source);
+        let critical = read.rows.iter().filter(|row| row.critical).count();
+        (read.rule, read.rows.len() - critical, critical)
+    };
+    assert_eq!(files("rubric-ade").iter().map(shape).collect::<Vec<_>>(), [(Rule::Thresholds, 4, 0); 4]);
+    assert_eq!(files("rubric-catalyst").iter().map(shape).collect::<Vec<_>>(), [(Rule::Axes, 4, 0); 6]);
+    assert_eq!(
+        files("rubric-ecc-weighted").iter().map(shape).collect::<Vec<_>>(),
+        [(Rule::Weighted { pass_at: 7.0 }, 4, 7), (Rule::Weighted { pass_at: 7.5 }, 4, 0)]
+    );
+    let gan = files("rubric-gan");
+    assert_eq!(shape(&gan[0]), (Rule::Checklist { attention_from: 13.0 / 15.0 }, 15, 5));
+    assert_eq!(shape(&gan[1]), (Rule::Checklist { attention_from: 0.8 }, 15, 5));
+    assert!(refusal(&gan[2]).contains("a total of 17 criteria, but has 21 rows"));
+    assert_eq!(shape(&gan[3]), (Rule::Checklist { attention_from: 0.8 }, 21, 5));
+    let moot: Vec<_> = rubric(&gan[3]).rows.into_iter().filter(|row| row.moot_if.is_some()).map(|row| row.id).collect();
+    assert_eq!(moot, ["1.5", "4.4"]);
+    assert!(files("ade-testing-tool").iter().all(|guide| is_guide(guide) && read_guide("g", guide).is_ok()));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+    #[test]
+    fn shuffled_and_damaged_rubrics_are_refused_or_have_rows(picks in prop::collection::vec((0..60usize, 0..40usize), 0..40)) {
+        let pool = format!("{THRESHOLDS}{CHECKLIST}## Ä (weight: 0.5)\n| Axis | Weight |\n|-|-|\n| é | 1 |\n||\n---\n```");
+        let pool: Vec<_> = pool.lines().collect();
+        let lines = picks.iter().map(|(line, keep)| pool[line % pool.len()].chars().take(keep * 3).collect::<String>());
+        if let Ok(reading) = read("demo", &lines.collect::<Vec<_>>().join("\n"), 4.0) {
+            prop_assert!(reading.rubric.rows.iter().any(|row| !row.critical));
+        }
+    }
+}
