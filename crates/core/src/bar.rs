@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{contract::Contract, rubric::{Guide, Rubric}, settings::Settings};
+use crate::{
+    contract::Contract,
+    rubric::{Guide, Rubric},
+    settings::Settings,
+};
 
 /// Stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -23,6 +23,7 @@ pub struct Contract {
     pub criteria: Vec<Criterion>,
     /// `None`: chosen before the run. Empty: no review.
     pub rubrics: Option<Vec<String>>,
+    #[serde(flatten)]
     pub review: ReviewTerms,
     pub max_cycles: Option<u32>,
     /// `None`: `[project] setup` from the config.

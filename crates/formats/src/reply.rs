@@ -54,7 +54,10 @@ pub fn read(message: &str) -> Result<Reply, ReadError> {
     if objects.is_empty() {
         return Err(ReadError::new(match message.trim() {
             "" => "the reply is empty".to_owned(),
-            text => format!("the reply holds no complete JSON object with `rows`; it starts: {}", one_line(text, 80)),
+            text => format!(
+                "the reply holds no complete JSON object with `rows`; it starts: {}",
+                one_line(text, 80)
+            ),
         }));
     }
     let all = |key| objects.iter().flat_map(move |object| listed(&object[key]));
@@ -147,7 +150,8 @@ fn citations(holder: &Value) -> Vec<Citation> {
 
 fn defect(value: &Value) -> (Defect, Vec<Citation>) {
     let text = |keys: &[&str]| first(value, keys).unwrap_or_default();
-    let summary = sentence(value).or_else(|| first(value, &["summary", "message", "description", "title", "reason", "actual"]));
+    let summary = sentence(value)
+        .or_else(|| first(value, &["summary", "message", "description", "title", "reason", "actual"]));
     let defect = Defect {
         id: text(&["id"]),
         row: first(value, &["row", "criterion", "row_id", "subject"]),
@@ -185,7 +189,8 @@ fn defect(value: &Value) -> (Defect, Vec<Citation>) {
 /// describes before it judges.
 pub fn schema(rows: &[(&str, Option<u32>)]) -> Value {
     let object = |properties: Value| {
-        let required: Vec<_> = properties.as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect();
+        let required: Vec<_> =
+            properties.as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect();
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
     };
     let array = |items: Value| json!({"type": "array", "items": items});
@@ -231,9 +236,13 @@ mod tests {
 
     #[test]
     fn a_reply_is_found_among_prose_and_fences() {
-        let reply = read(&format!("I saw fn f() {{ g() }} and {{\"a\": 1}}.\n```json\n{REPLY}\n```\nDone.")).unwrap();
+        let reply =
+            read(&format!("I saw fn f() {{ g() }} and {{\"a\": 1}}.\n```json\n{REPLY}\n```\nDone.")).unwrap();
         assert_eq!((reply.rows[0].status, reply.rows[0].citations[0].line), (Some(Status::Pass), Some(4)));
-        assert_eq!((reply.rows[1].score, reply.rows[1].citations[0].check.as_deref()), (Some(4.0), Some("A1")));
+        assert_eq!(
+            (reply.rows[1].score, reply.rows[1].citations[0].check.as_deref()),
+            (Some(4.0), Some("A1"))
+        );
         assert_eq!((reply.defects[0].0.severity, reply.defects[0].1[0].line), (Severity::Critical, Some(2)));
     }
 

@@ -40,7 +40,9 @@ impl Rubric {
             }
             _ if failed == 0 => Verdict::Pass,
             // UNKNOWN rows are not failures, so they do not push the result into a lower band.
-            Rule::Checklist { attention_from } if (n - failed) as f64 + ROUNDING >= attention_from * n as f64 => {
+            Rule::Checklist { attention_from }
+                if (n - failed) as f64 + ROUNDING >= attention_from * n as f64 =>
+            {
                 Verdict::NeedsAttention
             }
             Rule::Checklist { .. } => Verdict::NeedsRemediation,

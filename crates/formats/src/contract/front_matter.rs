@@ -1,5 +1,7 @@
 //! The YAML block that may open a contract.
 
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vouchsafe_core::contract::Contract;
@@ -20,6 +22,12 @@ pub const KEYS: &[(&str, Setter)] = &[
     ("setup", |contract, value| list(value).map(|commands| contract.setup = Some(commands))),
     ("may_change_tests", |contract, value| list(value).map(|globs| contract.may_change_tests = globs)),
     ("deliverable", |contract, value| text(value).map(|path| contract.deliverable = Some(path))),
+    ("extra_rows", |contract, value| by_row(value).map(|rows| contract.review.extra_rows = rows)),
+    ("not_applicable", |contract, value| by_row(value).map(|rows| contract.review.not_applicable = rows)),
+    ("adapted_rows", |contract, value| by_row(value).map(|rows| contract.review.adapted_rows = rows)),
+    ("guides", |contract, value| list(value).map(|names| contract.review.guides = Some(names))),
+    ("other_family", |contract, value| typed(value).map(|wanted| contract.review.other_family = wanted)),
+    ("panel", |contract, value| list(value).map(|names| contract.review.panel = names)),
 ];
 
 /// Returns the rest of the file, with the block blanked so that lines keep their numbers.
@@ -96,6 +104,14 @@ pub fn list(value: &Value) -> Result<Vec<String>, String> {
         Value::Array(values) => values.iter().map(text).collect(),
         value => Ok(vec![text(value)?]),
     }
+}
+
+/// A text for each of some rubric rows.
+fn by_row(value: &Value) -> Result<BTreeMap<String, String>, String> {
+    let shape =
+        || format!("expected indented lines such as `code-quality:readability: some text`, found {value}");
+    let rows = value.as_object().filter(|rows| rows.keys().all(|row| row.contains(':'))).ok_or_else(shape)?;
+    rows.iter().map(|(row, value)| Ok((row.clone(), text(value)?))).collect()
 }
 
 /// Any type that serde can read. A quoted number or truth value counts as one.

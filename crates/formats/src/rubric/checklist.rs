@@ -20,7 +20,9 @@ static FIRST_NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"([0-9]+(?:[.,][0-9]+)?)\s*(?:[-–—]\s*[0-9]+\s*)?(%)?").expect("valid"));
 
 pub(super) fn read(outline: &Outline) -> Option<Result<Draft, ReadError>> {
-    let is_rows = |table: &&Table| table.column(&["id", "no"]) == Some(0) && table.column(&["pass if", "pass when"]).is_some();
+    let is_rows = |table: &&Table| {
+        table.column(&["id", "no"]) == Some(0) && table.column(&["pass if", "pass when"]).is_some()
+    };
     let tables: Vec<_> = outline.tables.iter().filter(is_rows).collect();
     (!tables.is_empty()).then(|| draft(outline, &tables))
 }
@@ -29,12 +31,16 @@ fn draft(outline: &Outline, tables: &[&Table]) -> Result<Draft, ReadError> {
     let mut rows = Vec::new();
     for (at, cells) in tables.iter().flat_map(|table| &table.rows) {
         let row = row(cells).ok_or_else(|| {
-            outline.error_at(*at, "this row does not say when it passes").with_hint("write `| id | criterion | pass if |`")
+            outline
+                .error_at(*at, "this row does not say when it passes")
+                .with_hint("write `| id | criterion | pass if |`")
         })?;
         rows.push((*at, row));
     }
     if rows.is_empty() {
-        return Err(outline.error_at(tables[0].span.start, "the checklist has no rows").with_hint("add some"));
+        return Err(outline
+            .error_at(tables[0].span.start, "the checklist has no rows")
+            .with_hint("add some"));
     }
     let mut lines = outline.prose_lines(0..outline.text.len());
     if let Some((at, total)) = lines.find_map(|(at, line)| Some((at, TOTAL.captures(line)?.get(1)?.as_str())))
@@ -84,12 +90,15 @@ fn bands(outline: &Outline, total: usize) -> Result<(f64, Vec<String>), ReadErro
     };
     let mut warnings = Vec::new();
     if band("pass").and_then(|(_, cells)| floor(&cells[0])).is_some_and(|floor| floor > 0.0 && floor < 1.0) {
-        warnings.push("its PASS band allows failed rows, but PASS needs every row; rule rows N/A instead".to_owned());
+        warnings.push(
+            "its PASS band allows failed rows, but PASS needs every row; rule rows N/A instead".to_owned(),
+        );
     }
     let Some((at, cells)) = band("needs attention") else { return Ok((1.0, warnings)) };
     let from = floor(&cells[0]).filter(|floor| *floor <= 1.0).ok_or_else(|| {
-        (outline.error_at(*at, format!("cannot tell where the band `{}` starts among {total} rows", cells[0])))
-            .with_hint("write it as `X >= 0.8 N`, `80%` or a range of rows such as `13-14`")
+        (outline
+            .error_at(*at, format!("cannot tell where the band `{}` starts among {total} rows", cells[0])))
+        .with_hint("write it as `X >= 0.8 N`, `80%` or a range of rows such as `13-14`")
     })?;
     Ok((from, warnings))
 }

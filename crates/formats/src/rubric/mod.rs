@@ -41,7 +41,8 @@ struct Draft {
 pub fn read(name: &str, source: &str, axis_threshold: f64) -> Result<Reading, ReadError> {
     let outline = Outline::new(source)?;
     if outline.text.trim().is_empty() {
-        return Err(ReadError::new("the rubric is empty").with_hint("`vouchsafe rubric show code-quality --source` prints an example"));
+        return Err(ReadError::new("the rubric is empty")
+            .with_hint("`vouchsafe rubric show code-quality --source` prints an example"));
     }
     let mut draft = (checklist::read(&outline))
         .or_else(|| scaled::read_thresholds(&outline))
@@ -52,8 +53,11 @@ pub fn read(name: &str, source: &str, axis_threshold: f64) -> Result<Reading, Re
         draft.rows.extend(critical_rows(&outline));
     }
     if draft.rows.len() > MAX_ROWS {
-        return Err(ReadError::new(format!("the rubric has {} rows, and the limit is {MAX_ROWS}", draft.rows.len()))
-            .with_hint("split it, and name only the parts that a task needs"));
+        return Err(ReadError::new(format!(
+            "the rubric has {} rows, and the limit is {MAX_ROWS}",
+            draft.rows.len()
+        ))
+        .with_hint("split it, and name only the parts that a task needs"));
     }
     let mut seen = BTreeSet::new();
     for (at, row) in &draft.rows {
@@ -88,7 +92,9 @@ fn whole(outline: &Outline) -> Draft {
 }
 
 fn critical_section(outline: &Outline) -> Option<&Section> {
-    ["critical failure", "disqualif", "automatic fail", "auto fail"].iter().find_map(|name| outline.section(name))
+    ["critical failure", "disqualif", "automatic fail", "auto fail"]
+        .iter()
+        .find_map(|name| outline.section(name))
 }
 
 fn critical_rows(outline: &Outline) -> Vec<(usize, RubricRow)> {
@@ -127,8 +133,10 @@ fn number(text: &str) -> Option<f64> {
 pub fn read_guide(name: &str, source: &str) -> Result<Guide, ReadError> {
     let outline = Outline::new(source)?;
     let required = |title: &str| match outline.body_of(&key(title)) {
-        body if body.is_empty() => Err(ReadError::new(format!("the guide has no `## {title}` section, or it is empty"))
-            .with_hint("a guide needs Applies To, How To Use and What To Check; Setup is optional")),
+        body if body.is_empty() => {
+            Err(ReadError::new(format!("the guide has no `## {title}` section, or it is empty"))
+                .with_hint("a guide needs Applies To, How To Use and What To Check; Setup is optional"))
+        }
         body => Ok(body),
     };
     Ok(Guide {
@@ -159,6 +167,8 @@ pub fn read_axis_threshold(source: &str) -> Result<f64, ReadError> {
         serde_json::Value::Null => Ok(DEFAULT_AXIS_THRESHOLD),
         value => (value.as_f64().or_else(|| number(value.as_str()?)))
             .filter(|threshold| (1.0..=5.0).contains(threshold))
-            .ok_or_else(|| ReadError::new(format!("pass_threshold is {value}, not a number from 1 to 5")).with_hint(hint)),
+            .ok_or_else(|| {
+                ReadError::new(format!("pass_threshold is {value}, not a number from 1 to 5")).with_hint(hint)
+            }),
     }
 }

@@ -90,9 +90,11 @@ impl Outline {
     /// The section's list items, without their markers.
     pub fn items(&self, section: &Section) -> Vec<String> {
         let listed = self.items.iter().filter(|item| section.span.contains(&item.start));
-        let listed = listed.filter_map(|item| Some(self.text[item.clone()].trim().split_once(char::is_whitespace)?.1));
+        let listed =
+            listed.filter_map(|item| Some(self.text[item.clone()].trim().split_once(char::is_whitespace)?.1));
         // Bullets that a word processor typed are not Markdown lists.
-        let typed = self.body(section).lines().filter_map(|line| line.trim().strip_prefix(['•', '◦', '‣', '–', '·']));
+        let typed =
+            self.body(section).lines().filter_map(|line| line.trim().strip_prefix(['•', '◦', '‣', '–', '·']));
         let unticked = listed.chain(typed).map(|item| item.trim().trim_start_matches("[ ]"));
         unticked.map(|item| item.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     }
@@ -130,7 +132,8 @@ impl Table {
     fn new(text: &str, span: Range<usize>) -> Self {
         let mut lines = lines(text, span.clone());
         let header = lines.next().map(|(_, line)| cells(line)).unwrap_or_default();
-        let header = header.iter().map(|cell| if cell == "#" { "id".to_owned() } else { key(cell) }).collect();
+        let header =
+            header.iter().map(|cell| if cell == "#" { "id".to_owned() } else { key(cell) }).collect();
         let rows = lines.skip(1).map(|(at, line)| (at, cells(line)));
         let rows = rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty())).collect();
         Self { span, header, rows }

@@ -18,7 +18,8 @@ use crate::error::ReadError;
 static THRESHOLD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)^[\s*_+•-]*threshold[\s*_]*[:：][\s*_]*(.*)$").expect("valid"));
 static OUT_OF_TEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:>=|≥)?\s*([0-9]+(?:[.,][0-9]+)?)(?:[\s*_]*(?:/|out of)\s*10\b|[\s*_.]*$)").expect("valid")
+    Regex::new(r"^(?:>=|≥)?\s*([0-9]+(?:[.,][0-9]+)?)(?:[\s*_]*(?:/|out of)\s*10\b|[\s*_.]*$)")
+        .expect("valid")
 });
 static NAMED_WEIGHT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)\(\s*weight\W*(?:high|medium|low)\s*\)").expect("valid"));
@@ -33,7 +34,8 @@ pub(super) fn read_thresholds(outline: &Outline) -> Option<Result<Draft, ReadErr
     if !criteria.iter().any(in_dialect) {
         return None;
     }
-    let missing = ["Applies To", "Scoring Guide"].into_iter().filter(|title| outline.section(&key(title)).is_none());
+    let missing =
+        ["Applies To", "Scoring Guide"].into_iter().filter(|title| outline.section(&key(title)).is_none());
     let warnings = missing.map(|title| format!("it has no `## {title}` section")).collect();
     let rows = criteria.iter().map(|criterion| threshold_row(outline, criterion)).collect::<Result<_, _>>();
     let guidance = guidance(outline, vec![section.span.clone()]);
@@ -41,7 +43,8 @@ pub(super) fn read_thresholds(outline: &Outline) -> Option<Result<Draft, ReadErr
 }
 
 fn threshold_line<'a>(outline: &'a Outline, criterion: &Section) -> Option<(usize, &'a str)> {
-    (outline.prose_lines(criterion.body())).find_map(|(at, line)| Some((at, THRESHOLD.captures(line)?.get(1)?.as_str())))
+    (outline.prose_lines(criterion.body()))
+        .find_map(|(at, line)| Some((at, THRESHOLD.captures(line)?.get(1)?.as_str())))
 }
 
 fn threshold_row(outline: &Outline, criterion: &Section) -> Result<(usize, RubricRow), ReadError> {
@@ -49,7 +52,9 @@ fn threshold_row(outline: &Outline, criterion: &Section) -> Result<(usize, Rubri
     let title = ANY_WEIGHT.replace(&criterion.title, "");
     let name = row_name(&title);
     let (at, value) = threshold_line(outline, criterion).ok_or_else(|| {
-        outline.error_at(criterion.span.start, format!("the criterion {name} has no threshold")).with_hint(hint)
+        outline
+            .error_at(criterion.span.start, format!("the criterion {name} has no threshold"))
+            .with_hint(hint)
     })?;
     let threshold = (OUT_OF_TEN.captures(value).and_then(|found| number(&found[1])))
         .filter(|threshold| (1.0..=10.0).contains(threshold))

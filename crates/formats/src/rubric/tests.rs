@@ -31,22 +31,34 @@ fn each_criterion_keeps_its_own_threshold() {
     assert_eq!((read.rule, ids(&read)), (Rule::Thresholds, vec!["speed-size", "errors"]));
     let thresholds: Vec<_> = read.rows.iter().map(|row| row.scale.unwrap().threshold.unwrap()).collect();
     assert_eq!(thresholds, [7.0, 5.0]);
-    assert_eq!((read.applies_to.as_str(), read.guidance.as_str()), ("Parsers.", "## Scoring Guide\n\n- 9-10: flawless"));
+    assert_eq!(
+        (read.applies_to.as_str(), read.guidance.as_str()),
+        ("Parsers.", "## Scoring Guide\n\n- 9-10: flawless")
+    );
     assert_eq!(rubric(&format!("\u{feff}{}", THRESHOLDS.replace('\n', "\r\n"))), read);
 }
 
 #[test]
 fn a_missing_or_odd_threshold_is_refused_with_its_line() {
-    assert_eq!(refusal(&THRESHOLDS.replace("Threshold: 7/10", "")), "line 9: the criterion Speed & Size has no threshold");
+    assert_eq!(
+        refusal(&THRESHOLDS.replace("Threshold: 7/10", "")),
+        "line 9: the criterion Speed & Size has no threshold"
+    );
     for odd in ["11/10", "4/5", "7/100", "high"] {
-        assert!(refusal(&THRESHOLDS.replace("7/10", odd)).starts_with("line 11: the threshold of Speed"), "{odd}");
+        assert!(
+            refusal(&THRESHOLDS.replace("7/10", odd)).starts_with("line 11: the threshold of Speed"),
+            "{odd}"
+        );
     }
 }
 
 #[test]
 fn a_checklist_keeps_commands_conditions_bands_and_critical_failures() {
     let read = rubric(CHECKLIST);
-    assert_eq!((read.rule, ids(&read)), (Rule::Checklist { attention_from: 0.5 }, vec!["1.1", "1.2", "critical-1"]));
+    assert_eq!(
+        (read.rule, ids(&read)),
+        (Rule::Checklist { attention_from: 0.5 }, vec!["1.1", "1.2", "critical-1"])
+    );
     assert_eq!(read.rows[0].text, "Quiet: `grep 'a\\|b' \\| wc` is 0");
     assert_eq!(read.rows[1].moot_if.as_deref(), Some("there are none"));
     assert!(read.rows[2].critical && read.guidance.is_empty());
@@ -54,7 +66,10 @@ fn a_checklist_keeps_commands_conditions_bands_and_critical_failures() {
 
 #[test]
 fn a_checklist_that_disagrees_with_itself_is_refused() {
-    assert_eq!(refusal(&CHECKLIST.replace("criteria: 2", "criteria: 3")), "line 12: it declares a total of 3 criteria, but has 2 rows");
+    assert_eq!(
+        refusal(&CHECKLIST.replace("criteria: 2", "criteria: 3")),
+        "line 12: it declares a total of 3 criteria, but has 2 rows"
+    );
     assert_eq!(refusal(&CHECKLIST.replace("| 1.2", "| 1.1")), "line 8: the row id 1.1 is repeated");
 }
 
@@ -76,7 +91,9 @@ fn weights_are_found_in_headings_and_tables() {
 fn any_other_markdown_is_one_row_with_a_warning() {
     let reading = read("house", "Be kind.\n\n```\n| Axis | x |\n|-|-|\n| a | b |\n```", 4.0).unwrap();
     assert_eq!(ids(&reading.rubric), ["whole"]);
-    assert!(reading.rubric.guidance.starts_with("Be kind.") && reading.warnings[0].contains("no known dialect"));
+    assert!(
+        reading.rubric.guidance.starts_with("Be kind.") && reading.warnings[0].contains("no known dialect")
+    );
 }
 
 #[test]
@@ -91,7 +108,8 @@ fn a_guide_needs_three_sections() {
 fn public_samples_read_correctly() {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples");
     let files = |folder: &str| {
-        let mut paths: Vec<_> = fs::read_dir(samples.join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+        let mut paths: Vec<_> =
+            fs::read_dir(samples.join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
         paths.sort();
         paths.into_iter().map(|path| fs::read_to_string(path).unwrap()).collect::<Vec<_>>()
     };
@@ -111,7 +129,8 @@ fn public_samples_read_correctly() {
     assert_eq!(shape(&gan[1]), (Rule::Checklist { attention_from: 0.8 }, 15, 5));
     assert!(refusal(&gan[2]).contains("a total of 17 criteria, but has 21 rows"));
     assert_eq!(shape(&gan[3]), (Rule::Checklist { attention_from: 0.8 }, 21, 5));
-    let moot: Vec<_> = rubric(&gan[3]).rows.into_iter().filter(|row| row.moot_if.is_some()).map(|row| row.id).collect();
+    let moot: Vec<_> =
+        rubric(&gan[3]).rows.into_iter().filter(|row| row.moot_if.is_some()).map(|row| row.id).collect();
     assert_eq!(moot, ["1.5", "4.4"]);
     assert!(files("ade-testing-tool").iter().all(|guide| is_guide(guide) && read_guide("g", guide).is_ok()));
 }

@@ -20,7 +20,8 @@ const WEIGHT_WORDS: [&str; 5] = ["weight", "权重", "權重", "가중치", "重
 
 static WEIGHT: LazyLock<Regex> = LazyLock::new(|| {
     let words = WEIGHT_WORDS.join("|");
-    Regex::new(&format!(r"(?i)(?:{words})[\s*_:：=×x]*([0-9]*[.,]?[0-9]+)|[(（]\s*([0-9]+)\s*%")).expect("valid")
+    Regex::new(&format!(r"(?i)(?:{words})[\s*_:：=×x]*([0-9]*[.,]?[0-9]+)|[(（]\s*([0-9]+)\s*%"))
+        .expect("valid")
 });
 static PASS_AT: LazyLock<Regex> = LazyLock::new(|| {
     let label = r"pass(?:ing)?[\s_-]*(?:threshold|score|mark)|^[\s#*_-]*threshold|通过阈值|通过线|及格线";
@@ -46,7 +47,9 @@ fn draft(outline: &Outline, axes: Vec<Axis>) -> Result<Draft, ReadError> {
     let mut warnings = Vec::new();
     let total: f64 = axes.iter().map(|axis| axis.weight).sum();
     if total <= 0.0 {
-        return Err(outline.error_at(axes[0].span.start, "every weight is 0").with_hint("make them add up to 1"));
+        return Err(outline
+            .error_at(axes[0].span.start, "every weight is 0")
+            .with_hint("make them add up to 1"));
     }
     if (total - 1.0).abs() > 0.011 && (total - 100.0).abs() > 1.1 {
         warnings.push(format!("its weights add up to {total:.2}, so each is divided by that"));
@@ -54,7 +57,8 @@ fn draft(outline: &Outline, axes: Vec<Axis>) -> Result<Draft, ReadError> {
     let pass_at = match pass_at(outline) {
         Some((_, pass_at)) if (1.0..=10.0).contains(&pass_at) => pass_at,
         Some((at, pass_at)) => {
-            let error = outline.error_at(at, format!("the pass threshold {pass_at} is not on the scale of 1 to 10"));
+            let error =
+                outline.error_at(at, format!("the pass threshold {pass_at} is not on the scale of 1 to 10"));
             return Err(error.with_hint("write it as `Pass threshold: 7.5`"));
         }
         None => {
@@ -74,12 +78,18 @@ fn draft(outline: &Outline, axes: Vec<Axis>) -> Result<Draft, ReadError> {
         };
         (axis.span.start, row)
     };
-    Ok(Draft { rule: Rule::Weighted { pass_at }, rows: axes.into_iter().map(row).collect(), guidance, warnings })
+    Ok(Draft {
+        rule: Rule::Weighted { pass_at },
+        rows: axes.into_iter().map(row).collect(),
+        guidance,
+        warnings,
+    })
 }
 
 /// The number follows its label, or is on the next line when the label is a heading.
 fn pass_at(outline: &Outline) -> Option<(usize, f64)> {
-    let lines: Vec<_> = outline.prose_lines(0..outline.text.len()).filter(|(_, line)| !line.trim().is_empty()).collect();
+    let lines: Vec<_> =
+        outline.prose_lines(0..outline.text.len()).filter(|(_, line)| !line.trim().is_empty()).collect();
     lines.iter().enumerate().find_map(|(index, (at, line))| {
         let value = match PASS_AT.captures(line)?.get(1) {
             None if line.starts_with('#') => NUMBER.find(lines.get(index + 1)?.1),
@@ -99,7 +109,12 @@ fn from_headings(outline: &Outline) -> Vec<Axis> {
             let before = &section.title[..found.get_match().start()];
             let name = before.split(['(', '（']).next().unwrap_or(before);
             let name = row_name(name.trim_end_matches([' ', '-', '–', '—', ':', ','])).to_owned();
-            axes.push(Axis { name, weight, text: outline.body(section).to_owned(), span: section.span.clone() });
+            axes.push(Axis {
+                name,
+                weight,
+                text: outline.body(section).to_owned(),
+                span: section.span.clone(),
+            });
         }
     }
     axes
@@ -117,7 +132,8 @@ fn from_table(outline: &Outline) -> Vec<Axis> {
             return None;
         }
         let section = outline.section(&title).filter(|section| !section.span.contains(at));
-        let others = cells.iter().enumerate().filter(|(column, _)| *column > name_column && *column != weight_column);
+        let others =
+            cells.iter().enumerate().filter(|(column, _)| *column > name_column && *column != weight_column);
         let parts = others.map(|(_, cell)| plain(cell)).chain(section.map(|section| outline.body(section)));
         let span = section.map_or(*at..at + 1, |section| section.span.clone());
         Some(Axis { name, weight, text: parts.collect::<Vec<_>>().join("\n"), span })
