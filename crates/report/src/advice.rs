@@ -24,7 +24,7 @@ pub struct Advice {
     pub ways: Vec<Way>,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
     pub fn advice(self) -> Advice {
         let blames_plan = !self.passed()
             && self.state.outcome.is_some()
@@ -73,7 +73,7 @@ impl View<'_> {
     }
 
     /// The finding that best explains the stop.
-    pub fn chief_finding(&self) -> Option<&Finding> {
+    pub fn chief_finding(self) -> Option<&'a Finding> {
         let mut defects = self.defects();
         defects.sort_by_key(|finding| std::cmp::Reverse(self.lasted(finding)));
         let (defect, blocker) = (defects.first().copied(), self.blockers().first().copied());
@@ -183,7 +183,9 @@ impl View<'_> {
         let ways = match self.stop_reason() {
             None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],
             None | Some(StopReason::User) => vec![resume("Go on"), self.best_diff(), logs],
-            Some(StopReason::Passed) if self.state.spec.is_verify() => Vec::new(),
+            Some(StopReason::Passed) if self.state.spec.is_verify() || self.extras.landed_on.is_some() => {
+                Vec::new()
+            }
             Some(StopReason::Passed) => vec![
                 Some(self.way("Read the change", "diff", "")),
                 Some(self.way("Check it against your branch, and merge it", "land", "")),

@@ -2,17 +2,19 @@
 //!
 //! Every string here is untrusted prose, in which only code spans mean anything. Each format escapes the rest.
 
+use serde::Serialize;
 use vouchsafe_core::text::{code_span, one_line, printable};
 
 const MAX_PROSE_CHARS: usize = 2000;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Section {
     pub title: &'static str,
     pub blocks: Vec<Block>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Block {
     Paragraph(String),
     Items(Vec<Item>),
@@ -21,7 +23,7 @@ pub enum Block {
     Ways(Vec<Way>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Item {
     /// Set in bold, before the text.
     pub lead: String,
@@ -31,7 +33,7 @@ pub struct Item {
 }
 
 /// A way forward.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Way {
     pub purpose: String,
     pub command: String,

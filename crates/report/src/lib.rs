@@ -3,20 +3,33 @@
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
 mod advice;
+mod ci;
+mod digest;
 mod document;
+mod html;
 mod json;
 mod markdown;
 mod sections;
 mod summary;
 mod text;
+mod timeline;
 mod view;
 
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
-pub use crate::{json::json, markdown::markdown, summary::summary, text::text};
+pub use crate::{
+    ci::{annotations, junit, sarif},
+    digest::{Digest, Unstarted},
+    html::html,
+    json::json,
+    markdown::{markdown, shared_markdown},
+    summary::summary,
+    text::text,
+    timeline::{Phase, phases},
+};
 
 /// What a report shows besides the journal.
 #[derive(Clone, Debug, Default)]
@@ -28,4 +41,19 @@ pub struct Extras {
     pub deliverable: Option<String>,
     /// A supervisor is at work on the run. Without this, an unfinished run counts as interrupted.
     pub running: bool,
+    /// The user's branch that holds the work.
+    pub landed_on: Option<String>,
+    /// What only HTML shows.
+    pub exhibits: Exhibits,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Exhibits {
+    /// From [`phases`].
+    pub phases: Vec<Phase>,
+    /// What the generator was told before each cycle but the first, by that cycle's number.
+    pub corrections: BTreeMap<u32, String>,
+    pub diff: Option<String>,
+    /// Captions and PNG files.
+    pub screenshots: Vec<(String, Vec<u8>)>,
 }

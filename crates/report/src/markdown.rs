@@ -7,18 +7,30 @@ use vouchsafe_core::{
 
 use crate::{
     Extras,
-    document::{Block, Inline, Item, flat, inlines, verbatim},
+    document::{Block, Inline, Item, Section, flat, inlines, verbatim},
     view::View,
 };
 
 pub fn markdown(state: &RunState, extras: &Extras) -> String {
     let view = View { state, extras };
-    let mut parts = vec![format!("# {}: {}", view.label(), prose(&view.title())), prose(&view.advice().why)];
-    for section in view.brief_sections().into_iter().chain(view.evidence_sections()) {
-        parts.push(format!("## {}", section.title));
-        parts.extend(section.blocks.iter().map(block));
+    page(view, view.next_section(), usize::MAX)
+}
+
+/// For readers elsewhere, as in a pull request: without this machine's commands, and within `max_bytes`.
+pub fn shared_markdown(state: &RunState, extras: &Extras, max_bytes: usize) -> String {
+    page(View { state, extras: &Extras { worktree: None, ..extras.clone() } }, None, max_bytes)
+}
+
+fn page(view: View, next: Option<Section>, max_bytes: usize) -> String {
+    const ROOM_FOR_HEADINGS: usize = 1000;
+    let mut page = format!("# {}: {}\n\n{}\n", view.label(), prose(&view.title()), prose(&view.advice().why));
+    for section in next.into_iter().chain(view.finding_sections()).chain(view.evidence_sections()) {
+        let body = section.blocks.iter().map(block).collect::<Vec<_>>().join("\n\n");
+        let fits = page.len() + body.len() + ROOM_FOR_HEADINGS <= max_bytes;
+        page +=
+            &format!("\n## {}\n\n{}\n", section.title, if fits { &body } else { "Too long to show here." });
     }
-    parts.join("\n\n") + "\n"
+    page
 }
 
 fn block(block: &Block) -> String {
@@ -51,7 +63,7 @@ fn item(item: &Item) -> String {
 }
 
 /// One line in which nothing but code spans is markup.
-pub fn prose(text: &str) -> String {
+fn prose(text: &str) -> String {
     let escaped: String = (inlines(text).iter())
         .map(|inline| match inline {
             Inline::Text(text) => escape(text),

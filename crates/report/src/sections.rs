@@ -9,18 +9,21 @@ use vouchsafe_core::{
 
 use crate::{
     document::{Block, Item, Section, code},
-    view::{View, citation, is_expectation, place, result, tally},
+    view::{View, citation, is_expectation, layer_words, place, result, tally},
 };
 
 const MAX_FINDINGS: usize = 30;
 const MAX_DETAIL_CHARS: usize = 4000;
 
 impl View<'_> {
-    /// What a reader needs to decide.
-    pub fn brief_sections(self) -> Vec<Section> {
+    pub fn next_section(self) -> Option<Section> {
         let advice = self.advice();
         let title = if advice.decision.is_some() { "Your decision" } else { "Next" };
-        let next = [Block::Paragraph(advice.decision.unwrap_or_default()), Block::Ways(advice.ways)];
+        Section::new(title, [Block::Paragraph(advice.decision.unwrap_or_default()), Block::Ways(advice.ways)])
+    }
+
+    /// What a reader needs to decide.
+    pub fn finding_sections(self) -> Vec<Section> {
         let listed = |title, wanted: fn(Effect) -> bool| {
             Section::new(
                 title,
@@ -28,7 +31,6 @@ impl View<'_> {
             )
         };
         let sections = [
-            Section::new(title, next),
             Section::new("Changed test expectations", self.finding_blocks(&self.findings(is_expectation))),
             listed("What is wrong", Effect::is_defect),
             listed("What could not be verified", Effect::lacks_evidence),
@@ -93,7 +95,7 @@ impl View<'_> {
                 cycle.snapshot.as_ref().map_or("–".into(), |snapshot| code(snapshot.commit.short()));
             [number, commit]
                 .into_iter()
-                .chain(Layer::ALL.map(|layer| self.layer(cycle, layer).into()))
+                .chain(Layer::ALL.map(|layer| layer_words(self.layer(cycle, layer))))
                 .collect()
         };
         let head = &["Cycle", "Commit", "1 Commands", "2 Invariants", "3 Trajectory", "4 Review"];
@@ -184,6 +186,7 @@ impl View<'_> {
             Item::new("Base:", code(spec.base.short())),
         ];
         facts.extend(self.commit().map(|commit| Item::new("Commit:", code(commit.short()))));
+        facts.extend(self.extras.landed_on.iter().map(|branch| Item::new("Landed on:", code(branch))));
         facts.extend(self.branch().map(|branch| Item::new("Branch:", code(branch))));
         facts.extend(self.extras.worktree.iter().map(|path| Item::new("Worktree:", code(path.display()))));
         for (role, agent, observed) in self.agents() {

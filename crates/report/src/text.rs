@@ -13,7 +13,7 @@ use vouchsafe_core::{
 use crate::{
     Extras,
     document::{Item, code, flat, verbatim},
-    view::{View, citation, is_expectation, result, wire_name},
+    view::{View, citation, is_expectation, layer_words, result, wire_name},
 };
 
 pub fn text(state: &RunState, extras: &Extras) -> String {
@@ -139,11 +139,10 @@ fn brief(finding: &Finding) -> Item {
 
 fn judgement(page: &mut Page, view: View) {
     let review = view.case().and_then(|case| case.review);
-    let latest = view.state.cases().next_back().map(|(cycle, _)| cycle);
     let layers = [Layer::Invariant, Layer::Trajectory].map(|layer| {
         let notes = view.findings(|f| f.layer == layer || (layer == Layer::Invariant && is_expectation(f)));
         let notes = notes.into_iter().map(brief).map(|item| format!("{} {}", item.lead, item.text)).collect();
-        let status = latest.map_or("not run", |cycle| view.layer(cycle, layer));
+        let status = layer_words(view.latest_layer(layer));
         Item { notes, ..Item::new(format!("layer {} ({layer}):", layer.number()), status) }
     });
     page.items("Anti-slop checks", layers);

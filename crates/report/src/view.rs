@@ -112,13 +112,17 @@ impl<'a> View<'a> {
         Some(Trend::between(self.state.baseline.as_ref()?.of(&run.id)?, run))
     }
 
-    /// What one layer made of a cycle.
-    pub fn layer(self, cycle: &Cycle, layer: Layer) -> &'static str {
-        let Some(case) = self.state.case(cycle) else { return "not run" };
+    pub fn latest_layer(self, layer: Layer) -> Option<Status> {
+        self.layer(self.state.cases().next_back()?.0, layer)
+    }
+
+    /// What one layer made of a cycle, if it ran.
+    pub fn layer(self, cycle: &Cycle, layer: Layer) -> Option<Status> {
+        let case = self.state.case(cycle)?;
         let rows = match (layer, case.review) {
-            (Layer::Trajectory, _) if cycle.turn.is_none() => return "N/A",
-            (Layer::Semantic, None) if !case.contract.wants_review() => return "N/A",
-            (Layer::Semantic, None) => return "not run",
+            (Layer::Trajectory, _) if cycle.turn.is_none() => return Some(Status::NotApplicable),
+            (Layer::Semantic, None) if !case.contract.wants_review() => return Some(Status::NotApplicable),
+            (Layer::Semantic, None) => return None,
             (Layer::Deterministic, _) if case.contract.checks().next().is_none() => None,
             (Layer::Deterministic, _) => Some(&case.checked.rows[..]),
             (Layer::Semantic, Some(review)) => Some(&review.rows[..]),
@@ -133,13 +137,13 @@ impl<'a> View<'a> {
             || statuses().any(|status| status == (Status::Fail, false))
             || rubrics.iter().any(|rubric| rubric.verdict > Some(Verdict::Blocked))
         {
-            "FAIL"
+            Some(Status::Fail)
         } else if has(Effect::lacks_evidence) || statuses().any(|(status, _)| status == Status::Unknown) {
-            "UNKNOWN"
+            Some(Status::Unknown)
         } else if rows.is_none() {
-            "N/A"
+            Some(Status::NotApplicable)
         } else {
-            "PASS"
+            Some(Status::Pass)
         }
     }
 
@@ -214,6 +218,10 @@ impl<'a> View<'a> {
 /// A test's expectation changed, which a reader must know whatever the verdict.
 pub fn is_expectation(finding: &Finding) -> bool {
     matches!(finding.rule(), "expectation-changed" | "expectation-accepted")
+}
+
+pub fn layer_words(status: Option<Status>) -> String {
+    status.map_or("not run".into(), |status| status.to_string())
 }
 
 /// `path:line`, as far as it is known.

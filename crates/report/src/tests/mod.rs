@@ -1,3 +1,5 @@
+mod ci;
 mod content;
+mod digest;
 mod escaping;
 mod runs;

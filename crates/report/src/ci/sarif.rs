@@ -1,0 +1,65 @@
+//! SARIF 2.1.0, within the part that GitHub's code scanning reads.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use vouchsafe_core::{finding::Finding, id::digest, state::RunState, verdict::Verdict};
+
+use super::{Level, anchor, explanation};
+use crate::{Extras, view::View};
+
+pub fn sarif(state: &RunState, extras: &Extras) -> Value {
+    let view = View { state, extras };
+    let findings = state.findings();
+    let rules: BTreeMap<_, _> = findings.iter().map(|finding| (finding.rule(), finding.layer)).collect();
+    let rules = rules.into_iter().map(|(rule, layer)| {
+        let description = format!("{} (layer {}, {layer})", rule.replace('-', " "), layer.number());
+        json!({
+            "id": rule,
+            "shortDescription": {"text": rule.replace('-', " ")},
+            "fullDescription": {"text": description},
+            "help": {"text": "The result says what to do next. `vouchsafe report` has the evidence."},
+        })
+    });
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "vouchsafe",
+                "semanticVersion": env!("CARGO_PKG_VERSION"),
+                "rules": rules.collect::<Vec<_>>(),
+            }},
+            "invocations": [{"executionSuccessful": view.verdict().is_some_and(|v| v != Verdict::Blocked)}],
+            "results": findings.iter().map(|finding| result(view, finding)).collect::<Vec<_>>(),
+            "properties": {"run": state.spec.id, "verdict": view.verdict(), "gate": view.gate(), "commit": view.commit()},
+        }],
+    })
+}
+
+fn result(view: View, finding: &Finding) -> Value {
+    // Code scanning refuses a result without a place, so the change's first file stands in.
+    let first_changed = view.case().and_then(|case| case.checked.changed.first());
+    let (path, line) = anchor(view, finding).unwrap_or((first_changed.map_or(".", String::as_str), 1));
+    json!({
+        "ruleId": finding.rule(),
+        "level": match Level::of(finding) {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Note => "note",
+        },
+        // Brackets would make a link.
+        "message": {"text": explanation(finding).replace("](", "] (")},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": line}}}],
+        "partialFingerprints": {"findingId/v1": digest(&finding.id)},
+        "properties": {"id": finding.id, "layer": finding.layer, "severity": finding.severity},
+    })
+}
+
+fn uri(path: &str) -> String {
+    let encode = |byte: u8| match byte {
+        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    path.bytes().map(encode).collect()
+}

@@ -1,0 +1,212 @@
+//! The morning's view of several runs: what needs a decision, what passed, and what it cost.
+
+use std::collections::BTreeSet;
+
+use jiff::{Timestamp, tz::TimeZone};
+use serde::Serialize;
+use serde_json::{Value, json};
+use vouchsafe_core::{
+    span::elapsed,
+    state::RunState,
+    text::{count, one_line},
+    usage::Usage,
+};
+
+use crate::{
+    Extras,
+    document::flat,
+    json::{SCHEMA_VERSION, usage},
+    timeline::{Activity, Axis},
+    view::{View, is_expectation},
+};
+
+const TRACK_WIDTH: usize = 40;
+
+#[derive(Clone, Debug)]
+pub struct Digest {
+    /// Oldest first.
+    pub runs: Vec<(RunState, Extras)>,
+    pub unstarted: Vec<Unstarted>,
+    pub zone: TimeZone,
+}
+
+/// A task without a readable run, such as one that a failed dependency held back.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unstarted {
+    pub task: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    Undecided,
+    Accepted,
+    Running,
+    /// A later run of the same contract took its place.
+    Superseded,
+}
+
+impl Group {
+    pub const ALL: [Self; 4] = [Self::Undecided, Self::Accepted, Self::Running, Self::Superseded];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Undecided => "Needs your decision",
+            Self::Accepted => "Passed",
+            Self::Running => "Still running",
+            Self::Superseded => "Run again since",
+        }
+    }
+}
+
+impl Digest {
+    pub(crate) fn views(&self) -> impl Iterator<Item = View<'_>> {
+        self.runs.iter().map(|(state, extras)| View { state, extras })
+    }
+
+    pub(crate) fn group(&self, group: Group) -> Vec<View<'_>> {
+        let mut later = BTreeSet::new();
+        let mut members = Vec::new();
+        for (state, extras) in self.runs.iter().rev() {
+            let view = View { state, extras };
+            let is_latest = later.insert((&state.spec.counter_key, state.spec.is_verify()));
+            let own = match () {
+                () if view.passed() => Group::Accepted,
+                () if state.outcome.is_none() && extras.running => Group::Running,
+                () if is_latest => Group::Undecided,
+                () => Group::Superseded,
+            };
+            members.extend((own == group).then_some(view));
+        }
+        members.reverse();
+        members
+    }
+
+    /// "3 passed, 2 need a decision".
+    pub fn headline(&self) -> String {
+        let undecided = self.group(Group::Undecided).len();
+        let parts = [
+            (self.group(Group::Accepted).len(), "passed"),
+            (undecided, if undecided == 1 { "needs a decision" } else { "need a decision" }),
+            (self.group(Group::Running).len(), "still running"),
+            (self.unstarted.len(), "without a result"),
+        ];
+        let parts: Vec<_> =
+            parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+        if parts.is_empty() { "No runs".into() } else { parts.join(", ") }
+    }
+
+    fn usage(&self) -> Usage {
+        self.runs.iter().map(|(state, _)| state.usage()).sum()
+    }
+
+    pub(crate) fn axis(&self) -> Option<Axis> {
+        let from = self.runs.iter().map(|(state, _)| state.started_at).min()?;
+        Some(Axis { from, to: self.runs.iter().map(|(state, _)| state.updated_at).max()? })
+    }
+
+    /// When, how much work, and at what cost.
+    pub(crate) fn totals(&self) -> Vec<String> {
+        let Some(axis) = self.axis() else { return Vec::new() };
+        let clock =
+            |at: Timestamp, format| at.to_zoned_datetime(self.zone.clone()).strftime(format).to_string();
+        let cycles =
+            self.runs.iter().flat_map(|(state, _)| &state.cycles).filter(|cycle| cycle.turn.is_some());
+        let work = elapsed(self.runs.iter().map(|(state, _)| state.active_ms).sum());
+        vec![
+            format!("{} to {}", clock(axis.from, "%a %-d %b %H:%M"), clock(axis.to, "%a %H:%M %Z")),
+            format!("{}, {}, {work} of work", count(self.runs.len(), "run"), count(cycles.count(), "cycle")),
+            self.usage().to_string(),
+        ]
+    }
+
+    pub(crate) fn land_command(&self) -> Option<&'static str> {
+        let is_unlanded = |view: &View| view.branch().is_some() && view.extras.landed_on.is_none();
+        self.group(Group::Accepted).iter().any(is_unlanded).then_some("vouchsafe land --passed")
+    }
+
+    /// Plain lines for a terminal.
+    pub fn text(&self) -> String {
+        let mut lines = vec![self.headline(), self.totals().join(" · ")];
+        for group in Group::ALL {
+            let views = self.group(group);
+            if !views.is_empty() {
+                lines.extend([String::new(), group.title().into()]);
+                lines.extend(views.into_iter().flat_map(|view| entry(view, group)));
+                lines.extend(
+                    self.land_command()
+                        .filter(|_| group == Group::Accepted)
+                        .map(|land| format!("  $ {land}")),
+                );
+            }
+        }
+        if !self.unstarted.is_empty() {
+            lines.extend([String::new(), "Without a result".into()]);
+            lines.extend(
+                self.unstarted.iter().map(|it| format!("  {}: {}", flat(&it.task), flat(&it.reason))),
+            );
+        }
+        lines.extend(self.timeline());
+        lines.join("\n").trim_end().to_owned() + "\n"
+    }
+
+    fn timeline(&self) -> Vec<String> {
+        let Some(axis) = self.axis() else { return Vec::new() };
+        let (from, to) = (axis.clock(0.0, &self.zone), axis.clock(1.0, &self.zone));
+        let mut lines = vec![
+            String::new(),
+            "Timeline (= generating, + checking, # reviewing, . waiting)".into(),
+            format!("  {from:<0$}{to}", TRACK_WIDTH.saturating_sub(to.len())),
+        ];
+        for view in self.views() {
+            let mut track = [' '; TRACK_WIDTH];
+            let cell = |at| ((axis.position(at) * TRACK_WIDTH as f64) as usize).min(TRACK_WIDTH - 1);
+            for phase in &view.extras.exhibits.phases {
+                track[cell(phase.from)..=cell(phase.to)].fill(match phase.activity {
+                    Activity::Generating => '=',
+                    Activity::Checking => '+',
+                    Activity::Reviewing => '#',
+                    Activity::Waiting => '.',
+                });
+            }
+            lines.push(format!("  {}  {}", String::from_iter(track), one_line(&view.title(), 36)));
+        }
+        lines
+    }
+
+    pub fn json(&self) -> Value {
+        let runs: Vec<_> = self.runs.iter().map(|(state, extras)| crate::json(state, extras)).collect();
+        json!({
+            "schema_version": SCHEMA_VERSION,
+            "headline": self.headline(),
+            "usage": usage(self.usage()),
+            "runs": runs,
+            "unstarted": self.unstarted,
+        })
+    }
+}
+
+fn entry(view: View, group: Group) -> Vec<String> {
+    let state = view.state;
+    let mut lines = vec![format!("  {}  {}", view.label(), view.title())];
+    let landed = view.extras.landed_on.as_ref().map(|branch| format!(", landed on {}", flat(branch)));
+    lines.push(format!("    {}: {}{}", state.spec.id, view.budget(), landed.unwrap_or_default()));
+    match group {
+        Group::Undecided => {
+            let advice = view.advice();
+            lines.extend(
+                [Some(advice.why), advice.decision]
+                    .iter()
+                    .flatten()
+                    .map(|text| format!("    {}", flat(text))),
+            );
+            lines.extend(advice.ways.first().map(|way| format!("    $ {}", way.command)));
+        }
+        Group::Accepted => {
+            let notes = view.findings(is_expectation).into_iter().take(3);
+            lines.extend(notes.map(|finding| format!("    Note: {}", one_line(&finding.message, 200))));
+        }
+        Group::Running | Group::Superseded => {}
+    }
+    lines
+}
