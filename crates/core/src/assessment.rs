@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{command::CommandRun, finding::Finding, id::Oid, row::Row};
+use crate::{command::CommandRun, finding::Finding, id::Oid, row::Row, web::Capture};
 
 /// The work as a turn left it: one commit on top of the base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct Checked {
     pub questions: Vec<Question>,
     /// Places that the evaluator should look at. They decide nothing.
     pub leads: Vec<Lead>,
+    /// Screenshots, traces, console errors and the logs of services.
+    pub captures: Vec<Capture>,
     pub files_changed: usize,
     /// The first few changed paths.
     pub changed: Vec<String>,
@@ -53,6 +55,7 @@ impl Checked {
         self.findings.extend(other.findings);
         self.questions.extend(other.questions);
         self.leads.extend(other.leads);
+        self.captures.extend(other.captures);
     }
 }
 

@@ -26,6 +26,10 @@ pub struct Bar {
 }
 
 impl Bar {
+    pub fn services(&self) -> crate::web::Services {
+        self.settings.services.clone().into_iter().chain(self.contract.services.clone()).collect()
+    }
+
     pub fn setup(&self) -> &[String] {
         self.contract.setup.as_deref().unwrap_or(&self.settings.project.setup)
     }

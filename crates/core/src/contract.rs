@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use crate::web::{Contact, Services};
+
 use crate::rubric::ReviewTerms;
 
 pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
@@ -13,6 +15,10 @@ pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
 pub struct Contract {
     /// Owns the counters. When left out, the path does, or the hash of a `--task`.
     pub id: Option<String>,
+    /// Goes up each time that the plan is revised.
+    pub revision: Option<u32>,
+    /// Finished before it was imported. It is not run, and what depends on it starts from the base.
+    pub done: bool,
     pub title: String,
     pub objective: String,
     /// Other sections, as Markdown. Both agents read them.
@@ -21,6 +27,9 @@ pub struct Contract {
     pub authorized: Vec<String>,
     pub forbidden: Vec<String>,
     pub criteria: Vec<Criterion>,
+    pub scenarios: Vec<Scenario>,
+    /// Beside the config's. One of the same name replaces the config's.
+    pub services: Services,
     /// `None`: chosen before the run. Empty: no review.
     pub rubrics: Option<Vec<String>>,
     #[serde(flatten)]
@@ -43,6 +52,25 @@ pub struct Criterion {
     pub line: Option<u32>,
     /// `None`: the evaluator judges it.
     pub check: Option<Check>,
+    /// The least contact with the running application that can pass it.
+    pub evidence: Option<Contact>,
+    /// Its box is ticked. It is checked like any other.
+    pub ticked: bool,
+}
+
+/// A behaviour that needs a test of its own, found by the ID in the test's name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scenario {
+    pub id: String,
+    pub title: String,
+    /// Given, When and Then, as Markdown.
+    pub text: String,
+    pub line: Option<u32>,
+    /// Its test must reach the real backend, and see the result again after a reload.
+    pub persistent: bool,
+    /// The reason, when it is ruled N/A.
+    pub not_applicable: Option<String>,
 }
 
 /// A command that decides a criterion.
@@ -62,6 +90,10 @@ impl Contract {
 
     pub fn judged(&self) -> impl Iterator<Item = &Criterion> {
         self.criteria.iter().filter(|criterion| criterion.check.is_none())
+    }
+
+    pub fn applicable_scenarios(&self) -> impl Iterator<Item = &Scenario> {
+        self.scenarios.iter().filter(|scenario| scenario.not_applicable.is_none())
     }
 
     pub fn wants_review(&self) -> bool {

@@ -23,3 +23,4 @@ pub mod text;
 pub mod turn;
 pub mod usage;
 pub mod verdict;
+pub mod web;

@@ -25,6 +25,8 @@ pub struct Review {
     pub evaluator_commands: Vec<String>,
     /// Worries without evidence. They fail nothing.
     pub assumed: Vec<String>,
+    /// What the evaluator's own browser saw.
+    pub captures: Vec<crate::web::Capture>,
     pub observed_model: Option<String>,
     pub usage: Usage,
 }

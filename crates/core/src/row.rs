@@ -55,6 +55,8 @@ pub struct Evidence {
     pub quote: Option<String>,
     /// The id of a check, or a command that the evaluator ran.
     pub check: Option<String>,
+    /// Set from what the supervisor saw happen, never from what was said.
+    pub contact: crate::web::Contact,
 }
 
 impl Evidence {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::span::Span;
+use crate::{span::Span, web::Services};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -15,6 +15,7 @@ pub struct Settings {
     pub evaluator: Option<String>,
     pub agents: BTreeMap<String, AgentSettings>,
     pub project: Project,
+    pub services: Services,
     pub limits: Limits,
     pub sandbox: Sandbox,
 }

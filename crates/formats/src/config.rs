@@ -41,7 +41,7 @@ pub struct ConfigError {
     pub error: ReadError,
 }
 
-/// `layers` come lowest priority first. Tables merge by key; a list or an agent replaces the one below it whole.
+/// `layers` come lowest priority first. Tables merge by key; a list, an agent or a service replaces the one below it whole.
 pub fn merge(layers: &[ConfigLayer]) -> Result<Config, ConfigError> {
     let mut merged = Table::new();
     let mut config = Config::default();
@@ -174,6 +174,11 @@ fn check_values(settings: &Settings) -> Result<(), Problem> {
     if let Some(name) = project.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
         refuse(&["project", "env", name], "is not the name of a variable", "use letters, digits and _")?;
     }
+    for (name, service) in &settings.services {
+        if let Err(error) = service.check(name) {
+            refuse(&["services", name], &error.problem, "see docs/web.md")?;
+        }
+    }
     for (name, agent) in &settings.agents {
         let program = agent.command.first().map_or("", |program| program.trim());
         if program.is_empty() && matches!(agent.kind, AgentKind::Command | AgentKind::Acp) {
@@ -245,7 +250,7 @@ fn overlay(
         };
         let prefix_within = format!("{dotted}.");
         // Half of one definition and half of another could send a key to the wrong server.
-        if prefix == "agents." {
+        if matches!(prefix, "agents." | "services.") {
             below.remove(&key);
             sources.retain(|key, _| !key.starts_with(&prefix_within));
         }

@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use regex::Regex;
-use vouchsafe_core::contract::{Check, Criterion};
+use vouchsafe_core::{
+    contract::{Check, Criterion},
+    web::Contact,
+};
 
 use super::{Reading, sections::is_label};
 use crate::{
@@ -23,7 +26,8 @@ pub const OPTIONS: &[(&str, Setter)] =
 pub fn read<'a>(blocks: &[&'a Block], reading: &mut Reading) -> Result<Vec<&'a Block>, ReadError> {
     let has_list = blocks.iter().any(|block| block.is_item() || !block.children.is_empty());
     let mut prose = Vec::new();
-    for &block in blocks {
+    let mut blocks = blocks.iter().copied().peekable();
+    while let Some(block) = blocks.next() {
         let criteria = &mut reading.contract.criteria;
         match &block.kind {
             Kind::Item { .. } => read_item(block, reading)?,
@@ -32,7 +36,9 @@ pub fn read<'a>(blocks: &[&'a Block], reading: &mut Reading) -> Result<Vec<&'a B
                     .extend(block.text.lines().zip(block.line..).map(|(text, line)| criterion(text, line)));
             }
             Kind::Heading(_) if !split_id(&block.text).0.is_empty() => {
-                criteria.push(criterion(&block.text, block.line));
+                let body =
+                    std::iter::from_fn(|| blocks.next_if(|next| !matches!(next.kind, Kind::Heading(_))));
+                read_item(&Block { children: body.cloned().collect(), ..block.clone() }, reading)?;
             }
             Kind::Heading(_) => {}
             Kind::Paragraph if is_label(&block.text) => {}
@@ -70,10 +76,13 @@ pub fn stray(blocks: &[&Block]) -> Option<ReadError> {
     Some(warning.at(first.line).with_hint("move it there if it must hold"))
 }
 
+pub fn free_ids(prefix: &str, taken: BTreeSet<String>) -> impl Iterator<Item = String> {
+    (1..).map(move |number| format!("{prefix}{number}")).filter(move |id| !taken.contains(id))
+}
+
 /// Gives each criterion without an ID the lowest free one.
-pub fn assign_ids(criteria: &mut [Criterion]) {
-    let taken: BTreeSet<String> = criteria.iter().map(|criterion| criterion.id.clone()).collect();
-    let free = (1..).map(|number| format!("A{number}")).filter(|id| !taken.contains(id));
+pub fn assign_ids(prefix: &str, criteria: &mut [Criterion]) {
+    let free = free_ids(prefix, criteria.iter().map(|criterion| criterion.id.clone()).collect());
     for (criterion, id) in criteria.iter_mut().filter(|criterion| criterion.id.is_empty()).zip(free) {
         criterion.id = id;
     }
@@ -81,7 +90,11 @@ pub fn assign_ids(criteria: &mut [Criterion]) {
 
 pub fn criterion(text: &str, line: u32) -> Criterion {
     let (id, text) = split_id(text);
-    Criterion { id, text: text.to_owned(), line: Some(line), check: command_in(text) }
+    // Sprint contracts open each criterion with its layer.
+    static LAYER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(?i)\W*layer [1-4](?: \([^)]*\))?[*_]*:[*_]*\s*"));
+    let check = command_in(&LAYER.replace(text, ""));
+    Criterion { id, text: text.to_owned(), line: Some(line), check, ..Criterion::default() }
 }
 
 fn stands_alone(line: &str) -> bool {
@@ -102,8 +115,8 @@ fn table_row(row: &Block) -> Option<Criterion> {
     Some(Criterion { id: if has_id { id } else { String::new() }, ..criterion(&text, row.line) })
 }
 
-fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
-    let mut own = criterion(&item.unwrapped(), item.line);
+pub fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
+    let mut own = Criterion { ticked: item.is_ticked(), ..criterion(&item.unwrapped(), item.line) };
     let mut options = Vec::new();
     let mut nested_criteria = Vec::new();
     for child in &item.children {
@@ -116,6 +129,8 @@ fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
                 return refuse(ReadError::new("this criterion already has a command").with_hint(hint));
             }
             own.check = Some(run_item(value, child).map_err(|error| error.at(child.line))?);
+        } else if let Some(contact) = contact_in(value).filter(|_| name == "evidence") {
+            own.evidence = Some(contact);
         } else if let Some((_, set)) = OPTIONS.iter().find(|(known, _)| *known == name) {
             options.push((name, set, value.to_owned(), child.line));
         } else if let Some(error) = misspelt_option(&name) {
@@ -136,6 +151,10 @@ fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
         reading.contract.criteria.push(own);
     }
     nested_criteria.into_iter().try_for_each(|child| read_item(child, reading))
+}
+
+fn contact_in(value: &str) -> Option<Contact> {
+    serde_json::from_value(value.trim_matches(['`', '.']).to_uppercase().into()).ok()
 }
 
 fn detail(block: &Block) -> Option<String> {

@@ -1,17 +1,22 @@
 //! Contracts in Markdown. Whatever looks like a criterion or a path rule is read, refused or warned of.
 
-mod criteria;
-mod front_matter;
-mod paths;
+pub(crate) mod criteria;
+pub(crate) mod front_matter;
+pub(crate) mod paths;
+mod scenarios;
 mod sections;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod write;
 
 use vouchsafe_core::{contract::Contract, text::one_line};
 
 use self::sections::Topic;
-pub use self::validate::validate;
+pub use self::{
+    validate::validate,
+    write::{with_key, write},
+};
 use crate::{
     error::ReadError,
     outline::{self, Block},
@@ -28,23 +33,46 @@ pub struct Reading {
 }
 
 pub fn read(text: &str) -> Result<Reading, ReadError> {
+    let (reading, blocking_questions) = read_draft(text)?;
+    blocking_questions.into_iter().next().map_or(Ok(reading), Err)
+}
+
+/// Like [`read`], but questions marked `[BLOCKING]` are returned, and are not an error.
+pub fn read_draft(text: &str) -> Result<(Reading, Vec<ReadError>), ReadError> {
     let mut reading = Reading::default();
-    let text = text::normalize(text);
-    let body = front_matter::read(&text, &mut reading.contract)?;
-    let last_line = read_body(&body, &mut reading)?;
-    validate(&reading.contract)
-        .map_err(|error| ReadError { line: error.line.or(Some(last_line)), ..error })?;
+    let body = front_matter::read(&text::normalize(text), &mut reading.contract)?;
+    let blocks = outline::parse(&body)?;
+    let criteria_line = read_body(&blocks, &body.lines().collect::<Vec<_>>(), &mut reading)?;
+    let questions = blocking_questions(&blocks);
+    if let Err(error) = validate(&reading.contract)
+        && (questions.is_empty() || !reading.contract.criteria.is_empty())
+    {
+        return Err(ReadError { line: error.line.or(Some(criteria_line)), ..error });
+    }
     reading.warnings.extend(validate::warnings(&reading.contract));
     reading.warnings.sort_by_key(|warning| warning.line);
-    Ok(reading)
+    Ok((reading, questions))
+}
+
+fn blocking_questions(blocks: &[Block]) -> Vec<ReadError> {
+    let is_blocking = |block: &&Block| {
+        let text = block.text.to_uppercase();
+        block.is_item() && text.contains("[BLOCKING]") && !text.contains("`[BLOCKING]")
+    };
+    let open = blocks.iter().flat_map(Block::walk).filter(is_blocking).map(|block| {
+        ReadError::new(format!("a question is still open: {}", one_line(&block.text, 300)))
+            .at(block.line)
+            .with_hint("write your answer in its place, without the [BLOCKING] mark")
+    });
+    open.collect()
 }
 
 /// Returns the line to blame when the criteria as a whole fall short.
-fn read_body(body: &str, reading: &mut Reading) -> Result<u32, ReadError> {
-    let lines: Vec<&str> = body.lines().collect();
-    let blocks = outline::parse(body)?;
-    let (title, sections) = sections::split(&blocks)?;
+pub(crate) fn read_body(blocks: &[Block], lines: &[&str], reading: &mut Reading) -> Result<u32, ReadError> {
+    let (title, sections) = sections::split(blocks)?;
+    let mut anti_slop = Reading::default();
     let (mut objective, mut context, mut opening) = (Vec::new(), Vec::new(), Vec::new());
+    let mut remarks = Vec::new();
     let mut criteria_line = None;
     for section in &sections {
         let mut prose: Vec<&Block> = Vec::new();
@@ -52,6 +80,10 @@ fn read_body(body: &str, reading: &mut Reading) -> Result<u32, ReadError> {
             Topic::Criteria => {
                 criteria_line = criteria_line.or(section.heading.map(|heading| heading.line));
                 prose = criteria::read(&section.blocks, reading)?;
+            }
+            Topic::AntiSlop => prose = criteria::read(&section.blocks, &mut anti_slop)?,
+            Topic::Scenarios => {
+                prose = scenarios::read(&section.blocks, lines, &mut reading.contract.scenarios)?
             }
             Topic::Paths(rule) => prose = paths::read(rule, section, reading)?,
             Topic::Opening | Topic::Objective | Topic::Scope | Topic::Other => {
@@ -67,9 +99,11 @@ fn read_body(body: &str, reading: &mut Reading) -> Result<u32, ReadError> {
             Topic::Opening => opening.extend(prose),
             Topic::Objective => objective.extend(prose),
             _ if prose.is_empty() => {}
+            Topic::Criteria | Topic::AntiSlop | Topic::Scenarios | Topic::Paths(_) => remarks.extend(prose),
             _ => context.extend(section.heading.into_iter().chain(prose)),
         }
     }
+    context.splice(..0, remarks);
     if objective.is_empty() {
         objective = opening;
     } else {
@@ -77,9 +111,13 @@ fn read_body(body: &str, reading: &mut Reading) -> Result<u32, ReadError> {
     }
 
     let contract = &mut reading.contract;
-    criteria::assign_ids(&mut contract.criteria);
-    contract.objective = outline::source_of(&objective, &lines);
-    contract.context = outline::source_of(&context, &lines);
+    criteria::assign_ids("A", &mut contract.criteria);
+    contract.criteria.extend(anti_slop.contract.criteria);
+    criteria::assign_ids("AS", &mut contract.criteria);
+    reading.warnings.extend(anti_slop.warnings);
+    scenarios::assign_ids(&mut contract.scenarios);
+    contract.objective = outline::source_of(&objective, lines);
+    contract.context = outline::source_of(&context, lines);
     let first_words = || {
         let first_criterion = contract.criteria.first().map(|criterion| criterion.text.as_str());
         one_line(objective.first().map(|block| block.text.as_str()).or(first_criterion).unwrap_or(""), 72)

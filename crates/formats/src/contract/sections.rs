@@ -15,6 +15,9 @@ pub enum Topic {
     /// Holds both path lists, as labelled bullets.
     Scope,
     Criteria,
+    /// Criteria against careless work, which take IDs of their own.
+    AntiSlop,
+    Scenarios,
     Other,
 }
 
@@ -37,6 +40,9 @@ const HEADINGS: &[(&str, Topic)] = &[
     ("definition of done", Topic::Criteria),
     ("done when", Topic::Criteria),
     ("done conditions", Topic::Criteria),
+    ("anti slop checks", Topic::AntiSlop),
+    ("anti slop checklist", Topic::AntiSlop),
+    ("scenarios", Topic::Scenarios),
 ];
 
 /// A bold line, or one that ends in a colon, ranks below every real heading.
@@ -63,7 +69,15 @@ pub fn split(blocks: &[Block]) -> Result<(Option<String>, Vec<Section<'_>>), Rea
                 continue;
             }
         };
-        let topic = topic_of(&block.text);
+        let is_in_scenario = open.topic == Topic::Scenarios && level > open.level;
+        let topic = topic_of(&block.text).filter(|_| !is_in_scenario);
+        if topic.is_none() && open.topic != Topic::Scenarios && level > 1 && is_scenario(&block.text) {
+            // A scenario with no section above it opens one.
+            let next =
+                Section { topic: Topic::Scenarios, heading: None, blocks: vec![block], level: level - 1 };
+            sections.push(std::mem::replace(&mut open, next));
+            continue;
+        }
         let is_first = open.topic == Topic::Opening && title.is_none();
         if topic.is_none() && level < LABEL_LEVEL && is_first && (level == 1 || open.blocks.is_empty()) {
             refuse_misspelling(block)?;
@@ -89,6 +103,12 @@ pub fn is_label(text: &str) -> bool {
     !text.contains(['\n', '`', '/']) && (is_bold || text.ends_with(':'))
 }
 
+fn is_scenario(heading: &str) -> bool {
+    let name = plain_name(heading);
+    name.strip_prefix("scenario ")
+        .is_some_and(|rest| rest.trim_start_matches('s').starts_with(char::is_numeric))
+}
+
 fn topic_of(heading: &str) -> Option<Topic> {
     let name = plain_name(heading);
     let listed = HEADINGS.iter().find(|(known, _)| *known == name).map(|(_, topic)| *topic);
@@ -99,7 +119,7 @@ fn topic_of(heading: &str) -> Option<Topic> {
 fn refuse_misspelling(heading: &Block) -> Result<(), ReadError> {
     let name = plain_name(&heading.text);
     let is_near = |known: &&str| {
-        known.len() > 9 && name.len() < 40 && strsim::damerau_levenshtein(known, &name) <= known.len() / 7
+        known.len() > 8 && name.len() < 40 && strsim::damerau_levenshtein(known, &name) <= known.len() / 7
     };
     match HEADINGS.iter().map(|(known, _)| *known).find(is_near) {
         Some(meant) => Err(ReadError::new(format!("unknown section `{}`", heading.text))

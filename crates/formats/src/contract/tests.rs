@@ -149,11 +149,76 @@ fn a_deliverable_needs_no_command() {
     assert_eq!(read("---\ndeliverable: docs/a.md\n---\n# Compare queues").unwrap().warnings, []);
 }
 
+const WEB: &str = "\
+---
+id: notes
+revision: 2
+services:
+  app: {command: 'node server.js', ready_http: /health, after: [db]}
+---
+# Notes
+## Acceptance criteria
+- [x] `npx playwright test`
+- SC-1: The focus ring shows
+  - evidence: exercised
+  - in both themes
+- Bad input is refused
+  - run: `./app --bad` exits 2
+  - no_new_failures: yes
+## Scenarios
+### S1 (happy, persistent): a note is saved
+- Given: no notes
+- Then: it is listed
+### Scenario 4 (denied): N/A — the page is public
+### The list is empty
+## Anti-slop checks
+- No placeholder text
+";
+
+#[test]
+fn reads_scenarios_services_and_anti_slop_checks() {
+    let contract = read(WEB).unwrap().contract;
+    let [saved, denied, empty] = contract.scenarios.as_slice() else { panic!("{:?}", contract.scenarios) };
+    assert_eq!(
+        (saved.id.as_str(), saved.title.as_str(), saved.persistent),
+        ("S1", "(happy): a note is saved", true)
+    );
+    assert_eq!(saved.text, "- Given: no notes\n- Then: it is listed");
+    assert_eq!((denied.id.as_str(), denied.not_applicable.as_deref()), ("S4", Some("the page is public")));
+    assert_eq!((empty.id.as_str(), empty.persistent), ("S2", false));
+    assert_eq!(contract.criteria[3].id, "AS1");
+    assert_eq!(contract.services["app"].ready_http.as_deref(), Some("/health"));
+    assert!(refusal(&WEB.replace("ready_http", "ready_htp")).contains("did you mean `ready_http`"));
+    assert!(refusal("## Criteria\n- Works\n## Scenarios\n- S1 Saves").starts_with("line 4: S1 needs a test"));
+}
+
+#[test]
+fn what_is_written_reads_back_the_same() {
+    let placeless = |text: &str| {
+        let mut contract = read(text).unwrap().contract;
+        contract.criteria.iter_mut().for_each(|criterion| criterion.line = None);
+        contract.scenarios.iter_mut().for_each(|scenario| scenario.line = None);
+        contract
+    };
+    for text in [BILL, WEB] {
+        assert_eq!(placeless(&write(&placeless(text))), placeless(text));
+        let revised = with_key(text, "revision", &3.into()).unwrap();
+        assert_eq!(placeless(&revised), Contract { revision: Some(3), ..placeless(text) });
+    }
+}
+
+#[test]
+fn a_blocking_question_stops_a_run_but_not_a_draft() {
+    let text = format!("{BILL}## Open questions\n- Q1 [BLOCKING] Which currency?");
+    assert!(refusal(&text).starts_with("line 27: a question is still open: Q1"));
+    assert_eq!(read_draft(&text).unwrap().1.len(), 1);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn no_text_panics(text in "(---\n|## Criteria\n|## Forbidden paths\n|- |  |\\[ \\] |[`*>|\\\\é:#\n]|A1 |run: |<!--|-->|a/b){0,40}") {
+    fn no_text_panics(text in "(---\n|## Criteria\n|## Forbidden paths\n|## Scenarios\n|### S1|- |  |\\[ \\] |[`*>|\\\\é:#\n]|A1 |run: |<!--|-->|a/b){0,40}") {
         if let Ok(reading) = read(&text) {
             prop_assert!(validate(&reading.contract).is_ok());
         }

@@ -32,6 +32,23 @@ pub fn validate(contract: &Contract) -> Result<(), ReadError> {
         };
         outcome.map_err(|error| ReadError { line: criterion.line, ..error })?;
     }
+    for scenario in &contract.scenarios {
+        let id = &scenario.id;
+        let (message, hint) = match &scenario.not_applicable {
+            _ if !ids.insert(id) => {
+                (format!("the ID {id} is used twice"), "renumber one, or leave its ID out")
+            }
+            Some(reason) if reason.is_empty() => {
+                (format!("{id} is ruled N/A with no reason"), "write N/A — the reason")
+            }
+            None if contract.checks().next().is_none() => (
+                format!("{id} needs a test that passes, but no criterion runs tests"),
+                "under `## Acceptance criteria`, list the command, such as: - [ ] `npx playwright test`",
+            ),
+            _ => continue,
+        };
+        return Err(ReadError { line: scenario.line, ..ReadError::new(message).with_hint(hint) });
+    }
     if contract.criteria.is_empty() && !(contract.deliverable.is_some() && contract.wants_review()) {
         return Err(ReadError::new("there are no acceptance criteria, so nothing could verify the work")
             .with_hint(
@@ -54,6 +71,9 @@ pub(super) fn keys(contract: &Contract) -> Result<(), ReadError> {
         return Err(
             ReadError::new(format!("`{id}` depends on itself")).with_hint("remove it from `depends_on`")
         );
+    }
+    for (name, service) in &contract.services {
+        service.check(name).map_err(|error| ReadError::new(error.to_string()))?;
     }
     if let Some(path) = &contract.deliverable
         && (path.starts_with('/') || path.ends_with('/') || path.split('/').any(|part| part == ".."))
@@ -94,6 +114,11 @@ pub fn warnings(contract: &Contract) -> Vec<ReadError> {
         Some(ReadError { line: criterion.line, ..ReadError::new(message).with_hint(hint) })
     };
     let mut warnings: Vec<_> = contract.judged().filter_map(hidden_command).collect();
+    let unfilled = contract.criteria.iter().find(|criterion| criterion.text.contains("TODO:"));
+    if unfilled.is_some() || contract.objective.contains("TODO:") {
+        let warning = ReadError::new("a `TODO:` of the template is not filled in");
+        warnings.push(ReadError { line: unfilled.and_then(|criterion| criterion.line), ..warning });
+    }
     if contract.checks().next().is_none() && contract.deliverable.is_none() {
         let warning =
             ReadError::new("no criterion is a command, so the verdict will rest on a model's reading alone");

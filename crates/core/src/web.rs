@@ -1,0 +1,155 @@
+//! Running applications: the services that make one, and what was seen of it.
+
+use std::{collections::BTreeMap, fmt, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::span::Span;
+
+/// A process that runs beside the checks, on a port that we assign.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// Runs by `sh -c` at the root, with `PORT` set.
+    pub command: String,
+    /// A path that answers with a status below 400 once it is ready. With no probe, an open port is enough.
+    pub ready_http: Option<String>,
+    /// A command that exits 0 once it is ready.
+    pub ready_command: Option<String>,
+    pub ready_timeout: Option<Span>,
+    /// Services that must be ready first.
+    #[serde(default)]
+    pub after: Vec<String>,
+    /// The generator gets one of its own during its turns.
+    #[serde(default)]
+    pub for_generator: bool,
+}
+
+pub type Services = BTreeMap<String, Service>;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the service `{name}` {problem}")]
+pub struct ServiceError {
+    pub name: String,
+    pub problem: String,
+}
+
+impl Service {
+    /// What is wrong with it, whatever other services there are.
+    pub fn check(&self, name: &str) -> Result<(), ServiceError> {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+        let problem = match self {
+            _ if name.is_empty() || !name.chars().all(is_word) => "needs a name of letters, digits, _ and -",
+            Self { command, .. } if command.trim().is_empty() => "has an empty `command`",
+            Self { ready_http: Some(path), .. }
+                if !path.starts_with('/') || path.contains(char::is_whitespace) =>
+            {
+                "needs a path such as \"/health\" as `ready_http`, since its port is assigned"
+            }
+            _ => return Ok(()),
+        };
+        Err(ServiceError { name: name.to_owned(), problem: problem.to_owned() })
+    }
+}
+
+/// The names, each after those that it waits for.
+pub fn start_order(services: &Services) -> Result<Vec<&str>, ServiceError> {
+    let mut order: Vec<&str> = Vec::new();
+    loop {
+        let mut waiting = services.iter().filter(|(name, _)| !order.contains(&name.as_str())).peekable();
+        let Some(&(first, _)) = waiting.peek() else { return Ok(order) };
+        let ready =
+            waiting.find(|(_, service)| service.after.iter().all(|name| order.contains(&name.as_str())));
+        if let Some((name, _)) = ready {
+            order.push(name);
+            continue;
+        }
+        let mut needs =
+            services.iter().flat_map(|(name, service)| service.after.iter().map(move |it| (name, it)));
+        let (name, problem) = match needs.find(|(_, needed)| !services.contains_key(*needed)) {
+            Some((name, needed)) => (name, format!("starts after `{needed}`, which is not declared")),
+            None => (first, "waits, through `after`, for services that wait for each other".to_owned()),
+        };
+        return Err(ServiceError { name: name.clone(), problem });
+    }
+}
+
+/// How close evidence came to the running application.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Contact {
+    /// Code was read.
+    #[default]
+    Source,
+    /// A browser showed the page.
+    Rendered,
+    /// The page was used: clicked, typed in, reloaded.
+    Exercised,
+}
+
+impl fmt::Display for Contact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Source => "SOURCE",
+            Self::Rendered => "RENDERED",
+            Self::Exercised => "EXERCISED",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CaptureKind {
+    #[default]
+    Screenshot,
+    Trace,
+    ConsoleErrors,
+    ServiceLog,
+}
+
+impl fmt::Display for CaptureKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Screenshot => "screenshot",
+            Self::Trace => "trace",
+            Self::ConsoleErrors => "console errors",
+            Self::ServiceLog => "service log",
+        })
+    }
+}
+
+/// A file in the run's folder that shows the application at work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Capture {
+    pub kind: CaptureKind,
+    /// The scenario, test or service that it shows.
+    pub subject: String,
+    pub path: PathBuf,
+    pub contact: Contact,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn services(needs: &[(&str, &[&str])]) -> Services {
+        let service = |after: &[&str]| Service {
+            after: after.iter().map(|it| it.to_string()).collect(),
+            ..Service::default()
+        };
+        needs.iter().map(|(name, after)| (name.to_string(), service(after))).collect()
+    }
+
+    #[test]
+    fn services_start_after_what_they_need() {
+        assert_eq!(start_order(&services(&[("app", &["db"]), ("db", &[])])).unwrap(), ["db", "app"]);
+        assert!(start_order(&services(&[("app", &["bd"])])).unwrap_err().problem.contains("`bd`"));
+        assert!(
+            start_order(&services(&[("a", &["b"]), ("b", &["a"])]))
+                .unwrap_err()
+                .problem
+                .contains("each other")
+        );
+    }
+}
