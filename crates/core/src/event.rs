@@ -7,7 +7,7 @@ use crate::{
     assessment::{Baseline, Checked, Snapshot},
     finding::Finding,
     review::Review,
-    run::{Outcome, RunSpec},
+    run::{Landing, Outcome, RunSpec},
     turn::Turn,
     verdict::StopReason,
 };
@@ -53,6 +53,7 @@ pub enum Event {
     },
     Finished(Outcome),
     Resumed(Resumption),
+    Landed(Landing),
 }
 
 /// What the user decided when resuming.

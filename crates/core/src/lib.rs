@@ -10,6 +10,7 @@ pub mod event;
 pub mod finding;
 pub mod id;
 pub mod inventory;
+pub mod receipt;
 pub mod review;
 pub mod row;
 pub mod rubric;

@@ -63,3 +63,14 @@ pub struct Outcome {
     pub commit: Option<Oid>,
     pub branch: Option<String>,
 }
+
+/// Accepted work reached a branch of the user's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Landing {
+    pub branch: String,
+    /// The accepted commit.
+    pub work: Oid,
+    /// The commit that holds it on the branch.
+    pub commit: Oid,
+}

@@ -10,7 +10,7 @@ use crate::{
     finding::{Effect, Finding, Layer},
     review::Review,
     row::Status,
-    run::{Counters, Outcome, RunSpec},
+    run::{Counters, Landing, Outcome, RunSpec},
     turn::{Turn, TurnEnd},
     usage::Usage,
     verdict::{Case, StopReason, Verdict},
@@ -37,6 +37,8 @@ pub struct RunState {
     pub cycles_acknowledged: usize,
     pub halt: Option<(StopReason, Vec<Finding>)>,
     pub outcome: Option<Outcome>,
+    /// The latest. The run may have been reopened since.
+    pub landing: Option<Landing>,
 }
 
 /// One attempt. `verify` has a single one, numbered 0, without a turn.
@@ -77,6 +79,7 @@ impl RunState {
             cycles_acknowledged: 0,
             halt: None,
             outcome: None,
+            landing: None,
         };
         records.for_each(|record| state.apply(record));
         Some(state)
@@ -87,7 +90,9 @@ impl RunState {
             self.active_ms +=
                 u64::try_from(record.at.duration_since(self.updated_at).as_millis()).unwrap_or(0);
         }
-        self.updated_at = record.at;
+        if !matches!(record.event, Event::Landed(_)) {
+            self.updated_at = record.at;
+        }
         if !matches!(record.event, Event::Baselined(_)) {
             self.waiting = None;
         }
@@ -107,6 +112,7 @@ impl RunState {
             }
             Event::Halted { reason, findings } => self.halt = Some((*reason, findings.clone())),
             Event::Finished(outcome) => self.outcome = Some(outcome.clone()),
+            Event::Landed(landing) => self.landing = Some(landing.clone()),
             Event::Resumed(resumption) => self.resume(resumption),
         }
     }
@@ -198,6 +204,12 @@ impl RunState {
             (case.judge().verdict, case.review.is_none(), failed_rows, faults)
         };
         self.cases().rev().min_by_key(|(_, case)| shortfall(case)).map(|(cycle, _)| cycle)
+    }
+
+    /// The user's branch that holds the run's result.
+    pub fn landed_on(&self) -> Option<&str> {
+        let commit = self.outcome.as_ref()?.commit.as_ref()?;
+        self.landing.as_ref().filter(|landing| landing.work == *commit).map(|landing| landing.branch.as_str())
     }
 
     pub fn usage(&self) -> Usage {

@@ -183,7 +183,7 @@ impl<'a> View<'a> {
         let ways = match self.stop_reason() {
             None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],
             None | Some(StopReason::User) => vec![resume("Go on"), self.best_diff(), logs],
-            Some(StopReason::Passed) if self.state.spec.is_verify() || self.extras.landed_on.is_some() => {
+            Some(StopReason::Passed) if self.state.spec.is_verify() || self.state.landed_on().is_some() => {
                 Vec::new()
             }
             Some(StopReason::Passed) => vec![

@@ -121,7 +121,7 @@ impl Digest {
     }
 
     pub(crate) fn land_command(&self) -> Option<&'static str> {
-        let is_unlanded = |view: &View| view.branch().is_some() && view.extras.landed_on.is_none();
+        let is_unlanded = |view: &View| view.branch().is_some() && view.state.landed_on().is_none();
         self.group(Group::Accepted).iter().any(is_unlanded).then_some("vouchsafe land --passed")
     }
 
@@ -189,7 +189,7 @@ impl Digest {
 fn entry(view: View, group: Group) -> Vec<String> {
     let state = view.state;
     let mut lines = vec![format!("  {}  {}", view.label(), view.title())];
-    let landed = view.extras.landed_on.as_ref().map(|branch| format!(", landed on {}", flat(branch)));
+    let landed = view.state.landed_on().map(|branch| format!(", landed on {}", flat(branch)));
     lines.push(format!("    {}: {}{}", state.spec.id, view.budget(), landed.unwrap_or_default()));
     match group {
         Group::Undecided => {

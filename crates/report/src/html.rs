@@ -84,7 +84,7 @@ fn run(view: View) -> Value {
         "tone": tone(view),
         "title": view.title(),
         "budget": view.budget(),
-        "landed_on": view.extras.landed_on,
+        "landed_on": view.state.landed_on(),
         "why": advice.why,
         "decision": advice.decision,
         "ways": advice.ways,

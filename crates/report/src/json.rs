@@ -48,7 +48,7 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         "commit": view.commit(),
         "best_commit": best.map(|snapshot| &snapshot.commit),
         "branch": view.branch(),
-        "landed_on": extras.landed_on,
+        "landed_on": state.landed_on(),
         "report": extras.report_path.to_string_lossy(),
         "worktree": extras.worktree.as_ref().map(|path| path.to_string_lossy()),
         "why": advice.why,

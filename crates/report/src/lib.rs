@@ -6,6 +6,7 @@ mod advice;
 mod ci;
 mod digest;
 mod document;
+mod events;
 mod html;
 mod json;
 mod markdown;
@@ -23,6 +24,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 pub use crate::{
     ci::{annotations, junit, sarif},
     digest::{Digest, Unstarted},
+    events::event,
     html::html,
     json::json,
     markdown::{markdown, shared_markdown},
@@ -41,8 +43,6 @@ pub struct Extras {
     pub deliverable: Option<String>,
     /// A supervisor is at work on the run. Without this, an unfinished run counts as interrupted.
     pub running: bool,
-    /// The user's branch that holds the work.
-    pub landed_on: Option<String>,
     /// What only HTML shows.
     pub exhibits: Exhibits,
 }

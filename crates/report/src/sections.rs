@@ -186,7 +186,7 @@ impl View<'_> {
             Item::new("Base:", code(spec.base.short())),
         ];
         facts.extend(self.commit().map(|commit| Item::new("Commit:", code(commit.short()))));
-        facts.extend(self.extras.landed_on.iter().map(|branch| Item::new("Landed on:", code(branch))));
+        facts.extend(self.state.landed_on().map(|branch| Item::new("Landed on:", code(branch))));
         facts.extend(self.branch().map(|branch| Item::new("Branch:", code(branch))));
         facts.extend(self.extras.worktree.iter().map(|path| Item::new("Worktree:", code(path.display()))));
         for (role, agent, observed) in self.agents() {

@@ -33,7 +33,7 @@ pub fn phases(records: &[Record]) -> Vec<Phase> {
             _ => {}
         }
         let activity = match (&before.event, &after.event) {
-            (Event::Finished(_), _) | (_, Event::Resumed(_)) => continue,
+            (Event::Finished(_) | Event::Landed(_), _) | (_, Event::Resumed(_)) => continue,
             _ if in_turn => Activity::Generating,
             (_, Event::Reviewed(_)) => Activity::Reviewing,
             _ => Activity::Checking,

@@ -5,6 +5,8 @@
 
 mod blobs;
 mod git_dir;
+mod landing;
+mod notes;
 mod repo;
 mod staging;
 mod submodules;
@@ -21,6 +23,8 @@ use vouchsafe_core::id::Oid;
 
 pub use self::{
     blobs::{Blob, Blobs},
+    landing::Combined,
+    notes::NOTES_REF,
     repo::Repo,
     staging::is_tool_cache,
     trees::{Change, Entry, Mode},

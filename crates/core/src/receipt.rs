@@ -1,0 +1,59 @@
+//! What a commit was accepted on. It travels with the repository, so that another clone can check it again.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    command::{CommandRun, Exit, TestCounts},
+    contract::Contract,
+    id::{Oid, RunId},
+    review::RubricScore,
+    row::Row,
+    verdict::Verdict,
+};
+
+pub const RECEIPT_VERSION: u32 = 1;
+
+/// It holds no path of the machine that made it. It is a record, not a proof: nothing signs it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Receipt {
+    pub version: u32,
+    pub run: RunId,
+    pub at: Timestamp,
+    pub verdict: Option<Verdict>,
+    /// A person accepted the work against its verdict.
+    pub overruled: bool,
+    pub base: Oid,
+    pub commit: Oid,
+    pub tree: Oid,
+    /// The commit that the evidence is about, when `land` had to move the work onto another base.
+    pub moved_from: Option<Oid>,
+    /// As it was enforced, with the set-up commands and the chosen rubrics filled in.
+    pub contract: Contract,
+    pub contract_path: Option<String>,
+    pub contract_hash: String,
+    pub bar_hash: String,
+    pub rubrics: Vec<RubricScore>,
+    pub evaluator_model: Option<String>,
+    pub commands: Vec<Witnessed>,
+    pub rows: Vec<Row>,
+}
+
+/// A command's result, and the hash of its log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Witnessed {
+    pub id: String,
+    pub command: String,
+    pub exit: Exit,
+    pub tests: Option<TestCounts>,
+    pub log_hash: Option<String>,
+}
+
+impl Witnessed {
+    pub fn new(run: &CommandRun, log_hash: Option<String>) -> Self {
+        let (id, command) = (run.id.clone(), run.command.clone());
+        Self { id, command, exit: run.exit.clone(), tests: run.tests.clone(), log_hash }
+    }
+}

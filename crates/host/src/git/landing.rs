@@ -1,0 +1,221 @@
+//! Combining work with a user's branch, and moving that branch. Only `land` calls this.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use vouchsafe_core::{id::Oid, text::list};
+
+use super::{Git, Repo, fields, path, text};
+use crate::error::{HostError, Result};
+
+/// Files in a git directory that mean an operation is half done.
+const UNFINISHED: &[&str] = &["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply"];
+
+pub struct Combined {
+    /// With conflict markers, where there are conflicts.
+    pub tree: Oid,
+    pub conflicts: Vec<String>,
+}
+
+impl Repo {
+    /// `None` when HEAD is detached.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        let name = self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
+        Ok(self.git.ask(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")])?.map(Oid::new))
+    }
+
+    pub fn is_ancestor(&self, ancestor: &Oid, of: &Oid) -> Result<bool> {
+        Ok(self.git.ask(&["merge-base", "--is-ancestor", ancestor.as_str(), of.as_str()])?.is_some())
+    }
+
+    pub fn message_of(&self, commit: &Oid) -> Result<String> {
+        let object = text(&self.git.run(&["cat-file", "commit", commit.as_str()])?);
+        Ok(format!("{}\n", object.split_once("\n\n").map_or("", |(_, message)| message)))
+    }
+
+    /// The change from `base` to `work`, applied to `tip`. No checkout is touched.
+    pub fn combine(&self, base: &Oid, work: &Oid, tip: &Oid) -> Result<Combined> {
+        // Both sides get `base` as their parent, since `--merge-base` needs a newer git than Debian 12 has.
+        let [ours, theirs] = [tip, work].map(|side| self.commit_tree(&self.tree_of(side)?, base, "side\n"));
+        let (ours, theirs) = (ours?, theirs?);
+        let args = [
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            "-z",
+            ours.as_str(),
+            theirs.as_str(),
+        ];
+        let merged = self.git.attempt(&args, b"")?;
+        let mut names = fields(&merged.stdout).map(text);
+        match (merged.code, names.next()) {
+            (0, Some(tree)) => Ok(Combined { tree: Oid::new(tree), conflicts: Vec::new() }),
+            (1, Some(tree)) => {
+                let conflicts =
+                    names.next().or_else(|| Some("a renamed folder".into())).into_iter().chain(names);
+                Ok(Combined { tree: Oid::new(tree), conflicts: conflicts.collect() })
+            }
+            (129, _) => Err(HostError::refused(
+                "this git cannot merge without a checkout",
+                "install git 2.38 or newer",
+            )),
+            _ => Err(HostError::Git { command: "merge-tree".into(), stderr: merged.stderr }),
+        }
+    }
+
+    /// Refuses if moving `branch` from `old` to `new` would disturb work that is not committed.
+    pub fn ensure_movable(&self, branch: &str, old: &Oid, new: &Oid) -> Result<()> {
+        if self.is_being_rebased(branch) {
+            return Err(HostError::refused(
+                format!("{branch} is being rebased"),
+                "finish or abort the rebase, then land again",
+            ));
+        }
+        let Some(checkout) = self.checkout_of(branch)? else { return Ok(()) };
+        let git_dir = PathBuf::from(text(&checkout.git.run(&["rev-parse", "--absolute-git-dir"])?));
+        if UNFINISHED.iter().any(|name| git_dir.join(name).exists()) {
+            let message = format!("a merge or the like is half done in {}", checkout.root().display());
+            return Err(HostError::refused(
+                message,
+                "finish or abort it (see `git status`), then land again",
+            ));
+        }
+        let status =
+            checkout.git.run(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"])?;
+        let dirty: Vec<PathBuf> = fields(&status).filter_map(|entry| entry.get(3..)).map(path).collect();
+        let mut in_the_way = Vec::new();
+        for change in self.changes(old, new)? {
+            let overlaps =
+                |path: &Path| dirty.iter().any(|dirty| dirty.starts_with(path) || path.starts_with(dirty));
+            // An ignored file shows in no status, and git would overwrite it.
+            let is_taken =
+                |path: &Path| checkout.root().join(path).symlink_metadata().is_ok_and(|meta| !meta.is_dir());
+            let added = change.new.as_ref().filter(|_| change.old.is_none());
+            if change.entries().any(|entry| overlaps(&entry.path))
+                || added.is_some_and(|new| is_taken(&new.path))
+            {
+                in_the_way.push(change.name());
+            }
+        }
+        if in_the_way.is_empty() {
+            return Ok(());
+        }
+        let message = format!("landing would overwrite uncommitted work in {}", list(&in_the_way, 5));
+        Err(HostError::refused(message, "commit, stash or move that work, then land again"))
+    }
+
+    /// Moves `branch` forward, with its checkout if it has one, unless it is no longer at `old`.
+    pub fn advance(&self, branch: &str, old: &Oid, new: &Oid) -> Result<()> {
+        if self.branch_tip(branch)?.as_ref() != Some(old) {
+            return Err(HostError::refused(format!("{branch} moved while the checks ran"), "land again"));
+        }
+        self.ensure_movable(branch, old, new)?;
+        let reason = "vouchsafe: land";
+        match self.checkout_of(branch)? {
+            Some(checkout) => checkout.git.with("GIT_REFLOG_ACTION", reason).run(&[
+                "-c",
+                &format!("branch.{branch}.mergeOptions="),
+                "merge",
+                "--quiet",
+                "--ff-only",
+                "--no-autostash",
+                "--no-overwrite-ignore",
+                new.as_str(),
+            ]),
+            None => self.git.run(&[
+                "update-ref",
+                "-m",
+                reason,
+                &format!("refs/heads/{branch}"),
+                new.as_str(),
+                old.as_str(),
+            ]),
+        }
+        .map(drop)
+    }
+
+    /// The worktree of the user's in which `branch` is checked out.
+    fn checkout_of(&self, branch: &str) -> Result<Option<Self>> {
+        let listing = self.git.run(&["worktree", "list", "--porcelain", "-z"])?;
+        let wanted = format!("branch refs/heads/{branch}");
+        let mut folder = None;
+        for field in fields(&listing) {
+            folder = field.strip_prefix(b"worktree ").map(path).or(folder);
+            if field == wanted.as_bytes() {
+                // A submodule's own worktree is listed by its git directory.
+                let is_here = self.current_branch()?.as_deref() == Some(branch);
+                let folder = if is_here { Some(self.root().to_owned()) } else { folder };
+                return folder
+                    .filter(|folder| folder.is_dir())
+                    .map(|folder| Self::discover(&folder))
+                    .transpose();
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_being_rebased(&self, branch: &str) -> bool {
+        let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+        linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]).any(|git_dir| {
+            let mut names = ["rebase-merge", "rebase-apply"].into_iter();
+            names.any(|name| {
+                fs::read_to_string(git_dir.join(name).join("head-name"))
+                    .is_ok_and(|head| head.trim_end() == format!("refs/heads/{branch}"))
+            })
+        })
+    }
+
+    /// Where `git push` would send `branch`.
+    pub fn push_remote(&self, branch: &str) -> Result<Option<String>> {
+        for key in [
+            format!("branch.{branch}.pushRemote"),
+            "remote.pushDefault".into(),
+            format!("branch.{branch}.remote"),
+        ] {
+            if let Some(remote) = self.git.ask(&["config", "--get", &key])?.filter(|remote| remote != ".") {
+                return Ok(Some(remote));
+            }
+        }
+        let remotes = text(&self.git.run(&["remote"])?);
+        Ok(remotes.lines().find(|name| *name == "origin").or(remotes.lines().next()).map(str::to_owned))
+    }
+
+    /// Fetches the commit that `branch` is at on `remote` into `keep`, a ref of ours.
+    pub fn fetch_branch(&self, remote: &str, branch: &str, keep: &str) -> Result<Oid> {
+        assert!(keep.starts_with("refs/vouchsafe/"), "{keep} is not ours to write");
+        let refspec = format!("+refs/heads/{branch}:{keep}");
+        let options = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--refmap=",
+            "--no-recurse-submodules",
+        ];
+        self.git.run(&[&options[..], &["--", remote, &refspec]].concat())?;
+        self.git.oid(&["rev-parse", "--verify", keep])
+    }
+
+    /// Never by force. The user's hooks run, since a `pre-push` hook guards what leaves, and uploads LFS files.
+    pub fn push(&self, remote: &str, source: &str, destination: &str) -> Result<()> {
+        let Git(spec) = &self.git;
+        let spec = spec.running("git", ["push", "--quiet", "--", remote, &format!("{source}:{destination}")]);
+        let failure = |stderr| HostError::Git { command: format!("push {remote}"), stderr };
+        let pushed = crate::process::capture(&spec, b"").map_err(|error| failure(error.to_string()))?;
+        if pushed.code == 0 { Ok(()) } else { Err(failure(pushed.stderr)) }
+    }
+
+    /// Deletes the refs under `prefix`, which is under `refs/vouchsafe/`.
+    pub fn forget(&self, prefix: &str) -> Result<()> {
+        assert!(prefix.starts_with("refs/vouchsafe/"), "{prefix} is not ours to delete");
+        let deletions = self.git.run(&["for-each-ref", "--format=delete %(refname)", prefix])?;
+        self.git.feed(&["update-ref", "--stdin"], &deletions).map(drop)
+    }
+}
