@@ -4,7 +4,9 @@
 
 pub mod config;
 pub mod contract;
+pub mod detect;
 pub mod error;
+pub mod import;
 pub mod outline;
 pub mod reply;
 pub mod rubric;

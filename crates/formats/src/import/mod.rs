@@ -1,0 +1,191 @@
+//! Turns the plans of other workflows into contracts. Prose is never taken for a command.
+
+mod ade;
+mod gan;
+mod plain;
+mod ralph;
+mod speckit;
+#[cfg(test)]
+mod tests;
+
+use vouchsafe_core::{
+    contract::{Contract, Criterion},
+    text::slug,
+};
+
+use crate::{
+    contract::{self, Reading, criteria, front_matter},
+    error::ReadError,
+    outline::{self, Block, Kind, plain_name},
+    text,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Import {
+    /// What the file was taken for, such as "a GAN plan".
+    pub format: &'static str,
+    /// In the plan's order.
+    pub contracts: Vec<Imported>,
+    /// What was added, left out or kept only as context. Lines are those of the imported file.
+    pub notes: Vec<ReadError>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Imported {
+    pub file_name: String,
+    pub text: String,
+    /// `text`, as a run will read it.
+    pub reading: Reading,
+    pub blocking_questions: Vec<ReadError>,
+}
+
+/// A Markdown plan, without its front matter.
+struct Plan<'a> {
+    blocks: &'a [Block],
+    lines: Vec<&'a str>,
+    /// The title, or else the file's name.
+    name: String,
+}
+
+/// `name` is the file's, without its ending. Each of `checks` becomes a criterion of every contract.
+pub fn import(text: &str, name: &str, checks: &[String]) -> Result<Import, ReadError> {
+    let text = text::normalize(text);
+    let mut notes = Vec::new();
+    let (format, mut contracts) = if text.trim_start().starts_with('{') {
+        ("a Ralph PRD", ralph::read(&text, &mut notes)?)
+    } else {
+        read_markdown(&text, name, &mut notes)?
+    };
+    contracts.iter_mut().for_each(|contract| add_checks(contract, checks, &mut notes));
+    let width = contracts.len().to_string().len().max(2);
+    let finish = |(index, contract): (usize, &Contract)| {
+        let stem =
+            [contract.title.as_str(), name, "task"].map(slug).into_iter().find(|stem| !stem.is_empty());
+        let order = if contracts.len() > 1 { format!("{:0width$}-", index + 1) } else { String::new() };
+        written(contract, format!("{order}{}.md", stem.unwrap_or_default()))
+    };
+    let contracts = contracts.iter().enumerate().map(finish).collect::<Result<_, _>>()?;
+    Ok(Import { format, contracts, notes })
+}
+
+fn read_markdown(
+    text: &str,
+    name: &str,
+    notes: &mut Vec<ReadError>,
+) -> Result<(&'static str, Vec<Contract>), ReadError> {
+    let (yaml, body) = front_matter::split(text)?;
+    let blocks = outline::parse(&body)?;
+    let title = blocks.iter().find(|block| block.kind == Kind::Heading(1));
+    let name = title.map_or(name.to_owned(), Block::unwrapped);
+    let plan = Plan { blocks: &blocks, lines: body.lines().collect(), name };
+    if gan::fits(&plan) {
+        Ok(("a GAN plan", vec![gan::read(&plan, notes)?]))
+    } else if speckit::fits(&plan) {
+        Ok(("Spec Kit tasks", speckit::read(&plan, notes)?))
+    } else if let Some(contracts) = ade::read(&plan, &yaml, notes)? {
+        Ok(("an ADE plan", contracts))
+    } else {
+        plain::read(&plan, text, notes).map(|(format, contract)| (format, vec![contract]))
+    }
+}
+
+fn add_checks(contract: &mut Contract, checks: &[String], notes: &mut Vec<ReadError>) {
+    for command in checks {
+        if !contract.checks().any(|(_, check)| check.command == *command) {
+            contract.criteria.push(Criterion::command("", command));
+        }
+    }
+    if contract.applicable_scenarios().next().is_some() && contract.checks().next().is_none() {
+        contract.criteria.push(Criterion::command("", "npx playwright test"));
+        let note =
+            ReadError::new("the plan names no command for its scenarios, so `npx playwright test` was added");
+        notes.push(note.with_hint("pass --check COMMAND to use another"));
+    }
+    // An ID that the plan retired, and that its context still shows, is not given out again.
+    let retired = contract.context.lines().map(|line| criteria::split_id(line.trim_start_matches("- ")).0);
+    let free =
+        criteria::free_ids("A", contract.criteria.iter().map(|it| it.id.clone()).chain(retired).collect());
+    for (criterion, id) in contract.criteria.iter_mut().filter(|criterion| criterion.id.is_empty()).zip(free)
+    {
+        criterion.id = id;
+    }
+}
+
+/// Reads back what it writes, so that nothing can be lost on the way unnoticed.
+fn written(contract: &Contract, file_name: String) -> Result<Imported, ReadError> {
+    contract::validate(contract)?;
+    let text = contract::write(contract);
+    let cannot = |why: String| {
+        ReadError::new(format!("`{}` cannot be written as a contract: {why}", contract.title))
+            .with_hint("reword that part of the plan, or let the planner read it: vouchsafe plan --from FILE")
+    };
+    let (reading, blocking_questions) = contract::read_draft(&text).map_err(|error| cannot(error.message))?;
+    let essence = |contract: &Contract| {
+        let criteria: Vec<_> = contract.criteria.iter().map(|it| (it.id.clone(), it.check.clone())).collect();
+        (criteria, contract.scenarios.len(), contract.authorized.clone(), contract.forbidden.clone())
+    };
+    if essence(contract) != essence(&reading.contract) {
+        return Err(cannot("some of its prose would be read as rules".into()));
+    }
+    Ok(Imported { file_name, text, reading, blocking_questions })
+}
+
+/// A heading and what stands under it. The first part of a file may have no heading.
+struct Part<'a> {
+    heading: Option<&'a Block>,
+    blocks: &'a [Block],
+}
+
+fn parts(blocks: &[Block], opens: impl Fn(&Block) -> bool) -> Vec<Part<'_>> {
+    let groups = blocks.chunk_by(|_, next| !opens(next));
+    let part = |group| match <[Block]>::split_first(group) {
+        Some((heading, blocks)) if opens(heading) => Part { heading: Some(heading), blocks },
+        _ => Part { heading: None, blocks: group },
+    };
+    groups.map(part).collect()
+}
+
+impl Part<'_> {
+    fn title(&self) -> String {
+        self.heading
+            .map_or(String::new(), |heading| heading.unwrapped().trim_matches(['*', ':', ' ']).to_owned())
+    }
+
+    fn name(&self) -> String {
+        plain_name(&self.title())
+    }
+}
+
+impl Plan<'_> {
+    /// The blocks as text that holds no heading, and so cannot open a section of the contract.
+    fn prose<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>) -> String {
+        let blocks: Vec<_> = blocks.into_iter().collect();
+        let text_of = |group: &[&Block]| match group[0].kind {
+            Kind::Heading(_) => format!("_{}_", group[0].unwrapped()),
+            _ => outline::source_of(group, &self.lines),
+        };
+        let is_heading = |block: &Block| matches!(block.kind, Kind::Heading(_));
+        blocks.chunk_by(|a, b| !is_heading(a) && !is_heading(b)).map(text_of).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+fn add_section(context: &mut String, heading: &str, body: &str) {
+    if !body.trim().is_empty() && !body.trim_matches(['-', ' ', '.', '\n']).eq_ignore_ascii_case("none") {
+        let gap = if context.is_empty() { "" } else { "\n\n" };
+        *context += &format!("{gap}## {heading}\n{}", body.trim());
+    }
+}
+
+/// The criteria that list items hold, read as a contract's own would be.
+fn criteria_of<'b>(items: impl IntoIterator<Item = &'b Block>) -> Result<Vec<Criterion>, ReadError> {
+    let mut reading = Reading::default();
+    items.into_iter().try_for_each(|item| criteria::read_item(item, &mut reading))?;
+    Ok(reading.contract.criteria)
+}
+
+/// Each contract starts from the accepted work of the one before it.
+fn chain(contracts: &mut [Contract]) {
+    for index in 1..contracts.len() {
+        contracts[index].depends_on = contracts[index - 1].id.iter().cloned().collect();
+    }
+}
