@@ -3,5 +3,6 @@
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
 mod bench;
+pub mod semantic;
 
 pub use bench::{Bench, Candidate};

@@ -72,6 +72,10 @@ impl Workspace {
         Ok(site)
     }
 
+    pub fn store(&self) -> &Store {
+        &self.shared.store
+    }
+
     pub fn secrets(&self) -> &Arc<Secrets> {
         &self.shared.secrets
     }

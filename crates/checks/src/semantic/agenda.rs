@@ -1,0 +1,94 @@
+//! The rows that an evaluator must answer.
+
+use vouchsafe_core::{
+    assessment::Question,
+    bar::Bar,
+    review::Defect,
+    row::Row,
+    rubric::{Change, Rubric, RubricRow, Scale},
+    text::code_span,
+};
+
+pub(super) const DELIVERABLE: &str = "deliverable";
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Item {
+    pub id: String,
+    pub text: String,
+    pub rubric: Option<String>,
+    pub scale: Option<Scale>,
+    pub moot_if: Option<String>,
+    /// The text that the contract replaced.
+    pub original: Option<String>,
+}
+
+impl Item {
+    fn plain(id: &str, text: &str) -> Self {
+        Self { id: id.to_owned(), text: text.to_owned(), ..Self::default() }
+    }
+
+    pub fn of(rubric: &Rubric, row: &RubricRow) -> Self {
+        Self {
+            id: rubric.row_id(row),
+            text: row.text.clone(),
+            rubric: Some(rubric.name.clone()),
+            scale: row.scale,
+            moot_if: row.moot_if.clone(),
+            original: match &row.change {
+                Some(Change::Adapted { original }) => Some(original.clone()),
+                _ => None,
+            },
+        }
+    }
+
+    /// Its row while nothing is known.
+    pub fn row(&self, reason: impl Into<String>) -> Row {
+        let text = match &self.original {
+            Some(original) => format!("{} (adapted from: {original})", self.text),
+            None => self.text.clone(),
+        };
+        Row {
+            id: self.id.clone(),
+            text,
+            rubric: self.rubric.clone(),
+            reason: reason.into(),
+            ..Row::default()
+        }
+    }
+}
+
+/// An `open` defect is settled with the row that it broke. One without a row becomes a row itself.
+pub(super) fn items(bar: &Bar, questions: &[Question], open: &mut [Defect]) -> Vec<Item> {
+    let criteria = bar.contract.judged().map(|criterion| Item::plain(&criterion.id, &criterion.text));
+    let deliverable = bar.contract.deliverable.iter().map(|path| {
+        Item::plain(
+            DELIVERABLE,
+            &format!("{} answers the whole objective, and what it says is so.", code_span(path)),
+        )
+    });
+    let questions = questions.iter().map(|question| Item::plain(&question.id, &question.text));
+    let rubric_rows = bar.rubrics.iter().flat_map(|rubric| {
+        rubric.rows.iter().filter(|row| row.ruled_out().is_none()).map(|row| Item::of(rubric, row))
+    });
+    let mut items: Vec<_> = criteria.chain(deliverable).chain(questions).chain(rubric_rows).collect();
+    for defect in open {
+        if !items.iter().any(|item| Some(&item.id) == defect.row.as_ref()) {
+            items.push(Item::plain(&defect.id, "This earlier defect is gone."));
+            defect.row = Some(defect.id.clone());
+        }
+    }
+    items
+}
+
+/// The item that a model means by `id`: letter case may differ, and a rubric's name may be left off if no other fits.
+pub(super) fn find<'a>(items: &'a [Item], id: &str) -> Option<&'a Item> {
+    let id = id.trim_matches(['`', ' ']);
+    let is_short_for = |item: &&Item| {
+        item.rubric.is_some()
+            && item.id.split_once(':').is_some_and(|(_, short)| short.eq_ignore_ascii_case(id))
+    };
+    let mut shortened = items.iter().filter(is_short_for);
+    (items.iter().find(|item| item.id == id))
+        .or_else(|| items.iter().find(|item| item.id.eq_ignore_ascii_case(id)))
+        .or(shortened.next().filter(|_| shortened.next().is_none()))
+}

@@ -1,0 +1,135 @@
+//! The work under review: what the evaluator is shown, and what its citations are checked against.
+
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use similar::{ChangeTag, TextDiff};
+use vouchsafe_core::{command::CommandRun, text::code_span};
+use vouchsafe_host::{error::Result, process::Spec, store::Lock};
+
+/// Larger files are named, and left to the evaluator's tools.
+pub(super) const MAX_FILE_BYTES: u64 = 2 << 20;
+const CONTEXT_LINES: usize = 8;
+/// Past this, the diff is still right but no longer the shortest.
+const DIFF_TIME: Duration = Duration::from_secs(2);
+
+/// Files and folders through which a commit could instruct or configure the agent that judges it.
+const AGENT_FILES: &[&str] = &[
+    "claude.md",
+    "claude.local.md",
+    "agents.md",
+    "agents.override.md",
+    "agent.md",
+    "gemini.md",
+    "qwen.md",
+    "copilot-instructions.md",
+    "opencode.json",
+    "opencode.jsonc",
+    ".mcp.json",
+    ".agents",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".cursorrules",
+    ".clinerules",
+    ".gemini",
+    ".goosehints",
+    ".opencode",
+    ".qwen",
+    ".windsurf",
+    ".windsurfrules",
+];
+
+pub(super) trait Artifact {
+    fn files(&self) -> &[Shown];
+
+    /// A text file as it was submitted, whatever the evaluator has done to its copy.
+    fn read(&self, path: &str) -> Option<String>;
+
+    /// The project's own rules from before the change, by path.
+    fn conventions(&self) -> Vec<(String, String)>;
+
+    /// Makes a fresh copy for the evaluator, without [`agent_file`]s.
+    fn lay_out(&self) -> Result<Room>;
+
+    /// Runs a command in a fresh copy, without keys.
+    fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun>;
+}
+
+/// Where an evaluator works.
+pub(super) struct Room {
+    pub surroundings: Spec,
+    pub scratch: PathBuf,
+    pub _resources: Vec<Lock>,
+}
+
+/// One file, as the brief shows it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Shown {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub heading: String,
+    /// Numbered, so that a model need not count.
+    pub lines: String,
+    pub removed: String,
+    pub is_new: bool,
+}
+
+impl Shown {
+    /// Each side is a path with its text.
+    pub fn change(before: Option<(&str, &str)>, after: Option<(&str, &str)>) -> Self {
+        let path = after.or(before).map_or("", |(path, _)| path);
+        let what = match (before, after) {
+            (None, _) => "new".to_owned(),
+            (_, None) => "deleted".to_owned(),
+            (Some((old, _)), _) if old != path => format!("moved from {}", code_span(old)),
+            _ => "changed".to_owned(),
+        };
+        let mut shown = Self {
+            old_path: before.map(|(path, _)| path.to_owned()),
+            is_new: before.is_none(),
+            ..Self::named(path, &what)
+        };
+        let (old, new) = (before.map_or("", |(_, text)| text), after.map_or("", |(_, text)| text));
+        let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
+        for group in diff.grouped_ops(CONTEXT_LINES) {
+            if !shown.lines.is_empty() {
+                shown.lines.push_str("…\n");
+            }
+            for line in group.iter().flat_map(|op| diff.iter_changes(op)) {
+                let number = line.new_index().or(line.old_index()).unwrap_or(0) + 1;
+                let _ = writeln!(shown.lines, "{}{number}|{}", line.tag(), line.value());
+                if line.tag() == ChangeTag::Delete {
+                    let _ = writeln!(shown.removed, "{}", line.value());
+                }
+            }
+        }
+        shown
+    }
+
+    pub fn whole(path: &str, text: &str) -> Self {
+        let lines =
+            text.lines().enumerate().map(|(index, line)| format!(" {}|{line}\n", index + 1)).collect();
+        Self { lines, ..Self::named(path, "whole") }
+    }
+
+    pub fn named(path: &str, what: &str) -> Self {
+        Self { path: path.to_owned(), heading: format!("{} ({what})", code_span(path)), ..Self::default() }
+    }
+
+    pub fn noting(self, note: &str) -> Self {
+        Self { heading: format!("{}: {note}", self.heading), ..self }
+    }
+}
+
+/// The part of `path` that is an agent's instruction file or config folder.
+pub(super) fn agent_file(path: &Path) -> Option<&Path> {
+    let is_agents = |part: &&Path| {
+        part.file_name().is_some_and(|name| AGENT_FILES.iter().any(|known| name.eq_ignore_ascii_case(known)))
+    };
+    path.ancestors().filter(is_agents).last()
+}

@@ -1,0 +1,110 @@
+//! The evaluator's prompt.
+
+use serde_json::{Value, json};
+use vouchsafe_core::{
+    command::CommandRun,
+    review::Defect,
+    scope::manifest_of_lockfile,
+    text::{clip, list, one_line},
+};
+use vouchsafe_formats::template;
+use vouchsafe_host::error::{HostError, Result};
+
+use super::{agenda::Item, artifact::Shown, hearing::Hearing};
+
+pub(super) const TEMPLATE: &str = "prompts/evaluator.md";
+/// In the evaluator's copy, where every kind of agent can read it.
+pub(super) const OVERFLOW_FILE: &str = ".vouchsafe-review.txt";
+
+const DEFAULT_BYTES: usize = 160_000;
+/// At three bytes a token, the brief takes half of the window. The rest is for tools and the reply.
+const BYTES_PER_WINDOW_TOKEN: f64 = 1.5;
+const MIN_BYTES_FOR_WORK: usize = 3000;
+const MAX_LEADS: usize = 20;
+const MAX_NAMED_FILES: usize = 40;
+
+pub(super) struct Brief {
+    pub prompt: String,
+    /// The files that did not fit, as the prompt would have shown them.
+    pub overflow: String,
+    /// Those of them that must be read. A lockfile need not be.
+    pub unread: Vec<String>,
+}
+
+pub(super) fn write(
+    hearing: &Hearing,
+    items: &[&Item],
+    problems: &[String],
+    window: Option<u64>,
+) -> Result<Brief> {
+    let Hearing { bar, artifact, checked, .. } = hearing;
+    let size = window
+        .map_or(DEFAULT_BYTES, |tokens| DEFAULT_BYTES.min((tokens as f64 * BYTES_PER_WINDOW_TOKEN) as usize));
+    let mut conventions = artifact.conventions();
+    conventions.dedup_by(|(_, one), (_, other)| one == other);
+    let conventions =
+        conventions.iter().map(|(path, text)| json!({"path": path, "text": clip(text, size / 24)}));
+    let leads = checked.leads.iter().take(MAX_LEADS);
+    let mut values = json!({
+        "title": bar.contract.title,
+        "objective": bar.contract.objective,
+        "context": bar.contract.context,
+        "rubrics": bar.rubrics,
+        "guides": bar.guides,
+        "conventions": conventions.collect::<Vec<_>>(),
+        "checks": checked.commands.iter().map(check).collect::<Vec<_>>(),
+        "leads": leads.map(|lead| one_line(&format!("{}:{}: {}", lead.path, lead.line, lead.text), 300)).collect::<Vec<_>>(),
+        "rows": items.iter().map(|item| row(item, &hearing.open)).collect::<Vec<_>>(),
+        "problems": problems,
+        "files": [],
+        "left_out": "",
+        "overflow_file": OVERFLOW_FILE,
+    });
+    let render = |values: &Value| {
+        let prompt = template::render(&bar.assets, TEMPLATE, values)
+            .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))?;
+        Ok(hearing.secrets.redact(&prompt).into_owned())
+    };
+
+    let mut room = size.saturating_sub(render(&values)?.len()).max(MIN_BYTES_FOR_WORK);
+    let is_lockfile = |file: &Shown| manifest_of_lockfile(&file.path).is_some();
+    let mut files: Vec<_> = artifact.files().iter().collect();
+    files.sort_by_key(|file| is_lockfile(file));
+    let (shown, left_out): (Vec<&Shown>, Vec<&Shown>) = files.into_iter().partition(|file| {
+        let left = room.checked_sub(file.heading.len() + file.lines.len());
+        room = left.unwrap_or(room);
+        left.is_some()
+    });
+    values["files"] =
+        shown.iter().map(|file| json!({"heading": file.heading, "lines": file.lines})).collect();
+    values["left_out"] =
+        list(&left_out.iter().map(|file| &file.heading).collect::<Vec<_>>(), MAX_NAMED_FILES).into();
+    let overflow: String =
+        left_out.iter().map(|file| format!("{}\n{}\n", file.heading, file.lines)).collect();
+    Ok(Brief {
+        prompt: render(&values)?,
+        overflow: hearing.secrets.redact(&overflow).into_owned(),
+        unread: left_out.iter().filter(|file| !is_lockfile(file)).map(|file| file.path.clone()).collect(),
+    })
+}
+
+fn check(run: &CommandRun) -> Value {
+    let outcome = if run.passed { "passed" } else { "failed" };
+    let tests = run.tests.as_ref().map(|tests| {
+        format!("; tests: {} passed, {} failed, {} skipped", tests.passed, tests.failed, tests.skipped)
+    });
+    let result = format!("{outcome} ({}{})", run.exit, tests.unwrap_or_default());
+    json!({"id": run.id, "command": run.command, "result": result})
+}
+
+fn row(item: &Item, open: &[Defect]) -> Value {
+    // The threshold is kept from the judge, who would drift towards it.
+    let form =
+        item.scale.map_or("pass or fail".to_owned(), |scale| format!("score {}-{}", scale.min, scale.max));
+    let earlier = open.iter().filter(|defect| defect.row.as_ref() == Some(&item.id)).map(|defect| {
+        let run = defect.reproducer.as_ref().zip(defect.reproduced.as_ref());
+        let failing = run.map(|(command, output)| format!("$ {command}\n{output}"));
+        json!({"id": defect.id, "summary": defect.summary, "failing": failing})
+    });
+    json!({"id": item.id, "form": form, "text": item.text, "moot_if": item.moot_if, "earlier": earlier.collect::<Vec<_>>()})
+}

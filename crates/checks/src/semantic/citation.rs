@@ -1,0 +1,199 @@
+//! Checks what an evaluator cites against the work and the record of what ran.
+
+use std::{path::Path, sync::LazyLock};
+
+use regex::Regex;
+use vouchsafe_core::{
+    command::CommandRun,
+    row::{Evidence, EvidenceKind},
+    text::{clip, one_line},
+};
+use vouchsafe_formats::reply::Citation;
+
+use super::artifact::Artifact;
+
+/// How far off a line number may be.
+const LINE_SLACK: u32 = 10;
+/// A shorter quote is found in any file, so it counts only if it is the whole of a line.
+const MIN_QUOTE_CHARS: usize = 3;
+const KEPT_QUOTE_CHARS: usize = 300;
+
+static GUTTER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^\s*(?:[-+]?[0-9]+\||\+)").expect("valid"));
+
+pub(super) struct Checker<'a> {
+    pub artifact: &'a dyn Artifact,
+    /// The folder of the evaluator's copy, which may open a path.
+    pub copy: &'a Path,
+    pub checks: &'a [CommandRun],
+    /// The commands that the evaluator was seen to run.
+    pub ran: &'a [String],
+}
+
+/// A list of citations, checked.
+pub(super) struct Weighed {
+    pub evidence: Vec<Evidence>,
+    /// `None` if at least one holds.
+    pub problem: Option<String>,
+}
+
+impl Checker<'_> {
+    /// With `lines_suffice`, a line of a changed file needs no quote: that is enough to locate a defect.
+    pub fn weigh(&self, citations: &[Citation], lines_suffice: bool) -> Weighed {
+        let (mut evidence, mut problems) = (Vec::new(), Vec::new());
+        for citation in citations {
+            let file = citation.path.as_deref().map(|path| self.in_file(path, citation, lines_suffice));
+            for (cited, problem) in
+                file.into_iter().chain(citation.check.as_deref().map(|name| self.check(name)))
+            {
+                evidence.push(cited);
+                problems.extend(problem);
+            }
+        }
+        evidence.sort_by_key(|cited| !cited.kind.is_verified());
+        let holds = evidence.first().is_some_and(|cited| cited.kind.is_verified());
+        let problem =
+            (!holds).then(|| problems.into_iter().next().unwrap_or_else(|| "it cites nothing".to_owned()));
+        Weighed { evidence, problem }
+    }
+
+    /// Whether `evidence` is all in files that the change made, and was not moved there.
+    pub fn is_new_code(&self, evidence: &[Evidence]) -> bool {
+        let files = self.artifact.files();
+        let is_new = |cited: &Evidence| {
+            let quote = squeeze(cited.quote.as_deref().unwrap_or_default());
+            files.iter().any(|file| file.is_new && Some(&file.path) == cited.path.as_ref())
+                && !files.iter().any(|file| squeeze(&file.removed).contains(&quote))
+        };
+        let mut verified = evidence.iter().filter(|cited| cited.kind.is_verified()).peekable();
+        verified.peek().is_some() && verified.all(is_new)
+    }
+
+    fn check(&self, name: &str) -> (Evidence, Option<String>) {
+        let name = name.trim().trim_matches('`');
+        let ours = self.checks.iter().find(|run| run.id.eq_ignore_ascii_case(name) || run.command == name);
+        // Agents wrap a command in a shell, so the cited one may be only part of what was seen.
+        let theirs = self.ran.iter().find(|ran| *ran == name || (name.contains(' ') && ran.contains(name)));
+        match ours.map(|run| &run.id).or(theirs) {
+            Some(found) => (Evidence::observed_check(clip(found, KEPT_QUOTE_CHARS)), None),
+            None => {
+                let name = one_line(name, 80);
+                let problem = format!("`{name}` is neither a check's id nor a command that was seen to run");
+                (Evidence { check: Some(name), ..Evidence::default() }, Some(problem))
+            }
+        }
+    }
+
+    fn in_file(&self, path: &str, citation: &Citation, lines_suffice: bool) -> (Evidence, Option<String>) {
+        let path = Path::new(path.trim());
+        let path = path
+            .strip_prefix(self.copy)
+            .or_else(|_| path.strip_prefix("."))
+            .unwrap_or(path)
+            .to_string_lossy();
+        let mut evidence = Evidence {
+            kind: EvidenceKind::Inferred,
+            path: Some(clip(&path, KEPT_QUOTE_CHARS)),
+            line: citation.line,
+            quote: citation.quote.clone(),
+            ..Evidence::default()
+        };
+        let problem =
+            self.locate(&path, citation, lines_suffice, &mut evidence).err().map(|(kind, problem)| {
+                evidence.kind = kind;
+                problem
+            });
+        evidence.quote = evidence.quote.map(|quote| clip(quote.trim(), KEPT_QUOTE_CHARS));
+        (evidence, problem)
+    }
+
+    /// Corrects the line of `evidence`, or says why the citation does not hold.
+    fn locate(
+        &self,
+        path: &str,
+        citation: &Citation,
+        lines_suffice: bool,
+        evidence: &mut Evidence,
+    ) -> Result<(), (EvidenceKind, String)> {
+        let name = one_line(path, 120);
+        let contradicted = |problem| (EvidenceKind::Contradicted, problem);
+        let changed = self
+            .artifact
+            .files()
+            .iter()
+            .find(|file| file.path == path || file.old_path.as_deref() == Some(path));
+        let text = self.artifact.read(path);
+        let Some(quote) = &citation.quote else {
+            let line = text
+                .as_ref()
+                .zip(citation.line)
+                .and_then(|(text, line)| text.lines().nth(line.checked_sub(1)? as usize));
+            let line = line.filter(|line| lines_suffice && changed.is_some() && !line.trim().is_empty());
+            evidence.quote = line.map(str::to_owned);
+            return line
+                .map(drop)
+                .ok_or((EvidenceKind::Asserted, format!("it names {name} without a quote")));
+        };
+        let find = |text: &str| {
+            let lines = lines_holding(text, quote);
+            if lines.is_empty() { lines_holding(text, &GUTTER.replace_all(quote, "")) } else { lines }
+        };
+        if citation.removed && changed.is_some_and(|file| !find(&file.removed).is_empty()) {
+            evidence.line = None;
+            return Ok(());
+        }
+        let text = text.ok_or_else(|| contradicted(format!("there is no text file {name}")))?;
+        let lines = find(&text);
+        let nearest = lines.iter().copied().min_by_key(|line| line.abs_diff(citation.line.unwrap_or(0)));
+        let nearest =
+            nearest.ok_or_else(|| contradicted(format!("`{}` is not in {name}", one_line(quote, 80))))?;
+        // A quote that stands only once is found whatever the number, as long as the file has such a line.
+        let is_plausible = |line: u32| {
+            line.abs_diff(nearest) <= LINE_SLACK
+                || (lines.len() == 1 && line as usize <= text.lines().count())
+        };
+        if let Some(line) = citation.line.filter(|line| !is_plausible(*line)) {
+            return Err(contradicted(format!("the quote is not near line {line} of {name}")));
+        }
+        evidence.line = Some(nearest);
+        Ok(())
+    }
+}
+
+pub(super) fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// The lines, from 1, at which `quote` starts. White space does not count.
+fn lines_holding(text: &str, quote: &str) -> Vec<u32> {
+    let quote = squeeze(quote);
+    let (mut squeezed, mut starts) = (String::new(), Vec::new());
+    for line in text.lines() {
+        starts.push(squeezed.len());
+        squeezed.extend(line.split_whitespace());
+    }
+    let is_whole_line = |at: usize| {
+        starts.binary_search(&at).is_ok()
+            && (at + quote.len() == squeezed.len() || starts.binary_search(&(at + quote.len())).is_ok())
+    };
+    let is_telling =
+        |at: &usize| !quote.is_empty() && (quote.chars().count() >= MIN_QUOTE_CHARS || is_whole_line(*at));
+    let found = squeezed.match_indices(&quote).map(|(at, _)| at).filter(is_telling);
+    found.map(|at| starts.partition_point(|start| *start <= at) as u32).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_are_found_across_lines_and_white_space_but_scraps_are_not() {
+        let text = "def f(a,\r\n      b):\r\n\r\n    return a + b\r\n42\r\n";
+        assert_eq!(lines_holding(text, "f(a, b)"), [1]);
+        assert_eq!(lines_holding(text, "return a+b"), [4]);
+        assert_eq!(lines_holding(text, "42"), [5]);
+        for scrap in ["", " ", "a", "b)", "return a - b"] {
+            assert_eq!(lines_holding(text, scrap), [0; 0], "{scrap}");
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! A run's commit as the work under review.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use vouchsafe_core::{assessment::Snapshot, command::CommandRun, id::Oid};
+use vouchsafe_host::{
+    error::{HostError, Result},
+    files,
+    git::{Blobs, Change, Entry, Mode},
+    site::{Site, Tenant},
+};
+
+use super::artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, agent_file};
+use crate::Bench;
+
+const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"];
+
+pub(super) struct Commit<'a> {
+    bench: &'a Bench<'a>,
+    /// The snapshot's tree on top of the base, so that `git log` shows none of the generator's words.
+    commit: Oid,
+    files: Vec<Shown>,
+    logs: PathBuf,
+}
+
+impl<'a> Commit<'a> {
+    pub fn new(bench: &'a Bench<'a>, snapshot: &Snapshot, cycle: u32) -> Result<Self> {
+        let Bench { repo, spec, bar, .. } = bench;
+        let mut blobs = repo.blobs()?;
+        let changes = repo.changes(&spec.base, &snapshot.commit)?;
+        let files = changes.iter().map(|change| show(change, &mut blobs)).collect::<Result<_>>()?;
+        let commit = repo.commit_tree(&snapshot.tree, &spec.base, "The change under review")?;
+        let mut artifact = Self { bench, commit, files, logs: bench.cycle_logs(cycle).join("review") };
+        if let Some(path) = bar.contract.deliverable.as_deref().map(|path| path.trim_start_matches("./"))
+            && let Some(text) = artifact.read(path)
+        {
+            let change = artifact.files.extract_if(.., |file| file.path == path).next().unwrap_or_default();
+            let Shown { heading, lines, path, .. } = Shown::whole(path, &text);
+            artifact.files.insert(0, Shown { heading, lines, path, ..change });
+        }
+        Ok(artifact)
+    }
+
+    /// The real commit's files, set up.
+    pub fn fresh_site(&self) -> Result<Arc<Site>> {
+        let site = self.bench.workspace.site("review", Tenant::Reader)?;
+        site.check_out(&self.commit)?;
+        match site.set_up(&self.commit, &self.logs, self.bench.cancel)?.last().filter(|run| !run.passed) {
+            None => Ok(site),
+            Some(run) => Err(HostError::refused(
+                format!("in the evaluator's copy, the set-up command `{}` {}", run.command, run.exit),
+                format!("see {}, then run `vouchsafe resume`", run.log.display()),
+            )),
+        }
+    }
+
+    fn read_at(&self, commit: &Oid, path: &str) -> Option<String> {
+        self.bench.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??.into_text()
+    }
+}
+
+impl Artifact for Commit<'_> {
+    fn files(&self) -> &[Shown] {
+        &self.files
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        self.read_at(&self.commit, path)
+    }
+
+    fn conventions(&self) -> Vec<(String, String)> {
+        let at_base = |path: &&str| Some((path.to_string(), self.read_at(&self.bench.spec.base, path)?));
+        CONVENTION_FILES.iter().filter_map(at_base).collect()
+    }
+
+    fn lay_out(&self) -> Result<Room> {
+        let site = self.fresh_site()?;
+        let tracked = self.bench.repo.files(&self.commit, &[])?.into_iter().map(|entry| entry.path);
+        // Set-up runs the commit's own scripts, which could have written one too.
+        let paths: Vec<_> = tracked.chain(site.worktree().untracked()?).collect();
+        let instructions: BTreeSet<_> = paths.iter().filter_map(|path| agent_file(path)).collect();
+        instructions.iter().try_for_each(|path| files::remove(&site.root().join(path)))?;
+        Ok(Room {
+            surroundings: site.agent_surroundings(),
+            scratch: site.temp().join("evaluator"),
+            _resources: self.bench.workspace.take_exclusive(self.bench.cancel)?,
+        })
+    }
+
+    fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {
+        self.fresh_site()?.run(id, command, &self.commit, log, self.bench.cancel)
+    }
+}
+
+fn show(change: &Change, blobs: &mut Blobs) -> Result<Shown> {
+    let mut side = |entry: &Option<Entry>| -> Result<Option<(String, Option<String>)>> {
+        let Some(entry) = entry else { return Ok(None) };
+        let text = match entry.mode {
+            Mode::Submodule => Some(format!("submodule at {}", entry.oid)),
+            _ => blobs.read(&entry.oid, MAX_FILE_BYTES)?.into_text(),
+        };
+        Ok(Some((entry.name(), text)))
+    };
+    let (before, after) = (side(&change.old)?, side(&change.new)?);
+    fn readable(side: &Option<(String, Option<String>)>) -> Option<(&str, &str)> {
+        side.as_ref().map(|(path, text)| (path.as_str(), text.as_deref().unwrap_or_default()))
+    }
+    let shown = Shown::change(readable(&before), readable(&after));
+    let mode = |entry: &Option<Entry>| entry.as_ref().map(|entry| entry.mode);
+    Ok(match (mode(&change.old), mode(&change.new)) {
+        _ if after.as_ref().or(before.as_ref()).is_some_and(|(_, text)| text.is_none()) => {
+            Shown { lines: String::new(), ..shown }.noting("binary or over 2 MiB, so not shown")
+        }
+        (_, Some(Mode::Symlink)) => shown.noting("a symbolic link"),
+        (Some(Mode::File), Some(Mode::Executable)) => shown.noting("now executable"),
+        (Some(Mode::Executable), Some(Mode::File)) => shown.noting("no longer executable"),
+        _ => shown,
+    })
+}

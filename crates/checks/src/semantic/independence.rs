@@ -1,0 +1,31 @@
+//! A contract's demand for a judge of another model family.
+
+use vouchsafe_agents::family_of;
+use vouchsafe_core::{
+    finding::{Effect, Finding, Layer},
+    turn::AgentInfo,
+};
+
+/// The family that the provider's reply shows, or else the one that was asked for.
+pub(super) fn family(agent: &AgentInfo, observed_model: Option<&str>) -> Option<String> {
+    observed_model.and_then(family_of).map(str::to_owned).or(agent.family.clone())
+}
+
+/// Why none of `judges` is known to be of another family than the generator.
+pub(super) fn missing(generator: Option<&AgentInfo>, judges: &[Option<String>]) -> Option<Finding> {
+    let (problem, action) = match generator.and_then(|generator| generator.family.as_ref()) {
+        Some(own) if judges.iter().flatten().any(|family| family != own) => return None,
+        Some(own) if judges.iter().all(Option::is_some) => {
+            (format!("both are {own}'s"), "name an evaluator of another family with --evaluator")
+        }
+        Some(_) => ("the evaluator's cannot be told".to_owned(), "set the evaluator's `model` in its config"),
+        None => ("the generator's cannot be told".to_owned(), "name a generator whose config sets `model`"),
+    };
+    let message = format!(
+        "the contract asks for an evaluator of another model family than the generator's, and {problem}"
+    );
+    Some(
+        Finding::new(Layer::Semantic, Effect::Unavailable, "same-family", "evaluator", message)
+            .with_action(action),
+    )
+}

@@ -1,0 +1,178 @@
+//! Layer 4: an evaluator in a fresh context, whose evidence is checked and whose rows code turns into a verdict.
+
+mod agenda;
+mod artifact;
+mod bind;
+mod brief;
+mod choice;
+mod citation;
+mod commit;
+mod hearing;
+mod independence;
+mod kept;
+pub mod library;
+mod reproducer;
+mod ruling;
+mod testimony;
+
+use vouchsafe_agents::{Agent, Allowance, Observer};
+use vouchsafe_core::{
+    assessment::{Checked, Snapshot},
+    bar::Bar,
+    finding::{Effect, Finding, Layer},
+    review::Review,
+    row::{Row, Status},
+    turn::AgentInfo,
+};
+use vouchsafe_host::error::{HostError, Result};
+
+pub use self::bind::bind;
+use self::{
+    artifact::Artifact,
+    commit::Commit,
+    hearing::{Hearing, Purse},
+    kept::Shelf,
+};
+use crate::Bench;
+
+/// What is handed in for review. No field can hold the generator's transcript, messages or session.
+#[derive(Clone, Copy)]
+pub struct Submission<'a> {
+    pub cycle: u32,
+    pub snapshot: &'a Snapshot,
+    pub checked: &'a Checked,
+    /// This run's earlier reviews, oldest first.
+    pub earlier: &'a [(&'a Snapshot, &'a Review)],
+    pub allowance: Allowance,
+}
+
+/// Whatever stands in the review's way and can be known before any money is spent.
+pub fn obstacle(bar: &Bar, generator: Option<&AgentInfo>, evaluator: &dyn Agent) -> Option<Finding> {
+    match open_panel(bar) {
+        Ok(others) => {
+            let judges = others.iter().map(AsRef::as_ref).chain([evaluator]);
+            let families: Vec<_> = judges.map(|judge| judge.info().family.clone()).collect();
+            independence::missing(generator, &families).filter(|_| bar.contract.review.other_family)
+        }
+        Err(error) => unavailable(error).ok(),
+    }
+}
+
+pub fn review(
+    bench: &Bench,
+    submission: &Submission,
+    evaluator: &dyn Agent,
+    observer: Observer,
+) -> Result<Review> {
+    let mut purse = Purse::new(submission.allowance);
+    let review = match obstacle(bench.bar, bench.spec.generator.as_ref(), evaluator) {
+        Some(obstacle) => not_held(submission, obstacle),
+        None => hold(bench, submission, evaluator, &mut purse, observer)
+            .or_else(|error| unavailable(error).map(|finding| not_held(submission, finding)))?,
+    };
+    Ok(Review { usage: purse.spent, ..review })
+}
+
+fn hold(
+    bench: &Bench,
+    submission: &Submission,
+    evaluator: &dyn Agent,
+    purse: &mut Purse,
+    observer: Observer,
+) -> Result<Review> {
+    let Bench { bar, spec, repo, workspace, .. } = bench;
+    let Submission { cycle, snapshot, checked, earlier, .. } = *submission;
+    let others = open_panel(bar)?;
+    let others = others.iter().map(AsRef::as_ref).filter(|other| other.info().name != evaluator.info().name);
+    let panel: Vec<_> = [evaluator].into_iter().chain(others).collect();
+    let work =
+        format!("{} {} {}", repo.tree_of(&spec.base)?, snapshot.tree, bar.contract.review.other_family);
+    let shelf =
+        Shelf::new(&workspace.store().repository_folder(repo), &work, bar, &checked.questions, &panel);
+    if let Some(review) = shelf.recall() {
+        return Ok(review);
+    }
+
+    let artifact = Commit::new(bench, snapshot, cycle)?;
+    if let Some(review) = lacking_deliverable(bar, &artifact) {
+        return Ok(review);
+    }
+    let logs = bench.cycle_logs(cycle);
+    let earlier: Vec<_> = earlier.iter().map(|(_, review)| *review).collect();
+    let (mut open, reruns) = reproducer::reopen(&artifact, &earlier, &logs)?;
+    let items = agenda::items(bar, &checked.questions, &mut open);
+    let secrets = workspace.secrets().clone();
+    let hearing = Hearing {
+        bar,
+        artifact: &artifact,
+        checked,
+        items,
+        open,
+        cycle,
+        logs,
+        secrets,
+        cancel: bench.cancel,
+    };
+
+    let (mut testimonies, mut families) = (Vec::new(), Vec::new());
+    for (seat, judge) in panel.iter().enumerate() {
+        (bench.announce)(&format!("review by {}", judge.info().name));
+        let testimony = hearing.hear(*judge, seat, purse, observer)?;
+        families.push(independence::family(judge.info(), testimony.observed_model.as_deref()));
+        testimonies.push(testimony);
+    }
+    let mut review = ruling::conclude(&hearing, testimonies);
+    review.commands.splice(..0, reruns);
+    if bar.contract.review.other_family {
+        review.findings.extend(independence::missing(spec.generator.as_ref(), &families));
+    }
+    shelf.keep(
+        &review,
+        format!("commit {} of run {}", snapshot.commit.short(), spec.id),
+        &hearing.secrets,
+    )?;
+    Ok(review)
+}
+
+fn open_panel(bar: &Bar) -> Result<Vec<Box<dyn Agent>>> {
+    let open = |name: &String| {
+        vouchsafe_agents::open(name, &bar.settings)
+            .map_err(|error| HostError::refused(format!("the panel is incomplete: {error}"), error.hint))
+    };
+    bar.contract.review.panel.iter().map(open).collect()
+}
+
+/// What the user can put right blocks the run. Any other error is ours.
+fn unavailable(error: HostError) -> Result<Finding> {
+    let HostError::Refused { message, hint } = error else { return Err(error) };
+    Ok(Finding::new(Layer::Semantic, Effect::Unavailable, "review-unavailable", "evaluator", message)
+        .with_action(hint))
+}
+
+/// The open defects go on to the next review.
+fn not_held(submission: &Submission, reason: Finding) -> Review {
+    let defects = submission.earlier.last().map(|(_, review)| review.defects.clone()).unwrap_or_default();
+    Review { findings: vec![reason], defects, ..Review::default() }
+}
+
+/// No model is needed to see that the document is not there.
+fn lacking_deliverable(bar: &Bar, artifact: &dyn Artifact) -> Option<Review> {
+    let path = bar.contract.deliverable.as_deref()?.trim_start_matches("./");
+    let is_there = match artifact.read(path) {
+        Some(text) => !text.trim().is_empty(),
+        None => artifact
+            .files()
+            .iter()
+            .any(|file| std::path::Path::new(&file.path).starts_with(path) && file.removed.is_empty()),
+    };
+    let message = format!("the deliverable {path} is missing or empty");
+    let row = Row {
+        id: agenda::DELIVERABLE.to_owned(),
+        status: Status::Fail,
+        reason: message.clone(),
+        ..Row::default()
+    };
+    let finding = Finding::new(Layer::Semantic, Effect::Rejects, "missing-deliverable", path, message)
+        .with_action(format!("write the result to {path}"));
+    (!is_there).then(|| Review { rows: vec![row], findings: vec![finding], ..Review::default() })
+}

@@ -1,0 +1,80 @@
+//! Runs the command that an evaluator offers as proof of a defect.
+
+use std::{fs, path::Path};
+
+use vouchsafe_core::{
+    command::{CommandRun, Exit},
+    review::{Defect, Review},
+    text::{clip, printable},
+};
+use vouchsafe_host::error::Result;
+
+use super::artifact::Artifact;
+
+pub(super) const WITHDRAWN: &str = "faulty-reproducer";
+const OUTPUT_LINES: usize = 15;
+
+pub(super) enum Outcome {
+    /// With the end of its output.
+    Fails(String),
+    Passes,
+    /// It timed out or could not start, which says nothing about the work.
+    Inconclusive,
+}
+
+pub(super) fn run(
+    artifact: &dyn Artifact,
+    id: &str,
+    command: &str,
+    log: &Path,
+) -> Result<(CommandRun, Outcome)> {
+    let mut run = artifact.run(id, command, log)?;
+    let outcome = match run.exit {
+        Exit::Code(0) => Outcome::Passes,
+        Exit::Code(126 | 127) | Exit::TimedOut | Exit::Cancelled | Exit::NotStarted(_) => {
+            Outcome::Inconclusive
+        }
+        Exit::Code(_) => {
+            let output = printable(&String::from_utf8_lossy(&fs::read(log).unwrap_or_default()));
+            let mut lines: Vec<_> =
+                output.lines().rev().take(OUTPUT_LINES).map(|line| clip(line, 200)).collect();
+            lines.reverse();
+            lines.push(format!("[{}]", run.exit));
+            run.excerpt = lines.join("\n");
+            Outcome::Fails(run.excerpt.clone())
+        }
+    };
+    Ok((run, outcome))
+}
+
+/// The defects that the last review left open, and older ones whose reproducer fails again.
+pub(super) fn reopen(
+    artifact: &dyn Artifact,
+    earlier: &[&Review],
+    logs: &Path,
+) -> Result<(Vec<Defect>, Vec<CommandRun>)> {
+    let (mut open, mut runs, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+    for (age, review) in earlier.iter().rev().enumerate() {
+        let withdrawn = review.findings.iter().filter(|finding| finding.rule() == WITHDRAWN);
+        seen.extend(withdrawn.map(|finding| &finding.subject));
+        for defect in &review.defects {
+            if !defect.is_blocking() || seen.contains(&&defect.id) {
+                continue;
+            }
+            seen.push(&defect.id);
+            let mut defect = Defect { reproduced: None, ..defect.clone() };
+            if let Some(command) = &defect.reproducer {
+                let log = logs.join(format!("reproducer-{}.log", runs.len() + 1));
+                let (record, outcome) = run(artifact, &defect.id, command, &log)?;
+                runs.push(record);
+                if let Outcome::Fails(output) = outcome {
+                    defect.reproduced = Some(output);
+                }
+            }
+            if age == 0 || defect.reproduced.is_some() {
+                open.push(defect);
+            }
+        }
+    }
+    Ok((open, runs))
+}

@@ -1,0 +1,270 @@
+//! From checked testimony to a review. The worst confirmed result wins.
+
+use vouchsafe_core::{
+    finding::{Effect, Finding, Layer, Severity},
+    review::{Defect, Review},
+    row::{Evidence, Row, Status},
+    rubric::Rubric,
+    text::{count, list, one_line},
+    verdict::Verdict,
+};
+
+use super::{
+    agenda::Item,
+    hearing::Hearing,
+    reproducer::WITHDRAWN,
+    testimony::{Testimony, breaks, worse_first},
+};
+
+const ASK_AGAIN: &str = "run `vouchsafe resume` to ask again, or use another evaluator";
+
+pub(super) fn conclude(hearing: &Hearing, panel: Vec<Testimony>) -> Review {
+    let rubrics = &hearing.bar.rubrics;
+    let mut review = Review::default();
+    review.rows = hearing.items.iter().map(|item| agree(item, &panel, &mut review.findings)).collect();
+    review.rows.extend(ruled_out(rubrics));
+    for defect in panel.iter().flat_map(|member| &member.defects) {
+        match review.defects.iter_mut().find(|known| known.id == defect.id) {
+            Some(known) => known.severity = known.severity.min(defect.severity),
+            None => review.defects.push(defect.clone()),
+        }
+    }
+    carry_reproduced(hearing, &panel, &mut review);
+    fail_rows(rubrics, &mut review);
+    review.rubrics = rubrics.iter().map(|rubric| rubric.score(&review.rows)).collect();
+    review.defects.sort_by_key(|defect| (!defect.is_blocking(), defect.severity));
+    for defect in review.defects.clone() {
+        let effect = weigh(&defect, &mut review);
+        review.findings.push(finding_of(&defect, effect, &review.rows));
+    }
+    carry_unsettled(hearing, &mut review);
+    for member in &panel {
+        review.findings.extend(gaps(member, &review.rows));
+    }
+
+    let models: Vec<_> = panel.iter().filter_map(|member| member.observed_model.as_deref()).collect();
+    review.observed_model = (!models.is_empty()).then(|| models.join(", "));
+    for member in panel {
+        review.findings.extend(member.findings);
+        review.assumed.extend(member.assumed);
+        review.commands.extend(member.reproducers);
+        review.evaluator_commands.extend(member.ran.iter().map(|command| one_line(command, 300)));
+    }
+    drop_repeats(&mut review.findings, |finding| finding.id.clone());
+    drop_repeats(&mut review.assumed, Clone::clone);
+    review
+}
+
+fn drop_repeats<T>(items: &mut Vec<T>, key: impl Fn(&T) -> String) {
+    let mut seen = std::collections::BTreeSet::new();
+    items.retain(|item| seen.insert(key(item)));
+}
+
+fn note(rule: &str, subject: &str, message: String) -> Finding {
+    Finding::new(Layer::Semantic, Effect::Note, rule, subject, message)
+}
+
+fn agree(item: &Item, panel: &[Testimony], findings: &mut Vec<Finding>) -> Row {
+    let row_of = |member: &Testimony| match member.rows.get(&item.id) {
+        Some(row) if row.status == Status::Pass && member.doubted.contains(&item.id) => item
+            .row("the evaluator reported a defect here, and gave no usable answer when asked for evidence"),
+        Some(row) => row.clone(),
+        None => item.row("the evaluator gave no usable answer"),
+    };
+    let rows: Vec<_> = panel.iter().map(row_of).collect();
+    let status_of = |(member, row): (&Testimony, &Row)| {
+        if member.defects.iter().any(|defect| breaks(defect, &item.id)) { Status::Fail } else { row.status }
+    };
+    let statuses: Vec<_> = panel.iter().zip(&rows).map(status_of).collect();
+    if statuses.contains(&Status::Pass) && statuses.contains(&Status::Fail) {
+        let votes: Vec<_> = panel
+            .iter()
+            .zip(&statuses)
+            .map(|(member, status)| format!("{} {status}", member.judge))
+            .collect();
+        findings.push(note(
+            "disagreement",
+            &item.id,
+            format!("the panel disagrees on {}: {}", item.id, votes.join(", ")),
+        ));
+    }
+    rows.into_iter().min_by(worse_first).unwrap_or_else(|| item.row("the evaluator was not asked"))
+}
+
+fn ruled_out(rubrics: &[Rubric]) -> impl Iterator<Item = Row> {
+    rubrics.iter().flat_map(|rubric| {
+        let row = |row| Some(Item::of(rubric, row).row(row.ruled_out()?));
+        rubric.rows.iter().filter_map(row).map(|row| Row { status: Status::NotApplicable, ..row })
+    })
+}
+
+/// A reproducer that still fails outweighs any score, unless every judge shows that the fault is in the reproducer.
+fn carry_reproduced(hearing: &Hearing, panel: &[Testimony], review: &mut Review) {
+    for defect in hearing.open.iter().filter(|defect| defect.reproduced.is_some()) {
+        let row_passes = review.rows.iter().any(|row| breaks(defect, &row.id) && row.status == Status::Pass);
+        if row_passes && panel.iter().all(|member| member.faulty_reproducers.contains(&defect.id)) {
+            let message = format!(
+                "the evaluator withdrew a reproducer that still fails, as faulty: {}",
+                defect.summary
+            );
+            review.findings.push(note(WITHDRAWN, &defect.id, message).with_detail(detail(defect)));
+        } else {
+            review.defects.retain(|reported| reported.id != defect.id);
+            review
+                .defects
+                .push(Defect { evidence: vec![Evidence::observed_check(&defect.id)], ..defect.clone() });
+        }
+    }
+}
+
+/// An earlier defect whose row is UNKNOWN now stays open. It may be mended, so the generator is not told again.
+fn carry_unsettled(hearing: &Hearing, review: &mut Review) {
+    for defect in &hearing.open {
+        let is_unknown =
+            review.rows.iter().any(|row| breaks(defect, &row.id) && row.status == Status::Unknown);
+        if is_unknown && review.defects.iter().all(|known| known.id != defect.id) {
+            let message = format!("not known to be mended: {}", defect.summary);
+            review.findings.push(Finding { message, ..finding_of(defect, Effect::Note, &[]) });
+            review.defects.push(defect.clone());
+        }
+    }
+}
+
+/// A confirmed defect fails its row whatever the score, and a row that fails gets a defect.
+fn fail_rows(rubrics: &[Rubric], review: &mut Review) {
+    let dragging: Vec<_> = rubrics.iter().flat_map(|rubric| rubric.dragging_rows(&review.rows)).collect();
+    for row in &mut review.rows {
+        match review.defects.iter().find(|defect| breaks(defect, &row.id)) {
+            Some(defect) if row.status != Status::Fail => {
+                row.status = Status::Fail;
+                row.reason = format!("{} defect: {}", defect.severity, defect.summary);
+                row.evidence.splice(..0, defect.evidence.clone());
+            }
+            None if row.status == Status::Fail || dragging.contains(&row.id) => {
+                row.status = Status::Fail;
+                review.defects.push(Defect {
+                    id: format!("row-failed:{}", row.id),
+                    row: Some(row.id.clone()),
+                    severity: if row.rubric.is_some() { Severity::Warning } else { Severity::Critical },
+                    summary: if row.reason.is_empty() {
+                        "the evaluator failed it".to_owned()
+                    } else {
+                        row.reason.clone()
+                    },
+                    evidence: row.evidence.clone(),
+                    ..Defect::default()
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+/// What a defect does to the verdict. A critical one also puts its rubric in the lowest band.
+fn weigh(defect: &Defect, review: &mut Review) -> Effect {
+    let row = review.rows.iter().find(|row| breaks(defect, &row.id));
+    let rubric = row
+        .and_then(|row| review.rubrics.iter_mut().find(|rubric| row.rubric.as_ref() == Some(&rubric.name)));
+    match (defect.severity, rubric) {
+        _ if !defect.is_blocking() => Effect::Note,
+        (Severity::Critical, Some(rubric)) => {
+            rubric.verdict = Some(Verdict::NeedsRemediation);
+            Effect::Rejects
+        }
+        (_, Some(rubric)) if rubric.verdict != Some(Verdict::NeedsRemediation) => Effect::Attention,
+        (Severity::Warning, None) if row.is_none() => Effect::Attention,
+        _ => Effect::Rejects,
+    }
+}
+
+fn finding_of(defect: &Defect, effect: Effect, rows: &[Row]) -> Finding {
+    let row = rows.iter().find(|row| breaks(defect, &row.id));
+    let place = defect.evidence.iter().find(|cited| cited.kind.is_verified() && cited.path.is_some());
+    let path = place.and_then(|cited| cited.path.clone());
+    let subject = defect.row.clone().or(path.clone()).unwrap_or_else(|| "change".to_owned());
+    let shortfall = row.and_then(|row| row.score).and_then(|score| match score.threshold {
+        Some(needed) => {
+            (score.value < needed).then(|| format!(" (scored {}/{}, needs {needed})", score.value, score.max))
+        }
+        None => Some(format!(" (scored {}/{})", score.value, score.max)),
+    });
+    let age = if defect.older { "older than this change: " } else { "" };
+    let action = match (defect.fix.as_str(), row) {
+        ("", Some(row)) => {
+            Some(format!("change the work so that it meets {}: {}", row.id, one_line(&row.text, 300)))
+        }
+        ("", None) => defect.is_blocking().then(|| "mend this defect, and nothing else".to_owned()),
+        (fix, _) => Some(fix.to_owned()),
+    };
+    let message = format!("{subject}{}: {age}{}", shortfall.unwrap_or_default(), defect.summary);
+    let finding = Finding {
+        id: defect.id.clone(),
+        layer: Layer::Semantic,
+        severity: defect.severity,
+        effect,
+        subject,
+        message,
+        action,
+        path,
+        line: place.and_then(|cited| cited.line),
+        owner: defect.owner,
+        preexisting: defect.older,
+        ..Finding::default()
+    };
+    finding.with_detail(detail(defect))
+}
+
+fn detail(defect: &Defect) -> String {
+    let fields = [
+        ("Trigger", &defect.trigger),
+        ("Expected", &defect.expected),
+        ("Actual", &defect.actual),
+        ("Impact", &defect.impact),
+    ];
+    let fields =
+        fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}"));
+    let quotes = defect.evidence.iter().filter(|cited| cited.kind.is_verified()).filter_map(|cited| {
+        let line = cited.line.map(|line| format!(":{line}")).unwrap_or_default();
+        Some(format!("{}{line}: {}", cited.path.as_ref()?, cited.quote.as_ref()?))
+    });
+    let run = defect.reproducer.as_ref().zip(defect.reproduced.as_ref());
+    let run = run.map(|(command, output)| format!("Reproducer:\n$ {command}\n{output}"));
+    fields.chain(quotes.take(3)).chain(run).collect::<Vec<_>>().join("\n")
+}
+
+/// What one judge left unknown.
+fn gaps(member: &Testimony, rows: &[Row]) -> Vec<Finding> {
+    let unknown = |rule, subject: &str, message| {
+        Finding::new(Layer::Semantic, Effect::Unknown, rule, subject, message).with_action(ASK_AGAIN)
+    };
+    let is_unsettled = |row: &&Row| {
+        row.status == Status::Unknown
+            && (member.doubted.contains(&row.id)
+                || member.rows.get(&row.id).is_none_or(|own| own.status == Status::Unknown))
+    };
+    let unsettled: Vec<_> = rows.iter().filter(is_unsettled).collect();
+    match (&member.halt, &member.unusable, &unsettled[..]) {
+        (_, _, []) => Vec::new(),
+        (Some(halt), ..) => vec![halt.clone()],
+        (None, Some(problem), _) => {
+            let message =
+                format!("the evaluator {} was asked twice and gave no usable reply: {problem}", member.judge);
+            vec![unknown("unusable-reply", "evaluator", message)]
+        }
+        (None, None, [row]) => {
+            vec![unknown("unverified", &row.id, format!("{} is UNKNOWN: {}", row.id, row.reason))]
+        }
+        (None, None, _) => {
+            let ids: Vec<_> = unsettled.iter().map(|row| &row.id).collect();
+            let message = format!(
+                "{} UNKNOWN after asking {} twice: {}",
+                count(ids.len(), "row"),
+                member.judge,
+                list(&ids, 5)
+            );
+            let reasons: Vec<_> =
+                unsettled.iter().map(|row| format!("{}: {}", row.id, one_line(&row.reason, 200))).collect();
+            vec![unknown("unverified", "rows", message).with_detail(reasons.join("\n"))]
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! What is left of an evaluator's replies once their evidence has been checked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use vouchsafe_core::{
+    command::CommandRun,
+    finding::{Finding, Severity},
+    id::short_digest,
+    review::{Confidence, Defect},
+    row::{Evidence, Row, Score, Status},
+};
+use vouchsafe_formats::reply::{Answer, Citation, Reply};
+use vouchsafe_host::error::Result;
+
+use super::{
+    agenda::{self, Item},
+    citation::{Checker, squeeze},
+    hearing::Hearing,
+    reproducer::{self, Outcome},
+};
+
+/// Each costs a fresh checkout, and may run until the check timeout.
+const MAX_REPRODUCERS: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Testimony {
+    pub judge: String,
+    /// By id. A row that is not here was never answered.
+    pub rows: BTreeMap<String, Row>,
+    /// Confirmed.
+    pub defects: Vec<Defect>,
+    pub assumed: Vec<String>,
+    pub faulty_reproducers: BTreeSet<String>,
+    pub reproducers: Vec<CommandRun>,
+    pub ran: Vec<String>,
+    pub observed_model: Option<String>,
+    pub findings: Vec<Finding>,
+    /// Why the last reply could not be used at all.
+    pub unusable: Option<String>,
+    /// Why the evaluator could not go on.
+    pub halt: Option<Finding>,
+    /// The rows of serious defects that were not shown, and have not been asked about again.
+    pub doubted: BTreeSet<String>,
+}
+
+impl Testimony {
+    pub fn new(judge: &str) -> Self {
+        Self { judge: judge.to_owned(), ..Self::default() }
+    }
+
+    /// Keeps what holds in `reply`. Leaves in `asked` the rows to ask about again, and returns the reasons.
+    pub fn take<'a>(
+        &mut self,
+        hearing: &'a Hearing,
+        checker: &Checker,
+        reply: Reply,
+        request: &str,
+        asked: &mut Vec<&'a Item>,
+    ) -> Result<Vec<String>> {
+        let is_first = self.rows.is_empty() && self.unusable.is_none();
+        self.unusable = None;
+        self.doubted.clear();
+        self.assumed.extend(reply.worries);
+        self.faulty_reproducers.extend(reply.faulty_reproducers);
+        for item in asked.iter() {
+            let is_for_it = |answer: &&Answer| {
+                agenda::find(&hearing.items, &answer.id).is_some_and(|found| found.id == item.id)
+            };
+            let answers = reply.rows.iter().filter(is_for_it).map(|answer| settle(item, answer, checker));
+            // A failure that was shown is not taken back, and a row that was settled is not lost.
+            let earlier = self.rows.remove(&item.id).filter(|row| row.status != Status::Unknown);
+            let rows = answers.chain(earlier.clone());
+            let row = rows
+                .min_by(worse_first)
+                .or(earlier)
+                .unwrap_or_else(|| item.row("the reply left this row out"));
+            self.rows.insert(item.id.clone(), row);
+        }
+
+        let mut problems = Vec::new();
+        for (defect, citations) in reply.defects {
+            let (defect, problem) = self.confirm(hearing, checker, defect, &citations, request)?;
+            let Some(problem) = problem else {
+                self.defects.retain(|earlier| earlier.id != defect.id);
+                self.defects.push(defect);
+                continue;
+            };
+            let claim = format!("{} \"{}\" was not shown: {problem}", defect.severity, defect.summary);
+            let is_serious = defect.is_blocking() && defect.confidence != Confidence::Low;
+            if is_serious && is_first {
+                problems.push(claim.clone());
+                self.doubted.extend(defect.row.or_else(|| hearing.items.first().map(|item| item.id.clone())));
+            }
+            self.assumed.push(claim);
+        }
+
+        let is_unknown =
+            |item: &Item| self.rows.get(&item.id).is_none_or(|row| row.status == Status::Unknown);
+        let has_defect = |item: &Item| self.defects.iter().any(|defect| breaks(defect, &item.id));
+        asked.retain(|item| (is_unknown(item) && !has_defect(item)) || self.doubted.contains(&item.id));
+        let unknown = asked.iter().filter(|item| is_unknown(item)).filter_map(|item| self.rows.get(&item.id));
+        problems.extend(unknown.map(|row| format!("{}: {}", row.id, row.reason)));
+        Ok(problems)
+    }
+
+    /// The defect with its checked evidence, and what keeps it from being confirmed.
+    fn confirm(
+        &mut self,
+        hearing: &Hearing,
+        checker: &Checker,
+        mut defect: Defect,
+        citations: &[Citation],
+        request: &str,
+    ) -> Result<(Defect, Option<String>)> {
+        let earlier = hearing.open.iter().find(|open| open.id == defect.id);
+        let named = [defect.row.as_ref(), earlier.and_then(|open| open.row.as_ref()), Some(&defect.id)];
+        let row = named.into_iter().flatten().find_map(|id| agenda::find(&hearing.items, id));
+        defect.row = row.map(|item| item.id.clone());
+
+        let weighed = checker.weigh(citations, true);
+        let failed_row =
+            row.and_then(|item| self.rows.get(&item.id)).filter(|row| row.status == Status::Fail);
+        let mut problem = weighed.problem;
+        defect.evidence = weighed.evidence;
+        if let Some(row) = failed_row.filter(|_| citations.is_empty()) {
+            (defect.evidence, problem) = (row.evidence.clone(), None);
+        }
+        defect.older &= !checker.is_new_code(&defect.evidence);
+        defect.id = earlier.map_or_else(|| identify(&defect), |open| open.id.clone());
+        if defect.confidence == Confidence::Low && defect.severity == Severity::Warning {
+            problem = problem.or(Some("the evaluator's own confidence is low".to_owned()));
+        }
+
+        let may_run = defect.is_blocking() && self.reproducers.len() < MAX_REPRODUCERS;
+        if let Some(command) = defect.reproducer.take().filter(|_| may_run) {
+            let log = hearing.logs.join(format!("{request}-reproducer-{}.log", self.reproducers.len() + 1));
+            let (run, outcome) = reproducer::run(hearing.artifact, &defect.id, &command, &log)?;
+            self.reproducers.push(run);
+            match outcome {
+                Outcome::Fails(output) => {
+                    defect.evidence.push(Evidence::observed_check(&defect.id));
+                    (defect.reproducer, defect.reproduced, problem) = (Some(command), Some(output), None);
+                }
+                Outcome::Passes => problem = Some("its reproducer exited 0, so it shows no fault".to_owned()),
+                Outcome::Inconclusive => {}
+            }
+        }
+        Ok((defect, problem))
+    }
+}
+
+pub(super) fn breaks(defect: &Defect, row: &str) -> bool {
+    defect.is_blocking() && defect.row.as_deref() == Some(row)
+}
+
+/// A failure that was shown outranks not knowing, which outranks a pass.
+pub(super) fn worse_first(one: &Row, other: &Row) -> std::cmp::Ordering {
+    let rank = |row: &Row| match row.status {
+        Status::Fail => 0,
+        Status::Unknown | Status::NotApplicable => 1,
+        Status::Pass => 2,
+    };
+    let score = |row: &Row| row.score.map_or(0.0, |score| score.value);
+    rank(one).cmp(&rank(other)).then(score(one).total_cmp(&score(other)))
+}
+
+/// From its row and the code that it points at, which stay the same while the wording does not.
+fn identify(defect: &Defect) -> String {
+    let quoted = defect.evidence.iter().find_map(|cited| cited.path.as_ref().zip(cited.quote.as_ref()));
+    let place =
+        quoted.map_or_else(|| defect.summary.clone(), |(path, quote)| format!("{path}\n{}", squeeze(quote)));
+    let kind = if defect.is_blocking() { "defect" } else { "remark" };
+    format!("{kind}:{}:{}", defect.row.as_deref().unwrap_or("change"), &short_digest(place)[..6])
+}
+
+/// The row that `answer` amounts to. It is UNKNOWN unless it is on the scale and its evidence holds.
+fn settle(item: &Item, answer: &Answer, checker: &Checker) -> Row {
+    let weighed = checker.weigh(&answer.citations, false);
+    let row = Row { evidence: weighed.evidence, ..item.row(&answer.reason) };
+    let said =
+        if answer.reason.is_empty() { String::new() } else { format!(" (it said: {})", answer.reason) };
+    match grade(item, answer).and_then(|graded| weighed.problem.map_or(Ok(graded), Err)) {
+        Ok((status, score)) => Row { status, score, ..row },
+        Err(problem) => Row { reason: format!("{problem}{said}"), ..row },
+    }
+}
+
+fn grade(item: &Item, answer: &Answer) -> Result<(Status, Option<Score>), String> {
+    match (item.scale, answer.status, answer.score) {
+        (_, Some(Status::Unknown), _) => Err("the evaluator could not tell".to_owned()),
+        (None, Some(status @ (Status::Pass | Status::Fail)), _) => Ok((status, None)),
+        // N stays as it was set, so a row whose own condition makes it moot counts as met.
+        (None, Some(Status::NotApplicable), _) if item.moot_if.is_some() => Ok((Status::Pass, None)),
+        (_, Some(Status::NotApplicable), _) => Err("only the contract can rule a row N/A".to_owned()),
+        (None, None, _) => Err("it has no status of pass or fail".to_owned()),
+        (Some(scale), status, Some(value)) if scale.holds(value) => {
+            let falls_short = scale.threshold.is_some_and(|threshold| value < threshold);
+            let status =
+                if falls_short || status == Some(Status::Fail) { Status::Fail } else { Status::Pass };
+            Ok((status, Some(Score { value, max: scale.max.into(), threshold: scale.threshold })))
+        }
+        (Some(scale), ..) => Err(format!("it has no score from {} to {}", scale.min, scale.max)),
+    }
+}
