@@ -13,3 +13,4 @@ pub mod rubric;
 pub mod suggest;
 pub mod template;
 pub mod text;
+pub mod trace;

@@ -71,6 +71,9 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     set("VOUCHSAFE_RUN", shared.run.as_str().as_ref());
     set("VOUCHSAFE_SLOT", site.slot.to_string().as_ref());
     set("VOUCHSAFE_PORT", site.port.to_string().as_ref());
+    for (name, value) in site.ports.variables(shared) {
+        set(&name, value.as_ref());
+    }
     if audience == Audience::Command {
         set("CI", "1".as_ref());
     }

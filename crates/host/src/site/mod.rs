@@ -1,6 +1,7 @@
 //! A site is a worktree with the project's environment: set-up, copied files, variables, a slot and a port.
 
 mod environment;
+mod services;
 mod setup;
 mod workspace;
 
@@ -19,7 +20,11 @@ use vouchsafe_core::{
 };
 
 use self::workspace::Shared;
-pub use self::{environment::expand, workspace::Workspace};
+pub use self::{
+    environment::expand,
+    services::{NotReady, Running},
+    workspace::Workspace,
+};
 use crate::{
     cancel::Cancel,
     error::{HostError, IoContext, Result},
@@ -46,6 +51,7 @@ pub struct Site {
     temp: PathBuf,
     slot: u32,
     port: u16,
+    ports: services::Ports,
     memory_file: PathBuf,
     memory: Mutex<Memory>,
     _slot_lock: Lock,
@@ -81,6 +87,7 @@ impl Site {
         let temp =
             std::env::temp_dir().join(format!("vs-{}", short_digest(private.as_os_str().as_encoded_bytes())));
         let site = Self {
+            ports: services::Ports::take(&shared)?,
             shared,
             tenant,
             worktree,

@@ -35,6 +35,7 @@ pub(super) struct Shared {
     pub folder: PathBuf,
     /// With the contract's own `setup` in place of the config's.
     pub project: Project,
+    pub services: vouchsafe_core::web::Services,
     /// Variables that hold agents' keys, whatever they are called.
     pub key_names: Vec<String>,
     pub check_timeout: Duration,
@@ -55,6 +56,7 @@ impl Workspace {
             folder: folder.canonicalize().doing("find", &folder)?,
             secrets: Arc::new(secrets_of(repo.root(), &project, &key_names)),
             project,
+            services: bar.services(),
             key_names,
             check_timeout: bar.settings.limits.check_timeout.0,
         };
