@@ -1,6 +1,6 @@
 //! Everything that a run is judged by, frozen before the generator starts.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,20 @@ pub struct Bar {
     /// With the contract's changes applied.
     pub rubrics: Vec<Rubric>,
     pub guides: Vec<Guide>,
+    pub held_out: Vec<HeldFile>,
+}
+
+/// A file of a held-out check.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HeldFile {
+    pub criterion: String,
+    /// Where it goes, from the repository root.
+    pub path: PathBuf,
+    /// The file or folder that it was read from, which generators must not read either.
+    pub source: PathBuf,
+    pub executable: bool,
+    pub base64: String,
 }
 
 impl Bar {

@@ -38,6 +38,8 @@ pub struct Contract {
     /// `None`: `[project] setup` from the config.
     pub setup: Option<Vec<String>>,
     pub may_change_tests: Vec<String>,
+    /// Patterns of tests, and IDs of criteria, that may pass at a second attempt.
+    pub allow_flaky: Vec<String>,
     pub depends_on: Vec<String>,
     /// The path of a document that is the result.
     pub deliverable: Option<String>,
@@ -81,10 +83,54 @@ pub struct Check {
     pub expected_exit: i32,
     /// Tests that fail on the base may go on failing.
     pub no_new_failures: bool,
+    /// Empty: the reports of the runners that we know.
+    pub test_report: Vec<ReportSource>,
+    /// Patterns of tests that must be there and pass.
+    pub required_tests: Vec<String>,
+    /// `Some`: the generator never sees the command, its output, or these files, each `FROM` or `FROM -> TO`.
+    pub held_out: Option<Vec<String>>,
+}
+
+/// Where a command leaves the result of each test.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum ReportSource {
+    /// A glob over JUnit XML or TAP files, from the repository root.
+    Files(String),
+    /// It prints TAP.
+    Output,
+    /// Only its exit status counts.
+    Off,
+}
+
+impl From<String> for ReportSource {
+    fn from(text: String) -> Self {
+        match text.to_lowercase().as_str() {
+            "stdout" => Self::Output,
+            "none" => Self::Off,
+            _ => Self::Files(text),
+        }
+    }
+}
+
+impl From<ReportSource> for String {
+    fn from(source: ReportSource) -> Self {
+        match source {
+            ReportSource::Files(glob) => glob,
+            ReportSource::Output => "stdout".to_owned(),
+            ReportSource::Off => "none".to_owned(),
+        }
+    }
 }
 
 impl Contract {
+    /// The commands that the generator may know of.
     pub fn checks(&self) -> impl Iterator<Item = (&Criterion, &Check)> {
+        self.all_checks().filter(|(_, check)| check.held_out.is_none())
+    }
+
+    /// With those that are held out.
+    pub fn all_checks(&self) -> impl Iterator<Item = (&Criterion, &Check)> {
         self.criteria.iter().filter_map(|criterion| Some((criterion, criterion.check.as_ref()?)))
     }
 
@@ -102,6 +148,10 @@ impl Contract {
 }
 
 impl Criterion {
+    pub fn is_held_out(&self) -> bool {
+        self.check.as_ref().is_some_and(|check| check.held_out.is_some())
+    }
+
     pub fn command(id: impl Into<String>, command: &str) -> Self {
         let check = Check { command: command.to_owned(), ..Check::default() };
         Self { id: id.into(), text: crate::text::code_span(command), check: Some(check), ..Self::default() }

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, fmt};
 
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::command::TestCounts;
@@ -106,6 +107,40 @@ impl TestResult {
     }
 }
 
+/// Names tests by whole parts of their ids: a name, a class, a file, a folder, or all of it. `*` is any text.
+#[derive(Clone, Debug)]
+pub struct TestPattern(Option<GlobSet>);
+
+impl TestPattern {
+    pub fn new(pattern: &str) -> Self {
+        let pattern = pattern.trim_start_matches("./").trim_end_matches('/').replace("**/", "*");
+        let pieces: Vec<_> = pattern.split('*').map(globset::escape).collect();
+        let mut set = GlobSetBuilder::new();
+        for start in ["", "*::", "*/"] {
+            for end in ["", "::*", "/*", "[[]*", " [[]*", " #*"] {
+                let mut glob = format!("{start}{}{end}", pieces.join("*"));
+                while glob.contains("**") {
+                    glob = glob.replace("**", "*");
+                }
+                GlobBuilder::new(&glob)
+                    .backslash_escape(false)
+                    .build()
+                    .into_iter()
+                    .for_each(|glob| _ = set.add(glob));
+            }
+        }
+        Self(set.build().ok())
+    }
+
+    pub fn matches_text(&self, id: &str) -> bool {
+        self.0.as_ref().is_some_and(|set| set.is_match(id))
+    }
+
+    pub fn matches(&self, test: &TestResult) -> bool {
+        self.matches_text(&test.id) || test.file.as_ref().is_some_and(|file| self.matches_text(file))
+    }
+}
+
 /// The merged reports of every runner process that a command started.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -180,6 +215,35 @@ impl Count {
         match self {
             Self::Counted(inventory) => Some(inventory),
             Self::Uncounted(_) => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_whole_parts_of_an_id() {
+        let test = TestResult::new(
+            Runner::Pytest,
+            "tests/test_bill.py::TestSplit::test_rest[a::{b}]",
+            TestOutcome::Passed,
+        );
+        assert_eq!(test.name(), "test_rest[a::{b}]");
+        for pattern in [
+            "test_rest",
+            "TestSplit::test_rest[a::{b}]",
+            "test_bill.py",
+            "tests/",
+            "tests/**",
+            "**/test_b*.py",
+            "*",
+        ] {
+            assert!(TestPattern::new(pattern).matches(&test), "{pattern}");
+        }
+        for pattern in ["test_res", "rest", "test_rest[a]", "bill.py", "src/**"] {
+            assert!(!TestPattern::new(pattern).matches(&test), "{pattern}");
         }
     }
 }

@@ -12,5 +12,6 @@ pub mod reply;
 pub mod rubric;
 pub mod suggest;
 pub mod template;
+pub mod test_report;
 pub mod text;
 pub mod trace;

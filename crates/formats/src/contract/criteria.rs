@@ -8,7 +8,11 @@ use vouchsafe_core::{
     web::Contact,
 };
 
-use super::{Reading, sections::is_label};
+use super::{
+    Reading,
+    counting::{self, values},
+    sections::is_label,
+};
 use crate::{
     error::ReadError,
     outline::{Block, Kind, labelled, leading_code_span, pattern},
@@ -19,8 +23,12 @@ use crate::{
 type Setter = fn(&mut Check, &str) -> Result<(), String>;
 
 /// To add an option, add a line. The writer reads the field of the same name.
-pub const OPTIONS: &[(&str, Setter)] =
-    &[("no_new_failures", |check, value| flag(value).map(|on| check.no_new_failures = on))];
+pub const OPTIONS: &[(&str, Setter)] = &[
+    ("no_new_failures", |check, value| flag(value).map(|on| check.no_new_failures = on)),
+    ("required_tests", |check, value| values(value).map(|tests| check.required_tests.extend(tests))),
+    ("test_report", counting::test_report),
+    ("held_out", counting::held_out),
+];
 
 /// Returns the blocks that are not criteria.
 pub fn read<'a>(blocks: &[&'a Block], reading: &mut Reading) -> Result<Vec<&'a Block>, ReadError> {
@@ -121,7 +129,8 @@ pub fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
     let mut nested_criteria = Vec::new();
     for child in &item.children {
         let text = child.unwrapped();
-        let (name, value) = labelled(&text).map_or((String::new(), ""), |(n, v)| (n.replace(' ', "_"), v));
+        let (name, value) =
+            labelled(&text).map_or((String::new(), ""), |(n, v)| (n.replace([' ', '-'], "_"), v));
         let refuse = |error: ReadError| Err(error.at(child.line));
         if name == "run" {
             if own.check.is_some() {

@@ -23,6 +23,9 @@ pub const KEYS: &[(&str, Setter)] = &[
     ("max_cycles", |contract, value| typed(value).map(|cycles| contract.max_cycles = Some(cycles))),
     ("setup", |contract, value| list(value).map(|commands| contract.setup = Some(commands))),
     ("may_change_tests", |contract, value| list(value).map(|globs| contract.may_change_tests = globs)),
+    ("allow_flaky", |contract, value| {
+        super::counting::flaky(value).map(|tests| contract.allow_flaky = tests)
+    }),
     ("services", |contract, value| typed(value).map(|services| contract.services = services)),
     ("deliverable", |contract, value| text(value).map(|path| contract.deliverable = Some(path))),
     ("extra_rows", |contract, value| by_row(value).map(|rows| contract.review.extra_rows = rows)),

@@ -1,5 +1,6 @@
 //! Contracts in Markdown. Whatever looks like a criterion or a path rule is read, refused or warned of.
 
+mod counting;
 pub(crate) mod criteria;
 pub(crate) mod front_matter;
 pub(crate) mod paths;

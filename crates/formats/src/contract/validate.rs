@@ -119,7 +119,7 @@ pub fn warnings(contract: &Contract) -> Vec<ReadError> {
         let warning = ReadError::new("a `TODO:` of the template is not filled in");
         warnings.push(ReadError { line: unfilled.and_then(|criterion| criterion.line), ..warning });
     }
-    if contract.checks().next().is_none() && contract.deliverable.is_none() {
+    if contract.all_checks().next().is_none() && contract.deliverable.is_none() {
         let warning =
             ReadError::new("no criterion is a command, so the verdict will rest on a model's reading alone");
         warnings.push(warning.with_hint("add the command that runs the tests, such as: - [ ] `npm test`"));

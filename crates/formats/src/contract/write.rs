@@ -90,16 +90,22 @@ fn criterion(criterion: &Criterion) -> String {
         }
         let (own, default) = (json!(check), json!(Check::default()));
         for (name, _) in criteria::OPTIONS.iter().filter(|(name, _)| own[name] != default[name]) {
-            nested += &format!(
-                "- {name}: {}\n",
-                own[name].as_str().map_or_else(|| own[name].to_string(), code_span)
-            );
+            nested += &format!("- {name}: {}\n", option(&own[name]));
         }
     }
     if let Some(needs) = criterion.evidence {
         nested += &format!("- evidence: {}\n", needs.to_string().to_lowercase());
     }
     format!("- [{}] {first}\n{}", if criterion.ticked { 'x' } else { ' ' }, indented(&nested, "  "))
+}
+
+fn option(value: &Value) -> String {
+    match value {
+        Value::String(text) => code_span(text),
+        Value::Array(values) if values.is_empty() => "true".to_owned(),
+        Value::Array(values) => values.iter().map(option).collect::<Vec<_>>().join(", "),
+        _ => value.to_string(),
+    }
 }
 
 fn run_item(check: &Check) -> String {

@@ -193,6 +193,17 @@ impl Repo {
         Ok(self.git.attempt(&args, text.as_bytes())?.code == 0)
     }
 
+    /// Whether the index, or the history of a branch, a tag or one of `commits`, holds something at `path`.
+    pub fn has_ever_tracked(&self, path: &Path, commits: &[&Oid]) -> Result<bool> {
+        let holds = |words: &[&str]| -> Result<bool> {
+            let args = words.iter().map(Path::new).chain([Path::new("--"), path]);
+            Ok(!self.git.run(&args.collect::<Vec<_>>())?.is_empty())
+        };
+        let mut history = vec!["rev-list", "-1", "--full-history", "--branches", "--tags", "--remotes"];
+        history.extend(commits.iter().map(|commit| commit.as_str()));
+        Ok(holds(&["ls-files"])? || holds(&history)?)
+    }
+
     /// A patch between two commits or trees, with no driver or converter of the user's.
     pub fn patch(&self, old: &Oid, new: &Oid, options: &[&str], paths: &[&Path]) -> Result<Vec<u8>> {
         let fixed = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"];

@@ -1,0 +1,134 @@
+//! The JUnit XML and TAP reports that a contract names.
+
+use std::{
+    collections::BTreeMap,
+    io::BufRead,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use globset::GlobBuilder;
+use vouchsafe_core::{
+    contract::ReportSource,
+    inventory::{Inventory, Runner},
+};
+use vouchsafe_formats::test_report::{LineReader, junit, tap::Tap};
+
+use super::collect::{files_in, open, read_lines};
+
+/// Changes whenever a file is written, even with the same contents.
+type Stamp = (u64, i64, i64);
+
+pub struct Named<'a> {
+    sources: &'a [ReportSource],
+    root: &'a Path,
+    /// What matched before the command ran, and so is not its work.
+    earlier: BTreeMap<PathBuf, Option<Stamp>>,
+    output: Option<Box<Tap>>,
+}
+
+impl<'a> Named<'a> {
+    pub fn before_the_run(sources: &'a [ReportSource], root: &'a Path) -> Self {
+        let files = sources.iter().flat_map(|source| match source {
+            ReportSource::Files(glob) => matching(glob, root),
+            ReportSource::Output | ReportSource::Off => Vec::new(),
+        });
+        let earlier = files.map(|path| (path.clone(), stamp(&path))).collect();
+        Self { sources, root, earlier, output: sources.contains(&ReportSource::Output).then(Box::default) }
+    }
+
+    pub fn hear(&mut self, line: &str) {
+        self.output.iter_mut().for_each(|tap| tap.line(line));
+    }
+
+    /// A report that is missing is an inventory with a gap.
+    pub fn after_the_run(mut self, own_report: &Path) -> Vec<Inventory> {
+        let mut reports = Vec::new();
+        if self.sources.iter().any(|source| *source != ReportSource::Off) {
+            reports = read_all(own_report, self.root);
+        }
+        if let Some(tap) = self.output.take() {
+            reports.push(tap.finish().unwrap_or_else(|| gap("its output holds no TAP".to_owned())));
+        }
+        for source in self.sources {
+            let ReportSource::Files(glob) = source else { continue };
+            let (stale, fresh): (Vec<_>, Vec<_>) = matching(glob, self.root)
+                .into_iter()
+                .partition(|path| self.earlier.get(path) == Some(&stamp(path)));
+            if fresh.is_empty() && stale.is_empty() {
+                reports.push(gap(format!("it wrote no report at {glob}")));
+            } else if fresh.is_empty() {
+                reports
+                    .push(gap(format!("the report at {glob} is stale: it was there before the command ran")));
+            }
+            reports.extend(fresh.iter().map(|path| read(path, self.root)));
+        }
+        reports
+    }
+}
+
+/// The report at `path`, or those in it.
+pub fn read_all(path: &Path, root: &Path) -> Vec<Inventory> {
+    let mut files = Vec::new();
+    walk(path, MAX_DEPTH, &mut files);
+    files.iter().filter(|file| *file == path || is_report_name(file)).map(|file| read(file, root)).collect()
+}
+
+fn is_report_name(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "xml" || end == "tap")
+}
+
+fn read(path: &Path, root: &Path) -> Inventory {
+    let name = path.strip_prefix(root).map_or("$VOUCHSAFE_REPORT".into(), Path::to_string_lossy);
+    let report = open(path).and_then(|mut input| {
+        let start = String::from_utf8_lossy(input.fill_buf().ok()?).into_owned();
+        if start.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+            Some(junit::read(input, Runner::Junit, &root.to_string_lossy()))
+        } else {
+            read_lines(input, Box::<Tap>::default())
+        }
+    });
+    let Some(mut report) = report else {
+        return gap(format!("{name} is neither JUnit XML nor TAP, in UTF-8"));
+    };
+    report.gaps.iter_mut().for_each(|gap| gap.push_str(&format!(" ({name})")));
+    report
+}
+
+fn gap(what: String) -> Inventory {
+    Inventory { gaps: vec![what], ..Inventory::default() }
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().map(|meta| (meta.ino(), meta.ctime(), meta.ctime_nsec()))
+}
+
+/// The files that `glob` names. A folder stands for the `.xml` and `.tap` files in it.
+fn matching(glob: &str, root: &Path) -> Vec<PathBuf> {
+    let glob = glob.trim_start_matches("./").trim_end_matches('/');
+    let fixed: PathBuf = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+    let mut files = Vec::new();
+    walk(&root.join(fixed), MAX_DEPTH, &mut files);
+    let Ok(matcher) = GlobBuilder::new(glob).literal_separator(true).build() else { return Vec::new() };
+    let matcher = matcher.compile_matcher();
+    files.retain(|file| {
+        let path = file.strip_prefix(root).unwrap_or(file);
+        matcher.is_match(path)
+            || (is_report_name(path) && path.ancestors().any(|folder| matcher.is_match(folder)))
+    });
+    files
+}
+
+const MAX_DEPTH: usize = 32;
+
+fn walk(path: &Path, depth: usize, files: &mut Vec<PathBuf>) {
+    if path.is_file() {
+        return files.push(path.to_owned());
+    }
+    for inner in files_in(path).iter().filter(|_| depth > 0) {
+        let is_linked_folder = inner.is_symlink() && inner.is_dir();
+        if !(is_linked_folder || inner.ends_with(".git") || inner.ends_with("node_modules")) {
+            walk(inner, depth - 1, files);
+        }
+    }
+}

@@ -1,0 +1,263 @@
+"""Writes down what pytest and unittest run, as lines of JSON, one file to a run."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # Importing `typing` would slow every start.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+IN_RUNNER = "VOUCHSAFE_IN_RUNNER"
+RUNS_NO_TESTS = {"-V", "--version", "-h", "--help", "--markers", "--fixtures", "--fixtures-per-test"}
+MAX_MESSAGE = 8000
+
+
+class Report:
+    """While one is open, runners that tests start are not counted."""
+
+    is_open = False
+
+    def __init__(self, probes: str, runner: str) -> None:
+        import json
+
+        # Tests replace these.
+        self.encode, self.put = json.JSONEncoder().encode, os.write
+        name = os.path.join(probes, "reports", f"{os.getpid()}-{os.urandom(4).hex()}.events")
+        self.file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        self.getpid, self.pid = os.getpid, os.getpid()
+        self.path = os.environ.get("PATH", "")
+        shims = os.path.join(probes, "bin")
+        os.environ["PATH"] = os.pathsep.join(entry for entry in self.path.split(os.pathsep) if entry != shims)
+        os.environ[IN_RUNNER] = "1"
+        Report.is_open = True
+        self.write("start", runner)
+
+    @staticmethod
+    def is_nested() -> bool:
+        return Report.is_open or IN_RUNNER in os.environ
+
+    def write(self, event: str, value: object) -> None:
+        try:
+            if self.getpid() == self.pid:
+                self.put(self.file, (self.encode({event: value}) + "\n").encode())
+        except OSError:
+            pass  # The report shows as cut off, and the tests go on.
+
+    def test(self, file: str | None, name: str, outcome: str, message: str = "", **more: object) -> None:
+        if len(message) > MAX_MESSAGE:
+            message = message[: MAX_MESSAGE // 2] + "\n" + message[-MAX_MESSAGE // 2 :]
+        entry = {"file": file and _text(file), "name": _text(name), "outcome": outcome, "message": _text(message)}
+        self.write("test", {**entry, **more})
+
+    def close(self) -> None:
+        self.write("end", {})
+        Report.is_open = False
+        os.environ.pop(IN_RUNNER, None)
+        os.environ["PATH"] = self.path
+
+
+def _text(text: str) -> str:
+    """Without lone surrogates, which JSON readers refuse."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _reason(report: Any) -> str:
+    """The failing line, the error and its place, without the source around them."""
+    if isinstance(report.longrepr, tuple):
+        return str(report.longrepr[2])
+    text = str(report.longreprtext)
+    lines = [line for line in text.splitlines() if line.startswith(("E ", "> "))]
+    crash = getattr(report.longrepr, "reprcrash", None)
+    place = [f"{crash.path}:{crash.lineno}"] if crash else []
+    return "\n".join(lines + place) if lines else text
+
+
+class PytestPlugin:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.root = os.getcwd()
+        self.waiting: dict[int, Any] = {}
+        self.files: dict[str, str] = {}
+        self.results: dict[str, dict[str, Any]] = {}
+        self.planned = self.ended = 0
+
+    def record(self, node: str, outcome: str, message: str = "", **more: object) -> None:
+        path, _, name = node.partition("::")
+        file = self.files.get(path) or os.path.normpath(os.path.join(self.root, path))
+        self.report.test(file, name, outcome, message, **more)
+
+    def pytest_configure(self, config: Any) -> None:
+        self.root = str(config.rootdir)
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        self.waiting[id(item)] = item
+        # A node's id is relative to pytest's root only if the file is under it.
+        self.files.setdefault(item.nodeid.partition("::")[0], str(getattr(item, "path", None) or item.fspath))
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self.record(report.nodeid, "setup_error" if report.failed else "skipped", _reason(report))
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        selected = {item.nodeid for item in session.items}
+        self.planned = len(selected)
+        for item in self.waiting.values():
+            if item.nodeid not in selected:
+                self.record(item.nodeid, "skipped", "deselected")
+        self.waiting.clear()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.report.write("running", _text(nodeid))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        line = report.location[1]
+        fresh = {"outcome": None, "message": "", "retries": 0, "line": line + 1 if isinstance(line, int) and line >= 0 else None}
+        result = self.results.setdefault(report.nodeid, fresh)
+        if report.outcome in ("rerun", "retried"):
+            result.update(outcome=None, message=_reason(report), retries=result["retries"] + 1)
+        elif result["outcome"] in ("failed", "setup_error"):
+            pass
+        elif report.failed:
+            result.update(outcome="setup_error" if report.when == "setup" else "failed", message=_reason(report))
+        elif hasattr(report, "context"):
+            pass  # A subtest that did not fail.
+        elif hasattr(report, "wasxfail"):
+            result.update(outcome="passed" if report.passed else "skipped", message="marked as expected to fail")
+        elif report.skipped:
+            result.update(outcome="skipped", message=_reason(report))
+        elif report.when == "call":
+            result["outcome"] = "passed"
+        if report.when == "teardown" and result["outcome"]:
+            self.record(report.nodeid, **self.results.pop(report.nodeid))
+            self.ended += 1
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.report.write("gap", "was interrupted before the end of its run")
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        for node, result in self.results.items():
+            if result["outcome"]:
+                self.record(node, **result)
+                self.ended += 1
+        # Under xdist the tests are collected in other processes.
+        planned = self.planned or session.testscollected
+        if self.ended < planned:
+            self.report.write("gap", f"ran only {self.ended} of the {planned} tests that it collected")
+
+    def pytest_unconfigure(self) -> None:
+        self.report.close()
+
+
+def _hook_pytest(probes: str, module: Any) -> None:
+    prepare = getattr(module, "_prepareconfig", None)
+    if prepare is None:
+        return
+
+    def counted(args: Any = None, plugins: Any = None, *more: Any, **named: Any) -> Any:
+        # This asks for a JUnit report, for a pytest that the probe does not reach.
+        with open(os.path.join(probes, "pytest-options"), encoding="utf-8") as file:
+            options = os.environ.pop("PYTEST_ADDOPTS", "").replace(file.read(), "").strip()
+        if options:
+            os.environ["PYTEST_ADDOPTS"] = options
+        words = sys.argv[1:] if args is None else args if isinstance(args, list) else []
+        if Report.is_nested() or RUNS_NO_TESTS.intersection(words):
+            return prepare(args, plugins, *more, **named)
+        report = Report(probes, "pytest")
+        try:
+            return prepare(args, [*(plugins or ()), PytestPlugin(report)], *more, **named)
+        except Exception as error:
+            conftest = getattr(error, "path", None)
+            if conftest:
+                report.test(str(conftest), "", "setup_error", str(error))
+            report.write("gap", "could not start")
+            report.close()
+            raise
+
+    module._prepareconfig = counted
+
+
+def _cases(suite: Any) -> Iterator[Any]:
+    if hasattr(suite, "__iter__"):
+        for inner in suite:
+            yield from _cases(inner)
+    else:
+        yield suite
+
+
+def _locate(case: Any) -> tuple[str | None, str]:
+    """The file and name of a test, in the form of pytest's ids."""
+    kind, name = type(case), str(case.id()) if hasattr(case, "id") else str(case)
+    prefix = f"{kind.__module__}.{kind.__qualname__}."
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if kind.__module__ == "unittest.loader":  # It stands for a module that was skipped or did not load.
+        path = os.path.abspath(name[len(prefix) :].replace(".", os.sep) + ".py")
+        return (path, "") if os.path.isfile(path) else (None, name[len(prefix) :])
+    if file and name.startswith(prefix):
+        return os.path.abspath(file), f"{kind.__qualname__}::{name[len(prefix) :]}"
+    return None, name
+
+
+def _record_unittest(report: Report, planned: list[tuple[str | None, str]], started: set[Any], result: Any) -> None:
+    found: dict[tuple[str | None, str], tuple[str, str]] = {}
+    for case, reason in result.skipped:
+        if not hasattr(case, "test_case"):  # Not a subtest.
+            found[_locate(case)] = ("skipped", str(reason))
+    for case, _ in result.expectedFailures:
+        found[_locate(case)] = ("skipped", "marked as expected to fail")
+    for case in result.unexpectedSuccesses:
+        found[_locate(case)] = ("failed", "passed, but is marked as expected to fail")
+    for case, trace in reversed(result.errors + result.failures):
+        is_test = not type(case).__name__.endswith(("_FailedTest", "_ErrorHolder"))
+        found[_locate(getattr(case, "test_case", case))] = ("failed" if is_test else "setup_error", trace)
+    for key in planned:
+        report.test(*key, *found.get(key, ("passed", "") if key in started else ("skipped", "did not run")))
+    for key in found.keys() - set(planned):
+        report.test(*key, *found[key])
+    if result.shouldStop:
+        report.write("gap", "stopped before the end of its run")
+
+
+def _hook_unittest(probes: str, module: Any) -> None:
+    run = module.TextTestRunner.run
+
+    def counted(runner: Any, test: Any) -> Any:
+        if Report.is_nested():
+            return run(runner, test)
+        report = Report(probes, "unittest")
+        planned = [_locate(case) for case in _cases(test)]
+        started: set[tuple[str | None, str]] = set()
+        make_result = runner._makeResult
+
+        def watched() -> Any:
+            result = make_result()
+            start = result.startTest
+
+            def start_test(case: Any) -> None:
+                started.add(_locate(case))
+                report.write("running", _text(str(case)))
+                start(case)
+
+            result.startTest = start_test
+            return result
+
+        runner._makeResult = watched
+        try:
+            result = run(runner, test)
+        finally:
+            del runner._makeResult
+        _record_unittest(report, planned, started, result)
+        report.close()
+        return result
+
+    module.TextTestRunner.run = counted
+
+
+def hooks(probes: str) -> dict[str, Callable[[Any], None]]:
+    """What to do once each of these modules is loaded."""
+    return {
+        "_pytest.config": lambda module: _hook_pytest(probes, module),
+        "unittest.runner": lambda module: _hook_unittest(probes, module),
+    }

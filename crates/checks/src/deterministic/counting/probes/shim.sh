@@ -1,0 +1,40 @@
+# shellcheck shell=sh disable=SC2154
+# Stands first on PATH in place of a program. The lines above set vs_name, vs_probes, vs_fallback, vs_relay
+# and vs_preload. The prefix keeps them from overwriting the command's own variables.
+
+vs_rest=
+vs_remaining=$PATH:
+while [ -n "$vs_remaining" ]; do
+    vs_entry=${vs_remaining%%:*}
+    vs_remaining=${vs_remaining#*:}
+    [ "$vs_entry" = "$vs_probes/bin" ] || vs_rest=$vs_rest:$vs_entry
+done
+vs_rest=${vs_rest#:}
+vs_real=$(PATH=$vs_rest command -v "$vs_name") || vs_real=$vs_fallback
+
+# What a test itself starts is not counted.
+[ -z "${VOUCHSAFE_IN_RUNNER-}" ] || PATH=$vs_rest exec "$vs_real" "$@"
+
+# A version manager that looks for "the system's" program finds this file again. The probes clear the mark.
+[ "${VOUCHSAFE_SHIM-}" != "$vs_name" ] || PATH=$vs_rest
+export VOUCHSAFE_SHIM="$vs_name"
+
+# A recipe that sets these variables for its runner has dropped the probes.
+case :${PYTHONPATH-}: in
+*":$vs_probes/python:"*) ;;
+*) export PYTHONPATH="$vs_probes/python${PYTHONPATH:+:$PYTHONPATH}" ;;
+esac
+case ${NODE_OPTIONS-} in
+*"$vs_preload"*) ;;
+*) export NODE_OPTIONS="$vs_preload${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
+esac
+
+if [ -n "$vs_relay" ]; then
+    for vs_word in "$@"; do
+        case $vs_word in
+        test | t | nextest) PATH=$vs_rest exec "$vs_relay" __relay "$vs_probes/reports" "$vs_real" "$@" ;;
+        run | build | install | add | --) break ;;
+        esac
+    done
+fi
+exec "$vs_real" "$@"

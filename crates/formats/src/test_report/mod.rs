@@ -1,0 +1,68 @@
+//! Test runners' reports, read into an [`Inventory`].
+//!
+//! No reader fails: what it cannot account for becomes one of the inventory's gaps. Each takes time in
+//! proportion to its input, and all but Playwright's keep only what they return.
+
+pub mod events;
+pub mod go;
+pub mod junit;
+pub mod libtest;
+mod message;
+pub mod nextest;
+pub mod playwright;
+mod sheet;
+pub mod tap;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+use vouchsafe_core::inventory::{Inventory, TestOutcome};
+
+/// The id of the entry that stands for tests that did not compile.
+pub const BUILD: &str = "(build)";
+
+/// Reads a report that arrives line by line.
+pub trait LineReader {
+    fn line(&mut self, line: &str);
+    /// `None`: the lines were no report of a test run.
+    fn finish(self: Box<Self>) -> Option<Inventory>;
+}
+
+/// `path` as seen from `root`, which it need not be under.
+fn relative<'a>(path: &'a str, root: &str) -> &'a str {
+    path.strip_prefix(root).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+}
+
+/// One inventory for the reports of several processes.
+///
+/// A test that several of them hold failed if it failed in any, and was skipped only if it was in all.
+pub fn merge(reports: impl IntoIterator<Item = Inventory>) -> Inventory {
+    let weight = |outcome| (outcome != TestOutcome::Skipped, outcome);
+    let mut merged = Inventory::default();
+    let mut places: HashMap<String, usize> = HashMap::new();
+    for report in reports {
+        merged.runners.extend(report.runners);
+        merged.gaps.extend(report.gaps);
+        merged.foreign_imports.extend(report.foreign_imports);
+        for mut test in report.tests {
+            let Some(known) = places.get(&test.id).map(|place| &mut merged.tests[*place]) else {
+                places.insert(test.id.clone(), merged.tests.len());
+                merged.tests.push(test);
+                continue;
+            };
+            test.retries = test.retries.saturating_add(known.retries);
+            known.retries = test.retries;
+            if weight(test.outcome) > weight(known.outcome) {
+                *known = test;
+            }
+        }
+    }
+    merged.runners.sort();
+    merged.runners.dedup();
+    for list in [&mut merged.gaps, &mut merged.foreign_imports] {
+        list.sort();
+        list.dedup();
+    }
+    merged
+}

@@ -1,0 +1,124 @@
+//! Playwright's JSON report.
+
+use std::io::Read;
+
+use serde::Deserialize;
+use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome, TestResult};
+
+use super::{message::Message, relative, sheet::Sheet};
+
+#[derive(Deserialize)]
+struct Report {
+    config: Config,
+    suites: Vec<Suite>,
+    /// Files that did not load show nowhere else.
+    #[serde(default)]
+    errors: Vec<Error>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Config {
+    root_dir: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Suite {
+    title: String,
+    specs: Vec<Spec>,
+    suites: Vec<Suite>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    title: String,
+    file: String,
+    line: Option<u32>,
+    tests: Vec<Test>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Test {
+    project_name: String,
+    expected_status: String,
+    status: String,
+    results: Vec<Attempt>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Attempt {
+    status: String,
+    error: Option<Error>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Error {
+    message: String,
+    location: Option<Location>,
+}
+
+#[derive(Deserialize)]
+struct Location {
+    file: String,
+}
+
+pub fn read(input: impl Read, root: &str) -> Inventory {
+    let mut sheet = Sheet::new(Runner::Playwright);
+    match serde_json::from_reader::<_, Report>(input) {
+        Ok(report) => {
+            let folder = format!("{}/", report.config.root_dir);
+            for file in &report.suites {
+                let path = format!("{folder}{}", file.title);
+                read_suite(
+                    file,
+                    relative(&path, root),
+                    &|file| relative(&format!("{folder}{file}"), root).to_owned(),
+                    &mut sheet,
+                );
+            }
+            for error in report.errors {
+                let id = error.location.as_ref().map_or("(run)", |location| relative(&location.file, root));
+                sheet.record(
+                    id,
+                    TestOutcome::SetupError,
+                    Message::of(&error.message.replace(&format!("{root}/"), "")),
+                );
+            }
+        }
+        Err(_) => sheet.gap("stopped before the end of its run"),
+    }
+    sheet.finish()
+}
+
+fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, sheet: &mut Sheet) {
+    for (spec, test) in suite.specs.iter().flat_map(|spec| spec.tests.iter().map(move |test| (spec, test))) {
+        let project =
+            if test.project_name.is_empty() { String::new() } else { format!(" [{}]", test.project_name) };
+        let id = format!("{prefix}::{}{project}", spec.title);
+        let error = test.results.iter().find_map(|attempt| attempt.error.as_ref());
+        let mut message = error.map(|error| Message::of(&error.message)).unwrap_or_default();
+        let outcome = match (test.status.as_str(), test.expected_status.as_str()) {
+            ("expected" | "flaky", "passed") => TestOutcome::Passed,
+            ("expected" | "flaky", _) => {
+                message = "expected to fail".to_owned();
+                TestOutcome::Skipped
+            }
+            ("skipped", _) => TestOutcome::Skipped,
+            _ => TestOutcome::Failed,
+        };
+        if test.results.iter().any(|attempt| attempt.status == "interrupted") {
+            sheet.gap(format!("stopped during {id}"));
+        }
+        let retries = u32::try_from(test.results.len().saturating_sub(1)).unwrap_or(u32::MAX);
+        let result = TestResult::new(Runner::Playwright, id, outcome);
+        sheet.add(TestResult { file: Some(locate(&spec.file)), line: spec.line, message, retries, ..result });
+    }
+    for inner in &suite.suites {
+        read_suite(inner, &format!("{prefix}::{}", inner.title), locate, sheet);
+    }
+}
