@@ -8,13 +8,13 @@ converter="$(cd "$(dirname "$0")/../.." && pwd)/../shared/tools/st2gguf.py"
 mkdir -p "$home" "$tools/bin"
 
 if [[ ! -x "$home/llama/bin/llama-server" ]]; then
-    micromamba create --quiet --yes --prefix "$home/llama" --channel conda-forge 'llama.cpp=*=cpu*'
+    micromamba create --quiet --yes --prefix "$home/llama" --channel conda-forge 'llama.cpp=9222=cpu*'
 fi
 ln -sf "$home/llama/bin/llama-server" "$tools/bin/llama-server"
 
 if [[ ! -f "$home/smollm2.gguf" ]]; then
     python3 -m venv "$home/venv"
-    "$home/venv/bin/pip" install --quiet huggingface_hub gguf
+    "$home/venv/bin/pip" install --quiet huggingface_hub==2.8.0 gguf==0.19.0
     "$home/venv/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct \
         config.json tokenizer.json tokenizer_config.json model.safetensors --local-dir "$home/weights"
     "$home/venv/bin/python" "$converter" "$home/weights" "$home/smollm2.partial"

@@ -1,6 +1,6 @@
 //! What each kind of agent must supply. All that is the same for every kind is in the driver and the watch.
 
-use vouchsafe_core::turn::{Fault, TurnEnd};
+use vouchsafe_core::turn::{Fault, Role, TurnEnd};
 
 use crate::watch::Watch;
 
@@ -10,6 +10,11 @@ pub(crate) trait Adapter: Send + Sync {
 
     fn shows_commands(&self) -> bool {
         true
+    }
+
+    /// Whether the agent loads no instructions, hooks or servers from its folder in this role.
+    fn ignores_project_config(&self, _role: Role) -> bool {
+        false
     }
 }
 
@@ -25,6 +30,8 @@ pub(crate) enum Stop {
     End(TurnEnd),
     /// The session is unknown to the agent, or its context is full.
     SessionUnusable(String),
+    /// A fault that may pass, but is worth only a few retries: it is slow to show, or may as well be lasting.
+    Doubtful(Fault),
 }
 
 impl Stop {

@@ -5,9 +5,12 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use serde::Serialize;
 use vouchsafe_core::{
     bar::Assets,
-    turn::{AgentEvent, AgentInfo, Role, Turn},
+    turn::{AgentEvent, AgentInfo, Fault, Role, Turn},
 };
+use vouchsafe_formats::template;
 use vouchsafe_host::{cancel::Cancel, process::Spec, secrets::Secrets};
+
+use crate::fault;
 
 pub type Observer<'a> = &'a mut dyn FnMut(&AgentEvent);
 
@@ -44,6 +47,14 @@ pub struct TurnRequest<'a> {
     pub rows: &'a [RowSpec],
     /// The JSON Schema of the closing message, for agents that can be held to one.
     pub reply_schema: Option<&'a serde_json::Value>,
+}
+
+impl TurnRequest<'_> {
+    /// Renders `prompts/agent/NAME.md`.
+    pub(crate) fn render(&self, name: &str, values: &serde_json::Value) -> Result<String, Fault> {
+        template::render(self.assets, &format!("prompts/agent/{name}.md"), values)
+            .map_err(|error| fault::lasting(error.to_string(), "mend or remove that file under .vouchsafe/"))
+    }
 }
 
 /// What is left of the run's budget.

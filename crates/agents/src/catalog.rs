@@ -8,7 +8,18 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::process::find_program;
 
-use crate::{Agent, adapter::Adapter, command::CommandAgent, driver::Driver, program::Program};
+use crate::{
+    Agent,
+    acp::Acp,
+    adapter::Adapter,
+    claude::Claude,
+    codex::Codex,
+    command::CommandAgent,
+    driver::Driver,
+    openai::Openai,
+    presets::{self, PRESETS},
+    program::Program,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -23,32 +34,6 @@ impl OpenError {
     }
 }
 
-/// An agent that needs no config.
-struct BuiltIn {
-    name: &'static str,
-    kind: AgentKind,
-    command: &'static [&'static str],
-    package: &'static str,
-}
-
-const BUILT_IN: &[BuiltIn] = &[
-    BuiltIn {
-        name: "claude",
-        kind: AgentKind::Claude,
-        command: &["claude"],
-        package: "@anthropic-ai/claude-code",
-    },
-    BuiltIn { name: "codex", kind: AgentKind::Codex, command: &["codex"], package: "@openai/codex" },
-    BuiltIn { name: "openai", kind: AgentKind::Openai, command: &[], package: "" },
-    BuiltIn { name: "opencode", kind: AgentKind::Acp, command: &["opencode", "acp"], package: "opencode-ai" },
-    BuiltIn {
-        name: "gemini",
-        kind: AgentKind::Acp,
-        command: &["gemini", "--acp"],
-        package: "@google/gemini-cli",
-    },
-];
-
 /// In order of preference.
 const AUTOMATIC: [&str; 3] = ["claude", "codex", "openai"];
 
@@ -57,7 +42,14 @@ pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError
     let agent = look_up(name, settings)?;
     let adapter: Box<dyn Adapter> = match agent.kind {
         AgentKind::Command => Box::new(CommandAgent(program(name, &agent)?)),
-        _ => return Err(OpenError::new(format!("this build cannot run {name}"), "use a `command` agent")),
+        AgentKind::Openai => Box::new(Openai::new(name, agent.clone())?),
+        AgentKind::Claude => Box::new(Claude { program: program(name, &agent)?, settings: agent.clone() }),
+        AgentKind::Codex => Box::new(Codex { program: program(name, &agent)?, settings: agent.clone() }),
+        AgentKind::Acp => Box::new(Acp {
+            program: program(name, &agent)?,
+            settings: agent.clone(),
+            preset: presets::of(&agent),
+        }),
     };
     Ok(Box::new(Driver {
         info: info(name, &agent),
@@ -65,6 +57,31 @@ pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError
         prices: agent.prices,
         limits: settings.limits.clone(),
     }))
+}
+
+/// Refuses a limit on cost or tokens that this agent gives us no means to hold it to.
+pub fn check_budget(name: &str, settings: &Settings) -> Result<(), OpenError> {
+    let agent = look_up(name, settings)?;
+    let limits = &settings.limits;
+    let tells_cost = agent.prices.is_some() || presets::of(&agent).is_some_and(|preset| preset.reports_cost);
+    let is_free = agent.prices.is_some_and(|prices| prices.input == 0.0 && prices.output == 0.0);
+    if agent.kind == AgentKind::Command
+        && ((limits.max_cost.is_some() && !is_free) || limits.max_tokens.is_some())
+    {
+        Err(OpenError::new(
+            format!(
+                "a limit on cost or tokens cannot be enforced: the agent `{name}` is a command, which reports neither"
+            ),
+            "limit its time with --max-time; if it costs nothing, say so with prices = { input = 0, output = 0 }",
+        ))
+    } else if limits.max_cost.is_some() && !tells_cost {
+        Err(OpenError::new(
+            format!("a cost limit cannot be enforced: the agent `{name}` does not report its cost"),
+            "add prices = { input = …, output = … } to its config, in US dollars for a million tokens; or use --max-tokens",
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 /// The name of the agent for a role: the configured one, or else the first that this machine has.
@@ -109,8 +126,11 @@ fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> 
         _ => (name, None),
     };
     let mut agent = settings.agents.get(base).cloned().or_else(|| built_in(base)).ok_or_else(|| {
-        let built_in =
-            BUILT_IN.iter().map(|agent| agent.name).filter(|name| !settings.agents.contains_key(*name));
+        let built_in = PRESETS
+            .iter()
+            .map(|agent| agent.name)
+            .chain(["openai"])
+            .filter(|name| !settings.agents.contains_key(*name));
         let known: Vec<_> = settings.agents.keys().map(String::as_str).chain(built_in).collect();
         OpenError::new(
             format!("there is no agent named `{base}`"),
@@ -125,7 +145,7 @@ fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> 
     }
     agent.model = model.map(str::to_owned).or(agent.model);
     if agent.command.is_empty() {
-        let preset = BUILT_IN.iter().find(|preset| {
+        let preset = PRESETS.iter().find(|preset| {
             preset.kind == agent.kind && (preset.kind != AgentKind::Acp || preset.name == base)
         });
         agent.command =
@@ -135,7 +155,11 @@ fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> 
 }
 
 fn built_in(name: &str) -> Option<AgentSettings> {
-    let kind = BUILT_IN.iter().find(|agent| agent.name == name)?.kind;
+    let kind = if name == "openai" {
+        AgentKind::Openai
+    } else {
+        PRESETS.iter().find(|agent| agent.name == name)?.kind
+    };
     let mut agent = AgentSettings { kind, ..AgentSettings::default() };
     if kind == AgentKind::Openai {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
@@ -155,7 +179,7 @@ fn program(name: &str, agent: &AgentSettings) -> Result<Program, OpenError> {
     };
     let path = find_program(first, env::var_os("PATH").as_deref()).ok_or_else(|| {
         let problem = if first.contains('/') { "is missing or not executable" } else { "is not on PATH" };
-        let hint = match BUILT_IN.iter().find(|agent| agent.command.first() == Some(&first.as_str())) {
+        let hint = match PRESETS.iter().find(|agent| agent.command.first() == Some(&first.as_str())) {
             Some(agent) => format!("install it with `npm install -g {}`", agent.package),
             None => format!("install it, make it executable, or mend `command` under [agents.{name}]"),
         };

@@ -51,6 +51,11 @@ impl Adapter for CommandAgent {
         }
     }
 
+    fn ignores_project_config(&self, _: Role) -> bool {
+        // What a script loads is its author's business, and it may have been written to edit these very files.
+        true
+    }
+
     fn shows_commands(&self) -> bool {
         false
     }

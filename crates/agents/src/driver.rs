@@ -4,9 +4,11 @@ use std::{fs, path::Path, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use jiff::Timestamp;
+use serde_json::json;
 use vouchsafe_core::{
     settings::{Limits, Prices},
-    turn::{AgentInfo, Fault, FaultKind, Turn, TurnEnd},
+    text::one_line,
+    turn::{AgentInfo, Fault, FaultKind, Role, Turn, TurnEnd},
 };
 use vouchsafe_host::log::Log;
 
@@ -14,6 +16,7 @@ use crate::{
     Agent, Observer, TurnRequest,
     adapter::{Adapter, Call, Stop},
     fault,
+    set_aside::{self, AgentFiles},
     watch::Watch,
 };
 
@@ -21,6 +24,8 @@ const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(120);
 /// Bounds a turn whose every attempt gets a little further before it fails.
 const MAX_ATTEMPTS: u32 = 100;
 const MAX_NEW_SESSIONS: u32 = 2;
+const MAX_DOUBTFUL_RETRIES: u32 = 2;
+const MAX_NAMED_FILES: usize = 30;
 const WAKE_FILE: &str = "retry-now";
 
 /// Cuts short the wait of the turn whose [`TurnRequest::sessions`] is `sessions`, from any process.
@@ -58,6 +63,34 @@ impl Agent for Driver {
 }
 
 impl Driver {
+    /// One attempt, during which nothing that a generator planted is loaded.
+    fn attempt(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
+        let request = watch.request;
+        let trusted = (request.role == Role::Generator).then(|| request.sessions.join("base-agent-files"));
+        let files = AgentFiles { root: &request.surroundings.folder, trusted };
+        let failed = |error| {
+            fault::of_machine(format!("cannot set agents' files aside in {}: {error}", files.root.display()))
+        };
+        files.remember().map_err(failed)?;
+        if self.adapter.ignores_project_config(request.role) {
+            return self.adapter.attempt(call, watch);
+        }
+        let paths = files.set_aside().map_err(failed)?;
+        if paths.is_empty() {
+            return self.adapter.attempt(call, watch);
+        }
+        let paths: Vec<_> =
+            paths.iter().take(MAX_NAMED_FILES).map(|path| one_line(&path.to_string_lossy(), 200)).collect();
+        let result = request
+            .render("set-aside", &json!({"paths": paths, "suffix": set_aside::SUFFIX}))
+            .map_err(Stop::from)
+            .and_then(|note| {
+                self.adapter.attempt(Call { message: &format!("{}\n{note}", call.message), ..call }, watch)
+            });
+        files.put_back().map_err(failed)?;
+        result
+    }
+
     fn persist(&self, request: &TurnRequest, watch: &mut Watch) -> Result<String, TurnEnd> {
         let (mut session, mut message) = match request.resume {
             Some((session, message)) => (Some(session.to_owned()), message),
@@ -67,8 +100,12 @@ impl Driver {
         let mut new_sessions = 0;
         loop {
             watch.check()?;
-            let result = self.adapter.attempt(Call { session: session.as_deref(), message }, watch);
+            let result = self.attempt(Call { session: session.as_deref(), message }, watch);
             let progressed = watch.end_attempt();
+            let result = result.map_err(|stop| match stop {
+                Stop::Doubtful(fault) if patience.doubts_again(progressed) => fault.into(),
+                other => other,
+            });
             match result {
                 Ok(message) => return Ok(message),
                 Err(Stop::SessionUnusable(why))
@@ -96,6 +133,7 @@ impl Driver {
                         message = request.assets.get("prompts/agent/go-on.md").unwrap_or(message);
                     }
                 }
+                Err(Stop::Doubtful(fault)) => return Err(TurnEnd::Fault { fault }),
                 Err(Stop::End(end)) => return Err(end),
             }
         }
@@ -108,11 +146,12 @@ struct Patience<'a> {
     delays: ExponentialBackoff,
     wait_left: Duration,
     attempts: u32,
+    doubts: u32,
 }
 
 impl<'a> Patience<'a> {
     fn new(limits: &'a Limits) -> Self {
-        Self { limits, delays: Self::delays(limits), wait_left: limits.max_wait.0, attempts: 0 }
+        Self { limits, delays: Self::delays(limits), wait_left: limits.max_wait.0, attempts: 0, doubts: 0 }
     }
 
     fn delays(limits: &Limits) -> ExponentialBackoff {
@@ -122,6 +161,11 @@ impl<'a> Patience<'a> {
             .with_max_times(limits.retries as usize)
             .with_jitter()
             .build()
+    }
+
+    fn doubts_again(&mut self, progressed: bool) -> bool {
+        self.doubts = if progressed { 1 } else { self.doubts + 1 };
+        self.doubts <= MAX_DOUBTFUL_RETRIES
     }
 
     /// `None` when there is no point in waiting.

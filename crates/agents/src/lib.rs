@@ -2,19 +2,26 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
-#[expect(dead_code)]
+mod acp;
 mod adapter;
 mod agent;
 mod catalog;
+mod claude;
+mod codex;
 mod command;
 mod driver;
 mod ends;
 mod fault;
+mod json;
+mod openai;
+mod presets;
 mod program;
 mod repetition;
-#[expect(dead_code)]
+mod sessions;
+mod set_aside;
 mod watch;
 
 pub use agent::{Agent, Allowance, Observer, RowSpec, TurnRequest};
-pub use catalog::{OpenError, choose, family_of, open};
+pub use catalog::{OpenError, check_budget, choose, family_of, open};
 pub use driver::retry_now;
+pub use presets::{PRESETS, Preset};

@@ -7,17 +7,25 @@ use std::{
     time::{Duration, Instant},
 };
 
+use serde_json::Value;
 use vouchsafe_core::{
     text::one_line,
     turn::{Fault, TurnEnd},
 };
 use vouchsafe_host::process::{Child, Output, Spec, Stream, Streams};
 
-use crate::{TurnRequest, fault, watch::Watch};
+use crate::{
+    TurnRequest,
+    adapter::{Call, Stop},
+    fault,
+    watch::Watch,
+};
 
 /// How often a quiet program's clocks are looked at.
 const TICK: Duration = Duration::from_millis(50);
+const EXIT_GRACE: Duration = Duration::from_secs(3);
 const KEPT_STDERR_LINES: usize = 6;
+const MAX_EVENT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Program {
@@ -52,12 +60,15 @@ pub(crate) struct Running {
     pub child: Child,
     lines: VecDeque<String>,
     stderr: VecDeque<String>,
+    has_spoken: bool,
 }
 
 impl Running {
     pub fn start(spec: &Spec) -> Result<Self, Fault> {
         match Child::spawn(spec, Streams::Separate) {
-            Ok(child) => Ok(Self { child, lines: VecDeque::new(), stderr: VecDeque::new() }),
+            Ok(child) => {
+                Ok(Self { child, lines: VecDeque::new(), stderr: VecDeque::new(), has_spoken: false })
+            }
             Err(error) => Err(cannot_start(spec, &error.to_string())),
         }
     }
@@ -95,6 +106,56 @@ impl Running {
     /// The lines that have already arrived, for a reader who does not need them one by one.
     pub fn take_waiting_lines(&mut self) -> String {
         self.lines.drain(..).collect()
+    }
+
+    /// The next line that is a JSON object, from a program whose stream has a closing event.
+    pub fn next_event(&mut self, call: Call, watch: &mut Watch) -> Result<Value, Stop> {
+        let mut line = String::new();
+        loop {
+            match self.next(watch).map_err(|end| watch.blame_silence(end))? {
+                Heard::Line(piece) if line.len() < MAX_EVENT_BYTES => line.push_str(&piece),
+                Heard::Line(piece) => line = piece,
+                Heard::Exited(code) => return Err(self.ended_early(code, call, watch)),
+            }
+            match serde_json::from_str(&line) {
+                Ok(event @ Value::Object(_)) => {
+                    self.has_spoken = true;
+                    return Ok(event);
+                }
+                _ if line.ends_with('\n') => watch.note(&std::mem::take(&mut line)),
+                _ => {}
+            }
+        }
+    }
+
+    fn ended_early(&self, code: i32, call: Call, watch: &Watch) -> Stop {
+        const BY_SIGNAL: [i32; 4] = [129, 130, 137, 143];
+        if BY_SIGNAL.contains(&code) {
+            TurnEnd::Cancelled.into()
+        } else if !self.has_spoken || watch.session().is_none() {
+            self.failed_to_begin(call, &self.exit_detail(code))
+        } else {
+            Stop::errored(format!("its events broke off, and it {}", self.exit_detail(code)))
+        }
+    }
+
+    /// The program ended before it had a session: it does not know the one that we named, or it cannot run.
+    pub fn failed_to_begin(&self, call: Call, why: &str) -> Stop {
+        match call.session {
+            Some(_) => Stop::SessionUnusable(one_line(why, 300)),
+            None => fault::lasting(
+                format!("the agent ended before it began a session: {why}"),
+                "run it by hand to see that it works and is logged in; `vouchsafe doctor` shows the tested version",
+            )
+            .into(),
+        }
+    }
+
+    /// Gives a program that has said its last word a moment to save its session.
+    pub fn let_finish(&mut self, watch: &Watch) {
+        self.child.close_stdin();
+        let deadline = Instant::now() + EXIT_GRACE;
+        while let Output::Lines(..) = self.child.next(deadline, watch.request.cancel) {}
     }
 
     fn keep_stderr(&mut self, text: &str, watch: &mut Watch) {

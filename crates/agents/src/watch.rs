@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use vouchsafe_core::{
     settings::Prices,
-    span::millis,
+    span::{Span, millis},
     text::{clip, one_line, printable},
     turn::{AgentCommand, AgentEvent, Turn, TurnEnd},
     usage::Usage,
@@ -20,6 +20,8 @@ use vouchsafe_host::log::Log;
 
 use crate::{
     Observer, TurnRequest,
+    adapter::Stop,
+    fault,
     repetition::{self, Repetition},
 };
 
@@ -118,6 +120,16 @@ impl<'a> Watch<'a> {
         self.request.allowance.time.map(|time| time.saturating_sub(self.began.elapsed()))
     }
 
+    /// Silence while no tool is running is the provider's, not the agent's.
+    pub fn blame_silence(&self, end: TurnEnd) -> Stop {
+        if end == TurnEnd::WentSilent && self.open_calls.is_empty() {
+            let silence = Span(self.request.idle_timeout);
+            Stop::Doubtful(fault::passing(format!("nothing came from the model for {silence}")))
+        } else {
+            end.into()
+        }
+    }
+
     /// Shows that the agent is alive.
     pub fn heard(&mut self) {
         self.last_heard = Instant::now();
@@ -153,6 +165,8 @@ impl<'a> Watch<'a> {
             self.earlier_usage = self.earlier_usage + Usage::unknown();
         }
         self.open_calls.clear();
+        // A provider that kept us waiting and then failed must not use up the agent's time.
+        self.paused += self.last_heard.elapsed();
         self.heard();
         std::mem::take(&mut self.progressed)
     }
@@ -166,7 +180,7 @@ impl<'a> Watch<'a> {
     }
 
     pub fn opened_session(&mut self, id: &str) {
-        if self.session() != Some(id) {
+        if !id.is_empty() && self.session() != Some(id) {
             self.session = Some(id.to_owned());
             self.emit(AgentEvent::Session { id: id.to_owned() });
         }

@@ -31,6 +31,9 @@ impl Usage {
 
     /// With the cost that `prices` give for these tokens, when the tokens are known.
     pub fn priced(self, prices: Prices) -> Self {
+        if prices.input == 0.0 && prices.output == 0.0 {
+            return Self { cost_usd: 0.0, cost_unknown: false, ..self };
+        }
         if self.tokens_unknown && self.tokens() == 0 {
             return self;
         }

@@ -9,3 +9,4 @@ mod world;
 
 pub use ran::{Ran, is_alive, wait_until};
 pub use world::{World, tools};
+pub mod model_server;

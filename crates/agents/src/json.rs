@@ -1,0 +1,41 @@
+//! Lenient reading of other programs' JSON, where a missing or odd field is an empty one.
+
+use serde_json::Value;
+
+pub(crate) trait Lenient {
+    fn text(&self) -> &str;
+    fn count(&self) -> u64;
+    fn items(&self) -> &[Value];
+    fn code(&self) -> Option<i32>;
+    /// A string, or the text of a list of content blocks.
+    fn prose(&self) -> String;
+}
+
+impl Lenient for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn count(&self) -> u64 {
+        self.as_u64().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn code(&self) -> Option<i32> {
+        self.as_i64()?.try_into().ok()
+    }
+
+    fn prose(&self) -> String {
+        match self {
+            Value::String(text) => text.clone(),
+            Value::Array(blocks) => blocks.iter().map(Lenient::prose).collect(),
+            Value::Object(block) => {
+                block.get("text").or(block.get("content")).map(Lenient::prose).unwrap_or_default()
+            }
+            _ => String::new(),
+        }
+    }
+}

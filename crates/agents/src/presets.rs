@@ -1,0 +1,88 @@
+//! The agents that need no config, and what we know of each one's program.
+
+use std::path::Path;
+
+use serde_json::json;
+use vouchsafe_core::{
+    settings::{AgentKind, AgentSettings},
+    turn::Role,
+};
+use vouchsafe_host::process::Spec;
+
+pub struct Preset {
+    pub name: &'static str,
+    pub kind: AgentKind,
+    pub command: &'static [&'static str],
+    /// Its package on npm.
+    pub package: &'static str,
+    /// The version that the tests run.
+    pub tested: &'static str,
+    pub(crate) reports_cost: bool,
+    /// Whether the tokens that it reports cover the whole turn, and not just the last request.
+    pub(crate) counts_whole_turn: bool,
+    pub(crate) adjust: fn(&mut Spec, Role),
+}
+
+pub const PRESETS: &[Preset] = &[
+    Preset {
+        name: "claude",
+        kind: AgentKind::Claude,
+        command: &["claude"],
+        package: "@anthropic-ai/claude-code",
+        tested: "2.1.358",
+        reports_cost: true,
+        counts_whole_turn: true,
+        adjust: |_, _| {},
+    },
+    Preset {
+        name: "codex",
+        kind: AgentKind::Codex,
+        command: &["codex"],
+        package: "@openai/codex",
+        tested: "0.177.3",
+        reports_cost: false,
+        counts_whole_turn: true,
+        adjust: |_, _| {},
+    },
+    Preset {
+        name: "opencode",
+        kind: AgentKind::Acp,
+        command: &["opencode", "acp"],
+        package: "opencode-ai",
+        tested: "1.19.5",
+        reports_cost: true,
+        counts_whole_turn: false,
+        adjust: opencode,
+    },
+    Preset {
+        name: "gemini",
+        kind: AgentKind::Acp,
+        command: &["gemini", "--acp"],
+        package: "@google/gemini-cli",
+        tested: "0.72.0",
+        reports_cost: false,
+        counts_whole_turn: true,
+        adjust: |spec, _| spec.args.push("--skip-trust".into()),
+    },
+];
+
+/// The preset whose program this agent runs. For ACP, the program's name tells.
+pub(crate) fn of(agent: &AgentSettings) -> Option<&'static Preset> {
+    let runs = |preset: &Preset| {
+        let is_it = |word: &String| word.contains(preset.package) || Path::new(word).ends_with(preset.name);
+        agent.command.iter().any(is_it)
+    };
+    PRESETS.iter().find(|preset| preset.kind == agent.kind && (agent.kind != AgentKind::Acp || runs(preset)))
+}
+
+/// OpenCode edits and runs commands without asking, and a refusal ends its turn. So other roles lose the tools.
+fn opencode(spec: &mut Spec, role: Role) {
+    spec.env.insert("OPENCODE_DISABLE_AUTOUPDATE".into(), "1".into());
+    if role != Role::Generator {
+        let shell = if role == Role::Evaluator { "allow" } else { "deny" };
+        let permission = json!({"*": "deny", "edit": "deny", "bash": shell, "external_directory": "allow",
+                                "read": "allow", "grep": "allow", "glob": "allow"});
+        spec.env.insert("OPENCODE_PERMISSION".into(), permission.to_string().into());
+        spec.env.insert("OPENCODE_DISABLE_PROJECT_CONFIG".into(), "1".into());
+    }
+}
