@@ -4,6 +4,12 @@
 
 mod bench;
 pub mod deterministic;
+pub mod environment;
+pub mod invariant;
+mod layers;
+mod output;
 pub mod semantic;
+mod trajectory;
 
 pub use bench::{Bench, Candidate};
+pub use layers::check;

@@ -1,1 +1,43 @@
-fn main() {}
+//! The `vouchsafe` binary: one file per command, config loading, and all printing.
+
+mod assets;
+mod commands;
+mod config;
+mod context;
+mod disclosure;
+mod driving;
+mod exit;
+mod failure;
+mod order;
+mod progress;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use vouchsafe_host::process::reaper;
+
+use crate::{commands::Command, context::Context, exit::Status, failure::Failure};
+
+/// Hand a coding task to an agent and walk away. What comes back as PASS is done.
+#[derive(Parser)]
+#[command(name = "vouchsafe", version, after_help = exit::HELP, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let mut args = std::env::args_os().skip(1);
+    if args.next().is_some_and(|first| first == reaper::ARGUMENT) {
+        std::process::exit(reaper::main(args));
+    }
+    let command = Cli::parse().command;
+    let run = || {
+        reaper::enable().map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;
+        command.run(&Context::of_process()?)
+    };
+    // A panic has printed its message, and is a fault of ours like any other.
+    let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).unwrap_or(Ok(Status::Fault));
+    ExitCode::from(ended.unwrap_or_else(Failure::print) as u8)
+}

@@ -237,7 +237,11 @@ impl RunState {
                 *corrections.entry(test.to_owned()).or_default() += 1;
             }
         }
-        let refund = self.cycles.last().is_some_and(|cycle| self.is_undecided(cycle));
+        let is_blocked = matches!(self.halt, Some((StopReason::Environment, _)));
+        let refund = self
+            .cycles
+            .last()
+            .is_some_and(|cycle| self.is_undecided(cycle) || (is_blocked && cycle.checked.is_none()));
         Counters {
             cycles_spent: self.cycle_number().saturating_sub(refund.into()),
             cycles_added: self.cycles_added,

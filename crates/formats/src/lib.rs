@@ -4,8 +4,10 @@
 
 pub mod config;
 pub mod contract;
+pub mod dependencies;
 pub mod detect;
 pub mod error;
+pub mod excerpt;
 pub mod import;
 pub mod outline;
 pub mod reply;

@@ -1,3 +1,20 @@
 //! Carries out the steps of a run.
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
+
+mod admission;
+mod briefing;
+mod commit_message;
+mod drive;
+mod generator;
+mod progress;
+mod recorder;
+mod reporting;
+mod run;
+
+pub use self::{
+    admission::{Admission, Order, admit},
+    progress::Progress,
+    reporting::extras,
+    run::Run,
+};

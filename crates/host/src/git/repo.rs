@@ -42,6 +42,15 @@ impl Repo {
         })
     }
 
+    /// Makes a repository of the files in `folder`, for the demo.
+    pub fn create(folder: &Path, message: &str) -> Result<Self> {
+        let git = Git::at(folder);
+        git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
+        git.run(&["add", "--all", "--force"])?;
+        as_us(&git).run(&["commit", "--quiet", "--no-gpg-sign", "--message", message])?;
+        Self::discover(folder)
+    }
+
     pub(super) fn locate(mut git: Git) -> Result<Result<Self, String>> {
         let questions = [
             "--show-toplevel",
@@ -135,13 +144,10 @@ impl Repo {
             tree.as_str(),
         ];
         let message = message.replace('\0', "");
-        let commit = self.git.feed(&args, message.as_bytes()).or_else(|_| {
-            let ours = ["AUTHOR", "COMMITTER"].iter().fold(self.git.clone(), |git, who| {
-                git.with(&format!("GIT_{who}_NAME"), "vouchsafe")
-                    .with(&format!("GIT_{who}_EMAIL"), "vouchsafe@localhost")
-            });
-            ours.feed(&args, message.as_bytes())
-        })?;
+        let commit = self
+            .git
+            .feed(&args, message.as_bytes())
+            .or_else(|_| as_us(&self.git).feed(&args, message.as_bytes()))?;
         Ok(Oid::new(text(&commit)))
     }
 
@@ -212,4 +218,11 @@ impl Repo {
         let args: Vec<_> = words.map(OsString::from).chain(paths.iter().map(OsString::from)).collect();
         self.git.run(&args)
     }
+}
+
+fn as_us(git: &Git) -> Git {
+    ["AUTHOR", "COMMITTER"].iter().fold(git.clone(), |git, who| {
+        git.with(&format!("GIT_{who}_NAME"), "vouchsafe")
+            .with(&format!("GIT_{who}_EMAIL"), "vouchsafe@localhost")
+    })
 }

@@ -40,6 +40,11 @@ impl Worktree {
         &self.git.0.folder
     }
 
+    /// Whether anything was ever checked out here.
+    pub fn is_filled(&self) -> bool {
+        self.private.join("index").exists()
+    }
+
     /// Makes the tracked files and the visible `.git` those of `commit`. Returns the submodules that could not be filled.
     pub fn check_out(&self, commit: &Oid) -> Result<Vec<PathBuf>> {
         self.restore(commit)?;

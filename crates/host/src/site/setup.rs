@@ -48,6 +48,7 @@ impl Site {
             memory.set_up_for = None;
             memory.made.resize(commands.len(), Vec::new());
         })?;
+        let files_before = if self.tenant == Tenant::Generator { self.snapshot()? } else { commit.clone() };
         // A dependency that the commit no longer declares must not stay installed.
         if self.tenant != Tenant::Generator {
             self.remember(|memory| stale.iter().for_each(|index| memory.made[*index].clear()))?;
@@ -75,7 +76,7 @@ impl Site {
             }
         }
         // What set-up rewrote, such as a lockfile, is neither the commit nor the agent's work.
-        self.worktree.restore(commit)?;
+        self.worktree.restore(&files_before)?;
         if runs.iter().all(|run| run.passed) {
             self.remember(|memory| memory.set_up_for = Some(commit.clone()))?;
         }

@@ -1,0 +1,231 @@
+//! Tells a machine that lacks something from work that is wrong.
+
+use std::{path::Path, sync::LazyLock};
+
+use regex::Regex;
+use vouchsafe_core::{
+    command::{CommandRun, Exit},
+    finding::{Effect, Finding, Layer},
+    id::Oid,
+    text::code_span,
+};
+use vouchsafe_host::{error::Result, git::is_tool_cache, process::find_program, site::Site};
+
+use crate::{Bench, output::with_excerpt};
+
+/// Anything else that a script cannot find may be the very function or file that the task is to write.
+const TOOLS: &[&str] = &[
+    "node",
+    "npm",
+    "npx",
+    "pnpm",
+    "yarn",
+    "bun",
+    "jest",
+    "vitest",
+    "mocha",
+    "tsc",
+    "tsx",
+    "eslint",
+    "prettier",
+    "vite",
+    "turbo",
+    "playwright",
+    "python",
+    "python3",
+    "pip",
+    "uv",
+    "poetry",
+    "pytest",
+    "tox",
+    "nox",
+    "mypy",
+    "ruff",
+    "flake8",
+    "black",
+    "pylint",
+    "pyright",
+    "coverage",
+    "cargo",
+    "nextest",
+    "clippy",
+    "rustc",
+    "go",
+    "make",
+    "cmake",
+    "cc",
+    "gcc",
+    "java",
+    "mvn",
+    "gradle",
+    "ruby",
+    "bundle",
+    "php",
+    "dotnet",
+    "docker",
+];
+
+/// Sets a site up for the commit that it holds, and returns the command that failed, if one did.
+pub fn set_up(bench: &Bench, site: &Site, commit: &Oid, logs: &Path) -> Result<Option<CommandRun>> {
+    Ok(site.set_up(commit, logs, bench.cancel)?.pop().filter(|run| !run.passed).map(with_excerpt))
+}
+
+pub fn failed_setup(run: &CommandRun) -> Finding {
+    let message =
+        format!("Set-up failed before any change was made: {} {}.", code_span(&run.command), run.exit);
+    Finding::new(Layer::Deterministic, Effect::Unavailable, "setup-failed", "setup", message).with_detail(&run.excerpt).with_action(
+        "Make `setup` work in a fresh clone. Ignored files that it needs go in `[project] copy`, and tokens in `[project] env`.",
+    )
+}
+
+pub fn missing(criterion: &str, program: &str) -> Finding {
+    let message =
+        format!("{criterion} needs {}, which is not installed in a fresh checkout.", code_span(program));
+    Finding::new(Layer::Deterministic, Effect::Unavailable, "missing-program", criterion, message).with_action(
+        "Install it, or add the command that installs it to `setup`. Your virtual environment and ignored files are not inherited.",
+    )
+}
+
+/// The programs that the contract's commands name and a site that is set up lacks. It runs none of the commands.
+pub fn preflight(bench: &Bench, site: &Site) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for (criterion, check) in bench.bar.contract.checks().filter(|(_, check)| check.expected_exit != 127) {
+        for words in certain_calls(&check.command) {
+            if let Some(program) =
+                lacking(bench, site, &words)?.filter(|program| !is_promised(bench, program))
+            {
+                findings.push(missing(&criterion.id, program));
+                break;
+            }
+        }
+    }
+    Ok(findings)
+}
+
+/// The tool whose absence made `run` fail.
+pub fn missing_tool(bench: &Bench, run: &CommandRun) -> Option<String> {
+    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(concat!(
+            r"(?m)(?:^|: )([-./0-9A-Z_a-z]+): (?:command )?not found$|^make[^ ]*: ([-0-9A-Z_a-z]+): No such file",
+            r"|python[.0-9]*: No module named ([0-9_a-z]+)$|no such command: `([-a-z]+)`",
+        ))
+        .expect("a valid pattern")
+    });
+    let complains = ["not found", "No such file", "No module named", "no such command"]
+        .iter()
+        .any(|words| run.excerpt.contains(words));
+    if run.passed || !complains {
+        return None;
+    }
+    let calls = certain_calls(&run.command);
+    let is_called = |name: &str| {
+        run.exit == Exit::Code(127) && calls.iter().any(|words| words[0] == name && is_installed_kind(name))
+    };
+    let mut names = COMPLAINT
+        .captures_iter(&run.excerpt)
+        .filter_map(|hit| Some(hit.iter().skip(1).flatten().next()?.as_str()));
+    names
+        .find(|name| (TOOLS.contains(name) || is_called(name)) && !is_promised(bench, name))
+        .map(str::to_owned)
+}
+
+/// The task may be to add this very program, which set-up then installs.
+fn is_promised(bench: &Bench, program: &str) -> bool {
+    let mut words = bench.bar.contract.objective.split(|c: char| !(c.is_alphanumeric() || "-_".contains(c)));
+    !bench.bar.setup().is_empty() && words.any(|word| word == program)
+}
+
+/// Other relative paths are the project's own files, which the task may be to write.
+fn is_installed_kind(program: &str) -> bool {
+    let path = Path::new(program);
+    !program.contains('/')
+        || path.is_absolute()
+        || path.ancestors().any(|folder| folder.ends_with("venv") || is_tool_cache(Path::new("/"), folder))
+}
+
+fn lacking<'a>(bench: &Bench, site: &Site, words: &'a [String]) -> Result<Option<&'a str>> {
+    let program = &words[0];
+    let succeeds = |probe: &[&str]| -> Result<bool> {
+        let Ok(command) = shlex::try_join(probe.iter().copied()) else { return Ok(true) };
+        Ok(site
+            .run("probe", &command, &bench.spec.base, &site.temp().join("probe.log"), bench.cancel)?
+            .passed)
+    };
+    if !is_installed_kind(program) {
+        return Ok(None);
+    }
+    if find_program(program, site.surroundings().var("PATH")).is_none()
+        && !succeeds(&["command", "-v", program])?
+    {
+        return Ok(Some(program));
+    }
+    match words {
+        [_, flag, module, ..]
+            if program.starts_with("python") && flag == "-m" && TOOLS.contains(&module.as_str()) =>
+        {
+            let look = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))";
+            Ok((!succeeds(&[program, "-c", look, module])?).then_some(module))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The simple commands of a shell line that are sure to need their program, each as its words.
+/// It stops where the line could install a program, change where they are looked up, or do without one.
+fn certain_calls(command: &str) -> Vec<Vec<String>> {
+    let mut calls = Vec::new();
+    if command.contains("||") {
+        return calls;
+    }
+    let words = shlex::split(command.lines().next().unwrap_or_default()).unwrap_or_default();
+    for call in words.split(|word| matches!(word.as_str(), "&&" | "|")) {
+        let is_setting = |word: &&String| {
+            word.contains('=') && !word.starts_with("PATH=") && !word.contains(['$', '`', ';'])
+        };
+        let call: Vec<_> = call.iter().skip_while(is_setting).cloned().collect();
+        let is_plain = |word: &String| {
+            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./+".contains(c))
+        };
+        let steers = |word: &String| {
+            [".", "source", "export", "eval", "cd", "if", "for", "while", "until", "case"]
+                .contains(&word.as_str())
+        };
+        if !call.first().is_some_and(|program| is_plain(program) && !steers(program))
+            || call.get(1).is_some_and(|word| word.starts_with('('))
+        {
+            break;
+        }
+        let opens_the_rest = call
+            .iter()
+            .any(|word| word.contains(';') || ["install", "ci", "sync", "venv"].contains(&word.as_str()));
+        calls.push(call);
+        if opens_the_rest {
+            break;
+        }
+    }
+    calls
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_programs_that_are_surely_needed_are_probed() {
+        for (command, programs) in [
+            ("CI=1 cargo build && cargo test | tee out", vec!["cargo", "cargo", "tee"]),
+            ("pip install x && x", vec!["pip"]),
+            (". env/bin/activate && pytest", vec![]),
+            ("PATH=bin:$PATH tool", vec![]),
+            ("nextest run || cargo test", vec![]),
+            ("f() { true; }; f", vec![]),
+            ("! grep -q x file", vec![]),
+        ] {
+            assert_eq!(
+                certain_calls(command).iter().map(|words| &words[0]).collect::<Vec<_>>(),
+                programs,
+                "{command}"
+            );
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Layer 2: what a change may not do, whatever the commands say.
+
+mod content;
+pub mod paths;
+
+use vouchsafe_core::assessment::Checked;
+use vouchsafe_host::error::Result;
+
+use crate::{Bench, Candidate};
+
+pub fn check(bench: &Bench, candidate: &Candidate) -> Result<Checked> {
+    let mut findings = candidate.snapshot.reverted.clone();
+    // `verify` reverts nothing, so its trespasses are still in the commit.
+    if bench.spec.is_verify() {
+        let trespasses = paths::trespasses(bench, &candidate.snapshot.tree, candidate.changes)?;
+        findings.extend(paths::findings(&trespasses, false));
+    }
+    findings.extend(content::inspect(bench, candidate.changes)?);
+    Ok(Checked { findings, ..Checked::default() })
+}

@@ -1,0 +1,26 @@
+//! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
+
+use vouchsafe_core::{assessment::Checked, turn::Turn};
+use vouchsafe_host::{error::Result, git::Change};
+
+use crate::{Bench, Candidate, deterministic, invariant, trajectory};
+
+const LISTED_PATHS: usize = 100;
+
+/// `turn` is `None` for work that already existed.
+pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
+    let mut checked = deterministic::check(bench, candidate)?;
+    checked.absorb(invariant::check(bench, candidate)?);
+    if let Some(turn) = turn {
+        let changed_anything = !candidate.changes.is_empty();
+        checked.findings.extend(trajectory::check(
+            turn,
+            changed_anything,
+            &checked.commands,
+            &bench.bar.settings.limits,
+        ));
+    }
+    checked.files_changed = candidate.changes.len();
+    checked.changed = candidate.changes.iter().take(LISTED_PATHS).map(Change::name).collect();
+    Ok(checked)
+}

@@ -1,0 +1,28 @@
+//! Reads back what a command printed.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+};
+
+use vouchsafe_core::command::CommandRun;
+use vouchsafe_formats::excerpt::Excerpt;
+
+/// Fills in the excerpt of a command that failed, with the worktree's folder taken off its paths.
+pub fn with_excerpt(mut run: CommandRun) -> CommandRun {
+    const LINE_BYTES: u64 = 4096;
+    let Some(mut log) = File::open(&run.log).ok().filter(|_| !run.passed).map(BufReader::new) else {
+        return run;
+    };
+    let (mut excerpt, mut line) = (Excerpt::default(), Vec::new());
+    while log.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        excerpt.push(&String::from_utf8_lossy(&line));
+        if !line.ends_with(b"\n") {
+            let _ = log.skip_until(b'\n');
+        }
+        line.clear();
+    }
+    // The generator must look for these files in its own worktree, not in ours.
+    run.excerpt = excerpt.finish().replace(&format!("{}/", run.folder.display()), "");
+    run
+}

@@ -1,0 +1,47 @@
+//! One file per command.
+
+mod demo;
+mod diff;
+mod logs;
+mod report;
+mod resume;
+mod run;
+mod status;
+mod verify;
+
+use crate::{context::Context, exit::Status, failure::Result};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Have an agent carry out contracts, or a --task, and check its work
+    Run(run::Args),
+    /// Judge work that already exists, with no generator
+    Verify(verify::Args),
+    /// Show where a run stands
+    Status(status::Args),
+    /// Show what a run's agents and commands printed
+    Logs(logs::Args),
+    /// Show what a run changed
+    Diff(diff::Args),
+    /// Show a run's report
+    Report(report::Args),
+    /// Continue a run that was stopped, blocked or out of cycles
+    Resume(resume::Args),
+    /// See the loop work on a small project, with no account
+    Demo(demo::Args),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Status> {
+        match self {
+            Self::Run(args) => run::run(context, args),
+            Self::Verify(args) => verify::run(context, args),
+            Self::Status(args) => status::run(context, args),
+            Self::Logs(args) => logs::run(context, args),
+            Self::Diff(args) => diff::run(context, args),
+            Self::Report(args) => report::run(context, args),
+            Self::Resume(args) => resume::run(context, args),
+            Self::Demo(args) => demo::run(context, args),
+        }
+    }
+}

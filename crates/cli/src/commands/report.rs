@@ -1,0 +1,36 @@
+//! `vouchsafe report`
+
+use vouchsafe_supervisor::extras;
+
+use crate::{context::Context, exit::Status, failure::Result, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's id, or a unique start or end of it [default: the latest]
+    run: Option<String>,
+    #[arg(long, value_enum, default_value = "markdown")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    #[value(alias = "md")]
+    Markdown,
+    Text,
+    Json,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<Status> {
+    let folder = context.run(args.run.as_deref())?;
+    let state = folder.state()?;
+    let extras = extras(&context.store, &folder, &state);
+    match if args.json { Format::Json } else { args.format } {
+        Format::Markdown => terminal::out(&vouchsafe_report::markdown(&state, &extras)),
+        Format::Text => terminal::out(&vouchsafe_report::text(&state, &extras)),
+        Format::Json => terminal::json(&vouchsafe_report::json(&state, &extras)),
+    }
+    Ok(Status::Success)
+}

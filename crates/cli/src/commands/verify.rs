@@ -1,0 +1,138 @@
+//! `vouchsafe verify`
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use vouchsafe_core::id::Oid;
+use vouchsafe_formats::text::MAX_BYTES;
+use vouchsafe_host::{
+    files,
+    git::{Blob, Repo},
+};
+
+use crate::{
+    context::Context,
+    driving,
+    exit::Status,
+    failure::{Failure, Result},
+    order::{Desk, Options},
+};
+
+/// Where projects keep config, prompts, rubrics, guides and plug-ins.
+const BAR_FOLDERS: &[&str] = &[".vouchsafe", ".ade", ".gan", ".claude", ".specify", "gan-harness"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The contract that the work must meet; or give --check
+    contract: Option<PathBuf>,
+    /// Compare from the merge base with this revision
+    #[arg(long, value_name = "REV")]
+    base: String,
+    /// The work to judge [default: the working tree]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+    /// Read the contract and the project's config from --base, so that the change cannot rewrite its own bar
+    #[arg(long)]
+    trust_base: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<Status> {
+    let repo = context.repo()?;
+    let target = resolve(&repo, "--base", &args.base)?;
+    let tip = resolve(&repo, "--head", args.head.as_deref().unwrap_or("HEAD"))?;
+    let base = repo.merge_base(&target, &tip)?.ok_or_else(|| {
+        let hint = if repo.is_shallow() { SHALLOW_HINT } else { "name a --base that the work branched from" };
+        Failure::input(format!("`{}` and the work have no commit in common", args.base), hint)
+    })?;
+    let named = args
+        .contract
+        .iter()
+        .chain(&args.options.config)
+        .map(|path| PathBuf::from(context.name_in(&repo, path)));
+    let bar_files: Vec<_> = named.filter(|path| path.is_relative()).collect();
+
+    let mut options = args.options;
+    let trusted = args.trust_base.then(|| export_bar(&repo, &target, &bar_files)).transpose()?;
+    let files = trusted.as_ref().map_or(repo.root(), TempDir::path).to_owned();
+    options.config = options
+        .config
+        .map(|path| if args.trust_base { files.join(context.name_in(&repo, &path)) } else { path });
+    let desk = Desk::open(context, repo.clone(), files, &options)?;
+    let source = match &args.contract {
+        Some(path) => desk.read_contract(path)?,
+        None => {
+            let mut source =
+                desk.contract_from_flags(options.task.as_deref().unwrap_or("Verify the change"))?;
+            // With no objective and no evaluator named, there is nothing that calls for a review.
+            let asks_for_review =
+                [&options.task, &options.evaluator, &options.deliverable, &desk.config.settings.evaluator];
+            source.contract.rubrics = asks_for_review.iter().all(|given| given.is_none()).then(Vec::new);
+            source
+        }
+    };
+    let head = if args.head.is_some() { tip } else { working_commit(&desk, &tip, &bar_files)? };
+    let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
+    let mut order = desk.order(source, &base, Some(head))?;
+    order.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
+    driving::start(&desk, order, &context.cancel_on_signals()?)
+}
+
+const SHALLOW_HINT: &str =
+    "this clone is shallow: run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`";
+
+fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
+    repo.resolve(revision)?.ok_or_else(|| {
+        let hint = if repo.is_shallow() {
+            SHALLOW_HINT
+        } else {
+            "name a branch, a tag or a commit, such as main or HEAD~1"
+        };
+        Failure::input(format!("{flag}: this repository has no commit `{revision}`"), hint)
+    })
+}
+
+/// The working tree as a commit on HEAD, without uncommitted changes to the contract and the config.
+fn working_commit(desk: &Desk, head: &Oid, bar_files: &[PathBuf]) -> Result<Oid> {
+    let repo = &desk.repo;
+    let copied: Vec<_> = desk
+        .config
+        .settings
+        .project
+        .copy
+        .iter()
+        .map(|path| PathBuf::from(path.trim_start_matches("./")))
+        .collect();
+    let tree = repo.working_tree(&copied)?;
+    let is_bar = |path: &Path| path.starts_with(".vouchsafe") || bar_files.iter().any(|file| file == path);
+    let (bar_changes, work): (Vec<_>, Vec<_>) = repo
+        .changes(head, &tree)?
+        .into_iter()
+        .partition(|change| change.entries().any(|entry| is_bar(&entry.path)));
+    if work.is_empty() {
+        return Ok(head.clone());
+    }
+    let tree = if bar_changes.is_empty() { tree } else { repo.undo(&tree, &bar_changes)? };
+    Ok(repo.commit_tree(&tree, head, "Uncommitted changes, as `vouchsafe verify` found them\n")?)
+}
+
+/// The files that make up the bar, as `commit` has them, in a folder that stands in for the repository root.
+fn export_bar(repo: &Repo, commit: &Oid, named: &[PathBuf]) -> Result<TempDir> {
+    let folder = tempfile::tempdir()
+        .map_err(|error| Failure::fault(format!("cannot make a temporary folder: {error}")))?;
+    let paths: Vec<_> = BAR_FOLDERS.iter().map(Path::new).chain(named.iter().map(PathBuf::as_path)).collect();
+    let mut blobs = repo.blobs()?;
+    for entry in repo.files(commit, &paths)?.iter().filter(|entry| entry.is_file()) {
+        if let Blob::Bytes(bytes) = blobs.read(&entry.oid, MAX_BYTES as u64)? {
+            files::write(&folder.path().join(&entry.path), bytes)?;
+        }
+    }
+    match named.iter().find(|path| !folder.path().join(path).exists()) {
+        Some(path) => Err(Failure::input(
+            format!("--base has no {}", path.display()),
+            "commit it there first, or leave --trust-base out",
+        )),
+        None => Ok(folder),
+    }
+}

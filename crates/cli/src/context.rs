@@ -1,0 +1,90 @@
+//! Where a command was started, and where its runs are kept.
+
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use etcetera::BaseStrategy;
+use vouchsafe_formats::text;
+use vouchsafe_host::{
+    cancel::Cancel,
+    git::Repo,
+    store::{RunFolder, Store},
+};
+
+use crate::failure::{Failure, Result};
+
+#[derive(Clone)]
+pub struct Context {
+    pub folder: PathBuf,
+    pub store: Store,
+    pub user_config: Option<PathBuf>,
+}
+
+impl Context {
+    pub fn of_process() -> Result<Self> {
+        let folder = std::env::current_dir().map_err(|error| {
+            Failure::input(format!("cannot read the current folder: {error}"), "change to one that exists")
+        })?;
+        let platform = etcetera::choose_base_strategy().ok();
+        let state = platform
+            .as_ref()
+            .map(|dirs| dirs.state_dir().unwrap_or_else(|| dirs.data_dir()).join("vouchsafe"));
+        let chosen =
+            std::env::var_os("VOUCHSAFE_HOME").filter(|home| !home.is_empty()).map(|home| folder.join(home));
+        let home = chosen
+            .or(state)
+            .ok_or_else(|| Failure::input("there is no home folder to keep runs in", "set VOUCHSAFE_HOME"))?;
+        let user_config = platform.map(|dirs| dirs.config_dir().join("vouchsafe/config.toml"));
+        Ok(Self { folder, store: Store::at(home), user_config })
+    }
+
+    pub fn repo(&self) -> Result<Repo> {
+        Ok(Repo::discover(&self.folder)?)
+    }
+
+    /// The run of that name, or the latest of this repository. Outside a repository, the latest of all.
+    pub fn run(&self, name: Option<&str>) -> Result<RunFolder> {
+        if let Some(name) = name {
+            return Ok(self.store.find(name)?);
+        }
+        let ids = match self.repo() {
+            Ok(repo) => self.store.runs_of(&repo)?,
+            Err(_) => self.store.all_runs(),
+        };
+        ids.iter().rev().map(|id| self.store.run(id)).find(RunFolder::exists).ok_or_else(|| {
+            Failure::input(
+                "there are no runs here yet",
+                "start one with `vouchsafe run`, or list all with `vouchsafe status --all`",
+            )
+        })
+    }
+
+    /// From now on, Ctrl-C asks the work to end instead of killing us.
+    pub fn cancel_on_signals(&self) -> Result<Cancel> {
+        Cancel::on_signals().map_err(|error| Failure::fault(format!("cannot handle signals: {error}")))
+    }
+
+    /// `path` from the root of `repo` if it lies inside, else absolute.
+    pub fn name_in(&self, repo: &Repo, path: &Path) -> String {
+        let path = self.folder.join(path);
+        let real_folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+        let real = real_folder.zip(path.file_name()).map_or(path.clone(), |(folder, name)| folder.join(name));
+        real.strip_prefix(repo.root()).unwrap_or(&real).to_string_lossy().into_owned()
+    }
+}
+
+/// Reads a user's text file, however it was saved.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| {
+        Failure::input(
+            format!("cannot read {}: {error}", path.display()),
+            "check the path and its permissions",
+        )
+    })?;
+    text::decode(&bytes).map_err(|error| Failure::in_file(path, "", error))
+}

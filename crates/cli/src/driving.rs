@@ -1,0 +1,85 @@
+//! Drives a run in the foreground, and shows how it ended.
+
+use vouchsafe_core::{state::RunState, text::count};
+use vouchsafe_host::{cancel::Cancel, store::RunFolder};
+use vouchsafe_supervisor::{Admission, Order, Run, admit, extras};
+
+use crate::{
+    context::Context,
+    disclosure,
+    exit::Status,
+    failure::{Failure, Result},
+    order::Desk,
+    progress::Live,
+    terminal::{self, PLAIN},
+};
+
+pub fn start(desk: &Desk, order: Order, cancel: &Cancel) -> Result<Status> {
+    let (context, json) = (desk.context, desk.options.json);
+    match admit(&context.store, order.clone())? {
+        Admission::Started(run) => {
+            announce(&run.state());
+            disclosure::show_choices(desk, &order);
+            disclosure::show_reach(desk, &order)?;
+            finish(context, *run, cancel, json)
+        }
+        Admission::Spent(earlier) => refuse_spent(context, &earlier, json),
+    }
+}
+
+pub fn announce(state: &RunState) {
+    let spec = &state.spec;
+    terminal::say(PLAIN.bold(), &format!("run {}: {}", spec.id, spec.contract.title));
+    if spec.carried.cycles_spent > 0 {
+        let spent = count(spec.carried.cycles_spent as usize, "cycle");
+        terminal::labelled(
+            "note",
+            terminal::QUIET,
+            &format!("earlier runs of this contract spent {spent}; --fresh resets that"),
+        );
+    }
+}
+
+pub fn finish(context: &Context, run: Run, cancel: &Cancel, json: bool) -> Result<Status> {
+    let folder = run.folder().clone();
+    let live = Live::start(&run.state());
+    let driven = run.drive(cancel, &live);
+    drop(live);
+    let state = driven.map_err(|error| {
+        let failure = Failure::from(error);
+        let way_on =
+            format!("the work is kept; once that is mended, `vouchsafe resume {}` goes on", folder.id);
+        let hint = failure.hint.into_iter().chain([way_on]).collect::<Vec<_>>().join("; ");
+        Failure { status: Status::Fault, message: failure.message, hint: Some(hint) }
+    })?;
+    show_result(context, &folder, &state, json);
+    Ok(Status::of(&state))
+}
+
+pub fn show_result(context: &Context, folder: &RunFolder, state: &RunState, json: bool) {
+    let extras = extras(&context.store, folder, state);
+    let summary = vouchsafe_report::summary(state, &extras);
+    terminal::say(PLAIN, "");
+    if json {
+        terminal::say(PLAIN, summary.trim_end());
+        terminal::json(&vouchsafe_report::json(state, &extras));
+    } else {
+        terminal::out(&summary);
+    }
+}
+
+fn refuse_spent(context: &Context, earlier: &RunFolder, json: bool) -> Result<Status> {
+    let state = earlier.state()?;
+    if json {
+        let mut result = vouchsafe_report::json(&state, &extras(&context.store, earlier, &state));
+        result["stop_reason"] = "cycles".into();
+        terminal::json(&result);
+    }
+    let spent = count(state.counters().cycles_spent as usize, "cycle");
+    let message = format!("\"{}\" has spent its {spent}, so nothing was started", state.spec.contract.title);
+    let hint = format!(
+        "`vouchsafe resume {} --add-cycles N` goes on from its last attempt; `--fresh` starts it over",
+        earlier.id
+    );
+    Err(Failure { status: Status::Rejected, message, hint: Some(hint) })
+}

@@ -1,0 +1,212 @@
+//! From flags and files to a validated order. Whatever is wrong is refused here, before anything starts.
+
+use std::path::{Path, PathBuf};
+
+use vouchsafe_checks::semantic;
+use vouchsafe_core::{
+    bar::{Assets, Bar},
+    contract::{Contract, Criterion, MAX_CYCLES},
+    id::Oid,
+    settings::Settings,
+    text::one_line,
+    turn::{AgentInfo, Role},
+};
+use vouchsafe_formats::{config::Config, contract};
+use vouchsafe_host::git::Repo;
+use vouchsafe_supervisor::Order;
+
+use crate::{
+    assets, config,
+    context::{Context, read_text},
+    failure::{Failure, Result, located},
+    terminal,
+};
+
+/// The flags that `run` and `verify` share.
+#[derive(clap::Args, Clone, Default)]
+pub struct Options {
+    /// What to do, in place of a contract
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Without a contract")]
+    pub task: Option<String>,
+    /// A command that must exit 0 [default: `checks` in the config]
+    #[arg(long, value_name = "CMD", help_heading = "Without a contract")]
+    pub check: Vec<String>,
+    /// A path that may change [default: all]
+    #[arg(long, value_name = "GLOB", help_heading = "Without a contract")]
+    pub allow: Vec<String>,
+    /// A document that is the result; it needs no command
+    #[arg(long, value_name = "PATH", help_heading = "Without a contract")]
+    pub deliverable: Option<String>,
+
+    /// The agent that does the work: a name from the config, or a built-in one, optionally with :MODEL
+    #[arg(long, value_name = "NAME")]
+    pub generator: Option<String>,
+    /// The agent that reviews it
+    #[arg(long, value_name = "NAME")]
+    pub evaluator: Option<String>,
+    /// Skip the review; every criterion must then be a command
+    #[arg(long)]
+    pub no_review: bool,
+    /// Accept failures of tests that fail on the base too
+    #[arg(long)]
+    pub no_new_failures: bool,
+    /// Tests whose expectations may change, by file or id
+    #[arg(long, value_name = "GLOB")]
+    pub may_change_tests: Vec<String>,
+    /// How many attempts, the first included (1 to 10)
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(*MAX_CYCLES.end())))]
+    pub max_cycles: Option<u32>,
+    /// A config file that overrides the project's and your own
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print one JSON object per run on stdout
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// A contract, and where it came from.
+pub struct Source {
+    pub contract: Contract,
+    pub text: String,
+    /// As [`Context::name_in`] gives it.
+    pub path: Option<String>,
+}
+
+/// What all the orders of one command share.
+pub struct Desk<'a> {
+    pub context: &'a Context,
+    pub repo: Repo,
+    /// The folder that the project's config, prompts and rubrics are read from.
+    pub files: PathBuf,
+    pub config: Config,
+    pub options: &'a Options,
+    assets: Assets,
+}
+
+impl<'a> Desk<'a> {
+    pub fn open(context: &'a Context, repo: Repo, files: PathBuf, options: &'a Options) -> Result<Self> {
+        let config = config::load(context, Some(&files), options.config.as_deref())?;
+        Ok(Self { context, repo, config, options, assets: assets::load(Some(&files))?, files })
+    }
+
+    pub fn read_contract(&self, path: &Path) -> Result<Source> {
+        let Options { task, check, allow, deliverable, .. } = self.options;
+        if task.is_some() || deliverable.is_some() || !check.is_empty() || !allow.is_empty() {
+            let hint = "put them in the contract, or leave the contract out";
+            return Err(Failure::input(
+                "--task, --check, --allow and --deliverable stand in place of a contract",
+                hint,
+            ));
+        }
+        let name = self.context.name_in(&self.repo, path);
+        let text = read_text(&self.files.join(&name))?;
+        let reading = contract::read(&text).map_err(|error| Failure::in_file(path, &text, error))?;
+        for warning in &reading.warnings {
+            terminal::warning(&located(path.display(), &text, warning));
+            warning.hint.iter().for_each(|hint| terminal::hint(hint));
+        }
+        Ok(Source { contract: reading.contract, text, path: Some(name) })
+    }
+
+    pub fn contract_from_flags(&self, objective: &str) -> Result<Source> {
+        let Options { task, check, allow, deliverable, no_review, .. } = self.options;
+        let commands = if check.is_empty() && deliverable.is_none() {
+            &self.config.settings.project.checks
+        } else {
+            check
+        };
+        if objective.trim().is_empty() {
+            return Err(Failure::input(
+                "the task is empty",
+                "say what to do: --task \"Fix the rounding in split()\"",
+            ));
+        }
+        if commands.is_empty() && deliverable.is_none() {
+            return Err(Failure::input(
+                "there is no command to check, so nothing could verify the work",
+                "add --check \"YOUR TEST COMMAND\", let `vouchsafe init` detect one, or name a document with --deliverable",
+            ));
+        }
+        let mut criteria: Vec<_> = (1..)
+            .zip(commands)
+            .map(|(number, command)| Criterion::command(format!("A{number}"), command))
+            .collect();
+        if task.is_some() && !no_review {
+            let text = "The work does all that the objective asks.".into();
+            criteria.push(Criterion { id: format!("A{}", criteria.len() + 1), text, ..Criterion::default() });
+        }
+        let contract = Contract {
+            title: one_line(objective.trim().lines().next().unwrap_or_default(), 72),
+            objective: objective.trim().to_owned(),
+            authorized: allow.clone(),
+            deliverable: deliverable.clone(),
+            criteria,
+            ..Contract::default()
+        };
+        Ok(Source { contract, text: String::new(), path: None })
+    }
+
+    /// `head` is for `verify`.
+    pub fn order(&self, source: Source, base: &Oid, head: Option<Oid>) -> Result<Order> {
+        let Source { mut contract, text, path } = source;
+        self.apply_flags(&mut contract);
+        contract::validate(&contract).map_err(|error| match &path {
+            Some(path) => Failure::in_file(path.as_ref(), &text, error),
+            None => error.into(),
+        })?;
+        let settings = self.settings_for(&contract);
+        self.check_places(&settings, base)?;
+        let generator = head.is_none().then(|| agent(Role::Generator, &settings, None)).transpose()?;
+        let evaluator = contract
+            .wants_review()
+            .then(|| agent(Role::Evaluator, &settings, generator.as_ref()))
+            .transpose()?;
+        let mut bar =
+            Bar { contract, contract_text: text, settings, assets: self.assets.clone(), ..Bar::default() };
+        let notices = semantic::bind(&mut bar, &self.files)?;
+        bar.assets.0.retain(|path, _| path.starts_with("prompts/"));
+        let (repo, base) = (self.repo.clone(), base.clone());
+        Ok(Order { repo, base, head, bar, contract_path: path, generator, evaluator, fresh: false, notices })
+    }
+
+    fn apply_flags(&self, contract: &mut Contract) {
+        let options = self.options;
+        contract.may_change_tests.extend(options.may_change_tests.iter().cloned());
+        if options.no_review {
+            contract.rubrics = Some(Vec::new());
+        }
+        for check in contract.criteria.iter_mut().filter_map(|criterion| criterion.check.as_mut()) {
+            check.no_new_failures |= options.no_new_failures;
+        }
+    }
+
+    fn settings_for(&self, contract: &Contract) -> Settings {
+        let (mut settings, options) = (self.config.settings.clone(), self.options);
+        settings.generator = options.generator.clone().or(settings.generator);
+        settings.evaluator = options.evaluator.clone().or(settings.evaluator);
+        settings.limits.max_cycles =
+            options.max_cycles.or(contract.max_cycles).unwrap_or(settings.limits.max_cycles);
+        settings
+    }
+
+    fn check_places(&self, settings: &Settings, base: &Oid) -> Result<()> {
+        let (home, root) = (self.context.store.home(), self.repo.root());
+        // A home folder that is itself a repository is no project that tools would mistake ours for a part of.
+        if home.starts_with(root) && std::env::home_dir().is_none_or(|user| user != root) {
+            let message = format!("runs would be kept in {}, inside the checkout", home.display());
+            return Err(Failure::input(message, "set VOUCHSAFE_HOME to a folder outside it"));
+        }
+        for path in &settings.project.copy {
+            if !self.repo.files(base, &[Path::new(path)])?.is_empty() {
+                let hint = "every worktree has tracked files already: name only ignored ones";
+                return Err(Failure::input(format!("`[project] copy` names {path}, which git tracks"), hint));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn agent(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<AgentInfo> {
+    let name = vouchsafe_agents::choose(role, settings, generator)?;
+    Ok(vouchsafe_agents::open(&name, settings)?.info().clone())
+}

@@ -1,0 +1,46 @@
+//! Results go to stdout and progress to stderr. Text from agents and files cannot steer the terminal,
+//! and a closed pipe is no error.
+
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+use vouchsafe_core::text::printable;
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub const QUIET: Style = Style::new().dimmed();
+pub const PLAIN: Style = Style::new();
+
+/// A result, on stdout.
+pub fn out(text: &str) {
+    raw(format!("{}\n", printable(text.trim_end_matches('\n'))).as_bytes());
+}
+
+pub fn json(value: &serde_json::Value) {
+    raw(format!("{value}\n").as_bytes());
+}
+
+/// Bytes that must arrive as they are, such as a patch in a pipe.
+pub fn raw(bytes: &[u8]) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
+}
+
+/// Progress, on stderr. Colour follows NO_COLOR and whether stderr is a terminal.
+pub fn say(style: Style, text: &str) {
+    let _ = anstream::stderr().write_all(format!("{style}{}{style:#}\n", printable(text)).as_bytes());
+}
+
+pub fn labelled(label: &str, style: Style, text: &str) {
+    let _ =
+        anstream::stderr().write_all(format!("{style}{label}:{style:#} {}\n", printable(text)).as_bytes());
+}
+
+pub fn warning(text: &str) {
+    labelled("warning", WARNING, text);
+}
+
+pub fn hint(text: &str) {
+    labelled("hint", AnsiColor::Cyan.on_default().bold(), text);
+}

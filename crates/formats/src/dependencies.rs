@@ -1,0 +1,82 @@
+//! The names of the packages that a manifest depends on.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+/// `None` for a file that is no manifest. One that cannot be parsed has no dependencies.
+pub fn declared_in(file_name: &str, text: &str) -> Option<BTreeSet<String>> {
+    let text = text.trim_start_matches('\u{feff}');
+    let mut names = BTreeSet::new();
+    match file_name {
+        "package.json" | "composer.json" => {
+            collect(&serde_json::from_str(text).unwrap_or_default(), &mut names)
+        }
+        "Cargo.toml" | "pyproject.toml" | "Pipfile" => {
+            collect(&toml::from_str(text).unwrap_or_default(), &mut names)
+        }
+        "go.mod" => names.extend(text.lines().filter_map(go_module)),
+        name if name.starts_with("requirements") && name.ends_with(".txt") => {
+            names.extend(text.lines().filter_map(requirement))
+        }
+        _ => return None,
+    }
+    Some(names)
+}
+
+fn collect(table: &Value, names: &mut BTreeSet<String>) {
+    for (key, value) in table.as_object().into_iter().flatten() {
+        let key = key.to_lowercase();
+        let is_group_of_lists = matches!(key.as_str(), "optional-dependencies" | "dependency-groups");
+        let is_list = key.ends_with("dependencies")
+            || matches!(key.as_str(), "require" | "require-dev" | "dev-packages");
+        let requirements = |list: &Value| -> Vec<_> {
+            list.as_array().into_iter().flatten().filter_map(|item| requirement(item.as_str()?)).collect()
+        };
+        match value {
+            Value::Object(groups) if is_group_of_lists => {
+                names.extend(groups.values().flat_map(requirements))
+            }
+            Value::Object(packages) if is_list => names.extend(packages.keys().cloned()),
+            Value::Array(_) if is_list => names.extend(requirements(value)),
+            _ => collect(value, names),
+        }
+    }
+}
+
+fn requirement(line: &str) -> Option<String> {
+    let name: String =
+        line.trim().chars().take_while(|c| c.is_alphanumeric() || "-_.".contains(*c)).collect();
+    name.starts_with(char::is_alphanumeric).then(|| name.to_lowercase())
+}
+
+fn go_module(line: &str) -> Option<String> {
+    let mut words = line.split_whitespace().skip_while(|word| *word == "require");
+    let (module, version) = (words.next()?, words.next()?);
+    (module.contains('.') && version.starts_with('v')).then(|| module.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_each_ecosystem() {
+        for (file, text) in [
+            (
+                "package.json",
+                r#"{"dependencies": {"a.b": "1"}, "devDependencies": {"c": "2"}, "scripts": {"x": "y"}}"#,
+            ),
+            ("Cargo.toml", "[dependencies]\n'a.b' = '1'\n[target.'cfg(unix)'.dev-dependencies]\nc = '2'"),
+            ("pyproject.toml", "[project]\ndependencies = ['A.b>=1']\n[dependency-groups]\ndev = ['c[x]']"),
+            ("requirements-dev.txt", "# pinned\na.b==1\r\n-e .\nc"),
+        ] {
+            assert_eq!(declared_in(file, text).unwrap(), ["a.b".to_owned(), "c".to_owned()].into(), "{file}");
+        }
+        assert_eq!(
+            declared_in("go.mod", "module x.y/z\ngo 1.22\nrequire (\n\ta.b/c v1.0.0\n)").unwrap(),
+            ["a.b/c".to_owned()].into()
+        );
+        assert_eq!(declared_in("main.rs", ""), None);
+    }
+}

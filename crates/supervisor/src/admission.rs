@@ -1,0 +1,105 @@
+//! Turns an order into a run: finds its counters, freezes its bar and starts its journal.
+
+use vouchsafe_core::{
+    bar::Bar,
+    event::Event,
+    id::{Oid, digest},
+    run::{Counters, RunSpec},
+    turn::AgentInfo,
+};
+use vouchsafe_host::{
+    error::{HostError, Result},
+    git::Repo,
+    site::Workspace,
+    store::{Journal, RunFolder, Store},
+};
+
+use crate::Run;
+
+/// A validated request for a run.
+#[derive(Clone, Debug)]
+pub struct Order {
+    pub repo: Repo,
+    pub base: Oid,
+    /// For `verify`: the work to judge.
+    pub head: Option<Oid>,
+    pub bar: Bar,
+    /// From the repository root when the file lies inside it, else absolute.
+    pub contract_path: Option<String>,
+    pub generator: Option<AgentInfo>,
+    pub evaluator: Option<AgentInfo>,
+    /// Resets the contract's counters.
+    pub fresh: bool,
+    pub notices: Vec<String>,
+}
+
+pub enum Admission {
+    Started(Box<Run>),
+    /// That earlier run used the contract's last cycle.
+    Spent(RunFolder),
+}
+
+impl Order {
+    pub fn counter_key(&self) -> String {
+        match (&self.bar.contract.id, &self.contract_path) {
+            (Some(id), _) => format!("id:{id}"),
+            (None, Some(path)) => format!("path:{path}"),
+            (None, None) => format!("task:{}", digest(&self.bar.contract.objective)),
+        }
+    }
+}
+
+pub fn admit(store: &Store, order: Order) -> Result<Admission> {
+    let counter_key = order.counter_key();
+    let Order { repo, base, head, bar, contract_path, generator, evaluator, fresh, notices } = order;
+    let earlier =
+        if fresh || head.is_some() { None } else { store.latest_of_contract(&repo, &counter_key)? };
+    let carried = earlier.as_ref().map(counters_of).transpose()?.unwrap_or_default();
+    if let Some(earlier) = earlier
+        && carried.cycles_spent >= bar.settings.limits.max_cycles.saturating_add(carried.cycles_added)
+    {
+        return Ok(Admission::Spent(earlier));
+    }
+
+    let folder = store.create_run()?;
+    let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
+    repo.keep(&folder.id.git_ref("base"), &base)?;
+    head.iter().try_for_each(|head| repo.keep(&folder.id.git_ref("cycle-0"), head))?;
+    let spec = RunSpec {
+        id: folder.id.clone(),
+        repository: repo.root().to_owned(),
+        base,
+        head,
+        contract: bar.contract.clone(),
+        contract_path,
+        contract_hash: contract_hash(&bar),
+        counter_key,
+        bar_hash: folder.freeze(&bar)?,
+        limits: bar.settings.limits.clone(),
+        generator,
+        evaluator,
+        carried,
+        notices,
+    };
+    let counted = (!spec.is_verify()).then(|| spec.counter_key.clone());
+    let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
+    journal.append(Event::Started(Box::new(spec)))?;
+    store.register(&repo, &folder.id, counted.as_deref())?;
+    Run::assemble(store, folder, repo, bar, workspace, journal).map(|run| Admission::Started(Box::new(run)))
+}
+
+fn counters_of(earlier: &RunFolder) -> Result<Counters> {
+    earlier.state().map(|state| state.counters()).map_err(|error| {
+        HostError::refused(
+            format!("cannot tell how many cycles this contract has spent: {error}"),
+            "`--fresh` starts its counters anew",
+        )
+    })
+}
+
+fn contract_hash(bar: &Bar) -> String {
+    match bar.contract_text.as_str() {
+        "" => digest(serde_json::to_vec(&bar.contract).unwrap_or_default()),
+        text => digest(text),
+    }
+}

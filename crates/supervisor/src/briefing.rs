@@ -1,0 +1,77 @@
+//! What the generator is told: the brief, and after a rejection the correction.
+
+use serde_json::{Value, json};
+use vouchsafe_core::{bar::Bar, finding::Finding, span::elapsed, span::millis, state::RunState, text::count};
+use vouchsafe_formats::template;
+use vouchsafe_host::error::{HostError, Result};
+
+use crate::drive::allowance;
+
+/// More would bury the first, which matters most.
+const MAX_FINDINGS: usize = 25;
+
+pub(crate) struct Briefing {
+    /// For an agent with no memory. The brief comes first and never changes, so that providers' caches hit.
+    pub whole: String,
+    /// What a session that has seen the brief still needs.
+    pub sequel: Option<String>,
+}
+
+impl Briefing {
+    pub fn write(bar: &Bar, state: &RunState) -> Result<Self> {
+        let render = |name: &str, values: Value| {
+            template::render(&bar.assets, &format!("prompts/{name}.md"), &values)
+                .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))
+        };
+        let brief = render("brief", brief_values(state))?;
+        let correction = correction_values(state).map(|values| render("correction", values));
+        let interruption = state.turn_unfinished.then(|| render("continue", json!({})));
+        let news = correction.into_iter().chain(interruption).collect::<Result<Vec<_>>>()?;
+        let sequel = (!news.is_empty()).then(|| news.join("\n\n"));
+        Ok(Self {
+            whole: sequel
+                .iter()
+                .fold(brief + "\n", |brief, sequel| format!("{brief}\n# Correction\n\n{sequel}\n")),
+            sequel,
+        })
+    }
+}
+
+/// From the journal's copy of the contract, in which secrets are masked.
+fn brief_values(state: &RunState) -> Value {
+    let spec = &state.spec;
+    let own_file = spec.contract_path.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
+    let forbidden: Vec<_> =
+        spec.contract.forbidden.iter().map(String::as_str).chain([".vouchsafe/"]).chain(own_file).collect();
+    let attempts =
+        (spec.limits.max_cycles + spec.carried.cycles_added).saturating_sub(spec.carried.cycles_spent);
+    json!({ "contract": spec.contract, "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
+}
+
+fn correction_values(state: &RunState) -> Option<Value> {
+    let (cycle, case) = state.cases().next_back()?;
+    // What we could not find out is not the generator's to mend.
+    let defects: Vec<_> = case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
+    let describe = |finding: &&Finding| {
+        let Finding { layer, subject, message, detail, action, .. } = finding;
+        json!({ "number": layer.number(), "layer": layer, "subject": subject, "message": message, "detail": detail, "action": action })
+    };
+    Some(json!({
+        "findings": defects.iter().take(MAX_FINDINGS).map(describe).collect::<Vec<_>>(),
+        "more": defects.len().saturating_sub(MAX_FINDINGS),
+        "ignored": cycle.snapshot.as_ref().map(|snapshot| &snapshot.ignored),
+        "budget": budget_left(state),
+    }))
+}
+
+fn budget_left(state: &RunState) -> String {
+    let (allowed, left) = (state.cycles_allowed(), allowance(state));
+    let cycles =
+        format!("{} of {allowed} cycles, this one included", allowed.saturating_sub(state.cycle_number()));
+    let others = [
+        left.time.map(|time| elapsed(millis(time))),
+        left.cost_usd.map(|cost| format!("${cost:.2}")),
+        left.tokens.map(|tokens| format!("{tokens} tokens")),
+    ];
+    [cycles].into_iter().chain(others.into_iter().flatten()).collect::<Vec<_>>().join("; ")
+}

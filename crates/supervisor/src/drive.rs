@@ -1,0 +1,224 @@
+//! The loop: asks core for the next step, carries it out, and records what happened.
+
+use std::{
+    thread::{self, ScopedJoinHandle},
+    time::Duration,
+};
+
+use vouchsafe_agents::{Agent, Allowance};
+use vouchsafe_checks::{Bench, Candidate, deterministic, semantic};
+use vouchsafe_core::{
+    assessment::Snapshot,
+    event::Event,
+    finding::{Effect, Finding, Layer},
+    run::Outcome,
+    state::{Cycle, RunState},
+    step::{Step, next_step},
+    text::slug,
+    turn::{AgentEvent, AgentInfo, Role},
+    verdict::{StopReason, Verdict},
+};
+use vouchsafe_host::{
+    cancel::Cancel,
+    error::{HostError, Result},
+};
+
+use crate::{Progress, Run};
+
+pub(crate) struct Driver<'a> {
+    pub run: &'a Run,
+    /// Its token also ends when the run halts or the loop is left.
+    pub bench: Bench<'a>,
+    pub progress: &'a dyn Progress,
+}
+
+impl Driver<'_> {
+    pub fn drive(run: &Run, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
+        let (spec, cancel, announce) = (run.state().spec, stop.child(), |what: &str| progress.doing(what));
+        let (repo, bar, workspace, logs) = (&run.repo, &run.bar, &run.workspace, run.folder.logs());
+        let bench = Bench { repo, spec: &spec, bar, workspace, logs, cancel: &cancel, announce: &announce };
+        let driver = Driver { run, bench, progress };
+        thread::scope(|scope| {
+            let ended = driver.take_steps(|| scope.spawn(|| driver.run_baseline()));
+            cancel.cancel();
+            ended
+        })
+    }
+
+    fn take_steps<'scope>(
+        &self,
+        start_baseline: impl Fn() -> ScopedJoinHandle<'scope, Result<()>>,
+    ) -> Result<()> {
+        let mut baseline = None;
+        loop {
+            let state = self.run.state();
+            let step = next_step(&state);
+            // The baseline runs beside the first turn.
+            if matches!(step, Step::Generate { .. } | Step::Check)
+                && state.baseline.is_none()
+                && baseline.is_none()
+            {
+                baseline = Some(start_baseline());
+            }
+            let outcome = match step {
+                Step::Done => return Ok(()),
+                Step::Finish(outcome) => {
+                    self.bench.cancel.cancel();
+                    let _ = baseline.take().map(join);
+                    self.finish(&state, outcome)
+                }
+                _ if self.bench.cancel.is_cancelled() => Err(HostError::Cancelled),
+                Step::Prepare => self.prepare(&state),
+                Step::Generate { cycle } => self.generate(&state, cycle),
+                Step::Snapshot => self.snapshot(&state),
+                Step::Check => match baseline.take() {
+                    Some(running) => {
+                        self.progress.doing("checking the base commit");
+                        join(running)
+                    }
+                    None => self.check(&state),
+                },
+                Step::Review => self.review(&state),
+            };
+            match outcome {
+                Err(HostError::Cancelled) => self.halt(StopReason::User, Vec::new())?,
+                other => other?,
+            }
+        }
+    }
+
+    fn run_baseline(&self) -> Result<()> {
+        let baseline = deterministic::baseline(&self.bench)?;
+        let obstacles: Vec<_> = baseline
+            .findings
+            .iter()
+            .filter(|finding| finding.effect == Effect::Unavailable)
+            .cloned()
+            .collect();
+        self.record(Event::Baselined(baseline))?;
+        // Existing work may be what mends the base, and judging it costs nothing.
+        if obstacles.is_empty() || self.bench.spec.is_verify() {
+            Ok(())
+        } else {
+            self.halt(StopReason::Environment, obstacles)
+        }
+    }
+
+    fn snapshot(&self, state: &RunState) -> Result<()> {
+        let snapshot = match &state.spec.head {
+            Some(head) => {
+                Snapshot { commit: head.clone(), tree: self.run.repo.tree_of(head)?, ..Snapshot::default() }
+            }
+            None => self.snapshot_turn(state.cycle_number())?,
+        };
+        self.record(Event::SnapshotTaken(snapshot))
+    }
+
+    fn check(&self, state: &RunState) -> Result<()> {
+        let (cycle, snapshot, earlier) = current(state);
+        let changes = self.run.repo.changes(&state.spec.base, &snapshot.commit)?;
+        let baseline = state.baseline.as_ref().expect("the baseline is awaited before any check");
+        let candidate = Candidate { cycle: cycle.number, snapshot, changes: &changes, baseline, earlier };
+        self.record(Event::Checked(vouchsafe_checks::check(&self.bench, &candidate, cycle.turn.as_ref())?))
+    }
+
+    fn review(&self, state: &RunState) -> Result<()> {
+        let Some(evaluator) = self.open_agent(Role::Evaluator, state.spec.evaluator.as_ref())? else {
+            return Ok(());
+        };
+        let (cycle, snapshot, earlier) = current(state);
+        let earlier: Vec<_> =
+            earlier.iter().filter_map(|cycle| cycle.snapshot.as_ref().zip(cycle.review.as_ref())).collect();
+        let checked = cycle.checked.as_ref().expect("a review follows the checks");
+        // A cycle that is under way gets its verdict, even as time runs out.
+        let allowance = Allowance { time: None, ..allowance(state) };
+        let submission =
+            semantic::Submission { cycle: cycle.number, snapshot, checked, earlier: &earlier, allowance };
+        let review = semantic::review(&self.bench, &submission, &*evaluator, &mut |event| {
+            self.observe(Role::Evaluator, event)
+        })?;
+        self.record(Event::Reviewed(review))
+    }
+
+    fn finish(&self, state: &RunState, mut outcome: Outcome) -> Result<()> {
+        if state.turn_unfinished {
+            self.keep_unfinished_edits()?;
+        }
+        if let (Some(Verdict::Pass), Some(commit), false) =
+            (outcome.verdict, &outcome.commit, state.spec.is_verify())
+        {
+            let contract = &state.spec.contract;
+            let names = contract.id.iter().chain([&contract.title]).map(|name| slug(name));
+            let name =
+                names.into_iter().find(|name| !name.is_empty()).unwrap_or_else(|| state.spec.id.to_string());
+            outcome.branch = Some(self.run.repo.deliver(&name, commit)?);
+        }
+        self.record(Event::Finished(outcome))
+    }
+
+    pub fn record(&self, event: Event) -> Result<()> {
+        self.run.recorder.record(event, self.progress)
+    }
+
+    /// Ends whatever is under way. The first reason stands.
+    pub fn halt(&self, reason: StopReason, findings: Vec<Finding>) -> Result<()> {
+        if self.run.state().halt.is_none() {
+            self.record(Event::Halted { reason, findings })?;
+        }
+        self.bench.cancel.cancel();
+        Ok(())
+    }
+
+    /// Halts the run if the agent cannot be had, as when it was uninstalled before a `resume`.
+    pub fn open_agent(&self, role: Role, info: Option<&AgentInfo>) -> Result<Option<Box<dyn Agent>>> {
+        let name = info.map_or("", |info| &info.name);
+        match vouchsafe_agents::open(name, &self.run.bar.settings) {
+            Ok(agent) => Ok(Some(agent)),
+            Err(error) => {
+                let layer = if role == Role::Evaluator { Layer::Semantic } else { Layer::Trajectory };
+                let finding = Finding::new(
+                    layer,
+                    Effect::Unavailable,
+                    "agent-unavailable",
+                    role.to_string(),
+                    error.message,
+                );
+                self.halt(StopReason::Environment, vec![finding.with_action(error.hint)]).map(|()| None)
+            }
+        }
+    }
+
+    pub fn observe(&self, role: Role, event: &AgentEvent) {
+        let worth_keeping = match event {
+            AgentEvent::Session { id } if role == Role::Generator => {
+                Some(Event::SessionOpened { id: id.clone() })
+            }
+            AgentEvent::Waiting { until, reason } => {
+                Some(Event::Waiting { until: *until, reason: reason.clone() })
+            }
+            _ => None,
+        };
+        // If the journal cannot be written, recording the end of the turn will say so.
+        let _ = worth_keeping.map(|event| self.record(event));
+        self.progress.agent(role, event);
+    }
+}
+
+pub(crate) fn allowance(state: &RunState) -> Allowance {
+    let (limits, usage) = (&state.spec.limits, state.usage());
+    Allowance {
+        time: limits.max_time.map(|limit| limit.0.saturating_sub(Duration::from_millis(state.active_ms))),
+        cost_usd: limits.max_cost.map(|limit| (limit - usage.cost_usd).max(0.0)),
+        tokens: limits.max_tokens.map(|limit| limit.saturating_sub(usage.tokens())),
+    }
+}
+
+/// The cycle under way, its snapshot, and the cycles before it.
+fn current(state: &RunState) -> (&Cycle, &Snapshot, &[Cycle]) {
+    let (cycle, earlier) = state.cycles.split_last().expect("core names this step only within a cycle");
+    (cycle, cycle.snapshot.as_ref().expect("core names this step only after a snapshot"), earlier)
+}
+
+fn join(thread: ScopedJoinHandle<Result<()>>) -> Result<()> {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

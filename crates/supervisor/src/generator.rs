@@ -1,0 +1,133 @@
+//! The steps that happen in the generator's worktree: preparing it, a turn, and the snapshot.
+
+use std::sync::Arc;
+
+use vouchsafe_agents::TurnRequest;
+use vouchsafe_checks::{environment, invariant::paths};
+use vouchsafe_core::{
+    assessment::Snapshot, event::Event, id::Oid, state::RunState, turn::Role, verdict::StopReason,
+};
+use vouchsafe_host::{
+    error::Result,
+    site::{Site, Tenant},
+};
+
+use crate::{
+    briefing::Briefing,
+    commit_message,
+    drive::{Driver, allowance},
+};
+
+pub(crate) const GENERATOR_SITE: &str = "generator";
+const LISTED_IGNORED_PATHS: usize = 12;
+
+impl Driver<'_> {
+    /// Whatever would block the run is found here, before money is spent.
+    pub fn prepare(&self, state: &RunState) -> Result<()> {
+        if state.spec.is_verify() {
+            return self.record(Event::Prepared {});
+        }
+        self.progress.doing("preparing the worktree");
+        let site = self.site()?;
+        let is_untouched = state.cycles.is_empty() && !state.turn_unfinished;
+        if is_untouched || !site.worktree().is_filled() {
+            let unfinished =
+                state.turn_unfinished.then(|| self.run.repo.resolve(&state.spec.id.git_ref("unfinished")));
+            site.check_out(unfinished.transpose()?.flatten().as_ref().unwrap_or(latest_commit(state)))?;
+        }
+        if state.cycles.is_empty() {
+            let obstacles = match environment::set_up(
+                &self.bench,
+                &site,
+                &state.spec.base,
+                &self.bench.logs.join("prepare"),
+            )? {
+                Some(failed) => vec![environment::failed_setup(&failed)],
+                None => environment::preflight(&self.bench, &site)?,
+            };
+            if !obstacles.is_empty() && is_untouched {
+                return self.halt(StopReason::Environment, obstacles);
+            }
+        }
+        self.record(Event::Prepared {})
+    }
+
+    pub fn generate(&self, state: &RunState, cycle: u32) -> Result<()> {
+        let Some(generator) = self.open_agent(Role::Generator, state.spec.generator.as_ref())? else {
+            return Ok(());
+        };
+        let (site, logs, cancel) = (self.site()?, self.bench.cycle_logs(cycle), self.bench.cancel);
+        // A set-up that the last attempt broke is among its findings, so the turn goes ahead.
+        site.set_up(latest_commit(state), &logs.join("generator"), cancel)?;
+        let briefing = Briefing::write(&self.run.bar, state)?;
+        let limits = &self.run.bar.settings.limits;
+        let request = TurnRequest {
+            role: Role::Generator,
+            cycle,
+            prompt: &briefing.whole,
+            resume: state.session.as_deref().zip(briefing.sequel.as_deref()),
+            surroundings: &site.agent_surroundings(),
+            scratch: site.temp().to_owned(),
+            sessions: self.run.folder.path.join("sessions"),
+            log: logs.join("generator.log"),
+            secrets: self.run.workspace.secrets().clone(),
+            assets: &self.run.bar.assets,
+            timeout: limits.turn_timeout.0,
+            idle_timeout: limits.idle_timeout.0,
+            allowance: allowance(state),
+            cancel,
+            rows: &[],
+            reply_schema: None,
+        };
+        let _resources = self.run.workspace.take_exclusive(cancel)?;
+        self.record(Event::TurnStarted { cycle })?;
+        let turn = generator.take_turn(&request, &mut |event| self.observe(Role::Generator, event));
+        self.record(Event::TurnEnded { cycle, turn: Box::new(turn) })
+    }
+
+    /// Edits that the contract does not allow are undone here, before any command runs.
+    pub fn snapshot_turn(&self, cycle: u32) -> Result<Snapshot> {
+        let (site, repo) = (self.site()?, &self.run.repo);
+        let mut tree = site.snapshot()?;
+        let trespasses = paths::trespasses(&self.bench, &tree, &repo.changes(&self.bench.spec.base, &tree)?)?;
+        let reverted = paths::findings(&trespasses, true);
+        if !trespasses.is_empty() {
+            self.keep(&tree, &format!("cycle-{cycle}-before-revert"))?;
+            tree = repo
+                .undo(&tree, &trespasses.into_iter().map(|trespass| trespass.change).collect::<Vec<_>>())?;
+            site.worktree().restore(&tree)?;
+        }
+        let mut ignored = site.left_out()?;
+        ignored.truncate(LISTED_IGNORED_PATHS);
+        Ok(Snapshot { commit: self.keep(&tree, &format!("cycle-{cycle}"))?, tree, reverted, ignored })
+    }
+
+    pub fn keep_unfinished_edits(&self) -> Result<()> {
+        let site = self.site()?;
+        if site.worktree().is_filled() {
+            self.keep(&site.snapshot()?, "unfinished")?;
+        }
+        Ok(())
+    }
+
+    /// Every snapshot is one commit on the base with its final message, so the commit that is delivered
+    /// is the very one that was checked.
+    fn keep(&self, tree: &Oid, ref_name: &str) -> Result<Oid> {
+        let spec = self.bench.spec;
+        let commit = self.run.repo.commit_tree(tree, &spec.base, &commit_message::of(spec))?;
+        self.run.repo.keep(&spec.id.git_ref(ref_name), &commit).map(|()| commit)
+    }
+
+    fn site(&self) -> Result<Arc<Site>> {
+        self.run.workspace.site(GENERATOR_SITE, Tenant::Generator)
+    }
+}
+
+fn latest_commit(state: &RunState) -> &Oid {
+    state
+        .cycles
+        .iter()
+        .rev()
+        .find_map(|cycle| cycle.snapshot.as_ref())
+        .map_or(&state.spec.base, |snapshot| &snapshot.commit)
+}

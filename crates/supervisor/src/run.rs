@@ -1,0 +1,71 @@
+//! A run that this process has the right to drive.
+
+use vouchsafe_core::{
+    bar::Bar,
+    event::{Event, Resumption},
+    state::RunState,
+};
+use vouchsafe_host::{
+    cancel::Cancel,
+    error::Result,
+    git::Repo,
+    site::Workspace,
+    store::{Journal, RunFolder, Store},
+};
+
+use crate::{Progress, drive::Driver, recorder::Recorder};
+
+pub struct Run {
+    pub(crate) store: Store,
+    pub(crate) folder: RunFolder,
+    pub(crate) repo: Repo,
+    pub(crate) bar: Bar,
+    pub(crate) workspace: Workspace,
+    pub(crate) recorder: Recorder,
+}
+
+impl Run {
+    pub(crate) fn assemble(
+        store: &Store,
+        folder: RunFolder,
+        repo: Repo,
+        bar: Bar,
+        workspace: Workspace,
+        journal: Journal,
+    ) -> Result<Self> {
+        // Read under the journal's lock, so that nobody has added to it since.
+        let recorder = Recorder::new(journal, folder.state()?);
+        Ok(Self { store: store.clone(), folder, repo, bar, workspace, recorder })
+    }
+
+    /// Takes up a stored run, with the bar that was frozen for it.
+    pub fn resume(store: &Store, folder: RunFolder, resumption: Resumption) -> Result<Self> {
+        let spec = folder.state()?.spec;
+        let bar = folder.bar(&spec.bar_hash)?;
+        let repo = Repo::discover(&spec.repository)?;
+        let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
+        let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
+        journal.append(Event::Resumed(resumption))?;
+        Self::assemble(store, folder, repo, bar, workspace, journal)
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        &self.folder
+    }
+
+    pub fn bar(&self) -> &Bar {
+        &self.bar
+    }
+
+    pub fn state(&self) -> RunState {
+        self.recorder.state()
+    }
+
+    /// Takes the run to its outcome, and writes its report. After an error, `resume` can continue it.
+    pub fn drive(self, cancel: &Cancel, progress: &dyn Progress) -> Result<RunState> {
+        Driver::drive(&self, cancel, progress)?;
+        let state = self.state();
+        crate::reporting::write(&self.store, &self.folder, &state)?;
+        Ok(state)
+    }
+}
