@@ -1,1 +1,8 @@
 //! End-to-end tests of the binary. Those that need more than Rust, git and sh are `#[ignore]`d, and CI runs them.
+
+mod answer;
+mod layers;
+mod project_environment;
+mod stop_rules;
+mod the_loop;
+mod worktrees;
