@@ -178,7 +178,7 @@ impl<'a> View<'a> {
                 !self.state.spec.is_verify() && self.state.cycle_number() >= self.state.cycles_allowed();
             if is_spent { more_cycles(1) } else { resume(purpose) }
         };
-        let afresh = || self.rerun("Start again with a changed contract", " --fresh");
+        let afresh = || self.rerun("Change the task and restart", " --fresh");
         let logs = Some(self.way("Read what happened", "logs", ""));
         let ways = match self.stop_reason() {
             None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],

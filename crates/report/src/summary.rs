@@ -35,7 +35,7 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     }
     field("Spent", &view.budget());
     for (index, way) in advice.ways.iter().take(MAX_WAYS).enumerate() {
-        field(if index == 0 { "Next" } else { "" }, &format!("{}  # {}", way.command, way.purpose));
+        field(if index == 0 { "Next" } else { "" }, &format!("{}: {}", way.purpose, way.command));
     }
     if !extras.report_path.as_os_str().is_empty() {
         field("Report", &flat(&extras.report_path.to_string_lossy()));

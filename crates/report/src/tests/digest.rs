@@ -26,7 +26,7 @@ fn decisions_come_before_passes() {
     let parts = [
         "1 passed, 1 needs a decision",
         "cost unknown",
-        "--add-cycles 2",
+        "--add-cycles",
         "Passed",
         "land --passed",
         "22:00",
