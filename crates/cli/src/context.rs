@@ -49,16 +49,21 @@ impl Context {
         if let Some(name) = name {
             return Ok(self.store.find(name)?);
         }
-        let ids = match self.repo() {
-            Ok(repo) => self.store.runs_of(&repo)?,
-            Err(_) => self.store.all_runs(),
-        };
-        ids.iter().rev().map(|id| self.store.run(id)).find(RunFolder::exists).ok_or_else(|| {
+        self.runs()?.into_iter().rfind(RunFolder::exists).ok_or_else(|| {
             Failure::input(
                 "there are no runs here yet",
                 "start one with `vouchsafe run`, or list all with `vouchsafe status --all`",
             )
         })
+    }
+
+    /// This repository's runs, or outside one all runs, oldest first. Some may have been removed.
+    pub fn runs(&self) -> Result<Vec<RunFolder>> {
+        let ids = match self.repo() {
+            Ok(repo) => self.store.runs_of(&repo)?,
+            Err(_) => self.store.all_runs(),
+        };
+        Ok(ids.iter().map(|id| self.store.run(id)).collect())
     }
 
     /// From now on, Ctrl-C asks the work to end instead of killing us.

@@ -1,6 +1,6 @@
 //! Drives a run in the foreground, and shows how it ended.
 
-use vouchsafe_core::{state::RunState, text::count};
+use vouchsafe_core::{event::Event, state::RunState, text::count};
 use vouchsafe_host::{cancel::Cancel, store::RunFolder};
 use vouchsafe_supervisor::{Admission, Order, Run, admit, extras};
 
@@ -10,20 +10,22 @@ use crate::{
     exit::Status,
     failure::{Failure, Result},
     order::Desk,
+    output::Output,
     progress::Live,
     terminal::{self, PLAIN},
 };
 
 pub fn start(desk: &Desk, order: Order, cancel: &Cancel) -> Result<Status> {
-    let (context, json) = (desk.context, desk.options.json);
+    let (context, output) = (desk.context, &desk.options.output);
     match admit(&context.store, order.clone())? {
         Admission::Started(run) => {
             announce(&run.state());
+            output.event(&run.state(), &Event::Started(Box::new(run.state().spec)));
             disclosure::show_choices(desk, &order);
             disclosure::show_reach(desk, &order)?;
-            finish(context, *run, cancel, json)
+            finish(context, *run, cancel, output)
         }
-        Admission::Spent(earlier) => refuse_spent(context, &earlier, json),
+        Admission::Spent(earlier) => refuse_spent(context, &earlier, output.json),
     }
 }
 
@@ -40,9 +42,9 @@ pub fn announce(state: &RunState) {
     }
 }
 
-pub fn finish(context: &Context, run: Run, cancel: &Cancel, json: bool) -> Result<Status> {
+pub fn finish(context: &Context, run: Run, cancel: &Cancel, output: &Output) -> Result<Status> {
     let folder = run.folder().clone();
-    let live = Live::start(&run.state());
+    let live = Live::start(&run.state(), output);
     let driven = run.drive(cancel, &live);
     drop(live);
     let state = driven.map_err(|error| {
@@ -52,20 +54,12 @@ pub fn finish(context: &Context, run: Run, cancel: &Cancel, json: bool) -> Resul
         let hint = failure.hint.into_iter().chain([way_on]).collect::<Vec<_>>().join("; ");
         Failure { status: Status::Fault, message: failure.message, hint: Some(hint) }
     })?;
-    show_result(context, &folder, &state, json);
+    show_result(context, &folder, &state, output)?;
     Ok(Status::of(&state))
 }
 
-pub fn show_result(context: &Context, folder: &RunFolder, state: &RunState, json: bool) {
-    let extras = extras(&context.store, folder, state);
-    let summary = vouchsafe_report::summary(state, &extras);
-    terminal::say(PLAIN, "");
-    if json {
-        terminal::say(PLAIN, summary.trim_end());
-        terminal::json(&vouchsafe_report::json(state, &extras));
-    } else {
-        terminal::out(&summary);
-    }
+pub fn show_result(context: &Context, folder: &RunFolder, state: &RunState, output: &Output) -> Result<()> {
+    output.result(state, &extras(&context.store, folder, state))
 }
 
 fn refuse_spent(context: &Context, earlier: &RunFolder, json: bool) -> Result<Status> {

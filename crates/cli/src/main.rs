@@ -9,7 +9,9 @@ mod driving;
 mod exit;
 mod failure;
 mod order;
+mod output;
 mod progress;
+mod receipt;
 mod terminal;
 
 use std::process::ExitCode;

@@ -59,9 +59,8 @@ pub struct Options {
     /// A config file that overrides the project's and your own
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Print one JSON object per run on stdout
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub output: crate::output::Output,
 }
 
 /// A contract, and where it came from.

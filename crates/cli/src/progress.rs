@@ -22,7 +22,10 @@ use vouchsafe_core::{
 };
 use vouchsafe_supervisor::Progress;
 
-use crate::terminal::{self, BAD, GOOD, PLAIN, QUIET, WARNING};
+use crate::{
+    output::Output,
+    terminal::{self, BAD, GOOD, PLAIN, QUIET, WARNING},
+};
 
 /// In a pipe, an agent's actions get at most one line in this time.
 const PIPED_ACTION_GAP: Duration = Duration::from_secs(10);
@@ -30,6 +33,7 @@ const SHOWN_FINDINGS: usize = 8;
 
 pub struct Live {
     began: Instant,
+    output: Output,
     status_line: Option<ProgressBar>,
     now: Mutex<Now>,
 }
@@ -45,7 +49,7 @@ struct Now {
 }
 
 impl Live {
-    pub fn start(state: &RunState) -> Self {
+    pub fn start(state: &RunState, output: &Output) -> Self {
         let is_terminal =
             std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         let status_line = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
@@ -58,6 +62,7 @@ impl Live {
             });
         Self {
             began: Instant::now(),
+            output: output.clone(),
             status_line,
             now: Mutex::new(Now { settled: state.usage(), ..Now::default() }),
         }
@@ -147,6 +152,7 @@ fn label(run: &CommandRun) -> String {
 
 impl Progress for Live {
     fn recorded(&self, state: &RunState, event: &Event) {
+        self.output.event(state, event);
         match event {
             Event::TurnStarted { cycle } => {
                 let cycle = format!("cycle {cycle} of {}", state.cycles_allowed());

@@ -206,6 +206,19 @@ impl RunState {
         self.cases().rev().min_by_key(|(_, case)| shortfall(case)).map(|(cycle, _)| cycle)
     }
 
+    /// The commit that was delivered on a branch.
+    pub fn accepted(&self) -> Option<&crate::id::Oid> {
+        self.outcome.as_ref().filter(|outcome| outcome.branch.is_some())?.commit.as_ref()
+    }
+
+    /// It ended with a verdict that no further evidence would change.
+    pub fn is_decided(&self) -> bool {
+        self.outcome
+            .as_ref()
+            .and_then(|outcome| outcome.verdict)
+            .is_some_and(|verdict| verdict != Verdict::Blocked)
+    }
+
     /// The user's branch that holds the run's result.
     pub fn landed_on(&self) -> Option<&str> {
         let commit = self.outcome.as_ref()?.commit.as_ref()?;

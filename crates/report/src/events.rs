@@ -1,20 +1,17 @@
 //! The lines of `--events`: a small public vocabulary, apart from the journal's, which is free to grow.
 
 use serde_json::{Value, json};
-use vouchsafe_core::{
-    event::{Event, Record},
-    state::RunState,
-};
+use vouchsafe_core::{event::Event, state::RunState};
 
 use crate::{
     Extras,
     json::{SCHEMA_VERSION, usage},
 };
 
-/// `state` has `record` applied. `None` for a record that is ours alone.
-pub fn event(state: &RunState, record: &Record, extras: &Extras) -> Option<Value> {
+/// `state` includes `event`. `None` for an event that is ours alone, and for the end, which is [`finished_event`].
+pub fn event(state: &RunState, event: &Event) -> Option<Value> {
     let cycle = state.cycle_number();
-    let (kind, mut line) = match &record.event {
+    let (kind, fields) = match event {
         Event::Started(spec) => (
             "started",
             json!({"title": spec.contract.title, "contract": spec.contract_path, "base": spec.base}),
@@ -35,12 +32,19 @@ pub fn event(state: &RunState, record: &Record, extras: &Extras) -> Option<Value
         Event::Reviewed(review) => {
             ("reviewed", json!({"cycle": cycle, "findings": review.findings, "usage": usage(review.usage)}))
         }
-        Event::Finished(_) => ("finished", json!({"result": crate::json(state, extras)})),
         _ => return None,
     };
+    Some(line(state, kind, fields))
+}
+
+pub fn finished_event(state: &RunState, extras: &Extras) -> Value {
+    line(state, "finished", json!({"result": crate::json(state, extras)}))
+}
+
+fn line(state: &RunState, kind: &str, mut line: Value) -> Value {
     line["schema_version"] = json!(SCHEMA_VERSION);
     line["type"] = json!(kind);
     line["run"] = json!(state.spec.id);
-    line["at"] = json!(record.at);
-    Some(line)
+    line["at"] = json!(state.updated_at);
+    line
 }

@@ -77,7 +77,7 @@ fn run(view: View) -> Value {
     let screenshots = exhibits
         .screenshots
         .iter()
-        .map(|(caption, png)| json!({"caption": caption, "png": STANDARD.encode(png)}));
+        .map(|(caption, image)| json!({"caption": caption, "type": if image.starts_with(b"\xff\xd8") { "jpeg" } else { "png" }, "base64": STANDARD.encode(image)}));
     json!({
         "id": view.state.spec.id,
         "label": view.label(),

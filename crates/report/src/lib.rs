@@ -24,7 +24,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 pub use crate::{
     ci::{annotations, junit, sarif},
     digest::{Digest, Unstarted},
-    events::event,
+    events::{event, finished_event},
     html::html,
     json::json,
     markdown::{markdown, shared_markdown},
@@ -54,6 +54,6 @@ pub struct Exhibits {
     /// What the generator was told before each cycle but the first, by that cycle's number.
     pub corrections: BTreeMap<u32, String>,
     pub diff: Option<String>,
-    /// Captions and PNG files.
+    /// Captions, and PNG or JPEG files.
     pub screenshots: Vec<(String, Vec<u8>)>,
 }

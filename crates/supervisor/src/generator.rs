@@ -60,6 +60,12 @@ impl Driver<'_> {
         // A set-up that the last attempt broke is among its findings, so the turn goes ahead.
         site.set_up(latest_commit(state), &logs.join("generator"), cancel)?;
         let briefing = Briefing::write(&self.run.bar, state)?;
+        if let Some(sequel) = &briefing.sequel {
+            vouchsafe_host::files::write(
+                &crate::reporting::correction_file(&self.run.folder, cycle),
+                sequel,
+            )?;
+        }
         let limits = &self.run.bar.settings.limits;
         let request = TurnRequest {
             role: Role::Generator,

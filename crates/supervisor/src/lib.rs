@@ -8,6 +8,7 @@ mod commit_message;
 mod drive;
 mod generator;
 mod progress;
+pub mod receipt;
 mod recorder;
 mod reporting;
 mod run;
@@ -15,6 +16,6 @@ mod run;
 pub use self::{
     admission::{Admission, Order, admit},
     progress::Progress,
-    reporting::extras,
+    reporting::{digest, extras, page_extras},
     run::Run,
 };

@@ -1,38 +1,119 @@
 //! Gathers what a report needs besides the journal, and stores the report.
 
-use vouchsafe_core::state::RunState;
+use std::{fs, path::PathBuf};
+
+use vouchsafe_core::{
+    id::Oid,
+    state::RunState,
+    web::{Capture, CaptureKind},
+};
 use vouchsafe_host::{
     error::Result,
     files,
     git::Repo,
     secrets::Secrets,
+    site::secrets_of,
     store::{RunFolder, Store},
 };
-use vouchsafe_report::Extras;
+use vouchsafe_report::{Digest, Exhibits, Extras, Unstarted};
 
 use crate::generator::GENERATOR_SITE;
 
 const MAX_DELIVERABLE_BYTES: u64 = 1 << 20;
+/// How much of diffs, and how much of screenshots, one page holds. Its runs share it.
+const PAGE_BYTES: usize = 8 << 20;
 
 pub fn extras(store: &Store, folder: &RunFolder, state: &RunState) -> Extras {
     Extras {
         report_path: folder.report(),
         worktree: Some(store.work_folder(&folder.id).join(GENERATOR_SITE))
             .filter(|worktree| worktree.is_dir()),
-        deliverable: deliverable(state),
+        deliverable: deliverable(folder, state),
         running: state.outcome.is_none() && folder.is_driven(),
         ..Extras::default()
     }
+}
+
+/// With what only HTML shows, for a page of `runs` runs.
+pub fn page_extras(store: &Store, folder: &RunFolder, state: &RunState, runs: usize) -> Extras {
+    let room = PAGE_BYTES / runs.max(1);
+    let corrections = state.cycles.iter().filter_map(|cycle| {
+        Some((cycle.number, fs::read_to_string(correction_file(folder, cycle.number)).ok()?))
+    });
+    let exhibits = Exhibits {
+        phases: vouchsafe_report::phases(&folder.records().unwrap_or_default()),
+        corrections: corrections.collect(),
+        diff: diff(folder, state, room),
+        screenshots: screenshots(state, room),
+    };
+    Extras { exhibits, ..extras(store, folder, state) }
+}
+
+/// A run that cannot be read is listed as such, and hides no other.
+pub fn digest(store: &Store, folders: &[RunFolder]) -> Digest {
+    let mut digest = Digest { runs: Vec::new(), unstarted: Vec::new(), zone: jiff::tz::TimeZone::system() };
+    for folder in folders {
+        match folder.state() {
+            Ok(state) => {
+                let extras = page_extras(store, folder, &state, folders.len());
+                digest.runs.push((state, extras));
+            }
+            Err(error) => {
+                digest.unstarted.push(Unstarted { task: folder.id.to_string(), reason: error.to_string() })
+            }
+        }
+    }
+    digest.runs.sort_by_key(|(state, _)| state.started_at);
+    digest
 }
 
 pub(crate) fn write(store: &Store, folder: &RunFolder, state: &RunState) -> Result<()> {
     files::write(&folder.report(), vouchsafe_report::markdown(state, &extras(store, folder, state)))
 }
 
-fn deliverable(state: &RunState) -> Option<String> {
+/// Holds what the generator was told for that cycle, besides the brief.
+pub(crate) fn correction_file(folder: &RunFolder, cycle: u32) -> PathBuf {
+    folder.logs().join(format!("cycle-{cycle}/correction.md"))
+}
+
+fn latest_commit(state: &RunState) -> Option<&Oid> {
+    state.cycles.iter().rev().find_map(|cycle| Some(&cycle.snapshot.as_ref()?.commit))
+}
+
+/// A rejected commit may hold the very secret that it was rejected for.
+pub(crate) fn secrets(folder: &RunFolder, state: &RunState) -> Secrets {
+    secrets_of(&state.spec.repository, &folder.bar(&state.spec.bar_hash).unwrap_or_default())
+}
+
+fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
     let path = state.spec.contract.deliverable.as_ref()?.trim_start_matches("./");
-    let snapshot = state.cycles.iter().rev().find_map(|cycle| cycle.snapshot.as_ref())?;
     let repo = Repo::discover(&state.spec.repository).ok()?;
-    let text = repo.read_file(&snapshot.commit, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
-    Some(Secrets::from_environment(&[]).redact(&text).into_owned())
+    let text =
+        repo.read_file(latest_commit(state)?, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
+    Some(secrets(folder, state).redact(&text).into_owned())
+}
+
+fn diff(folder: &RunFolder, state: &RunState, room: usize) -> Option<String> {
+    let repo = Repo::discover(&state.spec.repository).ok()?;
+    let patch = repo.patch(&state.spec.base, latest_commit(state)?, &[], &[]).ok()?;
+    let mut patch = secrets(folder, state).redact(&String::from_utf8_lossy(&patch)).into_owned();
+    if patch.len() > room {
+        patch.truncate(patch.floor_char_boundary(room));
+        patch.push_str("\n@@ The rest is left out here. `vouchsafe diff` shows all of it.");
+        patch.shrink_to_fit();
+    }
+    Some(patch)
+}
+
+fn screenshots(state: &RunState, mut room: usize) -> Vec<(String, Vec<u8>)> {
+    let Some((_, case)) = state.cases().next_back() else { return Vec::new() };
+    let captures =
+        case.checked.captures.iter().chain(case.review.into_iter().flat_map(|review| &review.captures));
+    let embed = |capture: &Capture| {
+        let size = usize::try_from(capture.path.symlink_metadata().ok().filter(|meta| meta.is_file())?.len())
+            .ok()?;
+        room = room.checked_sub(size)?;
+        Some((format!("{} ({})", capture.subject, capture.contact), fs::read(&capture.path).ok()?))
+    };
+    captures.filter(|capture| capture.kind == CaptureKind::Screenshot).filter_map(embed).collect()
 }

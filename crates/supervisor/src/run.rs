@@ -65,6 +65,17 @@ impl Run {
     pub fn drive(self, cancel: &Cancel, progress: &dyn Progress) -> Result<RunState> {
         Driver::drive(&self, cancel, progress)?;
         let state = self.state();
+        // The outcome stands whether or not these work. `land` writes the receipt again, and `clean` finds leftovers.
+        if let Some(commit) = state.accepted()
+            && let Err(error) =
+                crate::receipt::write(&self.store, &self.repo, &self.bar, &state, &state.spec.base, commit)
+        {
+            progress.doing(&format!("no receipt was written: {error}"));
+        }
+        if state.accepted().is_some() || (state.spec.is_verify() && state.is_decided()) {
+            drop(self.workspace);
+            let _ = vouchsafe_host::files::remove(&self.store.work_folder(&self.folder.id));
+        }
         crate::reporting::write(&self.store, &self.folder, &state)?;
         Ok(state)
     }

@@ -44,7 +44,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         generator: Some(args.generator.clone().unwrap_or("scripted-generator".into())),
         evaluator: Some(args.evaluator.clone().unwrap_or("scripted-evaluator".into())),
         config: args.config.map(|path| context.folder.join(path)),
-        json: args.json,
+        output: crate::output::Output { json: args.json, ..Default::default() },
         ..Options::default()
     };
     let context = Context { folder: project.clone(), ..context.clone() };

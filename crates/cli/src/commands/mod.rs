@@ -2,6 +2,7 @@
 
 mod demo;
 mod diff;
+mod digest;
 mod logs;
 mod report;
 mod resume;
@@ -25,6 +26,8 @@ pub enum Command {
     Diff(diff::Args),
     /// Show a run's report
     Report(report::Args),
+    /// Show what a night's runs came to, here and as one HTML page
+    Digest(digest::Args),
     /// Continue a run that was stopped, blocked or out of cycles
     Resume(resume::Args),
     /// See the loop work on a small project, with no account
@@ -39,6 +42,7 @@ impl Command {
             Self::Status(args) => status::run(context, args),
             Self::Logs(args) => logs::run(context, args),
             Self::Diff(args) => diff::run(context, args),
+            Self::Digest(args) => digest::run(context, args),
             Self::Report(args) => report::run(context, args),
             Self::Resume(args) => resume::run(context, args),
             Self::Demo(args) => demo::run(context, args),

@@ -1,6 +1,6 @@
 //! `vouchsafe report`
 
-use vouchsafe_supervisor::extras;
+use vouchsafe_supervisor::{extras, page_extras};
 
 use crate::{context::Context, exit::Status, failure::Result, terminal};
 
@@ -21,6 +21,10 @@ enum Format {
     Markdown,
     Text,
     Json,
+    /// One self-contained page, with the corrections, the diff and screenshots
+    Html,
+    Sarif,
+    Junit,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
@@ -30,6 +34,11 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     match if args.json { Format::Json } else { args.format } {
         Format::Markdown => terminal::out(&vouchsafe_report::markdown(&state, &extras)),
         Format::Text => terminal::out(&vouchsafe_report::text(&state, &extras)),
+        Format::Html => {
+            terminal::out(&vouchsafe_report::html(&state, &page_extras(&context.store, &folder, &state, 1)))
+        }
+        Format::Sarif => terminal::json(&vouchsafe_report::sarif(&state, &extras)),
+        Format::Junit => terminal::out(&vouchsafe_report::junit(&state, &extras)),
         Format::Json => terminal::json(&vouchsafe_report::json(&state, &extras)),
     }
     Ok(Status::Success)

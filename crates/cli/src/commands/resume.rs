@@ -1,9 +1,9 @@
 //! `vouchsafe resume`
 
-use vouchsafe_core::event::Resumption;
+use vouchsafe_core::event::{Event, Resumption};
 use vouchsafe_supervisor::Run;
 
-use crate::{context::Context, driving, exit::Status, failure::Result};
+use crate::{context::Context, driving, exit::Status, failure::Result, output::Output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,20 +12,20 @@ pub struct Args {
     /// Allow this many more cycles (1 to 10)
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10))]
     add_cycles: Option<u32>,
-    /// Print one JSON object on stdout
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let folder = context.run(args.run.as_deref())?;
     let state = folder.state()?;
     if Status::of(&state) == Status::Success {
-        driving::show_result(context, &folder, &state, args.json);
+        driving::show_result(context, &folder, &state, &args.output)?;
         return Ok(Status::Success);
     }
     let cancel = context.cancel_on_signals()?;
     let run = Run::resume(&context.store, folder, Resumption { add_cycles: args.add_cycles.unwrap_or(0) })?;
     driving::announce(&run.state());
-    driving::finish(context, run, &cancel, args.json)
+    args.output.event(&run.state(), &Event::Resumed(Resumption::default()));
+    driving::finish(context, run, &cancel, &args.output)
 }

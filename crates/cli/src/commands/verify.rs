@@ -9,6 +9,7 @@ use vouchsafe_host::{
     files,
     git::{Blob, Repo},
 };
+use vouchsafe_supervisor::Order;
 
 use crate::{
     context::Context,
@@ -16,6 +17,8 @@ use crate::{
     exit::Status,
     failure::{Failure, Result},
     order::{Desk, Options},
+    output::CiOutput,
+    receipt,
 };
 
 /// Where projects keep config, prompts, rubrics, guides and plug-ins.
@@ -26,25 +29,37 @@ pub struct Args {
     /// The contract that the work must meet; or give --check
     contract: Option<PathBuf>,
     /// Compare from the merge base with this revision
-    #[arg(long, value_name = "REV")]
-    base: String,
+    #[arg(long, value_name = "REV", required_unless_present = "receipt")]
+    base: Option<String>,
     /// The work to judge [default: the working tree]
     #[arg(long, value_name = "REV")]
     head: Option<String>,
     /// Read the contract and the project's config from --base, so that the change cannot rewrite its own bar
     #[arg(long)]
     trust_base: bool,
+    /// Judge a commit again by its receipt, which names the contract and the base
+    #[arg(long, value_name = "REV", num_args = 0..=1, default_missing_value = "HEAD")]
+    #[arg(conflicts_with_all = ["contract", "base", "head", "trust_base", "task", "check", "allow", "deliverable"])]
+    receipt: Option<String>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    ci: CiOutput,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<Status> {
+pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     let repo = context.repo()?;
-    let target = resolve(&repo, "--base", &args.base)?;
+    args.options.output.ci = args.ci;
+    let Some(base_name) = &args.base else {
+        let commit = resolve(&repo, "--receipt", args.receipt.as_deref().unwrap_or("HEAD"))?;
+        let desk = Desk::open(context, repo.clone(), repo.root().to_owned(), &args.options)?;
+        return judge(&desk, receipt::order(&desk, &commit)?);
+    };
+    let target = resolve(&repo, "--base", base_name)?;
     let tip = resolve(&repo, "--head", args.head.as_deref().unwrap_or("HEAD"))?;
     let base = repo.merge_base(&target, &tip)?.ok_or_else(|| {
         let hint = if repo.is_shallow() { SHALLOW_HINT } else { "name a --base that the work branched from" };
-        Failure::input(format!("`{}` and the work have no commit in common", args.base), hint)
+        Failure::input(format!("`{base_name}` and the work have no commit in common"), hint)
     })?;
     let named = args
         .contract
@@ -76,7 +91,12 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
     let mut order = desk.order(source, &base, Some(head))?;
     order.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
-    driving::start(&desk, order, &context.cancel_on_signals()?)
+    judge(&desk, order)
+}
+
+fn judge(desk: &Desk, order: Order) -> Result<Status> {
+    desk.options.output.ci.clear()?;
+    driving::start(desk, order, &desk.context.cancel_on_signals()?)
 }
 
 const SHALLOW_HINT: &str =

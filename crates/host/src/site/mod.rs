@@ -23,7 +23,7 @@ use self::workspace::Shared;
 pub use self::{
     environment::expand,
     services::{NotReady, Running},
-    workspace::Workspace,
+    workspace::{Workspace, secrets_of},
 };
 use crate::{
     cancel::Cancel,

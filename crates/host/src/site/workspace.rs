@@ -47,17 +47,15 @@ impl Workspace {
         let folder = store.work_folder(run);
         files::create_private(&folder)?;
         let project = Project { setup: bar.setup().to_vec(), ..bar.settings.project.clone() };
-        let key_names: Vec<_> =
-            bar.settings.agents.values().filter_map(|agent| agent.api_key_env.clone()).collect();
         let shared = Shared {
             repo: repo.clone(),
             store: store.clone(),
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,
-            secrets: Arc::new(secrets_of(repo.root(), &project, &key_names)),
+            secrets: Arc::new(secrets_of(repo.root(), bar)),
             project,
             services: bar.services(),
-            key_names,
+            key_names: key_names(bar),
             check_timeout: bar.settings.limits.check_timeout.0,
         };
         Ok(Self { shared: Arc::new(shared), sites: Mutex::default() })
@@ -120,9 +118,15 @@ impl Shared {
     }
 }
 
-fn secrets_of(root: &Path, project: &Project, key_names: &[String]) -> Secrets {
+fn key_names(bar: &Bar) -> Vec<String> {
+    bar.settings.agents.values().filter_map(|agent| agent.api_key_env.clone()).collect()
+}
+
+/// What to mask for a run with this bar, in the checkout at `root`.
+pub fn secrets_of(root: &Path, bar: &Bar) -> Secrets {
     const MAX_FILE_BYTES: u64 = 1 << 20;
-    let mut secrets = Secrets::from_environment(key_names);
+    let project = &bar.settings.project;
+    let mut secrets = Secrets::from_environment(&key_names(bar));
     project.env.iter().for_each(|(name, value)| secrets.learn(name, value));
     for file in project.copy.iter().map(|path| root.join(path)) {
         if file.metadata().is_ok_and(|meta| meta.len() <= MAX_FILE_BYTES) {

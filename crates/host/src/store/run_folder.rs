@@ -51,6 +51,11 @@ impl RunFolder {
         self.journal().is_file()
     }
 
+    /// When the journal last grew, without reading it.
+    pub fn last_activity(&self) -> Option<jiff::Timestamp> {
+        self.journal().metadata().and_then(|meta| meta.modified()).ok()?.try_into().ok()
+    }
+
     /// Whether a supervisor is at work on it now.
     pub fn is_driven(&self) -> bool {
         Lock::is_held(&self.lock())

@@ -23,14 +23,8 @@ fn digest(runs: Vec<(&str, RunState)>) -> Digest {
 #[test]
 fn decisions_come_before_passes() {
     let digest = digest(vec![("a", passed()), ("b", spent(failure()))]);
-    let parts = [
-        "1 passed, 1 needs a decision",
-        "cost unknown",
-        "--add-cycles",
-        "Passed",
-        "land --passed",
-        "22:00",
-    ];
+    let parts =
+        ["1 passed, 1 needs a decision", "cost unknown", "--add-cycles", "Passed", "land --passed", "22:00"];
     assert_in_order(&digest.text(), &parts);
     assert_in_order(&digest.html(), &parts);
 }
