@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Installs the committed tree from a git URL and from its packages, and uses each binary outside the checkout.
+set -euo pipefail
+checkout=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# Unoptimised, and beside the dependencies that are built already: this proves the packaging, not the compiler.
+install=(cargo install --quiet --locked --debug --target-dir "$checkout/target")
+
+use() {
+    local root=$1
+    mkdir -p "$root/home" "$root/project"
+    (
+        cd "$root/project"
+        isolated() { env -i HOME="$root/home" PATH="$root/bin:$(dirname "$(command -v git)"):/usr/bin:/bin" "$@"; }
+        isolated vouchsafe demo
+
+        echo 41 >answer.txt
+        isolated git init -q
+        isolated git add .
+        isolated git -c user.name=Test -c user.email=test@example.com commit -qm Start
+        printf '%s\n' 'generator = "sh"' '[agents.sh]' 'kind = "command"' \
+            'command = ["sh", "-c", "echo 42 > answer.txt; echo Done"]' >"$root/config.toml"
+        printf '%s\n' '---' 'rubrics: []' '---' '# Find the answer' '## Acceptance criteria' \
+            "- \`grep -qx 42 answer.txt\`" >"$root/contract.md"
+        isolated vouchsafe run "$root/contract.md" --config "$root/config.toml"
+        [[ $(git show vouchsafe/find-the-answer:answer.txt) == 42 ]]
+    )
+}
+
+# A clone, since cargo cannot fetch from a shallow or detached checkout.
+git init -q -b main "$scratch/source"
+git archive HEAD | tar -x -C "$scratch/source"
+git -C "$scratch/source" add -A
+git -C "$scratch/source" -c user.name=Test -c user.email=test@example.com commit -qm Source
+"${install[@]}" --root "$scratch/from-git" --git "file://$scratch/source" vouchsafe
+use "$scratch/from-git"
+
+cd "$scratch/source"
+cargo package --quiet --locked --workspace --exclude vouchsafe-testkit --no-verify
+mkdir "$scratch/packages"
+patches=()
+for package in target/package/*.crate; do
+    tar -xmzf "$package" -C "$scratch/packages"
+    folder=$(basename "$package" .crate)
+    if [[ ${folder%-*} == vouchsafe ]]; then
+        root_package=$scratch/packages/$folder
+    else
+        patches+=(--config "patch.crates-io.${folder%-*}.path='$scratch/packages/$folder'")
+    fi
+done
+# The packaged lockfile expects the siblings on the registry. This points it at the patches, and moves nothing else.
+cargo metadata --quiet --format-version 1 --manifest-path "$root_package/Cargo.toml" "${patches[@]}" >/dev/null
+"${install[@]}" --root "$scratch/from-packages" --path "$root_package" "${patches[@]}"
+use "$scratch/from-packages"
