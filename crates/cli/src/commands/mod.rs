@@ -1,9 +1,11 @@
 //! One file per command.
 
+mod completions;
 mod demo;
 mod diff;
 mod digest;
 mod logs;
+mod man;
 mod report;
 mod resume;
 mod run;
@@ -32,6 +34,10 @@ pub enum Command {
     Resume(resume::Args),
     /// See the loop work on a small project, with no account
     Demo(demo::Args),
+    /// Print a shell's completions
+    Completions(completions::Args),
+    /// Write the man pages
+    Man(man::Args),
 }
 
 impl Command {
@@ -46,6 +52,8 @@ impl Command {
             Self::Report(args) => report::run(context, args),
             Self::Resume(args) => resume::run(context, args),
             Self::Demo(args) => demo::run(context, args),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    thread,
 };
 
 use vouchsafe_core::id::Oid;
@@ -59,10 +60,14 @@ pub(super) enum Nested<'a> {
 
 /// Brings the index up to date with the files, and writes its tree. Tracked files are never left out.
 pub(super) fn stage(git: &Git, leave_out: &[PathBuf], nested: Nested) -> Result<Oid> {
-    git.run(&["add", "--update"])?;
+    // `add --all` would make these two passes over the files one after the other.
+    let mut pending = thread::scope(|scope| {
+        let listing = scope.spawn(|| untracked(git));
+        git.run(&["add", "--update"])?;
+        listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
     let mut new = Vec::new();
     let mut verdicts = HashMap::new();
-    let mut pending = untracked(git)?;
     while let Some(path) = pending.pop() {
         if leave_out.iter().any(|left| path.starts_with(left)) || is_in_cache(git, &path, &mut verdicts)? {
             continue;

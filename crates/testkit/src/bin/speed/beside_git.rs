@@ -18,7 +18,9 @@ struct Samples {
 }
 
 pub fn measure(binary: &Path) {
-    println!("| files | measure | bare git, ms | vouchsafe, ms | ratio | target, ms | |\n|---|---|---|---|---|---|---|");
+    println!(
+        "| files | measure | bare git, ms | vouchsafe, ms | ratio | target, ms | |\n|---|---|---|---|---|---|---|"
+    );
     for (files, rounds) in [(100, 9), (5_000, 5), (50_000, 3)] {
         let world = repository(binary, files);
         world.agent("instant", AGENT);
@@ -30,18 +32,24 @@ pub fn measure(binary: &Path) {
             rustix::fs::sync();
             supervised(&world, &mut ours);
         }
-        for (name, floor, ours, factor, slack) in
-            [("start to first agent call", floor.starts, ours.starts, 1.25, 40.0), ("one cycle", floor.cycles, ours.cycles, 1.5, 15.0)]
-        {
+        for (name, floor, ours, factor, slack) in [
+            ("start to first agent call", floor.starts, ours.starts, 1.25, 40.0),
+            ("one cycle", floor.cycles, ours.cycles, 1.5, 15.0),
+        ] {
             let (floor, ours) = (median(floor), median(ours));
             let target = factor * floor + slack;
-            println!("| {files} | {name} | {floor:.0} | {ours:.0} | {:.2} | {target:.0} | {} |", ours / floor, verdict(ours <= target));
+            println!(
+                "| {files} | {name} | {floor:.0} | {ours:.0} | {:.2} | {target:.0} | {} |",
+                ours / floor,
+                verdict(ours <= target)
+            );
         }
     }
 }
 
 fn bare_git(world: &World, round: usize, samples: &mut Samples) {
-    let [work, check] = ["work", "check"].map(|name| world.root().join(format!("{name}-{round}")).display().to_string());
+    let [work, check] =
+        ["work", "check"].map(|name| world.root().join(format!("{name}-{round}")).display().to_string());
     samples.starts.push(timed(|| drop(world.git(&["worktree", "add", "-q", "--detach", &work]))));
     world.git(&["worktree", "add", "-q", "--detach", &check]);
     for cycle in 1..CYCLES {
@@ -63,8 +71,13 @@ fn supervised(world: &World, samples: &mut Samples) {
     let marks: Vec<_> = (1..=CYCLES).map(|cycle| world.notes().join(format!("called-{cycle}"))).collect();
     marks.iter().for_each(|mark| _ = fs::remove_file(mark));
     let start = SystemTime::now();
-    world.vouchsafe(&task("false", &["--generator", "instant", "--max-cycles", &CYCLES.to_string()])).exits(1).stops_for("cycles");
-    let since_start = |mark: &Path| mark.metadata().unwrap().modified().unwrap().duration_since(start).unwrap().as_secs_f64() * 1e3;
+    world
+        .vouchsafe(&task("false", &["--generator", "instant", "--max-cycles", &CYCLES.to_string()]))
+        .exits(1)
+        .stops_for("cycles");
+    let since_start = |mark: &Path| {
+        mark.metadata().unwrap().modified().unwrap().duration_since(start).unwrap().as_secs_f64() * 1e3
+    };
     let calls: Vec<_> = marks.iter().map(|mark| since_start(mark)).collect();
     samples.starts.push(calls[0]);
     samples.cycles.extend(calls.windows(2).map(|pair| pair[1] - pair[0]));

@@ -9,7 +9,8 @@ use crate::{median, memory::peak_mib, repository, task, timed, verdict};
 pub fn of_status(binary: &Path) {
     let world = repository(binary, 10);
     let [few, many] = [10, 990].map(|more_runs| {
-        (0..more_runs).for_each(|_| drop(world.vouchsafe(&["verify", "--base", "HEAD", "--check", "true"]).exits(0)));
+        (0..more_runs)
+            .for_each(|_| drop(world.vouchsafe(&["verify", "--base", "HEAD", "--check", "true"]).exits(0)));
         median((0..41).map(|_| timed(|| drop(world.vouchsafe(&["status"]).exits(0)))).collect())
     });
     println!("| `status` with 10 runs, ms | with 1,000 | ratio | target | |\n|---|---|---|---|---|");
@@ -37,7 +38,10 @@ pub fn of_input(binary: &Path) {
 fn compare(name: &str, small: usize, cost_at: impl Fn(usize) -> (f64, f64)) {
     let ((ms, mib), (more_ms, more_mib)) = (cost_at(small), cost_at(small * 10));
     let (time, memory) = (more_ms / ms, more_mib / mib);
-    println!("| {name} | {ms:.0}, {more_ms:.0} | {time:.1} | {mib:.1}, {more_mib:.1} | {memory:.1} | {} |", verdict(time.max(memory) <= 10.0));
+    println!(
+        "| {name} | {ms:.0}, {more_ms:.0} | {time:.1} | {mib:.1}, {more_mib:.1} | {memory:.1} | {} |",
+        verdict(time.max(memory) <= 10.0)
+    );
 }
 
 fn cost(world: &World, args: &[&str]) -> (f64, f64) {

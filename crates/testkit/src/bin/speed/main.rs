@@ -12,16 +12,26 @@ use std::{path::Path, process::ExitCode, time::Instant};
 use vouchsafe_testkit::World;
 
 type Part = fn(&Path);
-const PARTS: [(&str, Part); 4] = [("git", beside_git::measure), ("memory", memory::measure), ("status", growth::of_status), ("growth", growth::of_input)];
+const PARTS: [(&str, Part); 4] = [
+    ("git", beside_git::measure),
+    ("memory", memory::measure),
+    ("status", growth::of_status),
+    ("growth", growth::of_input),
+];
 
 fn main() -> ExitCode {
     let mut args = std::env::args().skip(1);
-    let (binary, wanted) = (args.next().and_then(|path| Path::new(&path).canonicalize().ok()), args.collect::<Vec<_>>());
-    let Some(binary) = binary.filter(|_| wanted.iter().all(|name| PARTS.iter().any(|(part, _)| part == name))) else {
+    let (binary, wanted) =
+        (args.next().and_then(|path| Path::new(&path).canonicalize().ok()), args.collect::<Vec<_>>());
+    let Some(binary) =
+        binary.filter(|_| wanted.iter().all(|name| PARTS.iter().any(|(part, _)| part == name)))
+    else {
         eprintln!("usage: speed PATH/TO/vouchsafe [git] [memory] [status] [growth]");
         return ExitCode::from(2);
     };
-    for (_, measure) in PARTS.iter().filter(|(part, _)| wanted.is_empty() || wanted.iter().any(|name| name == part)) {
+    for (_, measure) in
+        PARTS.iter().filter(|(part, _)| wanted.is_empty() || wanted.iter().any(|name| name == part))
+    {
         measure(&binary);
         println!();
     }

@@ -18,7 +18,13 @@ pub fn measure(binary: &Path) {
         ("the agent prints 1 GiB", 100, format!("{edit}; {LINES}"), "true".into(), 40.0),
         ("the agent prints 1 GiB as one line", 100, format!("{edit}; {ONE_LINE}"), "true".into(), 40.0),
         ("a check prints 1 GiB and fails", 100, edit.into(), format!("{LINES}; false"), 40.0),
-        ("a check prints 1 GiB as one line and fails", 100, edit.to_owned(), format!("{ONE_LINE}; false"), 40.0),
+        (
+            "a check prints 1 GiB as one line and fails",
+            100,
+            edit.to_owned(),
+            format!("{ONE_LINE}; false"),
+            40.0,
+        ),
     ] {
         let world = repository(binary, files);
         world.generator(&[&turn]);
@@ -33,7 +39,9 @@ pub fn peak_mib(world: &World, args: &[&str], expected_exit: i32) -> f64 {
     let mut peak_kib: f64 = 0.0;
     loop {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let mark = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        let mark = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
         peak_kib = mark.unwrap_or(peak_kib);
         if let Some(exit) = child.try_wait().unwrap() {
             assert_eq!(exit.code(), Some(expected_exit), "vouchsafe {args:?}");
