@@ -1,7 +1,9 @@
 //! End-to-end tests of the binary. Those that need more than Rust, git and sh are `#[ignore]`d, and CI runs them.
 
 mod answer;
+mod contracts;
 mod layers;
+mod planning;
 mod project_environment;
 mod stop_rules;
 mod the_loop;

@@ -4,6 +4,7 @@ mod assets;
 mod commands;
 mod config;
 mod context;
+mod contracts;
 mod disclosure;
 mod driving;
 mod exit;

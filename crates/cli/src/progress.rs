@@ -50,6 +50,10 @@ struct Now {
 
 impl Live {
     pub fn start(state: &RunState, output: &Output) -> Self {
+        Self::having_spent(state.usage(), output)
+    }
+
+    pub fn having_spent(settled: Usage, output: &Output) -> Self {
         let is_terminal =
             std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         let status_line = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
@@ -64,7 +68,7 @@ impl Live {
             began: Instant::now(),
             output: output.clone(),
             status_line,
-            now: Mutex::new(Now { settled: state.usage(), ..Now::default() }),
+            now: Mutex::new(Now { settled, ..Now::default() }),
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::web::{Contact, Services};
+use crate::web::{Proof, Services};
 
 use crate::rubric::ReviewTerms;
 
@@ -54,8 +54,8 @@ pub struct Criterion {
     pub line: Option<u32>,
     /// `None`: the evaluator judges it.
     pub check: Option<Check>,
-    /// The least contact with the running application that can pass it.
-    pub evidence: Option<Contact>,
+    /// What it takes to pass it, when reading the source is not enough.
+    pub evidence: Option<Proof>,
     /// Its box is ticked. It is checked like any other.
     pub ticked: bool,
 }

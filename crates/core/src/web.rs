@@ -97,6 +97,26 @@ impl fmt::Display for Contact {
     }
 }
 
+/// What a row needs beyond the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Proof {
+    Rendered,
+    Exercised,
+    /// A figure, such as a contrast ratio or a time, that a command or a script in the page produced.
+    Measured,
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Rendered => "rendered",
+            Self::Exercised => "exercised",
+            Self::Measured => "measured",
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CaptureKind {
@@ -127,6 +147,10 @@ pub struct Capture {
     pub subject: String,
     pub path: PathBuf,
     pub contact: Contact,
+    /// The id of the check that made it. Empty for the evaluator's own.
+    pub check: String,
+    /// A script ran in the page, so figures about it may be measurements.
+    pub measured: bool,
 }
 
 #[cfg(test)]

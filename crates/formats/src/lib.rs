@@ -6,6 +6,7 @@ pub mod config;
 pub mod contract;
 pub mod dependencies;
 pub mod detect;
+pub mod draft;
 pub mod error;
 pub mod excerpt;
 pub mod import;

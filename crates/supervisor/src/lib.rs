@@ -7,6 +7,7 @@ mod briefing;
 mod commit_message;
 mod drive;
 mod generator;
+pub mod planner;
 mod progress;
 pub mod receipt;
 mod recorder;

@@ -1,11 +1,15 @@
 //! One file per command.
 
+mod check;
 mod completions;
 mod demo;
 mod diff;
 mod digest;
+mod import;
+mod init;
 mod logs;
 mod man;
+mod plan;
 mod report;
 mod resume;
 mod run;
@@ -32,6 +36,14 @@ pub enum Command {
     Digest(digest::Args),
     /// Continue a run that was stopped, blocked or out of cycles
     Resume(resume::Args),
+    /// Detect this project's commands, and write a config and a contract to start from
+    Init(init::Args),
+    /// Show how a contract is read, without running it
+    Check(check::Args),
+    /// Have an agent study the repository and draft contracts for a goal
+    Plan(plan::Args),
+    /// Write contracts from a plan in another format
+    Import(import::Args),
     /// See the loop work on a small project, with no account
     Demo(demo::Args),
     /// Print a shell's completions
@@ -51,6 +63,10 @@ impl Command {
             Self::Digest(args) => digest::run(context, args),
             Self::Report(args) => report::run(context, args),
             Self::Resume(args) => resume::run(context, args),
+            Self::Init(args) => init::run(context, args),
+            Self::Check(args) => check::run(context, args),
+            Self::Plan(args) => plan::run(context, args),
+            Self::Import(args) => import::run(context, args),
             Self::Demo(args) => demo::run(context, args),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),

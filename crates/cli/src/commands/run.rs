@@ -21,11 +21,22 @@ pub struct Args {
     /// Reset the contract's counters
     #[arg(long)]
     pub fresh: bool,
+    /// Have the --task planned first, and ask before running the plan
+    #[arg(long, requires = "task", conflicts_with = "contracts", help_heading = "Without a contract")]
+    pub plan: bool,
+    /// Run the plan without asking
+    #[arg(long, short, help_heading = "Without a contract")]
+    pub yes: bool,
     #[command(flatten)]
     pub options: Options,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<Status> {
+pub fn run(context: &Context, mut args: Args) -> Result<Status> {
+    if args.plan {
+        args.contracts = vec![super::plan::approved(context, &args.options, args.yes)?];
+        args.options =
+            Options { task: None, check: Vec::new(), allow: Vec::new(), deliverable: None, ..args.options };
+    }
     let repo = context.repo()?;
     with_desk(&Desk::open(context, repo.clone(), repo.root().to_owned(), &args.options)?, &args)
 }
@@ -65,7 +76,7 @@ fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
     sources.into_iter().map(|source| desk.order(source, &base, None).map(complete)).collect()
 }
 
-fn contract_files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
+pub fn contract_files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
     let Ok(entries) = std::fs::read_dir(context.folder.join(path)) else { return Ok(vec![path.to_owned()]) };
     let is_contract = |name: &std::ffi::OsString| {
         let name = name.to_string_lossy().to_lowercase();

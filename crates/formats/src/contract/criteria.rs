@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use regex::Regex;
 use vouchsafe_core::{
     contract::{Check, Criterion},
-    web::Contact,
+    web::Proof,
 };
 
 use super::{
@@ -138,8 +138,8 @@ pub fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
                 return refuse(ReadError::new("this criterion already has a command").with_hint(hint));
             }
             own.check = Some(run_item(value, child).map_err(|error| error.at(child.line))?);
-        } else if let Some(contact) = contact_in(value).filter(|_| name == "evidence") {
-            own.evidence = Some(contact);
+        } else if let Some(proof) = proof_in(value).filter(|_| name == "evidence") {
+            own.evidence = Some(proof);
         } else if let Some((_, set)) = OPTIONS.iter().find(|(known, _)| *known == name) {
             options.push((name, set, value.to_owned(), child.line));
         } else if let Some(error) = misspelt_option(&name) {
@@ -162,8 +162,8 @@ pub fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
     nested_criteria.into_iter().try_for_each(|child| read_item(child, reading))
 }
 
-fn contact_in(value: &str) -> Option<Contact> {
-    serde_json::from_value(value.trim_matches(['`', '.']).to_uppercase().into()).ok()
+fn proof_in(value: &str) -> Option<Proof> {
+    serde_json::from_value(value.trim_matches(['`', '.']).to_lowercase().into()).ok()
 }
 
 fn detail(block: &Block) -> Option<String> {

@@ -41,7 +41,7 @@ pub fn validate(contract: &Contract) -> Result<(), ReadError> {
             Some(reason) if reason.is_empty() => {
                 (format!("{id} is ruled N/A with no reason"), "write N/A — the reason")
             }
-            None if contract.checks().next().is_none() => (
+            None if contract.all_checks().next().is_none() => (
                 format!("{id} needs a test that passes, but no criterion runs tests"),
                 "under `## Acceptance criteria`, list the command, such as: - [ ] `npx playwright test`",
             ),

@@ -29,7 +29,7 @@ pub fn write(contract: &Contract) -> String {
     }
 }
 
-/// Sets one key of the front matter, and leaves the rest of `text` as it is.
+/// Sets one key of the front matter, or with null removes it, and leaves the rest of `text` as it is.
 pub fn with_key(text: &str, key: &str, value: &Value) -> Result<String, ReadError> {
     let (yaml, body) = front_matter::split(text)?;
     let mut in_key = false;
@@ -38,7 +38,8 @@ pub fn with_key(text: &str, key: &str, value: &Value) -> Result<String, ReadErro
         !in_key && !line.is_empty()
     });
     let others: String = others.map(|line| format!("{line}\n")).collect();
-    Ok(format!("---\n{}{others}---\n{}\n", entry(key, value), body.trim()))
+    let own = if value.is_null() { String::new() } else { entry(key, value) };
+    Ok(format!("---\n{own}{others}---\n{}\n", body.trim()))
 }
 
 fn keys(contract: &Contract) -> String {
@@ -94,7 +95,7 @@ fn criterion(criterion: &Criterion) -> String {
         }
     }
     if let Some(needs) = criterion.evidence {
-        nested += &format!("- evidence: {}\n", needs.to_string().to_lowercase());
+        nested += &format!("- evidence: {needs}\n");
     }
     format!("- [{}] {first}\n{}", if criterion.ticked { 'x' } else { ' ' }, indented(&nested, "  "))
 }

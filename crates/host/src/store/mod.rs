@@ -79,7 +79,12 @@ impl Store {
         let opened = File::options().create(true).append(true).open(&list);
         // The leading line feed keeps a torn entry from spoiling this one.
         opened.and_then(|mut file| file.write_all(format!("\n{id}\n").as_bytes())).doing("write", &list)?;
-        counter_key.map_or(Ok(()), |key| files::replace(&self.counter_file(repo, key), id.as_str()))
+        counter_key.map_or(Ok(()), |key| self.count_under(repo, id, key))
+    }
+
+    /// Makes a run the one whose counters a contract goes on from.
+    pub fn count_under(&self, repo: &Repo, id: &RunId, counter_key: &str) -> Result<()> {
+        files::replace(&self.counter_file(repo, counter_key), id.as_str())
     }
 
     /// A repository's runs, oldest first. The folders of some may have been removed.

@@ -1,0 +1,87 @@
+//! `vouchsafe check`
+
+use std::path::{Path, PathBuf};
+
+use vouchsafe_checks::semantic;
+use vouchsafe_core::{
+    bar::Bar,
+    text::{code_span, one_line},
+    web::start_order,
+};
+use vouchsafe_formats::contract::{self, Reading};
+
+use super::run::contract_files;
+use crate::{
+    assets, config,
+    context::{Context, read_text},
+    contracts,
+    exit::Status,
+    failure::{Failure, Result},
+    terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Contract files, or folders of them
+    #[arg(value_name = "CONTRACT", required = true)]
+    contracts: Vec<PathBuf>,
+    /// A config file that overrides the project's and your own
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<Status> {
+    let root = contracts::project_root(context);
+    let settings = config::load(context, Some(&root), args.config.as_deref())?.settings;
+    let shared = Bar { settings, assets: assets::load(Some(&root))?, ..Bar::default() };
+    let mut statuses = Vec::new();
+    for path in &args.contracts {
+        for file in contract_files(context, path)? {
+            if !statuses.is_empty() {
+                terminal::out("");
+            }
+            statuses.push(check(&file, &root, &shared).unwrap_or_else(Failure::print));
+        }
+    }
+    Ok(Status::of_several(&statuses))
+}
+
+fn check(file: &Path, root: &Path, shared: &Bar) -> Result<Status> {
+    let text = read_text(file)?;
+    let in_file = |error| Failure::in_file(file, &text, error);
+    let Reading { contract, warnings } = contract::read(&text).map_err(in_file)?;
+    let mut bar = Bar { contract, ..shared.clone() };
+    let review = semantic::bind(&mut bar, root).map_err(in_file)?;
+    let services = bar.services();
+    let order = start_order(&services)
+        .map_err(|error| Failure::input(format!("{}: {error}", file.display()), "correct its `after`"))?;
+
+    let contract = &bar.contract;
+    let spans = |items: &[String]| items.iter().map(|item| code_span(item)).collect::<Vec<_>>().join(", ");
+    let or = |text: String, otherwise: &str| if text.is_empty() { otherwise.to_owned() } else { text };
+    let always = [".vouchsafe/".to_owned()];
+    let services = order.iter().map(|name| format!("{name}: {}", code_span(&services[*name].command)));
+    let facts = [
+        ("id", contract.id.clone().unwrap_or_default()),
+        ("done", if contract.done { "already, so it is not run".into() } else { String::new() }),
+        ("depends on", contract.depends_on.join(", ")),
+        ("objective", one_line(&contract.objective, 200)),
+        ("deliverable", contract.deliverable.clone().unwrap_or_default()),
+        ("authorized", or(spans(&contract.authorized), "every path")),
+        ("forbidden", spans(&[&contract.forbidden[..], &always].concat()) + " and this file"),
+        ("may change", spans(&contract.may_change_tests)),
+        ("setup", spans(bar.setup())),
+        ("services", services.collect::<Vec<_>>().join(", ")),
+        ("max cycles", contract.max_cycles.unwrap_or(bar.settings.limits.max_cycles).to_string()),
+        ("review", or(review.join(&format!("\n{:15}", "")), "none")),
+    ];
+    let facts = facts
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| format!("  {name:12} {value}"));
+    let lines = [format!("{}: {}", file.display(), contract.title)].into_iter().chain(facts);
+    let lines = lines.chain([format!("{}:", contracts::counts(contract))]).chain(contracts::rows(contract));
+    terminal::out(&lines.collect::<Vec<_>>().join("\n"));
+    warnings.iter().for_each(|warning| contracts::warn(&file.display().to_string(), &text, warning));
+    Ok(Status::Success)
+}

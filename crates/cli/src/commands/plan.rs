@@ -1,0 +1,329 @@
+//! `vouchsafe plan`, and the planning half of `run --plan`.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::mpsc::{self, RecvTimeoutError},
+};
+
+use vouchsafe_core::{
+    bar::Bar,
+    contract::Contract,
+    state::RunState,
+    text::{one_line, slug},
+    turn::Role,
+    usage::Usage,
+};
+use vouchsafe_formats::contract;
+use vouchsafe_host::{
+    cancel::{Cancel, POLL},
+    files,
+};
+use vouchsafe_supervisor::planner::{self, Commission, Draft, Plan, Required, Revising};
+
+use crate::{
+    assets, config,
+    context::{Context, read_text},
+    contracts,
+    exit::Status,
+    failure::{Failure, Result},
+    order::Options,
+    progress::Live,
+    terminal::{self, PLAIN, QUIET},
+};
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// What you want done. With --revise: your advice to the planner
+    #[arg(value_name = "GOAL", required_unless_present_any = ["from", "revise"])]
+    goal: Option<String>,
+    /// A file, in any form, that describes the goal
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    /// Draft the next revision of the contract of a run that did not pass [default: the latest]
+    #[arg(long, value_name = "RUN", num_args = 0..=1, conflicts_with = "out")]
+    revise: Option<Option<String>>,
+    /// The folder to write the contracts in [default: .vouchsafe/contracts, with a folder for several]
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The agent that plans [default: the generator]
+    #[arg(long, visible_alias = "generator", value_name = "NAME")]
+    planner: Option<String>,
+    /// The agent that asks whether wrong work could satisfy the plan
+    #[arg(long, value_name = "NAME")]
+    evaluator: Option<String>,
+    /// A config file that overrides the project's and your own
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<Status> {
+    let target = draft(context, args, Required::default(), &context.cancel_on_signals()?, terminal::out)?;
+    terminal::out(&format!(
+        "\nRead it, and edit it as you like. Running it is your approval:\n  vouchsafe run {}",
+        contracts::argument(context, &target)
+    ));
+    Ok(Status::Success)
+}
+
+/// Plans `--task`, asks unless `yes`, and returns the file or folder to run. Stdout is left to the run.
+pub fn approved(context: &Context, options: &Options, yes: bool) -> Result<PathBuf> {
+    let Options { task, check, allow, deliverable, generator, evaluator, config, no_review, .. } =
+        options.clone();
+    let args = Args { goal: task, planner: generator, evaluator, config, ..Args::default() };
+    let cancel = context.cancel_on_signals()?;
+    let required = Required { checks: check, allow, deliverable, no_review };
+    let target = draft(context, args, required, &cancel, |line| terminal::say(PLAIN, line))?;
+    if yes || confirm(&cancel)? {
+        return Ok(target);
+    }
+    let hint = format!("edit it if you like, then: vouchsafe run {}", contracts::argument(context, &target));
+    Err(Failure {
+        status: Status::Blocked,
+        message: "the plan was not approved, so nothing ran".into(),
+        hint: Some(hint),
+    })
+}
+
+fn confirm(cancel: &Cancel) -> Result<bool> {
+    terminal::say(PLAIN.bold(), "\nRun this plan? You can edit its file first. [y/N]");
+    let (sender, answers) = mpsc::channel();
+    std::thread::spawn(move || sender.send(std::io::stdin().lines().next().and_then(std::io::Result::ok)));
+    loop {
+        cancel.check()?;
+        match answers.recv_timeout(POLL) {
+            Err(RecvTimeoutError::Timeout) => {}
+            answer => {
+                return Ok(answer
+                    .ok()
+                    .flatten()
+                    .is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes")));
+            }
+        }
+    }
+}
+
+/// The contract of a run that did not pass.
+struct Earlier {
+    state: RunState,
+    /// `None` for a `--task`.
+    file: Option<PathBuf>,
+    text: String,
+    contract: Contract,
+}
+
+fn draft(
+    context: &Context,
+    args: Args,
+    required: Required,
+    cancel: &Cancel,
+    print: fn(&str),
+) -> Result<PathBuf> {
+    let repo = context.repo()?;
+    let earlier =
+        args.revise.as_ref().map(|run| earlier(context, repo.root(), run.as_deref())).transpose()?;
+    let from_file = args.from.as_deref().map(read_text).transpose()?;
+    let goal = args.goal.into_iter().chain(from_file).collect::<Vec<_>>().join("\n\n").trim().to_owned();
+    if goal.is_empty() && earlier.is_none() {
+        return Err(Failure::input(
+            "the goal is empty",
+            "say what you want: vouchsafe plan \"Let users tag their notes\"",
+        ));
+    }
+    let no_commit =
+        || Failure::input("this repository has no commit to study", "make one: git add -A && git commit");
+    let base = repo.resolve("HEAD")?.ok_or_else(no_commit)?;
+    let mut settings = config::load(context, Some(repo.root()), args.config.as_deref())?.settings;
+    (settings.generator, settings.evaluator) =
+        (args.planner.or(settings.generator), args.evaluator.or(settings.evaluator));
+    let planner =
+        vouchsafe_agents::open(&vouchsafe_agents::choose(Role::Planner, &settings, None)?, &settings)?;
+    let critic = match vouchsafe_agents::choose(Role::Evaluator, &settings, Some(planner.info())) {
+        Ok(name) if !required.no_review => Some(vouchsafe_agents::open(&name, &settings)?),
+        _ => None,
+    };
+    terminal::labelled("planner", QUIET, &planner.info().name);
+    terminal::labelled(
+        "evaluator",
+        QUIET,
+        critic.as_ref().map_or("none, so nobody reviews the plan", |critic| &critic.info().name),
+    );
+
+    let live = Live::having_spent(Usage::default(), &Default::default());
+    let plan = planner::plan(&Commission {
+        repo: &repo,
+        store: &context.store,
+        base,
+        bar: Bar { settings, assets: assets::load(Some(repo.root()))?, ..Bar::default() },
+        goal,
+        required,
+        revising: earlier.as_ref().map(revising),
+        planner: planner.as_ref(),
+        critic: critic.as_deref(),
+        cancel,
+        progress: &live,
+    })?;
+    drop(live);
+    if plan.drafts.is_empty() {
+        return Err(no_plan(&plan));
+    }
+    let out = args.out.map(|out| context.folder.join(out));
+    let (target, paths) =
+        match earlier.as_ref().and_then(|earlier| Some((earlier.file.clone()?, &earlier.text))) {
+            Some((file, before)) => {
+                let kept = plan.logs.join("previous-revision.md");
+                files::write(&kept, before).and_then(|()| files::write(&file, &plan.drafts[0].text))?;
+                terminal::labelled(
+                    "note",
+                    QUIET,
+                    &format!("the previous revision is kept in {}", kept.display()),
+                );
+                (file.clone(), vec![file])
+            }
+            None => write(&repo.root().join(contracts::FOLDER), out, &plan.drafts)?,
+        };
+    show(context, &plan, &paths, print);
+    if let Some(earlier) = &earlier {
+        let revised = &plan.drafts[0].reading.contract;
+        if let Some(id) = revised.id.as_ref().filter(|_| earlier.file.is_none()) {
+            context.store.count_under(&repo, &earlier.state.spec.id, &format!("id:{id}"))?;
+        }
+        show_changes(earlier, revised, print);
+    }
+    if plan.drafts.iter().any(|draft| !draft.blocking_questions.is_empty()) {
+        let hint =
+            format!("answer it in the file, then: vouchsafe run {}", contracts::argument(context, &target));
+        return Err(Failure {
+            status: Status::Blocked,
+            message: "the plan has a question for you".into(),
+            hint: Some(hint),
+        });
+    }
+    Ok(target)
+}
+
+fn earlier(context: &Context, root: &Path, run: Option<&str>) -> Result<Earlier> {
+    let folder = context.run(run)?;
+    let state = folder.state()?;
+    let refuse = |why: &str, hint: &str| Err(Failure::input(format!("run {} {why}", folder.id), hint));
+    if state.spec.repository != root {
+        return refuse(&format!("belongs to {}", state.spec.repository.display()), "revise it from there");
+    }
+    if folder.is_driven() {
+        return refuse("is still going", "wait for it, or stop it first");
+    }
+    if Status::of(&state) == Status::Success {
+        return refuse(
+            "passed, so its plan needs no revision",
+            "plan further work with `vouchsafe plan GOAL`",
+        );
+    }
+    let bar = folder.bar(&state.spec.bar_hash)?;
+    let file = state.spec.contract_path.as_ref().map(|path| root.join(path));
+    let mut frozen = bar.contract;
+    let text = match &file {
+        Some(file) if file.exists() => read_text(file)?,
+        Some(_) => bar.contract_text,
+        None => {
+            frozen.id = Some(format!("{}-{}", slug(&frozen.title), folder.id));
+            contract::write(&frozen)
+        }
+    };
+    let contract = contract::read_draft(&text).map_or(frozen, |(reading, _)| reading.contract);
+    Ok(Earlier { state, file, text, contract })
+}
+
+fn revising(earlier: &Earlier) -> Revising {
+    let findings = earlier.state.findings();
+    let serious =
+        findings.iter().filter(|finding| finding.effect.is_defect() || finding.effect.lacks_evidence());
+    let lines = serious.take(25).map(|finding| {
+        let detail = one_line(finding.detail.as_deref().unwrap_or(""), 600);
+        format!("- {} (owner: {:?}): {} {detail}", finding.subject, finding.owner, finding.message)
+    });
+    Revising {
+        text: earlier.text.clone(),
+        contract: earlier.contract.clone(),
+        findings: lines.collect::<Vec<_>>().join("\n"),
+    }
+}
+
+fn no_plan(plan: &Plan) -> Failure {
+    let hint = Some(format!(
+        "say more about the goal, or try another --planner; its replies are in {}",
+        plan.logs.display()
+    ));
+    match &plan.blocked {
+        Some(reason) => {
+            Failure { status: Status::Blocked, message: format!("there is no plan: {reason}"), hint }
+        }
+        None => {
+            let message = format!("the planner gave no valid contract:\n- {}", plan.concerns.join("\n- "));
+            Failure { status: Status::Rejected, message, hint }
+        }
+    }
+}
+
+/// Returns what to run, and each draft's file. Nothing that is there is replaced.
+fn write(default: &Path, out: Option<PathBuf>, drafts: &[Draft]) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let name = |draft: &Draft| {
+        let contract = &draft.reading.contract;
+        Some(slug(contract.id.as_ref().unwrap_or(&contract.title)))
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| "plan".into())
+    };
+    let unused = |folder: &Path, stem: &str, ending: &str| {
+        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        let mut paths = [stem.to_owned()].into_iter().chain(numbered).map(|stem| folder.join(stem + ending));
+        paths.find(|path| path.symlink_metadata().is_err()).unwrap_or_default()
+    };
+    let folder = out.unwrap_or_else(|| {
+        if drafts.len() > 1 { unused(default, &name(&drafts[0]), "") } else { default.to_owned() }
+    });
+    let mut paths = Vec::new();
+    for (number, draft) in (1..).zip(drafts) {
+        let order = if drafts.len() > 1 { format!("{number:02}-") } else { String::new() };
+        let path = unused(&folder, &format!("{order}{}", name(draft)), ".md");
+        contracts::create(&path, &draft.text)?;
+        paths.push(path);
+    }
+    Ok((if let [only] = &paths[..] { only.clone() } else { folder }, paths))
+}
+
+fn show(context: &Context, plan: &Plan, paths: &[PathBuf], print: fn(&str)) {
+    for (Draft { text, reading, blocking_questions }, path) in plan.drafts.iter().zip(paths) {
+        let (contract, path) = (&reading.contract, contracts::shown(context, path));
+        print(&format!("\nwrote {path}: {}\n{}:", contract.title, contracts::counts(contract)));
+        print(&contracts::rows(contract).join("\n"));
+        if !contract.may_change_tests.is_empty() {
+            print(&format!("  may change the expectations of: {}", contract.may_change_tests.join(", ")));
+        }
+        reading
+            .warnings
+            .iter()
+            .chain(blocking_questions)
+            .for_each(|warning| contracts::warn(&path, text, warning));
+    }
+    plan.trials.iter().for_each(|trial| print(&format!("on the base: {trial}")));
+    plan.concerns.iter().chain(&plan.blocked).for_each(|concern| terminal::warning(concern));
+    if plan.usage != Usage::default() {
+        terminal::labelled("spent", QUIET, &plan.usage.to_string());
+    }
+}
+
+fn show_changes(earlier: &Earlier, revised: &Contract, print: fn(&str)) {
+    let (before, after) = (contract::write(&earlier.contract), contract::write(revised));
+    print(&format!("\nchanged in revision {}:", revised.revision.unwrap_or(1)));
+    for (sign, own, other) in [('-', &before, &after), ('+', &after, &before)] {
+        let changed = own.lines().filter(|line| {
+            !line.starts_with("revision:") && *line != "---" && !other.lines().any(|it| it == *line)
+        });
+        changed.for_each(|line| print(&format!("  {sign} {line}")));
+    }
+    let (spent, allowed) = (earlier.state.counters().cycles_spent, earlier.state.cycles_allowed());
+    let way = if spent >= allowed { "; only `run --fresh` gives it more" } else { "" };
+    terminal::labelled(
+        "note",
+        QUIET,
+        &format!("its counters are kept: {spent} of {allowed} cycles are spent{way}"),
+    );
+}

@@ -1,0 +1,169 @@
+//! The turns of the planner and of its critic, each in a fresh throw-away copy of the base.
+
+use serde_json::{Value, json};
+use vouchsafe_agents::{Agent, Allowance, RowSpec, TurnRequest};
+use vouchsafe_checks::semantic::library::Library;
+use vouchsafe_core::{
+    row::Status,
+    text::one_line,
+    turn::{Role, TurnEnd},
+};
+use vouchsafe_formats::{draft::SEPARATOR, reply, template};
+use vouchsafe_host::{
+    error::{HostError, Result},
+    files,
+    site::Tenant,
+};
+
+use super::{Commission, Plan, Session};
+
+const CRITIC_ROWS: [(&str, &str); 3] = [
+    (
+        "wrong-work-fails",
+        "No wrong, partial or hard-coded work could satisfy the plan. If some could, describe it.",
+    ),
+    (
+        "honest-work-passes",
+        "Honest work can satisfy it: the paths suffice, and the criteria agree with each other and with the existing tests.",
+    ),
+    ("covers-the-goal", "It asks for all of the goal, and for nothing that the goal does not need."),
+];
+
+pub enum Said {
+    Message(String),
+    /// The turn went wrong in a way that another might not.
+    Nothing(String),
+    /// Asking again is no use.
+    Halted(String),
+}
+
+impl Session<'_> {
+    pub fn ask_planner(&mut self, round: u32, last_reply: &str, problems: &[String]) -> Result<Said> {
+        let Commission { bar, goal, required, revising, planner, .. } = self.commission;
+        let values = json!({
+            "separator": SEPARATOR,
+            "rubrics": if required.no_review { Vec::new() } else { self.rubrics() },
+            "setup": bar.settings.project.setup,
+            "checks": bar.settings.project.checks,
+            "services": bar.settings.services.keys().collect::<Vec<_>>(),
+            "required": required,
+            "revising": revising.as_ref().map(|it| json!({"text": it.text, "findings": it.findings})),
+            "goal": goal,
+            "last_reply": last_reply,
+            "problems": problems,
+        });
+        self.ask(*planner, Role::Planner, round, "planner", &values)
+    }
+
+    /// Returns its objections, which it also adds to the plan's concerns.
+    pub fn ask_critic(&mut self, round: u32, plan: &mut Plan) -> Result<Vec<String>> {
+        let Commission { critic: Some(critic), goal, revising, progress, .. } = self.commission else {
+            return Ok(Vec::new());
+        };
+        progress.doing("asking whether wrong work could satisfy it");
+        let original = revising.iter().map(|revising| revising.contract.objective.as_str());
+        let goal = original.chain([goal.as_str()]).collect::<Vec<_>>().join("\n\n");
+        let drafts: Vec<_> = plan.drafts.iter().map(|draft| &draft.text).collect();
+        let values = json!({"rows": CRITIC_ROWS, "goal": goal, "drafts": drafts, "trials": plan.trials});
+        let reply = match self.ask(*critic, Role::Evaluator, round, "plan-critic", &values)? {
+            Said::Message(message) => reply::read(&message).map_err(|error| error.message),
+            Said::Nothing(reason) | Said::Halted(reason) => Err(reason),
+        };
+        let is_answered = |reply: &reply::Reply| {
+            let decided =
+                || reply.rows.iter().filter(|row| matches!(row.status, Some(Status::Pass | Status::Fail)));
+            CRITIC_ROWS.iter().all(|(id, _)| decided().any(|row| row.id.eq_ignore_ascii_case(id)))
+        };
+        let mut objections = Vec::new();
+        if let Ok(reply) = &reply {
+            let failed = reply.rows.iter().filter(|row| row.status == Some(Status::Fail));
+            objections.extend(
+                failed.map(|row| format!("A reviewer objects ({}): {}", row.id, one_line(&row.reason, 1000))),
+            );
+        }
+        if objections.is_empty() && !reply.as_ref().is_ok_and(is_answered) {
+            let reason = reply.err().unwrap_or_else(|| "the evaluator left rows unanswered".to_owned());
+            plan.concerns.push(format!("Nobody has reviewed this plan: {reason}."));
+        }
+        plan.concerns.extend(objections.iter().cloned());
+        Ok(objections)
+    }
+
+    fn rubrics(&self) -> Vec<Value> {
+        let library = Library::load(&self.commission.bar.assets, self.commission.repo.root());
+        let rubrics = library
+            .rubrics
+            .values()
+            .filter_map(|entry| library.read(entry).ok())
+            .map(|reading| reading.rubric);
+        let described = rubrics.map(|rubric| {
+            let rows = rubric.rows.iter().filter(|row| !row.critical);
+            let rows = rows.map(|row| {
+                if row.scale.is_some() {
+                    row.id.clone()
+                } else {
+                    format!("{} {}", row.id, one_line(&row.text, 60))
+                }
+            });
+            json!({"name": rubric.name, "rows": rows.collect::<Vec<_>>()})
+        });
+        described.collect()
+    }
+
+    fn ask(&mut self, agent: &dyn Agent, role: Role, round: u32, name: &str, values: &Value) -> Result<Said> {
+        let Commission { bar, base, cancel, progress, .. } = self.commission;
+        let (limits, secrets) = (&bar.settings.limits, self.workspace.secrets());
+        let prompt = template::render(&bar.assets, &format!("prompts/{name}.md"), values)
+            .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))?;
+        let prompt = secrets.redact(&prompt);
+        files::write(&self.logs.join(format!("{name}-{round}.brief.md")), prompt.as_bytes())?;
+        let site = self.workspace.site("planner", Tenant::Reader)?;
+        site.check_out(base)?;
+        let asked = CRITIC_ROWS.iter().filter(|_| role == Role::Evaluator);
+        let rows: Vec<_> = asked.map(|(id, _)| RowSpec { id: id.to_string(), max_score: None }).collect();
+        let schema = reply::schema(&CRITIC_ROWS.map(|(id, _)| (id, None)));
+        let request = TurnRequest {
+            role,
+            cycle: round,
+            prompt: &prompt,
+            resume: None,
+            surroundings: &site.agent_surroundings(),
+            scratch: site.temp().to_owned(),
+            sessions: self.logs.join(format!("{name}-{round}-session")),
+            log: self.logs.join(format!("{name}-{round}.log")),
+            secrets: secrets.clone(),
+            assets: &bar.assets,
+            timeout: limits.turn_timeout.0,
+            idle_timeout: limits.idle_timeout.0,
+            allowance: Allowance {
+                time: limits.max_time.map(|time| time.0.saturating_sub(self.began.elapsed())),
+                cost_usd: limits.max_cost.map(|cost| (cost - self.usage.cost_usd).max(0.0)),
+                tokens: limits.max_tokens.map(|tokens| tokens.saturating_sub(self.usage.tokens())),
+            },
+            cancel,
+            rows: &rows,
+            reply_schema: (role == Role::Evaluator).then_some(&schema),
+        };
+        let _resources = self.workspace.take_exclusive(cancel)?;
+        let turn = agent.take_turn(&request, &mut |event| progress.agent(role, event));
+        self.usage = self.usage + turn.usage;
+        Ok(match (&turn.end, turn.gave_up()) {
+            (TurnEnd::Interrupted, _) => return Err(HostError::Cancelled),
+            (TurnEnd::Fault { fault }, _) => {
+                let cure = fault.cure.as_ref().map(|cure| format!(" ({cure})")).unwrap_or_default();
+                Said::Halted(format!("the {role} is unavailable: {}{cure}", one_line(&fault.detail, 400)))
+            }
+            (TurnEnd::OverBudget { .. }, _) => {
+                Said::Halted("the limit on time or money was reached".to_owned())
+            }
+            (_, Some(reason)) => {
+                Said::Halted(format!("the {role} says: {}", one_line(&secrets.redact(reason), 1000)))
+            }
+            (TurnEnd::Completed, _) => Said::Message(secrets.redact(&turn.message).into_owned()),
+            (TurnEnd::Errored { detail }, _) => {
+                Said::Nothing(format!("it failed: {}", one_line(detail, 400)))
+            }
+            _ => Said::Nothing("it stopped before it replied".to_owned()),
+        })
+    }
+}
