@@ -56,17 +56,20 @@ pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError
         adapter,
         prices: agent.prices,
         limits: settings.limits.clone(),
+        belongings: presets::of(&agent).map(|preset| &preset.belongings),
+        state: agent.state,
     }))
 }
 
 /// Refuses a limit on cost or tokens that this agent gives us no means to hold it to.
-pub fn check_budget(name: &str, settings: &Settings) -> Result<(), OpenError> {
+pub(crate) fn check_budget(role: Role, name: &str, settings: &Settings) -> Result<(), OpenError> {
     let agent = look_up(name, settings)?;
     let limits = &settings.limits;
     let tells_cost = agent.prices.is_some() || presets::of(&agent).is_some_and(|preset| preset.reports_cost);
     let is_free = agent.prices.is_some_and(|prices| prices.input == 0.0 && prices.output == 0.0);
     if agent.kind == AgentKind::Command
-        && ((limits.max_cost.is_some() && !is_free) || limits.max_tokens.is_some())
+        && ((limits.max_cost.is_some() && !is_free)
+            || (limits.max_tokens.is_some() && role == Role::Generator))
     {
         Err(OpenError::new(
             format!(

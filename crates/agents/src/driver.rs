@@ -10,12 +10,13 @@ use vouchsafe_core::{
     text::one_line,
     turn::{AgentInfo, Fault, FaultKind, Role, Turn, TurnEnd},
 };
-use vouchsafe_host::log::Log;
+use vouchsafe_host::{error, files, log::Log, sandbox::Confinement};
 
 use crate::{
     Agent, Observer, TurnRequest,
     adapter::{Adapter, Call, Stop},
     fault,
+    lodging::Belongings,
     set_aside::{self, AgentFiles},
     watch::Watch,
 };
@@ -28,10 +29,13 @@ const MAX_DOUBTFUL_RETRIES: u32 = 2;
 const MAX_NAMED_FILES: usize = 30;
 const WAKE_FILE: &str = "retry-now";
 
-/// Cuts short the wait of the turn whose [`TurnRequest::sessions`] is `sessions`, from any process.
-pub fn retry_now(sessions: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(sessions)?;
-    fs::write(sessions.join(WAKE_FILE), "")
+/// Cuts short the wait of any turn whose [`TurnRequest::sessions`] lies in `folder`, from any process.
+pub fn retry_now(folder: &Path) -> error::Result<()> {
+    files::replace(&folder.join(WAKE_FILE), Timestamp::now().to_string())
+}
+
+fn latest_wake_call(sessions: &Path) -> Option<Vec<u8>> {
+    sessions.ancestors().find_map(|folder| fs::read(folder.join(WAKE_FILE)).ok())
 }
 
 pub(crate) struct Driver {
@@ -39,6 +43,9 @@ pub(crate) struct Driver {
     pub adapter: Box<dyn Adapter>,
     pub prices: Option<Prices>,
     pub limits: Limits,
+    pub belongings: Option<&'static Belongings>,
+    /// More paths that the agent may write.
+    pub state: Vec<String>,
 }
 
 impl Agent for Driver {
@@ -47,7 +54,12 @@ impl Agent for Driver {
     }
 
     fn take_turn(&self, request: &TurnRequest, observer: Observer) -> Turn {
-        let log = match Log::append_to(&request.log, request.secrets.clone()) {
+        let mut surroundings = request.surroundings.clone();
+        let log = self
+            .lend(&mut surroundings.confinement, &request.scratch)
+            .and_then(|()| Log::append_to(&request.log, request.secrets.clone()));
+        let request = &TurnRequest { surroundings: &surroundings, ..request.clone() };
+        let log = match log {
             Ok(log) => log,
             Err(error) => {
                 return Turn { end: TurnEnd::Fault { fault: fault::of_machine(error) }, ..Turn::default() };
@@ -63,6 +75,40 @@ impl Agent for Driver {
 }
 
 impl Driver {
+    /// Opens to the agent its scratch folder, its login and the state that its config names.
+    fn lend(&self, confinement: &mut Confinement, scratch: &Path) -> error::Result<()> {
+        files::create_private(scratch)?;
+        let Confinement::Landlock(policy, home) = confinement else { return Ok(()) };
+        let state: Vec<_> = self.state.iter().map(|path| home.user.expand(path)).collect();
+        state
+            .iter()
+            .filter_map(|real| home.user.usual_place(real))
+            .try_for_each(|usual| home.link(&usual))?;
+        for real in
+            state.into_iter().chain(self.belongings.map(|belongings| home.user.locate(belongings.login)))
+        {
+            policy.readable.push(real.clone());
+            policy.writable.push(real);
+        }
+        // The agent may have made its scratch folder a link, and a rule on a link is a rule on its target.
+        if !policy.writable.iter().any(|folder| scratch.starts_with(folder)) {
+            policy.writable.push(scratch.to_owned());
+        }
+        Ok(())
+    }
+
+    fn lodged(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
+        let (Some(belongings), Confinement::Landlock(_, home)) =
+            (self.belongings, &watch.request.surroundings.confinement)
+        else {
+            return self.attempt(call, watch);
+        };
+        belongings.move_in(home).map_err(fault::of_machine)?;
+        let result = self.attempt(call, watch);
+        belongings.move_out(home).map_err(fault::of_machine)?;
+        result
+    }
+
     /// One attempt, during which nothing that a generator planted is loaded.
     fn attempt(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
         let request = watch.request;
@@ -100,7 +146,7 @@ impl Driver {
         let mut new_sessions = 0;
         loop {
             watch.check()?;
-            let result = self.attempt(Call { session: session.as_deref(), message }, watch);
+            let result = self.lodged(Call { session: session.as_deref(), message }, watch);
             let progressed = watch.end_attempt();
             let result = result.map_err(|stop| match stop {
                 Stop::Doubtful(fault) if patience.doubts_again(progressed) => fault.into(),
@@ -123,11 +169,16 @@ impl Driver {
                 }
                 Err(Stop::End(TurnEnd::Fault { fault })) => {
                     let Some(delay) = patience.delay_after(&fault, progressed, watch.time_allowed()) else {
-                        return Err(TurnEnd::Fault { fault });
+                        let reset = fault.retry_at.filter(|_| fault.kind == FaultKind::UsageLimit);
+                        let detail = reset
+                            .iter()
+                            .fold(fault.detail, |detail, at| format!("{detail} (it resets at {at:.0})"));
+                        return Err(TurnEnd::Fault { fault: Fault { detail, ..fault } });
                     };
-                    let wake = request.sessions.join(WAKE_FILE);
-                    let _ = fs::remove_file(&wake);
-                    watch.pause(delay, &fault.detail, || fs::remove_file(&wake).is_ok())?;
+                    let earlier_call = latest_wake_call(&request.sessions);
+                    watch.pause(delay, &fault.detail, || {
+                        latest_wake_call(&request.sessions) != earlier_call
+                    })?;
                     if let Some(id) = watch.session().filter(|_| progressed) {
                         session = Some(id.to_owned());
                         message = request.assets.get("prompts/agent/go-on.md").unwrap_or(message);

@@ -9,6 +9,8 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::process::Spec;
 
+use crate::lodging::Belongings;
+
 pub struct Preset {
     pub name: &'static str,
     pub kind: AgentKind,
@@ -20,6 +22,7 @@ pub struct Preset {
     pub(crate) reports_cost: bool,
     /// Whether the tokens that it reports cover the whole turn, and not just the last request.
     pub(crate) counts_whole_turn: bool,
+    pub(crate) belongings: Belongings,
     pub(crate) adjust: fn(&mut Spec, Role),
 }
 
@@ -30,6 +33,23 @@ pub const PRESETS: &[Preset] = &[
         command: &["claude"],
         package: "@anthropic-ai/claude-code",
         tested: "2.1.358",
+        belongings: Belongings {
+            folder: ".claude",
+            settings: &[
+                "settings.json",
+                "skills",
+                "agents",
+                "commands",
+                "hooks",
+                "rules",
+                "plugins",
+                "output-styles",
+                "scripts",
+            ],
+            sessions: &["projects", "todos", "tasks", "plans"],
+            copied: &[".claude.json", ".claude/.claude.json"],
+            login: ".claude/.credentials.json",
+        },
         reports_cost: true,
         counts_whole_turn: true,
         adjust: |_, _| {},
@@ -40,6 +60,13 @@ pub const PRESETS: &[Preset] = &[
         command: &["codex"],
         package: "@openai/codex",
         tested: "0.177.3",
+        belongings: Belongings {
+            folder: ".codex",
+            settings: &["hooks.json", "hooks", "skills", "rules", "prompts", "agents", "plugins", ".env"],
+            sessions: &["sessions", "state_", "thread_"],
+            copied: &[],
+            login: ".codex/auth.json",
+        },
         reports_cost: false,
         counts_whole_turn: true,
         adjust: |_, _| {},
@@ -50,6 +77,27 @@ pub const PRESETS: &[Preset] = &[
         command: &["opencode", "acp"],
         package: "opencode-ai",
         tested: "1.19.5",
+        belongings: Belongings {
+            folder: ".config/opencode",
+            settings: &[
+                "opencode.json",
+                "opencode.jsonc",
+                "config.json",
+                "agent",
+                "agents",
+                "command",
+                "commands",
+                "plugin",
+                "plugins",
+                "skill",
+                "skills",
+                "tool",
+                "tools",
+            ],
+            sessions: &[],
+            copied: &[".config/opencode/package.json"],
+            login: ".local/share/opencode/auth.json",
+        },
         reports_cost: true,
         counts_whole_turn: false,
         adjust: opencode,
@@ -60,9 +108,16 @@ pub const PRESETS: &[Preset] = &[
         command: &["gemini", "--acp"],
         package: "@google/gemini-cli",
         tested: "0.72.0",
+        belongings: Belongings {
+            folder: ".gemini",
+            settings: &["settings.json", "commands", "extensions", "skills", "hooks", "agents", "policies"],
+            sessions: &["tmp", "history", "projects.json"],
+            copied: &[".gemini/.env", ".gemini/google_accounts.json"],
+            login: ".gemini/oauth_creds.json",
+        },
         reports_cost: false,
         counts_whole_turn: true,
-        adjust: |spec, _| spec.args.push("--skip-trust".into()),
+        adjust: gemini,
     },
 ];
 
@@ -84,5 +139,13 @@ fn opencode(spec: &mut Spec, role: Role) {
                                 "read": "allow", "grep": "allow", "glob": "allow"});
         spec.env.insert("OPENCODE_PERMISSION".into(), permission.to_string().into());
         spec.env.insert("OPENCODE_DISABLE_PROJECT_CONFIG".into(), "1".into());
+    }
+}
+
+/// Only in a trusted folder does it load the project's hooks and servers.
+fn gemini(spec: &mut Spec, role: Role) {
+    spec.args.push("--skip-trust".into());
+    if role == Role::Generator {
+        spec.env.insert("GEMINI_CLI_TRUST_WORKSPACE".into(), "true".into());
     }
 }

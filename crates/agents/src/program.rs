@@ -160,6 +160,7 @@ impl Running {
 
     fn keep_stderr(&mut self, text: &str, watch: &mut Watch) {
         watch.note(text);
+        watch.explain_denial(text);
         let lines: Vec<_> =
             text.lines().rev().filter(|line| !line.trim().is_empty()).take(KEPT_STDERR_LINES).collect();
         self.stderr.extend(lines.iter().rev().map(|line| one_line(&watch.request.secrets.redact(line), 300)));

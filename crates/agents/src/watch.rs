@@ -49,6 +49,7 @@ pub(crate) struct Watch<'a> {
     commands: VecDeque<(String, AgentCommand)>,
     repetition: Repetition,
     stuck_on: Option<String>,
+    last_denial: Option<String>,
 }
 
 struct OpenCall {
@@ -89,6 +90,7 @@ impl<'a> Watch<'a> {
             commands: VecDeque::new(),
             repetition: Repetition::default(),
             stuck_on: None,
+            last_denial: None,
         }
     }
 
@@ -238,6 +240,9 @@ impl<'a> Watch<'a> {
         if !output.trim().is_empty() {
             self.note(&clip(&self.request.secrets.redact(output), LOGGED_OUTPUT_CHARS));
         }
+        if failed != Some(false) {
+            self.explain_denial(output);
+        }
         if let Some((_, command)) = self.commands.iter_mut().rev().find(|(known, _)| known == id) {
             command.failed = command.failed.or(failed);
         }
@@ -263,6 +268,15 @@ impl<'a> Watch<'a> {
         self.emit(AgentEvent::Notice { text: self.masked(text, 2 * SUMMARY_CHARS) });
     }
 
+    /// Tells the user, once for each, of what the sandbox refused.
+    pub fn explain_denial(&mut self, output: &str) {
+        let denial = self.request.surroundings.confinement.explain(output);
+        if let Some(denial) = denial.filter(|denial| self.last_denial.as_ref() != Some(denial)) {
+            self.notice(&denial);
+            self.last_denial = Some(denial);
+        }
+    }
+
     /// Writes to the log only.
     pub fn note(&mut self, text: &str) {
         self.log.line(printable(text).trim_end_matches('\n'));
@@ -272,6 +286,7 @@ impl<'a> Watch<'a> {
     pub fn finish(self, end: TurnEnd, message: String, shows_commands: bool) -> Turn {
         Turn {
             end,
+            stand_in: None,
             message,
             usage: self.usage(),
             session: self.session,

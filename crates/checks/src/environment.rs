@@ -9,7 +9,7 @@ use vouchsafe_core::{
     id::Oid,
     text::code_span,
 };
-use vouchsafe_host::{error::Result, git::is_tool_cache, process::find_program, site::Site};
+use vouchsafe_host::{error::Result, git::is_tool_cache, process::find_program, sandbox, site::Site};
 
 use crate::{Bench, output::with_excerpt};
 
@@ -76,6 +76,16 @@ pub fn failed_setup(run: &CommandRun) -> Finding {
     Finding::new(Layer::Deterministic, Effect::Unavailable, "setup-failed", "setup", message).with_detail(&run.excerpt).with_action(
         "Make `setup` work in a fresh clone. Ignored files that it needs go in `[project] copy`, and tokens in `[project] env`.",
     )
+}
+
+/// When the sandbox refused a command the same thing on the base, the work is not to blame.
+pub fn denied(run: &CommandRun, on_base: Option<&CommandRun>) -> Option<Finding> {
+    // The path may be a new temporary name each time; the folder to allow is not.
+    let cure = |run: &CommandRun| Some(sandbox::denial_in(&run.log)?.rsplit_once(". To allow")?.1.to_owned());
+    let cure = cure(run).filter(|own| on_base.and_then(cure).as_ref() == Some(own))?;
+    let message = format!("The sandbox keeps {} from working, on the base too.", code_span(&run.command));
+    let finding = Finding::new(Layer::Deterministic, Effect::Unavailable, "sandbox-denied", &run.id, message);
+    Some(finding.with_detail(&run.excerpt).with_action(format!("To allow{cure}, then start the run again.")))
 }
 
 pub fn missing(criterion: &str, program: &str) -> Finding {

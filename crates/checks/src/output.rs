@@ -24,5 +24,10 @@ pub fn with_excerpt(mut run: CommandRun) -> CommandRun {
     }
     // The generator must look for these files in its own worktree, not in ours.
     run.excerpt = excerpt.finish().replace(&format!("{}/", run.folder.display()), "");
+    if let Some(denial) =
+        vouchsafe_host::sandbox::denial_in(&run.log).filter(|denial| !run.excerpt.contains(denial))
+    {
+        run.excerpt += &format!("\n{}{denial}", vouchsafe_host::sandbox::NOTE);
+    }
     run
 }

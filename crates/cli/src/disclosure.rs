@@ -55,6 +55,10 @@ pub fn show_choices(desk: &Desk, order: &Order) {
             format!("{key} {}{source}", in_force[key].to_string().trim_matches('"'))
         });
     terminal::labelled("limits", QUIET, &limits.collect::<Vec<_>>().join(", "));
+    let sandbox = &order.bar.settings.sandbox;
+    if let Ok(enforcement) = vouchsafe_host::sandbox::Enforcement::of(sandbox) {
+        terminal::labelled("sandbox", QUIET, &enforcement.describe(sandbox));
+    }
     order.notices.iter().for_each(|notice| terminal::labelled("note", QUIET, notice));
 }
 
@@ -69,6 +73,7 @@ pub fn show_reach(desk: &Desk, order: &Order) -> Result<()> {
     });
     let standing = [
         ("set up each worktree with", commands(order.bar.setup().iter().collect())),
+        ("pass to checks", [&order.bar.settings.sandbox.pass_env[..], &order.bar.contract.pass_env].concat()),
         ("copy into each worktree", copied.collect()),
         (
             "may reach these hosts, which are not this machine",

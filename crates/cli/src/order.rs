@@ -8,11 +8,12 @@ use vouchsafe_core::{
     contract::{Contract, Criterion, MAX_CYCLES},
     id::Oid,
     settings::Settings,
+    span::Span,
     text::one_line,
     turn::{AgentInfo, Role},
 };
 use vouchsafe_formats::{config::Config, contract};
-use vouchsafe_host::git::Repo;
+use vouchsafe_host::{git::Repo, sandbox::Enforcement};
 use vouchsafe_supervisor::Order;
 
 use crate::{
@@ -56,6 +57,15 @@ pub struct Options {
     /// How many attempts, the first included (1 to 10)
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(*MAX_CYCLES.end())))]
     pub max_cycles: Option<u32>,
+    /// Stop after this much time, such as 90m or 8h
+    #[arg(long, value_name = "TIME")]
+    pub max_time: Option<Span>,
+    /// Stop when agents have cost this many US dollars
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<f64>,
+    /// Stop when agents have used this many tokens, input and output together
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_tokens: Option<u64>,
     /// A config file that overrides the project's and your own
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -155,6 +165,7 @@ impl<'a> Desk<'a> {
         })?;
         let settings = self.settings_for(&contract);
         self.check_places(&settings, base)?;
+        Enforcement::of(&settings.sandbox)?;
         let generator = head.is_none().then(|| agent(Role::Generator, &settings, None)).transpose()?;
         let evaluator = contract
             .wants_review()
@@ -185,6 +196,12 @@ impl<'a> Desk<'a> {
         settings.evaluator = options.evaluator.clone().or(settings.evaluator);
         settings.limits.max_cycles =
             options.max_cycles.or(contract.max_cycles).unwrap_or(settings.limits.max_cycles);
+        settings.limits.max_time = options.max_time.or(settings.limits.max_time);
+        settings.limits.max_cost = options.max_cost.or(settings.limits.max_cost);
+        settings.limits.max_tokens = options.max_tokens.or(settings.limits.max_tokens);
+        settings.fallback_generator = contract.fallback_generator.clone().or(settings.fallback_generator);
+        settings.stronger_generator = contract.stronger_generator.clone().or(settings.stronger_generator);
+        settings.stronger_from_cycle = contract.stronger_from_cycle.or(settings.stronger_from_cycle);
         settings
     }
 
@@ -205,7 +222,13 @@ impl<'a> Desk<'a> {
     }
 }
 
+fn dollars(text: &str) -> std::result::Result<f64, &'static str> {
+    let amount =
+        text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.ok_or("give an amount above zero, such as 5 or 0.50")
+}
+
 fn agent(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<AgentInfo> {
     let name = vouchsafe_agents::choose(role, settings, generator)?;
-    Ok(vouchsafe_agents::open(&name, settings)?.info().clone())
+    Ok(vouchsafe_agents::open_as(role, &name, settings)?.info().clone())
 }

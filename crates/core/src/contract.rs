@@ -37,6 +37,12 @@ pub struct Contract {
     pub max_cycles: Option<u32>,
     /// `None`: `[project] setup` from the config.
     pub setup: Option<Vec<String>>,
+    /// Variables that checks get although they look like secrets.
+    pub pass_env: Vec<String>,
+    /// These three replace the config's keys of the same names.
+    pub fallback_generator: Option<String>,
+    pub stronger_generator: Option<String>,
+    pub stronger_from_cycle: Option<u32>,
     pub may_change_tests: Vec<String>,
     /// Patterns of tests, and IDs of criteria, that may pass at a second attempt.
     pub allow_flaky: Vec<String>,

@@ -32,6 +32,8 @@ pub struct RunSpec {
     pub limits: Limits,
     pub generator: Option<AgentInfo>,
     pub evaluator: Option<AgentInfo>,
+    /// What confined agents and checks, in a line.
+    pub sandbox: String,
     /// From earlier runs of this contract that did not pass.
     pub carried: Counters,
     /// Things that the user should know, such as that uncommitted changes are not included.

@@ -13,6 +13,12 @@ pub struct Settings {
     pub version: Option<u32>,
     pub generator: Option<String>,
     pub evaluator: Option<String>,
+    /// Takes a turn that the generator cannot take, for a provider's fault or a usage limit.
+    pub fallback_generator: Option<String>,
+    /// Takes the later cycles.
+    pub stronger_generator: Option<String>,
+    /// The first cycle that is the stronger generator's. Default: 3.
+    pub stronger_from_cycle: Option<u32>,
     pub agents: BTreeMap<String, AgentSettings>,
     pub project: Project,
     pub services: Services,
@@ -54,6 +60,9 @@ pub struct AgentSettings {
     /// How many requests to the model one turn may make.
     pub max_steps: Option<u32>,
     pub prices: Option<Prices>,
+    /// The user's files and folders that this agent may read and write in the sandbox.
+    #[serde(default)]
+    pub state: Vec<String>,
 }
 
 /// In US dollars for a million tokens.
@@ -124,6 +133,16 @@ impl Default for Limits {
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
     pub mode: SandboxMode,
+    /// More paths that can be written. Here and below, `~` is the home folder.
+    pub write: Vec<String>,
+    /// Paths that can be read although they would be hidden.
+    pub read: Vec<String>,
+    /// More paths that cannot be read.
+    pub hide: Vec<String>,
+    /// Variables that checks get although they look like secrets.
+    pub pass_env: Vec<String>,
+    /// A program and its arguments to run every command in, in place of Landlock.
+    pub wrapper: Vec<String>,
 }
 
 /// Ordered from loosest to strictest.

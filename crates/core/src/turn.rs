@@ -84,6 +84,8 @@ pub struct Turn {
     pub end: TurnEnd,
     /// The closing message.
     pub message: String,
+    /// The stronger or fallback generator, when that took the turn.
+    pub stand_in: Option<AgentInfo>,
     pub session: Option<String>,
     pub observed_model: Option<String>,
     pub usage: Usage,

@@ -8,6 +8,7 @@ pub mod files;
 pub mod git;
 pub mod log;
 pub mod process;
+pub mod sandbox;
 pub mod secrets;
 pub mod site;
 pub mod store;

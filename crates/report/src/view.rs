@@ -210,6 +210,14 @@ impl<'a> View<'a> {
         if spec.is_verify() {
             limits.push("How the work was made was not observed, so layer 3 does not apply.".into());
         }
+        for cycle in &self.state.cycles {
+            if let Some(agent) = cycle.turn.as_ref().and_then(|turn| turn.stand_in.as_ref()) {
+                limits.push(format!("Cycle {} was the work of {}.", cycle.number, code(&agent.name)));
+            }
+        }
+        if !spec.sandbox.is_empty() {
+            limits.push(format!("Sandbox: {}.", spec.sandbox));
+        }
         limits.push("The verdict is about one commit and what the contract asks of it. It is not permission to merge.".into());
         limits
     }

@@ -10,6 +10,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{
     error::{HostError, Result},
     git::Repo,
+    sandbox::Enforcement,
     site::Workspace,
     store::{Journal, RunFolder, Store},
 };
@@ -61,6 +62,7 @@ pub fn admit(store: &Store, order: Order) -> Result<Admission> {
         return Ok(Admission::Spent(earlier));
     }
 
+    let sandbox = Enforcement::of(&bar.settings.sandbox)?.describe(&bar.settings.sandbox);
     let folder = store.create_run()?;
     let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
     repo.keep(&folder.id.git_ref("base"), &base)?;
@@ -78,6 +80,7 @@ pub fn admit(store: &Store, order: Order) -> Result<Admission> {
         limits: bar.settings.limits.clone(),
         generator,
         evaluator,
+        sandbox,
         carried,
         notices,
     };

@@ -172,7 +172,7 @@ impl Driver<'_> {
     /// Halts the run if the agent cannot be had, as when it was uninstalled before a `resume`.
     pub fn open_agent(&self, role: Role, info: Option<&AgentInfo>) -> Result<Option<Box<dyn Agent>>> {
         let name = info.map_or("", |info| &info.name);
-        match vouchsafe_agents::open(name, &self.run.bar.settings) {
+        match vouchsafe_agents::open_as(role, name, &self.run.bar.settings) {
             Ok(agent) => Ok(Some(agent)),
             Err(error) => {
                 let layer = if role == Role::Evaluator { Layer::Semantic } else { Layer::Trajectory };

@@ -4,9 +4,10 @@
 #![allow(clippy::disallowed_methods)]
 
 mod ran;
+mod real_agents;
 mod scripted;
 mod world;
 
-pub use ran::{Ran, is_alive, wait_until};
+pub use ran::{Ran, is_alive, kill, wait_until};
 pub use world::{World, tools};
 pub mod model_server;

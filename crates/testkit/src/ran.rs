@@ -102,6 +102,13 @@ pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
     }
 }
 
+/// Kills a process of the test's own, whose id a script noted.
+pub fn kill(pid: &str) {
+    let pid =
+        rustix::process::Pid::from_raw(pid.trim().parse().expect("a process id")).expect("a process id");
+    let _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
+}
+
 /// Whether the process whose id a script noted is still running.
 pub fn is_alive(pid: &str) -> bool {
     let pid =

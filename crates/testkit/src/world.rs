@@ -48,6 +48,7 @@ impl World {
             &world.home().join(".gitconfig"),
             "[user]\nname = Test\nemail = test@example.com\n[maintenance]\nauto = false\n",
         );
+        world.allow_writing(&world.notes());
         world.git(&["init", "-q", "-b", "main"]);
         world
     }
@@ -143,6 +144,16 @@ impl World {
     pub fn config(&self, toml: &str) {
         let path = self.home().join(".config/vouchsafe/config.toml");
         let before = fs::read_to_string(&path).unwrap_or_default();
+        // A table can be opened only once, and the world has opened this one.
+        let (toml, before) = match toml.split_once("[sandbox]\n") {
+            Some((above, keys)) if before.contains("[sandbox]\n") => {
+                let (head, tail) = before.split_once("[sandbox]\n").unwrap();
+                let (own, tail) = tail.split_once('\n').unwrap();
+                let (keys, tables) = keys.split_at(keys.find("\n[").unwrap_or(keys.len()));
+                (above, format!("{head}[sandbox]\n{own}\n{keys}\n{tail}{tables}\n"))
+            }
+            _ => (toml, before),
+        };
         write_file(
             &path,
             if toml.trim_start().starts_with('[') {
@@ -151,6 +162,14 @@ impl World {
                 format!("{toml}\n{before}")
             },
         );
+    }
+
+    /// Lets sandboxed agents and checks write in a folder, as they can in [`World::notes`].
+    pub fn allow_writing(&self, folder: &Path) {
+        let path = self.home().join(".config/vouchsafe/config.toml");
+        let (before, list) = (fs::read_to_string(&path).unwrap_or_default(), "[sandbox]\nwrite = [");
+        let before = if before.contains(list) { before } else { format!("{before}\n{list}]\n") };
+        write_file(&path, before.replacen(list, &format!("{list}{folder:?}, "), 1));
     }
 
     /// Runs git in the repository, and returns its trimmed output.

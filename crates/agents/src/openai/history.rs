@@ -143,7 +143,7 @@ impl History {
         }
     }
 
-    fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.system.len() + self.exchanges.iter().map(Exchange::bytes).sum::<usize>()
     }
 }

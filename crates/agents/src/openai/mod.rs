@@ -135,7 +135,7 @@ impl Conversation<'_> {
             let error = match self.connection.complete(&body, watch) {
                 Ok(reply) => {
                     watch.served_by(&reply.model);
-                    self.usage = self.usage + reply.usage;
+                    self.usage = self.usage + reply.usage_or_at_least(self.history.bytes());
                     watch.used(self.usage);
                     return Ok(reply);
                 }

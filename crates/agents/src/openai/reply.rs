@@ -87,6 +87,18 @@ pub(super) fn error_in(body: &Value) -> Option<ProviderError> {
 }
 
 impl Reply {
+    /// A server that counts no tokens must not make a budget endless, so a low estimate stands in.
+    pub fn usage_or_at_least(&self, prompt_bytes: usize) -> Usage {
+        const MOST_BYTES_PER_TOKEN: usize = 6;
+        if !self.usage.tokens_unknown {
+            return self.usage;
+        }
+        let written = self.text.len() + self.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+        let [input_tokens, output_tokens] =
+            [prompt_bytes, written].map(|bytes| (bytes / MOST_BYTES_PER_TOKEN) as u64);
+        Usage { input_tokens, output_tokens, ..self.usage }
+    }
+
     pub fn holds_an_object(&self) -> bool {
         let mut starts = self.text.match_indices("{").take(100).map(|(start, _)| &self.text[start..]);
         starts.any(|rest| {

@@ -25,7 +25,10 @@ pub(super) struct Workspace {
 
 impl Workspace {
     pub fn new(root: &Path, scratch: &Path) -> std::io::Result<Self> {
-        Ok(Self { root: root.canonicalize()?, scratch: scratch.canonicalize().ok() })
+        Ok(Self {
+            root: root.canonicalize()?,
+            scratch: scratch.canonicalize().ok().filter(|_| !scratch.is_symlink()),
+        })
     }
 
     /// The real path, which need not exist yet.

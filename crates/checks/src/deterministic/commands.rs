@@ -118,6 +118,9 @@ fn failure(
     if let Exit::NotStarted(_) = run.exit {
         return finding(Effect::Unavailable, "check-not-started", format!("{command} {}.", run.exit));
     }
+    if let Some(denied) = environment::denied(run, on_base) {
+        return denied;
+    }
     let base_lacks = |tool: &String| {
         on_base.is_none_or(|base| environment::missing_tool(bench, base).as_ref() == Some(tool))
     };

@@ -23,6 +23,14 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         driving::show_result(context, &folder, &state, &args.output)?;
         return Ok(Status::Success);
     }
+    if state.waiting.is_some() && folder.is_driven() {
+        vouchsafe_agents::retry_now(&folder.path)?;
+        crate::terminal::say(
+            crate::terminal::PLAIN,
+            &format!("Run {} was waiting for its provider, and tries again now.", folder.id),
+        );
+        return Ok(Status::Success);
+    }
     let cancel = context.cancel_on_signals()?;
     let run = Run::resume(&context.store, folder, Resumption { add_cycles: args.add_cycles.unwrap_or(0) })?;
     driving::announce(&run.state());

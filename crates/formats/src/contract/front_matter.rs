@@ -22,6 +22,16 @@ pub const KEYS: &[(&str, Setter)] = &[
     ("rubrics", |contract, value| list(value).map(|names| contract.rubrics = Some(names))),
     ("max_cycles", |contract, value| typed(value).map(|cycles| contract.max_cycles = Some(cycles))),
     ("setup", |contract, value| list(value).map(|commands| contract.setup = Some(commands))),
+    ("pass_env", |contract, value| list(value).map(|names| contract.pass_env = names)),
+    ("fallback_generator", |contract, value| {
+        text(value).map(|name| contract.fallback_generator = Some(name))
+    }),
+    ("stronger_generator", |contract, value| {
+        text(value).map(|name| contract.stronger_generator = Some(name))
+    }),
+    ("stronger_from_cycle", |contract, value| {
+        typed(value).map(|cycle| contract.stronger_from_cycle = Some(cycle))
+    }),
     ("may_change_tests", |contract, value| list(value).map(|globs| contract.may_change_tests = globs)),
     ("allow_flaky", |contract, value| {
         super::counting::flaky(value).map(|tests| contract.allow_flaky = tests)

@@ -1,8 +1,10 @@
 //! A running child, whose output arrives in bounded pieces.
 
 use std::{
+    ffi::OsStr,
     io::{self, Read, Write},
     os::unix::process::CommandExt,
+    path::PathBuf,
     process::{Command, Stdio},
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender},
     thread,
@@ -12,7 +14,10 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::{Spec, find_program, reaper};
-use crate::cancel::{Cancel, POLL};
+use crate::{
+    cancel::{Cancel, POLL},
+    sandbox::{self, Confinement},
+};
 
 /// A longer line arrives in pieces.
 pub const MAX_LINE_BYTES: usize = 2 << 20;
@@ -58,13 +63,26 @@ pub struct Child {
 
 impl Child {
     pub fn spawn(spec: &Spec, streams: Streams) -> io::Result<Self> {
-        let program = find_program(&spec.program, spec.var("PATH")).ok_or_else(|| {
-            io::Error::new(
-                io::ErrorKind::NotFound,
-                format!("{} is missing or not executable", spec.program.display()),
-            )
-        })?;
-        let mut command = reaper::around(&program).unwrap_or_else(|| Command::new(&program));
+        let find = |name: &OsStr| {
+            find_program(name, spec.var("PATH")).map(PathBuf::into_os_string).ok_or_else(|| {
+                io::Error::new(
+                    io::ErrorKind::NotFound,
+                    format!("{} is missing or not executable", name.display()),
+                )
+            })
+        };
+        let mut words = match &spec.confinement {
+            Confinement::Wrapper(words) => words.clone(),
+            _ => Vec::new(),
+        };
+        words.push(find(&spec.program)?);
+        let program = PathBuf::from(find(&words.remove(0))?);
+        // The reaper stays outside the sandbox, where the command cannot end it.
+        let (mut command, policy) = match reaper::around(&program, spec.confinement.policy())? {
+            Some(reaper) => (reaper, None),
+            None => (Command::new(&program), spec.confinement.policy()),
+        };
+        command.args(words);
         // Its own group keeps the terminal's Ctrl-C from it: we decide how it ends.
         command.args(&spec.args).current_dir(&spec.folder).env_clear().envs(&spec.env).process_group(0);
 
@@ -79,7 +97,8 @@ impl Child {
             }
         };
         forward(stdout, Stream::Stdout, sender.clone());
-        let mut process = command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end).spawn()?;
+        let mut process =
+            sandbox::spawn(command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end), policy)?;
         let pid = Pid::from_child(&process);
         let stdin = process.stdin.take().map(feed);
         thread::spawn(move || {

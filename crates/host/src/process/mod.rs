@@ -17,7 +17,11 @@ use vouchsafe_core::command::Exit;
 
 pub use self::child::{Child, MAX_LINE_BYTES, Output, Stream, Streams};
 pub(crate) use self::direct::{Captured, Dialogue, capture};
-use crate::{cancel::Cancel, log::Log};
+use crate::{
+    cancel::Cancel,
+    log::Log,
+    sandbox::{self, Confinement},
+};
 
 pub type Env = BTreeMap<OsString, OsString>;
 
@@ -28,6 +32,7 @@ pub struct Spec {
     pub args: Vec<OsString>,
     pub folder: PathBuf,
     pub env: Env,
+    pub confinement: Confinement,
 }
 
 impl Spec {
@@ -84,14 +89,21 @@ pub fn run(
         Err(error) => return Exit::NotStarted(error.to_string()),
     };
     child.close_stdin();
+    let mut denial = None;
     loop {
         match child.next(deadline, cancel) {
             Output::Lines(_, text) => {
                 log.write(&text);
                 log.flush();
                 text.lines().for_each(&mut on_line);
+                denial = spec.confinement.explain(&text).or(denial);
             }
-            Output::Exited(code) => return Exit::Code(code),
+            Output::Exited(code) => {
+                if let Some(denial) = denial.filter(|_| code != 0) {
+                    log.line(&format!("\n{}{denial}", sandbox::NOTE));
+                }
+                return Exit::Code(code);
+            }
             Output::Deadline => return Exit::TimedOut,
             Output::Cancelled => return Exit::Cancelled,
         }

@@ -19,7 +19,10 @@ use rustix::{
     process::{Pid, Signal, WaitOptions, getppid, kill_process, kill_process_group, wait},
 };
 
-use crate::cancel::{Cancel, POLL};
+use crate::{
+    cancel::{Cancel, POLL},
+    sandbox::{self, Policy},
+};
 
 /// The first argument that makes our binary a reaper.
 pub const ARGUMENT: &str = "__reap";
@@ -37,24 +40,28 @@ pub fn enable() -> io::Result<()> {
     Ok(())
 }
 
-pub(super) fn around(program: &Path) -> Option<Command> {
-    let mut command = Command::new(BINARY.get()?);
-    command.arg0("vouchsafe").arg(ARGUMENT).arg(std::process::id().to_string()).arg(program);
-    Some(command)
+pub(super) fn around(program: &Path, policy: Option<&Policy>) -> io::Result<Option<Command>> {
+    let Some(binary) = BINARY.get() else { return Ok(None) };
+    let mut command = Command::new(binary);
+    command.arg0("vouchsafe").arg(ARGUMENT).arg(std::process::id().to_string());
+    command.arg(serde_json::to_string(&policy)?).arg(program);
+    Ok(Some(command))
 }
 
 pub(super) fn shell_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }
 
-/// Takes the supervisor's pid, a program and its arguments, and returns the program's exit status.
+/// Takes the supervisor's pid, a sandbox policy as JSON, a program and its arguments, and returns the program's exit status.
 pub fn main(mut args: impl Iterator<Item = OsString>) -> i32 {
     let supervisor = args.next().and_then(|pid| Pid::from_raw(pid.to_str()?.parse().ok()?));
-    let Some(program) = args.next() else { return 2 };
+    let policy = args.next().and_then(|json| serde_json::from_str::<Option<Policy>>(json.to_str()?).ok());
+    let (Some(policy), Some(program)) = (policy, args.next()) else { return 2 };
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-    let started = Cancel::on_signals()
-        .and_then(|stop| Ok((stop, Command::new(&program).args(args).process_group(0).spawn()?)));
+    let started = Cancel::on_signals().and_then(|stop| {
+        Ok((stop, sandbox::spawn(Command::new(&program).args(args).process_group(0), policy.as_ref())?))
+    });
     let (stop, leader) = match started {
         Ok((stop, child)) => (stop, Pid::from_child(&child)),
         Err(error) => {

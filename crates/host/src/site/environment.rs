@@ -82,6 +82,7 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
         set("CARGO_BUILD_BUILD_DIR", site.root().join("target").as_ref());
     }
     activate_own_venv(site, &mut env);
+    super::confinement::adjust(site, &mut env);
 
     let lookup = |name: &str| env.get(OsStr::new(name)).cloned().or_else(|| env::var_os(name));
     let declared: Vec<_> =
@@ -94,7 +95,9 @@ fn is_inherited(site: &Site, audience: Audience, name: &str) -> bool {
     let is_key = || is_secret_name(name) || site.shared.key_names.iter().any(|key| key == name);
     !(NOT_INHERITED.contains(&name)
         || LOCATING_VARIABLES.contains(&name)
-        || (audience == Audience::Command && is_key()))
+        || (audience == Audience::Command
+            && is_key()
+            && !site.shared.sandbox.pass_env.iter().any(|passed| passed == name)))
 }
 
 /// Only one that set-up made: a commit cannot bring its own interpreter.

@@ -1,5 +1,6 @@
 //! A site is a worktree with the project's environment: set-up, copied files, variables, a slot and a port.
 
+mod confinement;
 mod environment;
 mod services;
 mod setup;
@@ -32,6 +33,7 @@ use crate::{
     git::{Worktree, is_tool_cache},
     log::Log,
     process::{self, Spec},
+    sandbox::Confinement,
     store::Lock,
 };
 
@@ -49,6 +51,7 @@ pub struct Site {
     tenant: Tenant,
     worktree: Worktree,
     temp: PathBuf,
+    confinement: Confinement,
     slot: u32,
     port: u16,
     ports: services::Ports,
@@ -84,9 +87,9 @@ impl Site {
         let port = TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
         let port = port.doing("find a free port for", worktree.root())?.port();
         // Not under the work folder: the path of a Unix socket must be short.
-        let temp =
-            std::env::temp_dir().join(format!("vs-{}", short_digest(private.as_os_str().as_encoded_bytes())));
+        let temp = confinement::temp_folders()?.join(short_digest(private.as_os_str().as_encoded_bytes()));
         let site = Self {
+            confinement: confinement::of(&shared, name, tenant, worktree.root(), &temp)?,
             ports: services::Ports::take(&shared)?,
             shared,
             tenant,
@@ -197,7 +200,8 @@ impl Site {
     }
 
     fn spec(&self, audience: environment::Audience) -> Spec {
-        Spec { folder: self.root().to_owned(), env: environment::of(self, audience), ..Spec::default() }
+        let (folder, confinement) = (self.root().to_owned(), self.confinement.clone());
+        Spec { folder, env: environment::of(self, audience), confinement, ..Spec::default() }
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {

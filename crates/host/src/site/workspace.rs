@@ -10,7 +10,7 @@ use std::{
 use vouchsafe_core::{
     bar::Bar,
     id::{RunId, short_digest},
-    settings::Project,
+    settings::{Project, Sandbox},
 };
 
 use super::{Site, Tenant};
@@ -19,6 +19,7 @@ use crate::{
     error::{IoContext, Result},
     files,
     git::Repo,
+    sandbox::Enforcement,
     secrets::Secrets,
     store::{Lock, Store},
 };
@@ -38,6 +39,11 @@ pub(super) struct Shared {
     pub services: vouchsafe_core::web::Services,
     /// Variables that hold agents' keys, whatever they are called.
     pub key_names: Vec<String>,
+    /// With the contract's `pass_env` added.
+    pub sandbox: Sandbox,
+    pub enforcement: Enforcement,
+    /// Where the held-out checks came from.
+    pub private_paths: Vec<PathBuf>,
     pub check_timeout: Duration,
     pub secrets: Arc<Secrets>,
 }
@@ -47,7 +53,14 @@ impl Workspace {
         let folder = store.work_folder(run);
         files::create_private(&folder)?;
         let project = Project { setup: bar.setup().to_vec(), ..bar.settings.project.clone() };
+        let mut sandbox = bar.settings.sandbox.clone();
+        sandbox.pass_env.extend(bar.contract.pass_env.iter().cloned());
+        let mut private_paths: Vec<_> = bar.held_out.iter().map(|file| file.source.clone()).collect();
+        private_paths.dedup();
         let shared = Shared {
+            enforcement: Enforcement::of(&sandbox)?,
+            sandbox,
+            private_paths,
             repo: repo.clone(),
             store: store.clone(),
             run: run.clone(),

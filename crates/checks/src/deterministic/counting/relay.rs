@@ -66,6 +66,7 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> i32 {
     let (Some(reports), Some(program)) = (args.next(), args.next()) else { return 2 };
     let folder = env::current_dir().unwrap_or_default();
     let mut spec = Spec {
+        confinement: Default::default(),
         program: folder.join(program).into(),
         args: args.collect(),
         folder,

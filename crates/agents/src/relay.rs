@@ -1,0 +1,126 @@
+//! The generator, with a stronger one for later cycles and a fallback for when one is unavailable.
+
+use std::time::Duration;
+
+use vouchsafe_core::{
+    settings::Settings,
+    span::Span,
+    turn::{AgentEvent, AgentInfo, FaultKind, Role, Turn, TurnEnd},
+};
+
+use crate::{Agent, Allowance, Observer, OpenError, TurnRequest, catalog::check_budget, open};
+
+const STRONGER_FROM_CYCLE: u32 = 3;
+/// The longest wait for a usage limit while another agent could work.
+const SHORT_WAIT: Span = Span::minutes(2);
+
+/// Opens an agent for a role in a run. It refuses limits that cannot be enforced, and a generator comes with its stand-ins.
+pub fn open_as(role: Role, name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError> {
+    let member = |name: &str| -> Result<Member, OpenError> {
+        let mut hurried = settings.clone();
+        hurried.limits.max_wait = settings.limits.max_wait.min(SHORT_WAIT);
+        let member = Member { patient: open(name, settings)?, hurried: open(name, &hurried)? };
+        check_budget(role, name, settings).map(|()| member)
+    };
+    let usual = member(name)?;
+    if role != Role::Generator {
+        return Ok(usual.patient);
+    }
+    Ok(Box::new(Relay {
+        usual,
+        stronger: settings.stronger_generator.as_deref().map(member).transpose()?,
+        stronger_from_cycle: settings.stronger_from_cycle.unwrap_or(STRONGER_FROM_CYCLE),
+        fallback: settings.fallback_generator.as_deref().map(member).transpose()?,
+    }))
+}
+
+struct Member {
+    patient: Box<dyn Agent>,
+    hurried: Box<dyn Agent>,
+}
+
+struct Relay {
+    usual: Member,
+    stronger: Option<Member>,
+    stronger_from_cycle: u32,
+    fallback: Option<Member>,
+}
+
+impl Agent for Relay {
+    fn info(&self) -> &AgentInfo {
+        self.usual.patient.info()
+    }
+
+    fn take_turn(&self, request: &TurnRequest, observer: Observer) -> Turn {
+        let due = self
+            .stronger
+            .as_ref()
+            .filter(|_| request.cycle >= self.stronger_from_cycle)
+            .unwrap_or(&self.usual);
+        let Some(fallback) = &self.fallback else {
+            return self.hand_to(&*due.patient, request, None, observer);
+        };
+        let first = self.hand_to(&*due.hurried, request, None, observer);
+        let TurnEnd::Fault { fault } = &first.end else { return first };
+        let is_worth_waiting = fault.kind != FaultKind::Lasting && fault.retry_at.is_some();
+        let stand_in = if is_worth_waiting { &fallback.hurried } else { &fallback.patient };
+        observer(&AgentEvent::Notice {
+            text: format!("{} is unavailable: {}", due.patient.info().name, fault.detail),
+        });
+        let second = self.hand_to(&**stand_in, request, Some(&first), observer);
+        match second.end {
+            TurnEnd::Fault { .. } if is_worth_waiting => {
+                self.hand_to(&*due.patient, request, Some(&second), observer)
+            }
+            _ => second,
+        }
+    }
+}
+
+impl Relay {
+    /// `before` is what this turn has already taken, and is counted in.
+    fn hand_to(
+        &self,
+        agent: &dyn Agent,
+        request: &TurnRequest,
+        before: Option<&Turn>,
+        observer: Observer,
+    ) -> Turn {
+        let (used, took) = before.map(|turn| (turn.usage, turn.duration_ms)).unwrap_or_default();
+        let stand_in = Some(agent.info()).filter(|info| info.name != self.info().name);
+        if let Some(info) = stand_in {
+            observer(&AgentEvent::Notice { text: format!("{} takes this turn", info.name) });
+        }
+        // A stand-in's sessions carry its name, so that no agent is asked to resume another's.
+        let owner = stand_in.map(|info| info.name.as_str());
+        let tagged = |id: &str| owner.map_or_else(|| id.to_owned(), |name| format!("{name}\t{id}"));
+        let resume = request.resume.and_then(|(session, message)| {
+            let (name, id) = session.split_once('\t').map_or((None, session), |(name, id)| (Some(name), id));
+            (name == owner).then_some((id, message))
+        });
+        let allowance = Allowance {
+            time: request.allowance.time.map(|time| time.saturating_sub(Duration::from_millis(took))),
+            cost_usd: request.allowance.cost_usd.map(|cost| cost - used.cost_usd),
+            tokens: request.allowance.tokens.map(|tokens| tokens.saturating_sub(used.tokens())),
+        };
+        let turn =
+            agent.take_turn(
+                &TurnRequest { resume, allowance, ..request.clone() },
+                &mut |event| match event {
+                    AgentEvent::Session { id } => observer(&AgentEvent::Session { id: tagged(id) }),
+                    AgentEvent::Usage { usage } => observer(&AgentEvent::Usage { usage: used + *usage }),
+                    other => observer(other),
+                },
+            );
+        // What one agent ran, the next may rightly report.
+        let earlier = before.and_then(|turn| turn.commands.clone()).unwrap_or_default();
+        Turn {
+            stand_in: stand_in.cloned(),
+            session: turn.session.as_deref().map(tagged),
+            usage: used + turn.usage,
+            duration_ms: took + turn.duration_ms,
+            commands: turn.commands.map(|commands| [earlier, commands].concat()),
+            ..turn
+        }
+    }
+}

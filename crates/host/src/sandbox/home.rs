@@ -1,0 +1,249 @@
+//! A home folder for each site: the user's settings, caches of the site's role, and no credentials.
+//!
+//! Any tool that writes under `$HOME` then works, and what one role writes there reaches no other.
+
+use std::{
+    collections::BTreeSet,
+    env, fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+};
+
+use super::places::{CACHE_VARIABLES, CREDENTIALS, MOVED_BY, PLACES, Place, WORKING_FILES};
+use crate::{
+    error::{IoContext, Result},
+    files,
+    process::Env,
+};
+
+/// The user's own home folder.
+#[derive(Clone, Debug)]
+pub struct UserHome {
+    root: PathBuf,
+    /// Folders that a variable has moved: the usual place, and the real one.
+    moved: Vec<(&'static Path, PathBuf)>,
+}
+
+impl UserHome {
+    pub fn from_environment() -> Self {
+        let moved = MOVED_BY.iter().filter_map(|(variable, usual)| {
+            Some((
+                Path::new(*usual),
+                env::split_paths(&env::var_os(variable)?).find(|path| path.is_absolute())?,
+            ))
+        });
+        Self { root: env::home_dir().unwrap_or_else(|| "/nonexistent".into()), moved: moved.collect() }
+    }
+
+    /// Where the user really has what is usually at this path from the home folder.
+    pub fn locate(&self, usual: impl AsRef<Path>) -> PathBuf {
+        let usual = usual.as_ref();
+        let moved =
+            self.moved.iter().filter(|(from, _)| usual.starts_with(from)).max_by_key(|(from, _)| *from);
+        match moved {
+            Some((from, to)) => to.iter().chain(usual.iter().skip(from.iter().count())).collect(),
+            None => self.root.join(usual),
+        }
+    }
+
+    /// A path from the config, which may start with `~`.
+    pub fn expand(&self, path: &str) -> PathBuf {
+        Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| self.root.join(rest))
+    }
+
+    /// The inverse of [`Self::locate`].
+    pub fn usual_place(&self, real: &Path) -> Option<PathBuf> {
+        let moved = self.moved.iter().find_map(|(from, to)| Some(from.join(real.strip_prefix(to).ok()?)));
+        moved
+            .or_else(|| Some(real.strip_prefix(&self.root).ok()?.to_owned()))
+            .map(|path| path.components().collect())
+    }
+
+    pub(crate) fn credentials(&self) -> Vec<PathBuf> {
+        let npmrc = self.npmrc_without_tokens().map(|_| ".npmrc");
+        CREDENTIALS.iter().copied().chain(npmrc).map(|usual| self.locate(usual)).collect()
+    }
+
+    /// `None` when it holds none.
+    fn npmrc_without_tokens(&self) -> Option<String> {
+        let text = fs::read_to_string(self.locate(".npmrc")).ok()?;
+        let is_token = |line: &&str| line.contains("_auth") || line.contains("_password");
+        let kept = text.lines().filter(|line| !is_token(line)).map(|line| format!("{line}\n"));
+        text.lines().any(|line| is_token(&line)).then(|| kept.collect())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub root: PathBuf,
+    pub user: UserHome,
+}
+
+impl Home {
+    /// Fills `root` unless that was done before. `shared` are real paths that the user lets the site use as they are.
+    pub(crate) fn open(root: PathBuf, user: UserHome, caches: &Path, shared: &[PathBuf]) -> Result<Self> {
+        if !caches.exists() {
+            seed_caches(&user, caches)?;
+        }
+        if !root.exists() {
+            let draft = Self { root: root.with_extension("draft"), user: user.clone() };
+            files::remove(&draft.root)?;
+            draft.fill(caches)?;
+            fs::rename(&draft.root, &root).doing("create", &root)?;
+        }
+        let home = Self { root, user };
+        for usual in shared.iter().filter_map(|real| home.user.usual_place(real)) {
+            home.link(&usual)?;
+        }
+        Ok(home)
+    }
+
+    fn fill(&self, caches: &Path) -> Result<()> {
+        let places =
+            || PLACES.iter().flat_map(|(place, paths)| paths.iter().map(|path| (*place, Path::new(*path))));
+        let mut listed: Vec<_> = places().map(|(_, path)| path).collect();
+        listed.extend(CREDENTIALS.iter().chain(&[".npmrc", ".gitconfig"]).map(Path::new));
+        self.extend(Path::new(""), &listed)?;
+        for (place, usual) in places() {
+            match place {
+                Place::Own => {}
+                Place::Linked if self.is_found_from_below(usual) => {}
+                Place::Linked => self.link(usual)?,
+                Place::Extended => self.extend(usual, &listed)?,
+                Place::Downloads if self.user.locate(usual).is_dir() => self.extend(usual, &listed)?,
+                Place::Cache | Place::CacheFile | Place::Downloads => {
+                    let cache = caches.join(usual);
+                    let folder =
+                        if place == Place::CacheFile { cache.parent().unwrap_or(caches) } else { &cache };
+                    fs::create_dir_all(folder).doing("create", folder)?;
+                    self.link_to(usual, &cache)?;
+                }
+            }
+        }
+        match self.user.npmrc_without_tokens() {
+            Some(text) => files::write(&self.root.join(".npmrc"), text)?,
+            None => self.copy(Path::new(".npmrc"))?,
+        }
+        // A copy lets `git config --global` work. There is no key to sign with.
+        let mut git = fs::read(self.user.locate(".gitconfig")).unwrap_or_default();
+        git.extend(b"\n[commit]\ngpgsign = false\n[tag]\ngpgsign = false\n");
+        files::write(&self.root.join(".gitconfig"), git)
+    }
+
+    /// Cargo also reads `.cargo` in every folder above the worktree, and would apply the same lists twice.
+    fn is_found_from_below(&self, usual: &Path) -> bool {
+        usual.starts_with(".cargo")
+            && self.root.starts_with(&self.user.root)
+            && self.user.locate(usual) == self.user.root.join(usual)
+    }
+
+    /// Makes a folder of links to the user's entries, but for those that are listed or hold one that is.
+    fn extend(&self, folder: &Path, listed: &[&Path]) -> Result<()> {
+        let own = self.root.join(folder);
+        fs::create_dir_all(&own).doing("create", &own)?;
+        let is_top = folder.as_os_str().is_empty();
+        let entries = fs::read_dir(self.user.locate(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        let moved = self
+            .user
+            .moved
+            .iter()
+            .filter_map(|(usual, _)| Some(usual.strip_prefix(folder).ok()?.iter().next()?.to_owned()));
+        for name in entries.chain(moved).collect::<BTreeSet<_>>() {
+            let usual = folder.join(&name);
+            if listed.contains(&usual.as_path())
+                || (!is_top && WORKING_FILES.iter().any(|working| name == *working))
+            {
+                continue;
+            }
+            if listed.iter().any(|path| path.starts_with(&usual)) {
+                self.extend(&usual, listed)?;
+            } else {
+                self.link(&usual)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a path a link to the user's, if they have one.
+    pub fn link(&self, usual: &Path) -> Result<()> {
+        let real = self.user.locate(usual);
+        let own = self.root.join(usual);
+        let is_there = own.canonicalize().is_ok_and(|own| real.canonicalize().is_ok_and(|real| real == own));
+        if !real.exists() || is_there || usual.as_os_str().is_empty() {
+            Ok(())
+        } else {
+            self.link_to(usual, &real)
+        }
+    }
+
+    /// Makes a path a copy of the user's, if they have one.
+    pub fn copy(&self, usual: &Path) -> Result<()> {
+        let (real, own) = (self.user.locate(usual), self.clear(usual)?);
+        if real.exists() { files::copy(&real, &own) } else { Ok(()) }
+    }
+
+    fn link_to(&self, usual: &Path, target: &Path) -> Result<()> {
+        let own = self.clear(usual)?;
+        symlink(target, &own).doing("create", &own)
+    }
+
+    /// Removes what is at a path, and returns it in full.
+    pub fn clear(&self, usual: &Path) -> Result<PathBuf> {
+        self.folder(usual.parent().unwrap_or(Path::new("")))?;
+        let own = self.root.join(usual);
+        files::remove(&own).map(|()| own)
+    }
+
+    /// Makes sure of a real folder, whatever a site's process has put in its place: a link could lead us anywhere.
+    pub fn folder(&self, usual: &Path) -> Result<PathBuf> {
+        let mut own = self.root.clone();
+        for name in usual {
+            own.push(name);
+            if !own.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
+                files::remove(&own)?;
+                fs::create_dir(&own).doing("create", &own)?;
+            }
+        }
+        Ok(own)
+    }
+
+    pub(crate) fn move_into(&self, env: &mut Env) {
+        env.insert("HOME".into(), self.root.clone().into());
+        let moved = MOVED_BY.iter().filter(|(variable, _)| env::var_os(variable).is_some());
+        env.extend(
+            moved
+                .chain(CACHE_VARIABLES)
+                .map(|(variable, usual)| (variable.into(), self.root.join(usual).into())),
+        );
+    }
+}
+
+/// Starts a role's caches with the crates that the user has, so that a Rust project builds with no network.
+fn seed_caches(user: &UserHome, caches: &Path) -> Result<()> {
+    let parent = caches.parent().unwrap_or(caches);
+    files::create_private(parent)?;
+    let draft = tempfile::tempdir_in(parent).doing("create", caches)?;
+    let (from, to) = (user.locate(".cargo/registry"), draft.path().join(".cargo/registry"));
+    for registry in fs::read_dir(from.join("cache")).into_iter().flatten().flatten() {
+        let (index, archives) =
+            (Path::new("index").join(registry.file_name()), to.join("cache").join(registry.file_name()));
+        // An index that is a git clone takes hundreds of megabytes.
+        if from.join(&index).join(".git").exists()
+            || files::copy(&from.join(&index), &to.join(&index)).is_err()
+        {
+            continue;
+        }
+        fs::create_dir_all(&archives).doing("create", &archives)?;
+        for archive in fs::read_dir(registry.path()).into_iter().flatten().flatten() {
+            symlink(archive.path(), archives.join(archive.file_name())).doing("create", &archives)?;
+        }
+    }
+    // Another run may have been quicker.
+    fs::rename(draft.path(), caches)
+        .or_else(|error| if caches.exists() { Ok(()) } else { Err(error) })
+        .doing("create", caches)
+}

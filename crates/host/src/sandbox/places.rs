@@ -1,0 +1,165 @@
+//! What tools keep in a home folder. Paths are from the home folder.
+
+/// How a site's home folder treats a path. Whatever is not listed is a link to the user's, which can only be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    /// A link to the user's, within a folder that is not linked.
+    Linked,
+    /// A folder of links to the user's entries, to which more can be added.
+    Extended,
+    /// Starts empty, and lasts as long as the site.
+    Own,
+    /// A folder that sites of one role and repository share from run to run.
+    Cache,
+    /// Likewise, a file.
+    CacheFile,
+    /// Installed programs: `Extended` if the user has some, else `Cache`.
+    Downloads,
+}
+
+pub(super) const PLACES: &[(Place, &[&str])] = &[
+    (
+        Place::Extended,
+        &[".config", ".local/bin", ".local/state", ".cargo/bin", ".rustup/toolchains", "go/bin"],
+    ),
+    (
+        Place::Own,
+        &[
+            ".cache",
+            ".cargo",
+            ".gradle",
+            ".pki",
+            ".config/configstore",
+            ".config/go/telemetry",
+            ".local/state/pnpm",
+        ],
+    ),
+    // An agent is lent its own when its turn starts.
+    (
+        Place::Own,
+        &[
+            ".claude",
+            ".claude.json",
+            ".codex",
+            ".gemini",
+            ".config/opencode",
+            ".local/share/opencode",
+            ".local/state/opencode",
+        ],
+    ),
+    (
+        Place::Linked,
+        &[
+            ".cargo/config",
+            ".cargo/config.toml",
+            ".gradle/gradle.properties",
+            ".gradle/init.d",
+            ".gradle/init.gradle",
+        ],
+    ),
+    (Place::CacheFile, &[".cargo/.package-cache", ".cargo/.package-cache-mutate"]),
+    (
+        Place::Cache,
+        &[
+            ".bun/install/cache",
+            ".cache/composer",
+            ".cache/deno",
+            ".cache/go-build",
+            ".cache/pip",
+            ".cache/pnpm",
+            ".cache/uv",
+            ".cache/yarn",
+            ".cargo/git",
+            ".cargo/registry",
+            ".gradle/caches",
+            ".gradle/wrapper",
+            ".local/share/pnpm/store",
+            ".m2/repository",
+            ".npm",
+            ".nuget/packages",
+            ".yarn/berry",
+            "go/pkg",
+        ],
+    ),
+    (
+        Place::Downloads,
+        &[
+            ".cache/Cypress",
+            ".cache/huggingface/hub",
+            ".cache/ms-playwright",
+            ".cache/node/corepack/v1",
+            ".cache/puppeteer",
+            ".cache/selenium",
+            ".local/share/uv/python",
+        ],
+    ),
+];
+
+/// Below the top, these are a tool's working files, and a link to the user's would only be refused.
+pub(super) const WORKING_FILES: &[&str] =
+    &["tmp", ".temp", ".lock", ".locks", ".links", "downloads", "update-hashes"];
+
+pub(super) const CREDENTIALS: &[&str] = &[
+    ".aws",
+    ".azure",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".claude.json",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config/BraveSoftware",
+    ".config/chromium",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/glab-cli",
+    ".config/google-chrome",
+    ".config/op",
+    ".config/vouchsafe/config.toml",
+    ".docker/config.json",
+    ".gem/credentials",
+    ".gemini/.env",
+    ".gemini/oauth_creds.json",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".local/share/keyrings",
+    ".local/share/opencode/auth.json",
+    ".mozilla",
+    ".netrc",
+    ".password-store",
+    ".pgpass",
+    ".pypirc",
+    ".ssh",
+    ".terraform.d/credentials.tfrc.json",
+    ".vault-token",
+];
+
+/// Variables by which users move a folder out of its usual place. In a site, each names the usual place again.
+pub(super) const MOVED_BY: &[(&str, &str)] = &[
+    ("CARGO_HOME", ".cargo"),
+    ("CLAUDE_CONFIG_DIR", ".claude"),
+    ("CODEX_HOME", ".codex"),
+    ("GNUPGHOME", ".gnupg"),
+    ("GOPATH", "go"),
+    ("GRADLE_USER_HOME", ".gradle"),
+    ("NPM_CONFIG_USERCONFIG", ".npmrc"),
+    ("PNPM_HOME", ".local/share/pnpm"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+    ("YARN_CACHE_FOLDER", ".cache/yarn"),
+    ("npm_config_userconfig", ".npmrc"),
+];
+
+/// Always set, since a tool's config file may name the user's own cache.
+pub(super) const CACHE_VARIABLES: &[(&str, &str)] = &[
+    ("GOCACHE", ".cache/go-build"),
+    ("GOMODCACHE", "go/pkg/mod"),
+    ("NPM_CONFIG_CACHE", ".npm"),
+    ("PIP_CACHE_DIR", ".cache/pip"),
+    ("UV_CACHE_DIR", ".cache/uv"),
+    ("npm_config_cache", ".npm"),
+];

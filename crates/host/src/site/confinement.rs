@@ -1,0 +1,86 @@
+//! The sandbox of one site.
+
+use std::{
+    ffi::OsStr,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Site, Tenant, workspace::Shared};
+use crate::{
+    error::{HostError, IoContext, Result},
+    files,
+    process::Env,
+    sandbox::{self, Confinement, Enforcement, Home, Policy, UserHome},
+};
+
+const JAVA_BUILDS: &[&str] =
+    &["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts", "build.sbt"];
+
+/// The folder of all sites' temporary folders. No site can read another's.
+pub(super) fn temp_folders() -> Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let folder = std::env::temp_dir().join(format!("vs-{user}"));
+    files::create_private(&folder)?;
+    if folder.symlink_metadata().doing("find", &folder)?.uid() != user {
+        return Err(HostError::refused(
+            format!("{} belongs to another user", folder.display()),
+            "set TMPDIR to another folder",
+        ));
+    }
+    Ok(folder)
+}
+
+/// Points the tools that would write elsewhere at the site's own folders.
+pub(super) fn adjust(site: &Site, env: &mut Env) {
+    let Confinement::Landlock(_, home) = &site.confinement else { return };
+    home.move_into(env);
+    // It signs with the keys that are hidden.
+    if !site.shared.sandbox.pass_env.iter().any(|name| name == "SSH_AUTH_SOCK") {
+        env.remove(OsStr::new("SSH_AUTH_SOCK"));
+    }
+    // Java reads neither HOME nor TMPDIR. It announces these options on stderr, so only its projects get them.
+    if JAVA_BUILDS.iter().any(|name| site.root().join(name).exists()) {
+        let options = env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
+        options.push(format!(" -Duser.home={:?} -Djava.io.tmpdir={:?}", home.root, site.temp));
+    }
+}
+
+pub(super) fn of(
+    shared: &Shared,
+    name: &str,
+    tenant: Tenant,
+    root: &Path,
+    temp: &Path,
+) -> Result<Confinement> {
+    let settings = &shared.sandbox;
+    match shared.enforcement {
+        Enforcement::Off | Enforcement::Unavailable => return Ok(Confinement::None),
+        Enforcement::Wrapper => return Ok(sandbox::wrapper(&settings.wrapper, root, temp)),
+        Enforcement::Landlock { .. } => {}
+    }
+    let user = UserHome::from_environment();
+    let paths = |list: &[String]| -> Vec<PathBuf> { list.iter().map(|path| user.expand(path)).collect() };
+    let (mut writable, readable) = (paths(&settings.write), paths(&settings.read));
+
+    let mut hidden = user.credentials();
+    hidden.extend(paths(&settings.hide));
+    hidden.extend(shared.private_paths.iter().cloned());
+    hidden.extend(temp.parent().map(Path::to_owned));
+    let store = shared.store.home();
+    hidden.extend(["runs", "work", "caches"].map(|folder| store.join(folder)));
+    if !shared.repo.root().starts_with(store) && !user.locate("").starts_with(store) {
+        hidden.push(store.to_owned());
+    }
+
+    let role = match tenant {
+        Tenant::Generator => "generator",
+        Tenant::Checks => "checks",
+        Tenant::Reader => "readers",
+    };
+    let caches = store.join("caches").join(shared.repo.key()).join(role);
+    let lent = [&writable[..], &readable[..]].concat();
+    let home = Home::open(shared.folder.join(".homes").join(name), user, &caches, &lent)?;
+    writable.extend([root.to_owned(), temp.to_owned(), home.root.clone(), caches]);
+    Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden }), home))
+}

@@ -1,0 +1,53 @@
+//! Limits on time, money and tokens.
+
+use vouchsafe_testkit::model_server::Step;
+
+use super::{RUN, generate_with, project};
+
+fn busywork() -> [Step; 1] {
+    [Step::shell("echo more >> answer.txt")]
+}
+
+#[test]
+fn tokens_and_money_stop_a_turn_in_progress() {
+    for (flag, limit) in [("--max-tokens", "3000"), ("--max-cost", "0.01")] {
+        let world = project();
+        let model = generate_with(&world, "openai", busywork());
+        world.config("[agents.gen.prices]\ninput = 3\noutput = 15");
+        let ran = world.vouchsafe(&[RUN, &[flag, limit]].concat()).exits(3).stops_for("cost");
+        assert_eq!((model.requests().len(), &ran.json()["cycles"]), (3, &0.into()));
+        assert!((ran.json()["usage"]["cost_usd"].as_f64().unwrap() - 0.01125).abs() < 1e-9);
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code: see .ci/install"]
+fn they_stop_claude_too() {
+    for (flag, limit) in [("--max-tokens", "3000"), ("--max-cost", "0.01")] {
+        let world = project();
+        let model = generate_with(&world, "claude", busywork());
+        world.vouchsafe(&[RUN, &[flag, limit]].concat()).exits(3).stops_for("cost");
+        assert!(model.requests().len() < 10);
+    }
+}
+
+#[test]
+fn time_stops_a_turn_in_progress() {
+    let world = project();
+    world.generator(&["sleep 600"]);
+    world.vouchsafe(&[RUN, &["--max-time", "1s"]].concat()).stops_for("time");
+}
+
+#[test]
+fn a_limit_that_cannot_be_enforced_is_refused_before_anything_starts() {
+    let world = project();
+    let model = generate_with(&world, "openai", busywork());
+    world.agent("script", "echo Done.");
+    world.vouchsafe(&[RUN, &["--max-cost", "1"]].concat()).exits(2).says("prices");
+    world
+        .vouchsafe(&[RUN, &["--max-tokens", "9", "--generator", "script"]].concat())
+        .exits(2)
+        .says("--max-time");
+    world.vouchsafe(&[RUN, &["--max-cost", "NaN"]].concat()).exits(2).says("above zero");
+    assert!(model.requests().is_empty());
+}
