@@ -1,15 +1,21 @@
 //! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
 
-use vouchsafe_core::{assessment::Checked, turn::Turn};
+use vouchsafe_core::{assessment::Checked, plugin::PluginKind, turn::Turn};
 use vouchsafe_host::{error::Result, git::Change};
 
-use crate::{Bench, Candidate, deterministic, invariant, trajectory};
+use crate::{Bench, Candidate, deterministic, invariant, plugins, trajectory};
 
 const LISTED_PATHS: usize = 100;
 
 /// `turn` is `None` for work that already existed.
 pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
     let mut checked = deterministic::check(bench, candidate)?;
+    checked.absorb(plugins::check(
+        bench,
+        PluginKind::Deterministic,
+        candidate.cycle,
+        &candidate.snapshot.commit,
+    )?);
     checked.absorb(invariant::check(bench, candidate)?);
     if let Some(turn) = turn {
         let changed_anything = !candidate.changes.is_empty();

@@ -9,6 +9,7 @@ mod disclosure;
 mod driving;
 mod exit;
 mod failure;
+mod judging;
 mod order;
 mod output;
 mod progress;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     contract::Contract,
+    plugin::Plugin,
     rubric::{Guide, Rubric},
     settings::Settings,
 };
@@ -23,6 +24,8 @@ pub struct Bar {
     /// With the contract's changes applied.
     pub rubrics: Vec<Rubric>,
     pub guides: Vec<Guide>,
+    /// In running order.
+    pub plugins: Vec<Plugin>,
     pub held_out: Vec<HeldFile>,
 }
 

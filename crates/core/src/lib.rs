@@ -10,6 +10,7 @@ pub mod event;
 pub mod finding;
 pub mod id;
 pub mod inventory;
+pub mod plugin;
 pub mod receipt;
 pub mod review;
 pub mod row;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::{span::Span, web::Services};
+use crate::{plugin::PluginSettings, span::Span, web::Services};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,10 +20,19 @@ pub struct Settings {
     /// The first cycle that is the stronger generator's. Default: 3.
     pub stronger_from_cycle: Option<u32>,
     pub agents: BTreeMap<String, AgentSettings>,
+    pub plugins: BTreeMap<String, PluginSettings>,
     pub project: Project,
     pub services: Services,
     pub limits: Limits,
     pub sandbox: Sandbox,
+}
+
+impl Settings {
+    /// The variables that hold keys, whatever they are called.
+    pub fn key_names(&self) -> Vec<String> {
+        let of_agents = self.agents.values().map(|agent| &agent.api_key_env);
+        of_agents.chain(self.plugins.values().map(|plugin| &plugin.api_key_env)).flatten().cloned().collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

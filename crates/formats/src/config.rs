@@ -8,6 +8,7 @@ use std::{
 use toml::{Table, Value, de::DeTable};
 use vouchsafe_core::{
     contract::MAX_CYCLES,
+    plugin::is_plugin_id,
     settings::{AgentKind, Settings},
 };
 
@@ -130,6 +131,9 @@ fn check_project(table: &Table, own: &Settings, below: &Settings) -> Result<(), 
             )?;
         }
     }
+    if let Some((id, _)) = own.plugins.iter().find(|(_, plugin)| plugin.api_key_env.is_some()) {
+        refuse(&["plugins", id, "api_key_env"], "would hand a key to the project's own program", MOVE_IT)?;
+    }
     // Agents run with this environment too.
     let redirects = |name: &&String| {
         let name = name.to_uppercase();
@@ -177,6 +181,18 @@ fn check_values(settings: &Settings) -> Result<(), Problem> {
     for (name, service) in &settings.services {
         if let Err(error) = service.check(name) {
             refuse(&["services", name], &error.problem, "see docs/web.md")?;
+        }
+    }
+    for (id, plugin) in &settings.plugins {
+        if !is_plugin_id(id) {
+            refuse(
+                &["plugins", id],
+                "cannot be part of a result's file name",
+                "use letters, digits and hyphens",
+            )?;
+        }
+        if plugin.command.first().is_none_or(|program| program.trim().is_empty()) {
+            refuse(&["plugins", id], "has no `command`", "add one, such as command = [\"./lint.sh\"]")?;
         }
     }
     for (name, agent) in &settings.agents {
@@ -250,7 +266,7 @@ fn overlay(
         };
         let prefix_within = format!("{dotted}.");
         // Half of one definition and half of another could send a key to the wrong server.
-        if matches!(prefix, "agents." | "services.") {
+        if matches!(prefix, "agents." | "plugins." | "services.") {
             below.remove(&key);
             sources.retain(|key, _| !key.starts_with(&prefix_within));
         }

@@ -8,6 +8,7 @@ pub mod dependencies;
 pub mod detect;
 pub mod draft;
 pub mod error;
+pub mod evaluator_result;
 pub mod excerpt;
 pub mod import;
 pub mod outline;

@@ -27,6 +27,9 @@ impl Driver<'_> {
         if state.spec.is_verify() {
             return self.record(Event::Prepared {});
         }
+        if let Some(obstacle) = vouchsafe_checks::semantic::obstacle(&self.bench) {
+            return self.halt(StopReason::Environment, vec![obstacle]);
+        }
         self.progress.doing("preparing the worktree");
         let site = self.site()?;
         let is_untouched = state.cycles.is_empty() && !state.turn_unfinished;

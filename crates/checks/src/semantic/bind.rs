@@ -1,4 +1,4 @@
-//! Freezes the rubrics and guides into the bar, before the generator starts.
+//! Freezes the rubrics, guides and plug-ins into the bar, before the generator starts.
 
 use std::path::Path;
 
@@ -15,6 +15,15 @@ use super::{
 
 /// Returns lines that show the choice and any warnings.
 pub fn bind(bar: &mut Bar, repository_root: &Path) -> Result<Vec<String>, ReadError> {
+    for name in bar.contract.review.panel.iter().filter(|_| bar.contract.wants_review()) {
+        vouchsafe_agents::open(name, &bar.settings)
+            .map_err(|error| ReadError::new(format!("`panel`: {error}")).with_hint(error.hint))?;
+    }
+    Ok([bind_rubrics(bar, repository_root)?, crate::plugins::bind(bar, repository_root)?].concat())
+}
+
+/// Rubrics and guides alone.
+pub fn bind_rubrics(bar: &mut Bar, repository_root: &Path) -> Result<Vec<String>, ReadError> {
     let Bar { contract, assets, .. } = &*bar;
     if !contract.wants_review() {
         return Ok(Vec::new());
@@ -41,6 +50,11 @@ pub fn bind(bar: &mut Bar, repository_root: &Path) -> Result<Vec<String>, ReadEr
         lines.extend(warnings.iter().map(|warning| format!("warning: rubric {}: {warning}", entry.name)));
         rubrics.push(rubric);
     }
+    let is_bound = |row: &&str| rubrics.iter().any(|rubric| row.starts_with(&format!("{}:", rubric.name)));
+    if let Some(row) = contract.review.changed_rows().find(|row| !is_bound(row)) {
+        return Err(ReadError::new(format!("the contract changes {row}, but does not use that rubric"))
+            .with_hint("name the rubric under `rubrics`, and write the row as `rubric:row`"));
+    }
     amend(&mut rubrics, &contract.review)?;
 
     let mut guides = Vec::new();
@@ -62,12 +76,8 @@ fn describe(kind: &str, entry: &Entry, hash: &str, choice: &Choice) -> String {
     format!("{kind} {} ({}, {}){why}", entry.name, entry.origin(), &hash[..12])
 }
 
-fn amend(rubrics: &mut [Rubric], terms: &ReviewTerms) -> Result<(), ReadError> {
-    let is_bound = |row: &&str| rubrics.iter().any(|rubric| row.starts_with(&format!("{}:", rubric.name)));
-    if let Some(row) = terms.changed_rows().find(|row| !is_bound(row)) {
-        return Err(ReadError::new(format!("the contract changes {row}, but does not use that rubric"))
-            .with_hint("name the rubric under `rubrics`, and write the row as `rubric:row`"));
-    }
+/// Applies a contract's changes to rows.
+pub fn amend(rubrics: &mut [Rubric], terms: &ReviewTerms) -> Result<(), ReadError> {
     for rubric in rubrics {
         rubric.amend(terms).map_err(|error| {
             let hint = match error {

@@ -2,6 +2,7 @@
 
 use vouchsafe_agents::family_of;
 use vouchsafe_core::{
+    bar::Bar,
     finding::{Effect, Finding, Layer},
     turn::AgentInfo,
 };
@@ -11,9 +12,19 @@ pub(super) fn family(agent: &AgentInfo, observed_model: Option<&str>) -> Option<
     observed_model.and_then(family_of).map(str::to_owned).or(agent.family.clone())
 }
 
-/// Why none of `judges` is known to be of another family than the generator.
-pub(super) fn missing(generator: Option<&AgentInfo>, judges: &[Option<String>]) -> Option<Finding> {
-    let (problem, action) = match generator.and_then(|generator| generator.family.as_ref()) {
+/// Why none of `judges` is known to be of another family than the generator, if the contract asks for one.
+pub(super) fn missing(
+    bar: &Bar,
+    generator: Option<&AgentInfo>,
+    judges: &[Option<String>],
+) -> Option<Finding> {
+    if !bar.contract.review.other_family {
+        return None;
+    }
+    // For existing work, the user names who wrote it.
+    let named = || vouchsafe_agents::open(bar.settings.generator.as_ref()?, &bar.settings).ok();
+    let generator = generator.cloned().or_else(|| Some(named()?.info().clone()));
+    let (problem, action) = match generator.as_ref().and_then(|generator| generator.family.as_ref()) {
         Some(own) if judges.iter().flatten().any(|family| family != own) => return None,
         Some(own) if judges.iter().all(Option::is_some) => {
             (format!("both are {own}'s"), "name an evaluator of another family with --evaluator")

@@ -22,11 +22,6 @@ const WEIGHTED_RUBRIC: &str = "gan-harness/eval-rubric.md";
 const GUIDE_FOLDERS: [&str; 2] = [".vouchsafe/testing-tools", ".ade/testing-tools"];
 const AXIS_SETTINGS: &str = ".claude/evaluator-library.json";
 
-/// Every place in a project that the library is read from.
-pub fn places() -> impl Iterator<Item = &'static str> {
-    RUBRIC_FOLDERS.into_iter().chain(GUIDE_FOLDERS).chain([WEIGHTED_RUBRIC, AXIS_SETTINGS])
-}
-
 pub struct Library {
     pub rubrics: BTreeMap<String, Entry>,
     pub guides: BTreeMap<String, Entry>,
@@ -34,6 +29,7 @@ pub struct Library {
 }
 
 /// A file that is parsed only when it is wanted, so that a broken one stops only the runs that use it.
+#[derive(Clone)]
 pub struct Entry {
     pub name: String,
     /// The project's file. `None`: bundled.
@@ -103,6 +99,10 @@ impl Entry {
         self.source.as_deref().unwrap_or("bundled")
     }
 
+    pub fn text(&self) -> Result<String, ReadError> {
+        self.parse(|text| Ok(text.to_owned()))
+    }
+
     pub fn read_guide(&self) -> Result<Guide, ReadError> {
         self.parse(|text| rubric::read_guide(&self.name, text))
             .map(|guide| Guide { source: self.source.clone(), ..guide })
@@ -151,7 +151,7 @@ fn in_folders(root: &Path, folders: &[&str]) -> Vec<Entry> {
     folders.iter().rev().flat_map(files).map(|path| Entry::in_project(root, &path)).collect()
 }
 
-pub(super) fn read_text(path: &Path) -> Result<String, ReadError> {
+pub(crate) fn read_text(path: &Path) -> Result<String, ReadError> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))

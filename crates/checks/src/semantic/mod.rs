@@ -4,6 +4,7 @@ mod agenda;
 mod artifact;
 mod bind;
 mod brief;
+pub mod calibration;
 mod choice;
 mod citation;
 mod commit;
@@ -11,6 +12,7 @@ mod hearing;
 mod independence;
 mod kept;
 pub mod library;
+mod loose;
 mod reproducer;
 mod ruling;
 mod testimony;
@@ -20,20 +22,23 @@ use vouchsafe_core::{
     assessment::{Checked, Snapshot},
     bar::Bar,
     finding::{Effect, Finding, Layer},
+    plugin::PluginKind,
     review::Review,
     row::{Row, Status},
-    turn::AgentInfo,
 };
 use vouchsafe_host::error::{HostError, Result};
 
-pub use self::bind::bind;
 use self::{
     artifact::Artifact,
     commit::Commit,
     hearing::{Hearing, Purse},
     kept::Shelf,
 };
-use crate::Bench;
+pub use self::{
+    bind::{amend, bind, bind_rubrics},
+    loose::{Files, Sitting, without_keys},
+};
+use crate::{Bench, plugins};
 
 /// What is handed in for review. No field can hold the generator's transcript, messages or session.
 #[derive(Clone, Copy)]
@@ -47,12 +52,14 @@ pub struct Submission<'a> {
 }
 
 /// Whatever stands in the review's way and can be known before any money is spent.
-pub fn obstacle(bar: &Bar, generator: Option<&AgentInfo>, evaluator: &dyn Agent) -> Option<Finding> {
+pub fn obstacle(bench: &Bench) -> Option<Finding> {
+    let Bench { bar, spec, .. } = bench;
+    let evaluator = spec.evaluator.as_ref()?;
     match open_panel(bar) {
         Ok(others) => {
-            let judges = others.iter().map(AsRef::as_ref).chain([evaluator]);
-            let families: Vec<_> = judges.map(|judge| judge.info().family.clone()).collect();
-            independence::missing(generator, &families).filter(|_| bar.contract.review.other_family)
+            let judges = others.iter().map(|other| other.info()).chain([evaluator]);
+            let families: Vec<_> = judges.map(|judge| judge.family.clone()).collect();
+            independence::missing(bar, spec.generator.as_ref(), &families)
         }
         Err(error) => unavailable(error).ok(),
     }
@@ -64,13 +71,19 @@ pub fn review(
     evaluator: &dyn Agent,
     observer: Observer,
 ) -> Result<Review> {
+    let plugins = plugins::check(bench, PluginKind::Model, submission.cycle, &submission.snapshot.commit)?;
     let mut purse = Purse::new(submission.allowance);
-    let review = match obstacle(bench.bar, bench.spec.generator.as_ref(), evaluator) {
+    let review = match obstacle(bench) {
         Some(obstacle) => not_held(submission, obstacle),
         None => hold(bench, submission, evaluator, &mut purse, observer)
             .or_else(|error| unavailable(error).map(|finding| not_held(submission, finding)))?,
     };
-    Ok(Review { usage: purse.spent, ..review })
+    Ok(Review {
+        findings: [plugins.findings, review.findings].concat(),
+        commands: [plugins.commands, review.commands].concat(),
+        usage: purse.spent,
+        ..review
+    })
 }
 
 fn hold(
@@ -83,8 +96,7 @@ fn hold(
     let Bench { bar, spec, repo, workspace, .. } = bench;
     let Submission { cycle, snapshot, checked, earlier, .. } = *submission;
     let others = open_panel(bar)?;
-    let others = others.iter().map(AsRef::as_ref).filter(|other| other.info().name != evaluator.info().name);
-    let panel: Vec<_> = [evaluator].into_iter().chain(others).collect();
+    let panel = seat(evaluator, &others);
     let work =
         format!("{} {} {}", repo.tree_of(&spec.base)?, snapshot.tree, bar.contract.review.other_family);
     let shelf =
@@ -123,15 +135,18 @@ fn hold(
     }
     let mut review = ruling::conclude(&hearing, testimonies);
     review.commands.splice(..0, reruns);
-    if bar.contract.review.other_family {
-        review.findings.extend(independence::missing(spec.generator.as_ref(), &families));
-    }
+    review.findings.extend(independence::missing(bar, spec.generator.as_ref(), &families));
     shelf.keep(
         &review,
         format!("commit {} of run {}", snapshot.commit.short(), spec.id),
         &hearing.secrets,
     )?;
     Ok(review)
+}
+
+fn seat<'a>(evaluator: &'a dyn Agent, others: &'a [Box<dyn Agent>]) -> Vec<&'a dyn Agent> {
+    let others = others.iter().map(AsRef::as_ref).filter(|other| other.info().name != evaluator.info().name);
+    [evaluator].into_iter().chain(others).collect()
 }
 
 fn open_panel(bar: &Bar) -> Result<Vec<Box<dyn Agent>>> {

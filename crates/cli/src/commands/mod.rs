@@ -7,11 +7,15 @@ mod diff;
 mod digest;
 mod import;
 mod init;
+mod calibrate;
+mod evaluate;
+mod evaluator;
 mod logs;
 mod man;
 mod plan;
 mod report;
 mod resume;
+mod rubric;
 mod run;
 mod status;
 mod verify;
@@ -44,6 +48,14 @@ pub enum Command {
     Plan(plan::Args),
     /// Write contracts from a plan in another format
     Import(import::Args),
+    /// Judge any files by a rubric, with or without git
+    Evaluate(evaluate::Args),
+    /// List, show and check rubrics, or calibrate an evaluator
+    #[command(subcommand)]
+    Rubric(rubric::Command),
+    /// Run, compose and report on evaluator plug-ins, as Spec Kit does
+    #[command(subcommand)]
+    Evaluator(evaluator::Command),
     /// See the loop work on a small project, with no account
     Demo(demo::Args),
     /// Print a shell's completions
@@ -67,6 +79,9 @@ impl Command {
             Self::Check(args) => check::run(context, args),
             Self::Plan(args) => plan::run(context, args),
             Self::Import(args) => import::run(context, args),
+            Self::Evaluate(args) => evaluate::run(context, args),
+            Self::Rubric(command) => rubric::run(context, command),
+            Self::Evaluator(command) => evaluator::run(context, command),
             Self::Demo(args) => demo::run(context, args),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),

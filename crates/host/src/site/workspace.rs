@@ -68,7 +68,7 @@ impl Workspace {
             secrets: Arc::new(secrets_of(repo.root(), bar)),
             project,
             services: bar.services(),
-            key_names: key_names(bar),
+            key_names: bar.settings.key_names(),
             check_timeout: bar.settings.limits.check_timeout.0,
         };
         Ok(Self { shared: Arc::new(shared), sites: Mutex::default() })
@@ -131,15 +131,11 @@ impl Shared {
     }
 }
 
-fn key_names(bar: &Bar) -> Vec<String> {
-    bar.settings.agents.values().filter_map(|agent| agent.api_key_env.clone()).collect()
-}
-
 /// What to mask for a run with this bar, in the checkout at `root`.
 pub fn secrets_of(root: &Path, bar: &Bar) -> Secrets {
     const MAX_FILE_BYTES: u64 = 1 << 20;
     let project = &bar.settings.project;
-    let mut secrets = Secrets::from_environment(&key_names(bar));
+    let mut secrets = Secrets::from_environment(&bar.settings.key_names());
     project.env.iter().for_each(|(name, value)| secrets.learn(name, value));
     for file in project.copy.iter().map(|path| root.join(path)) {
         if file.metadata().is_ok_and(|meta| meta.len() <= MAX_FILE_BYTES) {

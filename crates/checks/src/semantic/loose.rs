@@ -1,0 +1,217 @@
+//! Files outside any run as the work under review, for `evaluate` and for calibration.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
+};
+
+use tempfile::TempDir;
+use vouchsafe_agents::{Agent, Allowance, Observer};
+use vouchsafe_core::{
+    assessment::Checked,
+    bar::Bar,
+    command::{CommandRun, Exit},
+    id::digest,
+    review::Review,
+    span::millis,
+    verdict::{Case, Verdict},
+};
+use vouchsafe_host::{
+    cancel::Cancel,
+    error::{HostError, IoContext, Result},
+    files,
+    git::Blob,
+    log::Log,
+    process::{self, Spec},
+    secrets::{Secrets, is_secret_name},
+};
+
+use super::{
+    agenda,
+    artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, agent_file},
+    brief,
+    hearing::{Hearing, Purse, settings_of},
+    kept::Shelf,
+    ruling,
+};
+
+/// Files by relative path.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+/// A review with no repository, no checks of its own and no generator.
+pub struct Sitting<'a> {
+    pub bar: &'a Bar,
+    /// What is already known about the files.
+    pub checked: &'a Checked,
+    /// `None`: the files are judged whole, not as a change.
+    pub before: Option<&'a Files>,
+    pub files: &'a Files,
+    pub logs: PathBuf,
+    /// Where verdicts are kept. `None`: always ask.
+    pub verdicts: Option<PathBuf>,
+    pub cancel: &'a Cancel,
+}
+
+impl Sitting<'_> {
+    /// The prompt that the evaluator would get.
+    pub fn brief(&self, evaluator: Option<&dyn Agent>) -> Result<String> {
+        let loose = Loose::new(self)?;
+        let hearing = self.hearing(&loose);
+        let window = evaluator.and_then(|evaluator| settings_of(self.bar, evaluator)?.context_window);
+        Ok(brief::write(&hearing, &hearing.items.iter().collect::<Vec<_>>(), &[], window)?.prompt)
+    }
+
+    pub fn judge(&self, evaluator: &dyn Agent, observer: Observer) -> Result<(Verdict, Review)> {
+        let others = super::open_panel(self.bar)?;
+        let panel = super::seat(evaluator, &others);
+        let work =
+            format!("{:?}", self.files.iter().map(|(path, bytes)| (path, digest(bytes))).collect::<Vec<_>>());
+        let shelf = self.verdicts.as_ref().map(|folder| Shelf::new(folder, &work, self.bar, &[], &panel));
+        let review = match shelf.as_ref().and_then(Shelf::recall) {
+            Some(review) => review,
+            None => {
+                let review = self.hold(&panel, observer)?;
+                let origin = jiff::Timestamp::now().strftime("%F %R UTC").to_string();
+                shelf.map(|shelf| shelf.keep(&review, origin, &self.secrets())).transpose()?;
+                review
+            }
+        };
+        let case = Case {
+            contract: &self.bar.contract,
+            checked: self.checked,
+            review: Some(&review),
+            gave_up: false,
+        };
+        Ok((case.judge().verdict, review))
+    }
+
+    fn hold(&self, panel: &[&dyn Agent], observer: Observer) -> Result<Review> {
+        let loose = Loose::new(self)?;
+        let hearing = self.hearing(&loose);
+        let limits = &self.bar.settings.limits;
+        let time = limits.max_time.map(|limit| limit.0);
+        let mut purse = Purse::new(Allowance { time, cost_usd: limits.max_cost, tokens: limits.max_tokens });
+        let heard =
+            panel.iter().enumerate().map(|(seat, judge)| hearing.hear(*judge, seat, &mut purse, observer));
+        let review = ruling::conclude(&hearing, heard.collect::<Result<_>>()?);
+        Ok(Review { usage: purse.spent, ..review })
+    }
+
+    fn hearing<'h>(&'h self, loose: &'h Loose) -> Hearing<'h> {
+        Hearing {
+            bar: self.bar,
+            artifact: loose,
+            checked: self.checked,
+            items: agenda::items(self.bar, &[], &mut []),
+            open: Vec::new(),
+            cycle: 1,
+            logs: self.logs.clone(),
+            secrets: self.secrets(),
+            cancel: self.cancel,
+        }
+    }
+
+    fn secrets(&self) -> Arc<Secrets> {
+        Arc::new(Secrets::from_environment(&self.bar.settings.key_names()))
+    }
+}
+
+/// The user's environment as a check gets it: with `CI=1`, and without keys.
+pub fn without_keys(folder: &Path, key_names: &[String]) -> Spec {
+    let is_key = |name: &str| is_secret_name(name) || key_names.iter().any(|key| key == name);
+    let env = std::env::vars_os().filter(|(name, _)| !is_key(&name.to_string_lossy())).collect();
+    Spec { folder: folder.to_owned(), env, ..Spec::default() }.with_var("CI", "1").with_var("PWD", folder)
+}
+
+struct Loose<'a> {
+    sitting: &'a Sitting<'a>,
+    shown: Vec<Shown>,
+    folder: TempDir,
+}
+
+impl<'a> Loose<'a> {
+    fn new(sitting: &'a Sitting<'a>) -> Result<Self> {
+        let show = |(path, bytes): (&String, &Vec<u8>)| match (text_of(bytes), sitting.before) {
+            (None, _) => Some(Shown::named(path, "binary or over 2 MiB, so not shown")),
+            (Some(text), None) => Some(Shown { is_new: true, ..Shown::whole(path, &text) }),
+            (Some(text), Some(before)) => match before.get(path).and_then(|bytes| text_of(bytes)) {
+                Some(old) if old == text => None,
+                old => {
+                    Some(Shown::change(old.as_deref().map(|old| (path.as_str(), old)), Some((path, &text))))
+                }
+            },
+        };
+        let folder = tempfile::Builder::new()
+            .prefix("vs-")
+            .tempdir()
+            .doing("create a folder in", &std::env::temp_dir())?;
+        Ok(Self { sitting, shown: sitting.files.iter().filter_map(show).collect(), folder })
+    }
+
+    fn fresh_copy(&self, wanted: impl Fn(&Path) -> bool) -> Result<Spec> {
+        let base = self.folder.path().canonicalize().doing("find", self.folder.path())?;
+        let (root, temp) = (base.join("work"), base.join("tmp"));
+        [&root, &temp]
+            .into_iter()
+            .try_for_each(|folder| files::remove(folder).and_then(|()| files::create_private(folder)))?;
+        let mut copied = self.sitting.files.iter().filter(|(path, _)| wanted(Path::new(path)));
+        copied.try_for_each(|(path, bytes)| files::write(&root.join(path), bytes))?;
+        Ok(without_keys(&root, &self.sitting.bar.settings.key_names()).with_var("TMPDIR", temp))
+    }
+}
+
+fn text_of(bytes: &[u8]) -> Option<String> {
+    let fits = bytes.len() as u64 <= MAX_FILE_BYTES;
+    let utf16 = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
+    if utf16 {
+        vouchsafe_formats::text::decode(bytes).ok()
+    } else {
+        fits.then(|| Blob::Bytes(bytes.to_vec()).into_text())?
+    }
+}
+
+impl Artifact for Loose<'_> {
+    fn files(&self) -> &[Shown] {
+        &self.shown
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        text_of(self.sitting.files.get(path)?)
+    }
+
+    fn conventions(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn lay_out(&self) -> Result<Room> {
+        let mut surroundings = self.fresh_copy(|path| agent_file(path).is_none())?;
+        surroundings.env = std::env::vars_os().chain(surroundings.env).collect();
+        let scratch = surroundings.folder.with_file_name("tmp").join("evaluator");
+        Ok(Room { surroundings, scratch, _resources: Vec::new() })
+    }
+
+    fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {
+        let spec = self.fresh_copy(|_| true)?.shell(command);
+        let (began, timeout) = (Instant::now(), self.sitting.bar.settings.limits.check_timeout.0);
+        let mut writer = Log::append_to(log, self.sitting.secrets())?;
+        let exit = process::run(&spec, timeout, self.sitting.cancel, &mut writer, |_| {});
+        writer.close()?;
+        if exit == Exit::Cancelled {
+            return Err(HostError::Cancelled);
+        }
+        let (id, command, log) = (id.to_owned(), command.to_owned(), log.to_owned());
+        let duration_ms = millis(began.elapsed());
+        Ok(CommandRun {
+            id,
+            command,
+            folder: spec.folder,
+            duration_ms,
+            passed: exit.is_success(),
+            exit,
+            log,
+            ..CommandRun::default()
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! What the commands that judge outside a run share. They work with or without git.
+
+use std::path::{Path, PathBuf};
+
+use vouchsafe_agents::Agent;
+use vouchsafe_checks::semantic::library::{Entry, Library};
+use vouchsafe_core::{bar::Assets, settings::Settings, turn::Role};
+use vouchsafe_formats::rubric::Reading;
+
+use crate::{assets, config, context::Context, failure::Result, terminal};
+
+#[derive(clap::Args)]
+pub struct EvaluatorFlags {
+    /// The agent that reviews: a name from the config, or a built-in one, optionally with :MODEL
+    #[arg(long, value_name = "NAME")]
+    evaluator: Option<String>,
+    /// A config file that overrides the project's and your own
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl EvaluatorFlags {
+    pub fn settings(&self, context: &Context, root: &Path) -> Result<Settings> {
+        let settings = config::load(context, Some(root), self.config.as_deref())?.settings;
+        Ok(Settings { evaluator: self.evaluator.clone().or(settings.evaluator), ..settings })
+    }
+}
+
+pub fn open_evaluator(settings: &Settings) -> Result<Box<dyn Agent>> {
+    let name = vouchsafe_agents::choose(Role::Evaluator, settings, None).map_err(|mut error| {
+        // Here, there is no going without a review.
+        error.hint.truncate(error.hint.find("; or go without").unwrap_or(error.hint.len()));
+        error
+    })?;
+    Ok(vouchsafe_agents::open(&name, settings)?)
+}
+
+/// The checkout's root, or else the current folder.
+pub fn project_root(context: &Context) -> PathBuf {
+    context.repo().map_or_else(|_| context.folder.clone(), |repo| repo.root().to_owned())
+}
+
+/// A new folder for the briefs and logs of one judgement.
+pub fn log_folder(context: &Context) -> PathBuf {
+    let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
+    evaluations(context).join(name)
+}
+
+pub fn evaluations(context: &Context) -> PathBuf {
+    context.store.home().join("evaluations")
+}
+
+pub struct Shelves {
+    pub root: PathBuf,
+    pub assets: Assets,
+    pub library: Library,
+}
+
+impl Shelves {
+    pub fn open(context: &Context) -> Result<Self> {
+        let root = project_root(context);
+        let assets = assets::load(Some(&root))?;
+        Ok(Self { library: Library::load(&assets, &root), root, assets })
+    }
+
+    /// A file, if `name` looks like a path to one; else the rubric or guide of that name.
+    pub fn find(&self, name: &str) -> Result<Entry> {
+        let path = Path::new(name);
+        if name.contains('/') || (path.extension().is_some() && path.is_file()) {
+            return Ok(Entry::at(path));
+        }
+        let rubric = self.library.find_rubric(name);
+        Ok(rubric.or_else(|error| self.library.find_guide(name).map_err(|_| error))?.clone())
+    }
+
+    /// Prints its warnings.
+    pub fn read(&self, entry: &Entry) -> Result<Reading> {
+        let reading = self.library.read(entry)?;
+        reading
+            .warnings
+            .iter()
+            .for_each(|warning| terminal::warning(&format!("{}: {warning}", entry.origin())));
+        Ok(reading)
+    }
+}
+
+/// Lines up columns. The first row is the header.
+pub fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<[String; N]> {
+    let widths: [_; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter()
+        .map(|row| std::array::from_fn(|column| format!("{:1$}", row[column], widths[column])))
+        .collect()
+}
