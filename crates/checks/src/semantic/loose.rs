@@ -26,6 +26,8 @@ use vouchsafe_host::{
     log::Log,
     process::{self, Spec},
     secrets::{Secrets, is_secret_name},
+    site::confine_alone,
+    store::Store,
 };
 
 use super::{
@@ -48,6 +50,7 @@ pub struct Sitting<'a> {
     /// `None`: the files are judged whole, not as a change.
     pub before: Option<&'a Files>,
     pub files: &'a Files,
+    pub store: &'a Store,
     pub logs: PathBuf,
     /// Where verdicts are kept. `None`: always ask.
     pub verdicts: Option<PathBuf>,
@@ -150,15 +153,23 @@ impl<'a> Loose<'a> {
         Ok(Self { sitting, shown: sitting.files.iter().filter_map(show).collect(), folder })
     }
 
-    fn fresh_copy(&self, wanted: impl Fn(&Path) -> bool) -> Result<Spec> {
+    /// An agent gets its keys, and no instruction files.
+    fn fresh_copy(&self, is_for_agent: bool) -> Result<Spec> {
         let base = self.folder.path().canonicalize().doing("find", self.folder.path())?;
-        let (root, temp) = (base.join("work"), base.join("tmp"));
-        [&root, &temp]
-            .into_iter()
-            .try_for_each(|folder| files::remove(folder).and_then(|()| files::create_private(folder)))?;
-        let mut copied = self.sitting.files.iter().filter(|(path, _)| wanted(Path::new(path)));
+        let root = base.join("work");
+        files::remove(&root).and_then(|()| files::create_private(&root))?;
+        let mut copied = self
+            .sitting
+            .files
+            .iter()
+            .filter(|(path, _)| !is_for_agent || agent_file(Path::new(path)).is_none());
         copied.try_for_each(|(path, bytes)| files::write(&root.join(path), bytes))?;
-        Ok(without_keys(&root, &self.sitting.bar.settings.key_names()).with_var("TMPDIR", temp))
+        let Sitting { bar, store, .. } = self.sitting;
+        let mut spec = without_keys(&root, &bar.settings.key_names());
+        if is_for_agent {
+            spec.env = std::env::vars_os().chain(spec.env).collect();
+        }
+        confine_alone(spec, &bar.settings.sandbox, store, &root, &base)
     }
 }
 
@@ -186,14 +197,13 @@ impl Artifact for Loose<'_> {
     }
 
     fn lay_out(&self) -> Result<Room> {
-        let mut surroundings = self.fresh_copy(|path| agent_file(path).is_none())?;
-        surroundings.env = std::env::vars_os().chain(surroundings.env).collect();
+        let surroundings = self.fresh_copy(true)?;
         let scratch = surroundings.folder.with_file_name("tmp").join("evaluator");
         Ok(Room { surroundings, scratch, _resources: Vec::new() })
     }
 
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {
-        let spec = self.fresh_copy(|_| true)?.shell(command);
+        let spec = self.fresh_copy(false)?.shell(command);
         let (began, timeout) = (Instant::now(), self.sitting.bar.settings.limits.check_timeout.0);
         let mut writer = Log::append_to(log, self.sitting.secrets())?;
         let exit = process::run(&spec, timeout, self.sitting.cancel, &mut writer, |_| {});

@@ -109,6 +109,7 @@ pub fn run(context: &Context, shelves: Shelves, args: Args) -> Result<Status> {
             checked: &sample.checked,
             before: Some(&sample.before),
             files: &sample.files,
+            store: &context.store,
             logs: logs.join(vouchsafe_core::id::short_digest(&sample.name)),
             verdicts: None,
             cancel: &cancel,

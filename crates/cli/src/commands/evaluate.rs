@@ -70,6 +70,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         checked: &Checked::default(),
         before: None,
         files: &files,
+        store: &context.store,
         logs: judging::log_folder(context),
         verdicts: Some(judging::evaluations(context)),
         cancel: &context.cancel_on_signals()?,

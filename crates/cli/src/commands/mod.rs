@@ -1,15 +1,15 @@
 //! One file per command.
 
+mod calibrate;
 mod check;
 mod completions;
 mod demo;
 mod diff;
 mod digest;
-mod import;
-mod init;
-mod calibrate;
 mod evaluate;
 mod evaluator;
+mod import;
+mod init;
 mod logs;
 mod man;
 mod plan;

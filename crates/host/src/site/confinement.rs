@@ -6,12 +6,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use vouchsafe_core::settings::Sandbox;
+
 use super::{Site, Tenant, workspace::Shared};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
-    process::Env,
+    process::{Env, Spec},
     sandbox::{self, Confinement, Enforcement, Home, Policy, UserHome},
+    store::Store,
 };
 
 const JAVA_BUILDS: &[&str] =
@@ -53,34 +56,86 @@ pub(super) fn of(
     root: &Path,
     temp: &Path,
 ) -> Result<Confinement> {
-    let settings = &shared.sandbox;
-    match shared.enforcement {
-        Enforcement::Off | Enforcement::Unavailable => return Ok(Confinement::None),
-        Enforcement::Wrapper => return Ok(sandbox::wrapper(&settings.wrapper, root, temp)),
-        Enforcement::Landlock { .. } => {}
-    }
-    let user = UserHome::from_environment();
-    let paths = |list: &[String]| -> Vec<PathBuf> { list.iter().map(|path| user.expand(path)).collect() };
-    let (mut writable, readable) = (paths(&settings.write), paths(&settings.read));
-
-    let mut hidden = user.credentials();
-    hidden.extend(paths(&settings.hide));
-    hidden.extend(shared.private_paths.iter().cloned());
-    hidden.extend(temp.parent().map(Path::to_owned));
-    let store = shared.store.home();
-    hidden.extend(["runs", "work", "caches"].map(|folder| store.join(folder)));
-    if !shared.repo.root().starts_with(store) && !user.locate("").starts_with(store) {
-        hidden.push(store.to_owned());
-    }
-
     let role = match tenant {
         Tenant::Generator => "generator",
         Tenant::Checks => "checks",
         Tenant::Reader => "readers",
     };
-    let caches = store.join("caches").join(shared.repo.key()).join(role);
-    let lent = [&writable[..], &readable[..]].concat();
-    let home = Home::open(shared.folder.join(".homes").join(name), user, &caches, &lent)?;
-    writable.extend([root.to_owned(), temp.to_owned(), home.root.clone(), caches]);
-    Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden }), home))
+    let ground = Ground {
+        settings: &shared.sandbox,
+        store: shared.store.home(),
+        project: shared.repo.root(),
+        private: shared.private_paths.iter().cloned().chain(temp.parent().map(Path::to_owned)).collect(),
+        caches: Path::new(&shared.repo.key()).join(role),
+        home: shared.folder.join(".homes").join(name),
+    };
+    ground.confine(&shared.enforcement, root, temp)
+}
+
+/// Confines a process that belongs to no run, so that it can write only in `writable` and in `scratch`,
+/// which gets its HOME and TMPDIR.
+pub fn confine_alone(
+    spec: Spec,
+    settings: &Sandbox,
+    store: &Store,
+    writable: &Path,
+    scratch: &Path,
+) -> Result<Spec> {
+    let temp = scratch.join("tmp");
+    files::create_private(&temp)?;
+    let ground = Ground {
+        settings,
+        store: store.home(),
+        project: &spec.folder,
+        private: Vec::new(),
+        caches: "no-run".into(),
+        home: scratch.join("home"),
+    };
+    let confinement = ground.confine(&Enforcement::of(settings)?, writable, &temp)?;
+    let mut spec = Spec { confinement, ..spec }.with_var("TMPDIR", temp);
+    if let Confinement::Landlock(_, home) = &spec.confinement {
+        home.move_into(&mut spec.env);
+        spec.env.remove(OsStr::new("SSH_AUTH_SOCK"));
+    }
+    Ok(spec)
+}
+
+/// What a sandbox is built from.
+struct Ground<'a> {
+    settings: &'a Sandbox,
+    store: &'a Path,
+    project: &'a Path,
+    /// Hidden beside the credentials and the store.
+    private: Vec<PathBuf>,
+    /// Within the store's caches.
+    caches: PathBuf,
+    home: PathBuf,
+}
+
+impl Ground<'_> {
+    fn confine(self, enforcement: &Enforcement, root: &Path, temp: &Path) -> Result<Confinement> {
+        let Self { settings, store, .. } = self;
+        match enforcement {
+            Enforcement::Off | Enforcement::Unavailable => return Ok(Confinement::None),
+            Enforcement::Wrapper => return Ok(sandbox::wrapper(&settings.wrapper, root, temp)),
+            Enforcement::Landlock { .. } => {}
+        }
+        let user = UserHome::from_environment();
+        let paths = |list: &[String]| -> Vec<PathBuf> { list.iter().map(|path| user.expand(path)).collect() };
+        let (mut writable, readable) = (paths(&settings.write), paths(&settings.read));
+
+        let mut hidden = user.credentials();
+        hidden.extend(paths(&settings.hide));
+        hidden.extend(self.private);
+        hidden.extend(["runs", "work", "caches"].map(|folder| store.join(folder)));
+        if !self.project.starts_with(store) && !user.locate("").starts_with(store) {
+            hidden.push(store.to_owned());
+        }
+
+        let caches = store.join("caches").join(self.caches);
+        let lent = [&writable[..], &readable[..]].concat();
+        let home = Home::open(self.home, user, &caches, &lent)?;
+        writable.extend([root.to_owned(), temp.to_owned(), home.root.clone(), caches]);
+        Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden }), home))
+    }
 }

@@ -22,6 +22,7 @@ use vouchsafe_core::{
 
 use self::workspace::Shared;
 pub use self::{
+    confinement::confine_alone,
     environment::expand,
     services::{NotReady, Running},
     workspace::{Workspace, secrets_of},

@@ -14,7 +14,7 @@ use vouchsafe_formats::{
     evaluator_result::{EvaluatorResult, EvidenceRef, Finding, Kind, Outcome, Severity, registry::EXTENSION},
     suggest,
 };
-use vouchsafe_host::{error::IoContext, secrets::Secrets};
+use vouchsafe_host::{error::IoContext, secrets::Secrets, site::confine_alone};
 
 use super::{Flags, Results, phase};
 use crate::{
@@ -74,6 +74,13 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Outcome> {
     let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
     let (cancel, logs, key_names) =
         (context.cancel_on_signals()?, judging::log_folder(context), settings.key_names());
+    let surroundings = confine_alone(
+        without_keys(root, &key_names),
+        &settings.sandbox,
+        &context.store,
+        root,
+        scratch.path(),
+    )?;
     let earlier = project::results(&results.folder, phase);
     let mut worst = Outcome::Pass;
     for (index, plugin) in plugins.iter().enumerate() {
@@ -84,7 +91,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Outcome> {
             feature: feature.clone(),
             state: own.rev().find_map(|(_, result)| result.as_ref().ok()?.state.clone()),
             scripts: root,
-            surroundings: without_keys(root, &key_names),
+            surroundings: surroundings.clone(),
             scratch: scratch.path(),
             log: logs.join(format!("plugin-{}.log", plugin.id)),
             timeout: settings.limits.check_timeout.0,
