@@ -11,6 +11,7 @@ pub mod finding;
 pub mod id;
 pub mod inventory;
 pub mod plugin;
+pub mod queue;
 pub mod receipt;
 pub mod review;
 pub mod row;

@@ -66,6 +66,13 @@ pub struct Outcome {
     pub branch: Option<String>,
 }
 
+impl Outcome {
+    /// Whether the work may be built on and landed.
+    pub fn is_accepted(&self) -> bool {
+        self.verdict == Some(Verdict::Pass)
+    }
+}
+
 /// Accepted work reached a branch of the user's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

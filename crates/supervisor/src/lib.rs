@@ -6,6 +6,7 @@ mod admission;
 mod briefing;
 mod commit_message;
 mod drive;
+mod foundation;
 mod generator;
 pub mod planner;
 mod progress;
@@ -16,6 +17,7 @@ mod run;
 
 pub use self::{
     admission::{Admission, Order, admit},
+    foundation::{Foundation, lay_foundation},
     progress::Progress,
     reporting::{digest, extras, page_extras},
     run::Run,

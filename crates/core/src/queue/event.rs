@@ -1,0 +1,155 @@
+//! The vocabulary of a queue's journal. Add fields with defaults, rename nothing.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Task;
+use crate::{
+    id::{Oid, RunId},
+    run::Outcome,
+    state::RunState,
+    usage::Usage,
+    verdict::StopReason,
+};
+
+pub const QUEUE_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueueRecord {
+    pub version: u32,
+    pub at: Timestamp,
+    pub event: QueueEvent,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QueueEvent {
+    Started(Box<QueueSpec>),
+    /// It takes up a job from now on.
+    TaskStarted {
+        task: String,
+    },
+    RunOpened {
+        task: String,
+        run: RunId,
+    },
+    /// All that the task's run has used so far.
+    Used {
+        task: String,
+        usage: Usage,
+    },
+    TaskEnded {
+        task: String,
+        end: TaskEnd,
+    },
+    /// A provider's outage ended its run. It gives up its job, and starts again later.
+    TaskDeferred {
+        task: String,
+    },
+    Paused(Pause),
+    /// The user cut the waits short.
+    Woken {},
+    /// Tasks under way are ended for this reason, and no more start.
+    Halted {
+        reason: StopReason,
+    },
+    Finished {},
+    /// Tasks that were not accepted are looked at again, under these limits.
+    Resumed(QueueLimits),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct QueueSpec {
+    pub id: RunId,
+    pub repository: PathBuf,
+    /// What a task without dependencies starts from.
+    pub base: Oid,
+    /// As [`arrange`](super::arrange) returns them.
+    pub tasks: Vec<Task>,
+    pub limits: QueueLimits,
+}
+
+/// These hold for all tasks together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct QueueLimits {
+    pub jobs: u32,
+    /// How many tasks run their checks at once.
+    pub check_jobs: u32,
+    pub until: Option<Timestamp>,
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+}
+
+impl Default for QueueLimits {
+    fn default() -> Self {
+        Self { jobs: 1, check_jobs: 1, until: None, max_cost: None, max_tokens: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    /// `None`: every task.
+    pub provider: Option<String>,
+    /// `None`: until a person resumes the queue.
+    pub until: Option<Timestamp>,
+    pub reason: String,
+}
+
+/// Accepted work: the change from `base` to `commit`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub base: Oid,
+    pub commit: Oid,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskEnd {
+    Accepted {
+        work: Work,
+    },
+    /// Accepted before, and unchanged since. Without `work`, the queue's base holds it already.
+    Skipped {
+        run: Option<RunId>,
+        work: Option<Work>,
+    },
+    Unaccepted {
+        outcome: Outcome,
+    },
+    /// No run could start, as when its dependencies' work conflicts.
+    Blocked {
+        reason: String,
+    },
+    /// A fault of ours or of the machine.
+    Fault {
+        reason: String,
+    },
+}
+
+impl TaskEnd {
+    /// `None` while the run has no outcome.
+    pub fn of(run: &RunState) -> Option<Self> {
+        let outcome = run.outcome.clone()?;
+        Some(match outcome.commit.clone().filter(|_| outcome.is_accepted()) {
+            Some(commit) => Self::Accepted { work: Work { base: run.spec.base.clone(), commit } },
+            None => Self::Unaccepted { outcome },
+        })
+    }
+
+    /// Whether its dependants may start.
+    pub fn is_accepted(&self) -> bool {
+        matches!(self, Self::Accepted { .. } | Self::Skipped { .. })
+    }
+
+    pub fn work(&self) -> Option<&Work> {
+        match self {
+            Self::Accepted { work } => Some(work),
+            Self::Skipped { work, .. } => work.as_ref(),
+            _ => None,
+        }
+    }
+}

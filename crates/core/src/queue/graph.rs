@@ -1,0 +1,113 @@
+//! Which task waits for which.
+
+use std::{collections::BTreeSet, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// Unique in its queue: the contract's `id`, else its path.
+    pub name: String,
+    pub title: String,
+    pub path: Option<String>,
+    /// After [`arrange`], the names of earlier tasks.
+    pub depends_on: Vec<String>,
+    /// Whom its agents rest on. Tasks that share a provider are paused together.
+    pub providers: Vec<String>,
+    /// The hash of its order, which is stored apart from the journal since config may hold secrets.
+    pub order: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GraphError {
+    #[error("{first} and {second} are both named `{name}`")]
+    Duplicate { name: String, first: String, second: String },
+    #[error("{task} depends on `{dependency}`, which is not among the tasks")]
+    Unknown { task: String, dependency: String },
+    #[error("{task} depends on `{dependency}`, which could be {}", candidates.join(" or "))]
+    Ambiguous { task: String, dependency: String, candidates: Vec<String> },
+    #[error("these tasks depend on each other in a cycle: {}", .0.join(" → "))]
+    Cycle(Vec<String>),
+}
+
+impl GraphError {
+    pub fn hint(&self) -> &'static str {
+        match self {
+            Self::Duplicate { .. } => "give each contract an `id` of its own",
+            Self::Unknown { .. } => "name a contract's `id` or file, and run that contract with this one",
+            Self::Ambiguous { .. } => "name it by its `id` or its whole path",
+            Self::Cycle(_) => "take one of them out of a `depends_on`",
+        }
+    }
+}
+
+impl Task {
+    fn place(&self) -> String {
+        self.path.clone().unwrap_or_else(|| self.name.clone())
+    }
+
+    /// Whether `name` is the end of its path, with or without `.md`.
+    fn is_filed_as(&self, name: &str) -> bool {
+        let name = name.trim_start_matches("./");
+        let mut paths = self.path.iter().map(Path::new);
+        !name.is_empty() && paths.any(|path| path.ends_with(name) || path.with_extension("").ends_with(name))
+    }
+}
+
+/// Resolves dependencies, and puts each task after its own. Otherwise the order is kept.
+pub fn arrange(mut tasks: Vec<Task>) -> Result<Vec<Task>, GraphError> {
+    for (index, task) in tasks.iter().enumerate() {
+        if let Some(first) = tasks[..index].iter().find(|other| other.name == task.name) {
+            let name = task.name.clone();
+            return Err(GraphError::Duplicate { name, first: first.place(), second: task.place() });
+        }
+    }
+    for index in 0..tasks.len() {
+        let task = &tasks[index];
+        let names = task.depends_on.iter().map(|dependency| resolve(&tasks, task, dependency));
+        let names = names.collect::<Result<BTreeSet<_>, _>>()?;
+        tasks[index].depends_on = names.into_iter().collect();
+    }
+    let mut placed = BTreeSet::new();
+    let mut arranged = Vec::new();
+    while !tasks.is_empty() {
+        let is_free = |task: &Task| task.depends_on.iter().all(|name| placed.contains(name));
+        let task = tasks.remove(tasks.iter().position(is_free).ok_or_else(|| cycle_among(&tasks))?);
+        placed.insert(task.name.clone());
+        arranged.push(task);
+    }
+    Ok(arranged)
+}
+
+fn resolve(tasks: &[Task], task: &Task, dependency: &str) -> Result<String, GraphError> {
+    if tasks.iter().any(|other| other.name == dependency) {
+        return Ok(dependency.to_owned());
+    }
+    let filed: Vec<_> = tasks.iter().filter(|other| other.is_filed_as(dependency)).collect();
+    let (task, dependency) = (task.place(), dependency.to_owned());
+    match filed[..] {
+        [only] => Ok(only.name.clone()),
+        [] => Err(GraphError::Unknown { task, dependency }),
+        _ => {
+            let candidates = filed.iter().map(|other| other.place()).collect();
+            Err(GraphError::Ambiguous { task, dependency, candidates })
+        }
+    }
+}
+
+/// Each of `stuck` waits for another of them, so following those leads round a cycle.
+fn cycle_among(stuck: &[Task]) -> GraphError {
+    let mut trail: Vec<String> = Vec::new();
+    let mut next = stuck.first();
+    while let Some(task) = next {
+        let seen = trail.iter().position(|name| *name == task.name);
+        trail.push(task.name.clone());
+        if let Some(start) = seen {
+            trail.drain(..start);
+            break;
+        }
+        next = stuck.iter().find(|other| task.depends_on.contains(&other.name));
+    }
+    GraphError::Cycle(trail)
+}

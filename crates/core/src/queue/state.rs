@@ -1,0 +1,114 @@
+//! A queue's state: a fold over its journal.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use super::{Pause, QueueEvent, QueueLimits, QueueRecord, QueueSpec, TaskEnd, Work};
+use crate::{id::RunId, usage::Usage, verdict::StopReason};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct QueueState {
+    pub spec: QueueSpec,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// Those in force: a `resume` may have changed them.
+    pub limits: QueueLimits,
+    /// By name. Every task is here.
+    pub tasks: BTreeMap<String, TaskState>,
+    pub pauses: Vec<Pause>,
+    pub halt: Option<StopReason>,
+    pub finished: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskState {
+    pub running: bool,
+    /// Starting a task that has a run means taking that run up again.
+    pub run: Option<RunId>,
+    pub usage: Usage,
+    pub deferrals: u32,
+    pub end: Option<TaskEnd>,
+}
+
+impl QueueState {
+    pub fn new(spec: QueueSpec, at: Timestamp) -> Self {
+        Self {
+            started_at: at,
+            updated_at: at,
+            limits: spec.limits.clone(),
+            tasks: spec.tasks.iter().map(|task| (task.name.clone(), TaskState::default())).collect(),
+            pauses: Vec::new(),
+            halt: None,
+            finished: false,
+            spec,
+        }
+    }
+
+    /// `None` unless the first record starts a queue.
+    pub fn fold<'a>(records: impl IntoIterator<Item = &'a QueueRecord>) -> Option<Self> {
+        let mut records = records.into_iter();
+        let QueueRecord { at, event: QueueEvent::Started(spec), .. } = records.next()? else { return None };
+        let mut state = Self::new((**spec).clone(), *at);
+        records.for_each(|record| state.apply(record.at, &record.event));
+        Some(state)
+    }
+
+    pub fn apply(&mut self, at: Timestamp, event: &QueueEvent) {
+        self.updated_at = at;
+        self.pauses.retain(|pause| pause.until.is_none_or(|until| until > at));
+        match event {
+            QueueEvent::Started(_) => {}
+            QueueEvent::TaskStarted { task } => self.amend(task, |task| task.running = true),
+            QueueEvent::RunOpened { task, run } => self.amend(task, |task| task.run = Some(run.clone())),
+            QueueEvent::Used { task, usage } => self.amend(task, |task| task.usage = *usage),
+            QueueEvent::TaskEnded { task, end } => self.amend(task, |task| {
+                if let TaskEnd::Skipped { run, .. } = end {
+                    task.run.clone_from(run);
+                }
+                (task.running, task.end) = (false, Some(end.clone()));
+            }),
+            QueueEvent::TaskDeferred { task } => {
+                self.amend(task, |task| (task.running, task.deferrals) = (false, task.deferrals + 1));
+            }
+            QueueEvent::Paused(pause) => self.pauses.push(pause.clone()),
+            QueueEvent::Woken {} => self.pauses.retain(|pause| pause.until.is_none()),
+            QueueEvent::Halted { reason } => self.halt = self.halt.or(Some(*reason)),
+            QueueEvent::Finished {} => self.finished = true,
+            QueueEvent::Resumed(limits) => {
+                (self.limits, self.halt, self.finished) = (limits.clone(), None, false);
+                self.pauses.clear();
+                for task in self.tasks.values_mut() {
+                    task.end.take_if(|end| !end.is_accepted());
+                    (task.running, task.deferrals) = (false, 0);
+                }
+            }
+        }
+    }
+
+    fn amend(&mut self, name: &str, change: impl FnOnce(&mut TaskState)) {
+        if let Some(task) = self.tasks.get_mut(name) {
+            change(task);
+        }
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.tasks.values().map(|task| task.usage).sum()
+    }
+
+    /// The accepted work that a task builds on, direct or not, each piece after those that it builds on.
+    pub fn foundation(&self, name: &str) -> Vec<(String, Work)> {
+        let mut wanted = BTreeSet::from([name]);
+        let mut pieces = Vec::new();
+        for task in self.spec.tasks.iter().rev() {
+            if wanted.contains(task.name.as_str()) {
+                wanted.extend(task.depends_on.iter().map(String::as_str));
+                let work = self.tasks[&task.name].end.as_ref().and_then(TaskEnd::work);
+                pieces
+                    .extend(work.filter(|_| task.name != name).map(|work| (task.name.clone(), work.clone())));
+            }
+        }
+        pieces.reverse();
+        pieces
+    }
+}
