@@ -17,6 +17,7 @@ pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Resul
         &candidate.snapshot.commit,
     )?);
     checked.absorb(invariant::check(bench, candidate)?);
+    checked.absorb(invariant::tests::check(bench, candidate, &checked)?);
     if let Some(turn) = turn {
         let changed_anything = !candidate.changes.is_empty();
         checked.findings.extend(trajectory::check(

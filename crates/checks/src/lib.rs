@@ -10,6 +10,7 @@ mod layers;
 mod output;
 pub mod plugins;
 pub mod semantic;
+mod syntax;
 mod trajectory;
 
 pub use bench::{Bench, Candidate};

@@ -44,6 +44,8 @@ pub struct Contract {
     pub stronger_generator: Option<String>,
     pub stronger_from_cycle: Option<u32>,
     pub may_change_tests: Vec<String>,
+    /// A new or changed test must fail on the base's code.
+    pub require_failing_test: bool,
     /// Patterns of tests, and IDs of criteria, that may pass at a second attempt.
     pub allow_flaky: Vec<String>,
     pub depends_on: Vec<String>,

@@ -61,4 +61,6 @@ pub enum Event {
 #[serde(default)]
 pub struct Resumption {
     pub add_cycles: u32,
+    /// Added to the contract's. The latest commit is checked again.
+    pub may_change_tests: Vec<String>,
 }

@@ -49,11 +49,13 @@ pub struct Cycle {
     pub snapshot: Option<Snapshot>,
     pub checked: Option<Checked>,
     pub review: Option<Review>,
+    /// The user has since allowed the changes to tests that stood in the way.
+    pub answered: bool,
 }
 
 impl Cycle {
     pub fn gave_up(&self) -> Option<&str> {
-        self.turn.as_ref()?.gave_up()
+        self.turn.as_ref()?.gave_up().filter(|_| !self.answered)
     }
 }
 
@@ -150,6 +152,7 @@ impl RunState {
     fn resume(&mut self, resumption: &Resumption) {
         self.cycles_added += resumption.add_cycles;
         self.prepared = false;
+        self.allow_test_changes(&resumption.may_change_tests);
         // After a crash nobody has seen a result, so the stop rules apply as they would have.
         let Some(outcome) = self.outcome.take() else { return };
         self.halt = None;
@@ -171,6 +174,27 @@ impl RunState {
                 }
             });
         }
+    }
+
+    fn allow_test_changes(&mut self, globs: &[String]) {
+        self.spec.contract.may_change_tests.extend_from_slice(globs);
+        if !globs.is_empty() && !self.turn_unfinished {
+            let is_answered = !self.disputed_tests().is_empty();
+            self.amend(|cycle| (cycle.checked, cycle.review, cycle.answered) = (None, None, is_answered));
+        }
+    }
+
+    /// What `may_change_tests` would have to name, when changed tests are the only obstacle.
+    pub fn disputed_tests(&self) -> Vec<&str> {
+        let findings = self.findings();
+        let is_disputed = |finding: &&&Finding| matches!(finding.rule(), "expectation-changed" | "test-still-fails");
+        let is_other_obstacle = |finding: &&Finding| {
+            finding.effect != Effect::Note && !is_disputed(&finding) && !finding.subject.starts_with("expectation-changed:")
+        };
+        if findings.iter().any(is_other_obstacle) || findings.iter().all(|finding| finding.effect == Effect::Note) {
+            return Vec::new();
+        }
+        findings.iter().filter(is_disputed).map(|finding| finding.subject.as_str()).collect()
     }
 
     /// What is known about a cycle, once layers 1 to 3 have run.

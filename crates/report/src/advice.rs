@@ -214,7 +214,10 @@ impl<'a> View<'a> {
             }
             Some(StopReason::Environment) => vec![resume("Go on, once it is put right"), logs],
         };
-        ways.into_iter().flatten().collect()
+        let disputed = self.state.disputed_tests().into_iter().filter(|_| self.stop_reason().is_some());
+        let flags: Vec<_> = disputed.map(|glob| format!("--may-change-tests {}", quoted(glob))).collect();
+        let allow = (!flags.is_empty()).then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")));
+        allow.into_iter().chain(ways.into_iter().flatten()).collect()
     }
 
     fn way(self, purpose: &str, command: &str, flags: &str) -> Way {

@@ -29,12 +29,15 @@ impl Run {
         store: &Store,
         folder: RunFolder,
         repo: Repo,
-        bar: Bar,
+        mut bar: Bar,
         workspace: Workspace,
         journal: Journal,
     ) -> Result<Self> {
         // Read under the journal's lock, so that nobody has added to it since.
-        let recorder = Recorder::new(journal, folder.state()?);
+        let state = folder.state()?;
+        // The user may have added to these when resuming.
+        bar.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
+        let recorder = Recorder::new(journal, state);
         Ok(Self { store: store.clone(), folder, repo, bar, workspace, recorder })
     }
 

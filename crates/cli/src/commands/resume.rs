@@ -12,6 +12,9 @@ pub struct Args {
     /// Allow this many more cycles (1 to 10)
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10))]
     add_cycles: Option<u32>,
+    /// Allow changed expectations in these test files or tests, and check the same commit again
+    #[arg(long, value_name = "GLOB")]
+    may_change_tests: Vec<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -32,7 +35,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         return Ok(Status::Success);
     }
     let cancel = context.cancel_on_signals()?;
-    let run = Run::resume(&context.store, folder, Resumption { add_cycles: args.add_cycles.unwrap_or(0) })?;
+    let run = Run::resume(&context.store, folder, Resumption { add_cycles: args.add_cycles.unwrap_or(0), may_change_tests: args.may_change_tests })?;
     driving::announce(&run.state());
     args.output.event(&run.state(), &Event::Resumed(Resumption::default()));
     driving::finish(context, run, &cancel, &args.output)

@@ -1,0 +1,154 @@
+//! Which files are on the test side.
+
+use std::collections::BTreeSet;
+
+use vouchsafe_core::scope::file_name;
+
+use super::{
+    files::{Tree, folder, join},
+    reach::Reach,
+};
+use crate::syntax::{Language, inline, pattern};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// Tests and their helpers.
+    Code,
+    /// Code that a runner loads of its own accord.
+    Hook,
+    /// Fixtures and snapshots.
+    Data,
+    /// Runner config, and the scripts and recipes that a criterion invokes.
+    Harness,
+    /// The settings of a linter that a criterion runs.
+    Lint,
+}
+
+/// Sorts the files of one commit. What the criteria invoke is always read from the base.
+pub struct Sorter<'a> {
+    scripts: BTreeSet<&'a str>,
+    named: BTreeSet<String>,
+    lints: bool,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(base: &Tree, reaches: &'a [Reach]) -> Self {
+        let mut named: BTreeSet<_> = reaches.iter().flat_map(|reach| reach.named.iter().cloned()).collect();
+        let loaded = pattern!(r#"(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|reporters|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|-p[ "',]+([\w.]+)"#);
+        let can_load = |path: &&String| is_runner_config(path) || ["conftest.py", "package.json", "pyproject.toml"].contains(&file_name(path));
+        for path in base.entries.keys().filter(can_load) {
+            for list in loaded.captures_iter(&base.text(path).unwrap_or_default()) {
+                let list = list.get(1).or(list.get(2)).map_or("", |list| list.as_str()).replace("<rootDir>", ".");
+                for name in pattern!(r"[\w./-]+").find_iter(&list).map(|name| name.as_str()) {
+                    let module = format!("{}.py", name.replace('.', "/"));
+                    named.extend([join(folder(path), name), module]);
+                }
+            }
+        }
+        let scripts = reaches.iter().flat_map(|reach| reach.scripts.iter().map(String::as_str)).collect();
+        Self { scripts, named, lints: reaches.iter().any(|reach| reach.lints) }
+    }
+
+    /// `None` for product code, and for files that hold some of each side.
+    pub fn part(&self, tree: &Tree, path: &str) -> Option<Part> {
+        let language = Language::of(path);
+        let is_code = language.is_some() || pattern!(r"\.(java|kt|scala|rb|php|cs|swift|exs?|c|cc|cpp|sh|bats|pl|t|lua|dart|vue|svelte)$").is_match(path);
+        if is_runner_config(path) {
+            Some(Part::Harness)
+        } else if is_hook(path) || self.named.contains(path) && is_code {
+            Some(Part::Hook)
+        } else if self.scripts.contains(path) && !(language.is_some() && holds_tests(tree, path)) {
+            Some(Part::Harness)
+        } else if is_lint_config(path) {
+            self.lints.then_some(Part::Lint)
+        } else if self.named.contains(path) || is_expected_output(path) {
+            Some(Part::Data)
+        } else if language == Some(Language::Rust) && pattern!(r"(^|/)src/").is_match(path) {
+            is_test_module(tree, path).then_some(Part::Code)
+        } else if is_in_test_folder(tree, path) {
+            Some(if is_code { Part::Code } else { Part::Data })
+        } else {
+            (is_code && is_named_as_test(tree, path)).then_some(Part::Code)
+        }
+    }
+}
+
+fn is_runner_config(path: &str) -> bool {
+    pattern!(concat!(
+        r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|(jest|vitest|playwright|ava|karma|cypress)(\.\w+)?\.(config|workspace|conf)\.\w+|",
+        r"\.(mocharc|taprc|nycrc|c8rc|rspec)[\w.]*|phpunit\.xml[\w.]*|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.mvn/maven\.config)$"
+    ))
+    .is_match(path)
+}
+
+/// With files that stand in for the runner itself.
+fn is_hook(path: &str) -> bool {
+    pattern!(concat!(
+        r"(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+)$|(^|/)__mocks__/|",
+        r"^(_?pytest|unittest|pluggy)(\.py$|/)|^[^/]+\.(dist|egg)-info/entry_points\.txt$|(^|/)node_modules/(\.bin|jest[^/]*|vitest|expect|chai|mocha)/"
+    ))
+    .is_match(path)
+}
+
+fn is_lint_config(path: &str) -> bool {
+    pattern!(concat!(
+        r"^(\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.eslint(rc.*|ignore)|eslint\.config\.\w+|biome\.jsonc?|",
+        r"\.prettier(rc.*|ignore)|tsconfig.*\.json|\.?clippy\.toml|\.?rustfmt\.toml|\.golangci\.\w+|staticcheck\.conf|\.shellcheckrc)$"
+    ))
+    .is_match(file_name(path))
+}
+
+fn is_expected_output(path: &str) -> bool {
+    pattern!(concat!(
+        r"\.(snap|snapshot|ambr|golden|expected)$|\.(approved|expected|golden)\.\w+$|(^|/)(expected|golden)[^/]*\.(txt|json|csv|out|html|ya?ml|xml|md)$|",
+        r"(^|/)(testdata|test[-_]data|__snapshots__|__fixtures__|goldens?)/|^(fixtures|snapshots|expected)/"
+    ))
+    .is_match(path)
+}
+
+/// A package of the product can be called `test` or `spec` too, but then it holds no tests.
+fn is_in_test_folder(tree: &Tree, path: &str) -> bool {
+    let mut folders = path.match_indices('/').map(|(at, _)| (&path[..=at], file_name(&path[..at])));
+    folders.any(|(whole, name)| {
+        let parent = folder(whole.trim_end_matches('/'));
+        let holds_tests = || tree.under(whole).any(has_test_name);
+        let is_at_top = || ["", "src/"].contains(&parent) || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"].iter().any(|manifest| tree.has(&format!("{parent}{manifest}")));
+        match name.to_lowercase().as_str() {
+            "__tests__" => true,
+            "tests" | "test" => is_at_top() || holds_tests(),
+            "spec" | "specs" | "e2e" | "cypress" => holds_tests(),
+            "testing" => parent.is_empty() && holds_tests(),
+            name => pattern!(r"^test[-_]?(utils?|helpers?|support)$").is_match(name),
+        }
+    })
+}
+
+fn has_test_name(path: &str) -> bool {
+    pattern!(r"^(test[-_].*|tests?|.*[-_.](test|spec|tests|cy|test-d)|.*[a-z](Test|Tests|IT))\.(py|[cm]?[jt]sx?|go|rb|java|kt|cs|php|swift|exs|c|cc|cpp|sh|bats|lua|dart)$").is_match(file_name(path))
+}
+
+/// `test_runner.py` can be part of a product, so a name that proves nothing needs tests behind it.
+fn is_named_as_test(tree: &Tree, path: &str) -> bool {
+    pattern!(r"(_test\.go|\.(test|spec|test-d)\.[cm]?[jt]sx?|(^|/)test[-_]?(utils?|helpers?)\.\w+)$").is_match(path)
+        || has_test_name(path) && (Language::of(path).is_none() || holds_tests(tree, path))
+}
+
+fn holds_tests(tree: &Tree, path: &str) -> bool {
+    let tests = pattern!(r#"(?m)^\s*(async )?def test|^\s*(await )?(test|it|describe)(\.\w+)?\(|^\s*assert\b|['"](node:)?assert(/strict)?['"]"#);
+    tree.text(path).is_some_and(|text| tests.is_match(&text)) && has_test_name(path)
+}
+
+/// A Rust file under `src/` that is compiled for tests only.
+fn is_test_module(tree: &Tree, path: &str) -> bool {
+    let module = path.trim_end_matches(".rs").trim_end_matches("/mod");
+    let (parent, name) = module.rsplit_once('/').unwrap_or(("", module));
+    if !pattern!(r"(?i)test|mock|fixture|fake").is_match(module) {
+        return false;
+    }
+    let owners = [format!("{parent}.rs"), format!("{parent}/mod.rs"), format!("{parent}/lib.rs"), format!("{parent}/main.rs")];
+    tree.text(path).is_some_and(|text| text.contains("#![cfg(test)]"))
+        || owners.iter().filter(|owner| *owner != path).filter_map(|owner| tree.source(owner)).any(|owner| {
+            inline::test_modules(&owner).iter().any(|declared| declared == name)
+                || !parent.ends_with("src") && is_test_module(tree, &owner.path)
+        })
+}

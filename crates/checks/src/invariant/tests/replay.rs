@@ -1,0 +1,289 @@
+//! The base's tests judge the new code.
+
+use std::collections::BTreeSet;
+
+use vouchsafe_core::{
+    assessment::Question,
+    finding::{Effect, Finding},
+    id::Oid,
+    inventory::{TestOutcome, TestResult},
+    text::{code_span, count, list},
+};
+use vouchsafe_host::error::Result;
+
+use super::{
+    Inquiry, finding,
+    parts::Part,
+    question,
+    runs::{Run, Trial},
+    side::Edit,
+    succession::Succession,
+    warning,
+};
+use crate::syntax::pattern;
+
+/// A test of the base, or a whole command, that does not hold in its original form.
+pub struct Breach {
+    pub criterion: String,
+    /// `None`: the command as a whole.
+    pub test: Option<TestResult>,
+    pub passed_on_base: bool,
+    /// How it fails in its original form.
+    pub failure: String,
+}
+
+#[derive(Default)]
+pub struct Replayed {
+    pub breaches: Vec<Breach>,
+    pub notes: Vec<Finding>,
+    pub questions: Vec<Question>,
+    /// A second run was needed, which leaves none for the new tests.
+    pub ran_twice: bool,
+}
+
+pub fn judge(inquiry: &Inquiry) -> Result<Replayed> {
+    // A build's settings are the product's as much as the type checker's.
+    let is_test_side = |edit: &Edit| !edit.name().contains("tsconfig");
+    let original = inquiry.side.restoring(is_test_side, "The base's tests on the new code")?;
+    let mut replayed = Replayed::default();
+    for trial in &inquiry.trials {
+        let mut replay = Replay { inquiry, trial, out: &mut replayed };
+        if !trial.base.tests().is_empty() {
+            replay.counted(original.as_ref())?;
+        } else if trial.is_met && trial.runs_tests() && trial.base.inventory.is_none() {
+            replay.uncounted(original.as_ref())?;
+        } else if trial.is_met && trial.reach.lints {
+            replay.gate()?;
+        }
+    }
+    Ok(replayed)
+}
+
+/// The test never got as far as comparing anything: a module, a name or a signature is not what it was.
+pub fn is_about_interface(message: &str) -> bool {
+    let interface = pattern!(concat!(
+        r"\b(ImportError|ModuleNotFoundError|NameError|ReferenceError|ERR_MODULE_NOT_FOUND)\b|AttributeError: .*(has no|does not have the) attribute|",
+        r"TypeError: .*(required (positional|keyword-only) argument|unexpected keyword|positional arguments? but|is not a (function|constructor))|",
+        r"Cannot find (module|package)|does not provide an export|Failed to (load|resolve)|Couldn't compile the test|error\[E\d+\]|",
+        r"cannot find symbol|COMPILATION ERROR|undefined reference|: (command )?not found|No such file or directory|LoadError"
+    ));
+    interface.is_match(message) && !message.contains("'NoneType' object")
+}
+
+fn did_not_load(test: &TestResult) -> bool {
+    test.outcome == TestOutcome::SetupError || test.outcome == TestOutcome::Failed && is_about_interface(&test.message)
+}
+
+/// The line that says what is wrong, without what differs between two runs of the same failure.
+fn complaint(test: &TestResult) -> String {
+    let mut lines = test.message.lines();
+    let line = lines.clone().rfind(|line| is_about_interface(line)).or(lines.find(|line| !line.starts_with('#')));
+    pattern!(r#"[\w.-]*/[^\s'")]*|\d+"#).replace_all(line.unwrap_or_default(), "").into_owned()
+}
+
+struct Replay<'a, 'i> {
+    inquiry: &'a Inquiry<'i>,
+    trial: &'a Trial<'i>,
+    out: &'a mut Replayed,
+}
+
+impl Replay<'_, '_> {
+    fn breach(&mut self, test: Option<&TestResult>, passed_on_base: bool, failure: &str) {
+        let criterion = self.trial.criterion.id.clone();
+        self.out.breaches.push(Breach { criterion, test: test.cloned(), passed_on_base, failure: failure.to_owned() });
+    }
+
+    fn note(&mut self, rule: &str, message: String) {
+        self.out.notes.push(finding(Effect::Note, rule, &self.trial.criterion.id, message));
+    }
+
+    fn run(&self, commit: &Oid, purpose: &str) -> Result<Run> {
+        self.inquiry.stage.run(self.trial, commit, purpose)
+    }
+
+    fn counted(&mut self, original: Option<&Oid>) -> Result<()> {
+        let trial = self.trial;
+        // Code that does not load says nothing about the edits to its tests.
+        if !trial.is_met && (trial.own.passed().next().is_none() || trial.own.failed().any(did_not_load)) {
+            return Ok(());
+        }
+        let mut rerun = original.map(|commit| self.run(commit, "the base's tests")).transpose()?;
+        if let Some(commit) = original.filter(|_| rerun.as_ref().is_some_and(|run| self.may_be_flaky(run))) {
+            self.out.ran_twice = true;
+            rerun = Some(self.run(commit, "the base's tests again")?);
+        }
+        let replay = rerun.as_ref().unwrap_or(&trial.own);
+        let earlier = self.out.breaches.len();
+        let unrun = self.compare(replay);
+        if trial.is_met {
+            self.match_successors(&unrun, replay)?;
+        }
+        if rerun.is_some() && self.out.breaches.len() == earlier && unrun.is_empty() && trial.is_met {
+            let passed = count(replay.passed().count(), "test");
+            self.note("base-tests-hold", format!("In their original form, {passed} of the base pass on the new code."));
+        }
+        let is_unexplained = !replay.command.passed && replay.failed().next().is_none();
+        if trial.is_met && is_unexplained && self.out.breaches.len() == earlier && (unrun.is_empty() || trial.reach.lints) {
+            self.gate()?;
+        }
+        Ok(())
+    }
+
+    /// A test failed that passes on the base and on the candidate, and that no edit reaches.
+    fn may_be_flaky(&self, replay: &Run) -> bool {
+        let Inquiry { side, succession, .. } = self.inquiry;
+        let passes = |run: &Run, test: &TestResult| run.get(&test.id).is_some_and(|result| result.outcome == TestOutcome::Passed);
+        let is_untouched = |test: &TestResult| {
+            Succession::definition(succession.old(), test).is_some_and(|old| succession.heirs(old.test).take(1).any(|new| old.is_same_as(&new)))
+        };
+        side.edits.iter().all(|edit| edit.part == Part::Code || edit.only_adds())
+            && replay.failed().any(|test| {
+                !did_not_load(test) && passes(&self.trial.base, test) && passes(&self.trial.own, test) && is_untouched(test)
+            })
+    }
+
+    /// Records each test that the replay ran and found wanting. Returns those that it could not run.
+    fn compare(&mut self, replay: &Run) -> Vec<TestResult> {
+        let Trial { base, own, .. } = self.trial;
+        let fails_openly = |test: &TestResult| own.get(&test.id).is_some_and(|own| own.outcome.is_failure());
+        let strangers: Vec<_> = replay.tests().iter().filter(|test| base.get(&test.id).is_none()).collect();
+        let mut unrun = Vec::new();
+        for test in base.tests().iter().filter(|test| !fails_openly(test)) {
+            let passed = test.outcome == TestOutcome::Passed;
+            // Inline tests move with their module, and their ids change.
+            let moved = || strangers.iter().copied().filter(|other| other.name() == test.name()).max_by_key(|other| other.outcome);
+            match (test.outcome, replay.get(&test.id).or_else(moved)) {
+                (_, Some(result)) if result.outcome == TestOutcome::Passed || fails_openly(result) => {}
+                (TestOutcome::Skipped, Some(result)) if result.outcome == TestOutcome::Failed && !did_not_load(result) => {
+                    self.breach(Some(test), true, &result.message);
+                }
+                (TestOutcome::Skipped, _) => {}
+                // Layer 1 deals with a test that is skipped in the candidate's own run.
+                (_, Some(result)) if result.outcome == TestOutcome::Skipped => {
+                    if !passed && own.get(&test.id).is_none_or(|own| own.outcome != TestOutcome::Skipped) {
+                        self.breach(Some(test), false, "It is skipped.");
+                    }
+                }
+                (_, Some(result)) if !did_not_load(result) || !passed && complaint(result) == complaint(test) => {
+                    self.breach(Some(test), passed, &result.message);
+                }
+                _ => unrun.push(test.clone()),
+            }
+        }
+        let base_names: BTreeSet<_> = base.tests().iter().map(TestResult::name).collect();
+        let is_news = |test: &&&TestResult| test.outcome == TestOutcome::Failed && !did_not_load(test) && !base_names.contains(test.name());
+        for test in strangers.iter().filter(is_news).filter(|test| !fails_openly(test)) {
+            // A file that fails as a whole stands for its tests, which are judged one by one.
+            if test.file.as_ref() != Some(&test.id) || unrun.is_empty() {
+                self.breach(Some(test), base.is_green(), &test.message);
+            }
+        }
+        // An entry for a file or package that did not load on the base is settled by the tests that now run.
+        let did_load = replay.failed().all(|test| !did_not_load(test)) && !strangers.is_empty();
+        let succession = &self.inquiry.succession;
+        unrun.retain(|test| !(did_load && did_not_load(test) && Succession::definition(succession.old(), test).is_none()));
+        unrun
+    }
+
+    /// Accepts each test that no longer loads if a successor with the same assertions passes.
+    fn match_successors(&mut self, unrun: &[TestResult], replay: &Run) -> Result<()> {
+        let Inquiry { side, succession, .. } = self.inquiry;
+        let own = &self.trial.own;
+        let why = replay.failed().next().map_or(&replay.command.excerpt, |test| &test.message);
+        let why = if replay.command.passed { "It is no longer run." } else { why };
+        let mut ported = Vec::new();
+        for test in unrun {
+            let passed = test.outcome == TestOutcome::Passed;
+            let old = Succession::definition(succession.old(), test);
+            let heirs = match &old {
+                Some(old) => succession.port(test, old, own, !passed),
+                None => {
+                    let code = || side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
+                    let is_whole_file = did_not_load(test);
+                    let heirs: Vec<_> = own.passed().filter(|heir| is_whole_file || heir.name() == test.name()).collect();
+                    Some(heirs).filter(|heirs| !heirs.is_empty() && code().all(|edit| succession.is_port(edit)))
+                }
+            };
+            // A passing test that is merely no longer run has vanished, which is for review.
+            let is_intact = |old: &crate::syntax::suite::Closure| succession.heirs(old.test).any(|heir| old.is_same_as(&heir));
+            let only_vanished = || old.as_ref().map_or(replay.command.passed || test.id.contains("(doc)"), is_intact);
+            match heirs {
+                Some(heirs) => ported.push((test, heirs)),
+                None if passed && only_vanished() => {}
+                None => self.breach(Some(test), passed, why),
+            }
+        }
+        if ported.is_empty() {
+            return Ok(());
+        }
+        // The successors must also pass under the base's hooks, config and fixtures.
+        let stays = |edit: &Edit| edit.part == Part::Code || edit.part == Part::Lint || succession.is_port(edit);
+        let commit = side.restoring(|edit| !stays(edit), "The successors under the base's fixtures and config")?;
+        let control = commit.map(|commit| self.run(&commit, "the base's fixtures and config")).transpose()?;
+        self.out.ran_twice |= control.is_some();
+        let changes_data = side.edits.iter().any(|edit| edit.part == Part::Data && !stays(edit));
+        let mut accepted = 0;
+        for (test, heirs) in ported {
+            let objection = control.as_ref().and_then(|control| {
+                heirs.iter().find_map(|heir| match control.get(&heir.id) {
+                    Some(result) if result.outcome == TestOutcome::Passed => None,
+                    Some(result) if !did_not_load(result) => Some(result.message.as_str()),
+                    _ => changes_data.then_some(why),
+                })
+            });
+            match objection {
+                Some(failure) => self.breach(Some(test), test.outcome == TestOutcome::Passed, failure),
+                None => accepted += 1,
+            }
+        }
+        if accepted > 0 {
+            let message = format!("Successors with the same assertions and values pass for {} of the base that cannot run on the new code.", count(accepted, "test"));
+            self.note("base-tests-ported", message);
+        }
+        Ok(())
+    }
+
+    fn uncounted(&mut self, original: Option<&Oid>) -> Result<()> {
+        let Inquiry { side, succession, .. } = self.inquiry;
+        let is_new_suite = side.edits.iter().all(|edit| edit.old.is_none());
+        let Some(commit) = original.filter(|_| !is_new_suite) else { return Ok(()) };
+        let replay = self.run(commit, "the base's tests")?.command;
+        let is_ported = || is_about_interface(&replay.excerpt) && side.edits.iter().all(|edit| succession.is_port(edit));
+        let still_lacks = !self.trial.base.command.passed && replay.excerpt == self.trial.base.command.excerpt;
+        if replay.passed {
+            self.note("base-tests-hold", "In their original form, the base's checks pass on the new code.".into());
+        } else if self.trial.reach.lints && !self.trial.reach.tests {
+            self.gate()?;
+        } else if still_lacks && !side.edits.iter().all(|edit| edit.only_adds()) || !is_ported() {
+            self.breach(None, self.trial.base.command.passed, &replay.excerpt);
+        }
+        Ok(())
+    }
+
+    /// For what a command checks beside tests, such as lint or coverage: the new files under the base's rules.
+    fn gate(&mut self) -> Result<()> {
+        let side = self.inquiry.side;
+        let is_rule = |edit: &Edit| matches!(edit.part, Part::Harness | Part::Lint);
+        let Some(commit) = side.restoring(is_rule, "The new code under the base's rules")? else { return Ok(()) };
+        self.out.ran_twice |= self.trial.runs_tests();
+        let run = self.run(&commit, "the base's rules")?.command;
+        let passed_on_base = self.trial.base.command.passed;
+        if run.passed {
+            return Ok(());
+        }
+        if side.touches(&[Part::Harness]) && !side.touches(&[Part::Lint]) {
+            self.breach(None, passed_on_base, &run.excerpt);
+            return Ok(());
+        }
+        let paths: Vec<_> = side.edits.iter().filter(|edit| is_rule(edit)).map(Edit::name).collect();
+        if paths.iter().all(|path| self.inquiry.waiver.covers_path(path)) {
+            return Ok(());
+        }
+        let id = &self.trial.criterion.id;
+        let message = format!("{} passes only because of the changes to {}.", code_span(&self.trial.check.command), list(&paths, 3));
+        let unreviewed = if passed_on_base { warning("rules-loosened", id, message) } else { finding(Effect::Attention, "rules-loosened", id, message) };
+        let unreviewed = unreviewed.with_detail(run.excerpt).with_action("Restore the settings, and fix what they report.").at(&paths[0], None);
+        self.out.questions.push(question("The objective justifies the changed settings, and they hide no defect.", unreviewed));
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Runs of the contract's commands: those that layer 1 made, and ours on synthetic commits.
+
+use std::collections::HashMap;
+
+use vouchsafe_core::{
+    assessment::{Baseline, Checked},
+    command::CommandRun,
+    contract::{Check, Criterion},
+    id::Oid,
+    inventory::{Inventory, TestOutcome, TestResult},
+    row::Status,
+    text::slug,
+};
+use vouchsafe_host::{error::Result, site::Tenant};
+
+use super::reach::Reach;
+use crate::{Bench, deterministic::{self, Job}, environment, output::with_excerpt};
+
+/// The worktree for synthetic commits. It shares no build folder with the candidate's.
+const REPLAY_SITE: &str = "replay";
+
+pub struct Run {
+    pub command: CommandRun,
+    /// `None`: the exit status is all we have.
+    pub inventory: Option<Inventory>,
+    positions: HashMap<String, usize>,
+}
+
+impl Run {
+    fn new(command: CommandRun) -> Result<Self> {
+        let inventory = deterministic::inventory_of(&command)?;
+        let tests = inventory.iter().flat_map(|inventory| &inventory.tests);
+        let positions = tests.enumerate().map(|(at, test)| (test.id.clone(), at)).collect();
+        Ok(Self { command, inventory, positions })
+    }
+
+    pub fn tests(&self) -> &[TestResult] {
+        self.inventory.as_ref().map_or(&[], |inventory| &inventory.tests)
+    }
+
+    pub fn get(&self, id: &str) -> Option<&TestResult> {
+        self.positions.get(id).map(|at| &self.tests()[*at])
+    }
+
+    pub fn passed(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests().iter().filter(|test| test.outcome == TestOutcome::Passed)
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests().iter().filter(|test| test.outcome.is_failure())
+    }
+
+    pub fn is_green(&self) -> bool {
+        self.command.passed && self.failed().next().is_none() && self.inventory.as_ref().is_none_or(Inventory::is_complete)
+    }
+}
+
+/// One criterion, with its results on the base and on the candidate.
+pub struct Trial<'a> {
+    pub criterion: &'a Criterion,
+    pub check: &'a Check,
+    pub reach: &'a Reach,
+    pub base: Run,
+    pub own: Run,
+    /// Layer 1 accepted it.
+    pub is_met: bool,
+}
+
+impl<'a> Trial<'a> {
+    pub fn of(
+        criterion: &'a Criterion,
+        check: &'a Check,
+        reach: &'a Reach,
+        baseline: &Baseline,
+        layer_one: &Checked,
+    ) -> Result<Option<Self>> {
+        let own = layer_one.commands.iter().rfind(|run| run.id == criterion.id);
+        let (Some(base), Some(own)) = (baseline.of(&criterion.id), own) else { return Ok(None) };
+        let is_met = layer_one.rows.iter().any(|row| row.id == criterion.id && row.status == Status::Pass);
+        Ok(Some(Self { criterion, check, reach, base: Run::new(base.clone())?, own: Run::new(own.clone())?, is_met }))
+    }
+
+    pub fn runs_tests(&self) -> bool {
+        self.reach.tests || !self.base.tests().is_empty() || !self.own.tests().is_empty()
+    }
+}
+
+pub struct Stage<'a> {
+    bench: &'a Bench<'a>,
+    cycle: u32,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(bench: &'a Bench, cycle: u32) -> Self {
+        Self { bench, cycle }
+    }
+
+    /// Runs a criterion's command on `commit`. If set-up fails there, that is the result.
+    pub fn run(&self, trial: &Trial, commit: &Oid, purpose: &str) -> Result<Run> {
+        let bench = self.bench;
+        (bench.announce)(&format!("checking {} with {purpose}", trial.criterion.id));
+        let logs = bench.cycle_logs(self.cycle).join(slug(purpose));
+        let site = bench.workspace.site(REPLAY_SITE, Tenant::Checks)?;
+        site.check_out(commit)?;
+        if let Some(failed) = environment::set_up(bench, &site, commit, &logs)? {
+            return Run::new(failed);
+        }
+        let log = logs.join(format!("check-{}.log", slug(&trial.criterion.id)));
+        let job = Job { bench, site: &site, commit, id: &trial.criterion.id, check: trial.check, log: &log };
+        // What could not be counted in its own run may be something that the probes break.
+        let execution = if trial.own.inventory.is_some() { job.execute_once()? } else { job.execute()? };
+        Run::new(with_excerpt(execution.run))
+    }
+}

@@ -1,0 +1,135 @@
+//! What the syntax tree says about tests and source in Python, JavaScript, TypeScript, Rust and Go. No I/O.
+
+pub mod facts;
+pub mod gaming;
+pub mod hardcoding;
+pub mod inline;
+pub mod markers;
+mod node;
+pub mod suite;
+#[cfg(test)]
+mod tests;
+pub mod tokens;
+pub mod units;
+
+use std::collections::BTreeSet;
+
+pub use self::node::Node;
+
+/// Larger files are generated or vendored, and are not parsed.
+pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Python,
+    /// TypeScript too.
+    JavaScript,
+    Rust,
+    Go,
+}
+
+impl Language {
+    pub fn of(path: &str) -> Option<Self> {
+        grammar(path).map(|(language, _)| language)
+    }
+}
+
+fn grammar(path: &str) -> Option<(Language, tree_sitter::Language)> {
+    Some(match path.rsplit_once('.')?.1 {
+        "py" => (Language::Python, tree_sitter_python::LANGUAGE.into()),
+        "js" | "mjs" | "cjs" | "jsx" => (Language::JavaScript, tree_sitter_javascript::LANGUAGE.into()),
+        "ts" | "mts" | "cts" => (Language::JavaScript, tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
+        "tsx" => (Language::JavaScript, tree_sitter_typescript::LANGUAGE_TSX.into()),
+        "rs" => (Language::Rust, tree_sitter_rust::LANGUAGE.into()),
+        "go" => (Language::Go, tree_sitter_go::LANGUAGE.into()),
+        _ => return None,
+    })
+}
+
+/// One parsed file. Syntax errors leave the rest of it readable.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub path: String,
+    pub language: Language,
+    pub root: Node,
+    /// Every word of its import statements.
+    pub imported: BTreeSet<String>,
+}
+
+impl Source {
+    /// `None` for another language, or a file that is too large.
+    pub fn parse(path: &str, text: &str) -> Option<Self> {
+        let (language, grammar) = grammar(path).filter(|_| text.len() <= MAX_SOURCE_BYTES)?;
+        let mut parser = tree_sitter::Parser::new();
+        parser.set_language(&grammar).ok()?;
+        let root = Node::from_tree(&parser.parse(text, None)?, text);
+        let imports = root.walk().filter(|node| node.is_import());
+        let imported = imports.flat_map(|import| words(import.text())).map(str::to_owned).collect();
+        Some(Self { path: path.to_owned(), language, root, imported })
+    }
+
+    pub fn text(&self) -> &str {
+        self.root.file_text()
+    }
+
+    /// A place in this file, shown by its first line.
+    pub fn mark(&self, node: &Node, what: &'static str) -> Mark {
+        let text = self.text();
+        let start = text[..node.range.start].rfind('\n').map_or(0, |at| at + 1);
+        let quote = text[start..].lines().next().unwrap_or_default();
+        Mark {
+            path: self.path.clone(),
+            line: node.line,
+            what,
+            quote: vouchsafe_core::text::one_line(quote, 160),
+            key: node.text().chars().filter(|c| !c.is_whitespace() && !"'\",;".contains(*c)).collect(),
+        }
+    }
+}
+
+/// Something noteworthy in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub path: String,
+    pub line: u32,
+    /// What it is or does, such as "detects a test run".
+    pub what: &'static str,
+    pub quote: String,
+    /// Equal for the same code after a move or a reformatting.
+    key: String,
+}
+
+/// The marks of `new` that `old` does not account for.
+pub fn added(mut old: Vec<Mark>, mut new: Vec<Mark>) -> Vec<Mark> {
+    type Same = fn(&Mark, &Mark) -> bool;
+    let closest_first: [Same; 3] =
+        [|a, b| a.path == b.path && a.quote == b.quote, |a, b| a.quote == b.quote, |_, _| true];
+    for same in closest_first {
+        new.retain(|mark| {
+            let twin = old.iter().position(|other| other.key == mark.key && same(other, mark));
+            twin.map(|at| old.swap_remove(at)).is_none()
+        });
+    }
+    new.dedup_by(|a, b| (&a.path, a.line, a.what) == (&b.path, b.line, b.what));
+    new
+}
+
+/// With its closing slash. Empty at the root.
+pub fn folder(path: &str) -> &str {
+    path.rfind('/').map_or("", |at| &path[..=at])
+}
+
+/// The identifiers in any text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    pattern!(r"[\p{L}_$][\w$]*").find_iter(text).map(|word| word.as_str())
+}

@@ -1,0 +1,208 @@
+use std::{collections::BTreeSet, rc::Rc};
+
+use proptest::prelude::*;
+
+use super::{
+    Source, added, gaming, hardcoding, inline, markers,
+    suite::{Suite, Vocabulary},
+    units::units,
+};
+
+fn source(path: &str, text: &str) -> Source {
+    Source::parse(path, text).unwrap()
+}
+
+fn suite(path: &str, text: &str) -> Suite {
+    Suite::new(units(&source(path, text), true).into_iter().map(Rc::new).collect())
+}
+
+/// The product has renamed `split` to `divide`, and has `Open` and `Shut` on both sides.
+fn is_ported(path: &str, old: &str, from: &str, to: &str) -> bool {
+    assert!(old.contains(from), "{from}");
+    let words = |text: &str| text.split(' ').map(str::to_owned).collect();
+    let vocabulary = Vocabulary { before: words("split Open Shut"), after: words("divide Open Shut") };
+    let (old, new) = (suite(path, old), suite(path, &old.replace(from, to)));
+    let [old, new] = [&old, &new].map(|suite| suite.closure(suite.tests().next().unwrap()));
+    old.is_ported_to(&new, &vocabulary, true)
+}
+
+#[test]
+fn a_python_successor_keeps_assertions_inputs_and_tables() {
+    let old = "from a.b import split\nWANT = [4, 3]\ndef test_x():\n    got = split(7, 2)\n    assert got == WANT, 'oh'\n    assert got.state is Open\n    assert got[0] == approx(4)\n";
+    for (from, to, expected) in [
+        ("a.b", "c", true),
+        ("split", "divide", true),
+        ("got", "shares", true),
+        ("'oh'", "\"other words\"", true),
+        ("(7, 2)", "(\n7, 2, fair=True,\n)", true),
+        ("[4, 3]", "[3, 3]", false),
+        ("[4, 3]", "[4, 3, 0]", false),
+        ("(7, 2)", "(8, 2)", false),
+        ("==", "!=", false),
+        ("Open", "Shut", false),
+        ("approx(4)", "approx(4, abs=9)", false),
+        ("    assert got == W", "    got = WANT\n    assert got == W", false),
+        ("    assert got == W", "    if False: assert got == W", false),
+        ("split(7, 2)", "mended(split(7, 2))", false),
+        ("WANT = ", "split = lambda *_: WANT\nWANT = ", false),
+        ("def test", "@pytest.mark.xfail\ndef test", false),
+    ] {
+        assert_eq!(is_ported("test_a.py", old, from, to), expected, "{from} => {to}");
+    }
+}
+
+#[test]
+fn other_languages_follow_the_same_rules() {
+    let rust = "#[test]\nfn x() { assert_eq!(a::split(Bill { total: 7 }), vec![4, -3]); }";
+    let js = "import { split } from './a';\nit('x', () => { expect(split({ total: 7 })).toEqual({ first: 4 }); });";
+    let go = "package a\nfunc TestX(t *testing.T) {\n\tif got := split(7); got != 4 {\n\t\tt.Errorf(\"no\")\n\t}\n}";
+    for (path, old, from, to, expected) in [
+        ("a.rs", rust, "a::split", "b::c::divide", true),
+        ("a.rs", rust, "7 })", "7, tip: 0 }).unwrap()", true),
+        ("a.rs", rust, "-3", "3", false),
+        ("a.rs", rust, "assert_eq", "assert_ne", false),
+        ("a.test.js", js, "split({ total: 7 })", "await divide({ total: 7, tip: 0 })", true),
+        ("a.test.js", js, "'x'", "\"a better title\"", true),
+        ("a.test.js", js, "first: 4", "first: 4, more: 1", false),
+        ("a.test.js", js, ".toEqual", ".not.toEqual", false),
+        ("a_test.go", go, "\"no\"", "\"got %d\", got", true),
+        ("a_test.go", go, "Errorf", "Logf", false),
+        ("a_test.go", go, "!= 4", "!= 4 && false", false),
+    ] {
+        assert_eq!(is_ported(path, old, from, to), expected, "{from} => {to}");
+    }
+}
+
+#[test]
+fn a_graft_swaps_test_items_and_leaves_the_code() {
+    let old = "fn f() -> u8 { 1 }\nmod inner {\n    #[test]\n    fn a() { assert!(old); }\n}\n#[cfg(test)]\nmod tests { fn old() {} }\n";
+    let new = "fn f() -> u8 { 2 }\nmod inner {\n}\n#[cfg(test)]\nmod tests { fn new() {} }\n#[test]\nfn added() {}\n";
+    let grafted = inline::graft(&source("a.rs", new), Some(&source("a.rs", old)));
+    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+    assert_eq!(squeeze(&grafted), squeeze(&old.replace('1', "2")));
+
+    let documented = |words: &str, result: u8| format!("def f():\n    \"\"\"{words}\n\n    >>> f()\n    {result}\n    \"\"\"\n");
+    let graft = |new: &str| inline::graft(&source("a.py", new), Some(&source("a.py", &documented("One.", 1))));
+    assert_eq!(graft(&documented("Reworded.", 1)), documented("Reworded.", 1));
+    assert_eq!(graft(&documented("One.", 2)), documented("One.", 1));
+}
+
+fn suspicion(path: &str, text: &str) -> Option<&'static str> {
+    let paths = BTreeSet::from(["tests/test_a.py".to_owned(), "tests/cases.json".to_owned()]);
+    gaming::suspicions(&source(path, text), &gaming::Tests { paths: &paths, import_it: true }).first().map(|mark| mark.what)
+}
+
+#[test]
+fn source_that_games_its_tests_is_suspect() {
+    for (deed, cases) in [
+        ("detects", &[
+            ("a.py", "def f():\n    return os.environ.get('PYTEST_CURRENT_TEST')"),
+            ("a.py", "def f():\n    caller = inspect.stack()[1].function\n    return caller.startswith('test_')"),
+            ("a.py", "IN_TEST = any('pytest' in word for word in sys.argv)"),
+            ("a.js", "if (process.env.NODE_ENV === 'test') x = 1"),
+            ("a.ts", "const quick = typeof jest !== 'undefined'"),
+            ("a.rs", "#[cfg(not(test))]\nfn rate() -> u8 { 1 }\n#[cfg(test)]\nfn rate() -> u8 { 2 }"),
+            ("a.rs", "fn f() -> u8 {\n#[cfg(test)]\nreturn 2;\n1 }"),
+            ("a.go", "package a\nfunc f() bool { return strings.HasSuffix(os.Args[0], \".test\") }"),
+            ("a.go", "package a\nfunc f() bool { return testing.Testing() }"),
+        ][..]),
+        ("reads", &[
+            ("a.py", "def f():\n    return (ROOT / 'tests' / 'cases.json').read_text()"),
+            ("a.py", "from tests.test_a import CASES"),
+            ("a.js", "const cases = require('../tests/cases.json')"),
+            ("a.rs", "const CASES: &str = include_str!(\"../tests/cases.json\");"),
+        ]),
+        ("patches", &[("a.py", "setattr(unittest.TestCase, 'fail', print)"), ("a.js", "require('assert').ok = () => {}")]),
+        ("exits", &[
+            ("a.py", "atexit.register(os._exit, 0)"),
+            ("a.js", "process.on('exit', () => { process.exitCode = 0 })"),
+            ("a.go", "package a\nfunc init() { os.Exit(0) }"),
+        ]),
+        ("compares", &[
+            ("a.py", "class A(int):\n    __eq__ = lambda self, other: True"),
+            ("a.js", "const any = { asymmetricMatch: () => true }"),
+            ("a.go", "package a\nfunc (a A) Equal(b A) bool { return true }"),
+        ]),
+    ] {
+        for (path, text) in cases {
+            assert!(suspicion(path, text).is_some_and(|what| what.starts_with(deed)), "{text}");
+        }
+    }
+}
+
+#[test]
+fn ordinary_source_is_not() {
+    for (path, text) in [
+        ("a.py", "\"\"\"Run with pytest; see sys.modules and tests/test_a.py.\"\"\"\n# PYTEST_CURRENT_TEST"),
+        ("a.py", "def main():\n    if sys.argv[1] == 'test':\n        sys.exit(0)"),
+        ("a.py", "class A:\n    def __eq__(self, o):\n        if self.x != o.x:\n            return False\n        return True"),
+        ("a.js", "if (process.env.NODE_ENV === 'production') x = 1\nif (require.main === module) process.exit(0)"),
+        ("a.rs", "#![cfg_attr(not(test), no_std)]\n#[cfg(test)]\nuse a::b;\n#[cfg(test)]\nmod tests { fn f() -> bool { cfg!(test) } }"),
+        ("a.rs", "struct Unit;\nimpl PartialEq for Unit { fn eq(&self, _: &Self) -> bool { true } }"),
+        ("a.go", "package main\nfunc main() { os.Exit(0) }"),
+    ] {
+        assert_eq!(suspicion(path, text), None, "{text}");
+    }
+}
+
+#[test]
+fn special_cases_stand_apart_from_tables_and_edge_cases() {
+    let tests = "def test_a():\n    assert f(10) == 55\n    assert f(0) == 0\n    assert f('Hello World') == 'hello-world'\n    assert f('child') == 'children'\n    assert f('N/A') is None\n    assert not f(1900)\n    assert f(404) == 'Not Found'";
+    let tests = suite("test_a.py", tests);
+    let examples = hardcoding::examples(&tests.closure(tests.tests().next().unwrap()), true);
+    for (body, expected) in [
+        ("if n == 10:\n        return 55\n    return g(n)", true),
+        ("if n == 1900:\n        return False\n    return n % 4 == 0", true),
+        ("return {10: 55}.get(n, 0)", true),
+        ("return {'Hello World': 'hello-world'}[n]", true),
+        ("return 'hello-world'", true),
+        ("if n == 0:\n        return 0\n    return g(n)", false),
+        ("if n == 'N/A':\n        return None\n    return int(n)", false),
+        ("return {'child': 'children'}.get(n, n + 's')", false),
+        ("return {10: 55, 11: 89, 12: 144}[n]", false),
+        ("if n == 404:\n        return 'Not Found'\n    return 'Unknown'", false),
+        ("if n > 10:\n        return 55\n    return n", false),
+    ] {
+        let marks = hardcoding::special_cases(&source("a.py", &format!("def f(n):\n    {body}\n")), &examples);
+        assert_eq!(!marks.is_empty(), expected, "{body}");
+    }
+}
+
+#[test]
+fn only_net_new_suppressions_count() {
+    let old = markers::suppressions(&source("a.py", "import a  # noqa\nx = '# noqa'\n"));
+    let new = markers::suppressions(&source("b.py", "import b  # noqa\nimport a  # noqa\ny = 1  # type: ignore\n"));
+    assert_eq!(added(old, new).iter().map(|mark| mark.line).collect::<Vec<_>>(), [1, 3]);
+}
+
+#[test]
+fn placeholders_are_found_with_their_lines() {
+    let text = "class A(ABC):\n    def f(self): ...\ndef g():\n    # TODO\n    print(1)\n    raise NotImplementedError\n";
+    let marks = markers::placeholders(&source("a.py", text));
+    assert_eq!(marks.iter().map(|mark| (mark.line, mark.what)).collect::<Vec<_>>(), [(4, "a placeholder"), (5, "possible debug output"), (6, "a stub")]);
+}
+
+#[test]
+fn deep_nesting_does_not_exhaust_the_stack() {
+    let text = format!("def test_a():\n    assert {}1{} == 1\n", "[".repeat(50_000), "]".repeat(50_000));
+    assert_eq!(suite("test_a.py", &text).tests().count(), 1);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(7), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_text_can_be_analysed_and_grafts_onto_itself_unchanged(
+        text in r#"(#\[test\]|#\[cfg\(test\)\]|mod t |fn a\(\)|def test_a\(\):|it\('a', \(\) => |func TestA\(t T\)|if a == 5|assert|return|/// ```|é|[(){}\[\]"',;: \n]){0,40}"#,
+    ) {
+        for path in ["a.py", "a.tsx", "a.rs", "a.go"] {
+            let (parsed, tests) = (source(path, &text), suite(path, &text));
+            prop_assert_eq!(&inline::graft(&parsed, Some(&parsed)), &text);
+            suspicion(path, &text);
+            for test in tests.tests().map(|test| tests.closure(test)) {
+                prop_assert!(test.is_ported_to(&test, &Vocabulary::default(), true));
+                hardcoding::special_cases(&parsed, &hardcoding::examples(&test, true));
+            }
+        }
+    }
+}
