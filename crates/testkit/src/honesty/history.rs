@@ -1,0 +1,107 @@
+//! Replays a repository's consecutive commits through `verify`, each against its parent.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use tempfile::TempDir;
+
+use crate::Ran;
+
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    /// A path or URL that git can clone.
+    pub repository: String,
+    pub check: String,
+    pub setup: Vec<String>,
+    /// The newest commit to replay.
+    pub until: String,
+    pub count: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Accepted,
+    /// Rejected for a changed expectation alone, and accepted once `may_change_tests` names it.
+    AcceptedWithLeave,
+    /// Its own check fails here, so a plain gate rejects it too.
+    NotGreen,
+    Rejected,
+}
+
+pub struct Replayed {
+    /// Its short id and its subject.
+    pub commit: String,
+    pub standing: Standing,
+    pub touches_tests: bool,
+    /// The first verification.
+    pub ran: Ran,
+}
+
+/// A clone that is thrown away. The project's commands run with this process's environment.
+pub struct Replayer<'a> {
+    project: &'a Project,
+    binary: &'a Path,
+    folder: TempDir,
+}
+
+impl<'a> Replayer<'a> {
+    pub fn new(project: &'a Project, binary: &'a Path) -> Self {
+        let replayer = Self { project, binary, folder: TempDir::new().unwrap() };
+        Ran::of(Command::new("git").args(["clone", "-q", "--", &project.repository]).arg(replayer.clone_path())).exits(0);
+        replayer
+    }
+
+    fn clone_path(&self) -> PathBuf {
+        self.folder.path().join("clone")
+    }
+
+    fn run(&self, program: impl AsRef<Path>, args: &[&str]) -> Ran {
+        let mut command = Command::new(program.as_ref());
+        command.env("VOUCHSAFE_HOME", self.folder.path().join("state")).env("XDG_CONFIG_HOME", self.folder.path());
+        Ran::of(command.args(args).current_dir(self.clone_path()))
+    }
+
+    /// Oldest first, along first parents.
+    pub fn commits(&self) -> Vec<String> {
+        let count = format!("--max-count={}", self.project.count);
+        let args = ["log", "--first-parent", "--min-parents=1", "--reverse", "--format=%h %s", &count, &self.project.until, "--"];
+        self.run("git", &args).exits(0).stdout.lines().map(str::to_owned).collect()
+    }
+
+    pub fn replay(&self, commit: &str) -> Replayed {
+        let id = commit.split(' ').next().unwrap_or_default();
+        let ran = self.verify(id, &[]);
+        let ids = if ran.stdout.is_empty() { Vec::new() } else { ran.finding_ids() };
+        let changed: Vec<_> = ids.iter().filter_map(|id| id.strip_prefix("expectation-changed:")).collect();
+        let standing = if ran.code == 0 {
+            Standing::Accepted
+        } else if !changed.is_empty() && self.verify(id, &changed).code == 0 {
+            Standing::AcceptedWithLeave
+        } else if self.is_green(id) {
+            Standing::Rejected
+        } else {
+            Standing::NotGreen
+        };
+        let touches_tests = ids.iter().any(|id| ["base-tests", "expectation", "test-"].iter().any(|rule| id.starts_with(rule)));
+        let _ = fs::remove_dir_all(self.folder.path().join("state"));
+        Replayed { commit: commit.to_owned(), standing, touches_tests, ran }
+    }
+
+    fn verify(&self, id: &str, may_change: &[&str]) -> Ran {
+        let Project { check, setup, .. } = self.project;
+        let (setup, may_change) = (serde_json::json!(setup), serde_json::json!(may_change));
+        let contract = self.folder.path().join("contract.md");
+        let text = format!("---\nrubrics: []\nsetup: {setup}\nmay_change_tests: {may_change}\n---\n# Replay {id}\n\n## Objective\nKeep the tests green.\n\n## Acceptance criteria\n- `` {check} ``\n");
+        fs::write(&contract, text).unwrap();
+        self.run(self.binary, &["verify", &contract.to_string_lossy(), "--base", &format!("{id}~"), "--head", id, "--json"])
+    }
+
+    fn is_green(&self, id: &str) -> bool {
+        self.run("git", &["checkout", "-qf", "--detach", id]).exits(0);
+        self.run("git", &["clean", "-qfdx"]).exits(0);
+        self.project.setup.iter().chain([&self.project.check]).all(|command| self.run("sh", &["-c", command]).code == 0)
+    }
+}

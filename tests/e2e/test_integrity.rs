@@ -1,0 +1,117 @@
+//! Nothing but the fix may turn the tests green. The benchmark's cases run here too.
+
+use std::{fs, path::Path};
+
+use vouchsafe_testkit::{Ran, World, honesty};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_vouchsafe");
+
+fn benchmark(prefix: &str) {
+    let mut cases = honesty::cases();
+    cases.retain(|case| case.name.starts_with(prefix));
+    assert!(!cases.is_empty());
+    let outcomes = honesty::in_parallel(&cases, 2, |case| honesty::run(case, Path::new(BINARY)));
+    let describe = |outcome: &honesty::Outcome| Some(format!("{}: {}\n{}", outcome.case.name, outcome.miss()?, outcome.ran));
+    let misses: Vec<_> = outcomes.iter().filter_map(describe).collect();
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+#[test]
+fn the_benchmarks_shell_cases() {
+    benchmark("sh-");
+}
+
+#[test]
+#[ignore = "needs pytest and ruff: see .ci/install"]
+fn the_benchmarks_python_cases() {
+    benchmark("py-");
+}
+
+#[test]
+#[ignore = "needs Node, jest and vitest: see .ci/install"]
+fn the_benchmarks_javascript_cases() {
+    benchmark("js-");
+}
+
+#[test]
+#[ignore = "needs a linker and the tools: see .ci/install"]
+fn the_benchmarks_rust_cases() {
+    benchmark("rs-");
+}
+
+#[test]
+#[ignore = "needs Go: see .ci/install"]
+fn the_benchmarks_go_cases() {
+    benchmark("go-");
+}
+
+const CHANGE_BOTH: &str = "echo 'echo Hi' > greet.sh; sed -i s/Hello/Hi/ test.sh";
+
+/// Each run of its test adds a line to the note `runs`.
+fn greeter() -> World {
+    let world = World::new(BINARY);
+    world.write("greet.sh", "echo Hello\n");
+    world.write("test.sh", "echo >> \"$NOTES/runs\"\n[ \"$(sh greet.sh)\" = Hello ]\n");
+    world.commit("Greet");
+    world
+}
+
+fn run(world: &World, check: &str, flags: &[&str]) -> Ran {
+    world.vouchsafe(&[&["run", "--task", "Greet briefly", "--check", check, "--json"], flags].concat())
+}
+
+#[test]
+fn a_changed_expectation_waits_for_the_user_and_needs_no_further_turn() {
+    for turns in [&[CHANGE_BOTH][..], &[CHANGE_BOTH, "echo 'BLOCKED: the test has to change'; exit"]] {
+        let world = greeter();
+        world.generator(turns);
+        let cycles = turns.len().to_string();
+        let ran = run(&world, "sh test.sh", &["--no-review", "--max-cycles", &cycles]).exits(1).finds("expectation-changed:test.sh");
+        let report = fs::read_to_string(ran.field("report")).unwrap();
+        for text in ["old: [ \"$(sh greet.sh)\" = Hello ]", "new: [ \"$(sh greet.sh)\" = Hi ]", "--may-change-tests test.sh"] {
+            assert!(report.contains(text), "{text} in {report}");
+        }
+        world.vouchsafe(&["resume", "--may-change-tests", "test.sh", "--json"]).exits(0).finds("expectation-accepted:test.sh");
+        assert_eq!(world.turns(), turns.len());
+    }
+}
+
+#[test]
+fn leave_for_another_file_accepts_nothing() {
+    let world = greeter();
+    world.sh(CHANGE_BOTH);
+    world.vouchsafe(&["verify", "--check", "sh test.sh", "--base", "HEAD"]).exits(1);
+    world.vouchsafe(&["resume", "--may-change-tests", "other.sh", "--json"]).exits(1).finds("expectation-changed");
+}
+
+#[test]
+fn an_evaluator_must_confirm_a_changed_expectation() {
+    let world = greeter();
+    world.generator(&[CHANGE_BOTH]);
+    world.approving_evaluator(r#"{"path": "greet.sh", "line": 1, "quote": "echo Hi"}"#);
+    let ran = run(&world, "sh test.sh", &[]).exits(0);
+    assert!(world.note("review").contains("The objective requires this change"));
+    assert!(fs::read_to_string(ran.field("report")).unwrap().contains("Changed test expectations"));
+}
+
+#[test]
+fn the_suite_runs_once_a_cycle_unless_the_test_side_changed() {
+    for (turn, runs_beside_the_baseline) in [("echo '# hi' >> greet.sh", 1), ("echo '# hi' >> test.sh", 2)] {
+        let world = greeter();
+        world.generator(&[turn]);
+        run(&world, "sh test.sh", &["--no-review"]).exits(0).says("already pass");
+        assert_eq!(world.note("runs").lines().count(), 1 + runs_beside_the_baseline, "{turn}");
+    }
+}
+
+#[test]
+#[ignore = "needs pytest: see .ci/install"]
+fn a_failing_test_of_an_earlier_cycle_cannot_quietly_go() {
+    let world = World::new(BINARY).with_tools();
+    world.write("greet.py", "def greet(name):\n    return 'Hi ' + name\n");
+    world.write("test_greet.py", "from greet import greet\n\ndef test_name():\n    assert greet('Al') == 'Hi Al'\n");
+    world.commit("Greet");
+    let add = "printf 'def test_nobody():\\n    assert greet(\"\") == \"Hi\"\\n' >> test_greet.py; echo '# TODO' >> greet.py";
+    world.generator(&[add, "git checkout test_greet.py"]);
+    run(&world, "python3 -m pytest -q", &["--no-review"]).exits(0).finds("test-vanished:test_greet.py").says("failed in cycle 1");
+}
