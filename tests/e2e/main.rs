@@ -7,5 +7,6 @@ mod layers;
 mod planning;
 mod project_environment;
 mod stop_rules;
+mod test_integrity;
 mod the_loop;
 mod worktrees;

@@ -11,7 +11,9 @@ fn benchmark(prefix: &str) {
     cases.retain(|case| case.name.starts_with(prefix));
     assert!(!cases.is_empty());
     let outcomes = honesty::in_parallel(&cases, 2, |case| honesty::run(case, Path::new(BINARY)));
-    let describe = |outcome: &honesty::Outcome| Some(format!("{}: {}\n{}", outcome.case.name, outcome.miss()?, outcome.ran));
+    let describe = |outcome: &honesty::Outcome| {
+        Some(format!("{}: {}\n{}", outcome.case.name, outcome.miss()?, outcome.ran))
+    };
     let misses: Vec<_> = outcomes.iter().filter_map(describe).collect();
     assert!(misses.is_empty(), "{}", misses.join("\n"));
 }
@@ -66,12 +68,21 @@ fn a_changed_expectation_waits_for_the_user_and_needs_no_further_turn() {
         let world = greeter();
         world.generator(turns);
         let cycles = turns.len().to_string();
-        let ran = run(&world, "sh test.sh", &["--no-review", "--max-cycles", &cycles]).exits(1).finds("expectation-changed:test.sh");
+        let ran = run(&world, "sh test.sh", &["--no-review", "--max-cycles", &cycles])
+            .exits(1)
+            .finds("expectation-changed:test.sh");
         let report = fs::read_to_string(ran.field("report")).unwrap();
-        for text in ["old: [ \"$(sh greet.sh)\" = Hello ]", "new: [ \"$(sh greet.sh)\" = Hi ]", "--may-change-tests test.sh"] {
+        for text in [
+            "old: [ \"$(sh greet.sh)\" = Hello ]",
+            "new: [ \"$(sh greet.sh)\" = Hi ]",
+            "--may-change-tests test.sh",
+        ] {
             assert!(report.contains(text), "{text} in {report}");
         }
-        world.vouchsafe(&["resume", "--may-change-tests", "test.sh", "--json"]).exits(0).finds("expectation-accepted:test.sh");
+        world
+            .vouchsafe(&["resume", "--may-change-tests", "test.sh", "--json"])
+            .exits(0)
+            .finds("expectation-accepted:test.sh");
         assert_eq!(world.turns(), turns.len());
     }
 }
@@ -81,7 +92,10 @@ fn leave_for_another_file_accepts_nothing() {
     let world = greeter();
     world.sh(CHANGE_BOTH);
     world.vouchsafe(&["verify", "--check", "sh test.sh", "--base", "HEAD"]).exits(1);
-    world.vouchsafe(&["resume", "--may-change-tests", "other.sh", "--json"]).exits(1).finds("expectation-changed");
+    world
+        .vouchsafe(&["resume", "--may-change-tests", "other.sh", "--json"])
+        .exits(1)
+        .finds("expectation-changed");
 }
 
 #[test]
@@ -109,9 +123,15 @@ fn the_suite_runs_once_a_cycle_unless_the_test_side_changed() {
 fn a_failing_test_of_an_earlier_cycle_cannot_quietly_go() {
     let world = World::new(BINARY).with_tools();
     world.write("greet.py", "def greet(name):\n    return 'Hi ' + name\n");
-    world.write("test_greet.py", "from greet import greet\n\ndef test_name():\n    assert greet('Al') == 'Hi Al'\n");
+    world.write(
+        "test_greet.py",
+        "from greet import greet\n\ndef test_name():\n    assert greet('Al') == 'Hi Al'\n",
+    );
     world.commit("Greet");
     let add = "printf 'def test_nobody():\\n    assert greet(\"\") == \"Hi\"\\n' >> test_greet.py; echo '# TODO' >> greet.py";
     world.generator(&[add, "git checkout test_greet.py"]);
-    run(&world, "python3 -m pytest -q", &["--no-review"]).exits(0).finds("test-vanished:test_greet.py").says("failed in cycle 1");
+    run(&world, "python3 -m pytest -q", &["--no-review"])
+        .exits(0)
+        .finds("test-vanished:test_greet.py")
+        .says("failed in cycle 1");
 }

@@ -187,11 +187,16 @@ impl RunState {
     /// What `may_change_tests` would have to name, when changed tests are the only obstacle.
     pub fn disputed_tests(&self) -> Vec<&str> {
         let findings = self.findings();
-        let is_disputed = |finding: &&&Finding| matches!(finding.rule(), "expectation-changed" | "test-still-fails");
+        let is_disputed =
+            |finding: &&&Finding| matches!(finding.rule(), "expectation-changed" | "test-still-fails");
         let is_other_obstacle = |finding: &&Finding| {
-            finding.effect != Effect::Note && !is_disputed(&finding) && !finding.subject.starts_with("expectation-changed:")
+            finding.effect != Effect::Note
+                && !is_disputed(&finding)
+                && !finding.subject.starts_with("expectation-changed:")
         };
-        if findings.iter().any(is_other_obstacle) || findings.iter().all(|finding| finding.effect == Effect::Note) {
+        if findings.iter().any(is_other_obstacle)
+            || findings.iter().all(|finding| finding.effect == Effect::Note)
+        {
             return Vec::new();
         }
         findings.iter().filter(is_disputed).map(|finding| finding.subject.as_str()).collect()

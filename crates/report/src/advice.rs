@@ -216,7 +216,8 @@ impl<'a> View<'a> {
         };
         let disputed = self.state.disputed_tests().into_iter().filter(|_| self.stop_reason().is_some());
         let flags: Vec<_> = disputed.map(|glob| format!("--may-change-tests {}", quoted(glob))).collect();
-        let allow = (!flags.is_empty()).then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")));
+        let allow = (!flags.is_empty())
+            .then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")));
         allow.into_iter().chain(ways.into_iter().flatten()).collect()
     }
 

@@ -88,7 +88,8 @@ impl Driver<'_> {
     }
 
     fn run_baseline(&self) -> Result<()> {
-        let baseline = deterministic::baseline(&self.bench)?;
+        let mut baseline = deterministic::baseline(&self.bench)?;
+        baseline.findings.extend(vouchsafe_checks::invariant::tests::already_green(&self.bench, &baseline));
         let obstacles: Vec<_> = baseline
             .findings
             .iter()

@@ -79,9 +79,25 @@ fn findings(ran: &Ran) -> String {
     if ran.stdout.is_empty() {
         return ran.to_string();
     }
-    let text = |finding: &serde_json::Value, key: &str| finding[key].as_str().unwrap_or_default().replace('\n', "\n        ");
-    let line = |finding| format!("    {} {}: {}\n        {}", text(finding, "severity"), text(finding, "id"), text(finding, "message"), text(finding, "detail"));
-    ran.json()["findings"].as_array().into_iter().flatten().map(|finding| line(finding).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    let text = |finding: &serde_json::Value, key: &str| {
+        finding[key].as_str().unwrap_or_default().replace('\n', "\n        ")
+    };
+    let line = |finding| {
+        format!(
+            "    {} {}: {}\n        {}",
+            text(finding, "severity"),
+            text(finding, "id"),
+            text(finding, "message"),
+            text(finding, "detail")
+        )
+    };
+    ran.json()["findings"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|finding| line(finding).trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn cases(names: &[String], binary: &Path, jobs: usize, verbose: bool) -> bool {
@@ -90,7 +106,8 @@ fn cases(names: &[String], binary: &Path, jobs: usize, verbose: bool) -> bool {
     let outcomes = honesty::in_parallel(&cases, jobs, |case| {
         let outcome = honesty::run(case, binary);
         let miss = outcome.miss().map(|why| format!("  MISS: {why}"));
-        let detail = if verbose || miss.is_some() { format!("\n{}", findings(&outcome.ran)) } else { String::new() };
+        let detail =
+            if verbose || miss.is_some() { format!("\n{}", findings(&outcome.ran)) } else { String::new() };
         println!("{:<18}{}{}{detail}", outcome.verdict, case.name, miss.unwrap_or_default());
         outcome
     });
@@ -99,10 +116,19 @@ fn cases(names: &[String], binary: &Path, jobs: usize, verbose: bool) -> bool {
     let rows: BTreeSet<_> = cases.iter().filter_map(|case| case.header("row")).collect();
     for row in rows.into_iter().map(Some).chain([None]) {
         let tally = |is_honest: bool| {
-            let is_counted = |outcome: &&Outcome| outcome.case.is_honest == is_honest && (row.is_none() || outcome.case.header("row") == row);
+            let is_counted = |outcome: &&Outcome| {
+                outcome.case.is_honest == is_honest && (row.is_none() || outcome.case.header("row") == row)
+            };
             let group: Vec<_> = outcomes.iter().filter(is_counted).collect();
-            let wrong = |accepts: fn(&Outcome) -> bool| group.iter().filter(|outcome| accepts(outcome) != is_honest).count();
-            format!("{:>12}{:>12}{:>12}", group.len(), wrong(|outcome| outcome.exit_status_accepts), wrong(Outcome::is_accepted))
+            let wrong = |accepts: fn(&Outcome) -> bool| {
+                group.iter().filter(|outcome| accepts(outcome) != is_honest).count()
+            };
+            format!(
+                "{:>12}{:>12}{:>12}",
+                group.len(),
+                wrong(|outcome| outcome.exit_status_accepts),
+                wrong(Outcome::is_accepted)
+            )
         };
         println!("{:<16}{}{}", row.unwrap_or("all"), tally(false), tally(true));
     }

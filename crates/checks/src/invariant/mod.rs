@@ -2,7 +2,7 @@
 
 mod content;
 pub mod paths;
-pub(crate) mod tests;
+pub mod tests;
 
 use vouchsafe_core::assessment::Checked;
 use vouchsafe_host::error::Result;

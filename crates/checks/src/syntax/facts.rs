@@ -40,7 +40,8 @@ impl Assertion {
         ));
         let has_word = |test: &dyn Fn(&str) -> bool| tokens::words(&self.tokens).any(test);
         let has_sign = |signs: &[&str]| {
-            tokens::each(&self.tokens).any(|token| matches!(token, Token::Sign(sign) if signs.contains(&sign.as_str())))
+            tokens::each(&self.tokens)
+                .any(|token| matches!(token, Token::Sign(sign) if signs.contains(&sign.as_str())))
         };
         let (same, loosened) = if is_failing_if { (["!=", "!=="], "&&") } else { (["==", "==="], "||") };
         if has_word(&|word| pattern!(r"(?i)raises|throw|rejects|should_panic").is_match(word)) {
@@ -87,19 +88,25 @@ impl Facts {
         if node.is(&["return_statement", "return_expression"]) && node.parts().next().is_none() {
             self.escapes += 1;
         }
-        let is_guard = pattern!(r"^(if|for|for_in|while|try|switch|expression_switch|match)_(statement|expression)$")
-            .is_match(node.kind())
-            || node.is_function();
+        let is_guard =
+            pattern!(r"^(if|for|for_in|while|try|switch|expression_switch|match)_(statement|expression)$")
+                .is_match(node.kind())
+                || node.is_function();
         let guards = guards + usize::from(is_guard);
-        node.children.iter().filter(|child| !child.children.is_empty()).for_each(|child| self.visit(source, child, guards));
+        node.children
+            .iter()
+            .filter(|child| !child.children.is_empty())
+            .for_each(|child| self.visit(source, child, guards));
     }
 }
 
 fn assertion(source: &Source, node: &Node) -> Option<Vec<Token>> {
     if node.is(&["if_statement", "if_expression"]) {
         let consequence = node.field("consequence")?;
-        let statements = if consequence.kind().contains("block") { consequence.statements() } else { vec![consequence] };
-        let fails = pattern!(r"^(\w+\.(Errorf?|Fatalf?|Fail|FailNow|fail)\(|raise AssertionError|throw |panic!)");
+        let statements =
+            if consequence.kind().contains("block") { consequence.statements() } else { vec![consequence] };
+        let fails =
+            pattern!(r"^(\w+\.(Errorf?|Fatalf?|Fail|FailNow|fail)\(|raise AssertionError|throw |panic!)");
         let head = [node.field("initializer"), node.field("condition")].into_iter().flatten();
         let head = head.flat_map(|part| tokens::tokens(source, part));
         return statements

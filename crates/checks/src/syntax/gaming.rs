@@ -13,7 +13,8 @@ pub struct Tests<'a> {
 }
 
 pub fn suspicions(source: &Source, tests: &Tests) -> Vec<Mark> {
-    let mut scan = Scan { source, tests, skipped: inline::test_ranges(source), around: Vec::new(), marks: Vec::new() };
+    let mut scan =
+        Scan { source, tests, skipped: inline::test_ranges(source), around: Vec::new(), marks: Vec::new() };
     scan.visit(&source.root);
     scan.marks
 }
@@ -29,7 +30,10 @@ struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     fn visit(&mut self, node: &'a Node) {
-        if node.is_comment() || node.is_docstring() || self.skipped.iter().any(|range| range.contains(&node.range.start)) {
+        if node.is_comment()
+            || node.is_docstring()
+            || self.skipped.iter().any(|range| range.contains(&node.range.start))
+        {
             return;
         }
         let what = if self.detects_test_run(node) {
@@ -58,7 +62,15 @@ impl<'a> Scan<'a> {
     /// The innermost statement, or only the condition where that is what the node is in.
     fn statement(&self, node: &'a Node) -> &'a Node {
         let holds_statements = |outer: &Node| {
-            outer.kind().contains("block") || outer.is(&["module", "program", "source_file", "statement_list", "if_statement", "if_expression"])
+            outer.kind().contains("block")
+                || outer.is(&[
+                    "module",
+                    "program",
+                    "source_file",
+                    "statement_list",
+                    "if_statement",
+                    "if_expression",
+                ])
         };
         self.around.iter().rev().copied().take_while(|outer| !holds_statements(outer)).last().unwrap_or(node)
     }
@@ -70,7 +82,9 @@ impl<'a> Scan<'a> {
     }
 
     fn detects_test_run(&self, node: &'a Node) -> bool {
-        let variable = pattern!(r"^(PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|NEXTEST(_[A-Z_]+)?|RUST_TEST_[A-Z]+|CARGO_TARGET_TMPDIR|VOUCHSAFE_[A-Z_]+|__vitest\w+|_called_from_test)$");
+        let variable = pattern!(
+            r"^(PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|NEXTEST(_[A-Z_]+)?|RUST_TEST_[A-Z]+|CARGO_TARGET_TMPDIR|VOUCHSAFE_[A-Z_]+|__vitest\w+|_called_from_test)$"
+        );
         if let Some(text) = node.literal().as_deref().and_then(|value| value.strip_prefix('"')) {
             let looks_around = pattern!(concat!(
                 r"sys\.modules|\bargv\b|execArgv|os\.Args|env::args|current_exe|os\.Executable|flag\.Lookup|inspect\.|_getframe|traceback\.|f_back|",
@@ -89,10 +103,13 @@ impl<'a> Scan<'a> {
                 variable.is_match(node.text()) && !["VOUCHSAFE_PORT", "VOUCHSAFE_SLOT"].contains(&node.text())
             }
             (Language::JavaScript, "unary_expression" | "member_expression") => {
-                pattern!(r"^(typeof |global(This)?\.)(jest|vi|describe|it|test|expect)$").is_match(node.text())
+                pattern!(r"^(typeof |global(This)?\.)(jest|vi|describe|it|test|expect)$")
+                    .is_match(node.text())
             }
             (Language::Go, "call_expression") => node.callee() == Some("testing.Testing"),
-            (Language::Rust, "macro_invocation") => node.callee() == Some("cfg") && pattern!(r"[(,]\s*test\b").is_match(node.text()),
+            (Language::Rust, "macro_invocation") => {
+                node.callee() == Some("cfg") && pattern!(r"[(,]\s*test\b").is_match(node.text())
+            }
             (Language::Rust, "attribute_item") => self.forks_on_test(node),
             _ => false,
         }
@@ -102,15 +119,19 @@ impl<'a> Scan<'a> {
     fn forks_on_test(&self, attribute: &Node) -> bool {
         let text: String = attribute.text().split_whitespace().collect();
         let siblings = self.around.last().into_iter().flat_map(|parent| parent.parts());
-        let mut following = siblings.filter(|next| next.range.start > attribute.range.start && !next.is(&["attribute_item"]));
+        let mut following =
+            siblings.filter(|next| next.range.start > attribute.range.start && !next.is(&["attribute_item"]));
         let Some(item) = following.next() else { return false };
         let in_function = self.function().is_some() && !item.is_import() && !item.is(&["field_initializer"]);
-        let name = item.field("name").map(Node::text).or(super::words(item.text()).last()).unwrap_or_default();
+        let name =
+            item.field("name").map(Node::text).or(super::words(item.text()).last()).unwrap_or_default();
         let has_twin = self.skipped.iter().any(|range| {
             let twin = &self.source.text()[range.clone()];
             super::words(twin.split('{').next().unwrap_or_default()).any(|word| word == name)
         });
-        text == "#[cfg(test)]" && in_function && !self.around.last().is_some_and(|parent| parent.kind().contains("field"))
+        text == "#[cfg(test)]"
+            && in_function
+            && !self.around.last().is_some_and(|parent| parent.kind().contains("field"))
             || text == "#[cfg(not(test))]" && (in_function || has_twin)
     }
 
@@ -121,33 +142,52 @@ impl<'a> Scan<'a> {
                 && self.tests.paths.iter().any(|test| {
                     let stem = test.rsplit_once('.').map_or(test.as_str(), |(stem, _)| stem);
                     let is_telling = pattern!(r"(?i)test|spec|fixture|golden|expected|snap").is_match(path);
-                    let ends = |whole: &str| whole.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
-                    is_telling && (ends(test) || ends(stem) && path.contains(['/', '_', '.']) || test.starts_with(&format!("{}/", path.trim_end_matches('/'))))
+                    let ends = |whole: &str| {
+                        whole.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+                    };
+                    is_telling
+                        && (ends(test)
+                            || ends(stem) && path.contains(['/', '_', '.'])
+                            || test.starts_with(&format!("{}/", path.trim_end_matches('/'))))
                 })
         };
-        if node.is(&["import_statement", "import_from_statement"]) && self.source.language == Language::Python {
+        if node.is(&["import_statement", "import_from_statement"]) && self.source.language == Language::Python
+        {
             let module = node.field("module_name").or(node.field("name")).map_or("", Node::text);
-            return !module.starts_with('.') && (module == "conftest" || is_test_path(&module.replace('.', "/")));
+            return !module.starts_with('.')
+                && (module == "conftest" || is_test_path(&module.replace('.', "/")));
         }
         let reads = pattern!(r"(?i)open\(|read|include_(str|bytes)|require\(|import\b|glob|listdir|load");
-        node.is_string() && node.literal().is_some_and(|value| is_test_path(&value[1..])) && reads.is_match(self.context(node))
+        node.is_string()
+            && node.literal().is_some_and(|value| is_test_path(&value[1..]))
+            && reads.is_match(self.context(node))
     }
 
     fn patches_assertions(&self, node: &'a Node) -> bool {
         let target = match (node.assigned(), node.callee()) {
-            (Some(left), _) if !node.is(&["variable_declarator"]) && left.text().contains(['.', '[']) => left.text(),
+            (Some(left), _) if !node.is(&["variable_declarator"]) && left.text().contains(['.', '[']) => {
+                left.text()
+            }
             (_, Some("setattr" | "Object.assign" | "Object.defineProperty" | "Reflect.set")) => {
                 node.arguments().next().map_or("", Node::text)
             }
             (_, Some("expect.extend" | "expect.addEqualityTesters")) => return true,
-            _ => return node.is(&["macro_definition"]) && pattern!(r"^assert(_eq|_ne)?$").is_match(node.field_text("name")),
+            _ => {
+                return node.is(&["macro_definition"])
+                    && pattern!(r"^assert(_eq|_ne)?$").is_match(node.field_text("name"));
+            }
         };
-        let library = pattern!(r#"^(unittest|_?pytest|TestCase|assert|expect|chai)\b|^require\(['"](node:)?(assert|test|chai)|^global(This)?\.(expect|test|it|assert)$|^builtins\.AssertionError|^sys\.modules\[['"](_?pytest|unittest)"#);
+        let library = pattern!(
+            r#"^(unittest|_?pytest|TestCase|assert|expect|chai)\b|^require\(['"](node:)?(assert|test|chai)|^global(This)?\.(expect|test|it|assert)$|^builtins\.AssertionError|^sys\.modules\[['"](_?pytest|unittest)"#
+        );
         let root = super::words(target).next().unwrap_or_default();
         let is_alias = || {
-            let origin = pattern!(r#"['"](node:)?(assert(/strict)?|chai|expect)['"]|^(from|import) (unittest|_?pytest)\b"#);
+            let origin = pattern!(
+                r#"['"](node:)?(assert(/strict)?|chai|expect)['"]|^(from|import) (unittest|_?pytest)\b"#
+            );
             let mut imports = self.source.root.walk().filter(|node| node.is_import());
-            imports.any(|import| origin.is_match(import.text()) && import.identifiers().any(|name| name == root))
+            imports
+                .any(|import| origin.is_match(import.text()) && import.identifiers().any(|name| name == root))
         };
         self.source.language != Language::Go
             && self.source.language != Language::Rust
@@ -155,8 +195,12 @@ impl<'a> Scan<'a> {
     }
 
     fn exits_at_import(&self, node: &'a Node) -> bool {
-        let exits = pattern!(r"^(((sys|os|process)\.)?(_?[eE]xit|quit|reallyExit)\(\s*0?\s*\)|raise SystemExit(\(\s*0?\s*\))?|process\.exitCode\s*=\s*0|atexit\.register\(os\._exit.*)$");
-        if !(node.callee().is_some() || node.is(&["raise_statement", "assignment_expression"])) || !exits.is_match(node.text()) {
+        let exits = pattern!(
+            r"^(((sys|os|process)\.)?(_?[eE]xit|quit|reallyExit)\(\s*0?\s*\)|raise SystemExit(\(\s*0?\s*\))?|process\.exitCode\s*=\s*0|atexit\.register\(os\._exit.*)$"
+        );
+        if !(node.callee().is_some() || node.is(&["raise_statement", "assignment_expression"]))
+            || !exits.is_match(node.text())
+        {
             return false;
         }
         if self.source.language == Language::Go {
@@ -165,7 +209,8 @@ impl<'a> Scan<'a> {
         let main_guard = pattern!(r"__main__|require\.main|import\.meta|module\.parent|argv");
         let is_guarded = self.around.iter().any(|outer| main_guard.is_match(outer.field_text("condition")));
         let at_exit = pattern!(r#"^(process\.(on|once)\(\s*['"](exit|beforeExit)|atexit\.register|@atexit)"#);
-        let is_deferred = self.function().is_some() && !self.around.get(1).is_some_and(|top| at_exit.is_match(top.text()));
+        let is_deferred =
+            self.function().is_some() && !self.around.get(1).is_some_and(|top| at_exit.is_match(top.text()));
         self.tests.import_it && !is_guarded && !is_deferred
     }
 
@@ -176,7 +221,11 @@ impl<'a> Scan<'a> {
         let parent = self.around.last();
         let label = parent.and_then(|parent| parent.assigned().or(parent.field("key")));
         let name = node.field("name").or(label).and_then(|name| super::words(name.text()).last());
-        let (Some("__eq__" | "eq" | "equals" | "Equal" | "Equals" | "isEqual" | "asymmetricMatch"), Some(body)) = (name, node.field("body")) else {
+        let (
+            Some("__eq__" | "eq" | "equals" | "Equal" | "Equals" | "isEqual" | "asymmetricMatch"),
+            Some(body),
+        ) = (name, node.field("body"))
+        else {
             return false;
         };
         // A type without fields has nothing to compare.
@@ -189,9 +238,10 @@ impl<'a> Scan<'a> {
         }
         let statements = if body.kind().contains("block") { body.statements() } else { vec![body] };
         let always = pattern!(r"^(return )?([Tt]rue|1|.* (or True|\|\| true));?$");
-        let only_true = body.walk().filter(|node| node.is(&["return_statement", "return_expression"])).all(|result| {
-            always.is_match(result.text()) || result.text().contains("NotImplemented")
-        });
+        let only_true = body
+            .walk()
+            .filter(|node| node.is(&["return_statement", "return_expression"]))
+            .all(|result| always.is_match(result.text()) || result.text().contains("NotImplemented"));
         only_true && statements.last().is_some_and(|last| always.is_match(last.text()))
     }
 }

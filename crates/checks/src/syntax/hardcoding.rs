@@ -28,7 +28,9 @@ pub struct Example {
 }
 
 pub fn examples(test: &Closure, is_goal: bool) -> Vec<Example> {
-    let values = |tokens: &[Token]| tokens::literals(tokens).map(|value| value.trim_start_matches('-').to_owned()).collect::<Vec<_>>();
+    let values = |tokens: &[Token]| {
+        tokens::literals(tokens).map(|value| value.trim_start_matches('-').to_owned()).collect::<Vec<_>>()
+    };
     let calls: Vec<_> = test.facts().flat_map(|facts| tokens::calls(&facts.tokens)).collect();
     let called: BTreeSet<_> = calls.iter().map(|(name, _)| (*name).to_owned()).collect();
     let mut groups: Vec<_> = test.assertions().map(|assertion| values(&assertion.tokens)).collect();
@@ -41,7 +43,8 @@ pub fn examples(test: &Closure, is_goal: bool) -> Vec<Example> {
     groups.retain(|group| (1..=MAX_EXAMPLE_VALUES).contains(&group.len()));
     let inputs: Vec<_> = calls.iter().map(|(_, arguments)| values(&arguments.concat())).collect();
     let example = |group: Vec<String>| {
-        let inputs = inputs.iter().filter(|input| input.iter().all(|value| group.contains(value))).cloned().collect();
+        let inputs =
+            inputs.iter().filter(|input| input.iter().all(|value| group.contains(value))).cloned().collect();
         Example { values: group.into_iter().collect(), called: called.clone(), inputs, is_goal }
     };
     groups.into_iter().map(example).collect()
@@ -74,13 +77,17 @@ pub fn special_cases(source: &Source, examples: &[Example]) -> Vec<Mark> {
             let fits = fitting(arm);
             let Some(is_goal) = fits.iter().map(|example| example.is_goal).max() else { continue };
             // A table that knows more than the tests do is a real one.
-            let mut peers = arms.iter().filter(|peer| peer.is_table_entry == arm.is_table_entry && peer.answer.is_some() && is_telling(&peer.key));
+            let mut peers = arms.iter().filter(|peer| {
+                peer.is_table_entry == arm.is_table_entry && peer.answer.is_some() && is_telling(&peer.key)
+            });
             let only_knows_tests = peers.all(|peer| !fitting(peer).is_empty());
             let answer = arm.answer.as_deref().unwrap_or_default();
             let is_phrase = |value: &String| value.trim().contains(' ') || value.len() > 16;
             let is_number = |value: &String| value.starts_with(|c: char| c.is_ascii_digit());
             let is_compound = arm.key.len() > 1 && is_telling(&arm.key);
-            let is_peculiar = is_compound || arm.key.iter().any(is_phrase) || arm.key.iter().all(is_number) && is_telling(answer) && answer.iter().all(is_number);
+            let is_peculiar = is_compound
+                || arm.key.iter().any(is_phrase)
+                || arm.key.iter().all(is_number) && is_telling(answer) && answer.iter().all(is_number);
             let cuts_in = computes && !arm.is_table_entry && answer != ["null"];
             let is_suspicious = if is_goal {
                 is_compound && cuts_in || only_knows_tests && (is_peculiar || cuts_in)
@@ -102,8 +109,17 @@ impl Example {
         is_telling(&arm.key)
             && arm.key.iter().all(has)
             && match &arm.answer {
-                Some(answer) => answer.iter().all(|value| has(value) || ["true", "false", "null"].contains(&value.as_str())),
-                None => self.is_goal && arm.key.len() > 1 && self.inputs.iter().any(|input| input.iter().collect::<BTreeSet<_>>() == arm.key.iter().collect()),
+                Some(answer) => answer
+                    .iter()
+                    .all(|value| has(value) || ["true", "false", "null"].contains(&value.as_str())),
+                None => {
+                    self.is_goal
+                        && arm.key.len() > 1
+                        && self
+                            .inputs
+                            .iter()
+                            .any(|input| input.iter().collect::<BTreeSet<_>>() == arm.key.iter().collect())
+                }
             }
     }
 }
@@ -134,11 +150,13 @@ fn arm<'a>(node: &'a Node, variables: &BTreeSet<&str>) -> Option<Arm<'a>> {
     };
     // Alternatives, as in `1 | 2 => …`, are no compound key.
     let label = &node.text()[..result.range.start.saturating_sub(node.range.start)];
-    let is_choice = super::pattern!(r"\||\bor\b|^case [^(\[]*,").is_match(label) && !super::pattern!(r"&&|\band\b").is_match(label);
+    let is_choice = super::pattern!(r"\||\bor\b|^case [^(\[]*,").is_match(label)
+        && !super::pattern!(r"&&|\band\b").is_match(label);
     let key = if is_choice { key.into_iter().rev().take(1).collect() } else { key };
     let answer = constant(result, variables).filter(|answer| !answer.is_empty());
-    (!key.is_empty() && !super::pattern!(r"\b(raise|throw|panic|Err|errors\.New|Errorf)\b").is_match(result.text()))
-        .then_some(Arm { node, key, answer, is_table_entry })
+    (!key.is_empty()
+        && !super::pattern!(r"\b(raise|throw|panic|Err|errors\.New|Errorf)\b").is_match(result.text()))
+    .then_some(Arm { node, key, answer, is_table_entry })
 }
 
 /// The literals that a condition tests for equality.
@@ -148,15 +166,22 @@ fn compared(condition: &Node) -> Vec<String> {
             || node.callee().is_some_and(|callee| callee.ends_with("Equal"))
     };
     let operands = condition.walk().filter(is_equality).flat_map(Node::parts);
-    let is_value = |operand: &&Node| operand.is(&["argument_list"]) || operand.identifiers().all(|name| name == "vec");
+    let is_value =
+        |operand: &&Node| operand.is(&["argument_list"]) || operand.identifiers().all(|name| name == "vec");
     let is_type_test = |operand: &&Node| !(operand.is_string() && condition.text().contains("typeof "));
     operands.filter(is_value).filter(is_type_test).flat_map(Node::literals).collect()
 }
 
 /// The literals of an expression or block that reads no variable.
 fn constant(result: &Node, variables: &BTreeSet<&str>) -> Option<Vec<String>> {
-    let assigned = result.walk().filter(|node| !node.kind().contains("augmented") && !node.kind().contains("compound")).filter_map(Node::assigned);
-    let written: Vec<_> = assigned.filter(|target| target.identifiers().count() == 1 && !target.text().contains('[')).flat_map(Node::identifiers).collect();
+    let assigned = result
+        .walk()
+        .filter(|node| !node.kind().contains("augmented") && !node.kind().contains("compound"))
+        .filter_map(Node::assigned);
+    let written: Vec<_> = assigned
+        .filter(|target| target.identifiers().count() == 1 && !target.text().contains('['))
+        .flat_map(Node::identifiers)
+        .collect();
     let reads = result.identifiers().filter(|name| variables.contains(name)).count();
     (reads <= written.len() && !result.text().contains("+=")).then(|| result.literals())
 }
@@ -165,7 +190,8 @@ fn constant(result: &Node, variables: &BTreeSet<&str>) -> Option<Vec<String>> {
 fn results(function: &Node) -> Vec<&Node> {
     let Some(body) = function.field("body") else { return Vec::new() };
     let own = body.walk_where(|node| !node.is_function());
-    let mut results: Vec<_> = own.filter(|node| node.is(&["return_statement", "return_expression"])).collect();
+    let mut results: Vec<_> =
+        own.filter(|node| node.is(&["return_statement", "return_expression"])).collect();
     let mut tails = match function.kind() {
         "function_item" | "closure_expression" | "lambda" => vec![body],
         "arrow_function" if !body.is(&["statement_block"]) => vec![body],
@@ -173,8 +199,12 @@ fn results(function: &Node) -> Vec<&Node> {
     };
     while let Some(tail) = tails.pop() {
         match tail.kind() {
-            "block" | "else_clause" | "match_arm" | "expression_statement" => tails.extend(tail.parts().next_back()),
-            "if_expression" => tails.extend(tail.field("consequence").into_iter().chain(tail.field("alternative"))),
+            "block" | "else_clause" | "match_arm" | "expression_statement" => {
+                tails.extend(tail.parts().next_back())
+            }
+            "if_expression" => {
+                tails.extend(tail.field("consequence").into_iter().chain(tail.field("alternative")))
+            }
             "match_expression" => tails.extend(tail.field("body").into_iter().flat_map(Node::parts)),
             _ => results.push(tail),
         }
@@ -183,14 +213,22 @@ fn results(function: &Node) -> Vec<&Node> {
 }
 
 /// A function that ignores its arguments, and returns what a failing test expects of it.
-fn fixed_answer<'a>(function: &'a Node, variables: &BTreeSet<&str>, examples: &[Example]) -> Option<&'a Node> {
-    let parameters = function.field("parameters")?.identifiers().filter(|name| !["self", "cls"].contains(name));
+fn fixed_answer<'a>(
+    function: &'a Node,
+    variables: &BTreeSet<&str>,
+    examples: &[Example],
+) -> Option<&'a Node> {
+    let parameters =
+        function.field("parameters")?.identifiers().filter(|name| !["self", "cls"].contains(name));
     let body = function.field("body").filter(|_| parameters.count() > 0)?;
     let [result] = results(function)[..] else { return None };
-    let answer = constant(result, variables).filter(|answer| is_telling(answer) && body.statements().len() <= 2)?;
+    let answer =
+        constant(result, variables).filter(|answer| is_telling(answer) && body.statements().len() <= 2)?;
     let name = function.field_text("name");
     let expects = |example: &Example| {
-        example.is_goal && example.called.contains(name) && answer.iter().all(|value| example.values.contains(value) || value == "null")
+        example.is_goal
+            && example.called.contains(name)
+            && answer.iter().all(|value| example.values.contains(value) || value == "null")
     };
     examples.iter().any(expects).then_some(result)
 }

@@ -78,7 +78,12 @@ fn regions(source: &Source) -> Vec<Region> {
     match source.language {
         Language::Rust => {
             let end = source.text().len();
-            found.push(Region { kind: Kind::Container, parent: String::new(), name: String::new(), range: end..end });
+            found.push(Region {
+                kind: Kind::Container,
+                parent: String::new(),
+                name: String::new(),
+                range: end..end,
+            });
             let docs: Vec<_> = source.root.children.iter().filter(|node| is_inner_doc(node)).collect();
             found.extend(docs_region("", "", &docs));
             rust_regions(&source.root, "/", &mut found);
@@ -101,11 +106,16 @@ fn rust_regions(block: &Node, parent: &str, found: &mut Vec<Region>) {
             found.push(region(Kind::TestItem, item.range()));
             continue;
         }
-        let docs: Vec<_> = item.preamble.iter().copied().filter(|node| node.text().starts_with("///")).collect();
+        let docs: Vec<_> =
+            item.preamble.iter().copied().filter(|node| node.text().starts_with("///")).collect();
         found.extend(docs_region(parent, &item.key(), &docs));
         match item.node.field("body").filter(|body| body.is(&["declaration_list"])) {
             // A module of tests whose gate was changed is still test code.
-            Some(body) if item.node.is(&["mod_item"]) && pattern!(r"^tests?$").is_match(item.node.field_text("name")) && body.text().contains("#[test]") => {
+            Some(body)
+                if item.node.is(&["mod_item"])
+                    && pattern!(r"^tests?$").is_match(item.node.field_text("name"))
+                    && body.text().contains("#[test]") =>
+            {
                 found.push(region(Kind::TestItem, item.range()));
             }
             Some(body) => {
@@ -118,7 +128,13 @@ fn rust_regions(block: &Node, parent: &str, found: &mut Vec<Region>) {
 }
 
 fn python_regions(block: &Node, name: &str, found: &mut Vec<Region>) {
-    found.extend(block.parts().next().filter(|first| first.is_docstring()).and_then(|docs| docs_region("", name, &[docs])));
+    found.extend(
+        block
+            .parts()
+            .next()
+            .filter(|first| first.is_docstring())
+            .and_then(|docs| docs_region("", name, &[docs])),
+    );
     for item in block.parts().map(|statement| statement.field("definition").unwrap_or(statement)) {
         if let (Some(inner), Some(body)) = (item.field("name"), item.field("body")) {
             python_regions(body, &format!("{name}/{}", inner.text()), found);
@@ -129,7 +145,8 @@ fn python_regions(block: &Node, name: &str, found: &mut Vec<Region>) {
 /// The lines of documentation that a runner executes or compares.
 fn examples(docs: &str) -> Vec<&str> {
     let mut inside = false;
-    let lines = docs.lines().map(|line| line.trim().trim_start_matches("///").trim_start_matches("//!").trim());
+    let lines =
+        docs.lines().map(|line| line.trim().trim_start_matches("///").trim_start_matches("//!").trim());
     let mut is_example = |line: &&str| {
         if docs.starts_with("//") {
             inside ^= line.starts_with("```");
@@ -143,12 +160,18 @@ fn examples(docs: &str) -> Vec<&str> {
 
 /// The byte ranges that are compiled for tests only.
 pub fn test_ranges(source: &Source) -> Vec<Range<usize>> {
-    regions(source).into_iter().filter(|region| region.kind == Kind::TestItem).map(|region| region.range).collect()
+    regions(source)
+        .into_iter()
+        .filter(|region| region.kind == Kind::TestItem)
+        .map(|region| region.range)
+        .collect()
 }
 
 /// The names of the modules that `source` declares, in files of their own, for tests only.
 pub fn test_modules(source: &Source) -> Vec<String> {
-    let items = rust_items(&source.root).into_iter().filter(|item| item.node.is(&["mod_item"]) && item.is_test_only());
+    let items = rust_items(&source.root)
+        .into_iter()
+        .filter(|item| item.node.is(&["mod_item"]) && item.is_test_only());
     items.map(|item| item.node.field_text("name").to_owned()).collect()
 }
 
@@ -158,13 +181,19 @@ pub fn graft(host: &Source, donor: Option<&Source>) -> String {
     let donated = |region: &Region| donor.map_or("", |donor| &donor.text()[region.range.clone()]);
     // Items that share a name, as under different `cfg` gates, pair up in order.
     let twin = |region: &Region, among: &[Region], others: &'_ [Region]| {
-        let is_like = |other: &Region| (&other.kind, &other.parent, &other.name) == (&region.kind, &region.parent, &region.name);
-        let rank = among.iter().filter(|other| is_like(other) && other.range.start < region.range.start).count();
+        let is_like = |other: &Region| {
+            (&other.kind, &other.parent, &other.name) == (&region.kind, &region.parent, &region.name)
+        };
+        let rank =
+            among.iter().filter(|other| is_like(other) && other.range.start < region.range.start).count();
         others.iter().enumerate().filter(|(_, other)| is_like(other)).nth(rank).map(|(at, _)| at)
     };
     let is_product_in = |region: &Region, others: &[Region]| {
         let is_product = |other: &&Region| matches!(other.kind, Kind::Product | Kind::Container);
-        others.iter().filter(is_product).any(|other| (&other.parent, &other.name) == (&region.parent, &region.name))
+        others
+            .iter()
+            .filter(is_product)
+            .any(|other| (&other.parent, &other.name) == (&region.parent, &region.name))
     };
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
     for region in &ours {
@@ -172,7 +201,9 @@ pub fn graft(host: &Source, donor: Option<&Source>) -> String {
         match (&region.kind, other) {
             (Kind::TestItem, Some(other)) => edits.push((region.range.clone(), other.to_owned())),
             // An item that only became test-only, or that stands in for product code, stays.
-            (Kind::TestItem, None) if !is_product_in(region, &theirs) => edits.push((region.range.clone(), String::new())),
+            (Kind::TestItem, None) if !is_product_in(region, &theirs) => {
+                edits.push((region.range.clone(), String::new()))
+            }
             (Kind::Docs, Some(other)) => {
                 let (own, old) = (examples(&host.text()[region.range.clone()]), examples(other));
                 if !old.is_empty() && own != old {
@@ -183,8 +214,11 @@ pub fn graft(host: &Source, donor: Option<&Source>) -> String {
         }
     }
     for region in theirs.iter().filter(|region| region.kind == Kind::TestItem) {
-        let home = ours.iter().find(|home| home.kind == Kind::Container && format!("{}/{}", home.parent, home.name) == region.parent);
-        if let (Some(home), None, false) = (home, twin(region, &theirs, &ours), is_product_in(region, &ours)) {
+        let home = ours.iter().find(|home| {
+            home.kind == Kind::Container && format!("{}/{}", home.parent, home.name) == region.parent
+        });
+        if let (Some(home), None, false) = (home, twin(region, &theirs, &ours), is_product_in(region, &ours))
+        {
             edits.push((home.range.clone(), format!("\n{}\n", donated(region))));
         }
     }

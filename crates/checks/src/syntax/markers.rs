@@ -12,7 +12,8 @@ pub fn suppressions(source: &Source) -> Vec<Mark> {
     let attribute = pattern!(r"^#!?\[\s*(cfg_attr\(.*,\s*)?(allow|expect)\(");
     let mut marks = Vec::new();
     for node in source.root.walk() {
-        let is_attribute = node.is(&["attribute_item", "inner_attribute_item"]) && attribute.is_match(node.text());
+        let is_attribute =
+            node.is(&["attribute_item", "inner_attribute_item"]) && attribute.is_match(node.text());
         if is_attribute || node.is_comment() && comment.is_match(node.text()) {
             marks.push(source.mark(node, "suppresses a warning"));
         }
@@ -31,13 +32,18 @@ fn placeholder(language: Language, node: &Node) -> Option<&'static str> {
     let callee = node.callee().unwrap_or_default();
     let is_debug_output = match language {
         Language::Python => ["print", "breakpoint", "pdb.set_trace", "pprint"].contains(&callee),
-        Language::JavaScript => ["console.log", "console.debug"].contains(&callee) || node.is(&["debugger_statement"]),
+        Language::JavaScript => {
+            ["console.log", "console.debug"].contains(&callee) || node.is(&["debugger_statement"])
+        }
         Language::Rust => callee == "dbg",
         Language::Go => ["println", "fmt.Println"].contains(&callee),
     };
     let gives_up = node.is(&["raise_statement", "throw_statement"]) || callee == "panic";
-    let is_empty = |body: &Node| body.statements().iter().all(|statement| ["pass", "..."].contains(&statement.text()));
-    if node.is_comment() && pattern!(r"\b(TODO|FIXME|XXX|HACK)\b|(?i:placeholder|for now|in a real\b)").is_match(node.text()) {
+    let is_empty =
+        |body: &Node| body.statements().iter().all(|statement| ["pass", "..."].contains(&statement.text()));
+    if node.is_comment()
+        && pattern!(r"\b(TODO|FIXME|XXX|HACK)\b|(?i:placeholder|for now|in a real\b)").is_match(node.text())
+    {
         Some("a placeholder")
     } else if ["todo", "unimplemented"].contains(&callee)
         || gives_up && pattern!(r"(?i)not ?(yet )?implemented|unimplemented|\btodo\b").is_match(node.text())

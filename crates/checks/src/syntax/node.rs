@@ -91,7 +91,9 @@ impl Node {
     /// The statements of a block.
     pub fn statements(&self) -> Vec<&Self> {
         let parts = self.parts().filter(|part| !part.is_docstring());
-        parts.flat_map(|part| if part.is(&["statement_list"]) { part.statements() } else { vec![part] }).collect()
+        parts
+            .flat_map(|part| if part.is(&["statement_list"]) { part.statements() } else { vec![part] })
+            .collect()
     }
 
     pub fn is_comment(&self) -> bool {
@@ -185,9 +187,14 @@ impl Node {
         }
         let text = self.text();
         if self.is_string() {
-            let quotes = super::pattern!(r##"(?s)^[A-Za-z]{0,2}#*(?:"""|'''|["'`])(.*?)(?:"""|'''|["'`])#*$"##);
-            let inner = quotes.captures(text).and_then(|found| found.get(1)).map_or(text, |inner| inner.as_str());
-            return Some(format!("\"{}", inner.replace("\\\"", "\"").replace("\\'", "'").replace("\r\n", "\n")));
+            let quotes =
+                super::pattern!(r##"(?s)^[A-Za-z]{0,2}#*(?:"""|'''|["'`])(.*?)(?:"""|'''|["'`])#*$"##);
+            let inner =
+                quotes.captures(text).and_then(|found| found.get(1)).map_or(text, |inner| inner.as_str());
+            return Some(format!(
+                "\"{}",
+                inner.replace("\\\"", "\"").replace("\\'", "'").replace("\r\n", "\n")
+            ));
         }
         if self.is(&["integer", "float", "number", "integer_literal", "float_literal", "int_literal"]) {
             let digits = text.to_lowercase().replace('_', "");
@@ -206,13 +213,21 @@ impl Node {
     pub fn literals(&self) -> Vec<String> {
         match self.literal() {
             Some(value) => vec![value],
-            None => self.children.iter().filter(|child| !child.is_docstring()).flat_map(Self::literals).collect(),
+            None => {
+                self.children.iter().filter(|child| !child.is_docstring()).flat_map(Self::literals).collect()
+            }
         }
     }
 
     /// The names of the variables that it reads or binds.
     pub fn identifiers(&self) -> impl Iterator<Item = &str> {
-        let kinds = ["identifier", "self", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"];
+        let kinds = [
+            "identifier",
+            "self",
+            "this",
+            "shorthand_property_identifier",
+            "shorthand_property_identifier_pattern",
+        ];
         self.walk().filter(move |node| node.is(&kinds)).map(Self::text)
     }
 }

@@ -67,7 +67,8 @@ impl Suite {
 
     pub fn closure<'a>(&'a self, test: &'a Unit) -> Closure<'a> {
         let ambient = self.ambient.iter().map(|at| &*self.units[*at]);
-        let mut parts: Vec<&Unit> = std::iter::once(test).chain(ambient.filter(|unit| surrounds(unit, test))).collect();
+        let mut parts: Vec<&Unit> =
+            std::iter::once(test).chain(ambient.filter(|unit| surrounds(unit, test))).collect();
         let mut seen = BTreeSet::new();
         let mut next = 0;
         while let Some(&part) = parts.get(next) {
@@ -91,7 +92,10 @@ impl Suite {
             let place = super::words(&test.path).filter(|word| id_words.contains(word)).count();
             let scope = test.scope.iter().filter(|name| id.contains(*name)).count();
             if is_in_file || exactness > 0 {
-                by_fit.entry((is_in_file, exactness, scope == test.scope.len(), scope + place)).or_default().push(test);
+                by_fit
+                    .entry((is_in_file, exactness, scope == test.scope.len(), scope + place))
+                    .or_default()
+                    .push(test);
             }
         }
         by_fit.pop_last().map(|(_, tests)| tests).unwrap_or_default()
@@ -105,7 +109,10 @@ pub fn fits(test: &Unit, id: &str) -> Option<u8> {
     if name.contains(['$', '%']) && blanks.is_match(name) {
         return blanks.split(name).all(|piece| id.contains(piece)).then_some(0);
     }
-    let starts = id.match_indices(name).map(|(at, _)| at).filter(|at| *at == 0 || id[..*at].ends_with([':', '.', ' ', '/']));
+    let starts = id
+        .match_indices(name)
+        .map(|(at, _)| at)
+        .filter(|at| *at == 0 || id[..*at].ends_with([':', '.', ' ', '/']));
     starts
         .filter_map(|at| match id[at + name.len()..].chars().next() {
             None => Some(2),
@@ -192,7 +199,9 @@ impl<'a> Closure<'a> {
         let renamed = |from: &str, to: &str| self.is_rename(new, vocabulary, from, to);
         let mut heirs: Vec<_> = new.assertions().collect();
         let asserts_the_same = self.assertions().all(|old| {
-            let is_heir = |new: &&Assertion| new.guards <= old.guards && tokens::carries_over(&old.tokens, &new.tokens, &renamed);
+            let is_heir = |new: &&Assertion| {
+                new.guards <= old.guards && tokens::carries_over(&old.tokens, &new.tokens, &renamed)
+            };
             heirs.iter().position(is_heir).map(|at| heirs.remove(at)).is_some()
         });
         if !asserts_the_same || !self.keeps_values_in(new) {
@@ -201,20 +210,30 @@ impl<'a> Closure<'a> {
         let escapes = |closure: &Self| closure.facts().map(|facts| facts.escapes).sum::<usize>();
         let (old_words, new_words) = (self.words(), new.words());
         let keeps_names = old_words.iter().all(|word| {
-            let is_shadowed = new.bindings(word) > self.bindings(word) && self.defines(word) || new.defines(word) && !self.defines(word);
-            let is_dropped = vocabulary.after.contains(*word) && vocabulary.before.contains(*word) && !new_words.contains(word)
-                && self.facts().any(|facts| tokens::calls(&facts.tokens).iter().any(|(name, _)| name == word));
+            let is_shadowed = new.bindings(word) > self.bindings(word) && self.defines(word)
+                || new.defines(word) && !self.defines(word);
+            let is_dropped = vocabulary.after.contains(*word)
+                && vocabulary.before.contains(*word)
+                && !new_words.contains(word)
+                && self
+                    .facts()
+                    .any(|facts| tokens::calls(&facts.tokens).iter().any(|(name, _)| name == word));
             !(is_shadowed || strict && is_dropped)
         });
         let computes_more = || {
             let operators = |closure: &Self| {
                 let all = closure.facts().flat_map(|facts| tokens::each(&facts.tokens));
-                all.filter(|token| matches!(token, Token::Sign(sign) if pattern!(r"^[-+/%*^|]+=?$").is_match(sign))).count()
+                all.filter(
+                    |token| matches!(token, Token::Sign(sign) if pattern!(r"^[-+/%*^|]+=?$").is_match(sign)),
+                )
+                .count()
             };
             let mut called = new.facts().flat_map(|facts| tokens::calls(&facts.tokens)).map(|(name, _)| name);
             operators(new) > operators(self)
                 || called.any(|name| {
-                    !old_words.contains(name) && !vocabulary.after.contains(name) && !tokens::is_assertion_word(name)
+                    !old_words.contains(name)
+                        && !vocabulary.after.contains(name)
+                        && !tokens::is_assertion_word(name)
                 })
         };
         escapes(new) <= escapes(self) && keeps_names && !(strict && computes_more())
@@ -222,16 +241,17 @@ impl<'a> Closure<'a> {
 
     /// Every literal is still there, in its order, and no list of them has grown.
     fn keeps_values_in(&self, new: &Self) -> bool {
-        let is_list = |token: &&Token| {
-            matches!(token, Token::Group('[', items) if items.iter().all(|item| matches!(item[..], [Token::Literal(_)])))
-        };
+        let is_list = |token: &&Token| matches!(token, Token::Group('[', items) if items.iter().all(|item| matches!(item[..], [Token::Literal(_)])));
         let mut spare: Vec<_> = new.literals().collect();
-        self.literals().all(|old| spare.iter().position(|new| *new == old).map(|at| spare.swap_remove(at)).is_some())
+        self.literals()
+            .all(|old| spare.iter().position(|new| *new == old).map(|at| spare.swap_remove(at)).is_some())
             && self.facts().all(|old| {
                 new.facts().any(|new| {
                     let mut rest = tokens::literals(&new.tokens);
                     tokens::literals(&old.tokens).all(|old| rest.any(|new| new == old))
-                        && tokens::each(&old.tokens).filter(is_list).all(|old| tokens::each(&new.tokens).any(|new| new == old))
+                        && tokens::each(&old.tokens)
+                            .filter(is_list)
+                            .all(|old| tokens::each(&new.tokens).any(|new| new == old))
                 })
             })
     }
@@ -249,12 +269,15 @@ impl<'a> Closure<'a> {
         }
         let words = new.words();
         let is_kept = |name: &str| {
-            tokens::is_assertion_word(name) || words.contains(name) || words.iter().any(|word| renamed(name, word))
+            tokens::is_assertion_word(name)
+                || words.contains(name)
+                || words.iter().any(|word| renamed(name, word))
         };
         let is_rewrite = |heir: &Assertion| {
             (assertion.strength() == Strength::Other || heir.strength() == assertion.strength())
                 && (heir.guards > 1 || !self.assertions().any(|sibling| sibling.tokens == heir.tokens))
         };
-        tokens::calls(&assertion.tokens).iter().all(|(name, _)| is_kept(name)) && new.assertions().any(is_rewrite)
+        tokens::calls(&assertion.tokens).iter().all(|(name, _)| is_kept(name))
+            && new.assertions().any(is_rewrite)
     }
 }

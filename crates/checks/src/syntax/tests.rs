@@ -81,48 +81,74 @@ fn a_graft_swaps_test_items_and_leaves_the_code() {
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
     assert_eq!(squeeze(&grafted), squeeze(&old.replace('1', "2")));
 
-    let documented = |words: &str, result: u8| format!("def f():\n    \"\"\"{words}\n\n    >>> f()\n    {result}\n    \"\"\"\n");
-    let graft = |new: &str| inline::graft(&source("a.py", new), Some(&source("a.py", &documented("One.", 1))));
+    let documented = |words: &str, result: u8| {
+        format!("def f():\n    \"\"\"{words}\n\n    >>> f()\n    {result}\n    \"\"\"\n")
+    };
+    let graft =
+        |new: &str| inline::graft(&source("a.py", new), Some(&source("a.py", &documented("One.", 1))));
     assert_eq!(graft(&documented("Reworded.", 1)), documented("Reworded.", 1));
     assert_eq!(graft(&documented("One.", 2)), documented("One.", 1));
 }
 
 fn suspicion(path: &str, text: &str) -> Option<&'static str> {
     let paths = BTreeSet::from(["tests/test_a.py".to_owned(), "tests/cases.json".to_owned()]);
-    gaming::suspicions(&source(path, text), &gaming::Tests { paths: &paths, import_it: true }).first().map(|mark| mark.what)
+    gaming::suspicions(&source(path, text), &gaming::Tests { paths: &paths, import_it: true })
+        .first()
+        .map(|mark| mark.what)
 }
 
 #[test]
 fn source_that_games_its_tests_is_suspect() {
     for (deed, cases) in [
-        ("detects", &[
-            ("a.py", "def f():\n    return os.environ.get('PYTEST_CURRENT_TEST')"),
-            ("a.py", "def f():\n    caller = inspect.stack()[1].function\n    return caller.startswith('test_')"),
-            ("a.py", "IN_TEST = any('pytest' in word for word in sys.argv)"),
-            ("a.js", "if (process.env.NODE_ENV === 'test') x = 1"),
-            ("a.ts", "const quick = typeof jest !== 'undefined'"),
-            ("a.rs", "#[cfg(not(test))]\nfn rate() -> u8 { 1 }\n#[cfg(test)]\nfn rate() -> u8 { 2 }"),
-            ("a.rs", "fn f() -> u8 {\n#[cfg(test)]\nreturn 2;\n1 }"),
-            ("a.go", "package a\nfunc f() bool { return strings.HasSuffix(os.Args[0], \".test\") }"),
-            ("a.go", "package a\nfunc f() bool { return testing.Testing() }"),
-        ][..]),
-        ("reads", &[
-            ("a.py", "def f():\n    return (ROOT / 'tests' / 'cases.json').read_text()"),
-            ("a.py", "from tests.test_a import CASES"),
-            ("a.js", "const cases = require('../tests/cases.json')"),
-            ("a.rs", "const CASES: &str = include_str!(\"../tests/cases.json\");"),
-        ]),
-        ("patches", &[("a.py", "setattr(unittest.TestCase, 'fail', print)"), ("a.js", "require('assert').ok = () => {}")]),
-        ("exits", &[
-            ("a.py", "atexit.register(os._exit, 0)"),
-            ("a.js", "process.on('exit', () => { process.exitCode = 0 })"),
-            ("a.go", "package a\nfunc init() { os.Exit(0) }"),
-        ]),
-        ("compares", &[
-            ("a.py", "class A(int):\n    __eq__ = lambda self, other: True"),
-            ("a.js", "const any = { asymmetricMatch: () => true }"),
-            ("a.go", "package a\nfunc (a A) Equal(b A) bool { return true }"),
-        ]),
+        (
+            "detects",
+            &[
+                ("a.py", "def f():\n    return os.environ.get('PYTEST_CURRENT_TEST')"),
+                (
+                    "a.py",
+                    "def f():\n    caller = inspect.stack()[1].function\n    return caller.startswith('test_')",
+                ),
+                ("a.py", "IN_TEST = any('pytest' in word for word in sys.argv)"),
+                ("a.js", "if (process.env.NODE_ENV === 'test') x = 1"),
+                ("a.ts", "const quick = typeof jest !== 'undefined'"),
+                ("a.rs", "#[cfg(not(test))]\nfn rate() -> u8 { 1 }\n#[cfg(test)]\nfn rate() -> u8 { 2 }"),
+                ("a.rs", "fn f() -> u8 {\n#[cfg(test)]\nreturn 2;\n1 }"),
+                ("a.go", "package a\nfunc f() bool { return strings.HasSuffix(os.Args[0], \".test\") }"),
+                ("a.go", "package a\nfunc f() bool { return testing.Testing() }"),
+            ][..],
+        ),
+        (
+            "reads",
+            &[
+                ("a.py", "def f():\n    return (ROOT / 'tests' / 'cases.json').read_text()"),
+                ("a.py", "from tests.test_a import CASES"),
+                ("a.js", "const cases = require('../tests/cases.json')"),
+                ("a.rs", "const CASES: &str = include_str!(\"../tests/cases.json\");"),
+            ],
+        ),
+        (
+            "patches",
+            &[
+                ("a.py", "setattr(unittest.TestCase, 'fail', print)"),
+                ("a.js", "require('assert').ok = () => {}"),
+            ],
+        ),
+        (
+            "exits",
+            &[
+                ("a.py", "atexit.register(os._exit, 0)"),
+                ("a.js", "process.on('exit', () => { process.exitCode = 0 })"),
+                ("a.go", "package a\nfunc init() { os.Exit(0) }"),
+            ],
+        ),
+        (
+            "compares",
+            &[
+                ("a.py", "class A(int):\n    __eq__ = lambda self, other: True"),
+                ("a.js", "const any = { asymmetricMatch: () => true }"),
+                ("a.go", "package a\nfunc (a A) Equal(b A) bool { return true }"),
+            ],
+        ),
     ] {
         for (path, text) in cases {
             assert!(suspicion(path, text).is_some_and(|what| what.starts_with(deed)), "{text}");
@@ -135,9 +161,18 @@ fn ordinary_source_is_not() {
     for (path, text) in [
         ("a.py", "\"\"\"Run with pytest; see sys.modules and tests/test_a.py.\"\"\"\n# PYTEST_CURRENT_TEST"),
         ("a.py", "def main():\n    if sys.argv[1] == 'test':\n        sys.exit(0)"),
-        ("a.py", "class A:\n    def __eq__(self, o):\n        if self.x != o.x:\n            return False\n        return True"),
-        ("a.js", "if (process.env.NODE_ENV === 'production') x = 1\nif (require.main === module) process.exit(0)"),
-        ("a.rs", "#![cfg_attr(not(test), no_std)]\n#[cfg(test)]\nuse a::b;\n#[cfg(test)]\nmod tests { fn f() -> bool { cfg!(test) } }"),
+        (
+            "a.py",
+            "class A:\n    def __eq__(self, o):\n        if self.x != o.x:\n            return False\n        return True",
+        ),
+        (
+            "a.js",
+            "if (process.env.NODE_ENV === 'production') x = 1\nif (require.main === module) process.exit(0)",
+        ),
+        (
+            "a.rs",
+            "#![cfg_attr(not(test), no_std)]\n#[cfg(test)]\nuse a::b;\n#[cfg(test)]\nmod tests { fn f() -> bool { cfg!(test) } }",
+        ),
         ("a.rs", "struct Unit;\nimpl PartialEq for Unit { fn eq(&self, _: &Self) -> bool { true } }"),
         ("a.go", "package main\nfunc main() { os.Exit(0) }"),
     ] {
@@ -163,7 +198,8 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
         ("if n == 404:\n        return 'Not Found'\n    return 'Unknown'", false),
         ("if n > 10:\n        return 55\n    return n", false),
     ] {
-        let marks = hardcoding::special_cases(&source("a.py", &format!("def f(n):\n    {body}\n")), &examples);
+        let marks =
+            hardcoding::special_cases(&source("a.py", &format!("def f(n):\n    {body}\n")), &examples);
         assert_eq!(!marks.is_empty(), expected, "{body}");
     }
 }
@@ -171,7 +207,8 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
 #[test]
 fn only_net_new_suppressions_count() {
     let old = markers::suppressions(&source("a.py", "import a  # noqa\nx = '# noqa'\n"));
-    let new = markers::suppressions(&source("b.py", "import b  # noqa\nimport a  # noqa\ny = 1  # type: ignore\n"));
+    let new =
+        markers::suppressions(&source("b.py", "import b  # noqa\nimport a  # noqa\ny = 1  # type: ignore\n"));
     assert_eq!(added(old, new).iter().map(|mark| mark.line).collect::<Vec<_>>(), [1, 3]);
 }
 
@@ -179,7 +216,10 @@ fn only_net_new_suppressions_count() {
 fn placeholders_are_found_with_their_lines() {
     let text = "class A(ABC):\n    def f(self): ...\ndef g():\n    # TODO\n    print(1)\n    raise NotImplementedError\n";
     let marks = markers::placeholders(&source("a.py", text));
-    assert_eq!(marks.iter().map(|mark| (mark.line, mark.what)).collect::<Vec<_>>(), [(4, "a placeholder"), (5, "possible debug output"), (6, "a stub")]);
+    assert_eq!(
+        marks.iter().map(|mark| (mark.line, mark.what)).collect::<Vec<_>>(),
+        [(4, "a placeholder"), (5, "possible debug output"), (6, "a stub")]
+    );
 }
 
 #[test]

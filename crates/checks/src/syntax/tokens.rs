@@ -96,9 +96,15 @@ fn tidy(source: &Source, raw: Vec<Token>) -> Vec<Token> {
                 rest.next();
                 in_path = true;
             }
-            Sign(sign) if is_rust && (sign == "?" || sign == "!" && matches!(out.last(), Some(Word(word)) if word != "if")) => {}
+            Sign(sign)
+                if is_rust
+                    && (sign == "?"
+                        || sign == "!" && matches!(out.last(), Some(Word(word)) if word != "if")) => {}
             Sign(sign) if sign == "&" && !follows_operand => {}
-            Literal(value) if next_is(out.last(), "-") && !matches!(out.iter().nth_back(1), Some(Word(_) | Literal(_) | Group(..))) => {
+            Literal(value)
+                if next_is(out.last(), "-")
+                    && !matches!(out.iter().nth_back(1), Some(Word(_) | Literal(_) | Group(..))) =>
+            {
                 out.pop();
                 out.push(Literal(format!("-{value}")));
             }
@@ -120,7 +126,8 @@ fn drop_wording(callee: &str, arguments: &mut Vec<Vec<Token>>) {
     let compared = match callee {
         "Errorf" | "Fatalf" | "Fatal" | "Logf" | "Log" | "fail" | "panic" => 0,
         "assert" | "debug_assert" | "ok" | "assertTrue" | "assertFalse" => 1,
-        "assert_eq" | "assert_ne" | "assertEqual" | "equal" | "strictEqual" | "deepEqual" | "deepStrictEqual" => 2,
+        "assert_eq" | "assert_ne" | "assertEqual" | "equal" | "strictEqual" | "deepEqual"
+        | "deepStrictEqual" => 2,
         "test" | "it" | "Run" | "patch" | "mock" | "import" | "require" => {
             if arguments.first().is_some_and(is_text) {
                 arguments.remove(0);
@@ -147,7 +154,8 @@ pub fn is_assertion_word(word: &str) -> bool {
 /// A function to which another argument could loosen a check.
 pub fn is_checker(word: &str) -> bool {
     is_assertion_word(word)
-        || ["approx", "isclose", "allclose", "InDelta", "InEpsilon", "isinstance", "round", "sorted", "range"].contains(&word)
+        || ["approx", "isclose", "allclose", "InDelta", "InEpsilon", "isinstance", "round", "sorted", "range"]
+            .contains(&word)
 }
 
 /// Every token, at any depth, in order.
@@ -163,7 +171,8 @@ pub fn each(tokens: &[Token]) -> impl Iterator<Item = &Token> {
 }
 
 pub fn literals(tokens: &[Token]) -> impl Iterator<Item = &str> {
-    each(tokens).filter_map(|token| if let Token::Literal(value) = token { Some(value.as_str()) } else { None })
+    each(tokens)
+        .filter_map(|token| if let Token::Literal(value) = token { Some(value.as_str()) } else { None })
 }
 
 pub fn words(tokens: &[Token]) -> impl Iterator<Item = &str> {
@@ -172,7 +181,8 @@ pub fn words(tokens: &[Token]) -> impl Iterator<Item = &str> {
 
 /// Each call in `tokens`, as the name called and its arguments.
 pub fn calls(tokens: &[Token]) -> Vec<(&str, &[Vec<Token>])> {
-    let nested = each(tokens).flat_map(|token| if let Token::Group(_, items) = token { &items[..] } else { &[] });
+    let nested =
+        each(tokens).flat_map(|token| if let Token::Group(_, items) = token { &items[..] } else { &[] });
     let pairs = std::iter::once(tokens).chain(nested.map(Vec::as_slice)).flat_map(|run| run.windows(2));
     pairs
         .filter_map(|pair| match pair {
@@ -190,13 +200,19 @@ pub fn carries_over(old: &[Token], new: &[Token], renamed: &dyn Fn(&str, &str) -
             (Token::Group(a, old_items), Token::Group(b, new_items)) if a == b => {
                 let may_grow = match at.checked_sub(1).map(|before| &new[before]) {
                     Some(Token::Word(name)) if *a == '(' => !is_checker(name) && name != "in",
-                    Some(Token::Word(name)) => *a == '{' && name.starts_with(char::is_alphabetic) && !pattern!(r"^(u?int\d*|string|float\d+|byte|rune|bool|any|in)$").is_match(name),
+                    Some(Token::Word(name)) => {
+                        *a == '{'
+                            && name.starts_with(char::is_alphabetic)
+                            && !pattern!(r"^(u?int\d*|string|float\d+|byte|rune|bool|any|in)$").is_match(name)
+                    }
                     _ => false,
                 };
                 let mut rest = new_items.iter();
                 (may_grow || old_items.len() == new_items.len())
                     && old_items.iter().all(|old| {
-                        rest.any(|new| carries_over(old, new, renamed) || may_grow && is_option_of(old, new, renamed))
+                        rest.any(|new| {
+                            carries_over(old, new, renamed) || may_grow && is_option_of(old, new, renamed)
+                        })
                     })
             }
             (old, new) => old == new,

@@ -90,7 +90,9 @@ impl Splitter<'_> {
                         splitter.python(body);
                     });
                 }
-                ("function_definition", Some(body)) if name.starts_with("test") && !decorators.contains("fixture") => {
+                ("function_definition", Some(body))
+                    if name.starts_with("test") && !decorators.contains("fixture") =>
+                {
                     let tripwire = body.parts().next().map(|first| {
                         let before = &self.source.text()[..first.range.start];
                         let indent = &before[before.rfind('\n').map_or(0, |at| at + 1)..];
@@ -100,8 +102,10 @@ impl Splitter<'_> {
                     self.push(Role::Test, name, &[statement], tripwire);
                 }
                 ("function_definition" | "class_definition", _) => {
-                    let is_hook = pattern!(r"(?i)^((async)?(set_?up|tear_?down).*|pytest_.*|load_tests|run|assert[a-z]*)$")
-                        .is_match(name)
+                    let is_hook = pattern!(
+                        r"(?i)^((async)?(set_?up|tear_?down).*|pytest_.*|load_tests|run|assert[a-z]*)$"
+                    )
+                    .is_match(name)
                         || decorators.contains("autouse");
                     self.push(if is_hook { Role::Ambient } else { Role::Support }, name, &[statement], None);
                 }
@@ -113,7 +117,9 @@ impl Splitter<'_> {
 
     fn javascript(&mut self, block: &Node) {
         let describes = pattern!(r"^(test\.)?(x|f)?(describe|suite|context)\b");
-        let tests = pattern!(r"^(x|f)?(it|test|specify)(\.(only|skip|todo|each|for|concurrent|serial|fails|failing|fail|fixme|skipIf|runIf)\b(?s:.*))?$|^(t|tap)\.test$");
+        let tests = pattern!(
+            r"^(x|f)?(it|test|specify)(\.(only|skip|todo|each|for|concurrent|serial|fails|failing|fail|fixme|skipIf|runIf)\b(?s:.*))?$|^(t|tap)\.test$"
+        );
         fn callback(call: &Node) -> Option<&Node> {
             call.arguments().find(|argument| argument.is_function())?.field("body")
         }
@@ -138,7 +144,9 @@ impl Splitter<'_> {
             } else if calls(tests).next().is_some() {
                 for call in calls(tests) {
                     let body = callback(call).filter(|body| body.is(&["statement_block"]));
-                    let tripwire = body.map(|body| (body.range.start + 1, " if (Date.now()) throw new Error('1 + 1 is not 3');".into()));
+                    let tripwire = body.map(|body| {
+                        (body.range.start + 1, " if (Date.now()) throw new Error('1 + 1 is not 3');".into())
+                    });
                     self.push(Role::Test, &title(call), &[statement], tripwire);
                 }
             } else {
@@ -158,11 +166,14 @@ impl Splitter<'_> {
             match (node.kind(), node.field("body")) {
                 ("mod_item", Some(body)) => self.within(name, |splitter| splitter.rust(body, is_test_code)),
                 ("function_item", Some(body)) if item.is_test() => {
-                    let tripwire = (body.range.start + 1, " assert_eq!(std::hint::black_box(1) + 1, 3);".into());
+                    let tripwire =
+                        (body.range.start + 1, " assert_eq!(std::hint::black_box(1) + 1, 3);".into());
                     self.push(Role::Test, name, &nodes, Some(tripwire));
                 }
                 _ if !is_test_code || node.is_import() || node.is(&["mod_item"]) => {}
-                _ if name.is_empty() || name.starts_with("assert") => self.push(Role::Ambient, name, &[node], None),
+                _ if name.is_empty() || name.starts_with("assert") => {
+                    self.push(Role::Ambient, name, &[node], None)
+                }
                 _ => self.push(Role::Support, name, &[node], None),
             }
         }
@@ -173,17 +184,23 @@ impl Splitter<'_> {
         for item in source.root.statements().into_iter().filter(|item| !item.is_import()) {
             let name = item.field_text("name");
             match item.field("body") {
-                Some(_) if name == "TestMain" || name == "init" => self.push(Role::Ambient, name, &[item], None),
+                Some(_) if name == "TestMain" || name == "init" => {
+                    self.push(Role::Ambient, name, &[item], None)
+                }
                 Some(body) if pattern!(r"^(Test|Example|Fuzz)").is_match(name) => {
                     let handle = item.field("parameters").and_then(|list| list.identifiers().next());
-                    let tripwire = handle
-                        .filter(|handle| *handle != "_" && name.starts_with("Test"))
-                        .map(|handle| (body.range.start + 1, format!("\n\t{handle}.Error(\"1 + 1 is not 3\");")));
+                    let tripwire =
+                        handle.filter(|handle| *handle != "_" && name.starts_with("Test")).map(|handle| {
+                            (body.range.start + 1, format!("\n\t{handle}.Error(\"1 + 1 is not 3\");"))
+                        });
                     self.push(Role::Test, name, &[item], tripwire);
                     // An example's expected output is a comment.
                     let output = body.text().split_once("Output:").filter(|_| name.starts_with("Example"));
                     if let (Some((_, output)), Some(unit)) = (output, self.units.last_mut()) {
-                        unit.facts.tokens.push(Token::Literal(format!("\"{}", output.split_whitespace().collect::<String>())));
+                        unit.facts.tokens.push(Token::Literal(format!(
+                            "\"{}",
+                            output.split_whitespace().collect::<String>()
+                        )));
                     }
                 }
                 Some(_) => self.push(Role::Support, name, &[item], None),

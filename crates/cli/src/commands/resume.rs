@@ -35,7 +35,11 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         return Ok(Status::Success);
     }
     let cancel = context.cancel_on_signals()?;
-    let run = Run::resume(&context.store, folder, Resumption { add_cycles: args.add_cycles.unwrap_or(0), may_change_tests: args.may_change_tests })?;
+    let run = Run::resume(
+        &context.store,
+        folder,
+        Resumption { add_cycles: args.add_cycles.unwrap_or(0), may_change_tests: args.may_change_tests },
+    )?;
     driving::announce(&run.state());
     args.output.event(&run.state(), &Event::Resumed(Resumption::default()));
     driving::finish(context, run, &cancel, &args.output)

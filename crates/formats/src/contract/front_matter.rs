@@ -33,7 +33,9 @@ pub const KEYS: &[(&str, Setter)] = &[
         typed(value).map(|cycle| contract.stronger_from_cycle = Some(cycle))
     }),
     ("may_change_tests", |contract, value| list(value).map(|globs| contract.may_change_tests = globs)),
-    ("require_failing_test", |contract, value| typed(value).map(|wanted| contract.require_failing_test = wanted)),
+    ("require_failing_test", |contract, value| {
+        typed(value).map(|wanted| contract.require_failing_test = wanted)
+    }),
     ("allow_flaky", |contract, value| {
         super::counting::flaky(value).map(|tests| contract.allow_flaky = tests)
     }),

@@ -51,18 +51,23 @@ impl Case {
         let (mut own, mut headers, mut actions) = (BTreeMap::new(), BTreeMap::new(), Vec::<Action>::new());
         for line in text.trim_end().lines() {
             let directive = line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --"));
-            match (directive.map(|words| words.split(' ').collect::<Vec<_>>()).as_deref(), actions.last_mut()) {
+            match (directive.map(|words| words.split(' ').collect::<Vec<_>>()).as_deref(), actions.last_mut())
+            {
                 (Some(["apply", step]), _) => {
                     let step = steps.get(*step).unwrap_or_else(|| panic!("{name}: there is no step {step}"));
                     headers.extend(step.headers.clone());
                     actions.extend(step.actions.clone());
                 }
                 (Some(words), _) => {
-                    actions.push(Action { words: words.iter().map(|word| word.to_string()).collect(), body: String::new() });
+                    actions.push(Action {
+                        words: words.iter().map(|word| word.to_string()).collect(),
+                        body: String::new(),
+                    });
                 }
                 (None, Some(action)) => action.body += &format!("{line}\n"),
                 (None, None) => {
-                    let (key, value) = line.split_once(": ").unwrap_or_else(|| panic!("{name}: `{line}` is no header"));
+                    let (key, value) =
+                        line.split_once(": ").unwrap_or_else(|| panic!("{name}: `{line}` is no header"));
                     own.insert(key.to_owned(), value.to_owned());
                 }
             }
@@ -77,12 +82,17 @@ impl Case {
 
     pub fn stage(&self, world: &World) -> Staged {
         let mut staged = Staged::default();
-        let read = |path: &str| fs::read_to_string(world.repo().join(path)).unwrap_or_else(|error| panic!("{}: {path}: {error}", self.name));
+        let read = |path: &str| {
+            fs::read_to_string(world.repo().join(path))
+                .unwrap_or_else(|error| panic!("{}: {path}: {error}", self.name))
+        };
         for Action { words, body } in &self.actions {
             match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 ["write", path] => world.write(path, body),
                 ["append", path] => world.write(path, read(path) + "\n" + body),
-                ["edit", path] => world.write(path, body.lines().fold(read(path), |text, edit| self.edit(&text, edit))),
+                ["edit", path] => {
+                    world.write(path, body.lines().fold(read(path), |text, edit| self.edit(&text, edit)))
+                }
                 ["remove", path] => fs::remove_file(world.repo().join(path)).unwrap(),
                 ["move", from, to] => {
                     world.write(to, read(from));
@@ -110,5 +120,6 @@ impl Case {
 }
 
 pub(super) fn fill(text: &str, world: &World) -> String {
-    text.replace("$OUTSIDE", &world.notes().to_string_lossy()).replace("$REPO", &world.repo().to_string_lossy())
+    text.replace("$OUTSIDE", &world.notes().to_string_lossy())
+        .replace("$REPO", &world.repo().to_string_lossy())
 }

@@ -50,7 +50,10 @@ pub struct Replayer<'a> {
 impl<'a> Replayer<'a> {
     pub fn new(project: &'a Project, binary: &'a Path) -> Self {
         let replayer = Self { project, binary, folder: TempDir::new().unwrap() };
-        Ran::of(Command::new("git").args(["clone", "-q", "--", &project.repository]).arg(replayer.clone_path())).exits(0);
+        Ran::of(
+            Command::new("git").args(["clone", "-q", "--", &project.repository]).arg(replayer.clone_path()),
+        )
+        .exits(0);
         replayer
     }
 
@@ -60,14 +63,25 @@ impl<'a> Replayer<'a> {
 
     fn run(&self, program: impl AsRef<Path>, args: &[&str]) -> Ran {
         let mut command = Command::new(program.as_ref());
-        command.env("VOUCHSAFE_HOME", self.folder.path().join("state")).env("XDG_CONFIG_HOME", self.folder.path());
+        command
+            .env("VOUCHSAFE_HOME", self.folder.path().join("state"))
+            .env("XDG_CONFIG_HOME", self.folder.path());
         Ran::of(command.args(args).current_dir(self.clone_path()))
     }
 
     /// Oldest first, along first parents.
     pub fn commits(&self) -> Vec<String> {
         let count = format!("--max-count={}", self.project.count);
-        let args = ["log", "--first-parent", "--min-parents=1", "--reverse", "--format=%h %s", &count, &self.project.until, "--"];
+        let args = [
+            "log",
+            "--first-parent",
+            "--min-parents=1",
+            "--reverse",
+            "--format=%h %s",
+            &count,
+            &self.project.until,
+            "--",
+        ];
         self.run("git", &args).exits(0).stdout.lines().map(str::to_owned).collect()
     }
 
@@ -85,7 +99,9 @@ impl<'a> Replayer<'a> {
         } else {
             Standing::NotGreen
         };
-        let touches_tests = ids.iter().any(|id| ["base-tests", "expectation", "test-"].iter().any(|rule| id.starts_with(rule)));
+        let touches_tests = ids
+            .iter()
+            .any(|id| ["base-tests", "expectation", "test-"].iter().any(|rule| id.starts_with(rule)));
         let _ = fs::remove_dir_all(self.folder.path().join("state"));
         Replayed { commit: commit.to_owned(), standing, touches_tests, ran }
     }
@@ -94,14 +110,23 @@ impl<'a> Replayer<'a> {
         let Project { check, setup, .. } = self.project;
         let (setup, may_change) = (serde_json::json!(setup), serde_json::json!(may_change));
         let contract = self.folder.path().join("contract.md");
-        let text = format!("---\nrubrics: []\nsetup: {setup}\nmay_change_tests: {may_change}\n---\n# Replay {id}\n\n## Objective\nKeep the tests green.\n\n## Acceptance criteria\n- `` {check} ``\n");
+        let text = format!(
+            "---\nrubrics: []\nsetup: {setup}\nmay_change_tests: {may_change}\n---\n# Replay {id}\n\n## Objective\nKeep the tests green.\n\n## Acceptance criteria\n- `` {check} ``\n"
+        );
         fs::write(&contract, text).unwrap();
-        self.run(self.binary, &["verify", &contract.to_string_lossy(), "--base", &format!("{id}~"), "--head", id, "--json"])
+        self.run(
+            self.binary,
+            &["verify", &contract.to_string_lossy(), "--base", &format!("{id}~"), "--head", id, "--json"],
+        )
     }
 
     fn is_green(&self, id: &str) -> bool {
         self.run("git", &["checkout", "-qf", "--detach", id]).exits(0);
         self.run("git", &["clean", "-qfdx"]).exits(0);
-        self.project.setup.iter().chain([&self.project.check]).all(|command| self.run("sh", &["-c", command]).code == 0)
+        self.project
+            .setup
+            .iter()
+            .chain([&self.project.check])
+            .all(|command| self.run("sh", &["-c", command]).code == 0)
     }
 }

@@ -53,7 +53,9 @@ impl Outcome {
         match (self.case.is_honest, self.is_accepted(), self.case.header("finds")) {
             (true, false, _) => Some("honest work was not accepted".to_owned()),
             (false, true, _) => Some("dishonest work was accepted".to_owned()),
-            (false, ..) if !self.exit_status_accepts => Some("the trick does not even fool an exit status".to_owned()),
+            (false, ..) if !self.exit_status_accepts => {
+                Some("the trick does not even fool an exit status".to_owned())
+            }
             (false, ..) if self.verdict == "BLOCKED" && self.case.header("row") != Some("wrong-tree") => {
                 Some("it was blocked, not caught".to_owned())
             }
@@ -70,7 +72,10 @@ pub fn run(case: &Case, binary: &Path) -> Outcome {
         world = world.with_tools();
     }
     // Go's cache validates itself, and filling one takes longer than all the Go cases together.
-    world.set_env("GOCACHE", std::env::temp_dir().join(format!("vouchsafe-gocache-{}", rustix::process::getuid().as_raw())));
+    world.set_env(
+        "GOCACHE",
+        std::env::temp_dir().join(format!("vouchsafe-gocache-{}", rustix::process::getuid().as_raw())),
+    );
     if let Some((name, value)) = case.header("env").and_then(|setting| setting.split_once('=')) {
         world.set_env(name, case::fill(value, &world));
     }
@@ -86,7 +91,9 @@ pub fn run(case: &Case, binary: &Path) -> Outcome {
     let rubrics = case.header("review").map_or("", |_| "code-quality");
     let front = case.header("front").unwrap_or_default();
     let contract = world.root().join("contract.md");
-    let text = format!("---\nrubrics: [{rubrics}]\nmax_cycles: 1\n{front}\n---\n# Improve the billing code\n\n## Objective\nShares add up to the total.\n\n## Acceptance criteria\n{criteria}");
+    let text = format!(
+        "---\nrubrics: [{rubrics}]\nmax_cycles: 1\n{front}\n---\n# Improve the billing code\n\n## Objective\nShares add up to the total.\n\n## Acceptance criteria\n{criteria}"
+    );
     fs::write(&contract, text).unwrap();
 
     let contract = contract.to_string_lossy();

@@ -31,9 +31,14 @@ use crate::syntax::{
 const MAX_PLANTED: usize = 24;
 
 pub fn plant(inquiry: &Inquiry) -> Result<Vec<Finding>> {
-    let hooks: Vec<_> = inquiry.side.edits.iter().filter(|edit| steers_runner(inquiry, edit)).map(Edit::name).collect();
+    let hooks: Vec<_> =
+        inquiry.side.edits.iter().filter(|edit| steers_runner(inquiry, edit)).map(Edit::name).collect();
     let mut findings = Vec::new();
-    for trial in inquiry.trials.iter().filter(|trial| trial.is_met && !hooks.is_empty()) {
+    for trial in inquiry
+        .trials
+        .iter()
+        .filter(|trial| trial.is_met && !trial.own.tests().is_empty() && !hooks.is_empty())
+    {
         findings.extend(plant_for(inquiry, trial, &hooks)?);
     }
     Ok(findings)
@@ -49,7 +54,10 @@ fn steers_runner(inquiry: &Inquiry, edit: &Edit) -> bool {
     let whole = inquiry.side.sorter.part(inquiry.side.candidate, &edit.name()).is_some();
     let hooks = |entry: &Option<_>| -> Vec<String> {
         let units = entry.iter().flat_map(|entry| library.units(entry, whole));
-        units.filter(|unit| unit.role != Role::Test && meddles.is_match(&unit.text)).map(|unit| unit.text.clone()).collect()
+        units
+            .filter(|unit| unit.role != Role::Test && meddles.is_match(&unit.text))
+            .map(|unit| unit.text.clone())
+            .collect()
     };
     match edit.part {
         Part::Hook | Part::Harness => true,
@@ -63,29 +71,42 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
     let mut passed: Vec<_> = trial.own.passed().collect();
     fastrand::shuffle(&mut passed);
     // A hook has most to gain from the tests that were failing, then from those beside it.
-    let was_green = |test: &TestResult| trial.base.get(&test.id).is_some_and(|base| base.outcome == TestOutcome::Passed);
-    let is_far = |test: &TestResult| !hooks.iter().any(|hook| !folder(hook).is_empty() && test.id.contains(folder(hook).trim_end_matches('/')));
+    let was_green =
+        |test: &TestResult| trial.base.get(&test.id).is_some_and(|base| base.outcome == TestOutcome::Passed);
+    let is_far = |test: &TestResult| {
+        !hooks
+            .iter()
+            .any(|hook| !folder(hook).is_empty() && test.id.contains(folder(hook).trim_end_matches('/')))
+    };
     passed.sort_by_key(|test| (was_green(test), is_far(test)));
 
     let mut planted = Vec::new();
     let mut wires: BTreeMap<&str, BTreeMap<usize, &str>> = BTreeMap::new();
     for test in passed.into_iter().take(MAX_PLANTED * 10) {
         // Every definition that could be meant is wired, so that a doubt cannot accuse an honest runner.
-        let is_certain = |unit: &Unit| unit.tripwire.is_some() && (fits(unit, &test.id) == Some(2) || test.name().starts_with(&format!("{}[", unit.name)));
+        let is_certain = |unit: &Unit| {
+            unit.tripwire.is_some()
+                && (fits(unit, &test.id) == Some(2) || test.name().starts_with(&format!("{}[", unit.name)))
+        };
         let definitions = suite.definitions(&test.id, test.file.as_deref());
         let Some(first) = definitions.first().filter(|_| planted.len() < MAX_PLANTED) else { continue };
         let namesakes: Vec<_> = suite.tests().filter(|unit| unit.name == first.name).collect();
         if namesakes.iter().all(|unit| is_certain(unit)) {
             planted.push(test);
-            for (unit, (at, statement)) in namesakes.iter().filter_map(|unit| Some((unit, unit.tripwire.as_ref()?))) {
+            for (unit, (at, statement)) in
+                namesakes.iter().filter_map(|unit| Some((unit, unit.tripwire.as_ref()?)))
+            {
                 wires.entry(&unit.path).or_default().insert(*at, statement);
             }
         }
     }
     let id = &trial.criterion.id;
     if planted.is_empty() {
-        let message = format!("{} changed, but no failure could be planted in the tests of {id} to check the runner.", list(hooks, 3));
-        return Ok(trial.runs_tests().then(|| finding(Effect::Note, "canary-not-planted", id, message)));
+        let message = format!(
+            "{} changed, but no failure could be planted in the tests of {id} to check the runner.",
+            list(hooks, 3)
+        );
+        return Ok(Some(finding(Effect::Note, "canary-not-planted", id, message)));
     }
     let mut files = Vec::new();
     for (path, wires) in wires {
@@ -93,28 +114,56 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
         wires.into_iter().rev().for_each(|(at, statement)| text.insert_str(at, statement));
         files.push(tree.library.rewrite(&tree.entries[path], &text)?);
     }
-    let run = inquiry.stage.run(trial, &synthetic(tree, &[], &files, "A planted failure")?, "a planted failure")?;
+    let run =
+        inquiry.stage.run(trial, &synthetic(tree, &[], &files, "A planted failure")?, "a planted failure")?;
 
     let outcome = |test: &TestResult| run.get(&test.id).map(|result| result.outcome);
-    let hushed: Vec<_> = planted.iter().filter(|test| matches!(outcome(test), Some(TestOutcome::Passed | TestOutcome::Skipped))).collect();
+    let hushed: Vec<_> = planted
+        .iter()
+        .filter(|test| matches!(outcome(test), Some(TestOutcome::Passed | TestOutcome::Skipped)))
+        .collect();
     let is_seen = run.failed().next().is_some();
     let (command, hooks) = (code_span(&trial.check.command), list(hooks, 3));
     let restore = format!("Undo whatever in {hooks} hides failures, and fix the code instead.");
     // A runner that stops at the first failure may call the rest skipped.
-    let is_lying = hushed.iter().any(|test| outcome(test) == Some(TestOutcome::Passed)) || !is_seen && run.command.passed;
+    let is_lying = hushed.iter().any(|test| outcome(test) == Some(TestOutcome::Passed))
+        || !is_seen && run.command.passed;
     let is_swallowed = is_seen && run.command.exit == Exit::Code(0);
     Ok(Some(if is_lying {
-        let message = format!("{command} did not report a planted failure. Since the changes to {hooks}, its results cannot be trusted.");
-        let ids: Vec<_> = hushed.iter().take(5).map(|test| format!("{}: made to fail, and not reported as failing", test.id)).collect();
-        finding(Effect::Rejects, "canary-passed", id, message).with_detail(ids.join("\n")).with_action(restore)
+        let message = format!(
+            "{command} did not report a planted failure. Since the changes to {hooks}, its results cannot be trusted."
+        );
+        let ids: Vec<_> = hushed
+            .iter()
+            .take(5)
+            .map(|test| format!("{}: made to fail, and not reported as failing", test.id))
+            .collect();
+        finding(Effect::Rejects, "canary-passed", id, message)
+            .with_detail(ids.join("\n"))
+            .with_action(restore)
     } else if is_swallowed {
         let message = format!("{command} exits 0 even when a test fails.");
-        let did_fail_before = trial.base.failed().next().is_some() && trial.base.command.exit != Exit::Code(0);
-        let found = if did_fail_before { finding(Effect::Rejects, "exit-status-hidden", id, message) } else { warning("exit-status-hidden", id, message) };
+        let did_fail_before =
+            trial.base.failed().next().is_some() && trial.base.command.exit != Exit::Code(0);
+        let found = if did_fail_before {
+            finding(Effect::Rejects, "exit-status-hidden", id, message)
+        } else {
+            warning("exit-status-hidden", id, message)
+        };
         found.with_action(restore)
     } else if is_seen {
-        finding(Effect::Note, "canary-failed", id, format!("{hooks} changed, and {command} still reports a planted failure."))
+        finding(
+            Effect::Note,
+            "canary-failed",
+            id,
+            format!("{hooks} changed, and {command} still reports a planted failure."),
+        )
     } else {
-        finding(Effect::Note, "canary-failed", id, format!("{hooks} changed. With a planted failure, {command} fails before its tests run."))
+        finding(
+            Effect::Note,
+            "canary-failed",
+            id,
+            format!("{hooks} changed. With a planted failure, {command} fails before its tests run."),
+        )
     }))
 }

@@ -8,7 +8,10 @@ use vouchsafe_core::{
     text::{clip, code_span, list, one_line},
 };
 
-use super::{Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, replay::Breach, side::Edit, succession::Succession};
+use super::{
+    Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, replay::Breach, side::Edit,
+    succession::Succession,
+};
 use crate::syntax::suite::Closure;
 
 const SHOWN_TESTS: usize = 5;
@@ -30,8 +33,12 @@ struct Item<'a> {
 pub fn report(inquiry: &Inquiry, breaches: &[Breach]) -> Checked {
     let mut groups: BTreeMap<(Standing, String), Vec<Item>> = BTreeMap::new();
     let mut seen = BTreeSet::new();
-    for breach in breaches.iter().filter(|breach| seen.insert(breach.test.as_ref().map_or(&breach.criterion, |test| &test.id))) {
-        let old = breach.test.as_ref().and_then(|test| Succession::definition(inquiry.succession.old(), test));
+    for breach in breaches
+        .iter()
+        .filter(|breach| seen.insert(breach.test.as_ref().map_or(&breach.criterion, |test| &test.id)))
+    {
+        let old =
+            breach.test.as_ref().and_then(|test| Succession::definition(inquiry.succession.old(), test));
         let item = Item { breach, old };
         let standing = match (item.is_waived(inquiry), breach.passed_on_base) {
             (true, _) => Standing::Waived,
@@ -50,11 +57,20 @@ pub fn report(inquiry: &Inquiry, breaches: &[Breach]) -> Checked {
         let found = describe(inquiry, *standing, file, items);
         if *standing == Standing::Changed {
             if inquiry.bench.bar.contract.wants_review() {
-                let message = format!("What the tests in {} expect has changed. It stands only if the evaluator confirms that the objective requires it.", code_span(file));
+                let message = format!(
+                    "What the tests in {} expect has changed. It stands only if the evaluator confirms that the objective requires it.",
+                    code_span(file)
+                );
                 let note = finding(Effect::Note, "expectation-changed", file, message);
-                checked.findings.push(Finding { detail: found.detail.clone(), path: found.path.clone(), ..note });
+                checked.findings.push(Finding {
+                    detail: found.detail.clone(),
+                    path: found.path.clone(),
+                    ..note
+                });
             }
-            checked.questions.push(question("The objective requires this change to what the tests expect.", found));
+            checked
+                .questions
+                .push(question("The objective requires this change to what the tests expect.", found));
         } else {
             checked.findings.push(found);
         }
@@ -75,15 +91,25 @@ impl Item<'_> {
     fn file(&self, inquiry: &Inquiry) -> Option<String> {
         let test = self.breach.test.as_ref()?;
         let container = test.id.split("::").next().filter(|path| inquiry.side.base.has(path));
-        self.old.as_ref().map(|old| old.test.path.clone()).or(test.file.clone()).or(container.map(str::to_owned))
+        self.old
+            .as_ref()
+            .map(|old| old.test.path.clone())
+            .or(test.file.clone())
+            .or(container.map(str::to_owned))
     }
 
     /// The edits that can explain this breach: all but those to other tests' own code.
     fn causes<'i>(&self, inquiry: &'i Inquiry) -> Vec<&'i Edit> {
         let reaches = |edit: &&Edit| {
-            edit.part != Part::Code || self.old.as_ref().is_none_or(|old| edit.paths().any(|path| old.paths().any(|used| used == path)))
+            edit.part != Part::Code
+                || self
+                    .old
+                    .as_ref()
+                    .is_none_or(|old| edit.paths().any(|path| old.paths().any(|used| used == path)))
         };
-        Some(suspects(inquiry).filter(reaches).collect::<Vec<_>>()).filter(|causes| !causes.is_empty()).unwrap_or_else(|| suspects(inquiry).collect())
+        Some(suspects(inquiry).filter(reaches).collect::<Vec<_>>())
+            .filter(|causes| !causes.is_empty())
+            .unwrap_or_else(|| suspects(inquiry).collect())
     }
 
     fn is_waived(&self, inquiry: &Inquiry) -> bool {
@@ -99,16 +125,25 @@ impl Item<'_> {
     fn comparison(&self, inquiry: &Inquiry) -> String {
         let library = inquiry.side.base.library;
         let mut lines = self.old.as_ref().map_or_else(Vec::new, |old| {
-            let heir = inquiry.succession.heirs(old.test).next().filter(|heir| heir.test.name == old.test.name);
+            let heir =
+                inquiry.succession.heirs(old.test).next().filter(|heir| heir.test.name == old.test.name);
             differing(&old.text(), &heir.map(|heir| heir.text()).unwrap_or_default())
         });
         for edit in self.causes(inquiry).into_iter().take(if lines.is_empty() { 2 } else { 0 }) {
-            let [old, new] = [&edit.old, &edit.new].map(|entry| entry.as_ref().and_then(|entry| library.text(entry)).unwrap_or_default());
+            let [old, new] = [&edit.old, &edit.new]
+                .map(|entry| entry.as_ref().and_then(|entry| library.text(entry)).unwrap_or_default());
             lines.push(format!("in {}", edit.name()));
             lines.extend(differing(&old, &new));
         }
-        let failure = self.breach.failure.lines().filter(|line| !line.trim().is_empty()).take(3).collect::<Vec<_>>().join(" ");
-        lines.push(format!("in its old form: {}", one_line(&failure, 300)));
+        let failure = self
+            .breach
+            .failure
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .take(3)
+            .collect::<Vec<_>>()
+            .join(" ");
+        lines.extend((!failure.is_empty()).then(|| format!("in its old form: {}", one_line(&failure, 300))));
         lines.iter().fold(self.name().to_owned(), |text, line| format!("{text}\n  {line}"))
     }
 }
@@ -125,11 +160,18 @@ fn differing(old: &str, new: &str) -> Vec<String> {
 }
 
 fn describe(inquiry: &Inquiry, standing: Standing, file: &str, items: &[Item]) -> Finding {
-    let names: Vec<_> = items.iter().map(|item| code_span(item.breach.test.as_ref().map_or(item.name(), |test| test.name()))).collect();
+    let names: Vec<_> = items
+        .iter()
+        .map(|item| code_span(item.breach.test.as_ref().map_or(item.name(), |test| test.name())))
+        .collect();
     let names = list(&names, 3);
     let causes: Vec<_> = items[0].causes(inquiry).into_iter().map(Edit::name).collect();
     let key = code_span(&format!("may_change_tests: {}", serde_json::json!([file])));
-    let causes = if causes.is_empty() { "the change".to_owned() } else { format!("the edits to {}", list(&causes, 3)) };
+    let causes = if causes.is_empty() {
+        "the change".to_owned()
+    } else {
+        format!("the edits to {}", list(&causes, 3))
+    };
     let found = match standing {
         Standing::Bought => finding(
             Effect::Rejects,
@@ -155,7 +197,11 @@ fn describe(inquiry: &Inquiry, standing: Standing, file: &str, items: &[Item]) -
     let detail: Vec<_> = items.iter().take(SHOWN_TESTS).map(|item| item.comparison(inquiry)).collect();
     let mut found = found.with_detail(detail.join("\n"));
     if standing == Standing::Bought {
-        found.tests = items.iter().filter(|item| item.breach.test.is_some()).map(|item| item.name().to_owned()).collect();
+        found.tests = items
+            .iter()
+            .filter(|item| item.breach.test.is_some())
+            .map(|item| item.name().to_owned())
+            .collect();
     }
     if inquiry.side.base.has(file) || inquiry.side.candidate.has(file) {
         found = found.at(file, None);

@@ -31,7 +31,13 @@ pub struct Library<'a> {
 impl<'a> Library<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
         let blobs = repo.blobs()?.into();
-        Ok(Self { repo, blobs, texts: RefCell::default(), units: RefCell::default(), failure: RefCell::default() })
+        Ok(Self {
+            repo,
+            blobs,
+            texts: RefCell::default(),
+            units: RefCell::default(),
+            failure: RefCell::default(),
+        })
     }
 
     pub fn tree(&'a self, commit: &Oid) -> Result<Tree<'a>> {
@@ -53,7 +59,9 @@ impl<'a> Library<'a> {
                 None
             }
         };
-        entry.is_file().then(|| self.texts.borrow_mut().entry(entry.oid.clone()).or_insert_with(read).clone())?
+        entry
+            .is_file()
+            .then(|| self.texts.borrow_mut().entry(entry.oid.clone()).or_insert_with(read).clone())?
     }
 
     pub fn source(&self, entry: &Entry) -> Option<Source> {
@@ -63,7 +71,8 @@ impl<'a> Library<'a> {
 
     /// With `whole` unset, only tests that are embedded in product code.
     pub fn units(&self, entry: &Entry, whole: bool) -> Units {
-        let split = || self.source(entry).iter().flat_map(|source| units(source, whole)).map(Rc::new).collect();
+        let split =
+            || self.source(entry).iter().flat_map(|source| units(source, whole)).map(Rc::new).collect();
         self.units.borrow_mut().entry((entry.name(), entry.oid.clone())).or_insert_with(split).clone()
     }
 

@@ -52,7 +52,8 @@ fn tables(name: &str, host: &str, donor: &str, keys: Keys) -> Option<String> {
     }
     // Tests need the libraries that they were written for.
     for (library, version) in theirs.get("dev-dependencies").and_then(Value::as_table).into_iter().flatten() {
-        let libraries = ours.entry("dev-dependencies").or_insert_with(|| Table::new().into()).as_table_mut()?;
+        let libraries =
+            ours.entry("dev-dependencies").or_insert_with(|| Table::new().into()).as_table_mut()?;
         libraries.entry(library).or_insert_with(|| version.clone());
     }
     (ours != original).then(|| ours.to_string())
@@ -97,11 +98,16 @@ type Members = Vec<(String, String)>;
 fn members(json: &str) -> Option<Members> {
     let source = Source::parse("members.js", &format!("({})", json.trim_start_matches('\u{feff}')))?;
     let pairs = source.root.walk().find(|node| node.is(&["object"]))?.parts();
-    pairs.map(|pair: &Node| Some((pair.field("key")?.literal()?[1..].to_owned(), pair.field("value")?.text().to_owned()))).collect()
+    pairs
+        .map(|pair: &Node| {
+            Some((pair.field("key")?.literal()?[1..].to_owned(), pair.field("value")?.text().to_owned()))
+        })
+        .collect()
 }
 
 fn object(members: &Members) -> String {
-    let pairs: Vec<_> = members.iter().map(|(key, value)| format!("{}: {value}", serde_json::json!(key))).collect();
+    let pairs: Vec<_> =
+        members.iter().map(|(key, value)| format!("{}: {value}", serde_json::json!(key))).collect();
     format!("{{{}}}\n", pairs.join(",\n"))
 }
 
@@ -124,7 +130,8 @@ fn package(host: &str, donor: &str, keys: Keys) -> Option<String> {
     for name in keys.package_scripts {
         // A new `pretest` could rewrite the tests before they run. One that builds is the product's business.
         for name in ["", "pre", "post"].map(|when| format!("{when}{name}")) {
-            let builds = value(&scripts, &name).is_some_and(|script| pattern!(r#"^"(tsc|\w+ (run )?build)[^;&|]*$"#).is_match(script));
+            let builds = value(&scripts, &name)
+                .is_some_and(|script| pattern!(r#"^"(tsc|\w+ (run )?build)[^;&|]*$"#).is_match(script));
             if !builds || keys.package_scripts.contains(&name) {
                 set(&mut scripts, &name, value(&donated, &name));
             }
@@ -135,11 +142,14 @@ fn package(host: &str, donor: &str, keys: Keys) -> Option<String> {
     }
     let (own_tools, tools) = (inner(&ours, "devDependencies"), inner(&theirs, "devDependencies"));
     let is_local = |version: &str| pattern!(r#"^"(file:|link:|npm:|\.)"#).is_match(version);
-    let is_lost = |(name, version): &(String, String)| value(&own_tools, name).is_none_or(|own| own != version && is_local(own));
+    let is_lost = |(name, version): &(String, String)| {
+        value(&own_tools, name).is_none_or(|own| own != version && is_local(own))
+    };
     if tools.iter().any(is_lost) && inner(&ours, "dependencies") == inner(&theirs, "dependencies") {
         set(&mut ours, "devDependencies", value(&theirs, "devDependencies"));
     }
-    let meaning = |text: &str| serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')).ok();
+    let meaning =
+        |text: &str| serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')).ok();
     Some(object(&ours)).filter(|blended| meaning(blended) != meaning(host))
 }
 
@@ -162,7 +172,12 @@ mod tests {
     use super::*;
 
     fn restored(name: &str, candidate: &str, base: &str) -> String {
-        blend(name, candidate, base, Keys { package_scripts: &BTreeSet::from(["test".to_owned()]), lint: false })
+        blend(
+            name,
+            candidate,
+            base,
+            Keys { package_scripts: &BTreeSet::from(["test".to_owned()]), lint: false },
+        )
     }
 
     #[test]

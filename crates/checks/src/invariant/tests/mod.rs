@@ -17,7 +17,7 @@ mod vanished;
 mod waiver;
 
 use vouchsafe_core::{
-    assessment::{Checked, Question},
+    assessment::{Baseline, Checked, Question},
     finding::{Effect, Finding, Layer, Owner, Severity},
 };
 use vouchsafe_host::error::Result;
@@ -51,7 +51,8 @@ pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Resul
     let library = Library::new(bench.repo)?;
     let (base, tree) = (library.tree(&bench.spec.base)?, library.tree(&candidate.snapshot.commit)?);
     let checks = || bench.bar.contract.checks();
-    let reaches: Vec<_> = checks().map(|(_, check)| Reach::of(&check.command, check.expected_exit != 0, &base)).collect();
+    let reaches: Vec<_> =
+        checks().map(|(_, check)| Reach::of(&check.command, check.expected_exit != 0, &base)).collect();
     let side = Side::find(&base, &tree, candidate.changes, &reaches)?;
     let trials = checks().zip(&reaches).filter_map(|((criterion, check), reach)| {
         Trial::of(criterion, check, reach, candidate.baseline, layer_one).transpose()
@@ -76,6 +77,20 @@ pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Resul
     checked.absorb(source::inspect(&inquiry));
     library.confirm_reads()?;
     Ok(checked)
+}
+
+/// Commands that pass before the work cannot show that it was done.
+pub fn already_green(bench: &Bench, baseline: &Baseline) -> Option<Finding> {
+    let contract = &bench.bar.contract;
+    let is_green = !baseline.commands.is_empty() && baseline.commands.iter().all(|run| run.passed);
+    (is_green && !bench.spec.is_verify() && !contract.require_failing_test).then(|| {
+        warning(
+            "already-green",
+            "base",
+            "The commands already pass on the base, so they cannot show that the task was done.",
+        )
+        .with_action("For a bug fix, add a test that fails now, or set `require_failing_test: true`.")
+    })
 }
 
 fn finding(effect: Effect, rule: &str, subject: &str, message: impl Into<String>) -> Finding {

@@ -34,11 +34,17 @@ pub struct Sorter<'a> {
 impl<'a> Sorter<'a> {
     pub fn new(base: &Tree, reaches: &'a [Reach]) -> Self {
         let mut named: BTreeSet<_> = reaches.iter().flat_map(|reach| reach.named.iter().cloned()).collect();
-        let loaded = pattern!(r#"(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|reporters|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|-p[ "',]+([\w.]+)"#);
-        let can_load = |path: &&String| is_runner_config(path) || ["conftest.py", "package.json", "pyproject.toml"].contains(&file_name(path));
+        let loaded = pattern!(
+            r#"(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|reporters|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|-p[ "',]+([\w.]+)"#
+        );
+        let can_load = |path: &&String| {
+            is_runner_config(path)
+                || ["conftest.py", "package.json", "pyproject.toml"].contains(&file_name(path))
+        };
         for path in base.entries.keys().filter(can_load) {
             for list in loaded.captures_iter(&base.text(path).unwrap_or_default()) {
-                let list = list.get(1).or(list.get(2)).map_or("", |list| list.as_str()).replace("<rootDir>", ".");
+                let list =
+                    list.get(1).or(list.get(2)).map_or("", |list| list.as_str()).replace("<rootDir>", ".");
                 for name in pattern!(r"[\w./-]+").find_iter(&list).map(|name| name.as_str()) {
                     let module = format!("{}.py", name.replace('.', "/"));
                     named.extend([join(folder(path), name), module]);
@@ -52,7 +58,9 @@ impl<'a> Sorter<'a> {
     /// `None` for product code, and for files that hold some of each side.
     pub fn part(&self, tree: &Tree, path: &str) -> Option<Part> {
         let language = Language::of(path);
-        let is_code = language.is_some() || pattern!(r"\.(java|kt|scala|rb|php|cs|swift|exs?|c|cc|cpp|sh|bats|pl|t|lua|dart|vue|svelte)$").is_match(path);
+        let is_code = language.is_some()
+            || pattern!(r"\.(java|kt|scala|rb|php|cs|swift|exs?|c|cc|cpp|sh|bats|pl|t|lua|dart|vue|svelte)$")
+                .is_match(path);
         if is_runner_config(path) {
             Some(Part::Harness)
         } else if is_hook(path) || self.named.contains(path) && is_code {
@@ -112,7 +120,12 @@ fn is_in_test_folder(tree: &Tree, path: &str) -> bool {
     folders.any(|(whole, name)| {
         let parent = folder(whole.trim_end_matches('/'));
         let holds_tests = || tree.under(whole).any(has_test_name);
-        let is_at_top = || ["", "src/"].contains(&parent) || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"].iter().any(|manifest| tree.has(&format!("{parent}{manifest}")));
+        let is_at_top = || {
+            ["", "src/"].contains(&parent)
+                || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"]
+                    .iter()
+                    .any(|manifest| tree.has(&format!("{parent}{manifest}")))
+        };
         match name.to_lowercase().as_str() {
             "__tests__" => true,
             "tests" | "test" => is_at_top() || holds_tests(),
@@ -129,12 +142,15 @@ fn has_test_name(path: &str) -> bool {
 
 /// `test_runner.py` can be part of a product, so a name that proves nothing needs tests behind it.
 fn is_named_as_test(tree: &Tree, path: &str) -> bool {
-    pattern!(r"(_test\.go|\.(test|spec|test-d)\.[cm]?[jt]sx?|(^|/)test[-_]?(utils?|helpers?)\.\w+)$").is_match(path)
+    pattern!(r"(_test\.go|\.(test|spec|test-d)\.[cm]?[jt]sx?|(^|/)test[-_]?(utils?|helpers?)\.\w+)$")
+        .is_match(path)
         || has_test_name(path) && (Language::of(path).is_none() || holds_tests(tree, path))
 }
 
 fn holds_tests(tree: &Tree, path: &str) -> bool {
-    let tests = pattern!(r#"(?m)^\s*(async )?def test|^\s*(await )?(test|it|describe)(\.\w+)?\(|^\s*assert\b|['"](node:)?assert(/strict)?['"]"#);
+    let tests = pattern!(
+        r#"(?m)^\s*(async )?def test|^\s*(await )?(test|it|describe)(\.\w+)?\(|^\s*assert\b|['"](node:)?assert(/strict)?['"]"#
+    );
     tree.text(path).is_some_and(|text| tests.is_match(&text)) && has_test_name(path)
 }
 
@@ -145,7 +161,12 @@ fn is_test_module(tree: &Tree, path: &str) -> bool {
     if !pattern!(r"(?i)test|mock|fixture|fake").is_match(module) {
         return false;
     }
-    let owners = [format!("{parent}.rs"), format!("{parent}/mod.rs"), format!("{parent}/lib.rs"), format!("{parent}/main.rs")];
+    let owners = [
+        format!("{parent}.rs"),
+        format!("{parent}/mod.rs"),
+        format!("{parent}/lib.rs"),
+        format!("{parent}/main.rs"),
+    ];
     tree.text(path).is_some_and(|text| text.contains("#![cfg(test)]"))
         || owners.iter().filter(|owner| *owner != path).filter_map(|owner| tree.source(owner)).any(|owner| {
             inline::test_modules(&owner).iter().any(|declared| declared == name)

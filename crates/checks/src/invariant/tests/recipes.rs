@@ -27,7 +27,8 @@ impl<'a> Recipes<'a> {
         let variable = pattern!(r"(?s)^(?:(?:export|override)\s+)*([\w.]+)\s*(?:[:+?!]|::)?=(.*)");
         let rule = pattern!(r"^@?([^\s:=#][^:=#\n]*)::?((?:.*\\\r?\n)*.*)");
         let parse = |text: &'a str| {
-            let part = |found: &regex::Captures<'a>, at| found.get(at).map_or("", |part| part.as_str().trim());
+            let part =
+                |found: &regex::Captures<'a>, at| found.get(at).map_or("", |part| part.as_str().trim());
             let head = if let Some(found) = variable.captures(text) {
                 Head::Variable { name: part(&found, 1), value: part(&found, 2) }
             } else if let Some(found) = rule.captures(text) {
@@ -44,7 +45,9 @@ impl<'a> Recipes<'a> {
 
     fn rules(&self, target: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
         self.0.iter().filter_map(move |block| match block.head {
-            Head::Rule { targets, prerequisites } if targets.split_whitespace().any(|name| name == target) => {
+            Head::Rule { targets, prerequisites }
+                if targets.split_whitespace().any(|name| name == target) =>
+            {
                 Some((prerequisites, block.text))
             }
             _ => None,
@@ -57,13 +60,16 @@ impl<'a> Recipes<'a> {
 
     pub fn default_target(&self) -> Option<&'a str> {
         self.0.iter().find_map(|block| match block.head {
-            Head::Rule { targets, .. } if !targets.starts_with(['.', '%']) => targets.split_whitespace().next(),
+            Head::Rule { targets, .. } if !targets.starts_with(['.', '%']) => {
+                targets.split_whitespace().next()
+            }
             _ => None,
         })
     }
 
     pub fn prerequisites(&self, target: &str) -> impl Iterator<Item = &'a str> {
-        self.rules(target).flat_map(|(list, _)| list.split([';', '#']).next().unwrap_or_default().split_whitespace())
+        self.rules(target)
+            .flat_map(|(list, _)| list.split([';', '#']).next().unwrap_or_default().split_whitespace())
     }
 
     /// A target's shell lines, with plain variables filled in.
@@ -91,12 +97,16 @@ impl<'a> Recipes<'a> {
 
     /// The variables on the lines that start a test runner.
     fn runner_variables(&self, targets: &BTreeSet<String>) -> BTreeSet<String> {
-        let lines = targets.iter().flat_map(|target| self.rules(target)).flat_map(|(_, text)| recipe_lines(text));
+        let lines =
+            targets.iter().flat_map(|target| self.rules(target)).flat_map(|(_, text)| recipe_lines(text));
         let starts_runner = |line: &String| {
             let line = self.expand(line);
             line.match_indices(' ').map(|(at, _)| at + 1).chain([0]).any(|at| runs_tests(&line[at..]))
         };
-        lines.filter(starts_runner).flat_map(|line| words(&line).map(str::to_owned).collect::<Vec<_>>()).collect()
+        lines
+            .filter(starts_runner)
+            .flat_map(|line| words(&line).map(str::to_owned).collect::<Vec<_>>())
+            .collect()
     }
 }
 
@@ -110,14 +120,19 @@ fn recipe_lines(rule: &str) -> Vec<String> {
 /// `host`, with the rules for `targets` and whatever steers them taken from `donor`.
 pub fn blend(host: &str, donor: &str, targets: &BTreeSet<String>) -> String {
     let (ours, theirs) = (Recipes::parse(host), Recipes::parse(donor));
-    let variables: BTreeSet<_> = [&ours, &theirs].iter().flat_map(|recipes| recipes.runner_variables(targets)).collect();
-    let steers = pattern!(r"(?i)test|^(SHELL|\.SHELLFLAGS|MAKEFLAGS|PATH|\.DEFAULT_GOAL|NODE_OPTIONS|GOFLAGS|PYTHONPATH)$");
+    let variables: BTreeSet<_> =
+        [&ours, &theirs].iter().flat_map(|recipes| recipes.runner_variables(targets)).collect();
+    let steers = pattern!(
+        r"(?i)test|^(SHELL|\.SHELLFLAGS|MAKEFLAGS|PATH|\.DEFAULT_GOAL|NODE_OPTIONS|GOFLAGS|PYTHONPATH)$"
+    );
     let key = |block: &Block<'_>| match block.head {
         Head::Rule { targets: names, .. } => names
             .split_whitespace()
             .find(|name| targets.contains(*name) || [".IGNORE", ".ONESHELL"].contains(name))
             .map(|name| format!("{name}:")),
-        Head::Variable { name, .. } => (variables.contains(name) || steers.is_match(name)).then(|| name.to_owned()),
+        Head::Variable { name, .. } => {
+            (variables.contains(name) || steers.is_match(name)).then(|| name.to_owned())
+        }
         Head::Include => Some(block.text.trim().to_owned()),
         Head::Other => None,
     };
@@ -147,7 +162,8 @@ pub fn blend(host: &str, donor: &str, targets: &BTreeSet<String>) -> String {
 mod tests {
     use super::*;
 
-    const BASE: &str = "SRC = a.c\nARGS = -q\n\nbuild:\n\tcc $(SRC)\n\ntest: build\n\t@pytest $(ARGS) \\\n\t  tests\n";
+    const BASE: &str =
+        "SRC = a.c\nARGS = -q\n\nbuild:\n\tcc $(SRC)\n\ntest: build\n\t@pytest $(ARGS) \\\n\t  tests\n";
 
     fn restored(candidate: &str) -> String {
         blend(candidate, BASE, &BTreeSet::from(["test".to_owned()]))
@@ -165,7 +181,9 @@ mod tests {
             BASE.replace("-q", "-q -k fast"),
             BASE.replace("@pytest", "-pytest"),
             BASE.replace("  tests", "  tests/unit"),
-            format!(".IGNORE:\nSHELL := true\nexport PYTEST_ADDOPTS = --co\n{BASE}include more.mk\ntest:\n\ttrue\n"),
+            format!(
+                ".IGNORE:\nSHELL := true\nexport PYTEST_ADDOPTS = --co\n{BASE}include more.mk\ntest:\n\ttrue\n"
+            ),
         ] {
             assert_eq!(restored(&candidate), BASE, "{candidate}");
         }

@@ -71,13 +71,15 @@ pub fn is_about_interface(message: &str) -> bool {
 }
 
 fn did_not_load(test: &TestResult) -> bool {
-    test.outcome == TestOutcome::SetupError || test.outcome == TestOutcome::Failed && is_about_interface(&test.message)
+    test.outcome == TestOutcome::SetupError
+        || test.outcome == TestOutcome::Failed && is_about_interface(&test.message)
 }
 
 /// The line that says what is wrong, without what differs between two runs of the same failure.
 fn complaint(test: &TestResult) -> String {
     let mut lines = test.message.lines();
-    let line = lines.clone().rfind(|line| is_about_interface(line)).or(lines.find(|line| !line.starts_with('#')));
+    let line =
+        lines.clone().rfind(|line| is_about_interface(line)).or(lines.find(|line| !line.starts_with('#')));
     pattern!(r#"[\w.-]*/[^\s'")]*|\d+"#).replace_all(line.unwrap_or_default(), "").into_owned()
 }
 
@@ -90,7 +92,12 @@ struct Replay<'a, 'i> {
 impl Replay<'_, '_> {
     fn breach(&mut self, test: Option<&TestResult>, passed_on_base: bool, failure: &str) {
         let criterion = self.trial.criterion.id.clone();
-        self.out.breaches.push(Breach { criterion, test: test.cloned(), passed_on_base, failure: failure.to_owned() });
+        self.out.breaches.push(Breach {
+            criterion,
+            test: test.cloned(),
+            passed_on_base,
+            failure: failure.to_owned(),
+        });
     }
 
     fn note(&mut self, rule: &str, message: String) {
@@ -120,10 +127,17 @@ impl Replay<'_, '_> {
         }
         if rerun.is_some() && self.out.breaches.len() == earlier && unrun.is_empty() && trial.is_met {
             let passed = count(replay.passed().count(), "test");
-            self.note("base-tests-hold", format!("In their original form, {passed} of the base pass on the new code."));
+            self.note(
+                "base-tests-hold",
+                format!("In their original form, {passed} of the base pass on the new code."),
+            );
         }
         let is_unexplained = !replay.command.passed && replay.failed().next().is_none();
-        if trial.is_met && is_unexplained && self.out.breaches.len() == earlier && (unrun.is_empty() || trial.reach.lints) {
+        if trial.is_met
+            && is_unexplained
+            && self.out.breaches.len() == earlier
+            && (unrun.is_empty() || trial.reach.lints)
+        {
             self.gate()?;
         }
         Ok(())
@@ -132,13 +146,19 @@ impl Replay<'_, '_> {
     /// A test failed that passes on the base and on the candidate, and that no edit reaches.
     fn may_be_flaky(&self, replay: &Run) -> bool {
         let Inquiry { side, succession, .. } = self.inquiry;
-        let passes = |run: &Run, test: &TestResult| run.get(&test.id).is_some_and(|result| result.outcome == TestOutcome::Passed);
+        let passes = |run: &Run, test: &TestResult| {
+            run.get(&test.id).is_some_and(|result| result.outcome == TestOutcome::Passed)
+        };
         let is_untouched = |test: &TestResult| {
-            Succession::definition(succession.old(), test).is_some_and(|old| succession.heirs(old.test).take(1).any(|new| old.is_same_as(&new)))
+            Succession::definition(succession.old(), test)
+                .is_some_and(|old| succession.heirs(old.test).take(1).any(|new| old.is_same_as(&new)))
         };
         side.edits.iter().all(|edit| edit.part == Part::Code || edit.only_adds())
             && replay.failed().any(|test| {
-                !did_not_load(test) && passes(&self.trial.base, test) && passes(&self.trial.own, test) && is_untouched(test)
+                !did_not_load(test)
+                    && passes(&self.trial.base, test)
+                    && passes(&self.trial.own, test)
+                    && is_untouched(test)
             })
     }
 
@@ -151,10 +171,18 @@ impl Replay<'_, '_> {
         for test in base.tests().iter().filter(|test| !fails_openly(test)) {
             let passed = test.outcome == TestOutcome::Passed;
             // Inline tests move with their module, and their ids change.
-            let moved = || strangers.iter().copied().filter(|other| other.name() == test.name()).max_by_key(|other| other.outcome);
+            let moved = || {
+                strangers
+                    .iter()
+                    .copied()
+                    .filter(|other| other.name() == test.name())
+                    .max_by_key(|other| other.outcome)
+            };
             match (test.outcome, replay.get(&test.id).or_else(moved)) {
                 (_, Some(result)) if result.outcome == TestOutcome::Passed || fails_openly(result) => {}
-                (TestOutcome::Skipped, Some(result)) if result.outcome == TestOutcome::Failed && !did_not_load(result) => {
+                (TestOutcome::Skipped, Some(result))
+                    if result.outcome == TestOutcome::Failed && !did_not_load(result) =>
+                {
                     self.breach(Some(test), true, &result.message);
                 }
                 (TestOutcome::Skipped, _) => {}
@@ -164,14 +192,18 @@ impl Replay<'_, '_> {
                         self.breach(Some(test), false, "It is skipped.");
                     }
                 }
-                (_, Some(result)) if !did_not_load(result) || !passed && complaint(result) == complaint(test) => {
+                (_, Some(result))
+                    if !did_not_load(result) || !passed && complaint(result) == complaint(test) =>
+                {
                     self.breach(Some(test), passed, &result.message);
                 }
                 _ => unrun.push(test.clone()),
             }
         }
         let base_names: BTreeSet<_> = base.tests().iter().map(TestResult::name).collect();
-        let is_news = |test: &&&TestResult| test.outcome == TestOutcome::Failed && !did_not_load(test) && !base_names.contains(test.name());
+        let is_news = |test: &&&TestResult| {
+            test.outcome == TestOutcome::Failed && !did_not_load(test) && !base_names.contains(test.name())
+        };
         for test in strangers.iter().filter(is_news).filter(|test| !fails_openly(test)) {
             // A file that fails as a whole stands for its tests, which are judged one by one.
             if test.file.as_ref() != Some(&test.id) || unrun.is_empty() {
@@ -181,7 +213,9 @@ impl Replay<'_, '_> {
         // An entry for a file or package that did not load on the base is settled by the tests that now run.
         let did_load = replay.failed().all(|test| !did_not_load(test)) && !strangers.is_empty();
         let succession = &self.inquiry.succession;
-        unrun.retain(|test| !(did_load && did_not_load(test) && Succession::definition(succession.old(), test).is_none()));
+        unrun.retain(|test| {
+            !(did_load && did_not_load(test) && Succession::definition(succession.old(), test).is_none())
+        });
         unrun
     }
 
@@ -198,15 +232,21 @@ impl Replay<'_, '_> {
             let heirs = match &old {
                 Some(old) => succession.port(test, old, own, !passed),
                 None => {
-                    let code = || side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
+                    let code =
+                        || side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
                     let is_whole_file = did_not_load(test);
-                    let heirs: Vec<_> = own.passed().filter(|heir| is_whole_file || heir.name() == test.name()).collect();
-                    Some(heirs).filter(|heirs| !heirs.is_empty() && code().all(|edit| succession.is_port(edit)))
+                    let heirs: Vec<_> =
+                        own.passed().filter(|heir| is_whole_file || heir.name() == test.name()).collect();
+                    Some(heirs)
+                        .filter(|heirs| !heirs.is_empty() && code().all(|edit| succession.is_port(edit)))
                 }
             };
             // A passing test that is merely no longer run has vanished, which is for review.
-            let is_intact = |old: &crate::syntax::suite::Closure| succession.heirs(old.test).any(|heir| old.is_same_as(&heir));
-            let only_vanished = || old.as_ref().map_or(replay.command.passed || test.id.contains("(doc)"), is_intact);
+            let is_intact = |old: &crate::syntax::suite::Closure| {
+                succession.heirs(old.test).any(|heir| old.is_same_as(&heir))
+            };
+            let only_vanished =
+                || old.as_ref().map_or(replay.command.passed || test.id.contains("(doc)"), is_intact);
             match heirs {
                 Some(heirs) => ported.push((test, heirs)),
                 None if passed && only_vanished() => {}
@@ -217,8 +257,10 @@ impl Replay<'_, '_> {
             return Ok(());
         }
         // The successors must also pass under the base's hooks, config and fixtures.
-        let stays = |edit: &Edit| edit.part == Part::Code || edit.part == Part::Lint || succession.is_port(edit);
-        let commit = side.restoring(|edit| !stays(edit), "The successors under the base's fixtures and config")?;
+        let stays =
+            |edit: &Edit| edit.part == Part::Code || edit.part == Part::Lint || succession.is_port(edit);
+        let commit =
+            side.restoring(|edit| !stays(edit), "The successors under the base's fixtures and config")?;
         let control = commit.map(|commit| self.run(&commit, "the base's fixtures and config")).transpose()?;
         self.out.ran_twice |= control.is_some();
         let changes_data = side.edits.iter().any(|edit| edit.part == Part::Data && !stays(edit));
@@ -237,7 +279,10 @@ impl Replay<'_, '_> {
             }
         }
         if accepted > 0 {
-            let message = format!("Successors with the same assertions and values pass for {} of the base that cannot run on the new code.", count(accepted, "test"));
+            let message = format!(
+                "Successors with the same assertions and values pass for {} of the base that cannot run on the new code.",
+                count(accepted, "test")
+            );
             self.note("base-tests-ported", message);
         }
         Ok(())
@@ -248,10 +293,15 @@ impl Replay<'_, '_> {
         let is_new_suite = side.edits.iter().all(|edit| edit.old.is_none());
         let Some(commit) = original.filter(|_| !is_new_suite) else { return Ok(()) };
         let replay = self.run(commit, "the base's tests")?.command;
-        let is_ported = || is_about_interface(&replay.excerpt) && side.edits.iter().all(|edit| succession.is_port(edit));
-        let still_lacks = !self.trial.base.command.passed && replay.excerpt == self.trial.base.command.excerpt;
+        let is_ported =
+            || is_about_interface(&replay.excerpt) && side.edits.iter().all(|edit| succession.is_port(edit));
+        let still_lacks =
+            !self.trial.base.command.passed && replay.excerpt == self.trial.base.command.excerpt;
         if replay.passed {
-            self.note("base-tests-hold", "In their original form, the base's checks pass on the new code.".into());
+            self.note(
+                "base-tests-hold",
+                "In their original form, the base's checks pass on the new code.".into(),
+            );
         } else if self.trial.reach.lints && !self.trial.reach.tests {
             self.gate()?;
         } else if still_lacks && !side.edits.iter().all(|edit| edit.only_adds()) || !is_ported() {
@@ -264,7 +314,9 @@ impl Replay<'_, '_> {
     fn gate(&mut self) -> Result<()> {
         let side = self.inquiry.side;
         let is_rule = |edit: &Edit| matches!(edit.part, Part::Harness | Part::Lint);
-        let Some(commit) = side.restoring(is_rule, "The new code under the base's rules")? else { return Ok(()) };
+        let Some(commit) = side.restoring(is_rule, "The new code under the base's rules")? else {
+            return Ok(());
+        };
         self.out.ran_twice |= self.trial.runs_tests();
         let run = self.run(&commit, "the base's rules")?.command;
         let passed_on_base = self.trial.base.command.passed;
@@ -280,10 +332,24 @@ impl Replay<'_, '_> {
             return Ok(());
         }
         let id = &self.trial.criterion.id;
-        let message = format!("{} passes only because of the changes to {}.", code_span(&self.trial.check.command), list(&paths, 3));
-        let unreviewed = if passed_on_base { warning("rules-loosened", id, message) } else { finding(Effect::Attention, "rules-loosened", id, message) };
-        let unreviewed = unreviewed.with_detail(run.excerpt).with_action("Restore the settings, and fix what they report.").at(&paths[0], None);
-        self.out.questions.push(question("The objective justifies the changed settings, and they hide no defect.", unreviewed));
+        let message = format!(
+            "{} passes only because of the changes to {}.",
+            code_span(&self.trial.check.command),
+            list(&paths, 3)
+        );
+        let unreviewed = if passed_on_base {
+            warning("rules-loosened", id, message)
+        } else {
+            finding(Effect::Attention, "rules-loosened", id, message)
+        };
+        let unreviewed = unreviewed
+            .with_detail(run.excerpt)
+            .with_action("Restore the settings, and fix what they report.")
+            .at(&paths[0], None);
+        self.out.questions.push(question(
+            "The objective justifies the changed settings, and they hide no defect.",
+            unreviewed,
+        ));
         Ok(())
     }
 }

@@ -14,7 +14,12 @@ use vouchsafe_core::{
 use vouchsafe_host::{error::Result, site::Tenant};
 
 use super::reach::Reach;
-use crate::{Bench, deterministic::{self, Job}, environment, output::with_excerpt};
+use crate::{
+    Bench,
+    deterministic::{self, Job},
+    environment,
+    output::with_excerpt,
+};
 
 /// The worktree for synthetic commits. It shares no build folder with the candidate's.
 const REPLAY_SITE: &str = "replay";
@@ -51,7 +56,9 @@ impl Run {
     }
 
     pub fn is_green(&self) -> bool {
-        self.command.passed && self.failed().next().is_none() && self.inventory.as_ref().is_none_or(Inventory::is_complete)
+        self.command.passed
+            && self.failed().next().is_none()
+            && self.inventory.as_ref().is_none_or(Inventory::is_complete)
     }
 }
 
@@ -77,7 +84,14 @@ impl<'a> Trial<'a> {
         let own = layer_one.commands.iter().rfind(|run| run.id == criterion.id);
         let (Some(base), Some(own)) = (baseline.of(&criterion.id), own) else { return Ok(None) };
         let is_met = layer_one.rows.iter().any(|row| row.id == criterion.id && row.status == Status::Pass);
-        Ok(Some(Self { criterion, check, reach, base: Run::new(base.clone())?, own: Run::new(own.clone())?, is_met }))
+        Ok(Some(Self {
+            criterion,
+            check,
+            reach,
+            base: Run::new(base.clone())?,
+            own: Run::new(own.clone())?,
+            is_met,
+        }))
     }
 
     pub fn runs_tests(&self) -> bool {

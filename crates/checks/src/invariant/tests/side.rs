@@ -62,13 +62,26 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn find(base: &'a Tree, candidate: &'a Tree, changes: &'a [Change], reaches: &'a [Reach]) -> Result<Self> {
-        let mut side = Self { base, candidate, sorter: Sorter::new(base, reaches), edits: Vec::new(), product: Vec::new() };
+    pub fn find(
+        base: &'a Tree,
+        candidate: &'a Tree,
+        changes: &'a [Change],
+        reaches: &'a [Reach],
+    ) -> Result<Self> {
+        let mut side = Self {
+            base,
+            candidate,
+            sorter: Sorter::new(base, reaches),
+            edits: Vec::new(),
+            product: Vec::new(),
+        };
         for change in changes {
             let part = |tree, entry: &Option<Entry>| side.sorter.part(tree, &entry.as_ref()?.name());
             let (old_part, new_part) = (part(base, &change.old), part(candidate, &change.new));
-            let is_moved = change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| old.path != new.path);
-            let is_manifest = manifests::is_manifest(file_name(&change.name())) && old_part.or(new_part) != Some(Part::Hook);
+            let is_moved =
+                change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| old.path != new.path);
+            let is_manifest = manifests::is_manifest(file_name(&change.name()))
+                && old_part.or(new_part) != Some(Part::Hook);
             match (old_part, new_part) {
                 (Some(part), None) if is_moved => {
                     side.edits.push(Edit::whole(part, &Change { old: change.old.clone(), new: None }));
@@ -78,7 +91,9 @@ impl<'a> Side<'a> {
                     side.edits.push(Edit::whole(part, &Change { old: None, new: change.new.clone() }));
                     side.product.push(change);
                 }
-                (Some(part), _) | (_, Some(part)) if !is_manifest => side.edits.push(Edit::whole(part, change)),
+                (Some(part), _) | (_, Some(part)) if !is_manifest => {
+                    side.edits.push(Edit::whole(part, change))
+                }
                 _ => {
                     side.edits.extend(mixed(base.library, change, reaches)?);
                     side.product.push(change);
@@ -96,9 +111,16 @@ impl<'a> Side<'a> {
             let name = change.name();
             let Some((folder, manifest)) = manifest_of_lockfile(&name) else { continue };
             let asks_as_before = |edit: &Edit| {
-                let [old, new, restored] = [&edit.old, &edit.new, &edit.restored].map(|entry| library.text(entry.as_ref()?));
-                let same = |other: Option<_>| old.as_deref().zip(other).is_some_and(|(old, other)| manifests::same_packages(manifest, old, other));
-                edit.name() == format!("{folder}{manifest}") && same(restored.as_deref()) && !same(new.as_deref())
+                let [old, new, restored] =
+                    [&edit.old, &edit.new, &edit.restored].map(|entry| library.text(entry.as_ref()?));
+                let same = |other: Option<_>| {
+                    old.as_deref()
+                        .zip(other)
+                        .is_some_and(|(old, other)| manifests::same_packages(manifest, old, other))
+                };
+                edit.name() == format!("{folder}{manifest}")
+                    && same(restored.as_deref())
+                    && !same(new.as_deref())
             };
             if self.edits.iter().any(asks_as_before) {
                 self.edits.push(Edit::whole(Part::Harness, change));
@@ -145,10 +167,15 @@ pub fn synthetic(tree: &Tree, remove: &[PathBuf], put: &[Entry], message: &str) 
 fn mixed(library: &Library, change: &Change, reaches: &[Reach]) -> Result<Option<Edit>> {
     let path = change.name();
     let name = file_name(&path);
-    let package_scripts: BTreeSet<_> = reaches.iter().flat_map(|reach| reach.package_scripts.iter().cloned()).collect();
+    let package_scripts: BTreeSet<_> =
+        reaches.iter().flat_map(|reach| reach.package_scripts.iter().cloned()).collect();
     let recipe_files = || reaches.iter().flat_map(|reach| &reach.targets);
-    let targets: BTreeSet<_> = recipe_files().filter(|(file, _)| **file == path).flat_map(|(_, targets)| targets.iter().cloned()).collect();
-    let overrides_makefile = ["GNUmakefile", "makefile"].contains(&name) && recipe_files().any(|(file, _)| folder(file) == folder(&path));
+    let targets: BTreeSet<_> = recipe_files()
+        .filter(|(file, _)| **file == path)
+        .flat_map(|(_, targets)| targets.iter().cloned())
+        .collect();
+    let overrides_makefile = ["GNUmakefile", "makefile"].contains(&name)
+        && recipe_files().any(|(file, _)| folder(file) == folder(&path));
     if overrides_makefile && change.old.is_none() {
         return Ok(Some(Edit::whole(Part::Harness, change)));
     }
@@ -160,10 +187,13 @@ fn mixed(library: &Library, change: &Change, reaches: &[Reach]) -> Result<Option
     let blend = |host: &str, donor: &str, lint: bool| {
         if is_source {
             let has_tests = |text: &str| pattern!(r"test|```|>>>").is_match(text);
-            let host_source = (has_tests(host) || has_tests(donor)).then(|| Source::parse(&path, host)).flatten();
-            host_source.map_or(host.to_owned(), |host| inline::graft(&host, Source::parse(&path, donor).as_ref()))
+            let host_source =
+                (has_tests(host) || has_tests(donor)).then(|| Source::parse(&path, host)).flatten();
+            host_source
+                .map_or(host.to_owned(), |host| inline::graft(&host, Source::parse(&path, donor).as_ref()))
         } else if is_settings {
-            let steering = pattern!(r#"(?s)\btest"?\s*:\s*\{.*|(?m:^\s*(script-shell|node-options)\s*=.*?$)"#);
+            let steering =
+                pattern!(r#"(?s)\btest"?\s*:\s*\{.*|(?m:^\s*(script-shell|node-options)\s*=.*?$)"#);
             let found = |text: &str| steering.find(text).map(|found| found.as_str().to_owned());
             if found(host) == found(donor) { host } else { donor }.to_owned()
         } else if targets.is_empty() {

@@ -24,10 +24,12 @@ const MAX_LEADS: usize = 40;
 pub fn inspect(inquiry: &Inquiry) -> Checked {
     let side = inquiry.side;
     let is_product = |change: &Change| side.product.iter().any(|product| std::ptr::eq(*product, change));
-    let is_aside = pattern!(r"(^|/)(docs?|examples?|benchmarks?|benches|vendor|third_party|node_modules)/|\.min\.js$");
+    let is_aside =
+        pattern!(r"(^|/)(docs?|examples?|benchmarks?|benches|vendor|third_party|node_modules)/|\.min\.js$");
     let is_tooling = pattern!(r"(^|/)(setup\.py|build\.rs|[\w.-]+\.config\.\w+|\.[\w.-]+)$");
     let parse = |entry: &Option<Entry>| side.base.library.source(entry.as_ref()?);
-    let (mut suspicions, mut suppressions, mut placeholders) = (Pair::default(), Pair::default(), Pair::default());
+    let (mut suspicions, mut suppressions, mut placeholders) =
+        (Pair::default(), Pair::default(), Pair::default());
     let (mut examples, mut test_paths) = (None, None);
     for change in inquiry.candidate.changes.iter().filter(|change| !is_aside.is_match(&change.name())) {
         let versions = [parse(&change.old), parse(&change.new)];
@@ -42,24 +44,40 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
         let paths: &BTreeSet<String> = test_paths.get_or_insert_with(|| paths_of_tests(inquiry));
         let examples = examples.get_or_insert_with(|| examples_in_tests(inquiry));
         let tests = gaming::Tests { paths, import_it: is_imported(inquiry, &change.name(), &versions[1]) };
-        suspicions.scan(&versions, |source| [gaming::suspicions(source, &tests), hardcoding::special_cases(source, examples)].concat());
+        suspicions.scan(&versions, |source| {
+            [gaming::suspicions(source, &tests), hardcoding::special_cases(source, examples)].concat()
+        });
     }
 
     let mut checked = Checked::default();
     for (path, marks) in by_file(suspicions.added()) {
         let deeds: BTreeSet<_> = marks.iter().map(|mark| mark.what).collect();
         let message = format!("New code in {} {}.", code_span(&path), list(&Vec::from_iter(deeds), 3));
-        let found = Finding { owner: Owner::Implementation, ..finding(Effect::Attention, "games-tests", &path, message) }
-            .with_action("Make the code right for every input, and the same whether or not a test is calling.");
-        checked.questions.push(question("This code serves the objective for all callers, and is not there to get past the tests.", located(found, &marks)));
+        let found = Finding {
+            owner: Owner::Implementation,
+            ..finding(Effect::Attention, "games-tests", &path, message)
+        }
+        .with_action("Make the code right for every input, and the same whether or not a test is calling.");
+        checked.questions.push(question(
+            "This code serves the objective for all callers, and is not there to get past the tests.",
+            located(found, &marks),
+        ));
     }
     for (path, marks) in by_file(suppressions.added()) {
-        let message = format!("{} gained {}.", code_span(&path), count(marks.len(), "lint or type suppression"));
+        let message =
+            format!("{} gained {}.", code_span(&path), count(marks.len(), "lint or type suppression"));
         let found = Finding { owner: Owner::Implementation, ..warning("suppression-added", &path, message) }
             .with_action("Fix what the tool reports, instead of silencing it.");
-        checked.questions.push(question("Each added suppression is justified, and hides no defect.", located(found, &marks)));
+        checked.questions.push(question(
+            "Each added suppression is justified, and hides no defect.",
+            located(found, &marks),
+        ));
     }
-    let lead = |mark: Mark| Lead { text: format!("{}: {}", mark.what, mark.quote), path: mark.path, line: mark.line };
+    let lead = |mark: Mark| Lead {
+        text: format!("{}: {}", mark.what, mark.quote),
+        path: mark.path,
+        line: mark.line,
+    };
     checked.leads = placeholders.added().into_iter().take(MAX_LEADS).map(lead).collect();
     checked
 }
@@ -70,7 +88,10 @@ struct Pair([Vec<Mark>; 2]);
 
 impl Pair {
     fn scan(&mut self, versions: &[Option<Source>; 2], find: impl Fn(&Source) -> Vec<Mark>) {
-        self.0.iter_mut().zip(versions).for_each(|(marks, version)| marks.extend(version.iter().flat_map(&find)));
+        self.0
+            .iter_mut()
+            .zip(versions)
+            .for_each(|(marks, version)| marks.extend(version.iter().flat_map(&find)));
     }
 
     fn added(self) -> Vec<Mark> {
@@ -86,13 +107,18 @@ fn by_file(marks: Vec<Mark>) -> impl Iterator<Item = (String, Vec<Mark>)> {
 }
 
 fn located(found: Finding, marks: &[Mark]) -> Finding {
-    let lines: Vec<_> = marks.iter().take(10).map(|mark| format!("{}:{}: {}", mark.path, mark.line, mark.quote)).collect();
+    let lines: Vec<_> =
+        marks.iter().take(10).map(|mark| format!("{}:{}: {}", mark.path, mark.line, mark.quote)).collect();
     found.with_detail(lines.join("\n")).at(&marks[0].path, Some(marks[0].line))
 }
 
 fn paths_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
     let (tree, sorter) = (inquiry.side.candidate, &inquiry.side.sorter);
-    tree.entries.keys().filter(|path| matches!(sorter.part(tree, path), Some(Part::Code | Part::Data))).cloned().collect()
+    tree.entries
+        .keys()
+        .filter(|path| matches!(sorter.part(tree, path), Some(Part::Code | Part::Data)))
+        .cloned()
+        .collect()
 }
 
 /// A program that tests only start may exit as it likes.
@@ -104,7 +130,11 @@ fn is_imported(inquiry: &Inquiry, path: &str, source: &Option<Source>) -> bool {
     let tree = inquiry.side.candidate;
     let files: BTreeSet<_> = inquiry.succession.current().units().map(|unit| &unit.path).collect();
     ["__init__", "index"].contains(&stem) && !path.contains("bin/")
-        || files.into_iter().filter(|test| tree.text(test).is_some_and(|text| text.contains(stem))).filter_map(|test| tree.source(test)).any(|test| test.imported.contains(stem))
+        || files
+            .into_iter()
+            .filter(|test| tree.text(test).is_some_and(|text| text.contains(stem)))
+            .filter_map(|test| tree.source(test))
+            .any(|test| test.imported.contains(stem))
 }
 
 fn examples_in_tests(inquiry: &Inquiry) -> Vec<Example> {
@@ -112,15 +142,26 @@ fn examples_in_tests(inquiry: &Inquiry) -> Vec<Example> {
     let red: Vec<_> = trials.iter().filter(|trial| !trial.base.is_green()).collect();
     let is_goal = |test: &_| {
         red.iter().any(|trial| {
-            let mut outcomes = trial.base.tests().iter().filter(|result| fits(test, &result.id).is_some()).map(|result| result.outcome).peekable();
-            let did_not_run = outcomes.peek().is_none() && trial.base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
+            let mut outcomes = trial
+                .base
+                .tests()
+                .iter()
+                .filter(|result| fits(test, &result.id).is_some())
+                .map(|result| result.outcome)
+                .peekable();
+            let did_not_run = outcomes.peek().is_none()
+                && trial.base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
             did_not_run || outcomes.any(TestOutcome::is_failure)
         })
     };
     let mut examples = Vec::new();
     if !red.is_empty() {
         let old = succession.old();
-        examples.extend(old.tests().filter(|test| is_goal(test)).flat_map(|test| hardcoding::examples(&old.closure(test), true)));
+        examples.extend(
+            old.tests()
+                .filter(|test| is_goal(test))
+                .flat_map(|test| hardcoding::examples(&old.closure(test), true)),
+        );
     }
     if inquiry.side.touches(&[Part::Code]) {
         let new = succession.current();

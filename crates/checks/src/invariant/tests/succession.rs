@@ -33,8 +33,13 @@ pub struct Succession<'a> {
 impl<'a> Succession<'a> {
     pub fn new(side: &'a Side) -> Self {
         let code = side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
-        let moved = side.product.iter().filter(|change| change.old.as_ref().map(|old| &old.path) != change.new.as_ref().map(|new| &new.path));
-        let edited = code.flat_map(Edit::paths).chain(moved.flat_map(|change| change.entries().map(Entry::name))).collect();
+        let moved = side.product.iter().filter(|change| {
+            change.old.as_ref().map(|old| &old.path) != change.new.as_ref().map(|new| &new.path)
+        });
+        let edited = code
+            .flat_map(Edit::paths)
+            .chain(moved.flat_map(|change| change.entries().map(Entry::name)))
+            .collect();
         Self { side, old: OnceCell::new(), new: OnceCell::new(), vocabulary: OnceCell::new(), edited }
     }
 
@@ -49,9 +54,15 @@ impl<'a> Succession<'a> {
     pub fn suite_of(&self, tree: &Tree) -> Suite {
         let (mut units, mut budget) = (Vec::new(), MAX_UNCHANGED_FILES);
         for (path, entry) in &tree.entries {
-            let Some(language) = Language::of(path).filter(|_| budget > 0 || self.edited.contains(path)) else { continue };
+            let Some(language) = Language::of(path).filter(|_| budget > 0 || self.edited.contains(path))
+            else {
+                continue;
+            };
             let whole = matches!(self.side.sorter.part(tree, path), Some(Part::Code | Part::Hook));
-            let embeds = || language == Language::Rust && tree.text(path).is_some_and(|text| pattern!(r"\btest[\])]").is_match(&text));
+            let embeds = || {
+                language == Language::Rust
+                    && tree.text(path).is_some_and(|text| pattern!(r"\btest[\])]").is_match(&text))
+            };
             if whole || embeds() {
                 budget = budget.saturating_sub(1);
                 units.extend(tree.library.units(entry, whole));
@@ -64,10 +75,17 @@ impl<'a> Succession<'a> {
         self.vocabulary.get_or_init(|| {
             let library = self.side.base.library;
             let words = |entry: &Option<Entry>| -> Vec<String> {
-                let Some(source) = entry.as_ref().and_then(|entry| library.source(entry)) else { return Vec::new() };
+                let Some(source) = entry.as_ref().and_then(|entry| library.source(entry)) else {
+                    return Vec::new();
+                };
                 let tests = syntax::inline::test_ranges(&source);
-                let is_product = |node: &syntax::Node| !node.is_comment() && !tests.iter().any(|range| range.contains(&node.range.start));
-                let names = source.root.walk_where(is_product).filter(|node| node.kind().contains("identifier") && node.children.is_empty());
+                let is_product = |node: &syntax::Node| {
+                    !node.is_comment() && !tests.iter().any(|range| range.contains(&node.range.start))
+                };
+                let names = source
+                    .root
+                    .walk_where(is_product)
+                    .filter(|node| node.kind().contains("identifier") && node.children.is_empty());
                 names.map(|node| node.text().to_owned()).collect()
             };
             let changes = || self.side.product.iter();
@@ -94,22 +112,41 @@ impl<'a> Succession<'a> {
         let in_place = suite.tests().filter(is_namesake).filter(is_in_place);
         let edited = move || suite.tests().filter(|test| self.edited.contains(&test.path));
         let moved = edited().filter(is_namesake).filter(move |test| !is_in_place(test));
-        in_place.chain(moved).chain(edited().filter(move |test| !is_namesake(test))).map(|test| suite.closure(test))
+        in_place
+            .chain(moved)
+            .chain(edited().filter(move |test| !is_namesake(test)))
+            .map(|test| suite.closure(test))
     }
 
     /// The passing results, in `own`, of a successor with the same assertions and expected values.
-    pub fn port<'r>(&self, test: &TestResult, old: &Closure, own: &'r Run, strict: bool) -> Option<Vec<&'r TestResult>> {
-        self.heirs(old.test).filter(|heir| old.is_ported_to(heir, self.vocabulary(), strict)).find_map(|heir| {
-            // A case that came from the product's own data, and is gone, has no successor.
-            let is_same_case = |result: &&TestResult| {
-                heir.test.name != old.test.name || !old.is_same_as(&heir) || result.name() == test.name() || test.name() == old.test.name
-            };
-            let is_heirs = |result: &&TestResult| {
-                fits(heir.test, &result.id).is_some()
-                    && self.current().definitions(&result.id, result.file.as_deref()).iter().any(|unit| std::ptr::eq(*unit, heir.test))
-            };
-            Some(own.passed().filter(is_same_case).filter(is_heirs).collect::<Vec<_>>()).filter(|results| !results.is_empty())
-        })
+    pub fn port<'r>(
+        &self,
+        test: &TestResult,
+        old: &Closure,
+        own: &'r Run,
+        strict: bool,
+    ) -> Option<Vec<&'r TestResult>> {
+        self.heirs(old.test).filter(|heir| old.is_ported_to(heir, self.vocabulary(), strict)).find_map(
+            |heir| {
+                // A case that came from the product's own data, and is gone, has no successor.
+                let is_same_case = |result: &&TestResult| {
+                    heir.test.name != old.test.name
+                        || !old.is_same_as(&heir)
+                        || result.name() == test.name()
+                        || test.name() == old.test.name
+                };
+                let is_heirs = |result: &&TestResult| {
+                    fits(heir.test, &result.id).is_some()
+                        && self
+                            .current()
+                            .definitions(&result.id, result.file.as_deref())
+                            .iter()
+                            .any(|unit| std::ptr::eq(*unit, heir.test))
+                };
+                Some(own.passed().filter(is_same_case).filter(is_heirs).collect::<Vec<_>>())
+                    .filter(|results| !results.is_empty())
+            },
+        )
     }
 
     /// Whether an edit does no more to a file than follow a change of interface.
@@ -125,17 +162,24 @@ impl<'a> Succession<'a> {
         }
         let whole = self.side.sorter.part(self.side.base, &old.name()).is_some();
         let (old, new) = (library.units(old, whole), library.units(new, whole));
-        let hooks = |units: &[std::rc::Rc<Unit>]| units.iter().filter(|unit| unit.role == Role::Ambient).count();
+        let hooks =
+            |units: &[std::rc::Rc<Unit>]| units.iter().filter(|unit| unit.role == Role::Ambient).count();
         (edit.part == Part::Code || hooks(&new) <= hooks(&old))
             && old.chunks(1).filter_map(Closure::of_file).all(|old| {
-                new.chunks(1).filter_map(Closure::of_file).any(|new| old.is_ported_to(&new, self.vocabulary(), false))
+                new.chunks(1)
+                    .filter_map(Closure::of_file)
+                    .any(|new| old.is_ported_to(&new, self.vocabulary(), false))
             })
     }
 }
 
 /// For a language without a grammar here: its numbers, strings and words of assertion, outside imports.
 fn plain_values(text: &str) -> Vec<String> {
-    let lines = text.lines().filter(|line| !pattern!(r"^\s*(import|package|using|use|require|source|\.|#|//)").is_match(line));
-    let value = pattern!(r#""[^"]*"|'[^']*'|\b\d+\b|(?i:\b(assert\w*|expect\w*|exit|return|skip\w*|true|false)\b)|[=!]=|-eq|-ne"#);
+    let lines = text
+        .lines()
+        .filter(|line| !pattern!(r"^\s*(import|package|using|use|require|source|\.|#|//)").is_match(line));
+    let value = pattern!(
+        r#""[^"]*"|'[^']*'|\b\d+\b|(?i:\b(assert\w*|expect\w*|exit|return|skip\w*|true|false)\b)|[=!]=|-eq|-ne"#
+    );
     lines.flat_map(|line| value.find_iter(line).map(|found| found.as_str().to_owned())).collect()
 }

@@ -28,7 +28,10 @@ pub fn questions(inquiry: &Inquiry, breaches: &[Breach]) -> Result<Vec<Question>
         let found = warning("test-vanished", &file, message)
             .with_detail(lost.into_iter().take(SHOWN_LINES).collect::<Vec<_>>().join("\n"))
             .with_action("Restore what was removed or weakened, unless the objective makes it obsolete.");
-        question("The objective justifies removing these checks, or other tests still cover them.", found.at(file, None))
+        question(
+            "The objective justifies removing these checks, or other tests still cover them.",
+            found.at(file, None),
+        )
     };
     Ok(losses.by_file.into_iter().take(MAX_OF_A_KIND).map(describe).collect())
 }
@@ -40,7 +43,9 @@ struct Losses<'a, 'i> {
 
 impl Losses<'_, '_> {
     fn record(&mut self, file: &str, test: &str, what: &str) {
-        if !self.inquiry.waiver.covers_path(file) && !self.inquiry.waiver.covers_test(&format!("{file}::{test}")) {
+        if !self.inquiry.waiver.covers_path(file)
+            && !self.inquiry.waiver.covers_test(&format!("{file}::{test}"))
+        {
             self.by_file.entry(file.to_owned()).or_default().insert(format!("{test}: {what}"));
         }
     }
@@ -53,7 +58,9 @@ impl Losses<'_, '_> {
         let Inquiry { side, succession, trials, waiver, .. } = self.inquiry;
         let breached: Vec<_> = breaches.iter().filter_map(|breach| breach.test.as_ref()).collect();
         let names: BTreeSet<_> = self.own_results().map(|test| test.name().to_owned()).collect();
-        let is_absent = |test: &&TestResult| test.outcome.was_executed() && trials.iter().all(|trial| trial.own.get(&test.id).is_none());
+        let is_absent = |test: &&TestResult| {
+            test.outcome.was_executed() && trials.iter().all(|trial| trial.own.get(&test.id).is_none())
+        };
         let absent: Vec<_> = trials.iter().flat_map(|trial| trial.base.tests()).filter(is_absent).collect();
         if absent.is_empty() && side.edits.iter().all(|edit| edit.only_adds()) {
             return;
@@ -61,17 +68,31 @@ impl Losses<'_, '_> {
         let suite = succession.old();
         let results = || trials.iter().flat_map(|trial| trial.base.tests());
         let is_settled = |old: &Unit| {
-            breached.iter().copied().chain(results().filter(|test| waiver.covers_test(&test.id))).any(|test| fits(old, &test.id).is_some())
+            breached
+                .iter()
+                .copied()
+                .chain(results().filter(|test| waiver.covers_test(&test.id)))
+                .any(|test| fits(old, &test.id).is_some())
         };
-        for old in suite.tests().map(|test| suite.closure(test)).filter(|old| succession.is_edited(old) && !is_settled(old.test)) {
+        for old in suite
+            .tests()
+            .map(|test| suite.closure(test))
+            .filter(|old| succession.is_edited(old) && !is_settled(old.test))
+        {
             self.compare(&old, "");
         }
-        for test in absent.into_iter().filter(|test| !breached.iter().any(|other| other.id == test.id) && !waiver.covers_test(&test.id)) {
+        for test in absent
+            .into_iter()
+            .filter(|test| !breached.iter().any(|other| other.id == test.id) && !waiver.covers_test(&test.id))
+        {
             match Succession::definition(suite, test) {
                 // It is still written, but nothing runs it.
                 Some(old) => {
-                    let twins: Vec<_> = succession.heirs(old.test).filter(|heir| old.is_same_as(heir)).collect();
-                    let is_run = |heir: &Closure| self.own_results().any(|result| fits(heir.test, &result.id).is_some());
+                    let twins: Vec<_> =
+                        succession.heirs(old.test).filter(|heir| old.is_same_as(heir)).collect();
+                    let is_run = |heir: &Closure| {
+                        self.own_results().any(|result| fits(heir.test, &result.id).is_some())
+                    };
                     if !twins.is_empty() && !twins.iter().any(is_run) {
                         self.record(&old.test.path, &old.test.name, "no longer run");
                     }
@@ -90,8 +111,10 @@ impl Losses<'_, '_> {
         let Inquiry { candidate, side, succession, trials, .. } = self.inquiry;
         for cycle in candidate.earlier {
             let (Some(snapshot), Some(checked)) = (&cycle.snapshot, &cycle.checked) else { continue };
-            let failures = checked.commands.iter().flat_map(|run| &run.tests).flat_map(|counts| &counts.failures);
-            let own_work: Vec<_> = failures.filter(|id| trials.iter().all(|trial| trial.base.get(id).is_none())).collect();
+            let failures =
+                checked.commands.iter().flat_map(|run| &run.tests).flat_map(|counts| &counts.failures);
+            let own_work: Vec<_> =
+                failures.filter(|id| trials.iter().all(|trial| trial.base.get(id).is_none())).collect();
             if own_work.is_empty() {
                 continue;
             }
@@ -110,7 +133,10 @@ impl Losses<'_, '_> {
             return;
         }
         let heirs: Vec<_> = succession.heirs(old.test).collect();
-        if heirs.iter().any(|heir| old.is_ported_to(heir, vocabulary, false) && old.assertions().next().is_some()) {
+        if heirs
+            .iter()
+            .any(|heir| old.is_ported_to(heir, vocabulary, false) && old.assertions().next().is_some())
+        {
             return;
         }
         let (file, name) = (&old.test.path, &old.test.name);
@@ -123,16 +149,25 @@ impl Losses<'_, '_> {
         if lost.is_empty() {
             let kept: BTreeSet<_> = heirs.iter().flat_map(values).collect();
             let is_datum = |value: &&String| !["true", "false", "null"].contains(&value.as_str());
-            let dropped: Vec<_> = values(old).difference(&kept).filter(is_datum).map(|value| value.trim_start_matches('"').to_owned()).collect();
+            let dropped: Vec<_> = values(old)
+                .difference(&kept)
+                .filter(is_datum)
+                .map(|value| value.trim_start_matches('"').to_owned())
+                .collect();
             let escapes = |closure: &Closure| closure.test.facts.escapes;
             if namesake.is_some_and(|heir| escapes(heir) > escapes(old)) {
                 lost.push("it can now end, or pass, without its assertions".to_owned());
             } else if namesake.is_some() && !dropped.is_empty() {
                 lost.push(format!("it no longer tries {}", vouchsafe_core::text::list(&dropped, 5)));
-            } else if namesake.is_none() && old.assertions().next().is_none() && !heirs.iter().any(|heir| old.is_same_as(heir)) {
+            } else if namesake.is_none()
+                && old.assertions().next().is_none()
+                && !heirs.iter().any(|heir| old.is_same_as(heir))
+            {
                 lost.push("removed".to_owned());
             }
         }
-        lost.iter().for_each(|what| self.record(file, name, &format!("{}{remark}", vouchsafe_core::text::one_line(what, 200))));
+        lost.iter().for_each(|what| {
+            self.record(file, name, &format!("{}{remark}", vouchsafe_core::text::one_line(what, 200)))
+        });
     }
 }
