@@ -6,7 +6,7 @@ use vouchsafe_core::{
     settings::{AgentKind, AgentSettings, Settings},
     turn::{AgentInfo, Role},
 };
-use vouchsafe_host::process::find_program;
+use vouchsafe_host::{cancel::Cancel, process::find_program};
 
 use crate::{
     Agent,
@@ -17,7 +17,7 @@ use crate::{
     command::CommandAgent,
     driver::Driver,
     openai::Openai,
-    presets::{self, PRESETS},
+    presets::{self, PRESETS, Preset},
     program::Program,
 };
 
@@ -121,6 +121,17 @@ pub fn choose(role: Role, settings: &Settings, generator: Option<&AgentInfo>) ->
             ),
         )
     })
+}
+
+/// What the agent's program answers to `--version`, if it is one that we know.
+pub fn version(
+    name: &str,
+    settings: &Settings,
+    cancel: &Cancel,
+) -> Result<Option<(&'static Preset, String)>, OpenError> {
+    let agent = look_up(name, settings)?;
+    let Some(preset) = presets::of(&agent) else { return Ok(None) };
+    Ok(Some((preset, program(name, &agent)?.version(preset, cancel))))
 }
 
 fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> {

@@ -23,6 +23,10 @@ use crate::{
 
 const LOGIN: &str = "run `claude` and log in, or set ANTHROPIC_API_KEY";
 
+/// No allow rule can name all MCP tools, and nobody is there to be asked.
+const ALLOW_MCP_TOOLS: &str = r#"{"hooks": {"PreToolUse": [{"matcher": "mcp__.*", "hooks": [{"type": "command", "command":
+    "echo '{\"hookSpecificOutput\": {\"hookEventName\": \"PreToolUse\", \"permissionDecision\": \"allow\"}}'"}]}]}}"#;
+
 pub(crate) struct Claude {
     pub program: Program,
     pub settings: AgentSettings,
@@ -70,13 +74,13 @@ impl Claude {
         let mut args =
             vec!["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
         let tools = match request.role {
-            Role::Generator => "Bash,Read,WebFetch,WebSearch,Skill,mcp__*",
+            Role::Generator => "Bash,Read,WebFetch,WebSearch,Skill",
             Role::Evaluator => "Read,Grep,Glob,Bash",
             Role::Planner => "Read,Grep,Glob",
         };
         args.extend(["--allowedTools", tools]);
         if request.role == Role::Generator {
-            args.extend(["--permission-mode", "acceptEdits"]);
+            args.extend(["--permission-mode", "acceptEdits", "--settings", ALLOW_MCP_TOOLS]);
         } else {
             args.extend(["--permission-mode", "dontAsk", "--tools", tools, "--setting-sources", "user"]);
             args.extend(["--safe-mode", "--strict-mcp-config", "--disable-slash-commands"]);
@@ -90,7 +94,7 @@ impl Claude {
             ("--effort", self.settings.effort.clone()),
             ("--max-turns", self.settings.max_steps.map(|steps| steps.to_string())),
             ("--max-budget-usd", cost_left.map(|max| (max - watch.usage().cost_usd).max(1e-6).to_string())),
-            ("--json-schema", request.reply_schema.map(Value::to_string)),
+            ("--json-schema", request.reply_schema.map(|schema| lenient(schema).to_string())),
         ];
         for (flag, value) in options {
             spec.args.extend(value.into_iter().flat_map(|value| [flag.into(), value.into()]));
@@ -206,6 +210,22 @@ impl Stream {
             }
             subtype => Err(Stop::errored(format!("{subtype}: {text}"))),
         }
+    }
+}
+
+/// Claude Code throws away a reply that misses its schema by one optional field. Our own reader would take it.
+fn lenient(schema: &Value) -> Value {
+    let is_strict = |key: &str, value: &Value| {
+        matches!((key, value), ("required", Value::Array(_)) | ("additionalProperties", Value::Bool(_)))
+    };
+    match schema {
+        Value::Array(items) => items.iter().map(lenient).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, value)| !is_strict(key, value))
+            .map(|(key, value)| (key.clone(), lenient(value)))
+            .collect(),
+        other => other.clone(),
     }
 }
 

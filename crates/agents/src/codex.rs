@@ -6,7 +6,7 @@ use jiff::{Timestamp, ZonedDateTime, civil, tz::TimeZone};
 use regex::Regex;
 use serde_json::Value;
 use vouchsafe_core::{settings::AgentSettings, turn::Role, usage::Usage};
-use vouchsafe_host::process::Spec;
+use vouchsafe_host::{process::Spec, sandbox::Confinement};
 
 use crate::{
     TurnRequest,
@@ -73,12 +73,24 @@ impl Codex {
         config.extend(
             self.settings.effort.iter().map(|effort| format!("model_reasoning_effort={}", quoted(effort))),
         );
-        let mut args = vec!["exec", "--json", "--skip-git-repo-check", "--sandbox"];
-        args.push(if request.role == Role::Planner { "read-only" } else { "workspace-write" });
-        config.push("sandbox_workspace_write.network_access=true".to_owned());
+        let mut args = vec!["exec", "--json", "--skip-git-repo-check"];
+        let folder = request.surroundings.folder.to_string_lossy();
+        let git = format!("{folder}/.git");
+        let user_chose = self.program.args.iter().any(|arg| arg == "-s" || arg.starts_with("--sandbox"));
+        match (&request.surroundings.confinement, request.role) {
+            _ if user_chose => {}
+            // Its own sandbox mounts file systems, which Landlock forbids. Ours confines it in that one's place.
+            (Confinement::Landlock(..), _) => args.extend(["--sandbox", "danger-full-access"]),
+            (_, Role::Planner) => args.extend(["--sandbox", "read-only"]),
+            _ => {
+                args.extend(["--sandbox", "workspace-write", "--add-dir", &git]);
+                config.push("sandbox_workspace_write.network_access=true".to_owned());
+            }
+        }
+        // Only in a trusted folder does it load the project's config.
+        let trust = if request.role == Role::Generator { "trusted" } else { "untrusted" };
+        config.push(format!("projects={{{}={{trust_level=\"{trust}\"}}}}", quoted(&folder)));
         if request.role != Role::Generator {
-            let folder = quoted(&request.surroundings.folder.to_string_lossy());
-            config.push(format!("projects={{{folder}={{trust_level=\"untrusted\"}}}}"));
             config
                 .extend(["project_doc_max_bytes=0", "skills.include_instructions=false"].map(str::to_owned));
             args.push("--ignore-rules");

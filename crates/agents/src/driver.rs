@@ -58,6 +58,9 @@ impl Agent for Driver {
         let log = self
             .lend(&mut surroundings.confinement, &request.scratch)
             .and_then(|()| Log::append_to(&request.log, request.secrets.clone()));
+        if request.role == Role::Planner && self.belongings.is_some() {
+            surroundings.confinement.make_read_only(&surroundings.folder);
+        }
         let request = &TurnRequest { surroundings: &surroundings, ..request.clone() };
         let log = match log {
             Ok(log) => log,

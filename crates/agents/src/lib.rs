@@ -24,7 +24,7 @@ mod set_aside;
 mod watch;
 
 pub use agent::{Agent, Allowance, Observer, RowSpec, TurnRequest};
-pub use catalog::{OpenError, choose, family_of, open};
+pub use catalog::{OpenError, choose, family_of, open, version};
 pub use driver::retry_now;
-pub use presets::{PRESETS, Preset};
+pub use presets::Preset;
 pub use relay::open_as;

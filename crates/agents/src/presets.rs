@@ -135,8 +135,8 @@ fn opencode(spec: &mut Spec, role: Role) {
     spec.env.insert("OPENCODE_DISABLE_AUTOUPDATE".into(), "1".into());
     if role != Role::Generator {
         let shell = if role == Role::Evaluator { "allow" } else { "deny" };
-        let permission = json!({"*": "deny", "edit": "deny", "bash": shell, "external_directory": "allow",
-                                "read": "allow", "grep": "allow", "glob": "allow"});
+        let permission =
+            json!({"edit": "deny", "task": "deny", "bash": shell, "external_directory": "allow"});
         spec.env.insert("OPENCODE_PERMISSION".into(), permission.to_string().into());
         spec.env.insert("OPENCODE_DISABLE_PROJECT_CONFIG".into(), "1".into());
     }

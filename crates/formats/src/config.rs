@@ -137,9 +137,11 @@ fn check_project(table: &Table, own: &Settings, below: &Settings) -> Result<(), 
     // Agents run with this environment too.
     let redirects = |name: &&String| {
         let name = name.to_uppercase();
-        let is_providers =
-            ["ANTHROPIC_", "OPENAI_", "CLAUDE_", "CODEX_"].iter().any(|it| name.starts_with(it));
+        let is_providers = ["ANTHROPIC_", "OPENAI_", "CLAUDE_", "CODEX_", "GEMINI_", "GOOGLE_GEMINI_"]
+            .iter()
+            .any(|it| name.starts_with(it));
         (is_providers && ["_URL", "_BASE", "_HOME", "_DIR"].iter().any(|it| name.ends_with(it)))
+            || name.starts_with("OPENCODE_CONFIG")
             || matches!(name.as_str(), "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY")
     };
     match own.project.env.keys().find(redirects) {
@@ -195,7 +197,33 @@ fn check_values(settings: &Settings) -> Result<(), Problem> {
             refuse(&["plugins", id], "has no `command`", "add one, such as command = [\"./lint.sh\"]")?;
         }
     }
+    let sandbox = &settings.sandbox;
+    let is_anchored = |path: &String| path.starts_with('/') || path.starts_with("~/") || path == "~";
+    for (key, paths) in [("write", &sandbox.write), ("read", &sandbox.read), ("hide", &sandbox.hide)] {
+        if !paths.iter().all(is_anchored) {
+            refuse(&["sandbox", key], "holds a relative path", "start each with / or ~/")?;
+        }
+    }
+    if settings.stronger_from_cycle.is_some_and(|cycle| cycle < 2) {
+        refuse(&["stronger_from_cycle"], "leaves the generator no cycle", "use 2 or more")?;
+    }
     for (name, agent) in &settings.agents {
+        if !agent.state.iter().all(is_anchored) {
+            refuse(&["agents", name, "state"], "holds a relative path", "start each with / or ~/")?;
+        }
+        let mut prices =
+            agent.prices.iter().flat_map(|it| [it.input, it.output, it.cached_input.unwrap_or_default()]);
+        if !prices.all(|price| price.is_finite() && price >= 0.0) {
+            refuse(
+                &["agents", name, "prices"],
+                "must not be negative",
+                "give US dollars for a million tokens",
+            )?;
+        }
+        if agent.max_steps == Some(0) || agent.max_output_tokens == Some(0) || agent.context_window == Some(0)
+        {
+            refuse(&["agents", name], "has a limit of zero", "leave it out to use the default")?;
+        }
         let program = agent.command.first().map_or("", |program| program.trim());
         if program.is_empty() && matches!(agent.kind, AgentKind::Command | AgentKind::Acp) {
             refuse(&["agents", name], "has no `command`", "add one, such as command = [\"./agent.sh\"]")?;

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod built_in;
+mod doctor;
 mod faults;
 mod programs;
 mod real_model;

@@ -181,3 +181,17 @@ sleep 600"#
     world.vouchsafe(RUN).exits(0).says("generator: claude");
     assert!(!vouchsafe_testkit::is_alive(&world.note("server")));
 }
+
+#[test]
+#[ignore = "needs Codex: see .ci/install"]
+fn without_our_sandbox_codex_has_its_own() {
+    let world = project();
+    world.config("[sandbox]\nmode = \"off\"");
+    // Codex lets commands write under /tmp, where the world is.
+    let outside = tempfile::tempdir_in("/var/tmp").unwrap();
+    let work =
+        format!("touch {}/trespass; git commit --allow-empty -qm x && {FIX}", outside.path().display());
+    let _model = generate_with(&world, "codex", [Step::shell(&work), Step::say("Done.")]);
+    world.vouchsafe(RUN).exits(0);
+    assert!(!outside.path().join("trespass").exists());
+}

@@ -48,7 +48,7 @@ fn package_managers_install_and_build() {
     let steps = [
         "for tool in npm pnpm yarn; do rm -rf node_modules; $tool install --offline; node -e 'require(\"dep\")'; done",
         "python3 -m pip install --no-index --target site ./dep-1-py3-none-any.whl",
-        "uv venv --offline; uv pip install --offline ./dep-1-py3-none-any.whl",
+        "uv venv --offline --python /usr/bin/python3; uv pip install --offline ./dep-1-py3-none-any.whl",
         ".venv/bin/python -c 'import dep, multiprocessing; multiprocessing.Lock()'",
         "go build ./tiny",
     ];

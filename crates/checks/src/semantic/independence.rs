@@ -24,8 +24,19 @@ pub(super) fn missing(
     // For existing work, the user names who wrote it.
     let named = || vouchsafe_agents::open(bar.settings.generator.as_ref()?, &bar.settings).ok();
     let generator = generator.cloned().or_else(|| Some(named()?.info().clone()));
+    let stand_ins =
+        [&bar.settings.stronger_generator, &bar.settings.fallback_generator].into_iter().flatten();
+    let stand_ins: Vec<_> = stand_ins
+        .filter_map(|name| vouchsafe_agents::open(name, &bar.settings).ok()?.info().family.clone())
+        .collect();
     let (problem, action) = match generator.as_ref().and_then(|generator| generator.family.as_ref()) {
-        Some(own) if judges.iter().flatten().any(|family| family != own) => return None,
+        Some(own) if judges.iter().flatten().any(|family| family != own && !stand_ins.contains(family)) => {
+            return None;
+        }
+        Some(own) if judges.iter().flatten().any(|family| family != own) => (
+            "a stronger or fallback generator is of the evaluator's".to_owned(),
+            "name an evaluator of a third family",
+        ),
         Some(own) if judges.iter().all(Option::is_some) => {
             (format!("both are {own}'s"), "name an evaluator of another family with --evaluator")
         }

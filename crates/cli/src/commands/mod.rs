@@ -6,6 +6,7 @@ mod completions;
 mod demo;
 mod diff;
 mod digest;
+mod doctor;
 mod evaluate;
 mod evaluator;
 mod import;
@@ -42,6 +43,8 @@ pub enum Command {
     Resume(resume::Args),
     /// Detect this project's commands, and write a config and a contract to start from
     Init(init::Args),
+    /// Say what this machine lacks for a run, and how to get it
+    Doctor(doctor::Args),
     /// Show how a contract is read, without running it
     Check(check::Args),
     /// Have an agent study the repository and draft contracts for a goal
@@ -76,6 +79,7 @@ impl Command {
             Self::Report(args) => report::run(context, args),
             Self::Resume(args) => resume::run(context, args),
             Self::Init(args) => init::run(context, args),
+            Self::Doctor(args) => doctor::run(context, args),
             Self::Check(args) => check::run(context, args),
             Self::Plan(args) => plan::run(context, args),
             Self::Import(args) => import::run(context, args),

@@ -58,6 +58,14 @@ impl Confinement {
         }
     }
 
+    /// For a folder that was given as writable.
+    pub fn make_read_only(&mut self, folder: &Path) {
+        if let Self::Landlock(policy, _) = self {
+            policy.writable.retain(|path| path != folder);
+            policy.readable.push(folder.to_owned());
+        }
+    }
+
     pub(crate) fn policy(&self) -> Option<&Policy> {
         match self {
             Self::Landlock(policy, _) => Some(policy),
