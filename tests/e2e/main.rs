@@ -2,11 +2,18 @@
 
 mod agents;
 mod answer;
+mod ci;
+mod clean;
 mod contracts;
+mod digest;
+mod landing;
 mod layers;
+mod mcp;
 mod planning;
 mod project_environment;
+mod receipts;
 mod stop_rules;
+mod tasks;
 mod test_integrity;
 mod the_loop;
 mod worktrees;

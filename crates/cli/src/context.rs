@@ -66,6 +66,20 @@ impl Context {
         Ok(ids.iter().map(|id| self.store.run(id)).collect())
     }
 
+    /// An agent that could start runs would escape the budget of its own. This keeps an honest one from trying;
+    /// it is no defence against one that hides where it is.
+    pub fn refuse_inside_run(&self) -> Result<()> {
+        // MCP clients start servers with few variables, so the folder counts too.
+        let is_work_folder = |folder: &Path| folder.join(".private/generator").is_dir();
+        if std::env::var_os("VOUCHSAFE_ROLE").is_none()
+            && !self.folder.ancestors().skip(1).any(is_work_folder)
+        {
+            return Ok(());
+        }
+        let message = "a run cannot be started from inside a run, as it would escape that run's budget";
+        Err(Failure::input(message, "do the work in this turn, or give up with `BLOCKED: reason`"))
+    }
+
     /// From now on, Ctrl-C asks the work to end instead of killing us.
     pub fn cancel_on_signals(&self) -> Result<Cancel> {
         Cancel::on_signals().map_err(|error| Failure::fault(format!("cannot handle signals: {error}")))

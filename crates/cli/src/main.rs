@@ -10,6 +10,7 @@ mod driving;
 mod exit;
 mod failure;
 mod judging;
+mod mcp;
 mod order;
 mod output;
 mod progress;

@@ -54,6 +54,10 @@ pub enum Event {
     Finished(Outcome),
     Resumed(Resumption),
     Landed(Landing),
+    /// The first turn starts with this commit's files, not the base's.
+    Seeded {
+        commit: crate::id::Oid,
+    },
 }
 
 /// What the user decided when resuming.

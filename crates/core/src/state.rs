@@ -39,6 +39,7 @@ pub struct RunState {
     pub outcome: Option<Outcome>,
     /// The latest. The run may have been reopened since.
     pub landing: Option<Landing>,
+    pub seed: Option<crate::id::Oid>,
 }
 
 /// One attempt. `verify` has a single one, numbered 0, without a turn.
@@ -82,6 +83,7 @@ impl RunState {
             halt: None,
             outcome: None,
             landing: None,
+            seed: None,
         };
         records.for_each(|record| state.apply(record));
         Some(state)
@@ -114,6 +116,7 @@ impl RunState {
             }
             Event::Halted { reason, findings } => self.halt = Some((*reason, findings.clone())),
             Event::Finished(outcome) => self.outcome = Some(outcome.clone()),
+            Event::Seeded { commit } => self.seed = Some(commit.clone()),
             Event::Landed(landing) => self.landing = Some(landing.clone()),
             Event::Resumed(resumption) => self.resume(resumption),
         }

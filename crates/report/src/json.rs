@@ -38,6 +38,7 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         "contract": spec.contract_path,
         "contract_hash": spec.contract_hash,
         "finished": state.outcome.is_some(),
+        "running": extras.running,
         "verdict": view.verdict(),
         "gate": view.gate(),
         "stop_reason": view.stop_reason(),

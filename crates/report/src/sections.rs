@@ -4,7 +4,7 @@ use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Owner},
     span::elapsed,
     state::Cycle,
-    text::{clip, count, list, one_line},
+    text::{clip, count, one_line},
 };
 
 use crate::{
@@ -13,6 +13,7 @@ use crate::{
 };
 
 const MAX_FINDINGS: usize = 30;
+const MAX_REJECTIONS: usize = 3;
 const MAX_DETAIL_CHARS: usize = 4000;
 
 impl View<'_> {
@@ -123,11 +124,16 @@ impl View<'_> {
             (files, _) => format!("changed {}, such as {}", count(files, "file"), paths.join(", ")),
         };
         item.text = format!("{changed} ({spent})");
-        let defects: Vec<_> = (case.findings().into_iter())
-            .filter(|finding| finding.effect.is_defect())
-            .map(|finding| one_line(finding.message.trim_end_matches('.'), 200))
-            .collect();
-        item.notes.extend((!defects.is_empty()).then(|| format!("Rejected: {}", list(&defects, 3))));
+        let defects: Vec<_> =
+            case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
+        let shown = defects.iter().take(MAX_REJECTIONS);
+        item.notes.extend(shown.map(|finding| format!("Rejected: {}", one_line(&finding.message, 200))));
+        item.notes.extend(
+            defects
+                .get(MAX_REJECTIONS..)
+                .filter(|more| !more.is_empty())
+                .map(|more| format!("And {} more.", more.len())),
+        );
         Some(item)
     }
 

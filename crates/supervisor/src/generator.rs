@@ -52,6 +52,10 @@ impl Driver<'_> {
                 return self.halt(StopReason::Environment, obstacles);
             }
         }
+        // After set-up, which conflict markers in a manifest would break.
+        if let Some(seed) = state.seed.as_ref().filter(|_| is_untouched) {
+            site.worktree().restore(seed)?;
+        }
         self.record(Event::Prepared {})
     }
 

@@ -8,12 +8,14 @@ mod commit_message;
 mod drive;
 mod foundation;
 mod generator;
+pub mod landing;
 pub mod planner;
 mod progress;
 pub mod receipt;
 mod recorder;
 mod reporting;
 mod run;
+pub mod tidy;
 
 pub use self::{
     admission::{Admission, Order, admit},

@@ -22,6 +22,12 @@ impl Recorder {
         Ok(())
     }
 
+    /// For what happens before any front end follows the run.
+    pub fn record_quietly(&self, event: Event) -> Result<()> {
+        let (journal, state) = &mut *self.lock();
+        journal.append(event).map(|record| state.apply(&record))
+    }
+
     pub fn state(&self) -> RunState {
         self.lock().1.clone()
     }

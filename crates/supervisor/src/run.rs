@@ -52,6 +52,14 @@ impl Run {
         Self::assemble(store, folder, repo, bar, workspace, journal)
     }
 
+    /// Has a new run's worktree start with `tree`, as uncommitted changes to the base.
+    pub fn seed(&self, tree: vouchsafe_core::id::Oid) -> Result<()> {
+        let spec = self.state().spec;
+        let commit = self.repo.commit_tree(&tree, &spec.base, "The work that this run starts with\n")?;
+        self.repo.keep(&spec.id.git_ref("seed"), &commit)?;
+        self.recorder.record_quietly(Event::Seeded { commit })
+    }
+
     pub fn folder(&self) -> &RunFolder {
         &self.folder
     }

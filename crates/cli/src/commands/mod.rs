@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod check;
+mod clean;
 mod completions;
 mod demo;
 mod diff;
@@ -11,8 +12,10 @@ mod evaluate;
 mod evaluator;
 mod import;
 mod init;
+mod land;
 mod logs;
 mod man;
+mod mcp;
 mod plan;
 mod report;
 mod resume;
@@ -41,6 +44,10 @@ pub enum Command {
     Digest(digest::Args),
     /// Continue a run that was stopped, blocked or out of cycles
     Resume(resume::Args),
+    /// Combine accepted work with a branch, check the result, and only then move the branch
+    Land(land::Args),
+    /// Show, or remove, the worktrees and logs that are no longer needed
+    Clean(clean::Args),
     /// Detect this project's commands, and write a config and a contract to start from
     Init(init::Args),
     /// Say what this machine lacks for a run, and how to get it
@@ -65,6 +72,8 @@ pub enum Command {
     Completions(completions::Args),
     /// Write the man pages
     Man(man::Args),
+    /// Let a parent agent delegate tasks, as an MCP server on stdio
+    Mcp(mcp::Args),
 }
 
 impl Command {
@@ -76,6 +85,9 @@ impl Command {
             Self::Logs(args) => logs::run(context, args),
             Self::Diff(args) => diff::run(context, args),
             Self::Digest(args) => digest::run(context, args),
+            Self::Land(args) => land::run(context, args),
+            Self::Clean(args) => clean::run(context, args),
+            Self::Mcp(args) => mcp::run(context, args),
             Self::Report(args) => report::run(context, args),
             Self::Resume(args) => resume::run(context, args),
             Self::Init(args) => init::run(context, args),

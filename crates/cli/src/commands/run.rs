@@ -32,6 +32,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, mut args: Args) -> Result<Status> {
+    context.refuse_inside_run()?;
     if args.plan {
         args.contracts = vec![super::plan::approved(context, &args.options, args.yes)?];
         args.options =

@@ -1,4 +1,4 @@
-//! Combining work with a user's branch, and moving that branch. Only `land` calls this.
+//! Combining work with a user's branch, and moving that branch. Only `land` and `clean` call this.
 
 use std::{
     fs,
@@ -212,10 +212,34 @@ impl Repo {
         if pushed.code == 0 { Ok(()) } else { Err(failure(pushed.stderr)) }
     }
 
+    /// Whether `commit` is in the history of a branch that is not one of ours.
+    pub fn is_on_users_branch(&self, commit: &Oid) -> Result<bool> {
+        let args =
+            ["for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit.as_str(), "refs/heads/"];
+        Ok(self.git.ask(&args)?.is_some_and(|branches| branches.lines().any(|branch| !is_ours(branch))))
+    }
+
+    /// Whether a branch that we delivered is still at `commit`, and nobody has it checked out.
+    pub fn is_untouched(&self, branch: &str, commit: &Oid) -> Result<bool> {
+        Ok(self.branch_tip(branch)?.as_ref() == Some(commit)
+            && self.checkout_of(branch)?.is_none()
+            && !self.is_being_rebased(branch))
+    }
+
+    /// Deletes a branch that we delivered, unless it has moved from `commit`.
+    pub fn withdraw(&self, branch: &str, commit: &Oid) -> Result<()> {
+        assert!(is_ours(branch), "{branch} is not ours to delete");
+        self.git.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), commit.as_str()]).map(drop)
+    }
+
     /// Deletes the refs under `prefix`, which is under `refs/vouchsafe/`.
     pub fn forget(&self, prefix: &str) -> Result<()> {
         assert!(prefix.starts_with("refs/vouchsafe/"), "{prefix} is not ours to delete");
         let deletions = self.git.run(&["for-each-ref", "--format=delete %(refname)", prefix])?;
         self.git.feed(&["update-ref", "--stdin"], &deletions).map(drop)
     }
+}
+
+fn is_ours(branch: &str) -> bool {
+    branch.starts_with("vouchsafe/") || branch.starts_with("vouchsafe-")
 }

@@ -1,0 +1,40 @@
+//! A Model Context Protocol server on stdio, through which a parent agent delegates work.
+//!
+//! Each tool runs one of our own commands, so that it means exactly what the command line does.
+
+mod ourselves;
+mod tools;
+
+use std::{io, sync::Arc};
+
+use rmcp::ServiceExt;
+use vouchsafe_host::cancel::{Cancel, POLL};
+
+use self::{ourselves::Ourselves, tools::Server};
+use crate::context::Context;
+
+/// Serves until the client hangs up or `cancel` ends it. Runs that are still going are then stopped.
+pub fn serve(context: &Context, cancel: &Cancel) -> io::Result<()> {
+    let ourselves = Arc::new(Ourselves::new(cancel.child())?);
+    let server = Server::new(context.clone(), ourselves.clone());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(async {
+        let session = async {
+            let service = server.serve(rmcp::transport::stdio()).await.map_err(io::Error::other)?;
+            service.waiting().await.map(drop).map_err(io::Error::other)
+        };
+        let cancelled = async {
+            while !cancel.is_cancelled() {
+                tokio::time::sleep(POLL * 8).await;
+            }
+        };
+        tokio::select! {
+            ended = session => ended,
+            () = cancelled => Ok(()),
+        }
+    });
+    ourselves.stop_all();
+    // A read of stdin cannot be interrupted, so it is not waited for.
+    runtime.shutdown_background();
+    served
+}

@@ -1,0 +1,301 @@
+//! Lands accepted work: combines it with a branch as it now is, checks the result, and only then moves the branch.
+
+mod pull_request;
+mod send_back;
+mod trial;
+mod work;
+
+use std::sync::Arc;
+
+use vouchsafe_core::{
+    contract::Criterion,
+    event::Event,
+    finding::Finding,
+    id::{Oid, RunId},
+    run::Landing,
+    text::list,
+};
+use vouchsafe_host::{
+    cancel::Cancel,
+    error::{HostError, Result},
+    git::Repo,
+    store::{Journal, Lock, Store},
+};
+
+use self::trial::Trial;
+pub use self::work::Work;
+
+pub struct Lander<'a> {
+    pub store: &'a Store,
+    pub repo: &'a Repo,
+    pub branch: &'a str,
+    pub cancel: &'a Cancel,
+    pub announce: &'a (dyn Fn(&str) + Sync),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    /// The user named these runs: all land, or none.
+    Named,
+    /// Whatever combines and passes lands.
+    Passed,
+}
+
+pub enum Fate {
+    Landed(Oid),
+    AlreadyThere,
+    /// The pull request's address.
+    Proposed(String),
+    Refused(Refusal),
+}
+
+#[derive(Clone, Default)]
+pub struct Refusal {
+    pub reason: String,
+    pub hint: Option<String>,
+    pub findings: Vec<Finding>,
+    /// The work combined with the branch, when a generator could mend it.
+    pub mendable: Option<Oid>,
+    /// Criteria of other contracts that it broke.
+    broken: Vec<Criterion>,
+}
+
+/// One work's commit, on top of those before it.
+struct Step<'a> {
+    work: &'a Work,
+    parent: Oid,
+    commit: Oid,
+}
+
+/// Works that are combined with the branch, and what became of those that are not.
+struct Stack<'a> {
+    tip: Oid,
+    steps: Vec<Step<'a>>,
+    fates: Vec<(&'a Work, Fate)>,
+}
+
+impl Refusal {
+    fn new(reason: impl Into<String>, hint: Option<String>) -> Self {
+        Self { reason: reason.into(), hint, ..Self::default() }
+    }
+}
+
+impl<'a> Stack<'a> {
+    fn on(tip: &Oid) -> Self {
+        Self { tip: tip.clone(), steps: Vec::new(), fates: Vec::new() }
+    }
+
+    fn top(&self) -> &Oid {
+        self.steps.last().map_or(&self.tip, |step| &step.commit)
+    }
+
+    fn refused(&self) -> impl Iterator<Item = &'a Work> {
+        self.fates.iter().filter(|(_, fate)| matches!(fate, Fate::Refused(_))).map(|(work, _)| *work)
+    }
+
+    fn refuse_all(&mut self, refusal: &Refusal) {
+        self.fates.extend(self.steps.drain(..).map(|step| (step.work, Fate::Refused(refusal.clone()))));
+    }
+}
+
+impl Lander<'_> {
+    /// What became of each work, in the order in which they were tried.
+    pub fn land<'w>(&self, works: &'w [Work], selection: Selection) -> Result<Vec<(&'w Work, Fate)>> {
+        let _turn = self.take_turn()?;
+        let tip = self.tip()?;
+        let works = work::in_dependency_order(works);
+        let mut trial = Trial::new(self, &tip)?;
+        let mut stack = Stack::on(&tip);
+        for work in &works {
+            self.add(&mut stack, work, Some(selection))?;
+        }
+        let spoiler = stack.refused().next().map(Work::id);
+        if let (Selection::Named, Some(other)) = (selection, spoiler) {
+            let hint = "land it alone, or use --passed to land all that can".to_owned();
+            stack.refuse_all(&Refusal::new(
+                format!("it was named together with run {other}, which cannot land"),
+                Some(hint),
+            ));
+        }
+        match trial.check(&stack)? {
+            None => {}
+            Some(refusal) if selection == Selection::Named || stack.steps.len() == 1 => {
+                stack.refuse_all(&refusal)
+            }
+            Some(_) => stack = self.one_by_one(&works, &mut trial, Stack::on(&tip))?,
+        }
+        self.cancel.check()?;
+        self.advance(&mut stack)?;
+        stack.fates.sort_by_key(|(work, _)| works.iter().position(|other| other.id() == work.id()));
+        Ok(stack.fates)
+    }
+
+    /// Finds the works that spoil the combination.
+    fn one_by_one<'w>(
+        &self,
+        works: &[&'w Work],
+        trial: &mut Trial,
+        mut stack: Stack<'w>,
+    ) -> Result<Stack<'w>> {
+        for work in works {
+            if self.add(&mut stack, work, Some(Selection::Passed))?
+                && let Some(refusal) = trial.check(&stack)?
+            {
+                stack.steps.pop();
+                stack.fates.push((work, Fate::Refused(refusal)));
+            }
+        }
+        Ok(stack)
+    }
+
+    /// Puts `work` on the stack, or records why not. `selection` is `None` when no branch here will move.
+    fn add<'w>(&self, stack: &mut Stack<'w>, work: &'w Work, selection: Option<Selection>) -> Result<bool> {
+        let parent = stack.top().clone();
+        let placed = self.place(stack, work, selection)?.and_then(|commit| {
+            match selection.map(|_| self.repo.ensure_movable(self.branch, &stack.tip, &commit)) {
+                Some(Err(error)) => Err(Fate::Refused(error.into())),
+                _ => Ok(commit),
+            }
+        });
+        let is_placed = placed.is_ok();
+        match placed {
+            Ok(commit) => stack.steps.push(Step { work, parent, commit }),
+            Err(fate) => stack.fates.push((work, fate)),
+        }
+        Ok(is_placed)
+    }
+
+    fn place(&self, stack: &Stack, work: &Work, selection: Option<Selection>) -> Result<Result<Oid, Fate>> {
+        let (repo, top, branch) = (self.repo, stack.top(), self.branch);
+        let mut from = &work.state.spec.base;
+        // Of a run that was reopened after it landed, only what is new remains.
+        if let Some(landing) = &work.state.landing
+            && repo.is_ancestor(&landing.commit, top)?
+        {
+            from = &landing.work;
+        }
+        if *from == work.commit || repo.is_ancestor(&work.commit, top)? {
+            return Ok(Err(Fate::AlreadyThere));
+        }
+        if let Some(refusal) = self.lacks_ground(stack, work, selection)? {
+            return Ok(Err(Fate::Refused(refusal)));
+        }
+        if *top == work.state.spec.base {
+            return Ok(Ok(work.commit.clone()));
+        }
+        let combined = repo.combine(from, &work.commit, top)?;
+        if !combined.conflicts.is_empty() {
+            let reason = format!("it conflicts with {branch} in {}", list(&combined.conflicts, 5));
+            return Ok(Err(Fate::Refused(Refusal {
+                mendable: Some(combined.tree),
+                ..Refusal::new(reason, None)
+            })));
+        }
+        if combined.tree == repo.tree_of(top)? {
+            return Ok(Err(Fate::AlreadyThere));
+        }
+        // The same commit as last time, so that a second push of it is no forced one.
+        let kept = work.id().git_ref("landing");
+        if let Some(commit) = repo.resolve(&kept)?
+            && repo.tree_of(&commit)? == combined.tree
+            && repo.resolve(&format!("{commit}^"))?.as_ref() == Some(top)
+        {
+            return Ok(Ok(commit));
+        }
+        let commit = repo.commit_tree(&combined.tree, top, &repo.message_of(&work.commit)?)?;
+        repo.keep(&kept, &commit).map(|()| Ok(commit))
+    }
+
+    /// Whether the branch lacks what the work was built on.
+    fn lacks_ground(
+        &self,
+        stack: &Stack,
+        work: &Work,
+        selection: Option<Selection>,
+    ) -> Result<Option<Refusal>> {
+        let needs = &work.state.spec.contract.depends_on;
+        let waits = |other: &Work| {
+            let hint = format!("land run {} first", other.id());
+            Some(Refusal::new(format!("it depends on `{}`, which has not landed", other.name()), Some(hint)))
+        };
+        if let Some(other) = stack.refused().find(|other| work.depends_on(other)) {
+            return Ok(waits(other));
+        }
+        if self.holds(stack.top(), &work.state.spec.base)? {
+            return Ok(None);
+        }
+        if needs.is_empty() {
+            let hint = format!("if it belongs there, name it: `vouchsafe land {}`", work.id());
+            let reason = format!("it started from commits that {} does not have", self.branch);
+            return Ok((selection == Some(Selection::Passed)).then(|| Refusal::new(reason, Some(hint))));
+        }
+        let is_stacked = |other: &Work| stack.steps.iter().any(|step| step.work.id() == other.id());
+        let unlanded = Work::unlanded(self.store, self.repo)?;
+        Ok(unlanded.iter().find(|other| work.depends_on(other) && !is_stacked(other)).and_then(waits))
+    }
+
+    /// Whether `tip` has `commit`, or all that it changed, as after a rebase.
+    fn holds(&self, tip: &Oid, commit: &Oid) -> Result<bool> {
+        let Some(fork) = self.repo.merge_base(tip, commit)? else { return Ok(false) };
+        Ok(fork == *commit || self.repo.combine(&fork, commit, tip)?.tree == self.repo.tree_of(tip)?)
+    }
+
+    fn advance(&self, stack: &mut Stack) -> Result<()> {
+        if stack.steps.is_empty() {
+            return Ok(());
+        }
+        stack.steps.iter().try_for_each(|step| self.write_receipt(step))?;
+        // Holding the journals keeps anyone from reopening a run as it lands.
+        let journals = stack.steps.iter().map(|step| Journal::open(&step.work.folder, Arc::default()));
+        let moved = (journals.collect::<Result<Vec<_>>>())
+            .and_then(|journals| self.repo.advance(self.branch, &stack.tip, stack.top()).map(|()| journals));
+        let journals = match moved {
+            Ok(journals) => journals,
+            Err(error) => {
+                stack.refuse_all(&error.into());
+                return Ok(());
+            }
+        };
+        for (Step { work, commit, .. }, mut journal) in stack.steps.drain(..).zip(journals) {
+            let landing =
+                Landing { branch: self.branch.into(), work: work.commit.clone(), commit: commit.clone() };
+            journal.append(Event::Landed(landing))?;
+            crate::reporting::write(self.store, &work.folder, &work.folder.state()?)?;
+            stack.fates.push((work, Fate::Landed(commit)));
+        }
+        Ok(())
+    }
+
+    fn write_receipt(&self, Step { work, parent, commit }: &Step) -> Result<()> {
+        crate::receipt::write(self.store, self.repo, &work.bar, &work.state, parent, commit)
+    }
+
+    fn tip(&self) -> Result<Oid> {
+        self.repo.branch_tip(self.branch)?.ok_or_else(|| {
+            HostError::refused(format!("there is no branch `{}`", self.branch), "name one with --onto")
+        })
+    }
+
+    /// One landing at a time in a repository.
+    fn take_turn(&self) -> Result<Lock> {
+        let path = self.store.lock_file(workspace_id(self.repo).as_str());
+        if Lock::is_held(&path) {
+            (self.announce)("waiting for another `land` in this repository");
+        }
+        Lock::take(&path, self.cancel)
+    }
+}
+
+impl From<HostError> for Refusal {
+    fn from(error: HostError) -> Self {
+        match error {
+            HostError::Refused { message, hint } => Self::new(message, Some(hint)),
+            other => Self::new(other.to_string(), None),
+        }
+    }
+}
+
+/// Names the folder of the worktrees in which combinations are checked, and its lock.
+pub(crate) fn workspace_id(repo: &Repo) -> RunId {
+    RunId::new(format!("landing-{}", repo.key()))
+}

@@ -1,0 +1,94 @@
+//! Accepted work, as `land` needs it.
+
+use std::{collections::BTreeSet, path::Path};
+
+use vouchsafe_core::{
+    bar::Bar,
+    id::{Oid, RunId},
+    state::RunState,
+};
+use vouchsafe_host::{
+    error::{HostError, Result},
+    git::Repo,
+    store::{RunFolder, Store},
+};
+
+pub struct Work {
+    pub(super) folder: RunFolder,
+    pub state: RunState,
+    pub(super) bar: Bar,
+    pub(super) commit: Oid,
+}
+
+impl Work {
+    /// Refuses a run that was not accepted.
+    pub fn of(folder: RunFolder) -> Result<Self> {
+        let state = folder.state()?;
+        let Some(commit) = state.accepted().cloned() else {
+            let id = &folder.id;
+            return Err(match state.spec.is_verify() {
+                true => HostError::refused(
+                    format!("run {id} only judged work that exists"),
+                    "merge that work with git",
+                ),
+                false => HostError::refused(
+                    format!("run {id} has not passed, so it has nothing to land"),
+                    format!("`vouchsafe report {id}` says what it needs"),
+                ),
+            });
+        };
+        Ok(Self { bar: folder.bar(&state.spec.bar_hash)?, folder, state, commit })
+    }
+
+    /// Each contract's latest accepted run, oldest first, unless it has landed or the user deleted its branch.
+    pub fn unlanded(store: &Store, repo: &Repo) -> Result<Vec<Self>> {
+        let (mut works, mut seen) = (Vec::new(), BTreeSet::new());
+        for id in store.runs_of(repo)?.iter().rev() {
+            let Ok(work) = Self::of(store.run(id)) else { continue };
+            if seen.insert(work.state.spec.counter_key.clone())
+                && work.state.landed_on().is_none()
+                && repo.branch_tip(work.branch())?.is_some()
+            {
+                works.push(work);
+            }
+        }
+        works.reverse();
+        Ok(works)
+    }
+
+    pub fn id(&self) -> &RunId {
+        &self.folder.id
+    }
+
+    /// The branch on which it was delivered.
+    pub(super) fn branch(&self) -> &str {
+        self.state.outcome.as_ref().and_then(|outcome| outcome.branch.as_deref()).unwrap_or_default()
+    }
+
+    /// What `depends_on` calls it.
+    pub(super) fn name(&self) -> &str {
+        let spec = &self.state.spec;
+        let stem = spec.contract_path.as_ref().and_then(|path| Path::new(path).file_stem()?.to_str());
+        spec.contract.id.as_deref().or(stem).unwrap_or(&spec.contract.title)
+    }
+
+    pub(super) fn depends_on(&self, other: &Self) -> bool {
+        let is_other = |name: &String| {
+            name == other.name()
+                || other.state.spec.contract_path.as_ref().is_some_and(|path| Path::new(path).ends_with(name))
+        };
+        self.id() != other.id() && self.state.spec.contract.depends_on.iter().any(is_other)
+    }
+}
+
+/// Each after what it depends on, and otherwise as given. A run that is named twice counts once.
+pub(super) fn in_dependency_order(works: &[Work]) -> Vec<&Work> {
+    let mut seen = BTreeSet::new();
+    let mut waiting: Vec<_> = works.iter().filter(|work| seen.insert(work.id())).collect();
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let is_ready = |work: &&Work| !waiting.iter().any(|other| work.depends_on(other));
+        ordered.push(waiting.remove(waiting.iter().position(is_ready).unwrap_or(0)));
+    }
+    ordered
+}

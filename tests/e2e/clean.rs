@@ -1,0 +1,79 @@
+//! Worktrees go when the work is safe, and unlanded work only on request.
+
+use vouchsafe_testkit::World;
+
+use crate::{
+    answer::{CHECK, project},
+    tasks::{add_file, attempt},
+};
+
+fn branches(world: &World) -> String {
+    world.git(&["for-each-ref", "--format=%(refname:short)", "refs/heads"])
+}
+
+#[test]
+fn clean_shows_first_and_keeps_unlanded_work() {
+    let world = project();
+    let failed = attempt(&world, "answer", "max_cycles: 1", CHECK, "echo 7 > answer.txt").exits(1);
+    let (landed, waiting) = (add_file(&world, "landed"), add_file(&world, "waiting"));
+    let work = |run: &str| world.state().join("work").join(run);
+    assert!(!work(&waiting).exists(), "an accepted run's worktrees go at once");
+    world.vouchsafe(&["land", &landed]).exits(0);
+
+    let listing = || world.sh("find $VOUCHSAFE_HOME | sort; git for-each-ref");
+    let before = listing();
+    world.vouchsafe(&["clean"]).exits(0).says("would free").says("work of 2 runs is kept");
+    world
+        .vouchsafe(&["clean", "--yes", "--unlanded", "--older-than", "1d"])
+        .exits(0)
+        .says("Nothing to remove");
+    assert_eq!(listing(), before);
+
+    world.vouchsafe(&["clean", "--yes"]).exits(0).says("Freed");
+    assert_eq!(branches(&world), "main\nvouchsafe/waiting");
+    world.vouchsafe(&["report", &landed]).exits(0).says("# PASS");
+    let run = failed.field("run");
+    assert!(!work(&run).join("check").exists() && work(&run).join("generator/answer.txt").exists());
+    world.generator(&["grep -qx 7 answer.txt && echo 42 > answer.txt"]);
+    world.vouchsafe(&["resume", &run, "--add-cycles", "1"]).exits(0);
+}
+
+#[test]
+fn unlanded_work_goes_on_request_but_not_a_branch_that_the_user_took_up() {
+    let world = project();
+    for name in ["dropped", "extended", "open"] {
+        add_file(&world, name);
+    }
+    world.sh(
+        "git switch -q vouchsafe/extended; git commit -q --allow-empty -m Mine; git switch -q vouchsafe/open",
+    );
+    world.vouchsafe(&["clean", "--unlanded", "--yes"]).exits(0).says("NOT landed");
+    assert_eq!(branches(&world), "main\nvouchsafe/extended\nvouchsafe/open");
+    assert_eq!(world.sh("git for-each-ref refs/vouchsafe; ls $VOUCHSAFE_HOME/runs"), "");
+}
+
+#[test]
+fn work_that_was_landed_and_then_undone_counts_as_unlanded() {
+    let world = project();
+    add_file(&world, "extra");
+    world.vouchsafe(&["land"]).exits(0);
+    world.git(&["reset", "-q", "--hard", "HEAD~"]);
+    world.vouchsafe(&["clean", "--yes"]).exits(0).says("work of 1 run is kept");
+    world.vouchsafe(&["land"]).exits(0).says("Landed");
+}
+
+#[test]
+fn a_running_run_is_left_alone() {
+    let world = project();
+    world.generator(&[
+        "touch $NOTES/began; until test -f $NOTES/go; do sleep 0.05; done; echo 42 > answer.txt",
+    ]);
+    std::thread::scope(|scope| {
+        let running = scope.spawn(|| crate::answer::run(&world, &[]));
+        vouchsafe_testkit::wait_until("the turn begins", || world.notes().join("began").exists());
+        let cleaned = world.vouchsafe(&["clean", "--unlanded", "--yes"]);
+        world.sh("touch $NOTES/go");
+        cleaned.exits(0).says("still running");
+        running.join().unwrap().exits(0);
+    });
+}

@@ -1,0 +1,179 @@
+//! `land` moves a branch only to a combination that was checked, and harms nothing when it cannot.
+
+use vouchsafe_testkit::{Ran, World};
+
+use crate::{
+    answer::{CHECK, FIX, project},
+    tasks::{add_file, attempt, pass},
+};
+
+/// All that `land` could disturb.
+fn picture(world: &World) -> String {
+    world.sh("git for-each-ref refs/heads; git status --porcelain --ignored; git diff; git diff --cached; git stash list")
+}
+
+#[track_caller]
+fn refused(world: &World, args: &[&str]) -> Ran {
+    let before = picture(world);
+    let ran = world.vouchsafe(&[&["land"], args].concat()).exits(1);
+    assert_eq!(picture(world), before);
+    ran
+}
+
+#[test]
+fn work_lands_on_the_branch_as_it_now_is_beside_uncommitted_changes() {
+    let world = project();
+    let run = pass(&world, "answer", CHECK, FIX);
+    world.write("notes.txt", "one\n");
+    world.commit("Meanwhile");
+    world.sh("echo two > notes.txt; echo staged > staged.txt; git add staged.txt");
+    world.vouchsafe(&["land"]).exits(0).says("Landed on main");
+    assert_eq!(world.sh("git log --format=%s; cat answer.txt"), "Task answer\nMeanwhile\nStart\n42");
+    assert_eq!(world.git(&["status", "--porcelain"]), " M notes.txt\nA  staged.txt");
+    assert_eq!(world.vouchsafe(&["report", "--json"]).field("landed_on"), "main");
+    world.vouchsafe(&["land", &run]).exits(0).says("Already on main");
+    assert_eq!(std::fs::read_dir(world.state().join("work")).unwrap().count(), 0);
+}
+
+#[test]
+fn on_an_unmoved_branch_the_very_commit_that_passed_lands() {
+    let world = project();
+    let passed = attempt(&world, "answer", "", CHECK, FIX).exits(0);
+    world.sh("git switch -qc elsewhere");
+    assert_eq!(world.vouchsafe(&["land", "--onto", "main", "--json"]).exits(0).field("result"), "landed");
+    assert_eq!(world.git(&["rev-parse", "main"]), passed.field("commit"));
+    assert_eq!(world.sh("cat answer.txt"), "41");
+}
+
+#[test]
+fn a_branch_in_a_linked_worktree_moves_with_its_files() {
+    let world = project();
+    pass(&world, "answer", CHECK, FIX);
+    world.sh("git worktree add -q ../linked -b side");
+    world.vouchsafe(&["land", "--onto", "side"]).exits(0);
+    assert_eq!(world.sh("cd ../linked; git status --porcelain; cat answer.txt"), "42");
+}
+
+#[test]
+fn uncommitted_work_is_never_overwritten() {
+    let world = project();
+    pass(&world, "answer", CHECK, "echo 42 > answer.txt; echo new > new.txt");
+    for (mess, undo) in [
+        ("echo mine > answer.txt", "git checkout -q answer.txt"),
+        ("echo mine > new.txt", "true"),
+        ("echo new.txt > .git/info/exclude", "test $(cat new.txt) = mine"),
+    ] {
+        world.sh(&format!("mkdir -p .git/info; {mess}"));
+        refused(&world, &[]).says("would overwrite uncommitted work");
+        world.sh(undo);
+    }
+}
+
+#[test]
+fn a_branch_that_moves_during_the_checks_is_left_alone() {
+    let world = project();
+    world.config("[sandbox]\nmode = \"off\"");
+    let meddle = format!("git -C {} commit -q --allow-empty -m Meddling", world.repo().display());
+    pass(&world, "answer", &format!("if test -f $NOTES/meddle; then {meddle}; fi; {CHECK}"), FIX);
+    world.sh("touch $NOTES/meddle");
+    world.vouchsafe(&["land"]).exits(1).says("main moved while the checks ran");
+    assert_eq!(world.sh("git show main:answer.txt"), "41");
+}
+
+#[test]
+fn a_conflict_changes_nothing_and_can_go_back_to_the_generator() {
+    let world = project();
+    let run = pass(&world, "answer", CHECK, FIX);
+    world.write("answer.txt", "forty-one\n");
+    world.commit("Spell it out");
+    refused(&world, &[]).says("conflicts with main in answer.txt").says(&format!("land {run} --send-back"));
+
+    world.generator(&["cp answer.txt $NOTES/found; printf 'forty-one\\n42\\n' > answer.txt"]);
+    world.vouchsafe(&["land", "--send-back"]).exits(1).says("PASS");
+    assert!(world.note("found").contains("forty-one\n=======\n42"), "{}", world.note("found"));
+    assert!(world.prompt(1).contains("Resolve the conflicts in:\n```\nanswer.txt"));
+    world.vouchsafe(&["land", "--passed"]).exits(0);
+    assert_eq!(world.sh("cat answer.txt"), "forty-one\n42");
+}
+
+#[test]
+fn work_that_passes_alone_and_fails_together_does_not_land() {
+    let world = project();
+    let lonely = pass(&world, "lonely", "test -f lonely && test ! -f crowd", "touch lonely");
+    let (crowd, other) = (add_file(&world, "crowd"), add_file(&world, "other"));
+    refused(&world, &[&lonely, &crowd]).says("the checks of `lonely` fail");
+
+    world.generator(&["test -f crowd && touch $NOTES/seeded"]);
+    let ran = world.vouchsafe(&["land", "--passed", "--send-back"]).exits(1);
+    ran.says("Not landed: Task crowd").says(&format!("Task other ({other})"));
+    assert_eq!(world.git(&["ls-files"]), "answer.txt\nlonely\nother");
+    assert!(world.notes().join("seeded").exists());
+    assert!(world.prompt(1).contains("LANDED1: `test -f lonely && test ! -f crowd`"), "{}", world.prompt(1));
+}
+
+#[test]
+fn dependencies_land_first_and_hold_back_what_needs_them() {
+    let world = project();
+    add_file(&world, "walls");
+    world.sh("git switch -q --detach vouchsafe/walls");
+    let roof = attempt(&world, "roof", "depends_on: [walls]", "cat walls roof", "touch roof");
+    world.sh("git switch -q main");
+    let roof = roof.exits(0).field("run");
+    refused(&world, &[&roof]).says("depends on `walls`, which has not landed");
+    world.commit("Meanwhile");
+    world.vouchsafe(&["land", "--passed"]).exits(0);
+    assert_eq!(world.git(&["log", "--format=%s"]), "Task roof\nTask walls\nMeanwhile\nStart");
+    world.vouchsafe(&["land", "--passed"]).exits(0).says("No accepted work");
+}
+
+#[test]
+fn work_for_another_branch_lands_only_by_name() {
+    let world = project();
+    world.sh("git switch -qc feature; echo draft > draft; git add draft; git commit -qm Draft");
+    let run = add_file(&world, "extra");
+    world.sh("git switch -q main");
+    refused(&world, &["--passed"]).says("started from commits that main does not have");
+    world.vouchsafe(&["land", &run]).exits(0);
+    assert_eq!(world.git(&["ls-files"]), "answer.txt\nextra");
+}
+
+#[test]
+fn only_accepted_work_lands_and_only_on_a_branch() {
+    let world = project();
+    attempt(&world, "answer", "max_cycles: 1", CHECK, "echo 7 > answer.txt").exits(1);
+    refused(&world, &[]).says("has not passed");
+    add_file(&world, "extra");
+    world.vouchsafe(&["land", "--onto", "mian"]).exits(2).says("there is no branch `mian`");
+    world.sh("git switch -q --detach");
+    world.vouchsafe(&["land"]).exits(2).says("--onto");
+}
+
+#[test]
+fn a_pull_request_is_checked_against_the_remote_and_carries_the_report() {
+    let world = project();
+    pass(&world, "answer", CHECK, FIX);
+    world.vouchsafe(&["land", "--pr"]).exits(2).says("needs `gh`");
+    world.sh("git clone -q --bare --single-branch . ../origin; git remote add origin ../origin; git clone -q ../origin ../colleague
+        cd ../colleague; touch theirs; git add .; git commit -qm Theirs; git push -q");
+
+    world.link("gh", &world.script("gh", "echo 'not logged in' >&2; exit 4"));
+    refused(&world, &["--pr"]).says("is pushed, but `gh pr create` failed: not logged in");
+    world.script(
+        "gh",
+        r#"printf '%s\n' "$@" > $NOTES/gh; cp "${6#*=}" $NOTES/body; echo https://example.com/pull/1"#,
+    );
+    let before = picture(&world);
+    assert_eq!(
+        world.vouchsafe(&["land", "--pr", "--json"]).exits(0).field("url"),
+        "https://example.com/pull/1"
+    );
+    assert_eq!(picture(&world), before);
+    assert!(
+        world
+            .note("gh")
+            .starts_with("pr\ncreate\n--base=main\n--head=vouchsafe/answer\n--title=Task answer\n")
+    );
+    assert!(world.note("body").starts_with("# PASS: Task answer"));
+    assert!(!world.note("body").contains(world.state().to_str().unwrap()));
+    assert_eq!(world.sh("git -C ../origin log --format=%s vouchsafe/answer"), "Task answer\nTheirs\nStart");
+}
