@@ -1,0 +1,109 @@
+//! Runs one criterion's command, a second time if it may have failed by chance, and reconciles the result.
+
+use vouchsafe_core::{
+    assessment::Checked,
+    command::{CommandRun, Exit},
+    finding::Finding,
+    inventory::{Count, Inventory, TestPattern},
+};
+use vouchsafe_host::error::Result;
+
+use super::{
+    Execution, Job,
+    findings::Wording,
+    inventory_of,
+    lineage::Lineage,
+    reconcile::{Before, Fault, Reconciled, Side, after_rerun, reconcile},
+};
+use crate::{Candidate, output::with_excerpt};
+
+pub struct Trial {
+    pub run: CommandRun,
+    pub findings: Vec<Finding>,
+}
+
+pub fn on_base(job: &Job) -> Result<Trial> {
+    let Execution { run, count, .. } = job.execute()?;
+    let now = Side { exit: &run.exit, inventory: count.inventory() };
+    let mut faults = reconcile(&job.bench.bar.contract, job.check, now, None).faults;
+    faults.retain(|fault| !matches!(fault, Fault::Flaky(_)));
+    let run = with_excerpt(CommandRun { passed: faults.is_empty(), ..run.clone() });
+    let wording = Wording { job, run: &run, count: &count, on_base: None, before: None, lineage: &Lineage::default() };
+    let findings = faults.iter().filter_map(|fault| wording.obstacle(fault)).collect();
+    Ok(Trial { run, findings })
+}
+
+pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
+    let on_base = candidate.baseline.of(job.id);
+    let base_inventory = on_base.map(inventory_of).transpose()?.flatten();
+    let base = on_base.map(|run| Side { exit: &run.exit, inventory: base_inventory.as_ref() });
+    let base_exit_was_right = on_base.is_some_and(|run| run.exit == Exit::Code(job.check.expected_exit));
+
+    // Where the base passed with the probes, they are not why the candidate fails.
+    let mut latest = if base_exit_was_right && base_inventory.is_some() { job.execute_once()? } else { job.execute()? };
+    let mut chance_failure = None;
+    let mut exit = latest.run.exit.clone();
+    if deserves_rerun(job, &latest, base_inventory.as_ref(), base_exit_was_right) {
+        (job.bench.announce)(&format!("running {} again: what failed passed on the base", job.id));
+        let first = std::mem::replace(&mut latest, job.again("rerun")?);
+        exit = latest.run.exit.clone();
+        if let (Count::Counted(earlier), Count::Counted(second)) = (&first.count, &mut latest.count) {
+            let second_had_failures = second.failures().next().is_some();
+            *second = after_rerun(earlier, std::mem::take(second));
+            // Each run had a flaky test of its own.
+            if second_had_failures && second.failures().next().is_none() && matches!(exit, Exit::Code(_)) {
+                exit = Exit::Code(0);
+            }
+        }
+        let names_a_flake = latest.count.inventory().is_some_and(|tests| tests.tests.iter().any(|test| test.is_flaky()));
+        chance_failure = (latest.run.passed && !names_a_flake).then(|| with_excerpt(CommandRun { passed: false, ..first.run }));
+        latest = latest.keep()?;
+    }
+
+    let Execution { mut run, count, .. } = latest;
+    let contract = &job.bench.bar.contract;
+    let reconciled = reconcile(contract, job.check, Side { exit: &exit, inventory: count.inventory() }, base);
+    run.passed = reconciled.faults.is_empty();
+    run.tests.iter_mut().for_each(|counts| counts.required = reconciled.required);
+    let mut run = with_excerpt(run);
+
+    let before = base_inventory.as_ref().zip(count.inventory()).map(|(base, now)| Before::new(base, now));
+    let lineage = lineage(job, candidate, base_inventory.as_ref(), count.inventory(), &reconciled)?;
+    let wording = Wording { job, run: &run, count: &count, on_base, before: before.as_ref(), lineage: &lineage };
+    let mut findings = wording.all(&reconciled);
+    if let Some(first) = chance_failure.filter(|_| run.passed) {
+        let is_allowed = contract.allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches_text(job.id));
+        findings.push(wording.flaky_command(&first, is_allowed));
+        run.passed = is_allowed;
+    }
+    Ok(Trial { run, findings })
+}
+
+/// Whether something failed that passed on the base. A timeout is too dear to repeat.
+fn deserves_rerun(job: &Job, first: &Execution, base: Option<&Inventory>, base_exit_was_right: bool) -> bool {
+    let inventory = first.count.inventory().filter(|_| job.check.expected_exit == 0);
+    if !matches!(first.run.exit, Exit::Code(_)) || inventory.is_some_and(|now| !now.foreign_imports.is_empty()) {
+        return false;
+    }
+    match inventory.zip(base).filter(|(now, _)| now.failures().next().is_some()) {
+        Some((now, base)) => {
+            let before = Before::new(base, now);
+            now.failures().any(|test| before.passed(test))
+        }
+        None => !first.run.passed && base_exit_was_right,
+    }
+}
+
+fn lineage(job: &Job, candidate: &Candidate, base: Option<&Inventory>, now: Option<&Inventory>, reconciled: &Reconciled) -> Result<Lineage> {
+    let mut lineage = Lineage::default();
+    if reconciled.faults.is_empty() {
+        return Ok(lineage);
+    }
+    base.into_iter().for_each(|base| lineage.follow(base));
+    let earlier = candidate.earlier.iter().filter_map(|cycle| cycle.checked.as_ref());
+    for run in earlier.filter_map(|checked: &Checked| checked.commands.iter().find(|run| run.id == job.id)) {
+        inventory_of(run)?.iter().for_each(|inventory| lineage.follow(inventory));
+    }
+    now.into_iter().for_each(|now| lineage.follow(now));
+    Ok(lineage)
+}
