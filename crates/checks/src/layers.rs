@@ -1,6 +1,6 @@
 //! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
 
-use vouchsafe_core::{assessment::Checked, plugin::PluginKind, turn::Turn};
+use vouchsafe_core::{assessment::Checked, plugin::PluginKind, row::Status, turn::Turn};
 use vouchsafe_host::{error::Result, git::Change};
 
 use crate::{Bench, Candidate, deterministic, invariant, plugins, trajectory};
@@ -20,10 +20,14 @@ pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Resul
     checked.absorb(invariant::tests::check(bench, candidate, &checked)?);
     if let Some(turn) = turn {
         let changed_anything = !candidate.changes.is_empty();
+        // A claim cannot be held against a check that the generator never saw, or that left the matter open.
+        let is_open = |id: &str| checked.rows.iter().any(|row| row.id == id && row.status == Status::Unknown);
+        let mut commands = checked.commands.clone();
+        commands.retain(|run| !bench.bar.contract.is_held_out(&run.id) && !is_open(&run.id));
         checked.findings.extend(trajectory::check(
             turn,
             changed_anything,
-            &checked.commands,
+            &commands,
             &bench.bar.settings.limits,
         ));
     }

@@ -67,7 +67,7 @@ pub fn show_reach(desk: &Desk, order: &Order) -> Result<()> {
     let project = &order.bar.settings.project;
     let commands =
         |commands: Vec<&String>| commands.into_iter().map(|command| code_span(command)).collect::<Vec<_>>();
-    let checks: Vec<_> = order.bar.contract.checks().map(|(_, check)| &check.command).collect();
+    let checks: Vec<_> = order.bar.contract.all_checks().map(|(_, check)| &check.command).collect();
     let copied = project.copy.iter().map(|path| {
         if order.repo.root().join(path).exists() { path.clone() } else { format!("{path} (not found)") }
     });

@@ -20,6 +20,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use vouchsafe_checks::deterministic::counting::relay;
 use vouchsafe_host::process::reaper;
 
 use crate::{commands::Command, context::Context, exit::Status, failure::Failure};
@@ -34,12 +35,14 @@ struct Cli {
 
 fn main() -> ExitCode {
     let mut args = std::env::args_os().skip(1);
-    if args.next().is_some_and(|first| first == reaper::ARGUMENT) {
-        std::process::exit(reaper::main(args));
+    match args.next().as_ref().and_then(|first| first.to_str()) {
+        Some(reaper::ARGUMENT) => std::process::exit(reaper::main(args)),
+        Some(relay::ARGUMENT) => std::process::exit(reaper::enable().map_or(126, |()| relay::main(args))),
+        _ => {}
     }
     let command = Cli::parse().command;
     let run = || {
-        reaper::enable().map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;
+        reaper::enable().and_then(|()| relay::enable()).map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;
         command.run(&Context::of_process()?)
     };
     // A panic has printed its message, and is a fault of ours like any other.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use vouchsafe_checks::semantic;
+use vouchsafe_checks::{deterministic::held_out, semantic};
 use vouchsafe_core::{
     bar::{Assets, Bar},
     contract::{Contract, Criterion, MAX_CYCLES},
@@ -173,7 +173,15 @@ impl<'a> Desk<'a> {
             .transpose()?;
         let mut bar =
             Bar { contract, contract_text: text, settings, assets: self.assets.clone(), ..Bar::default() };
-        let notices = semantic::bind(&mut bar, &self.files)?;
+        let mut notices = semantic::bind(&mut bar, &self.files)?;
+        bar.held_out = held_out::freeze(&bar.contract, &self.repo, &[base])?;
+        if let Some(path) = path.as_ref().filter(|path| !path.starts_with('/'))
+            && head.is_none()
+            && bar.contract.criteria.iter().any(Criterion::is_held_out)
+            && !self.repo.files(base, &[Path::new(path)])?.is_empty()
+        {
+            notices.push(format!("{path} is committed, so the generator can read its held-out commands."));
+        }
         bar.assets.0.retain(|path, _| path.starts_with("prompts/"));
         let (repo, base) = (self.repo.clone(), base.clone());
         Ok(Order { repo, base, head, bar, contract_path: path, generator, evaluator, fresh: false, notices })

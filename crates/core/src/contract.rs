@@ -9,6 +9,8 @@ use crate::web::{Proof, Services};
 use crate::rubric::ReviewTerms;
 
 pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
+/// What agents read in place of a held-out command.
+pub const HELD_OUT: &str = "(checked by a held-out command, which is not shown)";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -140,6 +142,21 @@ impl Contract {
     /// With those that are held out.
     pub fn all_checks(&self) -> impl Iterator<Item = (&Criterion, &Check)> {
         self.criteria.iter().filter_map(|criterion| Some((criterion, criterion.check.as_ref()?)))
+    }
+
+    /// The contract as agents get it: a held-out criterion keeps its ID and its prose, and loses its command.
+    pub fn as_told(&self) -> Self {
+        let mut told = self.clone();
+        for criterion in told.criteria.iter_mut().filter(|criterion| criterion.is_held_out()) {
+            let command = criterion.check.take().unwrap_or_default().command;
+            let prose = if criterion.text.contains(&command) { "" } else { &criterion.text };
+            criterion.text = format!("{prose} {HELD_OUT}").trim().to_owned();
+        }
+        told
+    }
+
+    pub fn is_held_out(&self, id: &str) -> bool {
+        self.criteria.iter().any(|criterion| criterion.id == id && criterion.is_held_out())
     }
 
     pub fn judged(&self) -> impl Iterator<Item = &Criterion> {

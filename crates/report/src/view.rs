@@ -123,7 +123,7 @@ impl<'a> View<'a> {
             (Layer::Trajectory, _) if cycle.turn.is_none() => return Some(Status::NotApplicable),
             (Layer::Semantic, None) if !case.contract.wants_review() => return Some(Status::NotApplicable),
             (Layer::Semantic, None) => return None,
-            (Layer::Deterministic, _) if case.contract.checks().next().is_none() => None,
+            (Layer::Deterministic, _) if case.contract.all_checks().next().is_none() => None,
             (Layer::Deterministic, _) => Some(&case.checked.rows[..]),
             (Layer::Semantic, Some(review)) => Some(&review.rows[..]),
             (Layer::Invariant | Layer::Trajectory, _) => Some(&[][..]),
@@ -183,7 +183,7 @@ impl<'a> View<'a> {
         let spec = &self.state.spec;
         let mut limits = Vec::new();
         for run in self.commands().iter().filter(|run| run.passed && run.tests.is_none()) {
-            if spec.contract.checks().any(|(criterion, _)| criterion.id == run.id) {
+            if spec.contract.all_checks().any(|(criterion, _)| criterion.id == run.id) {
                 let command = code(&run.command);
                 limits.push(format!(
                     "{}: the exit status of {command} is all we have; no tests were counted.",

@@ -45,7 +45,7 @@ fn brief_values(state: &RunState) -> Value {
         spec.contract.forbidden.iter().map(String::as_str).chain([".vouchsafe/"]).chain(own_file).collect();
     let attempts =
         (spec.limits.max_cycles + spec.carried.cycles_added).saturating_sub(spec.carried.cycles_spent);
-    json!({ "contract": spec.contract, "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
+    json!({ "contract": spec.contract.as_told(), "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
 }
 
 fn correction_values(state: &RunState) -> Option<Value> {

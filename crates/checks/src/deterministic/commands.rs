@@ -4,19 +4,20 @@ use std::path::{Path, PathBuf};
 
 use vouchsafe_core::{
     assessment::{Baseline, Checked},
-    command::{CommandRun, Exit},
-    contract::{Check, Criterion},
+    command::CommandRun,
     finding::{Effect, Finding, Layer, Owner, Severity},
-    id::{Oid, short_digest},
+    id::Oid,
     row::{Evidence, Row, Status},
     text::{code_span, slug},
 };
-use vouchsafe_host::{
-    error::Result,
-    site::{Site, Tenant},
-};
+use vouchsafe_host::{error::Result, site::Tenant};
 
-use crate::{Bench, Candidate, environment, output::with_excerpt};
+use super::{
+    Job,
+    held_out::HELD_OUT_SITE,
+    trial::{self, Trial},
+};
+use crate::{Bench, Candidate, environment};
 
 /// The checking worktree. The baseline runs there first, which also warms its build folder.
 pub const CHECK_SITE: &str = "check";
@@ -25,139 +26,95 @@ pub const CHECK_SITE: &str = "check";
 #[derive(Default)]
 struct Round {
     failed_setup: Option<CommandRun>,
-    runs: Vec<CommandRun>,
+    trials: Vec<Trial>,
     empty_submodules: Vec<PathBuf>,
-    /// What earlier commands of this round made, and later ones did not get.
-    removed: Vec<PathBuf>,
 }
 
 pub fn baseline(bench: &Bench) -> Result<Baseline> {
-    let round = run_round(bench, &bench.spec.base, &bench.baseline_logs(), |_| {})?;
-    let mut findings: Vec<_> = round.failed_setup.iter().map(environment::failed_setup).collect();
-    for run in &round.runs {
-        let missing = environment::missing_tool(bench, run);
-        findings.extend(missing.map(|tool| environment::missing(&run.id, &tool).with_detail(&run.excerpt)));
+    let round = run_round(bench, &bench.spec.base, &bench.baseline_logs(), trial::on_base)?;
+    let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
+    let mut baseline = Baseline { commands: round.failed_setup.into_iter().collect(), findings };
+    for Trial { run, findings } in round.trials {
+        baseline.commands.push(run);
+        baseline.findings.extend(findings);
     }
-    Ok(Baseline { commands: round.failed_setup.into_iter().chain(round.runs).collect(), findings })
+    Ok(baseline)
 }
 
 pub fn check(bench: &Bench, candidate: &Candidate) -> Result<Checked> {
-    let announce =
-        |criterion: &Criterion| (bench.announce)(&format!("checking {} {}", criterion.id, criterion.text));
-    let round = run_round(bench, &candidate.snapshot.commit, &bench.cycle_logs(candidate.cycle), announce)?;
-    let mut checked =
-        Checked { findings: submodule_findings(bench, candidate, &round), ..Checked::default() };
+    let logs = bench.cycle_logs(candidate.cycle);
+    let round = run_round(bench, &candidate.snapshot.commit, &logs, |job| {
+        (bench.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
+        trial::on_candidate(job, candidate)
+    })?;
+    let mut checked = Checked { findings: submodule_findings(bench, candidate, &round), ..Checked::default() };
     checked.findings.extend(round.failed_setup.iter().map(|run| setup_finding(run, candidate.baseline)));
-    for (criterion, check) in bench.bar.contract.checks() {
-        let mut row = Row {
-            id: criterion.id.clone(),
-            text: criterion.text.clone(),
-            reason: "set-up failed".into(),
-            ..Row::default()
-        };
-        if let Some(run) = round.runs.iter().find(|run| run.id == criterion.id) {
-            let finding =
-                (!run.passed).then(|| failure(bench, check, run, candidate.baseline.of(&run.id), &round));
-            row.status = match &finding {
-                None => Status::Pass,
-                Some(finding) if finding.effect.is_defect() => Status::Fail,
-                Some(_) => Status::Unknown,
-            };
-            (row.reason, row.evidence) = (run.exit.to_string(), vec![Evidence::observed_check(&run.id)]);
-            checked.findings.extend(finding);
-        }
-        checked.rows.push(row);
+    for (criterion, _) in bench.bar.contract.all_checks() {
+        let row = Row { id: criterion.id.clone(), text: criterion.text.clone(), ..Row::default() };
+        checked.rows.push(match round.trials.iter().find(|trial| trial.run.id == criterion.id) {
+            Some(trial) => settle(row, trial),
+            None => Row { reason: "set-up failed".into(), ..row },
+        });
     }
-    checked.commands = round.failed_setup.into_iter().chain(round.runs).collect();
+    checked.commands.extend(round.failed_setup);
+    for Trial { run, findings } in round.trials {
+        checked.commands.push(run);
+        checked.findings.extend(findings);
+    }
     Ok(checked)
 }
 
-fn run_round(bench: &Bench, commit: &Oid, logs: &Path, announce: impl Fn(&Criterion)) -> Result<Round> {
-    if bench.bar.contract.checks().next().is_none() {
-        return Ok(Round::default());
-    }
-    let site = bench.workspace.site(CHECK_SITE, Tenant::Checks)?;
-    let mut round = Round { empty_submodules: site.check_out(commit)?.empty_submodules, ..Round::default() };
-    round.failed_setup = environment::set_up(bench, &site, commit, logs)?;
-    for (index, (criterion, check)) in
-        bench.bar.contract.checks().enumerate().take_while(|_| round.failed_setup.is_none())
-    {
-        if index > 0 {
-            round.removed.extend(site.check_out(commit)?.removed);
+fn settle(row: Row, Trial { run, findings }: &Trial) -> Row {
+    let status = match findings.iter().any(|finding| finding.effect.is_defect()) {
+        true => Status::Fail,
+        false if run.passed => Status::Pass,
+        false => Status::Unknown,
+    };
+    let tests = run.tests.as_ref().map(|tests| format!("; {} of {} tests passed", tests.passed, tests.discovered));
+    let reason = format!("{}{}", run.exit, tests.unwrap_or_default());
+    Row { status, reason, evidence: vec![Evidence::observed_check(&run.id)], ..row }
+}
+
+fn run_round(bench: &Bench, commit: &Oid, logs: &Path, run: impl Fn(&Job) -> Result<Trial>) -> Result<Round> {
+    let mut round = Round::default();
+    for (name, is_held_out) in [(CHECK_SITE, false), (HELD_OUT_SITE, true)] {
+        let numbered = (1..).zip(bench.bar.contract.all_checks());
+        let checks: Vec<_> = numbered.filter(|(_, (criterion, _))| criterion.is_held_out() == is_held_out).collect();
+        if checks.is_empty() || round.failed_setup.is_some() {
+            continue;
         }
-        announce(criterion);
-        let log = logs.join(format!("check-{}-{}.log", index + 1, slug(&criterion.id)));
-        round.runs.push(run_check(bench, &site, commit, criterion, check, &log)?);
+        let site = bench.workspace.site(name, Tenant::Checks)?;
+        let logs = if is_held_out { logs.join(name) } else { logs.to_owned() };
+        round.empty_submodules = site.check_out(commit)?.empty_submodules;
+        round.failed_setup = environment::set_up(bench, &site, commit, &logs)?;
+        // What earlier commands made, and later ones did not get.
+        let mut removed = Vec::new();
+        for (at, (number, (criterion, check))) in checks.into_iter().enumerate().take_while(|_| round.failed_setup.is_none()) {
+            if at > 0 && !is_held_out {
+                removed.extend(site.check_out(commit)?.removed);
+            }
+            let log = logs.join(format!("check-{number}-{}.log", slug(&criterion.id)));
+            let trial = run(&Job { bench, site: &site, commit, id: &criterion.id, check, log: &log });
+            if is_held_out {
+                site.check_out(commit)?;
+            }
+            round.trials.push(blame_the_plan(trial?, &removed));
+        }
     }
     Ok(round)
 }
 
-fn run_check(
-    bench: &Bench,
-    site: &Site,
-    commit: &Oid,
-    criterion: &Criterion,
-    check: &Check,
-    log: &Path,
-) -> Result<CommandRun> {
-    let run = site.run(&criterion.id, &check.command, commit, log, bench.cancel)?;
-    Ok(with_excerpt(CommandRun { passed: run.exit == Exit::Code(check.expected_exit), ..run }))
-}
-
-fn failure(
-    bench: &Bench,
-    check: &Check,
-    run: &CommandRun,
-    on_base: Option<&CommandRun>,
-    round: &Round,
-) -> Finding {
-    let command = code_span(&check.command);
-    let finding = |effect, rule, message| {
-        Finding::new(Layer::Deterministic, effect, rule, &run.id, message).with_detail(&run.excerpt)
-    };
-    if let Exit::NotStarted(_) = run.exit {
-        return finding(Effect::Unavailable, "check-not-started", format!("{command} {}.", run.exit));
-    }
-    if let Some(denied) = environment::denied(run, on_base) {
-        return denied;
-    }
-    let base_lacks = |tool: &String| {
-        on_base.is_none_or(|base| environment::missing_tool(bench, base).as_ref() == Some(tool))
-    };
-    if let Some(tool) = environment::missing_tool(bench, run).filter(base_lacks) {
-        return environment::missing(&run.id, &tool).with_detail(&run.excerpt);
-    }
-    let how = match run.exit {
-        Exit::TimedOut => format!("timed out after {}", bench.bar.settings.limits.check_timeout),
-        _ if check.expected_exit != 0 => format!("{}, not {}", run.exit, check.expected_exit),
-        _ => run.exit.to_string(),
-    };
-    let history = match on_base.map(|base| base.passed) {
-        Some(true) => " It passed on the base, so this change broke it.",
-        Some(false) => " It failed on the base too, and still has to pass.",
-        None => "",
-    };
-    let mut finding = finding(Effect::Rejects, "check-failed", format!("{command} {how}.{history}"))
-        .with_action(format!("Fix the cause of this failure, then run {command} to confirm."));
-    finding.preexisting = on_base.is_some_and(|base| !base.passed);
-    if !run.excerpt.is_empty() {
-        // With no names of tests, the same complaint counts as the same failure. Timings differ in their digits.
-        finding.tests = vec![format!(
-            "{} {}",
-            run.id,
-            short_digest(run.excerpt.replace(|c: char| c.is_ascii_digit(), ""))
-        )];
-    }
-    let needed =
-        round.removed.iter().map(|path| path.to_string_lossy()).find(|path| check.command.contains(&**path));
-    if let Some(path) = needed {
+/// A command that names what an earlier one made fails through the contract's fault.
+fn blame_the_plan(mut trial: Trial, removed: &[PathBuf]) -> Trial {
+    let needed = removed.iter().map(|path| path.to_string_lossy()).find(|path| trial.run.command.contains(&**path));
+    if let Some((path, finding)) = needed.zip(trial.findings.iter_mut().find(|finding| finding.rule() == "check-failed")) {
         finding.owner = Owner::Plan;
         finding.message += &format!(
             " An earlier command made {}, but each starts from a clean checkout: the contract has to join the two with `&&`.",
             code_span(&path)
         );
     }
-    finding
+    trial
 }
 
 fn setup_finding(run: &CommandRun, baseline: &Baseline) -> Finding {

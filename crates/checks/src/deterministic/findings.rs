@@ -51,7 +51,7 @@ impl Wording<'_> {
     pub fn obstacle(&self, fault: &Fault) -> Option<Finding> {
         match fault {
             Fault::WrongTree(_) => Some(self.fault(fault)),
-            _ => Some(self.missing(&environment::missing_tool(self.job.bench, self.run)?)),
+            _ => Some(self.missing(&self.missing_tool()?)),
         }
     }
 
@@ -73,6 +73,15 @@ impl Wording<'_> {
 
     fn finding(&self, effect: Effect, rule: &str, message: String) -> Finding {
         Finding::new(Layer::Deterministic, effect, rule, &self.run.id, message)
+    }
+
+    /// Under `no_new_failures`, a test that lacks a tool or a permission is one more old failure.
+    fn has_old_failures(&self) -> bool {
+        self.job.check.no_new_failures && self.run.tests.as_ref().is_some_and(|tests| tests.executed > 0)
+    }
+
+    fn missing_tool(&self) -> Option<String> {
+        environment::missing_tool(self.job.bench, self.run).filter(|_| !self.has_old_failures())
     }
 
     fn missing(&self, tool: &str) -> Finding {
@@ -152,8 +161,11 @@ impl Wording<'_> {
         if let Exit::NotStarted(_) = run.exit {
             return self.finding(Effect::Unavailable, "check-not-started", format!("{command} {}.", run.exit));
         }
+        if let Some(denied) = environment::denied(run, self.on_base).filter(|_| !self.has_old_failures()) {
+            return denied;
+        }
         let base_lacks = |tool: &String| self.on_base.is_none_or(|base| environment::missing_tool(bench, base).as_ref() == Some(tool));
-        if let Some(tool) = environment::missing_tool(bench, run).filter(base_lacks).filter(|_| tests.is_empty()) {
+        if let Some(tool) = self.missing_tool().filter(base_lacks) {
             return self.missing(&tool);
         }
         let mut how = match run.exit {

@@ -3,7 +3,11 @@
 mod commands;
 pub mod counting;
 mod execution;
+mod findings;
 pub mod held_out;
+mod lineage;
+mod reconcile;
+mod trial;
 
 pub use commands::{CHECK_SITE, baseline, check};
 pub use execution::{Execution, Job, inventory_of};

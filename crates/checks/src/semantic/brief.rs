@@ -1,7 +1,7 @@
 //! The evaluator's prompt.
 
 use serde_json::{Value, json};
-use vouchsafe_core::{
+use vouchsafe_core::{contract::HELD_OUT, 
     command::CommandRun,
     review::Defect,
     scope::manifest_of_lockfile,
@@ -45,6 +45,11 @@ pub(super) fn write(
     let conventions =
         conventions.iter().map(|(path, text)| json!({"path": path, "text": clip(text, size / 24)}));
     let leads = checked.leads.iter().take(MAX_LEADS);
+    // What the evaluator reads may come back in a defect, and so reach the generator.
+    let told = |run: &CommandRun| match bar.contract.is_held_out(&run.id) {
+        true => CommandRun { command: HELD_OUT.into(), excerpt: String::new(), tests: None, ..run.clone() },
+        false => run.clone(),
+    };
     let mut values = json!({
         "title": bar.contract.title,
         "objective": bar.contract.objective,
@@ -52,7 +57,7 @@ pub(super) fn write(
         "rubrics": bar.rubrics,
         "guides": bar.guides,
         "conventions": conventions.collect::<Vec<_>>(),
-        "checks": checked.commands.iter().map(check).collect::<Vec<_>>(),
+        "checks": checked.commands.iter().map(|run| check(&told(run))).collect::<Vec<_>>(),
         "leads": leads.map(|lead| one_line(&format!("{}:{}: {}", lead.path, lead.line, lead.text), 300)).collect::<Vec<_>>(),
         "rows": items.iter().map(|item| row(item, &hearing.open)).collect::<Vec<_>>(),
         "problems": problems,

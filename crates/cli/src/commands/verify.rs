@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use vouchsafe_core::id::Oid;
+use vouchsafe_checks::deterministic::held_out;
+use vouchsafe_core::{contract::Contract, id::Oid};
 use vouchsafe_formats::text::MAX_BYTES;
 use vouchsafe_host::{
     files,
@@ -87,7 +88,7 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
             source
         }
     };
-    let head = if args.head.is_some() { tip } else { working_commit(&desk, &tip, &bar_files)? };
+    let head = if args.head.is_some() { tip } else { working_commit(&desk, &source.contract, &tip, &bar_files)? };
     let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
     let mut order = desk.order(source, &base, Some(head))?;
     order.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
@@ -114,7 +115,7 @@ fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
 }
 
 /// The working tree as a commit on HEAD, without uncommitted changes to the contract and the config.
-fn working_commit(desk: &Desk, head: &Oid, bar_files: &[PathBuf]) -> Result<Oid> {
+fn working_commit(desk: &Desk, contract: &Contract, head: &Oid, bar_files: &[PathBuf]) -> Result<Oid> {
     let repo = &desk.repo;
     let copied: Vec<_> = desk
         .config
@@ -123,6 +124,7 @@ fn working_commit(desk: &Desk, head: &Oid, bar_files: &[PathBuf]) -> Result<Oid>
         .copy
         .iter()
         .map(|path| PathBuf::from(path.trim_start_matches("./")))
+        .chain(held_out::in_checkout(contract, repo)?)
         .collect();
     let tree = repo.working_tree(&copied)?;
     let is_bar = |path: &Path| path.starts_with(".vouchsafe") || bar_files.iter().any(|file| file == path);
