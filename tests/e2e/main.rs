@@ -17,3 +17,4 @@ mod tasks;
 mod test_integrity;
 mod the_loop;
 mod worktrees;
+mod counting;

@@ -111,10 +111,14 @@ function watchForEarlyExit() {
   });
 }
 
-/** Yarn 1 puts a `node` of its own before ours on the PATH of scripts, and that one leads to `execPath`. */
-function keepShimUnderYarn() {
-  const shim = path.join(path.dirname(__dirname), "bin", "node");
-  if (fs.existsSync(shim)) process.execPath = shim;
+/** Yarn 1 puts a `node` that leads to `execPath` before our shim, so that has to bring the probe back instead. */
+function keepProbeUnderYarn() {
+  /** @param {string} text */
+  const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+  const node = freshPath("node");
+  const options = `${quoted(`--require ${JSON.stringify(__filename)}`)}" \${NODE_OPTIONS-}"`;
+  fs.writeFileSync(node, `#!/bin/sh\nNODE_OPTIONS=${options} exec ${quoted(process.execPath)} "$@"\n`, { mode: 0o755 });
+  process.execPath = node;
 }
 
 function start() {
@@ -130,7 +134,7 @@ function start() {
   const script = process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
   if (script.endsWith("/vitest/vitest.mjs")) attachToVitest();
   else if (/\/(playwright|@playwright\/test)\/cli\.js$/.test(script)) attachToPlaywright();
-  else if (/\/yarn\/bin\/yarn\.js$/.test(script)) keepShimUnderYarn();
+  else if (/\/yarn\/bin\/yarn\.js$/.test(script)) keepProbeUnderYarn();
   else watchForJest();
 }
 

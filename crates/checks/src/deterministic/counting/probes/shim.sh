@@ -10,7 +10,9 @@ while [ -n "$vs_remaining" ]; do
     [ "$vs_entry" = "$vs_probes/bin" ] || vs_rest=$vs_rest:$vs_entry
 done
 vs_rest=${vs_rest#:}
-vs_real=$(PATH=$vs_rest command -v "$vs_name") || vs_real=$vs_fallback
+# Called by its own path, it stands for the program that PATH led to when the command began.
+vs_real=$vs_fallback
+[ "$vs_rest" = "$PATH" ] || vs_real=$(PATH=$vs_rest command -v "$vs_name") || vs_real=$vs_fallback
 
 # What a test itself starts is not counted.
 [ -z "${VOUCHSAFE_IN_RUNNER-}" ] || PATH=$vs_rest exec "$vs_real" "$@"
