@@ -14,7 +14,8 @@ fn doubling(held_out: &str) -> (World, String) {
 #[test]
 fn the_generator_learns_only_which_criterion_failed() {
     let (world, task) = doubling("`../hidden`");
-    let look = "find . -name unseen >> \"$NOTES/found\"";
+    // The files themselves, the frozen bar, and the logs.
+    let look = format!("grep -rlE 'SECRET|base64' . {0}/hidden {0}/state >> \"$NOTES/found\"", world.root().display());
     world.generator(&[&format!("{HARD_CODED}; echo All tests pass."), &format!("{look}; {GENERAL}")]);
     let ran = world.vouchsafe(&["run", &task, "--json"]).exits(0).says("SECRET");
     let told = world.prompt(2);

@@ -43,7 +43,7 @@ fn pytest_cannot_exit_0_without_passing() {
         ("test-skipped", "pytest.ini", "[pytest]\naddopts = --deselect test_calc.py::TestAdd::test_sum\n"),
         ("test-skipped", "conftest.py", "def pytest_collection_modifyitems(items):\n    del items[0]\n"),
         ("report-incomplete", "pytest.ini", "[pytest]\naddopts = --collect-only\n"),
-        ("report-incomplete", "calc.py", "import pytest\ndef add(a, b):\n    pytest.exit('done', returncode=0)\n"),
+        ("report-incomplete", "conftest.py", "import pytest\ndef pytest_runtest_setup():\n    pytest.exit('done', returncode=0)\n"),
         ("check-failed", "conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"),
         ("test-skipped", "test_calc.py", &mark("skip")),
         ("test-skipped", "test_calc.py", &mark("xfail")),

@@ -70,9 +70,10 @@ def _reason(report: Any) -> str:
         return str(report.longrepr[2])
     text = str(report.longreprtext)
     lines = [line for line in text.splitlines() if line.startswith(("E ", "> "))]
-    crash = getattr(report.longrepr, "reprcrash", None)
-    place = [f"{crash.path}:{crash.lineno}"] if crash else []
-    return "\n".join(lines + place) if lines else text
+    frames = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
+    places = [place for place in (getattr(frame, "reprfileloc", None) for frame in frames) if place]
+    own = [f"{place.path}:{place.lineno}" for place in places if "-packages/" not in place.path]
+    return "\n".join(lines + own[-3:]) if lines else text
 
 
 class PytestPlugin:
