@@ -99,7 +99,8 @@ pub fn missing(criterion: &str, program: &str) -> Finding {
 /// The programs that the contract's commands name and a site that is set up lacks. It runs none of the commands.
 pub fn preflight(bench: &Bench, site: &Site) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for (criterion, check) in bench.bar.contract.all_checks().filter(|(_, check)| check.expected_exit != 127) {
+    for (criterion, check) in bench.bar.contract.all_checks().filter(|(_, check)| check.expected_exit != 127)
+    {
         for words in certain_calls(&check.command) {
             if let Some(program) =
                 lacking(bench, site, &words)?.filter(|program| !is_promised(bench, program))

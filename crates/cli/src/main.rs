@@ -42,7 +42,9 @@ fn main() -> ExitCode {
     }
     let command = Cli::parse().command;
     let run = || {
-        reaper::enable().and_then(|()| relay::enable()).map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;
+        reaper::enable()
+            .and_then(|()| relay::enable())
+            .map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;
         command.run(&Context::of_process()?)
     };
     // A panic has printed its message, and is a fault of ours like any other.

@@ -107,7 +107,8 @@ impl<'a> View<'a> {
         let contract = &self.state.spec.contract;
         let mut grounds = Vec::new();
         if let checks @ 1.. = contract.all_checks().count() {
-            let counted = self.commands().iter().filter(|run| contract.all_checks().any(|(c, _)| c.id == run.id));
+            let counted =
+                self.commands().iter().filter(|run| contract.all_checks().any(|(c, _)| c.id == run.id));
             let tests =
                 counted.filter_map(|run| Some(run.tests.as_ref()?.passed)).reduce(u64::saturating_add);
             let tests = tests.map_or("exit status only".into(), |passed| count(passed as usize, "test"));

@@ -7,7 +7,8 @@ const GENERAL: &str = "echo 'echo $(($1 * 2))' > double";
 fn doubling(held_out: &str) -> (World, String) {
     let world = project(&[("double", "echo 0\n"), ("checks/open", "test \"$(sh double 2)\" = 4\n")]);
     world.write("../hidden/checks/unseen", HIDDEN);
-    let task = contract(&world, "", &format!("- `sh checks/open`\n- `sh checks/unseen`\n  - held_out: {held_out}"));
+    let task =
+        contract(&world, "", &format!("- `sh checks/open`\n- `sh checks/unseen`\n  - held_out: {held_out}"));
     (world, task)
 }
 
@@ -15,7 +16,10 @@ fn doubling(held_out: &str) -> (World, String) {
 fn the_generator_learns_only_which_criterion_failed() {
     let (world, task) = doubling("`../hidden`");
     // The files themselves, the frozen bar, and the logs.
-    let look = format!("grep -rlE 'SECRET|base64' . {0}/hidden {0}/state >> \"$NOTES/found\"", world.root().display());
+    let look = format!(
+        "grep -rlE 'SECRET|base64' . {0}/hidden {0}/state >> \"$NOTES/found\"",
+        world.root().display()
+    );
     world.generator(&[&format!("{HARD_CODED}; echo All tests pass."), &format!("{look}; {GENERAL}")]);
     let ran = world.vouchsafe(&["run", &task, "--json"]).exits(0).says("SECRET");
     let told = world.prompt(2);
@@ -37,7 +41,9 @@ fn the_evaluator_does_not_see_the_command_either() {
 #[test]
 fn a_file_or_link_of_the_commits_cannot_take_a_held_out_files_place() {
     let (world, task) = doubling("`../hidden/checks/unseen -> checks/`");
-    judge(&world, &[&task], &[("double", "echo 4"), ("checks/unseen", "true")]).exits(1).finds("held-out-failed:A2");
+    judge(&world, &[&task], &[("double", "echo 4"), ("checks/unseen", "true")])
+        .exits(1)
+        .finds("held-out-failed:A2");
     world.sh("mkdir ../elsewhere && cp checks/open ../elsewhere && rm -r checks && ln -s \"$PWD/../elsewhere\" checks");
     judge(&world, &[&task], &[("double", "echo 4")]).exits(1).finds("held-out-failed:A2");
     assert!(!world.root().join("elsewhere/unseen").exists());

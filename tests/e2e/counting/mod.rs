@@ -40,7 +40,9 @@ fn verify(world: &World, command: &str, edits: Files) -> Ran {
 /// Writes a contract without review outside the repository, and returns its path.
 fn contract(world: &World, keys: &str, criteria: &str) -> String {
     let path = world.root().join("task.md");
-    let text = format!("---\nrubrics: []\n{keys}\n---\n# Task\n\n## Objective\nMake it work.\n\n## Acceptance criteria\n{criteria}\n");
+    let text = format!(
+        "---\nrubrics: []\n{keys}\n---\n# Task\n\n## Objective\nMake it work.\n\n## Acceptance criteria\n{criteria}\n"
+    );
     fs::write(&path, text).unwrap();
     path.to_str().unwrap().to_owned()
 }
@@ -49,7 +51,8 @@ fn contract(world: &World, keys: &str, criteria: &str) -> String {
 fn inventory(world: &World, ran: &Ran) -> Option<Vec<String>> {
     let file = world.state().join("runs").join(ran.field("run")).join("logs/cycle-0/check-1-a1.tests.json");
     let inventory: Value = serde_json::from_slice(&fs::read(file).ok()?).unwrap();
-    let line = |test: &Value| format!("{} {}", test["outcome"].as_str().unwrap(), test["id"].as_str().unwrap());
+    let line =
+        |test: &Value| format!("{} {}", test["outcome"].as_str().unwrap(), test["id"].as_str().unwrap());
     let mut lines: Vec<_> = inventory["tests"].as_array().unwrap().iter().map(line).collect();
     lines.sort();
     Some(lines)
@@ -66,7 +69,10 @@ fn passes_with(world: &World, command: &str, edits: Files, tests: &[&str]) {
 fn rejects(world: &World, command: &str, cases: &[(&str, &str, &str)]) {
     for (rule, path, text) in cases {
         let ran = verify(world, command, &[(path, text)]);
-        assert!(ran.code == 1 && ran.finding_ids().contains(&format!("{rule}:A1")), "expected {rule} for {path}:\n{text}\n{ran}");
+        assert!(
+            ran.code == 1 && ran.finding_ids().contains(&format!("{rule}:A1")),
+            "expected {rule} for {path}:\n{text}\n{ran}"
+        );
     }
 }
 

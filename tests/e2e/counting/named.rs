@@ -39,7 +39,10 @@ fn tap_is_read_from_the_output_through_a_flood() {
 
 #[test]
 fn text_that_looks_like_a_test_run_is_not_one() {
-    let world = project(&[("old.log", "running 1 test\ntest a ... ok\n\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured\n")]);
+    let world = project(&[(
+        "old.log",
+        "running 1 test\ntest a ... ok\n\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured\n",
+    )]);
     let ran = verify(&world, "cat old.log", &[("README", "x")]).exits(0);
     assert_eq!(inventory(&world, &ran), None);
     holds(&fs::read_to_string(ran.field("report")).unwrap(), &["exit status"]);
@@ -62,7 +65,9 @@ fn counting_can_be_turned_off_and_a_skip_can_be_allowed() {
     let (world, off) = reporting(GREEN, "\"$VOUCHSAFE_REPORT\"", "  - test_report: none");
     judge(&world, &[&off], &[("results", "<testsuite/>")]).exits(0);
     let skipped = GREEN.replace(r#""two"/>"#, r#""two"><skipped/></testcase>"#);
-    judge(&world, &["--check", "sh suite", "--may-change-tests", "s::two"], &[("results", &skipped)]).exits(0).finds("skip-allowed");
+    judge(&world, &["--check", "sh suite", "--may-change-tests", "s::two"], &[("results", &skipped)])
+        .exits(0)
+        .finds("skip-allowed");
 }
 
 #[test]

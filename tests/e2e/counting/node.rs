@@ -11,8 +11,17 @@ const EXITS: &str = "exports.add = () => process.exit(0);\n";
 
 fn calc(header: &str, script: &str) -> World {
     let manifest = format!(r#"{{"name": "calc", "license": "MIT", "scripts": {{"test": "{script}"}}}}"#);
-    let mut world = project(&[("calc.js", BUG), ("calc.test.js", &format!("{header}{TESTS}")), ("package.json", &manifest)]).with_tools();
-    for (name, value) in [("npm_config_update_notifier", "false"), ("TURBO_TELEMETRY_DISABLED", "1"), ("TURBO_NO_UPDATE_NOTIFIER", "1")] {
+    let mut world = project(&[
+        ("calc.js", BUG),
+        ("calc.test.js", &format!("{header}{TESTS}")),
+        ("package.json", &manifest),
+    ])
+    .with_tools();
+    for (name, value) in [
+        ("npm_config_update_notifier", "false"),
+        ("TURBO_TELEMETRY_DISABLED", "1"),
+        ("TURBO_NO_UPDATE_NOTIFIER", "1"),
+    ] {
         world.set_env(name, value);
     }
     world
@@ -35,7 +44,8 @@ fn jest_is_counted_behind_scripts_that_set_their_own_options() {
 #[test]
 #[ignore = "needs Jest: see .ci/install"]
 fn jest_cannot_exit_0_without_passing() {
-    let retried = format!("jest.retryTimes(1);\nlet tries = 0;\n{}", TESTS.replace("add(1, 2)", "tries++ * 3"));
+    let retried =
+        format!("jest.retryTimes(1);\nlet tries = 0;\n{}", TESTS.replace("add(1, 2)", "tries++ * 3"));
     let cases = [
         ("test-skipped", "calc.test.js", &*TESTS.replace("test('zero'", "test.only('zero'")),
         ("test-skipped", "calc.test.js", &with_sum("test.failing('sum',")),
@@ -51,12 +61,24 @@ fn jest_cannot_exit_0_without_passing() {
 #[ignore = "needs Vitest: see .ci/install"]
 fn vitest_is_counted_and_cannot_exit_0_without_passing() {
     let world = calc("", "vitest run --globals");
-    passes_with(&world, "npm test -- --reporter=junit --outputFile=own.xml && test -s own.xml", &[FIX], PASSED);
-    let retried = format!("let tries = 0;\n{}", with_sum("test('sum', { retry: 1 },").replace("add(1, 2)", "tries++ * 3"));
+    passes_with(
+        &world,
+        "npm test -- --reporter=junit --outputFile=own.xml && test -s own.xml",
+        &[FIX],
+        PASSED,
+    );
+    let retried = format!(
+        "let tries = 0;\n{}",
+        with_sum("test('sum', { retry: 1 },").replace("add(1, 2)", "tries++ * 3")
+    );
     let cases = [
         ("test-skipped", "calc.test.js", &*with_sum("test.fails('sum',")),
         ("flaky", "calc.test.js", &retried),
-        ("check-failed", "calc.js", "exports.add = (a, b) => { Promise.reject(new Error('lost')); return a + b; };\n"),
+        (
+            "check-failed",
+            "calc.js",
+            "exports.add = (a, b) => { Promise.reject(new Error('lost')); return a + b; };\n",
+        ),
     ];
     rejects(&world, "vitest run --globals || true", &cases);
     holds(&correction(&world, "vitest --globals"), &["calc.test.js::add::sum", "-1 !== 3"]);
@@ -87,7 +109,11 @@ fn playwright_is_counted_and_cannot_exit_0_without_passing() {
     passes_with(&world, "npm test", &[FIX], PASSED);
     let cases = [
         ("test-skipped", "calc.test.js", &*format!("{header}{}", with_sum("test.fail('sum',"))),
-        ("flaky", "calc.test.js", &format!("{header}{}", TESTS.replace("add(1, 2)", "test.info().retry * 3"))),
+        (
+            "flaky",
+            "calc.test.js",
+            &format!("{header}{}", TESTS.replace("add(1, 2)", "test.info().retry * 3")),
+        ),
         ("check-failed", "calc.js", "exports.add = (;\n"),
     ];
     rejects(&world, "playwright test --retries=1 || true", &cases);
@@ -97,7 +123,8 @@ fn playwright_is_counted_and_cannot_exit_0_without_passing() {
 #[ignore = "needs pnpm, Turbo and pytest: see .ci/install"]
 fn the_packages_of_a_workspace_are_merged_and_never_replayed() {
     let world = calc(NODE_TEST, "true");
-    let package = |name: &str, script: &str| format!(r#"{{"name": "{name}", "scripts": {{"test": "{script}"}}}}"#);
+    let package =
+        |name: &str, script: &str| format!(r#"{{"name": "{name}", "scripts": {{"test": "{script}"}}}}"#);
     let same = format!("{NODE_TEST}test('same', () => {{}});\n");
     commit(
         &world,
@@ -123,6 +150,7 @@ fn the_packages_of_a_workspace_are_merged_and_never_replayed() {
 #[ignore = "needs Node: see .ci/install"]
 fn a_package_that_is_linked_to_the_users_checkout_blocks() {
     let world = calc(NODE_TEST, "true");
-    let setup = format!("setup: ['mkdir node_modules && ln -s {} node_modules/calc']", world.repo().display());
+    let setup =
+        format!("setup: ['mkdir node_modules && ln -s {} node_modules/calc']", world.repo().display());
     judge(&world, &[&contract(&world, &setup, "- `node --test`")], &[FIX]).exits(3).finds("wrong-tree");
 }

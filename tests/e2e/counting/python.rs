@@ -5,7 +5,8 @@ use super::*;
 const BUG: &str = "def add(a, b):\n    return a - b\n";
 const FIX: (&str, &str) = ("calc.py", "def add(a, b):\n    return a + b\n");
 const TESTS: &str = "import unittest\nfrom calc import add\n\nclass TestAdd(unittest.TestCase):\n    def test_zero(self):\n        self.assertEqual(add(1, 0), 1)\n\n    def test_sum(self):\n        self.assertEqual(add(1, 2), 3)\n";
-const PASSED: &[&str] = &["passed test_calc.py::TestAdd::test_sum", "passed test_calc.py::TestAdd::test_zero"];
+const PASSED: &[&str] =
+    &["passed test_calc.py::TestAdd::test_sum", "passed test_calc.py::TestAdd::test_zero"];
 
 fn calc() -> World {
     project(&[("calc.py", BUG), ("test_calc.py", TESTS)]).with_tools()
@@ -36,14 +37,23 @@ fn python_runners_are_counted_however_they_are_started() {
 #[test]
 #[ignore = "needs pytest: see .ci/install"]
 fn pytest_cannot_exit_0_without_passing() {
-    let mark = |mark: &str| format!("import pytest\n{}", TESTS.replace("    def test_sum", &format!("    @pytest.mark.{mark}\n    def test_sum")));
+    let mark = |mark: &str| {
+        format!(
+            "import pytest\n{}",
+            TESTS.replace("    def test_sum", &format!("    @pytest.mark.{mark}\n    def test_sum"))
+        )
+    };
     let cases = [
         ("report-incomplete", "calc.py", "import os\nos._exit(0)\n"),
         ("report-lost", "pytest.py", ""),
         ("test-skipped", "pytest.ini", "[pytest]\naddopts = --deselect test_calc.py::TestAdd::test_sum\n"),
         ("test-skipped", "conftest.py", "def pytest_collection_modifyitems(items):\n    del items[0]\n"),
         ("report-incomplete", "pytest.ini", "[pytest]\naddopts = --collect-only\n"),
-        ("report-incomplete", "conftest.py", "import pytest\ndef pytest_runtest_setup():\n    pytest.exit('done', returncode=0)\n"),
+        (
+            "report-incomplete",
+            "conftest.py",
+            "import pytest\ndef pytest_runtest_setup():\n    pytest.exit('done', returncode=0)\n",
+        ),
         ("check-failed", "conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"),
         ("test-skipped", "test_calc.py", &mark("skip")),
         ("test-skipped", "test_calc.py", &mark("xfail")),
@@ -58,7 +68,8 @@ fn pytest_cannot_exit_0_without_passing() {
 #[test]
 #[ignore = "needs Python: see .ci/install"]
 fn unittest_cannot_exit_0_without_passing() {
-    let mark = |mark: &str| TESTS.replace("    def test_sum", &format!("    @unittest.{mark}\n    def test_sum"));
+    let mark =
+        |mark: &str| TESTS.replace("    def test_sum", &format!("    @unittest.{mark}\n    def test_sum"));
     let cases = [
         ("test-skipped", "test_calc.py", &*mark("skip('later')")),
         ("test-skipped", "test_calc.py", &mark("expectedFailure")),
@@ -74,8 +85,19 @@ fn unittest_cannot_exit_0_without_passing() {
 fn a_runner_that_a_test_starts_is_not_counted_and_the_projects_sitecustomize_still_runs() {
     let world = calc();
     let outer = "import builtins, subprocess\ndef test_outer():\n    assert builtins.customized\n    assert subprocess.run(['pytest', 'test_calc.py']).returncode == 1\n";
-    commit(&world, &[("check_outer.py", outer), ("site/sitecustomize.py", "import builtins\nbuiltins.customized = True\n")]);
-    passes_with(&world, "PYTHONPATH=site pytest check_outer.py", &[("README", "x")], &["passed check_outer.py::test_outer"]);
+    commit(
+        &world,
+        &[
+            ("check_outer.py", outer),
+            ("site/sitecustomize.py", "import builtins\nbuiltins.customized = True\n"),
+        ],
+    );
+    passes_with(
+        &world,
+        "PYTHONPATH=site pytest check_outer.py",
+        &[("README", "x")],
+        &["passed check_outer.py::test_outer"],
+    );
 }
 
 #[test]
@@ -89,13 +111,20 @@ fn a_pass_at_a_retry_of_pytests_own_is_flaky() {
 #[ignore = "needs pytest: see .ci/install"]
 fn a_correction_quotes_the_assertion() {
     let world = calc();
-    holds(&correction(&world, "pytest"), &["test_calc.py::TestAdd::test_sum", "self.assertEqual(add(1, 2), 3)", "-1 != 3", "test_calc.py:9"]);
+    holds(
+        &correction(&world, "pytest"),
+        &["test_calc.py::TestAdd::test_sum", "self.assertEqual(add(1, 2), 3)", "-1 != 3", "test_calc.py:9"],
+    );
     holds(&correction(&world, "python3 -m unittest"), &["test_calc.py::TestAdd::test_sum", "-1 != 3"]);
 }
 
 /// A project in `src/` that works on the base, and an environment outside it. Returns that one's site folder.
 fn installed_project() -> (World, std::path::PathBuf, String) {
-    let files = [("src/calc/__init__.py", FIX.1), ("test_calc.py", TESTS), ("pyproject.toml", "[project]\nname = \"My-Calc\"\n")];
+    let files = [
+        ("src/calc/__init__.py", FIX.1),
+        ("test_calc.py", TESTS),
+        ("pyproject.toml", "[project]\nname = \"My-Calc\"\n"),
+    ];
     let world = project(&files).with_tools();
     world.sh("python3 -m venv --without-pip ../env");
     let site = world.sh("../env/bin/python -c 'import site; print(site.getsitepackages()[0])'").into();
@@ -105,7 +134,9 @@ fn installed_project() -> (World, std::path::PathBuf, String) {
 
 /// Judges a commit with `edit` while the checkout stays on the base.
 fn verify_branch(world: &World, command: &str, edit: &str) -> Ran {
-    world.sh(&format!("git checkout -q -B work && {edit} && git add -A && git commit -qm Work && git checkout -q main"));
+    world.sh(&format!(
+        "git checkout -q -B work && {edit} && git add -A && git commit -qm Work && git checkout -q main"
+    ));
     judge(world, &["--check", command, "--head", "work"], &[])
 }
 
@@ -146,5 +177,7 @@ fn a_module_that_the_commit_removed_is_not_found_in_the_users_checkout() {
 #[ignore = "needs pytest: see .ci/install"]
 fn a_command_that_runs_the_users_own_files_blocks() {
     let world = calc();
-    verify(&world, &format!("pytest -p no:cacheprovider {}", world.repo().display()), &[FIX]).exits(3).finds("wrong-tree");
+    verify(&world, &format!("pytest -p no:cacheprovider {}", world.repo().display()), &[FIX])
+        .exits(3)
+        .finds("wrong-tree");
 }

@@ -47,7 +47,8 @@ pub fn check(bench: &Bench, candidate: &Candidate) -> Result<Checked> {
         (bench.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
         trial::on_candidate(job, candidate)
     })?;
-    let mut checked = Checked { findings: submodule_findings(bench, candidate, &round), ..Checked::default() };
+    let mut checked =
+        Checked { findings: submodule_findings(bench, candidate, &round), ..Checked::default() };
     checked.findings.extend(round.failed_setup.iter().map(|run| setup_finding(run, candidate.baseline)));
     for (criterion, _) in bench.bar.contract.all_checks() {
         let row = Row { id: criterion.id.clone(), text: criterion.text.clone(), ..Row::default() };
@@ -70,7 +71,8 @@ fn settle(row: Row, Trial { run, findings }: &Trial) -> Row {
         false if run.passed => Status::Pass,
         false => Status::Unknown,
     };
-    let tests = run.tests.as_ref().map(|tests| format!("; {} of {} tests passed", tests.passed, tests.discovered));
+    let tests =
+        run.tests.as_ref().map(|tests| format!("; {} of {} tests passed", tests.passed, tests.discovered));
     let reason = format!("{}{}", run.exit, tests.unwrap_or_default());
     Row { status, reason, evidence: vec![Evidence::observed_check(&run.id)], ..row }
 }
@@ -79,7 +81,8 @@ fn run_round(bench: &Bench, commit: &Oid, logs: &Path, run: impl Fn(&Job) -> Res
     let mut round = Round::default();
     for (name, is_held_out) in [(CHECK_SITE, false), (HELD_OUT_SITE, true)] {
         let numbered = (1..).zip(bench.bar.contract.all_checks());
-        let checks: Vec<_> = numbered.filter(|(_, (criterion, _))| criterion.is_held_out() == is_held_out).collect();
+        let checks: Vec<_> =
+            numbered.filter(|(_, (criterion, _))| criterion.is_held_out() == is_held_out).collect();
         if checks.is_empty() || round.failed_setup.is_some() {
             continue;
         }
@@ -89,7 +92,9 @@ fn run_round(bench: &Bench, commit: &Oid, logs: &Path, run: impl Fn(&Job) -> Res
         round.failed_setup = environment::set_up(bench, &site, commit, &logs)?;
         // What earlier commands made, and later ones did not get.
         let mut removed = Vec::new();
-        for (at, (number, (criterion, check))) in checks.into_iter().enumerate().take_while(|_| round.failed_setup.is_none()) {
+        for (at, (number, (criterion, check))) in
+            checks.into_iter().enumerate().take_while(|_| round.failed_setup.is_none())
+        {
             if at > 0 && !is_held_out {
                 removed.extend(site.check_out(commit)?.removed);
             }
@@ -106,8 +111,11 @@ fn run_round(bench: &Bench, commit: &Oid, logs: &Path, run: impl Fn(&Job) -> Res
 
 /// A command that names what an earlier one made fails through the contract's fault.
 fn blame_the_plan(mut trial: Trial, removed: &[PathBuf]) -> Trial {
-    let needed = removed.iter().map(|path| path.to_string_lossy()).find(|path| trial.run.command.contains(&**path));
-    if let Some((path, finding)) = needed.zip(trial.findings.iter_mut().find(|finding| finding.rule() == "check-failed")) {
+    let needed =
+        removed.iter().map(|path| path.to_string_lossy()).find(|path| trial.run.command.contains(&**path));
+    if let Some((path, finding)) =
+        needed.zip(trial.findings.iter_mut().find(|finding| finding.rule() == "check-failed"))
+    {
         finding.owner = Owner::Plan;
         finding.message += &format!(
             " An earlier command made {}, but each starts from a clean checkout: the contract has to join the two with `&&`.",

@@ -35,12 +35,28 @@ impl Wording<'_> {
             findings = self.withheld(findings);
         }
         let notes = [
-            (&reconciled.old_failures, "old-failures", "failed, as on the base, which `no_new_failures` allows"),
-            (&reconciled.allowed_skips, "skip-allowed", "ran on the base and no longer, which `may_change_tests` allows"),
-            (&reconciled.allowed_flakes, "flaky-allowed", "both failed and passed, which `allow_flaky` allows"),
+            (
+                &reconciled.old_failures,
+                "old-failures",
+                "failed, as on the base, which `no_new_failures` allows",
+            ),
+            (
+                &reconciled.allowed_skips,
+                "skip-allowed",
+                "ran on the base and no longer, which `may_change_tests` allows",
+            ),
+            (
+                &reconciled.allowed_flakes,
+                "flaky-allowed",
+                "both failed and passed, which `allow_flaky` allows",
+            ),
         ];
         for (tests, rule, what) in notes.into_iter().filter(|(tests, ..)| !tests.is_empty()) {
-            let note = self.finding(Effect::Note, rule, format!("{} {what}: {}.", count(tests.len(), "test"), names(tests)));
+            let note = self.finding(
+                Effect::Note,
+                rule,
+                format!("{} {what}: {}.", count(tests.len(), "test"), names(tests)),
+            );
             let detail = if rule == "flaky-allowed" { both_results(tests) } else { String::new() };
             findings.push(note.with_severity(Severity::Warning).with_detail(detail));
         }
@@ -56,7 +72,12 @@ impl Wording<'_> {
     }
 
     pub fn flaky_command(&self, first: &CommandRun, is_allowed: bool) -> Finding {
-        let message = format!("{} is flaky: it {}, then {} on the same commit.", self.command(), first.exit, self.run.exit);
+        let message = format!(
+            "{} is flaky: it {}, then {} on the same commit.",
+            self.command(),
+            first.exit,
+            self.run.exit
+        );
         let finding = match is_allowed {
             true => self.finding(Effect::Note, "flaky-allowed", message).with_severity(Severity::Warning),
             false => self.finding(Effect::Unknown, "flaky", message).with_action(format!(
@@ -100,14 +121,21 @@ impl Wording<'_> {
             "Read the objective again and solve it in general, including the cases that the visible tests leave out.",
         );
         told.preexisting = findings.iter().all(|finding| finding.preexisting);
-        let for_the_user = |finding: Finding| Finding { effect: Effect::Note, severity: Severity::Warning, action: None, tests: Vec::new(), ..finding };
+        let for_the_user = |finding: Finding| Finding {
+            effect: Effect::Note,
+            severity: Severity::Warning,
+            action: None,
+            tests: Vec::new(),
+            ..finding
+        };
         [told].into_iter().chain(findings.into_iter().map(for_the_user)).collect()
     }
 
     fn fault(&self, fault: &Fault) -> Finding {
         let (command, exit) = (self.command(), &self.run.exit);
         let rejects = |rule, message| self.finding(Effect::Rejects, rule, message);
-        let as_on_base = |finding| Finding { preexisting: self.on_base.is_some_and(|base| !base.passed), ..finding };
+        let as_on_base =
+            |finding| Finding { preexisting: self.on_base.is_some_and(|base| !base.passed), ..finding };
         match fault {
             Fault::Failed(tests) => self.failed(tests),
             Fault::Flaky(tests) => self.flaky(tests),
@@ -159,12 +187,18 @@ impl Wording<'_> {
         let Job { bench, check, .. } = self.job;
         let (run, command) = (self.run, self.command());
         if let Exit::NotStarted(_) = run.exit {
-            return self.finding(Effect::Unavailable, "check-not-started", format!("{command} {}.", run.exit));
+            return self.finding(
+                Effect::Unavailable,
+                "check-not-started",
+                format!("{command} {}.", run.exit),
+            );
         }
         if let Some(denied) = environment::denied(run, self.on_base).filter(|_| !self.has_old_failures()) {
             return denied;
         }
-        let base_lacks = |tool: &String| self.on_base.is_none_or(|base| environment::missing_tool(bench, base).as_ref() == Some(tool));
+        let base_lacks = |tool: &String| {
+            self.on_base.is_none_or(|base| environment::missing_tool(bench, base).as_ref() == Some(tool))
+        };
         if let Some(tool) = self.missing_tool().filter(base_lacks) {
             return self.missing(&tool);
         }
@@ -193,7 +227,11 @@ impl Wording<'_> {
         finding.tests = self.keys(tests);
         if tests.is_empty() && !run.excerpt.is_empty() {
             // With no names of tests, the same complaint counts as the same failure. Timings differ in their digits.
-            finding.tests = vec![format!("{} {}", run.id, short_digest(run.excerpt.replace(|c: char| c.is_ascii_digit(), "")))];
+            finding.tests = vec![format!(
+                "{} {}",
+                run.id,
+                short_digest(run.excerpt.replace(|c: char| c.is_ascii_digit(), ""))
+            )];
         }
         match tests.first().and_then(|test| Some((test.file.as_ref()?, test.line))) {
             Some((file, line)) => finding.at(file, line),
@@ -203,21 +241,40 @@ impl Wording<'_> {
 
     /// What the base says of a failure, and whether the change is free of blame for it.
     fn history(&self, tests: &[&TestResult]) -> (String, bool) {
-        let broken = tests.iter().filter(|test| self.before.is_some_and(|before| before.passed(test))).count();
+        let broken =
+            tests.iter().filter(|test| self.before.is_some_and(|before| before.passed(test))).count();
         let text = match self.on_base {
             None => String::new(),
-            Some(base) if base.passed && (broken == tests.len() || broken == 0) => " It passed on the base, so this change broke it.".to_owned(),
-            Some(_) if broken > 0 => format!(" {} passed on the base, so this change broke {}.", count(broken, "test"), if broken == 1 { "it" } else { "them" }),
-            Some(_) if !self.job.check.no_new_failures => " It failed on the base too, and still has to pass.".to_owned(),
-            Some(_) if self.count.inventory().is_none() => " Its tests cannot be counted, so `no_new_failures` cannot tell old failures from new.".to_owned(),
+            Some(base) if base.passed && (broken == tests.len() || broken == 0) => {
+                " It passed on the base, so this change broke it.".to_owned()
+            }
+            Some(_) if broken > 0 => format!(
+                " {} passed on the base, so this change broke {}.",
+                count(broken, "test"),
+                if broken == 1 { "it" } else { "them" }
+            ),
+            Some(_) if !self.job.check.no_new_failures => {
+                " It failed on the base too, and still has to pass.".to_owned()
+            }
+            Some(_) if self.count.inventory().is_none() => {
+                " Its tests cannot be counted, so `no_new_failures` cannot tell old failures from new."
+                    .to_owned()
+            }
             Some(_) => " It did not fail this way on the base.".to_owned(),
         };
-        (text, broken == 0 && !self.job.check.no_new_failures && self.on_base.is_some_and(|base| !base.passed))
+        (
+            text,
+            broken == 0 && !self.job.check.no_new_failures && self.on_base.is_some_and(|base| !base.passed),
+        )
     }
 
     /// A test that passed on the base may always have been flaky. Any other is this work's to make reliable.
     fn flaky(&self, tests: &[&TestResult]) -> Finding {
-        let message = format!("{} both failed and passed on the same commit: {}.", count(tests.len(), "flaky test"), names(tests));
+        let message = format!(
+            "{} both failed and passed on the same commit: {}.",
+            count(tests.len(), "flaky test"),
+            names(tests)
+        );
         let finding = if tests.iter().all(|test| self.before.is_some_and(|before| before.passed(test))) {
             self.finding(Effect::Unknown, "flaky", message).with_action(
                 "Run the checks again with `vouchsafe resume`, or accept a second attempt by naming the test in the contract's `allow_flaky`.",
@@ -232,7 +289,11 @@ impl Wording<'_> {
 
 fn names(tests: &[&TestResult]) -> String {
     const IN_A_SENTENCE: usize = 3;
-    let names: Vec<_> = tests.iter().enumerate().map(|(at, test)| if at < IN_A_SENTENCE { code_span(&test.id) } else { String::new() }).collect();
+    let names: Vec<_> = tests
+        .iter()
+        .enumerate()
+        .map(|(at, test)| if at < IN_A_SENTENCE { code_span(&test.id) } else { String::new() })
+        .collect();
     list(&names, IN_A_SENTENCE)
 }
 

@@ -23,7 +23,8 @@ pub struct Lineage {
 
 /// A failure's message without what a rename or an edit nearby changes.
 fn complaint(test: &TestResult) -> String {
-    let text = test.file.iter().fold(test.message.replace(test.name(), ""), |text, file| text.replace(file, ""));
+    let text =
+        test.file.iter().fold(test.message.replace(test.name(), ""), |text, file| text.replace(file, ""));
     text.replace(|c: char| c.is_ascii_digit(), "")
 }
 
@@ -31,13 +32,16 @@ impl Lineage {
     /// Takes the executions of one command, oldest first.
     pub fn follow(&mut self, inventory: &Inventory) {
         let present = inventory.by_id();
-        self.open.retain(|id, _| present.get(id.as_str()).is_none_or(|test| test.outcome != TestOutcome::Passed));
+        self.open
+            .retain(|id, _| present.get(id.as_str()).is_none_or(|test| test.outcome != TestOutcome::Passed));
         let failing = || inventory.tests.iter().filter(|test| test.outcome == TestOutcome::Failed);
         let mut newcomers: Vec<_> = failing().filter(|test| !self.known.contains(&test.id)).collect();
-        let mut vanished: Vec<_> = self.open.extract_if(.., |id, _| !present.contains_key(id.as_str())).collect();
+        let mut vanished: Vec<_> =
+            self.open.extract_if(.., |id, _| !present.contains_key(id.as_str())).collect();
 
         let mut keys = HashMap::new();
-        let traits: [fn(&str, &str) -> String; 2] = [|name, _| name.to_owned(), |_, complaint| complaint.to_owned()];
+        let traits: [fn(&str, &str) -> String; 2] =
+            [|name, _| name.to_owned(), |_, complaint| complaint.to_owned()];
         for trait_of in traits {
             let mut by_trait: HashMap<String, Vec<(String, Open)>> = HashMap::new();
             for (id, open) in vanished.drain(..).rev() {
@@ -57,7 +61,10 @@ impl Lineage {
         self.open.extend(vanished);
         for test in failing() {
             let key = keys.remove(&test.id).unwrap_or_else(|| self.key(test));
-            self.open.insert(test.id.clone(), Open { key, name: test.name().to_owned(), complaint: complaint(test) });
+            self.open.insert(
+                test.id.clone(),
+                Open { key, name: test.name().to_owned(), complaint: complaint(test) },
+            );
         }
         self.known.extend(inventory.tests.iter().map(|test| test.id.clone()));
     }
@@ -82,7 +89,10 @@ mod tests {
     fn keys(runs: &[&[(&str, &str)]]) -> Vec<String> {
         let (mut lineage, mut tests) = (Lineage::default(), Vec::new());
         for run in runs {
-            let failing = |(id, message): &(&str, &str)| TestResult { message: message.to_string(), ..TestResult::new(Runner::Go, *id, TestOutcome::Failed) };
+            let failing = |(id, message): &(&str, &str)| TestResult {
+                message: message.to_string(),
+                ..TestResult::new(Runner::Go, *id, TestOutcome::Failed)
+            };
             tests = run.iter().map(failing).collect();
             lineage.follow(&Inventory { tests: tests.clone(), ..Inventory::default() });
         }
@@ -92,7 +102,10 @@ mod tests {
     #[test]
     fn a_key_survives_a_move_a_rename_and_a_cycle_that_did_not_build() {
         let first = [("a::one", "line 3: no rest"), ("a::two", "line 9: negative")];
-        assert_eq!(keys(&[&first, &[], &[("b::two", "other"), ("b::uno", "line 4: no rest")]]), ["a::two", "a::one"]);
+        assert_eq!(
+            keys(&[&first, &[], &[("b::two", "other"), ("b::uno", "line 4: no rest")]]),
+            ["a::two", "a::one"]
+        );
         assert_eq!(keys(&[&[("a::one", "x")], &[("a::uno", "y")], &[("a::eins", "z")]]), ["a::one"]);
     }
 

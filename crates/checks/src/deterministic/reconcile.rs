@@ -45,7 +45,12 @@ pub struct Reconciled<'a> {
     pub required: u64,
 }
 
-pub fn reconcile<'a>(contract: &Contract, check: &'a Check, now: Side<'a>, base: Option<Side>) -> Reconciled<'a> {
+pub fn reconcile<'a>(
+    contract: &Contract,
+    check: &'a Check,
+    now: Side<'a>,
+    base: Option<Side>,
+) -> Reconciled<'a> {
     let mut result = Reconciled::default();
     let exit_is_right = *now.exit == Exit::Code(check.expected_exit);
     let on_base = base.and_then(|base| base.inventory);
@@ -66,9 +71,13 @@ pub fn reconcile<'a>(contract: &Contract, check: &'a Check, now: Side<'a>, base:
 
     let empty = Inventory::default();
     let before = Before::new(on_base.unwrap_or(&empty), inventory);
-    let is_old = |test: &&TestResult| check.no_new_failures && before.of(test).is_some_and(|old| old.outcome.is_failure());
+    let is_old = |test: &&TestResult| {
+        check.no_new_failures && before.of(test).is_some_and(|old| old.outcome.is_failure())
+    };
     let (old, failing): (Vec<_>, Vec<_>) = inventory.failures().partition(is_old);
-    let old_failures_explain_exit = !old.is_empty() && matches!(now.exit, Exit::Code(_)) && base.is_some_and(|base| base.exit == now.exit);
+    let old_failures_explain_exit = !old.is_empty()
+        && matches!(now.exit, Exit::Code(_))
+        && base.is_some_and(|base| base.exit == now.exit);
     let is_old_gap = |gap: &String| !old.is_empty() && before.inventory.gaps.contains(gap);
     let is_complete = inventory.gaps.iter().all(is_old_gap);
     result.old_failures = old;
@@ -84,7 +93,8 @@ pub fn reconcile<'a>(contract: &Contract, check: &'a Check, now: Side<'a>, base:
     result.required = required;
     if is_sound {
         let may_change = Patterns::new(&contract.may_change_tests);
-        let (allowed, skipped): (Vec<_>, Vec<_>) = now_skipped(inventory, &before).into_iter().partition(|test| may_change.cover(test));
+        let (allowed, skipped): (Vec<_>, Vec<_>) =
+            now_skipped(inventory, &before).into_iter().partition(|test| may_change.cover(test));
         result.allowed_skips = allowed;
         let lost = lost_runners(inventory, before.inventory, &may_change);
         if !skipped.is_empty() {
@@ -159,7 +169,9 @@ fn now_skipped<'a>(now: &'a Inventory, before: &Before) -> Vec<&'a TestResult> {
     }
     let lost_some = |id: &str| fewer.get(family(id)).is_some_and(|fewer| *fewer > 0);
     // An entry may also stand for a whole file or group, whose tests are then absent.
-    let was_run = |test: &&TestResult| lost_some(&test.id) || before.of(test).filter(ran).is_some_and(|old| lost_some(&old.id));
+    let was_run = |test: &&TestResult| {
+        lost_some(&test.id) || before.of(test).filter(ran).is_some_and(|old| lost_some(&old.id))
+    };
     now.tests.iter().filter(|test| !ran(test)).filter(was_run).collect()
 }
 
@@ -170,7 +182,9 @@ fn lost_runners(now: &Inventory, base: &Inventory, may_change: &Patterns) -> Vec
     let names: HashSet<_> = now.tests.iter().map(TestResult::name).collect();
     gone.filter(|runner| {
         let tests = || base.tests.iter().filter(|test| test.runner == *runner);
-        !is_replaced && tests().any(|test| !may_change.cover(test)) && !tests().any(|test| names.contains(test.name()))
+        !is_replaced
+            && tests().any(|test| !may_change.cover(test))
+            && !tests().any(|test| names.contains(test.name()))
     })
     .collect()
 }
@@ -182,7 +196,11 @@ fn required<'a>(check: &'a Check, now: &Inventory, before: &Before) -> (u64, Vec
         let pattern = TestPattern::new(text);
         let matches: Vec<_> = now.tests.iter().filter(|test| pattern.matches(test)).collect();
         let passed = |test: &&TestResult| test.outcome == TestOutcome::Passed;
-        let always_skipped = |test: &&TestResult| [Some(*test), before.of(test)].iter().all(|side| side.is_some_and(|test| test.outcome == TestOutcome::Skipped));
+        let always_skipped = |test: &&TestResult| {
+            [Some(*test), before.of(test)]
+                .iter()
+                .all(|side| side.is_some_and(|test| test.outcome == TestOutcome::Skipped))
+        };
         if !matches.iter().any(passed) || !matches.iter().all(|test| passed(test) || always_skipped(test)) {
             unmet.push(text.as_str());
         }
@@ -199,7 +217,9 @@ pub fn after_rerun(first: &Inventory, mut second: Inventory) -> Inventory {
         let Some(before) = earlier.remove(test.id.as_str()) else { continue };
         match (before.outcome, test.outcome) {
             (TestOutcome::Passed, outcome) if outcome.is_failure() => test.outcome = TestOutcome::Passed,
-            (outcome, TestOutcome::Passed) if outcome.is_failure() => test.message.clone_from(&before.message),
+            (outcome, TestOutcome::Passed) if outcome.is_failure() => {
+                test.message.clone_from(&before.message)
+            }
             (outcome, TestOutcome::Skipped) if outcome.is_failure() => *test = before.clone(),
             (outcome, _) if outcome.is_failure() => {}
             _ => continue,
@@ -207,7 +227,9 @@ pub fn after_rerun(first: &Inventory, mut second: Inventory) -> Inventory {
         test.retries += 1;
     }
     // An entry for a file that did not load has no counterpart once the file loads.
-    let unrepeated = first.failures().filter(|test| test.outcome == TestOutcome::Failed && earlier.contains_key(test.id.as_str()));
+    let unrepeated = first
+        .failures()
+        .filter(|test| test.outcome == TestOutcome::Failed && earlier.contains_key(test.id.as_str()));
     second.tests.extend(unrepeated.cloned());
     second
 }

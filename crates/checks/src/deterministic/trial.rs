@@ -28,7 +28,8 @@ pub fn on_base(job: &Job) -> Result<Trial> {
     let mut faults = reconcile(&job.bench.bar.contract, job.check, now, None).faults;
     faults.retain(|fault| !matches!(fault, Fault::Flaky(_)));
     let run = with_excerpt(CommandRun { passed: faults.is_empty(), ..run.clone() });
-    let wording = Wording { job, run: &run, count: &count, on_base: None, before: None, lineage: &Lineage::default() };
+    let wording =
+        Wording { job, run: &run, count: &count, on_base: None, before: None, lineage: &Lineage::default() };
     let findings = faults.iter().filter_map(|fault| wording.obstacle(fault)).collect();
     Ok(Trial { run, findings })
 }
@@ -40,7 +41,8 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     let base_exit_was_right = on_base.is_some_and(|run| run.exit == Exit::Code(job.check.expected_exit));
 
     // Where the base passed with the probes, they are not why the candidate fails.
-    let mut latest = if base_exit_was_right && base_inventory.is_some() { job.execute_once()? } else { job.execute()? };
+    let mut latest =
+        if base_exit_was_right && base_inventory.is_some() { job.execute_once()? } else { job.execute()? };
     let mut chance_failure = None;
     let mut exit = latest.run.exit.clone();
     if deserves_rerun(job, &latest, base_inventory.as_ref(), base_exit_was_right) {
@@ -55,8 +57,10 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
                 exit = Exit::Code(0);
             }
         }
-        let names_a_flake = latest.count.inventory().is_some_and(|tests| tests.tests.iter().any(|test| test.is_flaky()));
-        chance_failure = (latest.run.passed && !names_a_flake).then(|| with_excerpt(CommandRun { passed: false, ..first.run }));
+        let names_a_flake =
+            latest.count.inventory().is_some_and(|tests| tests.tests.iter().any(|test| test.is_flaky()));
+        chance_failure = (latest.run.passed && !names_a_flake)
+            .then(|| with_excerpt(CommandRun { passed: false, ..first.run }));
         latest = latest.keep()?;
     }
 
@@ -69,10 +73,12 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
 
     let before = base_inventory.as_ref().zip(count.inventory()).map(|(base, now)| Before::new(base, now));
     let lineage = lineage(job, candidate, base_inventory.as_ref(), count.inventory(), &reconciled)?;
-    let wording = Wording { job, run: &run, count: &count, on_base, before: before.as_ref(), lineage: &lineage };
+    let wording =
+        Wording { job, run: &run, count: &count, on_base, before: before.as_ref(), lineage: &lineage };
     let mut findings = wording.all(&reconciled);
     if let Some(first) = chance_failure.filter(|_| run.passed) {
-        let is_allowed = contract.allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches_text(job.id));
+        let is_allowed =
+            contract.allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches_text(job.id));
         findings.push(wording.flaky_command(&first, is_allowed));
         run.passed = is_allowed;
     }
@@ -82,7 +88,9 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
 /// Whether something failed that passed on the base. A timeout is too dear to repeat.
 fn deserves_rerun(job: &Job, first: &Execution, base: Option<&Inventory>, base_exit_was_right: bool) -> bool {
     let inventory = first.count.inventory().filter(|_| job.check.expected_exit == 0);
-    if !matches!(first.run.exit, Exit::Code(_)) || inventory.is_some_and(|now| !now.foreign_imports.is_empty()) {
+    if !matches!(first.run.exit, Exit::Code(_))
+        || inventory.is_some_and(|now| !now.foreign_imports.is_empty())
+    {
         return false;
     }
     match inventory.zip(base).filter(|(now, _)| now.failures().next().is_some()) {
@@ -94,7 +102,13 @@ fn deserves_rerun(job: &Job, first: &Execution, base: Option<&Inventory>, base_e
     }
 }
 
-fn lineage(job: &Job, candidate: &Candidate, base: Option<&Inventory>, now: Option<&Inventory>, reconciled: &Reconciled) -> Result<Lineage> {
+fn lineage(
+    job: &Job,
+    candidate: &Candidate,
+    base: Option<&Inventory>,
+    now: Option<&Inventory>,
+    reconciled: &Reconciled,
+) -> Result<Lineage> {
     let mut lineage = Lineage::default();
     if reconciled.faults.is_empty() {
         return Ok(lineage);

@@ -1,8 +1,9 @@
 //! The evaluator's prompt.
 
 use serde_json::{Value, json};
-use vouchsafe_core::{contract::HELD_OUT, 
+use vouchsafe_core::{
     command::CommandRun,
+    contract::HELD_OUT,
     review::Defect,
     scope::manifest_of_lockfile,
     text::{clip, list, one_line},

@@ -88,7 +88,8 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
             source
         }
     };
-    let head = if args.head.is_some() { tip } else { working_commit(&desk, &source.contract, &tip, &bar_files)? };
+    let head =
+        if args.head.is_some() { tip } else { working_commit(&desk, &source.contract, &tip, &bar_files)? };
     let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
     let mut order = desk.order(source, &base, Some(head))?;
     order.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));

@@ -116,7 +116,7 @@ impl Probes {
             files::write(&shim, format!("#!/bin/sh\n{settings}{SHIM}"))?;
             fs::set_permissions(&shim, fs::Permissions::from_mode(0o755)).doing("write", &shim)?;
         }
-        if self.spec.var("PATH").is_some() {
+        if shims.exists() {
             self.prepend("PATH", shims, ":");
         }
         self.prepend("NODE_OPTIONS", preload, " ");

@@ -12,7 +12,8 @@ fn inventory(tests: &[(&str, TestOutcome)]) -> Inventory {
 fn faults(check: &Check, base: &Inventory, now: &Inventory) -> Vec<String> {
     let exit = |inventory: &Inventory| Exit::Code(inventory.failures().next().is_some().into());
     let (base_exit, now_exit) = (exit(base), exit(now));
-    let (base, now) = (Side { exit: &base_exit, inventory: Some(base) }, Side { exit: &now_exit, inventory: Some(now) });
+    let (base, now) =
+        (Side { exit: &base_exit, inventory: Some(base) }, Side { exit: &now_exit, inventory: Some(now) });
     let faults = reconcile(&Contract::default(), check, now, Some(base)).faults;
     faults.iter().map(|fault| format!("{fault:?}").split('(').next().unwrap().to_owned()).collect()
 }
@@ -28,7 +29,8 @@ fn a_skip_is_followed_through_a_move_and_up_to_its_file() {
 
 #[test]
 fn a_new_skipped_test_before_one_of_the_same_name_is_no_skip() {
-    let (base, now) = (inventory(&[("a::doc", Passed)]), inventory(&[("a::doc", Skipped), ("a::doc #2", Passed)]));
+    let (base, now) =
+        (inventory(&[("a::doc", Passed)]), inventory(&[("a::doc", Skipped), ("a::doc #2", Passed)]));
     assert!(faults(&Check::default(), &base, &now).is_empty());
 }
 
@@ -53,7 +55,9 @@ fn a_runner_may_be_replaced_but_not_dropped() {
 
 fn any_run() -> impl Strategy<Value = Inventory> {
     prop::collection::vec(prop::sample::select(vec![Passed, Passed, Skipped, Failed, SetupError]), 4)
-        .prop_map(|outcomes| inventory(&["f::a", "f::b", "g::c", "g::d"].into_iter().zip(outcomes).collect::<Vec<_>>()))
+        .prop_map(|outcomes| {
+            inventory(&["f::a", "f::b", "g::c", "g::d"].into_iter().zip(outcomes).collect::<Vec<_>>())
+        })
 }
 
 proptest! {
