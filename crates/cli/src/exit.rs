@@ -1,6 +1,7 @@
 //! Exit statuses.
 
 use vouchsafe_core::{
+    run::Outcome,
     state::RunState,
     verdict::{StopReason, Verdict},
 };
@@ -20,7 +21,10 @@ pub enum Status {
 
 impl Status {
     pub fn of(state: &RunState) -> Self {
-        let Some(outcome) = &state.outcome else { return Self::Fault };
+        state.outcome.as_ref().map_or(Self::Fault, Self::of_outcome)
+    }
+
+    pub fn of_outcome(outcome: &Outcome) -> Self {
         match (outcome.stop_reason, outcome.verdict) {
             (StopReason::User, _) => Self::Stopped,
             (StopReason::NeedsDecision, _) | (_, None | Some(Verdict::Blocked)) => Self::Blocked,

@@ -14,7 +14,9 @@ mod mcp;
 mod order;
 mod output;
 mod progress;
+mod queue;
 mod receipt;
+mod target;
 mod terminal;
 
 use std::process::ExitCode;

@@ -230,7 +230,7 @@ impl<'a> Desk<'a> {
     }
 }
 
-fn dollars(text: &str) -> std::result::Result<f64, &'static str> {
+pub fn dollars(text: &str) -> std::result::Result<f64, &'static str> {
     let amount =
         text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
     amount.ok_or("give an amount above zero, such as 5 or 0.50")

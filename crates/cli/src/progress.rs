@@ -176,11 +176,11 @@ impl Progress for Live {
             }
             Event::Baselined(baseline) => self.show_baseline(baseline),
             Event::Waiting { until, reason } => {
-                let until = until
-                    .to_zoned_datetime(jiff::tz::TimeZone::system())
-                    .strftime("%a %H:%M:%S %Z")
-                    .to_string();
+                let until = terminal::clock(*until);
                 self.line(WARNING, &format!("  waiting until {until}: {}", one_line(reason, 200)));
+            }
+            Event::Steered(message) => {
+                self.line(PLAIN, &format!("  from you: {}", one_line(&message.text, 160)))
             }
             Event::Checked(checked) => {
                 self.show_commands(state, &checked.commands);

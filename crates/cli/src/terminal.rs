@@ -37,6 +37,11 @@ pub fn labelled(label: &str, style: Style, text: &str) {
         anstream::stderr().write_all(format!("{style}{label}:{style:#} {}\n", printable(text)).as_bytes());
 }
 
+/// A moment within the week, in local time.
+pub fn clock(at: jiff::Timestamp) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %H:%M:%S %Z").to_string()
+}
+
 pub fn warning(text: &str) {
     labelled("warning", WARNING, text);
 }

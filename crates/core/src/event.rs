@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     assessment::{Baseline, Checked, Snapshot},
     finding::Finding,
+    intervention::{Message, Overruling},
     review::Review,
     run::{Landing, Outcome, RunSpec},
-    turn::Turn,
+    span::Span,
+    turn::{AgentInfo, Turn},
     verdict::StopReason,
 };
 
@@ -39,6 +41,8 @@ pub enum Event {
         until: Timestamp,
         reason: String,
     },
+    /// The user cut the wait short.
+    Woken {},
     TurnEnded {
         cycle: u32,
         turn: Box<Turn>,
@@ -53,6 +57,13 @@ pub enum Event {
     },
     Finished(Outcome),
     Resumed(Resumption),
+    Steered(Message),
+    /// `accepted`: no objection is left, and the work was delivered on `branch`.
+    Overruled {
+        overrulings: Vec<Overruling>,
+        accepted: bool,
+        branch: Option<String>,
+    },
     Landed(Landing),
     /// The first turn starts with this commit's files, not the base's.
     Seeded {
@@ -67,4 +78,13 @@ pub struct Resumption {
     pub add_cycles: u32,
     /// Added to the contract's. The latest commit is checked again.
     pub may_change_tests: Vec<String>,
+    /// An answer or feedback, which earns the generator another turn.
+    pub message: Option<String>,
+    pub generator: Option<AgentInfo>,
+    /// The worktree, as the user has edited it, is the next attempt. It spends no cycle.
+    pub edits: bool,
+    /// New limits for the whole run, what is spent included.
+    pub max_time: Option<Span>,
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
 }

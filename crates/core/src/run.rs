@@ -64,12 +64,15 @@ pub struct Outcome {
     /// The commit that the verdict is about.
     pub commit: Option<Oid>,
     pub branch: Option<String>,
+    /// A person accepted the commit against the verdict, which stands.
+    #[serde(default)]
+    pub overruled: bool,
 }
 
 impl Outcome {
     /// Whether the work may be built on and landed.
     pub fn is_accepted(&self) -> bool {
-        self.verdict == Some(Verdict::Pass)
+        self.verdict == Some(Verdict::Pass) || self.overruled
     }
 }
 

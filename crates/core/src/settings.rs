@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::{plugin::PluginSettings, span::Span, web::Services};
+use crate::{notify::Notifier, plugin::PluginSettings, span::Span, web::Services};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,6 +21,7 @@ pub struct Settings {
     pub stronger_from_cycle: Option<u32>,
     pub agents: BTreeMap<String, AgentSettings>,
     pub plugins: BTreeMap<String, PluginSettings>,
+    pub notify: BTreeMap<String, Notifier>,
     pub project: Project,
     pub services: Services,
     pub limits: Limits,
@@ -31,7 +32,9 @@ impl Settings {
     /// The variables that hold keys, whatever they are called.
     pub fn key_names(&self) -> Vec<String> {
         let of_agents = self.agents.values().map(|agent| &agent.api_key_env);
-        of_agents.chain(self.plugins.values().map(|plugin| &plugin.api_key_env)).flatten().cloned().collect()
+        let of_plugins = self.plugins.values().map(|plugin| &plugin.api_key_env);
+        let of_notifiers = self.notify.values().flat_map(|notifier| [&notifier.url_env, &notifier.token_env]);
+        of_agents.chain(of_plugins).chain(of_notifiers).flatten().cloned().collect()
     }
 }
 

@@ -8,6 +8,7 @@ use crate::{
     assessment::{Baseline, Checked, Snapshot},
     event::{Event, Record, Resumption},
     finding::{Effect, Finding, Layer},
+    intervention::Interventions,
     review::Review,
     row::Status,
     run::{Counters, Landing, Outcome, RunSpec},
@@ -35,6 +36,7 @@ pub struct RunState {
     pub cycles_added: u32,
     /// How many of `cycles` the user had seen when they last resumed. Those stop the run no second time.
     pub cycles_acknowledged: usize,
+    pub interventions: Interventions,
     pub halt: Option<(StopReason, Vec<Finding>)>,
     pub outcome: Option<Outcome>,
     /// The latest. The run may have been reopened since.
@@ -80,6 +82,7 @@ impl RunState {
             evaluator_usage: Usage::default(),
             cycles_added: spec.carried.cycles_added,
             cycles_acknowledged: 0,
+            interventions: Interventions::default(),
             halt: None,
             outcome: None,
             landing: None,
@@ -90,21 +93,24 @@ impl RunState {
     }
 
     pub fn apply(&mut self, record: &Record) {
-        if self.outcome.is_none() && !matches!(record.event, Event::Resumed(_)) {
+        if self.outcome.is_none() && !matches!(record.event, Event::Resumed(_) | Event::Steered(_)) {
             self.active_ms +=
                 u64::try_from(record.at.duration_since(self.updated_at).as_millis()).unwrap_or(0);
         }
-        if !matches!(record.event, Event::Landed(_)) {
+        if !matches!(record.event, Event::Landed(_) | Event::Steered(_)) {
             self.updated_at = record.at;
         }
-        if !matches!(record.event, Event::Baselined(_)) {
+        if !matches!(record.event, Event::Baselined(_) | Event::Steered(_)) {
             self.waiting = None;
         }
         match &record.event {
-            Event::Started(_) => {}
+            Event::Started(_) | Event::Woken {} => {}
             Event::Prepared {} => self.prepared = true,
             Event::Baselined(baseline) => self.baseline = Some(baseline.clone()),
-            Event::TurnStarted { .. } => self.turn_unfinished = true,
+            Event::TurnStarted { .. } => {
+                self.turn_unfinished = true;
+                self.interventions.told = self.interventions.messages.len();
+            }
             Event::SessionOpened { id } => self.session = Some(id.clone()),
             Event::Waiting { until, reason } => self.waiting = Some((*until, reason.clone())),
             Event::TurnEnded { cycle, turn } => self.end_turn(*cycle, turn),
@@ -118,7 +124,18 @@ impl RunState {
             Event::Finished(outcome) => self.outcome = Some(outcome.clone()),
             Event::Seeded { commit } => self.seed = Some(commit.clone()),
             Event::Landed(landing) => self.landing = Some(landing.clone()),
-            Event::Resumed(resumption) => self.resume(resumption),
+            Event::Resumed(resumption) => {
+                let was_accepted = self.outcome.as_ref().is_some_and(Outcome::is_accepted);
+                self.resume(resumption);
+                self.intervene(resumption, was_accepted);
+            }
+            Event::Steered(message) => self.interventions.receive(message),
+            Event::Overruled { overrulings, accepted, branch } => {
+                self.interventions.overrulings.extend_from_slice(overrulings);
+                if let Some(outcome) = self.outcome.as_mut().filter(|_| *accepted) {
+                    (outcome.overruled, outcome.branch) = (true, branch.clone());
+                }
+            }
         }
     }
 
@@ -133,6 +150,7 @@ impl RunState {
         self.session = turn.session.clone().or(self.session.take());
         if turn.end.spends_cycle() {
             self.turn_unfinished = false;
+            (self.interventions.heard, self.interventions.owes_turn) = (self.interventions.told, false);
             self.cycles.push(Cycle { number, turn: Some(turn.clone()), ..Cycle::default() });
         }
         match &turn.end {
@@ -272,7 +290,7 @@ impl RunState {
 
     /// What the next run of this contract starts from.
     pub fn counters(&self) -> Counters {
-        if self.outcome.as_ref().is_some_and(|outcome| outcome.verdict == Some(Verdict::Pass)) {
+        if self.outcome.as_ref().is_some_and(Outcome::is_accepted) {
             return Counters::default();
         }
         let mut corrections = self.spec.carried.corrections.clone();

@@ -52,17 +52,18 @@ fn unhalted_step(state: &RunState) -> Step {
         if case.awaits_review() {
             return if is_money_spent(state) { finish(state, StopReason::Cost) } else { Step::Review };
         }
-        if let Some(reason) = stop_after(state, cycle, &case) {
+        if let Some(reason) = stop_after(state, cycle, &case).filter(|_| !state.interventions.owes_turn) {
             return finish(state, reason);
         }
     }
-    if is_money_spent(state) {
-        finish(state, StopReason::Cost)
-    } else if state.spec.limits.max_time.is_some_and(|limit| state.active_ms >= millis(limit.0)) {
-        finish(state, StopReason::Time)
-    } else {
-        Step::Generate { cycle: state.cycle_number() + 1 }
-    }
+    spent_budget(state)
+        .map_or(Step::Generate { cycle: state.cycle_number() + 1 }, |reason| finish(state, reason))
+}
+
+/// Which of the run's own limits on money and time is reached.
+pub fn spent_budget(state: &RunState) -> Option<StopReason> {
+    let is_late = state.spec.limits.max_time.is_some_and(|limit| state.active_ms >= millis(limit.0));
+    is_money_spent(state).then_some(StopReason::Cost).or(is_late.then_some(StopReason::Time))
 }
 
 fn is_money_spent(state: &RunState) -> bool {
@@ -86,6 +87,9 @@ fn stop_after(state: &RunState, cycle: &Cycle, case: &Case) -> Option<StopReason
     } else if case.gave_up && is_news {
         StopReason::GaveUp
     } else if has(Effect::Pauses) && (is_news || verdict == Verdict::Blocked) {
+        StopReason::NeedsDecision
+    } else if is_news && !state.interventions.overrulings.is_empty() && state.objections().is_empty() {
+        // The person ruled on another commit, so only they can accept this one.
         StopReason::NeedsDecision
     } else if verdict == Verdict::Blocked && !case.gave_up {
         if has(Effect::Unavailable) { StopReason::Environment } else { StopReason::MissingEvidence }
@@ -132,5 +136,5 @@ fn finish(state: &RunState, stop_reason: StopReason) -> Step {
     };
     let commit =
         latest.and_then(|(cycle, _)| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone());
-    Step::Finish(Outcome { verdict, gate, stop_reason, commit, branch: None })
+    Step::Finish(Outcome { verdict, gate, stop_reason, commit, branch: None, overruled: false })
 }

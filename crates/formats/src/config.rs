@@ -207,6 +207,9 @@ fn check_values(settings: &Settings) -> Result<(), Problem> {
     if settings.stronger_from_cycle.is_some_and(|cycle| cycle < 2) {
         refuse(&["stronger_from_cycle"], "leaves the generator no cycle", "use 2 or more")?;
     }
+    for (name, notifier) in &settings.notify {
+        notifier.flaw().map_or(Ok(()), |(problem, hint)| refuse(&["notify", name], problem, hint))?;
+    }
     for (name, agent) in &settings.agents {
         if !agent.state.iter().all(is_anchored) {
             refuse(&["agents", name, "state"], "holds a relative path", "start each with / or ~/")?;
@@ -294,7 +297,7 @@ fn overlay(
         };
         let prefix_within = format!("{dotted}.");
         // Half of one definition and half of another could send a key to the wrong server.
-        if matches!(prefix, "agents." | "plugins." | "services.") {
+        if matches!(prefix, "agents." | "notify." | "plugins." | "services.") {
             below.remove(&key);
             sources.retain(|key, _| !key.starts_with(&prefix_within));
         }

@@ -3,6 +3,7 @@
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
 pub mod cancel;
+pub mod disk;
 pub mod error;
 pub mod files;
 pub mod git;

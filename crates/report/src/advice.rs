@@ -26,6 +26,17 @@ pub struct Advice {
 
 impl<'a> View<'a> {
     pub fn advice(self) -> Advice {
+        if let Some((verdict, ruling)) = self
+            .verdict()
+            .zip(self.state.interventions.overrulings.last())
+            .filter(|_| self.state.is_overruled())
+        {
+            let why = format!(
+                "It was accepted by a person, against the verdict {verdict}: “{}”",
+                one_line(&ruling.reason, MAX_QUOTED_CHARS)
+            );
+            return Advice { why, decision: None, ways: self.ways() };
+        }
         let blames_plan = !self.passed()
             && self.state.outcome.is_some()
             && !self
@@ -181,7 +192,17 @@ impl<'a> View<'a> {
         };
         let afresh = || self.rerun("Change the task and restart", " --fresh");
         let logs = Some(self.way("Read what happened", "logs", ""));
-        let ways = match self.stop_reason() {
+        let answer = |purpose: &str| {
+            let is_spent = self.state.cycle_number() >= self.state.cycles_allowed();
+            Some(self.way(
+                purpose,
+                "resume",
+                if is_spent { "--add-cycles 1 --answer TEXT" } else { "--answer TEXT" },
+            ))
+        };
+        let overrule =
+            Some(self.way("Accept it as it is, on your own word", "resume", "--overrule all --reason TEXT"));
+        let ways = match self.state.is_overruled().then_some(StopReason::Passed).or(self.stop_reason()) {
             None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],
             None | Some(StopReason::User) => vec![resume("Go on"), self.best_diff(), logs],
             Some(StopReason::Passed) if self.state.spec.is_verify() || self.state.landed_on().is_some() => {
@@ -192,7 +213,7 @@ impl<'a> View<'a> {
                 Some(self.way("Check it against your branch, and merge it", "land", "")),
             ],
             Some(StopReason::Rejected) => vec![logs, Some(self.way("See what was judged", "diff", ""))],
-            Some(StopReason::Cycles) => vec![more_cycles(2), self.best_diff(), afresh(), logs],
+            Some(StopReason::Cycles) => vec![more_cycles(2), self.best_diff(), afresh(), logs, overrule],
             Some(StopReason::Time) => {
                 vec![
                     self.best_diff(),
@@ -204,14 +225,28 @@ impl<'a> View<'a> {
                 let purpose = "Raise `max_cost` or `max_tokens` under `[limits]`, and run again";
                 vec![self.best_diff(), self.rerun(purpose, ""), logs]
             }
-            Some(StopReason::SameFailure) => vec![self.best_diff(), afresh(), more_cycles(1), logs],
-            Some(StopReason::NoProgress) => vec![logs, afresh(), go_on("Try once more"), self.best_diff()],
+            Some(StopReason::SameFailure) => {
+                vec![self.best_diff(), afresh(), more_cycles(1), answer("Give the generator a hint"), logs]
+            }
+            Some(StopReason::NoProgress) => vec![
+                logs,
+                afresh(),
+                go_on("Try once more"),
+                answer("Give the generator a hint"),
+                self.best_diff(),
+            ],
             Some(StopReason::MissingEvidence) => vec![resume("Gather the evidence again"), logs, afresh()],
             Some(StopReason::GaveUp) => {
-                vec![go_on("Go on, once the obstacle is gone"), afresh(), self.best_diff(), logs]
+                vec![
+                    go_on("Go on, once the obstacle is gone"),
+                    answer("Answer the generator"),
+                    afresh(),
+                    self.best_diff(),
+                    logs,
+                ]
             }
             Some(StopReason::NeedsDecision) => {
-                vec![self.best_diff(), resume("Go on, once it is settled"), afresh()]
+                vec![self.best_diff(), resume("Go on, once it is settled"), overrule, afresh()]
             }
             Some(StopReason::Environment) => vec![resume("Go on, once it is put right"), logs],
         };

@@ -41,18 +41,21 @@ pub struct Unstarted {
 pub enum Group {
     Undecided,
     Accepted,
+    Overruled,
     Running,
     /// A later run of the same contract took its place.
     Superseded,
 }
 
 impl Group {
-    pub const ALL: [Self; 4] = [Self::Undecided, Self::Accepted, Self::Running, Self::Superseded];
+    pub const ALL: [Self; 5] =
+        [Self::Undecided, Self::Accepted, Self::Overruled, Self::Running, Self::Superseded];
 
     pub fn title(self) -> &'static str {
         match self {
             Self::Undecided => "Needs your decision",
             Self::Accepted => "Passed",
+            Self::Overruled => "Accepted by a person",
             Self::Running => "Still running",
             Self::Superseded => "Run again since",
         }
@@ -72,6 +75,7 @@ impl Digest {
             let is_latest = later.insert((&state.spec.counter_key, state.spec.is_verify()));
             let own = match () {
                 () if view.passed() => Group::Accepted,
+                () if state.is_overruled() => Group::Overruled,
                 () if state.outcome.is_none() && extras.running => Group::Running,
                 () if is_latest => Group::Undecided,
                 () => Group::Superseded,
@@ -87,6 +91,7 @@ impl Digest {
         let undecided = self.group(Group::Undecided).len();
         let parts = [
             (self.group(Group::Accepted).len(), "passed"),
+            (self.group(Group::Overruled).len(), "accepted by a person"),
             (undecided, if undecided == 1 { "needs a decision" } else { "need a decision" }),
             (self.group(Group::Running).len(), "still running"),
             (self.unstarted.len(), "without a result"),
@@ -206,6 +211,7 @@ fn entry(view: View, group: Group) -> Vec<String> {
             let notes = view.findings(is_expectation).into_iter().take(3);
             lines.extend(notes.map(|finding| format!("    Note: {}", one_line(&finding.message, 200))));
         }
+        Group::Overruled => lines.push(format!("    {}", flat(&view.advice().why))),
         Group::Running | Group::Superseded => {}
     }
     lines

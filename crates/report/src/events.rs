@@ -27,6 +27,7 @@ pub fn event(state: &RunState, event: &Event) -> Option<Value> {
             "turn_ended",
             json!({"cycle": cycle, "duration_ms": turn.duration_ms, "usage": usage(turn.usage)}),
         ),
+        Event::Steered(message) => ("steered", json!({"text": message.text})),
         Event::SnapshotTaken(snapshot) => ("snapshot", json!({"cycle": cycle, "commit": snapshot.commit})),
         Event::Checked(checked) => ("checked", json!({"cycle": cycle, "findings": checked.findings})),
         Event::Reviewed(review) => {

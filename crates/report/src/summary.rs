@@ -23,6 +23,15 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     for finding in expectations.iter().take(MAX_EXPECTATIONS) {
         field("Note", &one_line(&finding.message, 200));
     }
+    for message in state.interventions.unheard().iter().filter(|_| state.accepted().is_some()) {
+        field(
+            "Note",
+            &format!(
+                "No turn was left for “{}”. `resume --feedback` reopens the run.",
+                one_line(&message.text, 80)
+            ),
+        );
+    }
     if let Some(action) = chief.filter(|finding| !finding.effect.is_defect()).and_then(|f| f.action.as_ref())
     {
         field("Fix", &flat(action));

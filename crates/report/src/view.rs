@@ -48,6 +48,7 @@ impl<'a> View<'a> {
     /// The verdict, or why there is none.
     pub fn label(self) -> String {
         match (self.verdict(), &self.state.outcome) {
+            _ if self.state.is_overruled() => "ACCEPTED BY A PERSON".into(),
             (Some(verdict), _) => verdict.to_string(),
             (None, Some(_)) => "STOPPED".into(),
             (None, None) if !self.extras.running => "INTERRUPTED".into(),
@@ -206,6 +207,22 @@ impl<'a> View<'a> {
                     "Generator and evaluator are of one model family, and may share blind spots.".into(),
                 );
             }
+        }
+        let interventions = &self.state.interventions;
+        limits.extend(interventions.overrulings.iter().map(|overruling| {
+            format!(
+                "A person overruled {}: “{}”",
+                code(&overruling.finding),
+                one_line(&overruling.reason, 300)
+            )
+        }));
+        limits.extend(interventions.messages.iter().map(|message| {
+            let fate =
+                if interventions.unheard().contains(message) { "No turn has had" } else { "No check covers" };
+            format!("{fate} the user's message “{}”", one_line(&message.text, 300))
+        }));
+        if !spec.is_verify() && self.state.cycles.last().is_some_and(|cycle| cycle.turn.is_none()) {
+            limits.push("The last edits are the user's own, so layer 3 does not apply to them.".into());
         }
         if spec.is_verify() {
             limits.push("How the work was made was not observed, so layer 3 does not apply.".into());

@@ -52,15 +52,11 @@ impl Order {
 
 pub fn admit(store: &Store, order: Order) -> Result<Admission> {
     let counter_key = order.counter_key();
-    let Order { repo, base, head, bar, contract_path, generator, evaluator, fresh, notices } = order;
-    let earlier =
-        if fresh || head.is_some() { None } else { store.latest_of_contract(&repo, &counter_key)? };
-    let carried = earlier.as_ref().map(counters_of).transpose()?.unwrap_or_default();
-    if let Some(earlier) = earlier
-        && carried.cycles_spent >= bar.settings.limits.max_cycles.saturating_add(carried.cycles_added)
-    {
-        return Ok(Admission::Spent(earlier));
-    }
+    let carried = match carried_counters(store, &order)? {
+        Ok(carried) => carried,
+        Err(earlier) => return Ok(Admission::Spent(earlier)),
+    };
+    let Order { repo, base, head, bar, contract_path, generator, evaluator, fresh: _, notices } = order;
 
     let sandbox = Enforcement::of(&bar.settings.sandbox)?.describe(&bar.settings.sandbox);
     let folder = store.create_run()?;
@@ -89,6 +85,15 @@ pub fn admit(store: &Store, order: Order) -> Result<Admission> {
     journal.append(Event::Started(Box::new(spec)))?;
     store.register(&repo, &folder.id, counted.as_deref())?;
     Run::assemble(store, folder, repo, bar, workspace, journal).map(|run| Admission::Started(Box::new(run)))
+}
+
+/// What the order goes on counting from, or the earlier run that used the contract's last cycle.
+pub(crate) fn carried_counters(store: &Store, order: &Order) -> Result<Result<Counters, RunFolder>> {
+    let is_new = order.fresh || order.head.is_some();
+    let earlier = if is_new { None } else { store.latest_of_contract(&order.repo, &order.counter_key())? };
+    let carried = earlier.as_ref().map(counters_of).transpose()?.unwrap_or_default();
+    let allowed = order.bar.settings.limits.max_cycles.saturating_add(carried.cycles_added);
+    Ok(earlier.filter(|_| carried.cycles_spent >= allowed).map_or(Ok(carried), Err))
 }
 
 fn counters_of(earlier: &RunFolder) -> Result<Counters> {

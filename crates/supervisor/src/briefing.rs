@@ -1,7 +1,10 @@
 //! What the generator is told: the brief, and after a rejection the correction.
 
 use serde_json::{Value, json};
-use vouchsafe_core::{bar::Bar, finding::Finding, span::elapsed, span::millis, state::RunState, text::count};
+use vouchsafe_core::{
+    bar::Bar, finding::Finding, intervention::Message, span::elapsed, span::millis, state::RunState,
+    text::count, verdict::Verdict,
+};
 use vouchsafe_formats::template;
 use vouchsafe_host::error::{HostError, Result};
 
@@ -26,14 +29,17 @@ impl Briefing {
         let brief = render("brief", brief_values(state))?;
         let correction = correction_values(state).map(|values| render("correction", values));
         let interruption = state.turn_unfinished.then(|| render("continue", json!({})));
-        let news = correction.into_iter().chain(interruption).collect::<Result<Vec<_>>>()?;
-        let sequel = (!news.is_empty()).then(|| news.join("\n\n"));
-        Ok(Self {
-            whole: sequel
-                .iter()
-                .fold(brief + "\n", |brief, sequel| format!("{brief}\n# Correction\n\n{sequel}\n")),
-            sequel,
-        })
+        let is_users = state.cycles.last().is_some_and(|cycle| cycle.turn.is_none());
+        let edited = is_users.then(|| render("edited", json!({})));
+        let news = edited.into_iter().chain(correction).chain(interruption).collect::<Result<Vec<_>>>()?;
+        let quote = |messages: &[Message]| {
+            (!messages.is_empty()).then(|| render("messages", json!({ "messages": messages }))).transpose()
+        };
+        let (all, unheard) = (quote(&state.interventions.messages)?, quote(state.interventions.unheard())?);
+        let correction = (!news.is_empty()).then(|| format!("# Correction\n\n{}", news.join("\n\n")));
+        let whole = [brief].into_iter().chain(correction).chain(all).collect::<Vec<_>>().join("\n\n") + "\n";
+        let sequel = news.into_iter().chain(unheard).reduce(|above, below| format!("{above}\n\n{below}"));
+        Ok(Self { whole, sequel })
     }
 }
 
@@ -51,13 +57,15 @@ fn brief_values(state: &RunState) -> Value {
 fn correction_values(state: &RunState) -> Option<Value> {
     let (cycle, case) = state.cases().next_back()?;
     // What we could not find out is not the generator's to mend.
-    let defects: Vec<_> = case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
+    let defects: Vec<_> =
+        state.objections().into_iter().filter(|finding| finding.effect.is_defect()).collect();
     let describe = |finding: &&Finding| {
         let Finding { layer, subject, message, detail, action, .. } = finding;
         json!({ "number": layer.number(), "layer": layer, "subject": subject, "message": message, "detail": detail, "action": action })
     };
     Some(json!({
         "findings": defects.iter().take(MAX_FINDINGS).map(describe).collect::<Vec<_>>(),
+        "passed": case.judge().verdict == Verdict::Pass,
         "more": defects.len().saturating_sub(MAX_FINDINGS),
         "ignored": cycle.snapshot.as_ref().map(|snapshot| &snapshot.ignored),
         "budget": budget_left(state),

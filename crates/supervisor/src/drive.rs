@@ -1,6 +1,7 @@
 //! The loop: asks core for the next step, carries it out, and records what happened.
 
 use std::{
+    sync::mpsc,
     thread::{self, ScopedJoinHandle},
     time::Duration,
 };
@@ -14,7 +15,6 @@ use vouchsafe_core::{
     run::Outcome,
     state::{Cycle, RunState},
     step::{Step, next_step},
-    text::slug,
     turn::{AgentEvent, AgentInfo, Role},
     verdict::{StopReason, Verdict},
 };
@@ -23,23 +23,28 @@ use vouchsafe_host::{
     error::{HostError, Result},
 };
 
-use crate::{Progress, Run};
+use crate::{Progress, Run, governor::Governor, notify::Notification, steering::CurrentTurn};
 
 pub(crate) struct Driver<'a> {
     pub run: &'a Run,
     /// Its token also ends when the run halts or the loop is left.
     pub bench: Bench<'a>,
     pub progress: &'a dyn Progress,
+    pub governor: &'a dyn Governor,
+    pub turn: CurrentTurn,
 }
 
 impl Driver<'_> {
-    pub fn drive(run: &Run, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
+    pub fn drive(run: &Run, governor: &dyn Governor, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
         let (spec, cancel, announce) = (run.state().spec, stop.child(), |what: &str| progress.doing(what));
         let (repo, bar, workspace, logs) = (&run.repo, &run.bar, &run.workspace, run.folder.logs());
         let bench = Bench { repo, spec: &spec, bar, workspace, logs, cancel: &cancel, announce: &announce };
-        let driver = Driver { run, bench, progress };
+        let driver = Driver { run, bench, progress, governor, turn: CurrentTurn::default() };
         thread::scope(|scope| {
-            let ended = driver.take_steps(|| scope.spawn(|| driver.run_baseline()));
+            let (_alive, watched) = mpsc::channel();
+            scope.spawn(|| driver.watch_inbox(watched));
+            let ended = driver
+                .take_steps(|| scope.spawn(|| governor.checking(&cancel, &mut || driver.run_baseline())));
             cancel.cancel();
             ended
         })
@@ -76,12 +81,12 @@ impl Driver<'_> {
                         self.progress.doing("checking the base commit");
                         join(running)
                     }
-                    None => self.check(&state),
+                    None => self.governor.checking(self.bench.cancel, &mut || self.check(&state)),
                 },
                 Step::Review => self.review(&state),
             };
             match outcome {
-                Err(HostError::Cancelled) => self.halt(StopReason::User, Vec::new())?,
+                Err(HostError::Cancelled) => self.halt(self.governor.stop_reason(), Vec::new())?,
                 other => other?,
             }
         }
@@ -90,19 +95,19 @@ impl Driver<'_> {
     fn run_baseline(&self) -> Result<()> {
         let mut baseline = deterministic::baseline(&self.bench)?;
         baseline.findings.extend(vouchsafe_checks::invariant::tests::already_green(&self.bench, &baseline));
-        let obstacles: Vec<_> = baseline
-            .findings
-            .iter()
-            .filter(|finding| finding.effect == Effect::Unavailable)
-            .cloned()
-            .collect();
         self.record(Event::Baselined(baseline))?;
+        self.halt_for_baseline().map(drop)
+    }
+
+    /// Returns whether the baseline shows that the machine lacks something.
+    pub fn halt_for_baseline(&self) -> Result<bool> {
+        let mut obstacles = self.run.state().baseline.map(|baseline| baseline.findings).unwrap_or_default();
+        obstacles.retain(|finding| finding.effect == Effect::Unavailable);
         // Existing work may be what mends the base, and judging it costs nothing.
         if obstacles.is_empty() || self.bench.spec.is_verify() {
-            Ok(())
-        } else {
-            self.halt(StopReason::Environment, obstacles)
+            return Ok(false);
         }
+        self.halt(StopReason::Environment, obstacles).map(|()| true)
     }
 
     fn snapshot(&self, state: &RunState) -> Result<()> {
@@ -127,12 +132,13 @@ impl Driver<'_> {
         let Some(evaluator) = self.open_agent(Role::Evaluator, state.spec.evaluator.as_ref())? else {
             return Ok(());
         };
+        self.await_provider(Role::Evaluator)?;
         let (cycle, snapshot, earlier) = current(state);
         let earlier: Vec<_> =
             earlier.iter().filter_map(|cycle| cycle.snapshot.as_ref().zip(cycle.review.as_ref())).collect();
         let checked = cycle.checked.as_ref().expect("a review follows the checks");
         // A cycle that is under way gets its verdict, even as time runs out.
-        let allowance = Allowance { time: None, ..allowance(state) };
+        let allowance = Allowance { time: None, ..self.governor.cap(allowance(state)) };
         let submission =
             semantic::Submission { cycle: cycle.number, snapshot, checked, earlier: &earlier, allowance };
         let review = semantic::review(&self.bench, &submission, &*evaluator, &mut |event| {
@@ -148,16 +154,16 @@ impl Driver<'_> {
         if let (Some(Verdict::Pass), Some(commit), false) =
             (outcome.verdict, &outcome.commit, state.spec.is_verify())
         {
-            let contract = &state.spec.contract;
-            let names = contract.id.iter().chain([&contract.title]).map(|name| slug(name));
-            let name =
-                names.into_iter().find(|name| !name.is_empty()).unwrap_or_else(|| state.spec.id.to_string());
-            outcome.branch = Some(self.run.repo.deliver(&name, commit)?);
+            outcome.branch = Some(self.run.deliver(commit)?);
         }
         self.record(Event::Finished(outcome))
     }
 
     pub fn record(&self, event: Event) -> Result<()> {
+        // What commands did on a full disk says nothing about the commit.
+        if matches!(event, Event::Baselined(_) | Event::Checked(_)) {
+            self.run.ensure_room()?;
+        }
         self.run.recorder.record(event, self.progress)
     }
 
@@ -202,6 +208,9 @@ impl Driver<'_> {
         // If the journal cannot be written, recording the end of the turn will say so.
         let _ = worth_keeping.map(|event| self.record(event));
         self.progress.agent(role, event);
+        if let AgentEvent::Waiting { until, reason } = event {
+            self.run.notify(&Notification::of_wait(&self.run.state(), *until, reason), self.progress);
+        }
     }
 }
 

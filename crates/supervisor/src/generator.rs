@@ -5,7 +5,12 @@ use std::sync::Arc;
 use vouchsafe_agents::TurnRequest;
 use vouchsafe_checks::{environment, invariant::paths};
 use vouchsafe_core::{
-    assessment::Snapshot, event::Event, id::Oid, state::RunState, turn::Role, verdict::StopReason,
+    assessment::Snapshot,
+    event::Event,
+    id::Oid,
+    state::RunState,
+    turn::{Role, TurnEnd},
+    verdict::StopReason,
 };
 use vouchsafe_host::{
     error::Result,
@@ -27,6 +32,10 @@ impl Driver<'_> {
         if state.spec.is_verify() {
             return self.record(Event::Prepared {});
         }
+        // A crash may have come between the baseline and the halt that it calls for.
+        if self.halt_for_baseline()? {
+            return Ok(());
+        }
         if let Some(obstacle) = vouchsafe_checks::semantic::obstacle(&self.bench) {
             return self.halt(StopReason::Environment, vec![obstacle]);
         }
@@ -37,6 +46,10 @@ impl Driver<'_> {
             let unfinished =
                 state.turn_unfinished.then(|| self.run.repo.resolve(&state.spec.id.git_ref("unfinished")));
             site.check_out(unfinished.transpose()?.flatten().as_ref().unwrap_or(latest_commit(state)))?;
+        }
+        // Whatever ran git here has been ended.
+        if !site.root().join(".git").is_symlink() {
+            vouchsafe_host::files::remove(&site.root().join(".git/index.lock"))?;
         }
         if state.cycles.is_empty() {
             let obstacles = match environment::set_up(
@@ -66,6 +79,10 @@ impl Driver<'_> {
         let (site, logs, cancel) = (self.site()?, self.bench.cycle_logs(cycle), self.bench.cancel);
         // A set-up that the last attempt broke is among its findings, so the turn goes ahead.
         site.set_up(latest_commit(state), &logs.join("generator"), cancel)?;
+        self.await_provider(Role::Generator)?;
+        let _resources = self.run.workspace.take_exclusive(cancel)?;
+        self.run.ensure_room()?;
+        let (state, cancel) = &self.start_turn(cycle)?;
         let briefing = Briefing::write(&self.run.bar, state)?;
         if let Some(sequel) = &briefing.sequel {
             vouchsafe_host::files::write(
@@ -87,25 +104,31 @@ impl Driver<'_> {
             assets: &self.run.bar.assets,
             timeout: limits.turn_timeout.0,
             idle_timeout: limits.idle_timeout.0,
-            allowance: allowance(state),
+            allowance: self.governor.cap(allowance(state)),
             cancel,
             rows: &[],
             reply_schema: None,
         };
-        let _resources = self.run.workspace.take_exclusive(cancel)?;
-        self.record(Event::TurnStarted { cycle })?;
-        let turn = generator.take_turn(&request, &mut |event| self.observe(Role::Generator, event));
-        self.record(Event::TurnEnded { cycle, turn: Box::new(turn) })
+        let mut turn = generator.take_turn(&request, &mut |event| self.observe(Role::Generator, event));
+        let room = self.run.ensure_room();
+        if room.is_err() && turn.end != TurnEnd::Completed {
+            turn.end = TurnEnd::Interrupted;
+        }
+        self.record(Event::TurnEnded { cycle, turn: Box::new(turn) }).and(room)
     }
 
     /// Edits that the contract does not allow are undone here, before any command runs.
     pub fn snapshot_turn(&self, cycle: u32) -> Result<Snapshot> {
         let (site, repo) = (self.site()?, &self.run.repo);
-        let mut tree = site.snapshot()?;
+        // After a crash, the edits may have been undone already, and must still count against the cycle.
+        let before_revert = format!("cycle-{cycle}-before-revert");
+        let seen = self.run.was_taken_up.then(|| repo.resolve(&self.bench.spec.id.git_ref(&before_revert)));
+        let mut tree =
+            seen.transpose()?.flatten().map_or_else(|| site.snapshot(), |commit| repo.tree_of(&commit))?;
         let trespasses = paths::trespasses(&self.bench, &tree, &repo.changes(&self.bench.spec.base, &tree)?)?;
         let reverted = paths::findings(&trespasses, true);
         if !trespasses.is_empty() {
-            self.keep(&tree, &format!("cycle-{cycle}-before-revert"))?;
+            self.keep(&tree, &before_revert)?;
             tree = repo
                 .undo(&tree, &trespasses.into_iter().map(|trespass| trespass.change).collect::<Vec<_>>())?;
             site.worktree().restore(&tree)?;
@@ -136,7 +159,7 @@ impl Driver<'_> {
     }
 }
 
-fn latest_commit(state: &RunState) -> &Oid {
+pub(crate) fn latest_commit(state: &RunState) -> &Oid {
     state
         .cycles
         .iter()

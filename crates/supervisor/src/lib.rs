@@ -8,18 +8,24 @@ mod commit_message;
 mod drive;
 mod foundation;
 mod generator;
+mod governor;
+mod intervention;
 pub mod landing;
+mod notify;
 pub mod planner;
 mod progress;
+pub mod queue;
 pub mod receipt;
 mod recorder;
 mod reporting;
 mod run;
+mod steering;
 pub mod tidy;
 
 pub use self::{
     admission::{Admission, Order, admit},
     foundation::{Foundation, lay_foundation},
+    intervention::{change_generator, steer},
     progress::Progress,
     reporting::{digest, extras, page_extras},
     run::Run,

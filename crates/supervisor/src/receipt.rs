@@ -43,7 +43,7 @@ pub(crate) fn write(
         run: spec.id.clone(),
         at: state.updated_at,
         verdict: outcome.verdict,
-        overruled: false,
+        overruled: outcome.overruled,
         base: base.clone(),
         commit: commit.clone(),
         tree: repo.tree_of(commit)?,

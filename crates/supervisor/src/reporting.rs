@@ -68,7 +68,7 @@ pub fn digest(store: &Store, folders: &[RunFolder]) -> Digest {
 }
 
 pub(crate) fn write(store: &Store, folder: &RunFolder, state: &RunState) -> Result<()> {
-    files::write(&folder.report(), vouchsafe_report::markdown(state, &extras(store, folder, state)))
+    files::replace(&folder.report(), vouchsafe_report::markdown(state, &extras(store, folder, state)))
 }
 
 /// Holds what the generator was told for that cycle, besides the brief.

@@ -3,17 +3,29 @@
 use vouchsafe_core::{
     bar::Bar,
     event::{Event, Resumption},
+    id::Oid,
     state::RunState,
+    text::slug,
+    turn::{AgentEvent, Role},
 };
 use vouchsafe_host::{
     cancel::Cancel,
+    disk,
     error::Result,
+    files,
     git::Repo,
-    site::Workspace,
+    process::orphans,
+    site::{Workspace, secrets_of},
     store::{Journal, RunFolder, Store},
 };
 
-use crate::{Progress, drive::Driver, recorder::Recorder};
+use crate::{
+    Progress,
+    drive::Driver,
+    governor::{Alone, Governor},
+    notify::Notification,
+    recorder::Recorder,
+};
 
 pub struct Run {
     pub(crate) store: Store,
@@ -22,6 +34,8 @@ pub struct Run {
     pub(crate) bar: Bar,
     pub(crate) workspace: Workspace,
     pub(crate) recorder: Recorder,
+    /// Another supervisor had it before.
+    pub(crate) was_taken_up: bool,
 }
 
 impl Run {
@@ -38,18 +52,34 @@ impl Run {
         // The user may have added to these when resuming.
         bar.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
         let recorder = Recorder::new(journal, state);
-        Ok(Self { store: store.clone(), folder, repo, bar, workspace, recorder })
+        Ok(Self { store: store.clone(), folder, repo, bar, workspace, recorder, was_taken_up: false })
     }
 
-    /// Takes up a stored run, with the bar that was frozen for it.
-    pub fn resume(store: &Store, folder: RunFolder, resumption: Resumption) -> Result<Self> {
+    /// Takes up a stored run, with the bar that was frozen for it, and clears what a dead supervisor left.
+    pub fn open(store: &Store, folder: RunFolder) -> Result<Self> {
         let spec = folder.state()?.spec;
-        let bar = folder.bar(&spec.bar_hash)?;
+        let mut bar = folder.bar(&spec.bar_hash)?;
+        crate::intervention::add_chosen_generator(&folder, &mut bar.settings)?;
         let repo = Repo::discover(&spec.repository)?;
+        let journal = Journal::open(&folder, secrets_of(repo.root(), &bar).into())?;
+        orphans::end(store, &folder.id);
+        repo.clear_stale_locks(&folder.id);
         let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
-        let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
-        journal.append(Event::Resumed(resumption))?;
-        Self::assemble(store, folder, repo, bar, workspace, journal)
+        let run = Self::assemble(store, folder, repo, bar, workspace, journal)?;
+        Ok(Self { was_taken_up: true, ..run })
+    }
+
+    /// Makes an open run go on, whether or not it had ended.
+    pub fn reopen(&mut self, resumption: Resumption) -> Result<()> {
+        self.bar.contract.may_change_tests.extend_from_slice(&resumption.may_change_tests);
+        self.recorder.record_quietly(Event::Resumed(resumption))?;
+        // An outcome without a report is how a crash at the very end is told.
+        files::remove(&self.folder.report())
+    }
+
+    pub fn resume(store: &Store, folder: RunFolder, resumption: Resumption) -> Result<Self> {
+        let mut run = Self::open(store, folder)?;
+        run.reopen(resumption).map(|()| run)
     }
 
     /// Has a new run's worktree start with `tree`, as uncommitted changes to the base.
@@ -74,7 +104,18 @@ impl Run {
 
     /// Takes the run to its outcome, and writes its report. After an error, `resume` can continue it.
     pub fn drive(self, cancel: &Cancel, progress: &dyn Progress) -> Result<RunState> {
-        Driver::drive(&self, cancel, progress)?;
+        self.drive_under(&Alone, cancel, progress)
+    }
+
+    pub(crate) fn drive_under(
+        self,
+        governor: &dyn Governor,
+        cancel: &Cancel,
+        progress: &dyn Progress,
+    ) -> Result<RunState> {
+        Driver::drive(&self, governor, cancel, progress).inspect_err(|error| {
+            self.notify(&Notification::of_fault(&self.state(), &error.to_string()), progress);
+        })?;
         let state = self.state();
         // The outcome stands whether or not these work. `land` writes the receipt again, and `clean` finds leftovers.
         if let Some(commit) = state.accepted()
@@ -85,9 +126,36 @@ impl Run {
         }
         if state.accepted().is_some() || (state.spec.is_verify() && state.is_decided()) {
             drop(self.workspace);
-            let _ = vouchsafe_host::files::remove(&self.store.work_folder(&self.folder.id));
+            let _ = files::remove(&self.store.work_folder(&self.folder.id));
         }
         crate::reporting::write(&self.store, &self.folder, &state)?;
+        let news = Notification::of_outcome(&state, &crate::extras(&self.store, &self.folder, &state));
+        news.iter().for_each(|news| tell(news, &state, &self.bar, progress));
         Ok(state)
+    }
+
+    pub(crate) fn notify(&self, notification: &Notification, progress: &dyn Progress) {
+        tell(notification, &self.state(), &self.bar, progress);
+    }
+
+    pub(crate) fn ensure_room(&self) -> Result<()> {
+        disk::ensure_room(&self.store, &self.repo)
+    }
+
+    /// Returns the name of the branch.
+    pub(crate) fn deliver(&self, commit: &Oid) -> Result<String> {
+        let spec = self.state().spec;
+        let mut names = spec.contract.id.iter().chain([&spec.contract.title]).map(|name| slug(name));
+        self.repo.deliver(&names.find(|name| !name.is_empty()).unwrap_or_else(|| spec.id.to_string()), commit)
+    }
+}
+
+/// Nobody walks away from `verify`, and whoever overrules a verdict knows of it.
+fn tell(notification: &Notification, state: &RunState, bar: &Bar, progress: &dyn Progress) {
+    if bar.settings.notify.is_empty() || state.spec.is_verify() || state.is_overruled() {
+        return;
+    }
+    for text in notification.send(&bar.settings.notify, &secrets_of(&state.spec.repository, bar)) {
+        progress.agent(Role::Generator, &AgentEvent::Notice { text });
     }
 }

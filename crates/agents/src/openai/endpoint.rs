@@ -2,14 +2,12 @@
 
 use std::{
     env,
-    net::IpAddr,
     pin::pin,
     sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
 };
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
-use reqwest::{Client, RequestBuilder, Url, header::HeaderMap, redirect};
+use reqwest::{Client, RequestBuilder, Url, header::HeaderMap};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::runtime::{self, Runtime};
@@ -27,7 +25,6 @@ use crate::{
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 const OPENAI_MODEL: &str = "gpt-5.5";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 64 << 20;
 
 pub(super) struct Endpoint {
@@ -96,25 +93,9 @@ impl Endpoint {
     }
 
     pub fn connect(&self) -> Result<Connection<'_>, Fault> {
-        #[allow(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but builds in a fraction of the time"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect could take the key to another host.
-        let mut client =
-            Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-        let host = self.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
-            client = client.no_proxy();
-        }
-        if self.base.scheme() == "http" {
-            client = client.tls_certs_only([]);
-        }
-        let client =
-            client.user_agent(concat!("vouchsafe/", env!("CARGO_PKG_VERSION"))).build().map_err(|error| {
-                fault::lasting(causes(error), "check the machine's CA certificates and proxy variables")
-            })?;
+        let client = crate::http_client(&self.base).build().map_err(|error| {
+            fault::lasting(causes(error), "check the machine's CA certificates and proxy variables")
+        })?;
         let runtime =
             runtime::Builder::new_current_thread().enable_all().build().map_err(fault::of_machine)?;
         Ok(Connection { endpoint: self, client, runtime })

@@ -22,6 +22,8 @@ mod resume;
 mod rubric;
 mod run;
 mod status;
+mod steer;
+mod stop;
 mod verify;
 
 use crate::{context::Context, exit::Status, failure::Result};
@@ -32,7 +34,7 @@ pub enum Command {
     Run(run::Args),
     /// Judge work that already exists, with no generator
     Verify(verify::Args),
-    /// Show where a run stands
+    /// Show where a run or a queue stands
     Status(status::Args),
     /// Show what a run's agents and commands printed
     Logs(logs::Args),
@@ -42,12 +44,16 @@ pub enum Command {
     Report(report::Args),
     /// Show what a night's runs came to, here and as one HTML page
     Digest(digest::Args),
-    /// Continue a run that was stopped, blocked or out of cycles
+    /// Continue a run or a queue, answer it, give it more, or overrule a finding
     Resume(resume::Args),
     /// Combine accepted work with a branch, check the result, and only then move the branch
     Land(land::Args),
     /// Show, or remove, the worktrees and logs that are no longer needed
     Clean(clean::Args),
+    /// Send a message to the generator of a run
+    Steer(steer::Args),
+    /// Stop a run or a queue, and keep its work
+    Stop(stop::Args),
     /// Detect this project's commands, and write a config and a contract to start from
     Init(init::Args),
     /// Say what this machine lacks for a run, and how to get it
@@ -90,6 +96,8 @@ impl Command {
             Self::Mcp(args) => mcp::run(context, args),
             Self::Report(args) => report::run(context, args),
             Self::Resume(args) => resume::run(context, args),
+            Self::Steer(args) => steer::run(context, args),
+            Self::Stop(args) => stop::run(context, args),
             Self::Init(args) => init::run(context, args),
             Self::Doctor(args) => doctor::run(context, args),
             Self::Check(args) => check::run(context, args),

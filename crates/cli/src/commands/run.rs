@@ -11,6 +11,7 @@ use crate::{
     exit::Status,
     failure::{Failure, Result},
     order::{Desk, Options},
+    queue::{self, terms::Terms},
 };
 
 #[derive(clap::Args, Default)]
@@ -29,6 +30,11 @@ pub struct Args {
     pub yes: bool,
     #[command(flatten)]
     pub options: Options,
+    #[command(flatten)]
+    pub terms: Terms,
+    /// Try each set-up, baseline and login, list the tasks that would block, and start nothing
+    #[arg(long, help_heading = "Queue")]
+    pub dry_run: bool,
 }
 
 pub fn run(context: &Context, mut args: Args) -> Result<Status> {
@@ -44,12 +50,15 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
 
 pub fn with_desk(desk: &Desk, args: &Args) -> Result<Status> {
     let orders = orders(desk, args)?;
-    let cancel = desk.context.cancel_on_signals()?;
-    let mut statuses = Vec::new();
-    for order in orders.into_iter().take_while(|_| !cancel.is_cancelled()) {
-        statuses.push(driving::start(desk, order, &cancel).unwrap_or_else(Failure::print));
+    let is_queue = args.terms != Terms::default()
+        || args.dry_run
+        || args.contracts.iter().any(|path| desk.context.folder.join(path).is_dir());
+    match <[Order; 1]>::try_from(orders) {
+        Ok([order]) if !is_queue => driving::start(desk, order, &desk.context.cancel_on_signals()?),
+        several => {
+            queue::start(desk, several.map_or_else(|orders| orders, Vec::from), &args.terms, args.dry_run)
+        }
     }
-    Ok(Status::of_several(&statuses))
 }
 
 /// Every contract is validated before any starts.
@@ -63,6 +72,9 @@ fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
             sources.push(desk.read_contract(&file)?);
         }
     }
+    // A file that is named twice, or with its folder, is one task.
+    let mut paths = std::collections::BTreeSet::new();
+    sources.retain(|source| paths.insert(source.path.clone()));
     if let Some(task) = &args.options.task {
         sources.push(desk.contract_from_flags(task)?);
     }

@@ -1,72 +1,219 @@
 //! `vouchsafe status`
 
+use std::{io::IsTerminal, thread, time::Duration};
+
+use jiff::Timestamp;
+use serde_json::Value;
 use vouchsafe_core::{
+    queue::{QueueState, Standing, TaskEnd},
     state::RunState,
     step::{Step, next_step},
     text::one_line,
 };
-use vouchsafe_host::store::RunFolder;
-use vouchsafe_supervisor::extras;
+use vouchsafe_host::store::{QueueFolder, RunFolder};
+use vouchsafe_supervisor::{
+    extras,
+    queue::{describe, headline},
+};
 
-use crate::{context::Context, exit::Status, failure::Result, terminal};
+use crate::{context::Context, exit::Status, failure::Result, queue, target::Target, terminal};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run's id, or a unique start or end of it [default: the latest]
+    /// The id of a run or a queue, or a unique start of it [default: the latest]
     run: Option<String>,
-    /// List every run, of every repository
-    #[arg(long, conflicts_with = "run")]
+    /// List every queue and run, of every repository
+    #[arg(long, conflicts_with_all = ["run", "watch"])]
     all: bool,
+    /// Keep showing it until no supervisor is at work on it
+    #[arg(long, short)]
+    watch: bool,
     /// Print one JSON object per run
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let folders = match args.all {
-        true => context
-            .store
-            .all_runs()
-            .iter()
-            .map(|id| context.store.run(id))
-            .filter(RunFolder::exists)
-            .collect(),
-        false => vec![context.run(args.run.as_deref())?],
-    };
-    for folder in folders {
-        let state = match folder.state() {
-            Err(error) if args.all => {
-                terminal::warning(&error.to_string());
-                continue;
-            }
-            state => state?,
-        };
-        let extras = extras(&context.store, &folder, &state);
-        if args.json {
-            terminal::json(&vouchsafe_report::json(&state, &extras));
-            continue;
-        }
-        terminal::out(&format!(
-            "{}  {:<17}  {}",
-            folder.id,
-            standing(&state, extras.running),
-            one_line(&state.spec.contract.title, 72)
-        ));
-        if !args.all {
-            terminal::out(&vouchsafe_report::summary(&state, &extras));
-        }
-    }
-    Ok(Status::Success)
+/// A run as it stands. Whether it is driven is asked first, so that one that ends meanwhile is not taken for dead.
+struct Sighting {
+    folder: RunFolder,
+    is_driven: bool,
+    state: RunState,
 }
 
-fn standing(state: &RunState, is_driven: bool) -> String {
-    match (&state.outcome, next_step(state)) {
-        (Some(outcome), _) => outcome.verdict.map_or("stopped".into(), |verdict| verdict.to_string()),
-        _ if !is_driven => "dead".into(),
-        _ if state.waiting.is_some() => "waiting".into(),
-        (_, Step::Generate { cycle }) => format!("running: turn {cycle}"),
-        (_, Step::Snapshot | Step::Check) => "running: checks".into(),
-        (_, Step::Review) => "running: review".into(),
-        _ => "running".into(),
+pub fn run(context: &Context, args: Args) -> Result<Status> {
+    if args.all {
+        list_all(context, args.json);
+        return Ok(Status::Success);
     }
+    let target = Target::find(context, args.run.as_deref())?;
+    let redraws = args.watch && !args.json && std::io::stdout().is_terminal();
+    let mut shown = Vec::new();
+    loop {
+        let goes_on = args.watch && target.is_driven();
+        let lines = match &target {
+            Target::Run(folder) => Sighting::of(folder.clone())?.in_full(context, args.json),
+            Target::Queue(folder) => queue_in_full(context, folder, args.json)?,
+        };
+        if redraws && lines != shown {
+            terminal::raw(b"\x1b[H\x1b[2J");
+        }
+        // In a pipe, only what has changed is printed again.
+        let is_due = |line: &&String| if redraws { lines != shown } else { !shown.contains(*line) };
+        for line in lines.iter().filter(is_due) {
+            if args.json { terminal::raw(format!("{line}\n").as_bytes()) } else { terminal::out(line) }
+        }
+        if !goes_on {
+            return Ok(Status::Success);
+        }
+        shown = lines;
+        thread::sleep(WATCH_INTERVAL);
+    }
+}
+
+/// Whether a supervisor is at work on it, and waits for a provider.
+pub fn is_waiting(target: &Target) -> Result<bool> {
+    Ok(match target {
+        Target::Run(folder) => Sighting::of(folder.clone())?.life() == "waiting",
+        Target::Queue(folder) => queue_life(folder.is_driven(), &folder.state()?) == "waiting",
+    })
+}
+
+fn list_all(context: &Context, json: bool) {
+    for folder in context.store.all_queues().iter().filter(|_| !json) {
+        match (folder.is_driven(), folder.state()) {
+            (is_driven, Ok(state)) => {
+                terminal::out(queue_heading(is_driven, &state).lines().next().unwrap_or_default())
+            }
+            (_, Err(error)) => terminal::warning(&error.to_string()),
+        }
+    }
+    for folder in context.store.all_runs().iter().map(|id| context.store.run(id)).filter(RunFolder::exists) {
+        match Sighting::of(folder) {
+            Ok(run) if json => terminal::json(&run.object(context)),
+            Ok(run) => terminal::out(&run.heading()),
+            Err(failure) => terminal::warning(&failure.message),
+        }
+    }
+}
+
+impl Sighting {
+    fn of(folder: RunFolder) -> Result<Self> {
+        Ok(Self { is_driven: folder.is_driven(), state: folder.state()?, folder })
+    }
+
+    fn life(&self) -> &'static str {
+        match &self.state.waiting {
+            _ if self.state.outcome.is_some() => "finished",
+            _ if !self.is_driven => "dead",
+            Some((until, _)) if *until > Timestamp::now() => "waiting",
+            _ => "running",
+        }
+    }
+
+    fn standing(&self) -> String {
+        match (&self.state.outcome, self.life(), next_step(&self.state)) {
+            (Some(outcome), ..) if outcome.overruled => "accepted by a person".into(),
+            (Some(outcome), ..) => outcome.verdict.map_or("stopped".into(), |verdict| verdict.to_string()),
+            (_, "running", Step::Generate { cycle }) => format!("running: turn {cycle}"),
+            (_, "running", Step::Snapshot | Step::Check) => "running: checks".into(),
+            (_, "running", Step::Review) => "running: review".into(),
+            (_, life, _) => life.into(),
+        }
+    }
+
+    fn heading(&self) -> String {
+        format!(
+            "{}  {:<17}  {}",
+            self.folder.id,
+            self.standing(),
+            one_line(&self.state.spec.contract.title, 72)
+        )
+    }
+
+    fn object(&self, context: &Context) -> Value {
+        let mut object =
+            vouchsafe_report::json(&self.state, &extras(&context.store, &self.folder, &self.state));
+        object["state"] = self.life().into();
+        let until = self.state.waiting.as_ref().filter(|_| self.life() == "waiting").map(|(until, _)| until);
+        object["waiting_until"] = serde_json::json!(until);
+        object
+    }
+
+    fn in_full(&self, context: &Context, json: bool) -> Vec<String> {
+        if json {
+            return vec![self.object(context).to_string()];
+        }
+        let summary =
+            vouchsafe_report::summary(&self.state, &extras(&context.store, &self.folder, &self.state));
+        let hint = (self.life() == "waiting")
+            .then(|| format!("  To try again now: vouchsafe resume {}", self.folder.id));
+        [self.heading(), summary].into_iter().chain(hint).collect()
+    }
+}
+
+fn queue_life(is_driven: bool, state: &QueueState) -> &'static str {
+    let pauses = || state.pauses.iter().map(|pause| pause.until);
+    match () {
+        () if state.finished && state.halt.is_some() => "stopped",
+        () if state.finished && pauses().any(|until| until.is_none()) => "paused",
+        () if state.finished => "finished",
+        () if !is_driven => "dead",
+        () if pauses().flatten().any(|until| until > Timestamp::now()) => "waiting",
+        () => "running",
+    }
+}
+
+fn queue_heading(is_driven: bool, state: &QueueState) -> String {
+    let mut state = state.clone();
+    state.tasks.values_mut().for_each(|task| task.running &= is_driven);
+    format!("{}  {:<15}  {}", state.spec.id, queue_life(is_driven, &state), headline(&state))
+}
+
+fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<Vec<String>> {
+    let (is_driven, state) = (folder.is_driven(), folder.state()?);
+    let mut lines = Vec::new();
+    for (task, standing) in state.standings(Timestamp::now()) {
+        let run = state.tasks[&task.name].run.as_ref().map(|id| Sighting::of(context.store.run(id)));
+        let (word, why) = match (&run, &standing) {
+            (
+                _,
+                Standing::Ended(TaskEnd::Skipped { .. } | TaskEnd::Blocked { .. } | TaskEnd::Fault { .. }),
+            )
+            | (None, _) => describe(&state, &standing),
+            (Some(Ok(run)), _) => (run.standing(), None),
+            (Some(Err(failure)), _) => ("unreadable".into(), Some(failure.message.clone())),
+        };
+        if json {
+            lines.extend(
+                run.into_iter()
+                    .flatten()
+                    .map(|run| queue::in_queue(run.object(context), &state, &task.name).to_string()),
+            );
+        } else {
+            let id = state.tasks[&task.name].run.as_ref().map_or("", |id| id.as_str());
+            let why = why.map(|why| format!(" ({})", one_line(&why, 300))).unwrap_or_default();
+            lines.push(format!("  {id:<20}  {word:<17}  {}{why}", one_line(&task.name, 100)));
+        }
+    }
+    if json {
+        return Ok(lines);
+    }
+    let id = &folder.id;
+    let next = match queue_life(is_driven, &state) {
+        "dead" => {
+            format!("No supervisor is at work on it, and its work is kept. To go on: vouchsafe resume {id}")
+        }
+        "waiting" => {
+            let until = state.pauses.iter().filter_map(|pause| pause.until).max().map(terminal::clock);
+            format!(
+                "Waiting for a provider until {}. To try again now: vouchsafe resume {id}",
+                until.unwrap_or_default()
+            )
+        }
+        "running" => format!("{}; spent so far: {}", queue::terms::describe(&state.limits), state.usage()),
+        _ => "What needs a decision, and what it cost: vouchsafe digest".into(),
+    };
+    Ok([queue_heading(is_driven, &state)].into_iter().chain(lines).chain([next]).collect())
 }

@@ -9,6 +9,7 @@ mod landing;
 mod notes;
 mod repo;
 mod staging;
+mod stale_locks;
 mod submodules;
 mod trees;
 mod worktree;

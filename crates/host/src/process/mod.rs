@@ -1,8 +1,10 @@
 //! The one module that starts processes.
 #![allow(clippy::disallowed_methods)]
 
+pub mod background;
 mod child;
 mod direct;
+pub mod orphans;
 pub mod reaper;
 
 use std::{

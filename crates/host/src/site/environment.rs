@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::Site;
+use crate::process::orphans;
 use crate::{git::LOCATING_VARIABLES, process::Env, secrets::is_secret_name};
 
 /// Each of these made tests pass on code other than the checked commit, or let a worktree change the user's setup.
@@ -69,6 +70,7 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     set("PWD", site.root().as_ref());
     set("TMPDIR", site.temp.as_ref());
     set("VOUCHSAFE_RUN", shared.run.as_str().as_ref());
+    set(orphans::MARK, orphans::mark_of(&shared.store, &shared.run).as_ref());
     set("VOUCHSAFE_SLOT", site.slot.to_string().as_ref());
     set("VOUCHSAFE_PORT", site.port.to_string().as_ref());
     for (name, value) in site.ports.variables(shared) {

@@ -2,13 +2,17 @@
 //!
 //! ```text
 //! runs/<run>/            journal.jsonl, bar.json, report.md, logs/
+//! queues/<queue>/        journal.jsonl, orders/, output.log, digest.html
 //! work/<run>/            the worktrees, and our git directories for them
 //! repositories/<key>/    which runs a repository has, and the latest of each contract
 //! locks/                 slots and exclusive resources
 //! ```
 
+mod chain;
+mod inbox;
 mod journal;
 mod lock;
+mod queue_folder;
 mod run_folder;
 
 use std::{
@@ -19,7 +23,13 @@ use std::{
 
 use vouchsafe_core::id::{RunId, short_digest};
 
-pub use self::{journal::Journal, lock::Lock, run_folder::RunFolder};
+pub use self::{
+    inbox::{Inbox, Letter, Request},
+    journal::Journal,
+    lock::Lock,
+    queue_folder::{QueueFolder, QueueJournal},
+    run_folder::RunFolder,
+};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -59,16 +69,8 @@ impl Store {
 
     /// Makes the folder of a new run. It is listed once [`Store::register`] is called.
     pub fn create_run(&self) -> Result<RunFolder> {
-        files::create_private(&self.home.join("runs"))?;
         files::create_private(&self.home.join("work"))?;
-        loop {
-            let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
-            let run = self.run(&RunId::new(format!("{time}-{:04x}", fastrand::u16(..))));
-            match fs::create_dir(&run.path) {
-                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-                created => return created.doing("create", &run.path).map(|()| run),
-            }
-        }
+        create_dated(&self.home.join("runs"), "").map(|id| self.run(&RunId::new(id)))
     }
 
     /// Lists a run under its repository and, given a `counter_key`, as the latest of its contract.
@@ -133,6 +135,19 @@ impl Store {
                 Err(HostError::refused(format!("there is no run `{name}` in {}", self.home.display()), hint))
             }
             several => Err(HostError::refused(format!("`{name}` fits {} runs", several.len()), hint)),
+        }
+    }
+}
+
+/// Makes a folder in `parent` that is named after the time, and returns its name.
+fn create_dated(parent: &Path, prefix: &str) -> Result<String> {
+    files::create_private(parent)?;
+    loop {
+        let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
+        let name = format!("{prefix}{time}-{:04x}", fastrand::u16(..));
+        match fs::create_dir(parent.join(&name)) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+            created => return created.doing("create", &parent.join(&name)).map(|()| name),
         }
     }
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     bar::Bar,
-    event::Record,
+    event::{JOURNAL_VERSION, Record},
     id::{RunId, digest},
     state::RunState,
 };
 
-use super::{Lock, journal};
+use super::{Inbox, Lock, chain};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -43,6 +43,10 @@ impl RunFolder {
         self.path.join("logs")
     }
 
+    pub fn inbox(&self) -> Inbox {
+        Inbox(self.path.join("inbox"))
+    }
+
     pub(super) fn lock(&self) -> PathBuf {
         self.path.join("lock")
     }
@@ -62,7 +66,7 @@ impl RunFolder {
     }
 
     pub fn records(&self) -> Result<Vec<Record>> {
-        journal::read(&self.journal()).map(|read| read.records)
+        chain::read(&self.journal(), JOURNAL_VERSION).map(|(records, _)| records)
     }
 
     pub fn state(&self) -> Result<RunState> {

@@ -1,0 +1,57 @@
+//! `vouchsafe steer`
+
+use vouchsafe_host::store::RunFolder;
+
+use crate::{
+    context::Context,
+    exit::Status,
+    failure::{Failure, Result},
+    terminal::{self, PLAIN},
+};
+
+#[derive(clap::Args)]
+#[command(allow_missing_positional = true)]
+pub struct Args {
+    /// The run's id, or a unique start or end of it [default: the one that is going, else the latest]
+    run: Option<String>,
+    /// What the generator should know. It changes nothing that the work is judged by
+    #[arg(value_parser = words)]
+    text: String,
+    /// Interrupt the turn under way. Its edits are kept, and it spends no cycle
+    #[arg(long)]
+    now: bool,
+}
+
+/// For all text that a person adds to a run.
+pub fn words(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
+}
+
+pub fn run(context: &Context, args: Args) -> Result<Status> {
+    context.refuse_inside_run()?;
+    if args.run.is_none() && context.store.run(&vouchsafe_core::id::RunId::new(&args.text)).exists() {
+        return Err(Failure::input("there is no message", format!("vouchsafe steer {} \"TEXT\"", args.text)));
+    }
+    let folder = recipient(context, args.run.as_deref())?;
+    vouchsafe_supervisor::steer(&folder, args.text, args.now)?;
+    let when = match (folder.is_driven(), args.now) {
+        (true, true) => "now, or at its next turn if none is under way".to_owned(),
+        (true, false) => "at its next turn".to_owned(),
+        (false, _) => format!("at its next turn, after `vouchsafe resume {}`", folder.id),
+    };
+    terminal::say(PLAIN, &format!("Recorded. The generator of run {} reads it {when}.", folder.id));
+    Ok(Status::Success)
+}
+
+fn recipient(context: &Context, name: Option<&str>) -> Result<RunFolder> {
+    let mut going = if name.is_some() { Vec::new() } else { context.runs()? };
+    going.retain(RunFolder::is_driven);
+    match going.len() {
+        0 => context.run(name),
+        1 => Ok(going.remove(0)),
+        several => Err(Failure::input(
+            format!("{several} runs are going"),
+            "name one; `vouchsafe status` lists them",
+        )),
+    }
+}

@@ -1,0 +1,160 @@
+//! Starts, resumes and concludes a queue on this machine.
+
+pub mod detach;
+mod lines;
+pub mod terms;
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use vouchsafe_core::{
+    queue::{QueueLimits, QueueState, Standing, TaskEnd},
+    text::{count, one_line},
+    verdict::StopReason,
+};
+use vouchsafe_host::{cancel::Cancel, store::QueueFolder};
+use vouchsafe_supervisor::{
+    Order,
+    queue::{Agenda, Prospect, Queue, rehearse},
+};
+
+pub use self::lines::in_queue;
+use self::{
+    lines::Lines,
+    terms::{Budget, Terms},
+};
+use crate::{
+    context::Context,
+    disclosure,
+    exit::Status,
+    failure::Result,
+    order::Desk,
+    output::Output,
+    terminal::{self, BAD, PLAIN, QUIET, WARNING},
+};
+
+pub fn start(desk: &Desk, mut orders: Vec<Order>, terms: &Terms, dry_run: bool) -> Result<Status> {
+    let (context, options, configured) = (desk.context, desk.options, &desk.config.settings.limits);
+    let budget = Budget { time: options.max_time, cost: options.max_cost, tokens: options.max_tokens };
+    let limits = terms.limits(budget, None);
+    // The flags hold for the queue as a whole, and the config's limits for each of its runs.
+    for own in orders.iter_mut().map(|order| &mut order.bar.settings.limits) {
+        (own.max_time, own.max_cost, own.max_tokens) =
+            (configured.max_time, configured.max_cost, configured.max_tokens);
+    }
+    let agenda = Agenda::new(orders)?;
+    disclose(desk, &agenda, &limits)?;
+    let cancel = context.cancel_on_signals()?;
+    if dry_run || terms.detach {
+        let prospects =
+            rehearse(&context.store, &agenda, &cancel, &|what| terminal::say(QUIET, &one_line(what, 160)))?;
+        show_prospects(&agenda, &prospects, dry_run && options.output.json);
+        let would_block = prospects.iter().any(|prospect| matches!(prospect, Prospect::Blocked(_)));
+        let would_start =
+            prospects.iter().any(|prospect| matches!(prospect, Prospect::Ready | Prospect::Doubtful(_)));
+        if dry_run || (would_block && !would_start) {
+            terminal::say(PLAIN, "Nothing was started.");
+            return Ok(if would_block { Status::Blocked } else { Status::Success });
+        }
+    }
+    go(context, Queue::create(&context.store, agenda, limits)?, terms.detach, &cancel, &options.output)
+}
+
+pub fn resume(
+    context: &Context,
+    folder: QueueFolder,
+    terms: &Terms,
+    budget: Budget,
+    output: &Output,
+) -> Result<Status> {
+    let limits = terms.limits(budget, Some(folder.state()?.limits));
+    let cancel = context.cancel_on_signals()?;
+    let queue = Queue::resume(&context.store, folder, limits.clone())?;
+    terminal::labelled("queue", QUIET, &terms::describe(&limits));
+    go(context, queue, terms.detach, &cancel, output)
+}
+
+fn go(
+    context: &Context,
+    queue: Queue,
+    is_detached: bool,
+    cancel: &Cancel,
+    output: &Output,
+) -> Result<Status> {
+    let folder = queue.folder().clone();
+    if is_detached {
+        drop(queue);
+        return detach::queue(&folder, output);
+    }
+    terminal::say(
+        PLAIN.bold(),
+        &format!("queue {}: {}", folder.id, count(queue.state().tasks.len(), "task")),
+    );
+    let lines = Lines::new(&context.store, output);
+    let state = queue.drive(cancel, &lines);
+    lines.show_remaining_results(&state);
+    let digest = queue.conclude(&lines);
+    terminal::say(PLAIN, "");
+    if output.json || output.events {
+        terminal::say(PLAIN, &digest)
+    } else {
+        terminal::out(&digest)
+    }
+    Ok(status_of(context, &state))
+}
+
+fn status_of(context: &Context, state: &QueueState) -> Status {
+    let statuses = state.standings(Timestamp::now()).into_iter().map(|(task, standing)| match standing {
+        Standing::Ended(TaskEnd::Fault { .. }) => Status::Fault,
+        Standing::Ended(TaskEnd::Unaccepted { outcome }) if outcome.stop_reason == StopReason::Cycles => {
+            Status::Rejected
+        }
+        Standing::Ended(TaskEnd::Unaccepted { outcome }) => Status::of_outcome(outcome),
+        // Work that a person accepted keeps its verdict, which only its run knows.
+        Standing::Ended(end) if end.is_accepted() => {
+            state.tasks[&task.name].run.as_ref().map_or(Status::Success, |run| {
+                context.store.run(run).state().map_or(Status::Fault, |run| Status::of(&run))
+            })
+        }
+        _ if state.halt == Some(StopReason::User) => Status::Stopped,
+        _ => Status::Blocked,
+    });
+    Status::of_several(&statuses.collect::<Vec<_>>())
+}
+
+fn disclose(desk: &Desk, agenda: &Agenda, limits: &QueueLimits) -> Result<()> {
+    let orders = || agenda.tasks.iter().map(|(_, order)| order);
+    if let Some(order) = orders().find(|order| order.evaluator.is_some()).or(orders().next()) {
+        disclosure::show_choices(desk, order);
+    }
+    let mut set_ups = BTreeSet::new();
+    orders()
+        .filter(|order| set_ups.insert(order.bar.setup()))
+        .try_for_each(|order| disclosure::show_reach(desk, order))?;
+    terminal::labelled("queue", QUIET, &terms::describe(limits));
+    let of_runs: Option<f64> = orders().map(|order| order.bar.settings.limits.max_cost).sum();
+    let cap = limits.max_cost.into_iter().chain(of_runs).reduce(f64::min);
+    let cap = cap.map_or("none; --max-cost USD sets one".into(), |cap| format!("${cap:.2}"));
+    terminal::labelled("spending cap", QUIET, &cap);
+    Ok(())
+}
+
+fn show_prospects(agenda: &Agenda, prospects: &[Prospect], json: bool) {
+    for ((task, _), prospect) in agenda.tasks.iter().zip(prospects) {
+        let after = (!task.depends_on.is_empty()).then(|| format!("after {}", task.depends_on.join(", ")));
+        let (style, word, why) = match prospect {
+            Prospect::Skipped => (QUIET, "skip", Some("done already".to_owned())),
+            Prospect::Ready => (PLAIN, "ready", after),
+            Prospect::Doubtful(why) => (WARNING, "may block", Some(why.clone())),
+            Prospect::Blocked(why) => (BAD, "would block", Some(why.clone())),
+        };
+        let reason = why.as_ref().map(|why| format!(": {}", one_line(why, 600))).unwrap_or_default();
+        terminal::say(style, &format!("  {word:<11}  {}{reason}", one_line(&task.name, 200)));
+        if json {
+            let prospect = word.replace(' ', "_");
+            terminal::json(
+                &serde_json::json!({"schema_version": 1, "task": task.name, "prospect": prospect, "reason": why}),
+            );
+        }
+    }
+}

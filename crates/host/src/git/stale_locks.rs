@@ -1,0 +1,34 @@
+//! Locks that a git of ours left behind when it was killed.
+
+use std::{fs, path::Path, time::Duration};
+
+use vouchsafe_core::id::RunId;
+
+use super::{NOTES_REF, Repo};
+
+/// Git holds a ref's lock for an instant.
+const ABANDONED_AFTER: Duration = Duration::from_secs(5);
+
+impl Repo {
+    /// Call it only while holding the run's journal. The user's own locks are never touched.
+    pub fn clear_stale_locks(&self, run: &RunId) {
+        remove_locks(&self.common_dir().join(run.git_ref("")), Duration::ZERO);
+        // Other runs write these too.
+        remove_locks(&self.common_dir().join("refs/heads/vouchsafe"), ABANDONED_AFTER);
+        remove_if_older(&self.common_dir().join(format!("{NOTES_REF}.lock")), ABANDONED_AFTER);
+    }
+}
+
+fn remove_locks(folder: &Path, age: Duration) {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths
+        .filter(|path| path.extension().is_some_and(|ending| ending == "lock"))
+        .for_each(|lock| remove_if_older(&lock, age));
+}
+
+fn remove_if_older(lock: &Path, age: Duration) {
+    let modified = lock.metadata().and_then(|meta| meta.modified());
+    if modified.is_ok_and(|at| at.elapsed().unwrap_or_default() >= age) {
+        let _ = fs::remove_file(lock);
+    }
+}

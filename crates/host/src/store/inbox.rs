@@ -1,0 +1,69 @@
+//! How one process asks something of the supervisor of a run or a queue: a file for each request.
+
+use std::{fs, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{error::Result, files};
+
+/// The version is in the name, so that a release passes over what it cannot read.
+const ENDING: &str = ".v1.json";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Stop,
+    /// Cut short any wait for a provider.
+    Wake,
+    Steer {
+        text: String,
+        now: bool,
+    },
+}
+
+pub struct Inbox(pub(super) PathBuf);
+
+pub struct Letter {
+    pub id: String,
+    pub request: Request,
+    path: PathBuf,
+}
+
+impl Inbox {
+    pub fn post(&self, request: Request) -> Result<Letter> {
+        let id = format!("{}-{:04x}", jiff::Timestamp::now().as_microsecond(), fastrand::u16(..));
+        let path = self.0.join(format!("{id}{ENDING}"));
+        files::replace(&path, serde_json::json!(request).to_string())?;
+        Ok(Letter { id, request, path })
+    }
+
+    /// Oldest first.
+    pub fn letters(&self) -> Vec<Letter> {
+        let open = |path: PathBuf| {
+            let id = path.file_name()?.to_str()?.strip_suffix(ENDING)?.to_owned();
+            Some(Letter { id, request: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path })
+        };
+        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let mut letters: Vec<_> = entries.filter_map(|entry| open(entry.path())).collect();
+        letters.sort_by(|one, other| one.id.cmp(&other.id));
+        letters
+    }
+
+    /// A `stop` that was meant for a supervisor which has gone must not end the next one.
+    pub(super) fn discard_stale(&self) {
+        self.letters()
+            .iter()
+            .filter(|letter| !matches!(letter.request, Request::Steer { .. }))
+            .for_each(Letter::discard);
+    }
+}
+
+impl Letter {
+    pub fn is_waiting(&self) -> bool {
+        self.path.exists()
+    }
+
+    pub fn discard(&self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,34 @@
+//! What a queue holds over each of its runs.
+
+use vouchsafe_agents::Allowance;
+use vouchsafe_core::{queue::Pause, turn::Role, verdict::StopReason};
+use vouchsafe_host::{cancel::Cancel, error::Result};
+
+/// The defaults are those of a run that stands alone.
+pub(crate) trait Governor: Sync {
+    /// Does `checks` when few enough other runs are checking.
+    fn checking(&self, _: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        checks()
+    }
+
+    /// What another run has learned about this agent's provider.
+    fn pause(&self, _: Role) -> Option<Pause> {
+        None
+    }
+
+    fn wake(&self) {}
+
+    /// Lowers a run's own allowance to what the queue has left.
+    fn cap(&self, allowance: Allowance) -> Allowance {
+        allowance
+    }
+
+    /// Why the run's token was cancelled.
+    fn stop_reason(&self) -> StopReason {
+        StopReason::User
+    }
+}
+
+pub(crate) struct Alone;
+
+impl Governor for Alone {}

@@ -1,0 +1,168 @@
+//! What a person does to a run from outside: steering it, editing it, changing its generator, overruling it.
+
+use std::{collections::BTreeMap, path::PathBuf, thread};
+
+use vouchsafe_core::{
+    event::Event,
+    finding::Finding,
+    intervention::{Message, Overruling},
+    settings::{AgentSettings, Settings},
+    text::list,
+    turn::{AgentInfo, Role},
+    verdict::StopReason,
+};
+use vouchsafe_host::{
+    cancel::POLL,
+    error::{HostError, IoContext, Result},
+    files,
+    site::Tenant,
+    store::{Journal, Request, RunFolder},
+};
+
+use crate::{
+    Run,
+    generator::{GENERATOR_SITE, latest_commit},
+    reporting,
+};
+
+/// Names every objection at once, or the verdict itself where no finding carries it.
+const ALL: &str = "all";
+
+/// Returns once the message is in the journal, whether or not a supervisor is at work.
+pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
+    let letter = folder.inbox().post(Request::Steer { text: text.clone(), now })?;
+    while letter.is_waiting() && folder.is_driven() {
+        thread::sleep(POLL);
+    }
+    if !letter.is_waiting() {
+        return Ok(());
+    }
+    let state = folder.state().inspect_err(|_| letter.discard())?;
+    if state.accepted().is_some() || state.spec.is_verify() {
+        letter.discard();
+        let hint = match state.spec.is_verify() {
+            true => "`verify` has no generator".to_owned(),
+            false => format!("reopen it: vouchsafe resume {} --feedback TEXT", folder.id),
+        };
+        return Err(HostError::refused(format!("run {} has no turn to come", folder.id), hint));
+    }
+    // If a supervisor has come meanwhile, it finds the letter.
+    let Ok(mut journal) = Journal::open(folder, reporting::secrets(folder, &state).into()) else {
+        return Ok(());
+    };
+    journal.append(Event::Steered(Message { id: letter.id.clone(), text })).map(|_| letter.discard())
+}
+
+/// Beside the frozen bar, and like it outside the journal, since a definition may hold secrets.
+fn chosen_generator_file(folder: &RunFolder) -> PathBuf {
+    folder.path.join("generator-v1.json")
+}
+
+/// Stores how `current`, the config as it is now, defines the agent. Pass the result to [`Run::reopen`].
+pub fn change_generator(folder: &RunFolder, name: &str, current: &Settings) -> Result<AgentInfo> {
+    let spec = folder.state()?.spec;
+    let mut settings = folder.bar(&spec.bar_hash)?.settings;
+    let key = |name: &str| name.split(':').next().unwrap_or_default().to_owned();
+    let chosen: BTreeMap<_, _> =
+        current.agents.clone().into_iter().filter(|(known, _)| *known == key(name)).collect();
+    let is_evaluators = spec.evaluator.iter().any(|evaluator| key(&evaluator.name) == key(name));
+    if is_evaluators && chosen.iter().any(|(name, agent)| settings.agents.get(name) != Some(agent)) {
+        let message =
+            format!("`{}` is this run's evaluator too, and has been changed since the run began", key(name));
+        return Err(HostError::refused(
+            message,
+            "define the generator under another name, or run the contract again",
+        ));
+    }
+    settings.agents.extend(chosen.clone());
+    let agent = vouchsafe_agents::open_as(Role::Generator, name, &settings)
+        .map_err(|error| HostError::refused(error.message, error.hint))?;
+    files::replace(&chosen_generator_file(folder), serde_json::json!(chosen).to_string())?;
+    Ok(agent.info().clone())
+}
+
+pub(crate) fn add_chosen_generator(folder: &RunFolder, settings: &mut Settings) -> Result<()> {
+    let path = chosen_generator_file(folder);
+    let Some(json) = files::read_if_present(&path)? else { return Ok(()) };
+    let chosen: BTreeMap<String, AgentSettings> =
+        serde_json::from_slice(&json).map_err(Into::into).doing("read", &path)?;
+    settings.agents.extend(chosen);
+    // The user's choice holds for the later cycles too.
+    settings.stronger_generator = None;
+    Ok(())
+}
+
+impl Run {
+    /// Whether the worktree holds work that no snapshot has. Unless `insisting`, only work that must be the user's counts.
+    pub fn has_edits(&self, insisting: bool) -> Result<bool> {
+        let state = self.state();
+        let is_at_rest = state
+            .outcome
+            .as_ref()
+            .is_some_and(|outcome| outcome.stop_reason != StopReason::User || !state.cycles.is_empty())
+            && !state.turn_unfinished
+            && state.cycles.last().is_none_or(|cycle| cycle.snapshot.is_some());
+        let has_worktree = crate::extras(&self.store, &self.folder, &state).worktree.is_some();
+        if !has_worktree || state.spec.is_verify() || state.accepted().is_some() || !(insisting || is_at_rest)
+        {
+            return Ok(false);
+        }
+        let site = self.workspace.site(GENERATOR_SITE, Tenant::Generator)?;
+        if !site.worktree().is_filled() {
+            return Ok(false);
+        }
+        let tree = site.snapshot()?;
+        Ok(tree != self.repo.tree_of(latest_commit(&state))?
+            && tree != self.repo.tree_of(&state.spec.base)?)
+    }
+
+    /// `names` are ids or subjects of findings, or `all`. Once no objection is left, the work is delivered.
+    pub fn overrule(&self, names: &[String], reason: &str) -> Result<()> {
+        let state = self.state();
+        let refuse =
+            |what: &str, hint: &str| Err(HostError::refused(format!("run {} {what}", state.spec.id), hint));
+        let Some(outcome) = state.outcome.as_ref().filter(|outcome| outcome.verdict.is_some()) else {
+            return refuse("has no verdict to overrule", "`vouchsafe resume` takes it to one");
+        };
+        if outcome.is_accepted() {
+            return refuse("is accepted already", "`vouchsafe land` merges it");
+        }
+        let Some(commit) = &outcome.commit else {
+            return refuse("has no checked commit to accept", "`vouchsafe resume` goes on with it");
+        };
+        if self.repo.tree_of(commit)? == self.repo.tree_of(&state.spec.base)? {
+            return refuse(
+                "changed nothing, so there is nothing to accept",
+                "`vouchsafe resume --answer TEXT` goes on with it",
+            );
+        }
+        if self.has_edits(false)? {
+            return refuse(
+                "has edits in its worktree that were never checked",
+                "`vouchsafe resume` checks them first",
+            );
+        }
+        let objections = state.objections();
+        let names_it =
+            |name: &String, finding: &Finding| [ALL, &finding.id, &finding.subject].contains(&name.as_str());
+        if let Some(unknown) =
+            names.iter().find(|name| *name != ALL && !objections.iter().any(|it| names_it(name, it)))
+        {
+            let ids: Vec<_> = objections.iter().map(|finding| finding.id.as_str()).chain([ALL]).collect();
+            return refuse(
+                &format!("has no standing finding `{unknown}`"),
+                &format!("name one of: {}", list(&ids, 20)),
+            );
+        }
+        let (named, left): (Vec<&Finding>, Vec<_>) =
+            objections.iter().partition(|it| names.iter().any(|name| names_it(name, it)));
+        let ids = named.iter().map(|finding| finding.id.as_str()).chain(named.is_empty().then_some(ALL));
+        let overrulings =
+            ids.map(|id| Overruling { finding: id.to_owned(), reason: reason.to_owned() }).collect();
+        let accepted = left.is_empty();
+        let branch = (accepted && !state.spec.is_verify()).then(|| self.deliver(commit)).transpose()?;
+        // Without its report, a run that dies now is concluded by the next `resume`.
+        files::remove(&self.folder.report())?;
+        self.recorder.record_quietly(Event::Overruled { overrulings, accepted, branch })
+    }
+}

@@ -1,0 +1,87 @@
+//! The validated tasks of a queue, and how their orders are stored.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use vouchsafe_core::{
+    bar::Bar,
+    id::{Oid, short_digest},
+    queue::{Task, arrange},
+    settings::{AgentKind, Settings},
+    turn::AgentInfo,
+};
+use vouchsafe_host::{
+    error::{HostError, Result},
+    git::Repo,
+};
+
+use crate::Order;
+
+/// Each task comes after those that it depends on.
+pub struct Agenda {
+    pub tasks: Vec<(Task, Order)>,
+}
+
+impl Agenda {
+    /// The orders share a repository and a base.
+    pub fn new(orders: Vec<Order>) -> Result<Self> {
+        let tasks: Vec<_> = orders.iter().map(task_of).collect();
+        let mut orders: BTreeMap<_, _> = tasks.iter().map(|task| task.name.clone()).zip(orders).collect();
+        let tasks = arrange(tasks).map_err(|error| HostError::refused(error.to_string(), error.hint()))?;
+        let with_order = |task: Task| orders.remove(&task.name).map(|order| (task, order));
+        Ok(Self { tasks: tasks.into_iter().filter_map(with_order).collect() })
+    }
+}
+
+fn task_of(order: &Order) -> Task {
+    let contract = &order.bar.contract;
+    let agents = order.generator.iter().chain(&order.evaluator);
+    Task {
+        name: contract.id.clone().or(order.contract_path.clone()).unwrap_or_else(|| "task".into()),
+        title: contract.title.clone(),
+        path: order.contract_path.clone(),
+        depends_on: contract.depends_on.clone(),
+        providers: agents.map(|agent| provider(agent, &order.bar.settings)).collect(),
+        ..Task::default()
+    }
+}
+
+/// The same for agents that draw on one account, whatever their names and models.
+pub(super) fn provider(agent: &AgentInfo, settings: &Settings) -> String {
+    let name = agent.name.split(':').next().unwrap_or_default();
+    let account = settings
+        .agents
+        .get(name)
+        .filter(|it| it.base_url.is_some() || it.api_key_env.is_some() || !it.env.is_empty());
+    let account = account.map(|it| short_digest(format!("{:?}", (&it.base_url, &it.api_key_env, &it.env))));
+    match agent.kind {
+        AgentKind::Command | AgentKind::Acp => name.to_owned(),
+        kind => format!("{kind:?}{}", account.map(|account| format!("-{account}")).unwrap_or_default())
+            .to_lowercase(),
+    }
+}
+
+/// An order without its repository and base, which the queue gives it when it starts.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Ticket {
+    pub bar: Bar,
+    contract_path: Option<String>,
+    generator: Option<AgentInfo>,
+    evaluator: Option<AgentInfo>,
+    fresh: bool,
+    notices: Vec<String>,
+}
+
+impl Ticket {
+    pub fn of(order: Order) -> Self {
+        let Order { repo: _, base: _, head: _, bar, contract_path, generator, evaluator, fresh, notices } =
+            order;
+        Self { bar, contract_path, generator, evaluator, fresh, notices }
+    }
+
+    pub fn into_order(self, repo: Repo, base: Oid) -> Order {
+        let Self { bar, contract_path, generator, evaluator, fresh, notices } = self;
+        Order { repo, base, head: None, bar, contract_path, generator, evaluator, fresh, notices }
+    }
+}

@@ -1,0 +1,276 @@
+//! One task of a queue, from its order to its end.
+
+use std::sync::{Mutex, PoisonError};
+
+use jiff::Timestamp;
+use vouchsafe_agents::Allowance;
+use vouchsafe_core::{
+    event::{Event, Resumption},
+    finding::Layer,
+    queue::{Pause, QueueEvent, Task, TaskEnd},
+    run::Outcome,
+    state::RunState,
+    turn::{AgentEvent, Role},
+    usage::Usage,
+    verdict::StopReason,
+};
+use vouchsafe_host::{
+    cancel::Cancel,
+    disk,
+    error::{HostError, Result},
+    store::RunFolder,
+};
+
+use super::{
+    Session,
+    agenda::{Ticket, provider},
+    precedent::{Precedent, is_cut_short},
+};
+use crate::{Admission, Foundation, Order, Progress, Run, admit, governor::Governor, lay_foundation};
+
+/// How often a task starts again after an outage that outlasted a turn's own retries.
+const MAX_DEFERRALS: u32 = 3;
+
+pub(super) struct Job<'a> {
+    session: &'a Session<'a>,
+    task: &'a Task,
+    order: Order,
+    seen: Mutex<Seen>,
+}
+
+/// Of the run's latest call of an agent.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    /// All that the run used before it.
+    settled: Usage,
+    was_served: bool,
+    was_retried: bool,
+}
+
+enum Start {
+    Drive(Box<Run>),
+    Ended(TaskEnd),
+}
+
+impl<'a> Job<'a> {
+    /// Returns the event that frees the task's job.
+    pub fn carry_out(session: &'a Session<'a>, task: &'a Task) -> QueueEvent {
+        let queue = session.queue;
+        let attempt = || {
+            disk::ensure_room(&queue.store, &queue.repo)?;
+            let base = queue.read(|state| state.spec.base.clone());
+            let order = queue.folder.order::<Ticket>(&task.order)?.into_order(queue.repo.clone(), base);
+            let job = Self { session, task, order, seen: Mutex::default() };
+            match job.start()? {
+                Start::Drive(run) => job.drive(*run),
+                Start::Ended(end) => Ok(Some(end)),
+            }
+        };
+        let reason = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)) {
+            Ok(Ok(Some(end))) => return QueueEvent::TaskEnded { task: task.name.clone(), end },
+            Ok(Ok(None)) => return QueueEvent::TaskDeferred { task: task.name.clone() },
+            Ok(Err(HostError::Refused { message, hint })) => {
+                let end = TaskEnd::Blocked { reason: format!("{message}; {hint}") };
+                return QueueEvent::TaskEnded { task: task.name.clone(), end };
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "vouchsafe itself failed; the cause is in its output".into(),
+        };
+        // Room may have come back since, as the run's temporary files went.
+        if disk::ensure_room(&queue.store, &queue.repo).is_err() || disk::is_lack_of_room(&reason) {
+            session.record(QueueEvent::Paused(Pause { provider: None, until: None, reason }));
+            return QueueEvent::TaskDeferred { task: task.name.clone() };
+        }
+        QueueEvent::TaskEnded { task: task.name.clone(), end: TaskEnd::Fault { reason } }
+    }
+
+    fn start(&self) -> Result<Start> {
+        let (queue, name) = (self.session.queue, &self.task.name);
+        if self.order.bar.contract.done {
+            return Ok(Start::Ended(TaskEnd::Skipped { run: None, work: None }));
+        }
+        let own = queue.read(|state| state.tasks[name].run.clone());
+        let own = own.map(|id| queue.store.run(&id)).filter(RunFolder::exists);
+        let precedent = Precedent::of(&queue.store, &self.order)?
+            .filter(|precedent| own.as_ref().is_none_or(|own| own.id != precedent.folder.id));
+        if let Some(precedent) = &precedent
+            && let Some(end) = precedent.skip(&self.order, self.dependencies_changed())?
+        {
+            return Ok(Start::Ended(end));
+        }
+        if let Some(own) = own {
+            return self.take_up(own);
+        }
+        let pieces = queue.read(|state| state.foundation(name));
+        let mut order = match lay_foundation(&queue.repo, &self.order.base, &pieces)? {
+            Foundation::Laid(base) => Order { base, ..self.order.clone() },
+            Foundation::Conflict(reason) => return Ok(Start::Ended(TaskEnd::Blocked { reason })),
+        };
+        if let Some(precedent) = precedent.filter(|it| it.is_unfinished(&order) || it.folder.is_driven()) {
+            self.note_run(&precedent.folder);
+            return self.take_up(precedent.folder);
+        }
+        let names: Vec<_> = pieces.iter().map(|(name, _)| name.as_str()).collect();
+        order.notices.extend(
+            (!names.is_empty()).then(|| format!("It starts from the accepted work of {}.", names.join(", "))),
+        );
+        match admit(&queue.store, order)? {
+            Admission::Started(run) => {
+                self.note_run(run.folder());
+                self.recorded(&run.state(), &Event::Started(Box::new(run.state().spec)));
+                Ok(Start::Drive(run))
+            }
+            Admission::Spent(earlier) => {
+                self.note_run(&earlier);
+                let Some(outcome) = earlier.state()?.outcome else { return self.take_up(earlier) };
+                let outcome = Outcome { stop_reason: StopReason::Cycles, ..outcome };
+                Ok(Start::Ended(TaskEnd::Unaccepted { outcome }))
+            }
+        }
+    }
+
+    fn dependencies_changed(&self) -> Option<Timestamp> {
+        let queue = self.session.queue;
+        let runs: Vec<_> = queue.read(|state| {
+            self.task.depends_on.iter().filter_map(|name| state.tasks[name].run.clone()).collect()
+        });
+        runs.iter().filter_map(|run| Some(queue.store.run(run).state().ok()?.updated_at)).max()
+    }
+
+    fn note_run(&self, run: &RunFolder) {
+        self.session.record(QueueEvent::RunOpened { task: self.task.name.clone(), run: run.id.clone() });
+    }
+
+    fn take_up(&self, folder: RunFolder) -> Result<Start> {
+        let (store, state) = (&self.session.queue.store, folder.state()?);
+        let run = match TaskEnd::of(&state).filter(|_| !is_cut_short(&state)) {
+            Some(end) if folder.report().exists() => return Ok(Start::Ended(end)),
+            Some(_) => Run::open(store, folder)?,
+            None => Run::resume(store, folder, Resumption::default())?,
+        };
+        Ok(Start::Drive(Box::new(run)))
+    }
+
+    /// `None` when the task is to start again later.
+    fn drive(&self, run: Run) -> Result<Option<TaskEnd>> {
+        self.see(|seen| seen.settled = run.state().usage());
+        let state = run.drive_under(self, &self.session.halted, self)?;
+        self.report_usage(state.usage());
+        let is_deferred = self.pause_for_fault(&state);
+        Ok(TaskEnd::of(&state).filter(|_| !is_deferred))
+    }
+
+    /// A provider that fails this task would fail the next one too. Returns whether it may be back soon.
+    fn pause_for_fault(&self, state: &RunState) -> bool {
+        let is_blocked =
+            state.outcome.as_ref().is_some_and(|outcome| outcome.stop_reason == StopReason::Environment);
+        let fault =
+            state.findings().into_iter().find(|finding| is_blocked && finding.rule() == "agent-unavailable");
+        let seen = self.see(|seen| *seen);
+        // A provider that served the call and then refused may object to this task alone, as to its size.
+        let Some(fault) = fault.filter(|_| seen.was_retried || !seen.was_served) else { return false };
+        let deferrals = self.session.queue.read(|queue| queue.tasks[&self.task.name].deferrals);
+        let limits = &state.spec.limits;
+        let delay = limits.retry_delay.0.saturating_mul(1 << limits.retries.min(10)).min(limits.max_wait.0);
+        let until = Timestamp::now()
+            .checked_add(delay)
+            .ok()
+            .filter(|_| seen.was_retried && deferrals < MAX_DEFERRALS);
+        let role = if fault.layer == Layer::Semantic { Role::Evaluator } else { Role::Generator };
+        let reason =
+            fault.action.iter().fold(fault.message.clone(), |message, cure| format!("{message} ({cure})"));
+        self.session.record(QueueEvent::Paused(Pause { provider: self.provider(role), until, reason }));
+        until.is_some()
+    }
+
+    fn provider(&self, role: Role) -> Option<String> {
+        let agent = if role == Role::Generator { &self.order.generator } else { &self.order.evaluator };
+        agent.as_ref().map(|agent| provider(agent, &self.order.bar.settings))
+    }
+
+    fn report_usage(&self, usage: Usage) {
+        let task = self.task.name.clone();
+        let known = self.session.queue.read(|state| state.tasks[&task].usage);
+        // What a turn used before a crash is in no run's journal, and stays counted here.
+        if usage != known && usage.tokens() >= known.tokens() {
+            self.session.record(QueueEvent::Used { task, usage });
+        }
+    }
+
+    fn see<T>(&self, look: impl FnOnce(&mut Seen) -> T) -> T {
+        look(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Progress for Job<'_> {
+    fn recorded(&self, state: &RunState, event: &Event) {
+        let settled = state.usage();
+        match event {
+            Event::TurnStarted { .. } | Event::Checked(_) => {
+                self.see(|seen| *seen = Seen { settled, ..Seen::default() })
+            }
+            Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(settled),
+            _ => {}
+        }
+        self.session.progress.task_recorded(self.task, state, event);
+    }
+
+    fn doing(&self, _: &str) {}
+
+    fn agent(&self, role: Role, event: &AgentEvent) {
+        match event {
+            AgentEvent::Usage { usage } => {
+                let settled = self.see(|seen| {
+                    seen.was_served |= usage.tokens() > 0;
+                    seen.settled
+                });
+                let limits = self.session.queue.read(|state| state.limits.clone());
+                if limits.max_cost.is_some() || limits.max_tokens.is_some() {
+                    self.report_usage(settled + *usage);
+                }
+            }
+            AgentEvent::Waiting { until, reason } => {
+                self.see(|seen| seen.was_retried = true);
+                let pause =
+                    Pause { provider: self.provider(role), until: Some(*until), reason: reason.clone() };
+                self.session.record(QueueEvent::Paused(pause));
+            }
+            AgentEvent::Notice { text } => {
+                self.session.progress.warning(&format!("{}: {text}", self.task.name))
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Governor for Job<'_> {
+    fn checking(&self, cancel: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let _seat = self.session.check_seats.take(cancel)?;
+        checks()
+    }
+
+    fn pause(&self, role: Role) -> Option<Pause> {
+        self.session
+            .queue
+            .read(|state| state.pause_of(self.provider(role).as_slice(), Timestamp::now()).cloned())
+    }
+
+    fn wake(&self) {
+        self.session.record(QueueEvent::Woken {});
+    }
+
+    fn cap(&self, own: Allowance) -> Allowance {
+        let (limits, used) = self.session.queue.read(|state| (state.limits.clone(), state.usage()));
+        let cost = limits.max_cost.map(|limit| (limit - used.cost_usd).max(0.0));
+        let tokens = limits.max_tokens.map(|limit| limit.saturating_sub(used.tokens()));
+        Allowance {
+            cost_usd: own.cost_usd.into_iter().chain(cost).reduce(f64::min),
+            tokens: own.tokens.into_iter().chain(tokens).min(),
+            ..own
+        }
+    }
+
+    fn stop_reason(&self) -> StopReason {
+        self.session.queue.read(|state| state.halt).unwrap_or(StopReason::User)
+    }
+}

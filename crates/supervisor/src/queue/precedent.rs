@@ -1,0 +1,63 @@
+//! What an earlier run of a contract means for its task.
+
+use jiff::Timestamp;
+use vouchsafe_core::{
+    queue::{TaskEnd, Work},
+    state::RunState,
+    verdict::StopReason,
+};
+use vouchsafe_host::{
+    error::Result,
+    store::{RunFolder, Store},
+};
+
+use crate::Order;
+
+/// The latest run of a contract.
+pub(super) struct Precedent {
+    pub folder: RunFolder,
+    pub state: RunState,
+}
+
+impl Precedent {
+    /// One that cannot be read is none: admitting the order then says what is wrong.
+    pub fn of(store: &Store, order: &Order) -> Result<Option<Self>> {
+        let folder = store.latest_of_contract(&order.repo, &order.counter_key())?.filter(|_| !order.fresh);
+        Ok(folder.and_then(|folder| Some(Self { state: folder.state().ok()?, folder })))
+    }
+
+    /// If it was accepted by the same terms, and after the dependencies' work last changed.
+    pub fn skip(&self, order: &Order, dependencies_changed: Option<Timestamp>) -> Result<Option<TaskEnd>> {
+        let (repo, state, new) = (&order.repo, &self.state, &order.bar);
+        let Some(commit) = state.accepted() else { return Ok(None) };
+        let is_unchanged = self.folder.bar(&state.spec.bar_hash).is_ok_and(|old| {
+            (&old.contract, &old.rubrics, &old.held_out) == (&new.contract, &new.rubrics, &new.held_out)
+        });
+        if !is_unchanged || repo.resolve(commit.as_str())?.is_none() {
+            return Ok(None);
+        }
+        let landed = state.landing.as_ref().filter(|landing| landing.work == *commit);
+        let is_in_base = repo.is_ancestor(landed.map_or(commit, |landing| &landing.commit), &order.base)?;
+        let work = (!is_in_base).then(|| Work { base: state.spec.base.clone(), commit: commit.clone() });
+        let is_current = is_in_base || dependencies_changed.is_none_or(|at| at <= state.started_at);
+        Ok(is_current.then(|| TaskEnd::Skipped { run: Some(state.spec.id.clone()), work }))
+    }
+
+    /// Whether it is this very order, cut short. Going on with it keeps its turns and edits.
+    pub fn is_unfinished(&self, order: &Order) -> bool {
+        let spec = &self.state.spec;
+        is_cut_short(&self.state)
+            && (&spec.base, &spec.generator) == (&order.base, &order.generator)
+            && self.folder.bar(&spec.bar_hash).is_ok_and(|bar| bar == order.bar)
+    }
+}
+
+/// Something other than the work, or the run's own budget, ended it.
+pub(super) fn is_cut_short(state: &RunState) -> bool {
+    state.outcome.as_ref().is_none_or(|outcome| match outcome.stop_reason {
+        _ if outcome.is_accepted() => false,
+        StopReason::User | StopReason::Environment => true,
+        StopReason::Time | StopReason::Cost => vouchsafe_core::step::spent_budget(state).is_none(),
+        _ => false,
+    })
+}

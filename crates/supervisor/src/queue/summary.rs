@@ -1,0 +1,134 @@
+//! How a queue stands, in words.
+
+use jiff::Timestamp;
+use serde_json::json;
+use vouchsafe_core::{
+    notify::Occasion,
+    queue::{QueueState, Standing, TaskEnd},
+    text::{count, one_line},
+    verdict::StopReason,
+};
+use vouchsafe_host::{files, site::secrets_of, store::Store};
+use vouchsafe_report::{Digest, Unstarted};
+
+use super::{Queue, QueueProgress};
+use crate::notify::Notification;
+
+/// A word for where a task stands, and the reason if the word does not give it.
+pub fn describe(state: &QueueState, standing: &Standing) -> (String, Option<String>) {
+    let (word, why) = match standing {
+        Standing::Running => ("running", None),
+        Standing::Ready | Standing::After(_) if state.finished => ("not started", interruption(state)),
+        Standing::Ready => ("queued", None),
+        Standing::After(name) => ("queued", Some(format!("after {name}"))),
+        Standing::HeldBack(name) => {
+            ("held back", Some(format!("it depends on {name}, which was not accepted")))
+        }
+        Standing::Paused(pause) => ("paused", Some(pause.reason.clone())),
+        Standing::Ended(TaskEnd::Accepted { .. }) => ("accepted", None),
+        Standing::Ended(TaskEnd::Skipped { run: None, .. }) => ("skipped", Some("marked as done".into())),
+        Standing::Ended(TaskEnd::Skipped { .. }) => {
+            ("skipped", Some("accepted before, and unchanged".into()))
+        }
+        Standing::Ended(TaskEnd::Unaccepted { outcome }) => {
+            return (outcome.verdict.map_or("stopped".into(), |verdict| verdict.to_string()), None);
+        }
+        Standing::Ended(TaskEnd::Blocked { reason }) => ("BLOCKED", Some(reason.clone())),
+        Standing::Ended(TaskEnd::Fault { reason }) => ("fault", Some(reason.clone())),
+    };
+    (word.into(), why)
+}
+
+/// Why the queue ended with work left, if it did.
+fn interruption(state: &QueueState) -> Option<String> {
+    match state.halt {
+        Some(StopReason::Time) => Some("the queue's time ran out".into()),
+        Some(StopReason::Cost) => Some(format!("the queue's budget is spent ({})", state.usage())),
+        Some(_) => Some("you stopped the queue".into()),
+        None => {
+            let lasting = state.pauses.iter().find(|pause| pause.until.is_none());
+            lasting.map(|pause| format!("the queue is paused: {}", pause.reason))
+        }
+    }
+}
+
+/// "5 tasks: 3 accepted, 1 BLOCKED, 1 held back", and the way on if the queue was cut short.
+pub fn headline(state: &QueueState) -> String {
+    let mut tally: Vec<(String, usize)> = Vec::new();
+    for (_, standing) in state.standings(Timestamp::now()) {
+        let (word, _) = describe(state, &standing);
+        match tally.iter_mut().find(|(known, _)| *known == word) {
+            Some((_, number)) => *number += 1,
+            None => tally.push((word, 1)),
+        }
+    }
+    let parts: Vec<_> = tally.iter().map(|(word, number)| format!("{number} {word}")).collect();
+    let flag = match state.halt {
+        Some(StopReason::Time) => " --until TIME",
+        Some(StopReason::Cost) if state.limits.max_cost.is_some() => " --max-cost USD",
+        Some(StopReason::Cost) => " --max-tokens N",
+        _ => "",
+    };
+    let way_on = interruption(state).filter(|_| state.finished).map(|why| {
+        format!(
+            "\nIt ended early, as {}.\nTo go on: vouchsafe resume {}{flag}",
+            one_line(&why, 600),
+            state.spec.id
+        )
+    });
+    format!("{}: {}{}", count(state.tasks.len(), "task"), parts.join(", "), way_on.unwrap_or_default())
+}
+
+/// Of the queue's own work: what it skipped is left out.
+pub fn digest(store: &Store, state: &QueueState) -> Digest {
+    let (mut folders, mut unstarted) = (Vec::new(), Vec::new());
+    for (task, standing) in state.standings(Timestamp::now()) {
+        let run = state.tasks[&task.name].run.as_ref();
+        match (&standing, run) {
+            (Standing::Ended(TaskEnd::Skipped { .. }), _) => {}
+            (Standing::Ended(TaskEnd::Blocked { .. } | TaskEnd::Fault { .. }), _) | (_, None) => {
+                let (word, why) = describe(state, &standing);
+                let reason = why.iter().fold(word, |word, why| format!("{word}: {why}"));
+                unstarted.push(Unstarted { task: task.name.clone(), reason });
+            }
+            (_, Some(run)) => folders.push(store.run(run)),
+        }
+    }
+    let mut digest = crate::digest(store, &folders);
+    digest.unstarted.extend(unstarted);
+    digest
+}
+
+pub(super) fn conclude(queue: &Queue, progress: &dyn QueueProgress) -> String {
+    let state = queue.state();
+    let (digest, page, headline) =
+        (digest(&queue.store, &state), queue.folder.digest_page(), headline(&state));
+    let mut parts = Vec::new();
+    if !digest.runs.is_empty() || !digest.unstarted.is_empty() {
+        parts.push(digest.text());
+        match files::write(&page, digest.html()) {
+            Ok(()) => parts.push(format!("The evidence for each run: {}\n", page.display())),
+            Err(error) => progress.warning(&error.to_string()),
+        }
+    }
+    let secrets = secrets_of(queue.repo.root(), &queue.bar);
+    if state.halt != Some(StopReason::User) {
+        let notification = Notification {
+            occasion: Occasion::QueueEnd,
+            title: format!("Queue ended: {}", headline.lines().next().unwrap_or_default()),
+            text: format!(
+                "{headline}\nSpent: {}\nTo see it all: vouchsafe status {}",
+                state.usage(),
+                state.spec.id
+            ),
+            facts: json!({"queue": state.spec.id, "digest": page.exists().then(|| page.to_string_lossy())}),
+            wait: None,
+        };
+        notification
+            .send(&queue.bar.settings.notify, &secrets)
+            .iter()
+            .for_each(|failure| progress.warning(failure));
+    }
+    parts.push(format!("queue {}, {}", state.spec.id, secrets.redact(&headline)));
+    parts.join("\n")
+}

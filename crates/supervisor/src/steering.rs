@@ -1,0 +1,79 @@
+//! Takes what `stop`, `steer` and `resume` ask of a run while it is driven.
+
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError, mpsc},
+    time::Duration,
+};
+
+use vouchsafe_core::{event::Event, intervention::Message, state::RunState, turn::Role};
+use vouchsafe_host::{cancel::Cancel, error::Result, store::Request};
+
+use crate::drive::Driver;
+
+const INBOX_POLL: Duration = Duration::from_millis(100);
+
+/// The token of the generator's latest turn. Its lock orders messages against the start of a turn, so that each
+/// is either in the turn's prompt or can interrupt it.
+#[derive(Default)]
+pub(crate) struct CurrentTurn(Mutex<Cancel>);
+
+impl CurrentTurn {
+    fn lock(&self) -> MutexGuard<'_, Cancel> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Driver<'_> {
+    /// Until the other end of `alive` is dropped.
+    pub fn watch_inbox(&self, alive: mpsc::Receiver<()>) {
+        while alive.recv_timeout(INBOX_POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+            // A letter that could not be recorded stays, and is tried again.
+            let _ = self.read_inbox(&self.turn.lock());
+        }
+    }
+
+    fn read_inbox(&self, turn: &Cancel) -> Result<()> {
+        for letter in self.run.folder.inbox().letters() {
+            match &letter.request {
+                Request::Stop => self.bench.cancel.cancel(),
+                Request::Wake => {
+                    self.governor.wake();
+                    vouchsafe_agents::retry_now(&self.run.folder.path)?;
+                    self.record(Event::Woken {})?;
+                }
+                Request::Steer { text, now } => {
+                    self.record(Event::Steered(Message { id: letter.id.clone(), text: text.clone() }))?;
+                    if *now {
+                        turn.cancel();
+                    }
+                }
+            }
+            letter.discard();
+        }
+        Ok(())
+    }
+
+    /// Returns the state to brief the generator from, and the turn's own token.
+    pub fn start_turn(&self, cycle: u32) -> Result<(RunState, Cancel)> {
+        let mut turn = self.turn.lock();
+        self.read_inbox(&turn)?;
+        let before = self.run.state();
+        self.record(Event::TurnStarted { cycle })?;
+        *turn = self.bench.cancel.child();
+        Ok((before, turn.clone()))
+    }
+
+    /// Waits out a limit that another run of the queue has met.
+    pub fn await_provider(&self, role: Role) -> Result<()> {
+        let mut shown = None;
+        while let Some((until, reason)) =
+            self.governor.pause(role).and_then(|pause| Some((pause.until?, pause.reason)))
+        {
+            if shown.replace(until) != Some(until) {
+                self.record(Event::Waiting { until, reason })?;
+            }
+            self.bench.cancel.sleep(INBOX_POLL)?;
+        }
+        shown.map_or(Ok(()), |_| self.record(Event::Woken {}))
+    }
+}
