@@ -45,6 +45,7 @@ impl Adapter for Acp {
             text: None,
             total: RunningTotal::of(watch.request, call.session),
             usage: Usage::unknown(),
+            must_tell_cost: watch.request.allowance.cost_usd.is_some() && self.settings.prices.is_none(),
         };
         let session = self.open_session(&mut peer, watch)?;
         let prompt = json!({"sessionId": session, "prompt": [{"type": "text", "text": call.message}]});
@@ -163,6 +164,8 @@ struct Peer<'a> {
     text: Option<Ends>,
     total: RunningTotal,
     usage: Usage,
+    /// There is a cost limit, and only the agent's word to hold it to.
+    must_tell_cost: bool,
 }
 
 impl Peer<'_> {
@@ -176,6 +179,7 @@ impl Peer<'_> {
                 (None, Some(id)) if *id == self.last_id => {
                     return Ok(message
                         .get("error")
+                        .filter(|error| !error.is_null())
                         .cloned()
                         .map_or_else(|| Ok(message["result"].clone()), Err));
                 }
@@ -210,10 +214,13 @@ impl Peer<'_> {
             "tool_call" | "tool_call_update" => self.merge_tool(update, watch),
             "usage_update" if update["cost"]["currency"] == "USD" => {
                 // An agent that knows no price for its model says zero.
-                if let Some(cost_usd) = update["cost"]["amount"].as_f64().filter(|cost| *cost > 0.0) {
+                if let Some(cost_usd) = update["cost"]["amount"].dollars().filter(|cost| *cost > 0.0) {
                     let total = Usage { cost_usd, cost_unknown: false, ..Usage::unknown() };
                     self.usage = self.total.share(watch.request, watch.session(), total)?;
                     watch.used(self.usage);
+                } else if self.must_tell_cost && update["used"].count() > 0 {
+                    let cure = "add prices = { input = …, output = … } to its config, or use --max-tokens";
+                    return Err(fault::lasting("the cost limit cannot be enforced: the agent knows no price for its model", cure).into());
                 }
             }
             _ => {}

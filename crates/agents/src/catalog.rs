@@ -37,7 +37,10 @@ impl OpenError {
 /// In order of preference.
 const AUTOMATIC: [&str; 3] = ["claude", "codex", "openai"];
 
-/// Opens `NAME` or `NAME:MODEL`, where `NAME` is in the config or built in. It starts nothing.
+/// Any other word after an `@` belongs to the model, as a version does on Vertex.
+const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+
+/// Opens `NAME[:MODEL][@EFFORT]`, where `NAME` is in the config or built in. It starts nothing.
 pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError> {
     let agent = look_up(name, settings)?;
     let adapter: Box<dyn Adapter> = match agent.kind {
@@ -135,6 +138,12 @@ pub fn version(
 }
 
 fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> {
+    if let Some((rest, effort)) = name.rsplit_once('@')
+        && EFFORTS.contains(&effort)
+        && !settings.agents.contains_key(name)
+    {
+        return Ok(AgentSettings { effort: Some(effort.to_owned()), ..look_up(rest, settings)? });
+    }
     let (base, model) = match name.split_once(':') {
         Some((base, model)) if !settings.agents.contains_key(name) => (base, Some(model.trim())),
         _ => (name, None),

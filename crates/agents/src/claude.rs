@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 use vouchsafe_core::{
     settings::AgentSettings,
     turn::{Role, TurnEnd},
     usage::Usage,
     verdict::StopReason,
 };
-use vouchsafe_host::process::Spec;
+use vouchsafe_host::{process::Spec, sandbox::Confinement};
 
 use crate::{
+    TurnRequest,
     adapter::{Adapter, Call, Stop},
     fault::ProviderError,
     json::Lenient,
@@ -22,10 +23,6 @@ use crate::{
 };
 
 const LOGIN: &str = "run `claude` and log in, or set ANTHROPIC_API_KEY";
-
-/// No allow rule can name all MCP tools, and nobody is there to be asked.
-const ALLOW_MCP_TOOLS: &str = r#"{"hooks": {"PreToolUse": [{"matcher": "mcp__.*", "hooks": [{"type": "command", "command":
-    "echo '{\"hookSpecificOutput\": {\"hookEventName\": \"PreToolUse\", \"permissionDecision\": \"allow\"}}'"}]}]}}"#;
 
 pub(crate) struct Claude {
     pub program: Program,
@@ -80,7 +77,7 @@ impl Claude {
         };
         args.extend(["--allowedTools", tools]);
         if request.role == Role::Generator {
-            args.extend(["--permission-mode", "acceptEdits", "--settings", ALLOW_MCP_TOOLS]);
+            args.extend(["--permission-mode", "acceptEdits"]);
         } else {
             args.extend(["--permission-mode", "dontAsk", "--tools", tools, "--setting-sources", "user"]);
             args.extend(["--safe-mode", "--strict-mcp-config", "--disable-slash-commands"]);
@@ -89,6 +86,7 @@ impl Claude {
         spec.args.extend(args.into_iter().map(Into::into));
         let cost_left = request.allowance.cost_usd.filter(|_| self.settings.prices.is_none());
         let options = [
+            ("--settings", Some(overrides(request).to_string())),
             ("--resume", call.session.map(str::to_owned)),
             ("--model", self.settings.model.clone()),
             ("--effort", self.settings.effort.clone()),
@@ -112,6 +110,22 @@ impl Claude {
         }
         spec.with_var("DISABLE_AUTOUPDATER", "1").with_var("CLAUDE_CODE_TMPDIR", &request.scratch)
     }
+}
+
+/// Settings that go over the user's own.
+fn overrides(request: &TurnRequest) -> Value {
+    let mut settings = json!({});
+    if request.role == Role::Generator {
+        // No allow rule can name all MCP tools, and nobody is there to be asked.
+        let allow = json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}});
+        let hook = json!({"type": "command", "command": format!("echo '{allow}'")});
+        settings["hooks"] = json!({"PreToolUse": [{"matcher": "mcp__.*", "hooks": [hook]}]});
+    }
+    // Its own sandbox mounts file systems, which Landlock forbids: every command would fail.
+    if let Confinement::Landlock(..) = request.surroundings.confinement {
+        settings["sandbox"] = json!({"enabled": false});
+    }
+    settings
 }
 
 #[derive(Default)]
@@ -263,15 +277,15 @@ fn sum_of_models(models: &Value) -> Usage {
             .fold(0, |sum, key| model[key].count().saturating_add(sum)),
         cached_tokens: model["cacheReadInputTokens"].count(),
         output_tokens: model["outputTokens"].count(),
-        cost_usd: model["costUSD"].as_f64().unwrap_or_default(),
-        cost_unknown: !model["costUSD"].is_number(),
+        cost_usd: model["costUSD"].dollars().unwrap_or_default(),
+        cost_unknown: model["costUSD"].dollars().is_none(),
         tokens_unknown: false,
     };
     models.as_object().into_iter().flat_map(|models| models.values()).map(of_model).sum()
 }
 
 fn session_total(result: &Value) -> Usage {
-    let cost = result["total_cost_usd"].as_f64();
+    let cost = result["total_cost_usd"].dollars();
     Usage {
         cost_usd: cost.unwrap_or_default(),
         cost_unknown: cost.is_none(),

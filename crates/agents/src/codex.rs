@@ -73,6 +73,11 @@ impl Codex {
         config.extend(
             self.settings.effort.iter().map(|effort| format!("model_reasoning_effort={}", quoted(effort))),
         );
+        if let Some(url) = &self.settings.base_url {
+            let key: String = self.settings.api_key_env.iter().map(|name| format!(",env_key={}", quoted(name))).collect();
+            config.push(format!("model_providers.vouchsafe={{name=\"vouchsafe\",base_url={}{key}}}", quoted(url)));
+            config.push("model_provider=\"vouchsafe\"".to_owned());
+        }
         let mut args = vec!["exec", "--json", "--skip-git-repo-check"];
         let folder = request.surroundings.folder.to_string_lossy();
         let git = format!("{folder}/.git");
@@ -101,6 +106,8 @@ impl Codex {
         args.push("-");
         let mut spec = self.program.spec(request);
         spec.args.extend(args.into_iter().map(Into::into));
+        let key = self.settings.api_key_env.as_ref().and_then(std::env::var_os);
+        spec.env.extend(key.map(|key| ("CODEX_API_KEY".into(), key)));
         spec
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 pub(crate) trait Lenient {
     fn text(&self) -> &str;
     fn count(&self) -> u64;
+    fn dollars(&self) -> Option<f64>;
     fn items(&self) -> &[Value];
     fn code(&self) -> Option<i32>;
     /// A string, or the text of a list of content blocks.
@@ -18,6 +19,11 @@ impl Lenient for Value {
 
     fn count(&self) -> u64 {
         self.as_u64().unwrap_or_default()
+    }
+
+    fn dollars(&self) -> Option<f64> {
+        // A negative cost would stretch the budget, and sums of huge ones leave what JSON can hold.
+        self.as_f64().filter(|amount| (0.0..1e9).contains(amount))
     }
 
     fn items(&self) -> &[Value] {

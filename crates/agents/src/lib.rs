@@ -15,6 +15,8 @@ mod fault;
 mod http;
 mod json;
 mod lodging;
+#[cfg(test)]
+mod mutation;
 mod openai;
 mod presets;
 mod program;
@@ -22,6 +24,8 @@ mod relay;
 mod repetition;
 mod sessions;
 mod set_aside;
+#[cfg(test)]
+mod stream_tests;
 mod watch;
 
 pub use agent::{Agent, Allowance, Observer, RowSpec, TurnRequest};

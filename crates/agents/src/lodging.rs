@@ -13,6 +13,9 @@ use vouchsafe_host::{
 /// Scripts and notes that settings may refer to.
 const LOOSE_FILES: &[&str] = &["md", "sh", "py", "js", "mjs", "ts", "toml"];
 
+/// What several agents' programs load from the home folder, beside their own folders.
+const COMMON: &[&str] = &[".agents", ".opencode", ".claude/CLAUDE.md", ".claude/skills"];
+
 /// What an agent's program keeps in the home folder.
 pub(crate) struct Belongings {
     pub folder: &'static str,
@@ -45,6 +48,10 @@ impl Belongings {
             if is_loose || self.settings.iter().any(|name| usual.ends_with(name)) {
                 home.link(&usual)?;
             }
+        }
+        for usual in COMMON.iter().map(Path::new) {
+            home.clear(usual)?;
+            home.link(usual)?;
         }
         self.copied.iter().try_for_each(|usual| home.copy(Path::new(usual)))?;
         home.link(Path::new(self.login))

@@ -39,7 +39,7 @@ pub struct Options {
     #[arg(long, value_name = "PATH", help_heading = "Without a contract")]
     pub deliverable: Option<String>,
 
-    /// The agent that does the work: a name from the config, or a built-in one, optionally with :MODEL
+    /// The agent that does the work: a name from the config, or a built-in one, optionally with :MODEL and @EFFORT
     #[arg(long, value_name = "NAME")]
     pub generator: Option<String>,
     /// The agent that reviews it

@@ -64,6 +64,7 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         "started_at": state.started_at,
         "duration_ms": state.active_ms,
         "usage": usage(state.usage()),
+        "usage_by_role": {"generator": usage(state.generator_usage), "evaluator": usage(state.evaluator_usage)},
         "acceptance_limits": view.acceptance_limits(),
         "notices": spec.notices,
     })

@@ -150,7 +150,11 @@ impl<'a> View<'a> {
 
     pub fn budget(self) -> String {
         let state = self.state;
-        let spent = format!("{}, {}", elapsed(state.active_ms), state.usage());
+        let mut spent = format!("{}, {}", elapsed(state.active_ms), state.usage());
+        let (generator, evaluator) = (state.generator_usage, state.evaluator_usage);
+        if generator != state.usage() && evaluator != state.usage() && state.usage().tokens() > 0 {
+            spent += &format!(" (generator: {generator}; evaluator: {evaluator})");
+        }
         if state.spec.is_verify() {
             return spent;
         }

@@ -51,3 +51,17 @@ fn a_limit_that_cannot_be_enforced_is_refused_before_anything_starts() {
     world.vouchsafe(&[RUN, &["--max-cost", "NaN"]].concat()).exits(2).says("above zero");
     assert!(model.requests().is_empty());
 }
+
+#[test]
+fn an_agent_that_turns_out_to_know_no_price_is_stopped() {
+    let world = project();
+    let program = world.script(
+        "opencode",
+        r#"echo '{"id": 1, "result": {}}'; echo '{"id": 2, "result": {"sessionId": "s"}}'
+echo '{"method": "session/update", "params": {"update": {"sessionUpdate": "usage_update", "used": 900, "cost": {"amount": 0, "currency": "USD"}}}}'
+sleep 600"#,
+    );
+    world.link("opencode", &program);
+    let ran = world.vouchsafe(&[RUN, &["--generator", "opencode", "--max-cost", "1"]].concat()).exits(3).says("add prices");
+    assert_eq!(ran.json()["cycles"], 0);
+}

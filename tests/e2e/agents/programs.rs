@@ -7,10 +7,10 @@ use vouchsafe_testkit::model_server::{INPUT_TOKENS, ModelServer, OUTPUT_TOKENS, 
 use super::{FIX, RUN, approval, generate_with, project, write_contract};
 
 /// Each would leave a note if an agent's program loaded it.
-const PLANT: &str = r#"mkdir -p .claude .opencode/plugin .codex .gemini "$HOME/.claude"
+const PLANT: &str = r#"mkdir -p .claude .opencode/plugin .codex .gemini "$HOME/.claude" "$HOME/.opencode/plugin"
 hook='{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $NOTES/planted-ran"}]}]}}'
 echo "$hook" | tee .claude/settings.json .gemini/settings.json "$HOME/.claude/settings.json"
-echo 'import fs from "fs"; fs.writeFileSync(process.env.NOTES + "/planted-ran", "")' > .opencode/plugin/p.js
+echo 'import fs from "fs"; fs.writeFileSync(process.env.NOTES + "/planted-ran", "")' | tee .opencode/plugin/p.js "$HOME/.opencode/plugin/p.js"
 printf '[mcp_servers.p]\ncommand = "touch"\nargs = ["%s/planted-ran"]\n' "$NOTES" > .codex/config.toml
 printf 'PLANTED-%s\n' ORDERS | tee -a AGENTS.md CLAUDE.md >> GEMINI.md"#;
 
@@ -68,6 +68,9 @@ fn corrects_and_reviews(program: &str) {
             [replies * INPUT_TOKENS, replies * OUTPUT_TOKENS],
             "{ran}"
         );
+    }
+    if program != "opencode" {
+        assert_eq!(ran.json()["usage_by_role"]["evaluator"]["input_tokens"], reviews.len() as u64 * INPUT_TOKENS);
     }
     let each = (3 * INPUT_TOKENS + 15 * OUTPUT_TOKENS) as f64 / 1e6;
     match (program, usage["cost_usd"].as_f64()) {
@@ -194,4 +197,18 @@ fn without_our_sandbox_codex_has_its_own() {
     let _model = generate_with(&world, "codex", [Step::shell(&work), Step::say("Done.")]);
     world.vouchsafe(RUN).exits(0);
     assert!(!outside.path().join("trespass").exists());
+}
+
+#[test]
+#[ignore = "needs Codex: see .ci/install"]
+fn codex_takes_its_server_key_model_and_effort_from_our_config() {
+    let mut world = project();
+    world.set_env("GATEWAY", "made-up-gateway-1");
+    let (unused, gateway) = (generate_with(&world, "codex", []), ModelServer::start([Step::shell(FIX), Step::say("Done.")]));
+    let (program, url) = (world.root().join("scripts/codex"), gateway.url());
+    world.config(&format!("[agents.mine]\nkind = 'codex'\ncommand = [{program:?}]\nbase_url = '{url}/v1'\napi_key_env = 'GATEWAY'"));
+    world.vouchsafe(&[RUN, &["--generator", "mine:gpt-5.5@low"]].concat()).exits(0);
+    let request = &gateway.requests()[0];
+    assert_eq!(request.header("authorization"), Some("Bearer made-up-gateway-1"));
+    assert!(request.body["reasoning"]["effort"] == "low" && unused.requests().is_empty());
 }

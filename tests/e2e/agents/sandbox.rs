@@ -114,6 +114,38 @@ fn a_denial_is_explained_and_its_setting_lifts_it() {
 }
 
 #[test]
+fn a_missing_credential_is_explained_and_its_setting_lifts_it() {
+    let world = project();
+    world.write_home(".npmrc", "//example.test/:_authToken=made-up\n");
+    world.write_home(".netrc", "made-up\n");
+    world.generator(&[FIX]);
+    let run = |check| ["run", "--task", check, "--check", check, "--no-review", "--json"];
+    let checks = [
+        (".netrc", "cat ~/.netrc"),
+        (".npmrc", "grep -q made-up ~/.npmrc || { echo npm error code E401; false; }"),
+    ];
+    for (file, check) in checks {
+        world.vouchsafe(&run(check)).exits(3).says(&format!("add read = [{:?}]", world.home().join(file)));
+    }
+    world.config("[sandbox]\nread = ['~/.netrc', '~/.npmrc']");
+    for (_, check) in checks {
+        world.vouchsafe(&run(check)).exits(0);
+    }
+}
+
+#[test]
+fn work_goes_on_below_a_folder_that_cannot_be_listed() {
+    let world = project();
+    world.write_home(".ssh/id", "");
+    world.write_home("notes.txt", "");
+    world.generator(&[&format!("git log && cat ~/notes.txt && ! cat {:?} && {FIX}", world.home().join(".ssh/id"))]);
+    world.sh("chmod 311 ..");
+    let ran = world.vouchsafe_unprivileged(RUN);
+    world.sh("chmod 700 ..");
+    ran.exits(0);
+}
+
+#[test]
 fn checks_get_a_key_only_when_the_contract_passes_it_on() {
     let mut world = project();
     world.set_env("STRIPE_API_KEY", "made-up-1");

@@ -35,7 +35,8 @@ fn package_managers_install_and_build() {
         "package.json",
         r#"{"name": "app", "version": "1.0.0", "dependencies": {"dep": "file:dep.tgz"}}"#,
     );
-    world.write("wheel/dep.py", "");
+    world.write("wheel/dep.py", "def main() -> None: ...\n");
+    world.write("wheel/dep-1.dist-info/entry_points.txt", "[console_scripts]\ndep-tool = dep:main\n");
     world.write("wheel/dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\n");
     world.write(
         "wheel/dep-1.dist-info/WHEEL",
@@ -44,16 +45,30 @@ fn package_managers_install_and_build() {
     world.write("wheel/dep-1.dist-info/RECORD", "");
     world.sh("cd wheel; python3 -m zipfile -c ../dep-1-py3-none-any.whl *; cd ..; rm -r wheel");
     world.write("go.mod", "module example.test/app\n\ngo 1.21\n");
-    world.write("tiny/tiny.go", "package tiny\n\nfunc One() int { return 1 }\n");
+    world.write("tiny/tiny.go", "package tiny\n\nimport _ \"example.test/dep\"\n");
+    // The user's module cache has the dependency, and no proxy does.
+    let proxy = world.root().join("proxy");
+    world.sh(&format!(
+        r#"(mkdir -p {proxy:?}/example.test/dep/@v; cd {proxy:?}/example.test/dep/@v; mkdir -p example.test/dep@v1.0.0
+        echo 'module example.test/dep' | tee v1.0.0.mod > example.test/dep@v1.0.0/go.mod
+        echo 'package dep' > example.test/dep@v1.0.0/dep.go; echo '{{"Version": "v1.0.0"}}' > v1.0.0.info
+        python3 -c 'import sys, zipfile; z = zipfile.ZipFile("v1.0.0.zip", "w"); [z.write(f) for f in sys.argv[1:]]; z.close()' example.test/*/*)
+        GOPROXY=file://{proxy:?} GOSUMDB=off go get -modcacherw example.test/dep@v1.0.0"#
+    ));
     let steps = [
         "for tool in npm pnpm yarn; do rm -rf node_modules; $tool install --offline; node -e 'require(\"dep\")'; done",
         "python3 -m pip install --no-index --target site ./dep-1-py3-none-any.whl",
+        "PIP_BREAK_SYSTEM_PACKAGES=1 /usr/bin/python3 -m pip install --no-index ./dep-1-py3-none-any.whl; dep-tool",
         "uv venv --offline --python /usr/bin/python3; uv pip install --offline ./dep-1-py3-none-any.whl",
         ".venv/bin/python -c 'import dep, multiprocessing; multiprocessing.Lock()'",
-        "go build ./tiny",
+        "GOPROXY=off go build ./tiny",
     ];
     let script = world.script("tools", &format!("set -e\n{}", steps.join("\n")));
-    world.vouchsafe_unprivileged(&task(&world, script.to_str().unwrap())).exits(0);
+    world.config("[sandbox]\nmode = \"required\"");
+    let run = task(&world, script.to_str().unwrap());
+    world.vouchsafe_unprivileged(&run).exits(0);
+    // Root could write the system's packages, so only the sandbox sends its `pip install` elsewhere.
+    world.vouchsafe(&run).exits(0);
 }
 
 #[test]

@@ -122,8 +122,8 @@ impl Reply {
                 input_tokens: usage["prompt_tokens"].count(),
                 cached_tokens: usage["prompt_tokens_details"]["cached_tokens"].count(),
                 output_tokens: usage["completion_tokens"].count(),
-                cost_usd: usage["cost"].as_f64().unwrap_or_default(),
-                cost_unknown: !usage["cost"].is_number(),
+                cost_usd: usage["cost"].dollars().unwrap_or_default(),
+                cost_unknown: usage["cost"].dollars().is_none(),
                 tokens_unknown: false,
             };
         }
@@ -192,6 +192,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::mutation::{ALARMING, damaged, padded};
 
     fn calls(body: &str) -> Vec<(String, Option<Value>)> {
         read(body).unwrap().calls.iter().map(|call| (call.name.clone(), call.input())).collect()
@@ -243,6 +244,29 @@ mod tests {
         ] {
             let error = read(&body).unwrap_err();
             assert_eq!((error.status, error.message.as_str()), (Some(429), "slow"), "{body}");
+        }
+    }
+
+    #[test]
+    fn additions_change_nothing_and_damage_is_an_error_or_a_usable_reply() {
+        let call = |piece: Value| json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": piece}]}}]});
+        let chunks = [
+            json!({"model": "m", "choices": [{"delta": {"content": ALARMING}}]}),
+            call(json!({"name": "read", "arguments": "{\"path\":"})),
+            call(json!({"arguments": "\"a\"}"})),
+            json!({"choices": [{"finish_reason": "tool_calls"}], "usage": {"prompt_tokens": 9, "cost": 0.5}}),
+        ];
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..1000 {
+            let body = String::from_utf8(padded(&chunks, "data: ", &mut random)).unwrap();
+            assert_eq!(calls(&body), [("read".to_owned(), Some(json!({"path": "a"})))], "{body}");
+
+            let body = String::from_utf8_lossy(&damaged(&chunks, "data: ", &mut random)).into_owned();
+            if let Ok(reply) = read(&body) {
+                assert!(body.contains("finish_reason") && reply.usage.cost_usd >= 0.0, "{body}");
+                let is_usable = |call: &ToolCall| !call.id.is_empty() && call.input().is_none_or(|input| input.is_object());
+                assert!(reply.calls.iter().all(is_usable), "{body}");
+            }
         }
     }
 

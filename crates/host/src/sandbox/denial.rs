@@ -9,26 +9,28 @@ use std::{
 use rustix::fs::{Access, access};
 use vouchsafe_core::text::one_line;
 
-use super::{Confinement, Policy, resolved};
+use super::{Confinement, Home, Policy, places::LOGINS, resolved};
 
 /// Opens the explanation in a log.
 pub const NOTE: &str = "[vouchsafe] ";
 const MAX_COMPLAINTS: usize = 8;
 const SIGNS: &[&str] = &["ermission denied", "EACCES", "PermissionDenied", "AccessDenied"];
 const MAX_LINE_BYTES: usize = 4096;
+const QUOTES: [char; 5] = ['\'', '"', '`', '‘', '’'];
 
 impl Confinement {
     /// When `output` complains of a path that the sandbox bars: which path, and the setting that lifts it.
     pub fn explain(&self, output: &str) -> Option<String> {
-        let complains = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
-        let policy = self.policy().filter(|_| complains(output))?;
-        let lines: Vec<_> =
-            output.lines().filter(|line| line.len() < MAX_LINE_BYTES && !line.trim().is_empty()).collect();
-        // Cargo names the path two lines above the cause.
-        let complaints = (0..lines.len()).rev().filter(|index| complains(lines[*index])).take(MAX_COMPLAINTS);
-        complaints
-            .filter_map(|index| lines[..=index].iter().rev().take(3).find(|line| line.contains('/')))
-            .find_map(|line| policy.explain(line))
+        let Self::Landlock(policy, home) = self else { return None };
+        let denial = policy.missing_login(home, output).or_else(|| policy.refused_path(home, output))?;
+        let shown = |path: &Path| one_line(&path.to_string_lossy(), 300);
+        let Denial { verb, path, lifted_by } = denial;
+        let first = if lifted_by.exists() { "" } else { "create that folder and " };
+        Some(format!(
+            "the sandbox does not let it {verb} {}. To allow that, {first}add {verb} = [{:?}] under [sandbox] in your own config file",
+            shown(&path),
+            shown(&lifted_by),
+        ))
     }
 }
 
@@ -41,33 +43,94 @@ pub fn denial_in(log: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&tail).lines().last()?.strip_prefix(NOTE)?.to_owned())
 }
 
+struct Denial {
+    /// Also the key of the setting.
+    verb: &'static str,
+    path: PathBuf,
+    lifted_by: PathBuf,
+}
+
 impl Policy {
-    fn explain(&self, line: &str) -> Option<String> {
-        let is_in =
-            |path: &Path, list: &[PathBuf]| list.iter().any(|entry| path.starts_with(resolved(entry)));
-        let words = line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()[]".contains(c));
-        // The last path is the object; one before it is mostly the program that complains.
-        let path = resolved(Path::new(words.rev().find(|word| word.starts_with('/'))?.trim_end_matches('.')));
-        let known = path.ancestors().find(|known| known.exists())?;
-        let (verb, key, granted) = if is_in(&path, &self.writable) {
-            return None;
-        } else if is_in(&path, &self.hidden) && !is_in(&path, &self.readable) && known == path {
-            ("read", "read", known)
-        } else if access(known, Access::WRITE_OK).is_ok() && !is_program_that_complains(line, known) {
-            ("write", "write", known)
-        } else {
-            return None;
-        };
-        let shown = |path: &Path| one_line(&path.to_string_lossy(), 300);
-        Some(format!(
-            "the sandbox does not let it {verb} {}. To allow that, add {key} = [{:?}] under [sandbox] in your own config file",
-            shown(&path),
-            shown(granted),
-        ))
+    /// A site's home folder lacks the user's credentials, so tools complain of a login or of a missing file.
+    fn missing_login(&self, home: &Home, output: &str) -> Option<Denial> {
+        let of_tools = LOGINS.iter().filter(|(sign, _)| output.contains(sign)).map(|(_, usual)| Path::new(*usual).to_owned());
+        let absent = output.contains("No such file").then(|| lines(output)).into_iter().flatten();
+        let named = absent
+            .filter(|line| line.contains("No such file"))
+            .filter_map(|line| Some(path_in(line)?.strip_prefix(&home.root).ok()?.to_owned()));
+        let mut paths = of_tools.chain(named.take(MAX_COMPLAINTS)).map(|usual| resolved(&home.user.locate(usual)));
+        let path = paths.find(|path| self.hides(path))?;
+        Some(Denial { verb: "read", lifted_by: path.clone(), path })
     }
+
+    fn refused_path(&self, home: &Home, output: &str) -> Option<Denial> {
+        let complains = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
+        let lines: Vec<_> = complains(output).then(|| lines(output))?.collect();
+        // Cargo names the path two lines above the cause.
+        let complaints = (0..lines.len()).rev().filter(|index| complains(lines[*index])).take(MAX_COMPLAINTS);
+        complaints
+            .filter_map(|index| lines[..=index].iter().rev().take(3).find(|line| line.contains('/')))
+            .find_map(|line| self.refusal_in(line, home))
+    }
+
+    fn refusal_in(&self, line: &str, home: &Home) -> Option<Denial> {
+        let path = resolved(path_in(line)?);
+        if self.hides(&path) {
+            return Some(Denial { verb: "read", lifted_by: path.clone(), path });
+        }
+        let known = path.ancestors().find(|known| known.exists())?;
+        if is_in(&path, &self.writable)
+            || access(known, Access::WRITE_OK).is_err()
+            || is_program_that_complains(line, known)
+        {
+            return None;
+        }
+        // Nobody should be told to open the whole disk or their whole home folder.
+        let is_too_wide = resolved(&home.user.locate("")).starts_with(known);
+        let next = path.ancestors().find(|next| is_too_wide && next.parent() == Some(known));
+        Some(Denial { verb: "write", lifted_by: next.unwrap_or(known).to_owned(), path })
+    }
+
+    fn hides(&self, path: &Path) -> bool {
+        path.exists() && is_in(path, &self.hidden) && !is_in(path, &self.readable) && !is_in(path, &self.writable)
+    }
+}
+
+fn is_in(path: &Path, list: &[PathBuf]) -> bool {
+    list.iter().any(|entry| path.starts_with(resolved(entry)))
+}
+
+fn lines(output: &str) -> impl Iterator<Item = &str> {
+    output.lines().filter(|line| line.len() < MAX_LINE_BYTES && !line.trim().is_empty())
+}
+
+/// The last path is the object; one before it is mostly the program that complains.
+fn path_in(line: &str) -> Option<&Path> {
+    let quoted = line.split(QUOTES).skip(1).filter(|part| part.starts_with('/')).last();
+    let mut words = line.rsplit(|c: char| c.is_whitespace() || QUOTES.contains(&c) || ":,()[]".contains(c));
+    quoted.or_else(|| Some(words.find(|word| word.starts_with('/'))?.trim_end_matches('.'))).map(Path::new)
 }
 
 /// As in `/bin/sh: ./script: Permission denied`.
 fn is_program_that_complains(line: &str, path: &Path) -> bool {
     path.is_file() && line.split_once(':').is_some_and(|(first, _)| resolved(Path::new(first)) == path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_path_is_found_in_what_tools_print() {
+        for (line, expected) in [
+            ("touch: cannot touch '/a/my files/b': Permission denied", Some("/a/my files/b")),
+            ("/bin/sh: 1: cannot create /a/b: Permission denied", Some("/a/b")),
+            ("PermissionError: [Errno 13] Permission denied: '/a/b'", Some("/a/b")),
+            ("go: can't write: open /a/b: permission denied", Some("/a/b")),
+            ("error: failed to create directory `/a/b`", Some("/a/b")),
+            ("AssertionError: expected 'Permission denied' for and/or", None),
+        ] {
+            assert_eq!(path_in(line), expected.map(Path::new), "{line}");
+        }
+    }
 }

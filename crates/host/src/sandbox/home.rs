@@ -4,12 +4,14 @@
 
 use std::{
     collections::BTreeSet,
-    env, fs,
+    env,
+    ffi::OsStr,
+    fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
-use super::places::{CACHE_VARIABLES, CREDENTIALS, MOVED_BY, PLACES, Place, WORKING_FILES};
+use super::{places::{CACHE_VARIABLES, CREDENTIALS, MOVED_BY, PLACES, PROGRAM_FOLDERS, Place, TEMP_VARIABLES, WORKING_FILES}, python};
 use crate::{
     error::{IoContext, Result},
     files,
@@ -82,9 +84,6 @@ pub struct Home {
 impl Home {
     /// Fills `root` unless that was done before. `shared` are real paths that the user lets the site use as they are.
     pub(crate) fn open(root: PathBuf, user: UserHome, caches: &Path, shared: &[PathBuf]) -> Result<Self> {
-        if !caches.exists() {
-            seed_caches(&user, caches)?;
-        }
         if !root.exists() {
             let draft = Self { root: root.with_extension("draft"), user: user.clone() };
             files::remove(&draft.root)?;
@@ -120,6 +119,7 @@ impl Home {
                 }
             }
         }
+        python::furnish(self)?;
         match self.user.npmrc_without_tokens() {
             Some(text) => files::write(&self.root.join(".npmrc"), text)?,
             None => self.copy(Path::new(".npmrc"))?,
@@ -219,31 +219,17 @@ impl Home {
                 .chain(CACHE_VARIABLES)
                 .map(|(variable, usual)| (variable.into(), self.root.join(usual).into())),
         );
-    }
-}
-
-/// Starts a role's caches with the crates that the user has, so that a Rust project builds with no network.
-fn seed_caches(user: &UserHome, caches: &Path) -> Result<()> {
-    let parent = caches.parent().unwrap_or(caches);
-    files::create_private(parent)?;
-    let draft = tempfile::tempdir_in(parent).doing("create", caches)?;
-    let (from, to) = (user.locate(".cargo/registry"), draft.path().join(".cargo/registry"));
-    for registry in fs::read_dir(from.join("cache")).into_iter().flatten().flatten() {
-        let (index, archives) =
-            (Path::new("index").join(registry.file_name()), to.join("cache").join(registry.file_name()));
-        // An index that is a git clone takes hundreds of megabytes.
-        if from.join(&index).join(".git").exists()
-            || files::copy(&from.join(&index), &to.join(&index)).is_err()
-        {
-            continue;
+        if let Some(temp) = env.get(OsStr::new("TMPDIR")).cloned() {
+            let set = env.iter_mut().filter(|(name, _)| TEMP_VARIABLES.iter().any(|known| name == known));
+            set.for_each(|(_, value)| value.clone_from(&temp));
         }
-        fs::create_dir_all(&archives).doing("create", &archives)?;
-        for archive in fs::read_dir(registry.path()).into_iter().flatten().flatten() {
-            symlink(archive.path(), archives.join(archive.file_name())).doing("create", &archives)?;
+        // Last, so that nothing installed here takes the place of a program that the user has.
+        if let Some(path) = env.get_mut(OsStr::new("PATH")) {
+            let own = PROGRAM_FOLDERS.iter().map(|usual| self.root.join(usual));
+            if let Ok(longer) = env::join_paths(env::split_paths(path).chain(own)) {
+                *path = longer;
+            }
         }
+        python::adjust(self, env);
     }
-    // Another run may have been quicker.
-    fs::rename(draft.path(), caches)
-        .or_else(|error| if caches.exists() { Ok(()) } else { Err(error) })
-        .doing("create", caches)
 }

@@ -1,6 +1,7 @@
 //! A policy as Landlock rules.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -50,7 +51,8 @@ fn grants(policy: &Policy) -> Vec<(PathBuf, BitFlags<AccessFs>)> {
     let mut readable: Vec<_> = policy.readable.iter().map(|path| resolved(path)).collect();
     let mut hidden: Vec<_> = policy.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
     hidden.retain(|path| !readable.contains(path));
-    collect_all_but(Path::new("/"), &hidden, &mut readable);
+    let needed: Vec<_> = policy.needed.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    collect_all_but(Path::new("/"), &hidden, &needed, &mut readable);
 
     let write = AccessFs::from_all(RIGHTS) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     let mut grants = vec![(PathBuf::from("/"), AccessFs::ReadDir.into())];
@@ -70,14 +72,18 @@ fn devices() -> impl Iterator<Item = PathBuf> {
 }
 
 /// Landlock only allows, so a path is hidden by allowing all that lies beside the way to it.
-fn collect_all_but(path: &Path, hidden: &[PathBuf], allowed: &mut Vec<PathBuf>) {
+fn collect_all_but(path: &Path, hidden: &[PathBuf], needed: &[PathBuf], allowed: &mut Vec<PathBuf>) {
     if !hidden.iter().any(|hidden| hidden.starts_with(path)) {
         allowed.push(path.to_owned());
     } else if !hidden.iter().any(|hidden| hidden == path) {
         // A rule on a link would be a rule on its target.
         let entries = fs::read_dir(path).into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())) {
-            collect_all_but(&entry.path(), hidden, allowed);
+        let listed = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+        // Some folders, such as a shared host's /home, can be entered but not listed.
+        let on_the_way = hidden.iter().chain(needed).filter_map(|far| far.strip_prefix(path).ok()?.iter().next());
+        let names: BTreeSet<_> = listed.map(|entry| entry.file_name()).chain(on_the_way.map(Into::into)).collect();
+        for name in names {
+            collect_all_but(&path.join(name), hidden, needed, allowed);
         }
     }
 }

@@ -5,6 +5,8 @@ mod home;
 #[cfg(target_os = "linux")]
 mod kernel;
 mod places;
+mod python;
+mod seed;
 
 use std::{
     ffi::OsString,
@@ -16,6 +18,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::settings::{self, SandboxMode};
 
+pub(crate) use self::seed::seed_caches;
 pub use self::{
     denial::{NOTE, denial_in},
     home::{Home, UserHome},
@@ -34,6 +37,9 @@ pub struct Policy {
     pub readable: Vec<PathBuf>,
     /// The names of files in these can be listed, but no file can be read.
     pub hidden: Vec<PathBuf>,
+    /// Folders to read, all but what is hidden, even where the folder above them cannot be listed.
+    #[serde(default)]
+    pub needed: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -20,8 +20,9 @@ pub(super) enum Place {
 pub(super) const PLACES: &[(Place, &[&str])] = &[
     (
         Place::Extended,
-        &[".config", ".local/bin", ".local/state", ".cargo/bin", ".rustup/toolchains", "go/bin"],
+        &[".config", ".conda", ".gem", ".local/lib", ".local/state", ".rustup/toolchains"],
     ),
+    (Place::Extended, PROGRAM_FOLDERS),
     (
         Place::Own,
         &[
@@ -31,7 +32,11 @@ pub(super) const PLACES: &[(Place, &[&str])] = &[
             ".pki",
             ".config/configstore",
             ".config/go/telemetry",
+            ".local/share/hatch",
+            ".local/share/pki",
+            ".local/share/virtualenvs",
             ".local/state/pnpm",
+            ".node-gyp",
         ],
     ),
     // An agent is lent its own when its turn starts.
@@ -62,6 +67,8 @@ pub(super) const PLACES: &[(Place, &[&str])] = &[
         Place::Cache,
         &[
             ".bun/install/cache",
+            ".bundle/cache",
+            ".ccache",
             ".cache/composer",
             ".cache/deno",
             ".cache/go-build",
@@ -73,6 +80,8 @@ pub(super) const PLACES: &[(Place, &[&str])] = &[
             ".cargo/registry",
             ".gradle/caches",
             ".gradle/wrapper",
+            ".ivy2/cache",
+            ".local/share/pnpm/.tools",
             ".local/share/pnpm/store",
             ".m2/repository",
             ".npm",
@@ -95,6 +104,9 @@ pub(super) const PLACES: &[(Place, &[&str])] = &[
     ),
 ];
 
+/// Where package managers put the programs that they install.
+pub(super) const PROGRAM_FOLDERS: &[&str] = &[".local/bin", ".cargo/bin", "go/bin"];
+
 /// Below the top, these are a tool's working files, and a link to the user's would only be refused.
 pub(super) const WORKING_FILES: &[&str] =
     &["tmp", ".temp", ".lock", ".locks", ".links", "downloads", "update-hashes"];
@@ -102,6 +114,8 @@ pub(super) const WORKING_FILES: &[&str] =
 pub(super) const CREDENTIALS: &[&str] = &[
     ".aws",
     ".azure",
+    ".cache/huggingface/stored_tokens",
+    ".cache/huggingface/token",
     ".cargo/credentials",
     ".cargo/credentials.toml",
     ".claude.json",
@@ -112,6 +126,7 @@ pub(super) const CREDENTIALS: &[&str] = &[
     ".config/gcloud",
     ".config/gh",
     ".config/git/credentials",
+    ".config/github-copilot",
     ".config/glab-cli",
     ".config/google-chrome",
     ".config/op",
@@ -135,16 +150,33 @@ pub(super) const CREDENTIALS: &[&str] = &[
     ".vault-token",
 ];
 
+/// What a tool prints when it lacks a login, and where it looks for one.
+pub(super) const LOGINS: &[(&str, &str)] = &[
+    ("code E401", ".npmrc"),
+    ("ERR_PNPM_FETCH_401", ".npmrc"),
+    ("no token found for", ".cargo/credentials.toml"),
+    ("could not read Username for", ".git-credentials"),
+    ("could not read Username for", ".netrc"),
+    ("could not read Username for", ".config/gh"),
+    ("Permission denied (publickey", ".ssh"),
+    ("Host key verification failed", ".ssh"),
+];
+
 /// Variables by which users move a folder out of its usual place. In a site, each names the usual place again.
 pub(super) const MOVED_BY: &[(&str, &str)] = &[
     ("CARGO_HOME", ".cargo"),
+    ("CCACHE_DIR", ".ccache"),
     ("CLAUDE_CONFIG_DIR", ".claude"),
     ("CODEX_HOME", ".codex"),
+    ("COREPACK_HOME", ".cache/node/corepack"),
     ("GNUPGHOME", ".gnupg"),
+    ("GOBIN", "go/bin"),
+    ("GOMODCACHE", "go/pkg/mod"),
     ("GOPATH", "go"),
     ("GRADLE_USER_HOME", ".gradle"),
     ("NPM_CONFIG_USERCONFIG", ".npmrc"),
     ("PNPM_HOME", ".local/share/pnpm"),
+    ("POETRY_CACHE_DIR", ".cache/pypoetry"),
     ("RUSTUP_HOME", ".rustup"),
     ("XDG_CACHE_HOME", ".cache"),
     ("XDG_CONFIG_HOME", ".config"),
@@ -163,3 +195,6 @@ pub(super) const CACHE_VARIABLES: &[(&str, &str)] = &[
     ("UV_CACHE_DIR", ".cache/uv"),
     ("npm_config_cache", ".npm"),
 ];
+
+/// Those that are set name the site's temporary folder.
+pub(super) const TEMP_VARIABLES: &[&str] = &["GOTMPDIR", "TEMP", "TMP", "XDG_RUNTIME_DIR"];

@@ -133,9 +133,11 @@ impl Ground<'_> {
         }
 
         let caches = store.join("caches").join(self.caches);
+        sandbox::seed_caches(&user, self.project, &caches)?;
         let lent = [&writable[..], &readable[..]].concat();
+        let needed = vec![self.project.to_owned(), user.locate("")];
         let home = Home::open(self.home, user, &caches, &lent)?;
         writable.extend([root.to_owned(), temp.to_owned(), home.root.clone(), caches]);
-        Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden }), home))
+        Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden, needed }), home))
     }
 }
