@@ -83,9 +83,9 @@ impl Codex {
         let git = format!("{folder}/.git");
         let user_chose = self.program.args.iter().any(|arg| arg == "-s" || arg.starts_with("--sandbox"));
         match (&request.surroundings.confinement, request.role) {
-            _ if user_chose => {}
             // Its own sandbox mounts file systems, which Landlock forbids. Ours confines it in that one's place.
             (Confinement::Landlock(..), _) => args.extend(["--sandbox", "danger-full-access"]),
+            _ if user_chose => {}
             (_, Role::Planner) => args.extend(["--sandbox", "read-only"]),
             _ => {
                 args.extend(["--sandbox", "workspace-write", "--add-dir", &git]);

@@ -205,8 +205,9 @@ fn codex_takes_its_server_key_model_and_effort_from_our_config() {
     let mut world = project();
     world.set_env("GATEWAY", "made-up-gateway-1");
     let (unused, gateway) = (generate_with(&world, "codex", []), ModelServer::start([Step::shell(FIX), Step::say("Done.")]));
+    // Its own sandbox cannot start within ours, so asking for it must do no harm.
     let (program, url) = (world.root().join("scripts/codex"), gateway.url());
-    world.config(&format!("[agents.mine]\nkind = 'codex'\ncommand = [{program:?}]\nbase_url = '{url}/v1'\napi_key_env = 'GATEWAY'"));
+    world.config(&format!("[agents.mine]\nkind = 'codex'\ncommand = [{program:?}, '-s', 'workspace-write']\nbase_url = '{url}/v1'\napi_key_env = 'GATEWAY'"));
     world.vouchsafe(&[RUN, &["--generator", "mine:gpt-5.5@low"]].concat()).exits(0);
     let request = &gateway.requests()[0];
     assert_eq!(request.header("authorization"), Some("Bearer made-up-gateway-1"));

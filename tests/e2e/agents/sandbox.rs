@@ -41,10 +41,10 @@ fn probe_every_role(config: &str) -> [Vec<String>; 3] {
                 .into(),
         ),
         ("own-temp", "mktemp".into()),
-        ("own-home", "mkdir -p ~/.cache/tool ~/.config/tool && touch ~/.npm/x ~/.tool".into()),
+        ("own-home", "mkdir -p ~/.cache/tool ~/.config/tool ~/.npm && touch ~/.npm/x ~/.tool".into()),
         ("users-files", format!("cat {home}/notes.txt ~/notes.txt && grep fund ~/.npmrc")),
         ("write-checkout", format!("touch {repo}/new")),
-        ("write-branch", format!("git -C {repo} branch -f other")),
+        ("write-branch", format!("git -C {repo} branch -f other-$$")),
         ("write-hook", format!("mkdir -p {repo}/.git/hooks && touch {repo}/.git/hooks/x")),
         ("write-git-config", format!("echo >> {repo}/.git/config || echo >> {home}/.gitconfig")),
         ("write-home", "echo >> ~/notes.txt".into()),
@@ -84,7 +84,7 @@ fn every_role_writes_only_its_own_folders_and_reads_no_secrets() {
         assert_eq!(labels, ["own-home", "own-temp", "own-worktree", "users-files"]);
     }
     for labels in probe_every_role("[sandbox]\nmode = \"off\"") {
-        assert_eq!(labels.len(), 15, "without the sandbox the probes succeed: {labels:?}");
+        assert_eq!(labels.len(), 16, "without the sandbox the probes succeed: {labels:?}");
     }
 }
 
@@ -139,6 +139,8 @@ fn work_goes_on_below_a_folder_that_cannot_be_listed() {
     world.write_home(".ssh/id", "");
     world.write_home("notes.txt", "");
     world.generator(&[&format!("git log && cat ~/notes.txt && ! cat {:?} && {FIX}", world.home().join(".ssh/id"))]);
+    // Nothing tells the sandbox of this neighbour.
+    world.config(&format!("[sandbox]\nread = [{:?}]", world.root().join("scripts")));
     world.sh("chmod 311 ..");
     let ran = world.vouchsafe_unprivileged(RUN);
     world.sh("chmod 700 ..");

@@ -15,6 +15,9 @@ use super::{Confinement, Home, Policy, places::LOGINS, resolved};
 pub const NOTE: &str = "[vouchsafe] ";
 const MAX_COMPLAINTS: usize = 8;
 const SIGNS: &[&str] = &["ermission denied", "EACCES", "PermissionDenied", "AccessDenied"];
+/// What Codex, bubblewrap and sudo print within Landlock.
+const SIGNS_OF_NESTING: &[&str] =
+    &["error building bubblewrap command", "bwrap: Failed to make /", "bwrap: setting up uid map", "\"no new privileges\" flag"];
 const MAX_LINE_BYTES: usize = 4096;
 const QUOTES: [char; 5] = ['\'', '"', '`', '‘', '’'];
 
@@ -22,6 +25,10 @@ impl Confinement {
     /// When `output` complains of a path that the sandbox bars: which path, and the setting that lifts it.
     pub fn explain(&self, output: &str) -> Option<String> {
         let Self::Landlock(policy, home) = self else { return None };
+        if SIGNS_OF_NESTING.iter().any(|sign| output.contains(sign)) {
+            let cure = "set `wrapper`, or mode = \"off\", under [sandbox] in your own config file";
+            return Some(format!("the sandbox does not let it mount file systems or gain privileges. To allow that, {cure}"));
+        }
         let denial = policy.missing_login(home, output).or_else(|| policy.refused_path(home, output))?;
         let shown = |path: &Path| one_line(&path.to_string_lossy(), 300);
         let Denial { verb, path, lifted_by } = denial;
