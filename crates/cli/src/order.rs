@@ -175,16 +175,27 @@ impl<'a> Desk<'a> {
             Bar { contract, contract_text: text, settings, assets: self.assets.clone(), ..Bar::default() };
         let mut notices = semantic::bind(&mut bar, &self.files)?;
         bar.held_out = held_out::freeze(&bar.contract, &self.repo, &[base])?;
-        if let Some(path) = path.as_ref().filter(|path| !path.starts_with('/'))
+        if let Some(path) = &path
             && head.is_none()
             && bar.contract.criteria.iter().any(Criterion::is_held_out)
-            && !self.repo.files(base, &[Path::new(path)])?.is_empty()
         {
-            notices.push(format!("{path} is committed, so the generator can read its held-out commands."));
+            notices.extend(self.hide_contract(path, base, &mut bar.settings)?);
         }
         bar.assets.0.retain(|path, _| path.starts_with("prompts/"));
         let (repo, base) = (self.repo.clone(), base.clone());
         Ok(Order { repo, base, head, bar, contract_path: path, generator, evaluator, fresh: false, notices })
+    }
+
+    /// Keeps a contract with held-out commands from the generator, and says so where that cannot be done.
+    fn hide_contract(&self, path: &str, base: &Oid, settings: &mut Settings) -> Result<Option<String>> {
+        settings.sandbox.hide.push(self.repo.root().join(path).to_string_lossy().into_owned());
+        Ok(if !matches!(Enforcement::of(&settings.sandbox)?, Enforcement::Landlock { .. }) {
+            Some("Without the built-in sandbox, a generator that looks for the held-out checks can read them.".into())
+        } else if !path.starts_with('/') && !self.repo.files(base, &[Path::new(path)])?.is_empty() {
+            Some(format!("{path} is committed, so the generator can read its held-out commands."))
+        } else {
+            None
+        })
     }
 
     fn apply_flags(&self, contract: &mut Contract) {

@@ -52,6 +52,9 @@ pub struct CommandRun {
     pub excerpt: String,
     /// `None`: the exit status is all we have.
     pub tests: Option<TestCounts>,
+    /// Counting broke the command, so this is its run without the probes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub without_probes: bool,
 }
 
 /// Counts only. Results per test are kept in a file beside the log.
@@ -81,7 +84,7 @@ pub enum Trend {
 
 impl Trend {
     pub fn between(base: &CommandRun, candidate: &CommandRun) -> Self {
-        let keeps_old_failures = candidate.tests.as_ref().is_some_and(|tests| !tests.failures.is_empty());
+        let keeps_old_failures = !candidate.without_probes && candidate.tests.as_ref().is_some_and(|tests| !tests.failures.is_empty());
         match (base.passed, candidate.passed && !keeps_old_failures) {
             (false, true) => Self::Fixed,
             (true, false) => Self::Broken,

@@ -5,6 +5,7 @@ mod held_out;
 mod named;
 mod node;
 mod python;
+mod unharmed;
 mod untidy;
 
 use std::fs;

@@ -16,7 +16,6 @@ use vouchsafe_host::{
     error::{HostError, IoContext, Result},
     files,
     log::Log,
-    process,
     site::Site,
 };
 
@@ -41,6 +40,10 @@ pub struct Execution {
     pub run: CommandRun,
     pub count: Count,
     probed: bool,
+    /// It was run a second time already, without probes, and failed there too.
+    pub(super) failed_again: bool,
+    /// `count` is of a run that the probes broke, so any failure in it is their doing.
+    pub(super) has_false_failures: bool,
 }
 
 /// The results per test of a command that ran earlier. `None` if it was not counted.
@@ -63,6 +66,10 @@ fn inventory_file(log: &Path) -> PathBuf {
 }
 
 impl Execution {
+    pub(super) fn names_failures(&self) -> bool {
+        self.count.inventory().is_some_and(|inventory| inventory.failures().next().is_some())
+    }
+
     /// Stores the inventory, and puts its counts in the run.
     pub(super) fn keep(mut self) -> Result<Self> {
         let path = inventory_file(&self.run.log);
@@ -79,30 +86,40 @@ impl Execution {
 }
 
 impl Job<'_> {
-    /// Runs the check. If it fails only because it is being counted, its run without probes decides.
+    /// Runs the check. If it fails, and no test says why, the probes are suspected.
     pub fn execute(&self) -> Result<Execution> {
         let counted = self.execute_once()?;
-        let has_failures =
-            counted.count.inventory().is_some_and(|inventory| inventory.failures().next().is_some());
-        if counted.run.passed || !counted.probed || has_failures || !matches!(counted.run.exit, Exit::Code(_))
-        {
+        if counted.names_failures() { Ok(counted) } else { self.doubt_probes(counted) }
+    }
+
+    /// If a command fails only because it is being counted, its run without probes decides.
+    pub(super) fn doubt_probes(&self, counted: Execution) -> Result<Execution> {
+        if counted.run.passed || !counted.probed || !matches!(counted.run.exit, Exit::Code(_)) {
             return Ok(counted);
         }
-        self.site.check_out(self.commit)?;
-        let bare = self.run(&self.log.with_extension("bare.log"), false)?;
-        // A command that passes now with the probes too is merely flaky.
+        let run_bare = || {
+            self.site.check_out(self.commit)?;
+            self.run(&self.log.with_extension("bare.log"), false)
+        };
+        (self.bench.announce)(&format!("running {} again, uncounted, in case counting broke it", self.id));
+        if !run_bare()?.run.passed {
+            return Ok(Execution { failed_again: true, ..counted });
+        }
+        // A flaky command must not pass this way, so each result has to come twice.
+        let mut bare = run_bare()?;
         if !bare.run.passed || self.again("probed")?.run.passed {
             return Ok(counted);
         }
-        let count = match counted.count {
-            Count::Counted(inventory) if inventory.is_complete() && !inventory.tests.is_empty() => {
-                Count::Counted(inventory)
-            }
-            _ => Count::Uncounted(
-                "it fails when its tests are counted, and passes when they are not".to_owned(),
-            ),
-        };
-        Execution { count, ..bare }.keep()
+        bare.run.without_probes = true;
+        if bare.count.inventory().is_none() {
+            let is_usable = |inventory: &Inventory| inventory.is_complete() && inventory.counts().passed > 0;
+            bare.has_false_failures = counted.count.inventory().is_some_and(is_usable);
+            bare.count = match bare.has_false_failures {
+                true => counted.count,
+                false => Count::Uncounted("it fails when its tests are counted, and passes when they are not".into()),
+            };
+        }
+        bare.keep()
     }
 
     pub fn execute_once(&self) -> Result<Execution> {
@@ -123,22 +140,17 @@ impl Job<'_> {
         let timeout = bench.bar.settings.limits.check_timeout.0;
         files::remove(log)?;
         let mut writer = Log::append_to(log, bench.workspace.secrets().clone())?;
-        let outcome = if probes {
-            let request = counting::Request {
-                surroundings: &surroundings,
-                command: &check.command,
-                reports: &check.test_report,
-                other_trees: &self.other_trees(),
-                timeout,
-                cancel: bench.cancel,
-                secrets: bench.workspace.secrets(),
-            };
-            counting::run(&request, &mut writer)?
-        } else {
-            let exit =
-                process::run(&surroundings.shell(&check.command), timeout, bench.cancel, &mut writer, |_| {});
-            counting::Outcome { exit, count: Count::Uncounted(String::new()), probed: false }
+        let request = counting::Request {
+            surroundings: &surroundings,
+            command: &check.command,
+            reports: &check.test_report,
+            other_trees: &self.other_trees(),
+            probes,
+            timeout,
+            cancel: bench.cancel,
+            secrets: bench.workspace.secrets(),
         };
+        let outcome = counting::run(&request, &mut writer)?;
         writer.close()?;
         if outcome.exit == Exit::Cancelled {
             return Err(HostError::Cancelled);
@@ -154,10 +166,10 @@ impl Job<'_> {
             log: log.to_owned(),
             ..CommandRun::default()
         };
-        Ok(Execution { run, count: outcome.count, probed: outcome.probed })
+        Ok(Execution { run, count: outcome.count, probed: outcome.probed, failed_again: false, has_false_failures: false })
     }
 
-    /// The user's checkout, the main one if that is a linked worktree, and the worktrees of every run.
+    /// The user's checkout, the main one if that is a linked worktree, and last the worktrees of every run.
     fn other_trees(&self) -> Vec<PathBuf> {
         let repo = self.bench.repo;
         let main = repo.common_dir().parent().filter(|_| repo.common_dir().ends_with(".git"));

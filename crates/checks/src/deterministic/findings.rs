@@ -88,6 +88,18 @@ impl Wording<'_> {
         finding.with_detail(&first.excerpt)
     }
 
+    pub fn broken_by_counting(&self, tests: &[TestResult]) -> Finding {
+        let message = format!(
+            "{} fails while its tests are counted. It {} twice without counting, and that decides.",
+            self.command(),
+            self.run.exit
+        );
+        self.finding(Effect::Note, "counting-interferes", message)
+            .with_severity(Severity::Warning)
+            .with_detail(quote(&tests.iter().collect::<Vec<_>>()))
+            .with_action("To spare the extra runs, name a report with `test_report`, or set it to `none`.")
+    }
+
     fn command(&self) -> String {
         code_span(&self.run.command)
     }

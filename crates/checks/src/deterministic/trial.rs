@@ -4,7 +4,7 @@ use vouchsafe_core::{
     assessment::Checked,
     command::{CommandRun, Exit},
     finding::Finding,
-    inventory::{Count, Inventory, TestPattern},
+    inventory::{Count, Inventory, TestOutcome, TestPattern, TestResult},
 };
 use vouchsafe_host::error::Result;
 
@@ -37,15 +37,17 @@ pub fn on_base(job: &Job) -> Result<Trial> {
 pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     let on_base = candidate.baseline.of(job.id);
     let base_inventory = on_base.map(inventory_of).transpose()?.flatten();
-    let base = on_base.map(|run| Side { exit: &run.exit, inventory: base_inventory.as_ref() });
     let base_exit_was_right = on_base.is_some_and(|run| run.exit == Exit::Code(job.check.expected_exit));
+    let wants_rerun = |first: &Execution| deserves_rerun(job, first, base_inventory.as_ref(), base_exit_was_right);
 
-    // Where the base passed with the probes, they are not why the candidate fails.
-    let mut latest =
-        if base_exit_was_right && base_inventory.is_some() { job.execute_once()? } else { job.execute()? };
+    let mut latest = job.execute_once()?;
+    // The probes did not break a test that passed with them on the base, and an old failure fails without them too.
+    if !(latest.names_failures() && (wants_rerun(&latest) || (job.check.no_new_failures && !base_exit_was_right))) {
+        latest = job.doubt_probes(latest)?;
+    }
     let mut chance_failure = None;
     let mut exit = latest.run.exit.clone();
-    if deserves_rerun(job, &latest, base_inventory.as_ref(), base_exit_was_right) {
+    if !latest.failed_again && !latest.run.without_probes && wants_rerun(&latest) {
         (job.bench.announce)(&format!("running {} again: what failed passed on the base", job.id));
         let first = std::mem::replace(&mut latest, job.again("rerun")?);
         exit = latest.run.exit.clone();
@@ -64,7 +66,11 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
         latest = latest.keep()?;
     }
 
-    let Execution { mut run, count, .. } = latest;
+    let Execution { mut run, mut count, has_false_failures, .. } = latest;
+    let false_failures = if has_false_failures { acquit(&mut count) } else { Vec::new() };
+    // Where the probes cut the base's report short as well, the candidate has lost nothing.
+    let comparable = base_inventory.as_ref().filter(|base| base.is_complete() || !run.without_probes);
+    let base = on_base.map(|run| Side { exit: &run.exit, inventory: comparable });
     let contract = &job.bench.bar.contract;
     let reconciled = reconcile(contract, job.check, Side { exit: &exit, inventory: count.inventory() }, base);
     run.passed = reconciled.faults.is_empty();
@@ -76,6 +82,7 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     let wording =
         Wording { job, run: &run, count: &count, on_base, before: before.as_ref(), lineage: &lineage };
     let mut findings = wording.all(&reconciled);
+    findings.extend(run.without_probes.then(|| wording.broken_by_counting(&false_failures)));
     if let Some(first) = chance_failure.filter(|_| run.passed) {
         let is_allowed =
             contract.allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches_text(job.id));
@@ -83,6 +90,16 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
         run.passed = is_allowed;
     }
     Ok(Trial { run, findings })
+}
+
+/// Counts every failed test as passed, and returns what they were.
+fn acquit(count: &mut Count) -> Vec<TestResult> {
+    let Count::Counted(inventory) = count else { return Vec::new() };
+    let failures = inventory.failures().cloned().collect();
+    for test in inventory.tests.iter_mut().filter(|test| test.outcome.is_failure()) {
+        (test.outcome, test.retries) = (TestOutcome::Passed, 0);
+    }
+    failures
 }
 
 /// Whether something failed that passed on the base. A timeout is too dear to repeat.

@@ -9,7 +9,7 @@ use quick_xml::{
 };
 use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome, TestResult};
 
-use super::{message::Message, relative, sheet::Sheet};
+use super::{message::Message, relative, sheet::Sheet, text::clipped_xml};
 
 const MAX_DEPTH: usize = 200;
 const MAX_TEXT_BYTES: usize = 64 << 10;
@@ -32,7 +32,7 @@ pub fn read(input: impl BufRead, runner: Runner, root: &str) -> Inventory {
 }
 
 fn read_into(sheet: &mut Sheet, input: impl BufRead, root: &str) -> Result<(), String> {
-    let mut reader = Reader::from_reader(input);
+    let mut reader = Reader::from_reader(clipped_xml(input));
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
     let (mut buffer, mut suites, mut case) = (Vec::new(), Vec::<String>::new(), None::<Case>);

@@ -31,10 +31,15 @@ static TEST: LazyLock<Regex> = LazyLock::new(|| {
         r"test (\S+ - (?:.* )?\(line [0-9]+\)|\S+)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)",
     )
 });
+/// Harnesses other than Rust's own allow spaces in a name.
+static SPACED_TEST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^test (\S.*?) +\.\.\. (ok|FAILED|ignored.*)$"));
 static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"test result: \w+\. ([0-9]+) passed; ([0-9]+) failed; ([0-9]+) ignored; ([0-9]+) measured")
 });
 static DOCTEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\S+) - (?:(.*) )?\(line ([0-9]+)\)$"));
+
+const MAX_NAME_BYTES: usize = 4096;
 
 /// One `running N tests`.
 #[derive(Default)]
@@ -49,6 +54,10 @@ struct Block {
     speaker: Option<String>,
     /// The names under the latest `failures:`.
     listed: BTreeSet<String>,
+    /// A test has started a harness that announced as many tests, and prints into this stream.
+    has_twin: bool,
+    /// The failures in a summary that was taken for the twin's.
+    doubtful_summary: Option<u64>,
 }
 
 #[derive(Default)]
@@ -108,6 +117,9 @@ impl Libtest {
 
     fn cut_off(&mut self) {
         let Some(mut block) = self.block.take() else { return };
+        if let Some(failed) = block.doubtful_summary {
+            return self.summary(block, failed);
+        }
         let during = block.open.take().inspect(|name| _ = block.results.remove(name));
         let during = during.map(|name| format!(", during {name}")).unwrap_or_default();
         let (seen, announced) = (block.results.len(), block.announced);
@@ -143,12 +155,21 @@ impl Libtest {
         for name in std::mem::take(&mut block.listed).into_iter().filter(|_| failed > 0) {
             block.results.entry(name).or_default().0 = TestOutcome::Failed;
         }
+        if failed == 0 {
+            // Such a line came from a test's own child.
+            let outcomes = block.results.values_mut().map(|(outcome, _)| outcome);
+            outcomes.filter(|outcome| outcome.is_failure()).for_each(|outcome| *outcome = TestOutcome::Passed);
+        }
         let named = block.results.values().filter(|(outcome, _)| outcome.is_failure()).count() as u64;
         if named < failed {
             block.results.entry(format!("({} unnamed)", failed - named)).or_default().0 = TestOutcome::Failed;
         }
         self.close(block);
     }
+}
+
+fn result_in(line: &str) -> Option<regex::Captures<'_>> {
+    TEST.captures(line).or_else(|| SPACED_TEST.captures(line))
 }
 
 impl Block {
@@ -158,7 +179,9 @@ impl Block {
             self.listed.clear();
         } else if self.in_details {
             self.detail(line);
-        } else if let Some(found) = line.contains(" ...").then(|| TEST.captures(line)).flatten() {
+        } else if let Some(found) = RUNNING.captures(line) {
+            self.has_twin |= found[1].parse::<u64>().ok() == Some(self.announced);
+        } else if let Some(found) = line.contains(" ...").then(|| result_in(line)).flatten() {
             let (name, status) = (&found[1], &found[2]);
             let mut message = Message::default();
             let outcome = match status.strip_prefix("ignored") {
@@ -170,12 +193,16 @@ impl Block {
                 None => TestOutcome::Passed,
             };
             self.open = (outcome == TestOutcome::Passed && status != "ok").then(|| name.to_owned());
-            if (self.results.len() as u64) < self.announced.saturating_mul(2) {
+            if (self.results.len() as u64) < self.announced.saturating_mul(2) && name.len() < MAX_NAME_BYTES {
                 self.results.insert(name.to_owned(), (outcome, message));
             }
         } else if let Some((_, message)) = self.open.as_ref().and_then(|name| self.results.get_mut(name)) {
             message.push(line);
         }
+    }
+
+    fn leave_details(&mut self) {
+        (self.in_details, self.speaker) = (false, None);
     }
 
     fn detail(&mut self, line: &str) {
@@ -221,11 +248,17 @@ impl LineReader for Libtest {
         let counts =
             SUMMARY.captures(line).map(|found| found.extract::<4>().1.map(|n| n.parse().unwrap_or(0)));
         match counts {
-            // Any other summary is that of a test's own child.
             Some(counts) if counts.iter().fold(0u64, |sum, n| sum.saturating_add(*n)) == block.announced => {
-                let block = self.block.take().unwrap_or_default();
-                self.summary(block, counts[1]);
+                if std::mem::take(&mut block.has_twin) {
+                    block.doubtful_summary = Some(counts[1]);
+                    block.leave_details();
+                } else {
+                    let block = self.block.take().unwrap_or_default();
+                    self.summary(block, counts[1]);
+                }
             }
+            // Any other summary is that of a test's own child, whose list of failures ends here.
+            Some(_) if !shows_output => block.leave_details(),
             _ => block.line(line),
         }
     }

@@ -14,10 +14,13 @@ mod sheet;
 pub mod tap;
 #[cfg(test)]
 mod tests;
+mod text;
 
 use std::collections::HashMap;
 
 use vouchsafe_core::inventory::{Inventory, TestOutcome};
+
+pub use self::text::decoded;
 
 /// The id of the entry that stands for tests that did not compile.
 pub const BUILD: &str = "(build)";

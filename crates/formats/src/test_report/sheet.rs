@@ -36,9 +36,13 @@ impl Sheet {
             return self.gap(format!("holds more than {MAX_TESTS} tests"));
         }
         test.id = clip(&printable(&test.id).replace(['\n', '\t'], " "), MAX_ID_CHARS);
-        let uses = self.uses.entry(test.id.clone()).or_default();
-        *uses += 1;
-        if *uses > 1 {
+        // A test may be called `name #2` itself.
+        loop {
+            let uses = self.uses.entry(test.id.clone()).or_default();
+            *uses += 1;
+            if *uses == 1 {
+                break;
+            }
             test.id = format!("{} #{uses}", test.id);
         }
         self.message_bytes += test.message.len();

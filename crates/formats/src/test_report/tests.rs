@@ -1,3 +1,5 @@
+mod mutations;
+
 use proptest::{prelude::*, test_runner::RngSeed};
 use vouchsafe_core::inventory::{Runner, TestOutcome::*, TestResult};
 
@@ -79,15 +81,26 @@ fn a_cargo_target_without_its_summary_is_a_gap() {
 }
 
 #[test]
+fn a_child_harness_that_is_meant_to_fail_does_not_fail_its_parent() {
+    let child = "running 1 test\ntest dies ... FAILED\nfailures:\n---- dies stdout ----\nboom\nfailures:\n    dies\n\
+        test result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured\n";
+    for (count, others) in [(1, ""), (2, "test [ui] a b   ... ok\n")] {
+        let inventory = read::<Libtest>(&format!(
+            "     Running tests/it.rs (target/debug/deps/it-bcf4c161a629aff1)\nrunning {count} tests\n{child}\
+            test dies ... ok\n{others}test result: ok. {count} passed; 0 failed; 0 ignored; 0 measured"
+        ));
+        assert_eq!((inventory.counts().passed, inventory.counts().discovered), (count, count));
+        assert!(inventory.is_complete());
+    }
+}
+
+#[test]
 fn a_harness_of_the_projects_own_is_not_an_empty_run() {
     let own = "     Running tests/bdd.rs (target/debug/deps/bdd-bcf4c161a629aff1)\n3 scenarios passed";
     assert_eq!(feed(Box::<Libtest>::default(), own), None);
 }
 
-#[test]
-fn nextest_counts_retries_and_sees_an_early_exit() {
-    let inventory = read::<Nextest>(
-        "    Starting 2 tests across 2 binaries (1 test skipped)
+const NEXTEST: &str = "    Starting 2 tests across 2 binaries (1 test skipped)
         SKIP [         ] (───) calc tests::slow
   TRY 1 FAIL [   0.080s] (───) calc::it wobbles
     no connection
@@ -96,7 +109,12 @@ fn nextest_counts_retries_and_sees_an_early_exit() {
     running 1 test
             FAIL [   0.006s] (1/1) inner child
      Summary [   0.196s] 2 tests run: 2 passed (1 flaky), 1 skipped
-   FLAKY 2/2 [   0.005s] (1/2) calc::it wobbles",
+   FLAKY 2/2 [   0.005s] (1/2) calc::it wobbles";
+
+#[test]
+fn nextest_counts_retries_and_sees_an_early_exit() {
+    let inventory = read::<Nextest>(
+        NEXTEST,
     );
     let expected =
         [("calc::it::quits", Passed), ("calc::it::wobbles", Passed), ("calc::tests::slow", Skipped)];
@@ -105,15 +123,17 @@ fn nextest_counts_retries_and_sees_an_early_exit() {
     assert!(inventory.gaps[0].contains("calc::it::quits"));
 }
 
-#[test]
-fn go_believes_the_test_over_its_package() {
-    let inventory = read::<Go>(
-        r#"{"ImportPath":"m/b [m/b.test]","Action":"build-output","Output":"b_test.go:3: undefined: x\n"}
+const GO: &str = r#"{"ImportPath":"m/b [m/b.test]","Action":"build-output","Output":"b_test.go:3: undefined: x\n"}
 {"Action":"fail","Package":"m/b","FailedBuild":"m/b [m/b.test]"}
 {"Action":"run","Package":"m/a","Test":"TestA"}
 {"Action":"output","Package":"m/a","Test":"TestA","Output":"a_test.go:3: got 1\n"}
 {"Action":"fail","Package":"m/a","Test":"TestA"}
-{"Action":"pass","Package":"m/a"}"#,
+{"Action":"pass","Package":"m/a"}"#;
+
+#[test]
+fn go_believes_the_test_over_its_package() {
+    let inventory = read::<Go>(
+        GO,
     );
     assert_eq!(outcomes(&inventory), [("m/b", SetupError), ("m/a::TestA", Failed)]);
     assert_eq!(inventory.tests[0].message, "b_test.go:3: undefined: x");
@@ -142,6 +162,26 @@ fn junit_counts_cases_and_ignores_headers() {
     assert_eq!(inventory.tests[0].message, "1 < 2\nat Bill.java:4 >");
     assert!(inventory.tests[2].is_flaky() && inventory.is_complete());
     assert_eq!(xml(&format!("\u{feff}{}", JUNIT.replace('\n', "\r\n"))), inventory);
+}
+
+#[test]
+fn junit_reads_the_same_in_any_encoding() {
+    let text = JUNIT.replace("bare", "café");
+    let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf16, text.chars().map(|c| c as u8).collect()] {
+        assert_eq!(junit::read(&bytes[..], Runner::Junit, "/repo"), xml(&text));
+    }
+    assert_eq!(xml(&text).tests[4].id, "café");
+}
+
+#[test]
+fn a_flood_inside_junit_is_passed_over() {
+    let flood = "é]-> ".repeat(30_000);
+    for piece in [flood.clone(), format!("<![CDATA[<a>{flood}]]>"), format!("<!--'{flood}-->"), format!("<a b='{flood}'/>")] {
+        let text = JUNIT.replace("noise", &piece);
+        assert_eq!(xml(&text), xml(JUNIT));
+        assert!(std::io::read_to_string(text::clipped_xml(text.as_bytes())).unwrap().len() < text.len() / 2);
+    }
 }
 
 #[test]
@@ -189,12 +229,13 @@ fn tap_streams_each_answer_to_their_own_plan() {
     assert_eq!(feed(Box::<Tap>::default(), "ok  \texample.com/m\t0.1s"), None);
 }
 
-#[test]
-fn probe_events_lose_the_checkouts_path_and_name_an_unfinished_test() {
-    let text = r#"{"start":"pytest"}
+const EVENTS: &str = r#"{"start":"pytest"}
 {"test":{"file":"/repo/t/a.py","name":"test_x[/repo/data/1]","outcome":"passed"}}
 {"running":"t/a.py::test_y"}"#;
-    let inventory = feed(Box::new(Events::new("/repo")), text).unwrap();
+
+#[test]
+fn probe_events_lose_the_checkouts_path_and_name_an_unfinished_test() {
+    let inventory = feed(Box::new(Events::new("/repo")), EVENTS).unwrap();
     assert_eq!(outcomes(&inventory), [("t/a.py::test_x[data/1]", Passed)]);
     assert_eq!(inventory.gaps, ["pytest stopped before the end of its run, during t/a.py::test_y"]);
 }

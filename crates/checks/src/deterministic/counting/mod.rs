@@ -30,6 +30,8 @@ pub struct Request<'a> {
     pub reports: &'a [ReportSource],
     /// Folders that hold other copies of the project, the user's checkout first.
     pub other_trees: &'a [PathBuf],
+    /// Without them, only a report that the command writes itself is counted.
+    pub probes: bool,
     pub timeout: Duration,
     pub cancel: &'a Cancel,
     pub secrets: &'a Secrets,
@@ -38,7 +40,7 @@ pub struct Request<'a> {
 pub struct Outcome {
     pub exit: Exit,
     pub count: Count,
-    /// A probe took part, so it could be why the command failed.
+    /// A probe could be why the command failed, and a run without them would test the same code.
     pub probed: bool,
 }
 
@@ -48,15 +50,17 @@ pub fn run(request: &Request, log: &mut Log) -> Result<Outcome> {
     let probes = Probes::lay_out(request, &root)?;
     let mut named = Named::before_the_run(request.reports, &root);
     let (mark, mut probed) = (probes.folder().to_string_lossy().into_owned(), false);
+    let own_report = probes.own_report().to_string_lossy().into_owned();
     let exit =
         process::run(&probes.spec.shell(request.command), request.timeout, request.cancel, log, |line| {
-            probed = probed || line.contains(&mark);
+            probed = probed || (line.contains(&mark) && !line.contains(&own_report));
             named.hear(line);
         });
     let mut reports = collect::reports(&probes.reports(), &root);
     let mut foreign = collect::foreign_imports(&probes.reports());
     foreign.extend(origin::strays(&mut reports, &root, request.other_trees));
-    probed |= !reports.is_empty();
+    probed |= !reports.is_empty() || probes.took_part();
+    probed &= request.probes && foreign.is_empty() && !probes.mended_imports();
 
     if request.reports.is_empty() {
         reports.extend(named::read_all(&probes.own_report(), &root));

@@ -12,7 +12,7 @@ use vouchsafe_core::{
     contract::ReportSource,
     inventory::{Inventory, Runner},
 };
-use vouchsafe_formats::test_report::{LineReader, junit, tap::Tap};
+use vouchsafe_formats::test_report::{LineReader, decoded, junit, tap::Tap};
 
 use super::collect::{files_in, open, read_lines};
 
@@ -80,7 +80,7 @@ fn is_report_name(path: &Path) -> bool {
 
 fn read(path: &Path, root: &Path) -> Inventory {
     let name = path.strip_prefix(root).map_or("$VOUCHSAFE_REPORT".into(), Path::to_string_lossy);
-    let report = open(path).and_then(|mut input| {
+    let report = open(path).map(decoded).and_then(|mut input| {
         let start = String::from_utf8_lossy(input.fill_buf().ok()?).into_owned();
         if start.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
             Some(junit::read(input, Runner::Junit, &root.to_string_lossy()))
@@ -89,7 +89,7 @@ fn read(path: &Path, root: &Path) -> Inventory {
         }
     });
     let Some(mut report) = report else {
-        return gap(format!("{name} is neither JUnit XML nor TAP, in UTF-8"));
+        return gap(format!("{name} is neither JUnit XML nor TAP"));
     };
     report.gaps.iter_mut().for_each(|gap| gap.push_str(&format!(" ({name})")));
     report

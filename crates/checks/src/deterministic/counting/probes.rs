@@ -21,8 +21,8 @@ use super::{Request, origin, relay};
 
 const PYTHON: [(&str, &str); 3] = [
     ("sitecustomize.py", include_str!("probes/sitecustomize.py")),
-    ("_vouchsafe_imports.py", include_str!("probes/_vouchsafe_imports.py")),
-    ("_vouchsafe_runners.py", include_str!("probes/_vouchsafe_runners.py")),
+    ("imports.py", include_str!("probes/imports.py")),
+    ("runners.py", include_str!("probes/runners.py")),
 ];
 const NODE: [(&str, &str); 4] = [
     ("preload.cjs", include_str!("probes/preload.cjs")),
@@ -32,8 +32,7 @@ const NODE: [(&str, &str); 4] = [
 ];
 const SHIM: &str = include_str!("probes/shim.sh");
 const RELAYED: [&str; 2] = ["cargo", "go"];
-const LAUNCHERS: [&str; 9] =
-    ["python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv", "node"];
+const PYTHON_LAUNCHERS: [&str; 8] = ["python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv"];
 /// A task runner's cache would replay an old log in place of a run.
 const NO_REPLAY: [(&str, &str); 3] =
     [("TURBO_FORCE", "true"), ("NX_SKIP_NX_CACHE", "true"), ("WIREIT_CACHE", "none")];
@@ -57,12 +56,27 @@ impl Probes {
         probes.spec.env.remove(&OsString::from(IN_RUNNER));
         probes.spec.env.extend(NO_REPLAY.map(|(name, value)| (name.into(), value.into())));
         probes.spec.env.insert("VOUCHSAFE_REPORT".into(), probes.own_report().into());
+        if !request.probes {
+            return Ok(probes);
+        }
         probes.add_python(root, request.other_trees)?;
         // Where the contract names reports, the runners keep exactly the reporters that it relies on.
         if request.reports.is_empty() {
             probes.add_runners()?;
+        } else {
+            probes.add_shims(&PYTHON_LAUNCHERS, "")?;
         }
         Ok(probes)
+    }
+
+    /// Whether a probe was loaded into some process.
+    pub fn took_part(&self) -> bool {
+        self.reports().join("probed").exists()
+    }
+
+    /// Whether, without them, Python would have imported another copy of the project.
+    pub fn mended_imports(&self) -> bool {
+        self.reports().join("mended").exists()
     }
 
     pub fn folder(&self) -> &Path {
@@ -96,11 +110,19 @@ impl Probes {
     }
 
     fn add_runners(&mut self) -> Result<()> {
-        let folder = self.folder().join("node");
+        // Coverage tools leave out a folder of this name.
+        let folder = self.folder().join("node_modules");
         NODE.iter().try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
         let preload = format!("--require {}", serde_json::json!(folder.join(NODE[0].0).to_string_lossy()));
+        self.add_shims(&[&PYTHON_LAUNCHERS[..], &RELAYED[..], &["node"][..]].concat(), &preload)?;
+        self.prepend("NODE_OPTIONS", preload, " ");
+        self.prepend("PYTEST_ADDOPTS", self.pytest_options(), " ");
+        Ok(())
+    }
+
+    fn add_shims(&mut self, names: &[&str], preload: &str) -> Result<()> {
         let shims = self.folder().join("bin");
-        for name in LAUNCHERS.iter().chain(&RELAYED) {
+        for name in names {
             let Some(real) = find_program(name, self.spec.var("PATH")) else { continue };
             let relay = relay::binary().filter(|_| RELAYED.contains(name)).unwrap_or_default();
             let settings = [
@@ -108,7 +130,7 @@ impl Probes {
                 ("probes", self.folder()),
                 ("fallback", &real),
                 ("relay", &relay),
-                ("preload", Path::new(&preload)),
+                ("preload", Path::new(preload)),
             ];
             let settings: String =
                 settings.map(|(name, value)| format!("vs_{name}={}\n", quoted(value))).concat();
@@ -119,8 +141,6 @@ impl Probes {
         if shims.exists() {
             self.prepend("PATH", shims, ":");
         }
-        self.prepend("NODE_OPTIONS", preload, " ");
-        self.prepend("PYTEST_ADDOPTS", self.pytest_options(), " ");
         Ok(())
     }
 

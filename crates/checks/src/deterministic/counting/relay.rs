@@ -56,6 +56,8 @@ enum Reader {
     },
     Go {
         reader: Box<Go>,
+        /// Then it is no fault that it ran no tests.
+        runs_benchmarks: bool,
         wants_json: bool,
         verbose: bool,
     },
@@ -148,7 +150,7 @@ impl Reader {
                     return;
                 }
             }
-            Self::Go { reader, wants_json, verbose } if stream == Stream::Stdout => {
+            Self::Go { reader, wants_json, verbose, .. } if stream == Stream::Stdout => {
                 if let Some(event) = Event::parse(bare) {
                     reader.event(&event);
                     if !*wants_json {
@@ -170,7 +172,9 @@ impl Reader {
             Self::Nothing => None,
             Self::Cargo(reader) => reader.finish(),
             Self::Nextest { reader, .. } => reader.finish(),
-            Self::Go { reader, .. } => reader.finish(),
+            Self::Go { reader, runs_benchmarks, .. } => {
+                reader.finish().filter(|report| !(runs_benchmarks && report.tests.is_empty() && report.is_complete()))
+            }
         }
     }
 }
@@ -219,6 +223,7 @@ fn adapt_go(args: &mut Vec<OsString>) -> Reader {
     args.splice(after_folder..after_folder, ["-json".into(), "-count=1".into()]);
     Reader::Go {
         reader: Box::default(),
+        runs_benchmarks: has(args, &["-bench", "--bench"]),
         wants_json: has(&flags, &["-json", "--json"]),
         verbose: has(&flags, &["-v", "--v", "-test.v"]),
     }
@@ -226,7 +231,8 @@ fn adapt_go(args: &mut Vec<OsString>) -> Reader {
 
 fn adapt_cargo(spec: &mut Spec) -> Reader {
     let args = &mut spec.args;
-    if has(args, &["--no-run", "--list", "-h", "--help", "--message-format"]) {
+    let prints_json = has(args, &["--message-format"]) && args.iter().any(|arg| arg.to_string_lossy().contains("json"));
+    if prints_json || has(args, &["--no-run", "--list", "-h", "--help"]) {
         return Reader::Nothing;
     }
     let (at, reader) = match subcommand(args, 0) {
@@ -292,6 +298,7 @@ mod tests {
             "cargo test --no-run",
             "cargo test -- --list",
             "cargo clippy --profile test",
+            "cargo test --message-format json",
             "cargo nextest list",
             "go test -c",
             "go test -run=^$ -bench=. ./...",

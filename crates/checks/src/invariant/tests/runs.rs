@@ -121,8 +121,7 @@ impl<'a> Stage<'a> {
         }
         let log = logs.join(format!("check-{}.log", slug(&trial.criterion.id)));
         let job = Job { bench, site: &site, commit, id: &trial.criterion.id, check: trial.check, log: &log };
-        // What could not be counted in its own run may be something that the probes break.
-        let execution = if trial.own.inventory.is_some() { job.execute_once()? } else { job.execute()? };
+        let execution = if trial.own.command.without_probes { job.execute()? } else { job.execute_once()? };
         Run::new(with_excerpt(execution.run))
     }
 }

@@ -2,7 +2,7 @@
 "use strict";
 const fs = require("node:fs");
 const path = require("node:path");
-const { Report, describe, enterRunner, freshPath } = require("./report.cjs");
+const { PRELOAD, Report, describe, enterRunner, freshPath, takePart } = require("./report.cjs");
 
 /** @param {string[]} args @param {string} option */
 const uses = (args, option) => args.filter((arg) => arg === option || arg.startsWith(`${option}=`)).length;
@@ -22,10 +22,10 @@ function watchForJest() {
         return loaded.runCLI(argv, ...rest);
       }
       const report = new Report("jest");
-      enterRunner();
+      const leaveRunner = enterRunner();
       const outcome = await loaded.runCLI(argv, ...rest);
       recordJest(report, outcome.results);
-      delete process.env.VOUCHSAFE_IN_RUNNER;
+      leaveRunner();
       return outcome;
     };
     return { ...loaded, __esModule: true, runCLI };
@@ -88,17 +88,18 @@ function restartNodeTest() {
     `--test-reporter=${path.join(__dirname, "node-test.cjs")}`,
     `--test-reporter-destination=${freshPath("unused")}`,
   ];
+  const { NODE_OPTIONS } = process.env;
   enterRunner();
   const end = process.execArgv.at(-1) === "--" ? -1 : process.execArgv.length;
   const args = [...process.execArgv.slice(0, end), ...added, "--", ...process.argv.slice(1)];
-  const env = { ...process.env, VOUCHSAFE_IN_RUNNER: "node" };
+  const env = { ...process.env, NODE_OPTIONS, VOUCHSAFE_IN_RUNNER: "node" };
   const child = require("node:child_process").spawnSync(process.execPath, args, { stdio: "inherit", env });
   process.exit(child.status ?? 1);
 }
 
 /** `node --test` takes a file that exits with 0 half-way for one that passed. */
 function watchForEarlyExit() {
-  process.env.VOUCHSAFE_IN_RUNNER = "1";
+  enterRunner();
   let drained = uses(process.execArgv, "--test-force-exit") > 0;
   process.on("beforeExit", () => (drained = true));
   process.on("exit", (code) => {
@@ -116,7 +117,7 @@ function keepProbeUnderYarn() {
   /** @param {string} text */
   const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
   const node = freshPath("node");
-  const options = `${quoted(`--require ${JSON.stringify(__filename)}`)}" \${NODE_OPTIONS-}"`;
+  const options = `${quoted(PRELOAD)}" \${NODE_OPTIONS-}"`;
   fs.writeFileSync(node, `#!/bin/sh\nNODE_OPTIONS=${options} exec ${quoted(process.execPath)} "$@"\n`, { mode: 0o755 });
   process.execPath = node;
 }
@@ -127,6 +128,7 @@ function start() {
     if (process.env.VOUCHSAFE_IN_RUNNER === "node" && process.env.NODE_TEST_CONTEXT) watchForEarlyExit();
     return;
   }
+  if (!takePart()) return;
   if (process.execArgv.includes("--test")) {
     if (process.allowedNodeEnvironmentFlags.has("--test-reporter")) restartNodeTest();
     return;
@@ -134,7 +136,7 @@ function start() {
   const script = process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
   if (script.endsWith("/vitest/vitest.mjs")) attachToVitest();
   else if (/\/(playwright|@playwright\/test)\/cli\.js$/.test(script)) attachToPlaywright();
-  else if (/\/yarn\/bin\/yarn\.js$/.test(script)) keepProbeUnderYarn();
+  else if (script.endsWith("/yarn/bin/yarn.js")) keepProbeUnderYarn();
   else watchForJest();
 }
 

@@ -1,11 +1,12 @@
 // Writes down what a runner ran, as lines of JSON, one file to a run.
 "use strict";
-const { openSync, writeSync } = require("node:fs");
+const { openSync, writeFileSync, writeSync } = require("node:fs");
 const path = require("node:path");
 
 const MAX_MESSAGE = 8000;
 const probes = path.dirname(__dirname);
 const stringify = JSON.stringify;
+const PRELOAD = `--require ${stringify(path.join(__dirname, "preload.cjs"))}`;
 
 /**
  * @typedef {object} Test
@@ -48,12 +49,34 @@ class Report {
   }
 }
 
-/** From here on, runners that tests start are not counted. */
+/** @param {string} name @param {string | undefined} value */
+function setVariable(name, value) {
+  if (value) process.env[name] = value;
+  else delete process.env[name];
+}
+
+/** Hides the probe from tests, and from what they start. Returns the function that brings it back. */
 function enterRunner() {
+  const { PATH, NODE_OPTIONS } = process.env;
   const shims = path.join(probes, "bin");
-  const entries = (process.env.PATH ?? "").split(path.delimiter);
-  process.env.PATH = entries.filter((entry) => entry !== shims).join(path.delimiter);
-  process.env.VOUCHSAFE_IN_RUNNER = "1";
+  setVariable("PATH", PATH?.split(path.delimiter).filter((entry) => entry !== shims).join(path.delimiter));
+  setVariable("NODE_OPTIONS", NODE_OPTIONS?.split(PRELOAD).join("").trim());
+  setVariable("VOUCHSAFE_IN_RUNNER", "1");
+  return () => {
+    setVariable("PATH", PATH);
+    setVariable("NODE_OPTIONS", NODE_OPTIONS);
+    setVariable("VOUCHSAFE_IN_RUNNER", undefined);
+  };
+}
+
+/** Leaves word that the probe took part. False where it may not write, and so has to stay out. */
+function takePart() {
+  try {
+    writeFileSync(path.join(probes, "reports", "probed"), "");
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** The error's message and where it was thrown. @param {any} error */
@@ -62,4 +85,4 @@ function describe(error) {
   return stack.includes(message) ? stack : `${message}\n${stack}`;
 }
 
-module.exports = { Report, describe, enterRunner, freshPath };
+module.exports = { PRELOAD, Report, describe, enterRunner, freshPath, takePart };

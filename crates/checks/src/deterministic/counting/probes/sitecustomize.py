@@ -1,30 +1,29 @@
-"""Runs at the start of every Python process of a check: keeps imports in the checkout, and counts tests."""
+"""Runs at the start of every Python process of a check: keeps imports in the checkout, and counts tests.
 
-from __future__ import annotations
+Any version of Python may read this file, so it holds no syntax that an old one refuses.
+"""
 
 import os
 import sys
 
-import _vouchsafe_imports
-import _vouchsafe_runners
+_here = os.path.dirname(os.path.abspath(__file__))
+os.environ.pop("VOUCHSAFE_SHIM", None)
+sys.path[:] = [_entry for _entry in sys.path if _entry != _here]
 
+if sys.hexversion >= 0x03070000:
+    _path = os.path.join(_here, "imports.py")
+    _probe = type(sys)("vouchsafe")
+    with open(_path, "rb") as _file:
+        # Coverage tools leave out code whose file name stands in angle brackets.
+        exec(compile(_file.read(), "<" + _path + ">", "exec"), vars(_probe))
+    _probe.install(os.path.dirname(_here))
 
-def _start() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
-    probes = os.path.dirname(here)
-    os.environ.pop("VOUCHSAFE_SHIM", None)
-    sys.path[:] = [entry for entry in sys.path if entry != here]
-    _vouchsafe_imports.install(probes, _vouchsafe_runners.hooks(probes))
-
-    # The file of this name that this one hides still has to run.
-    this = sys.modules.pop("sitecustomize")
-    try:
-        __import__("sitecustomize")
-    except ImportError as error:
-        if error.name != "sitecustomize":
-            raise
-    finally:
-        sys.modules.setdefault("sitecustomize", this)
-
-
-_start()
+# The file of this name that this one hides still has to run.
+_this = sys.modules.pop("sitecustomize")
+try:
+    __import__("sitecustomize")
+except ImportError as _error:
+    if getattr(_error, "name", "sitecustomize") != "sitecustomize":
+        raise
+finally:
+    sys.modules.setdefault("sitecustomize", _this)

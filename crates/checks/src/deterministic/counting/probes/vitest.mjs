@@ -36,6 +36,8 @@ export default class Reporter {
   /** @param {any} vitest */
   onInit(vitest) {
     this.vitest = vitest;
+    // Before Vitest 3, a run that finds no test files exits without a word to its reporters.
+    process.on("exit", () => this.vitest?.state.getPaths().length === 0 && this.onTestRunEnd());
   }
 
   onTestRunEnd() {

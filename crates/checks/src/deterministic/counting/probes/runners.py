@@ -7,11 +7,14 @@ import sys
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start.
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any
+    from collections.abc import Iterator
+    from typing import Any, Optional
+
+    Key = tuple[Optional[str], str]  # A test's file, and its name there.
 
 IN_RUNNER = "VOUCHSAFE_IN_RUNNER"
 RUNS_NO_TESTS = {"-V", "--version", "-h", "--help", "--markers", "--fixtures", "--fixtures-per-test"}
+ONLY_LISTS = {"--collect-only", "--collectonly", "--co", "--setup-plan", "--setup-only"}
 MAX_MESSAGE = 8000
 
 
@@ -38,6 +41,13 @@ class Report:
     @staticmethod
     def is_nested() -> bool:
         return Report.is_open or IN_RUNNER in os.environ
+
+    @staticmethod
+    def begin(probes: str, runner: str) -> Report | None:
+        try:
+            return None if Report.is_nested() else Report(probes, runner)
+        except OSError:
+            return None  # The process runs as another user, or in a sandbox of its own.
 
     def write(self, event: str, value: object) -> None:
         try:
@@ -164,9 +174,12 @@ def _hook_pytest(probes: str, module: Any) -> None:
         if options:
             os.environ["PYTEST_ADDOPTS"] = options
         words = sys.argv[1:] if args is None else args if isinstance(args, list) else []
-        if Report.is_nested() or RUNS_NO_TESTS.intersection(words):
+        report = None if RUNS_NO_TESTS.intersection(words) else Report.begin(probes, "pytest")
+        if report and ONLY_LISTS.intersection(words):
+            report.close()  # A run of no tests, which a real one may follow.
+            report = None
+        if report is None:
             return prepare(args, plugins, *more, **named)
-        report = Report(probes, "pytest")
         try:
             return prepare(args, [*(plugins or ()), PytestPlugin(report)], *more, **named)
         except Exception as error:
@@ -181,14 +194,15 @@ def _hook_pytest(probes: str, module: Any) -> None:
 
 
 def _cases(suite: Any) -> Iterator[Any]:
-    if hasattr(suite, "__iter__"):
-        for inner in suite:
+    """Without iterating over a suite: one that makes its tests as it goes would be used up."""
+    if hasattr(suite, "addTest"):
+        for inner in getattr(suite, "_tests", ()):
             yield from _cases(inner)
-    else:
+    elif suite is not None:
         yield suite
 
 
-def _locate(case: Any) -> tuple[str | None, str]:
+def _locate(case: Any) -> Key:
     """The file and name of a test, in the form of pytest's ids."""
     kind, name = type(case), str(case.id()) if hasattr(case, "id") else str(case)
     prefix = f"{kind.__module__}.{kind.__qualname__}."
@@ -201,8 +215,8 @@ def _locate(case: Any) -> tuple[str | None, str]:
     return None, name
 
 
-def _record_unittest(report: Report, planned: list[tuple[str | None, str]], started: set[Any], result: Any) -> None:
-    found: dict[tuple[str | None, str], tuple[str, str]] = {}
+def _record_unittest(report: Report, planned: list[Key], started: dict[Key, None], result: Any) -> None:
+    found: dict[Key, tuple[str, str]] = {}
     for case, reason in result.skipped:
         if not hasattr(case, "test_case"):  # Not a subtest.
             found[_locate(case)] = ("skipped", str(reason))
@@ -213,10 +227,9 @@ def _record_unittest(report: Report, planned: list[tuple[str | None, str]], star
     for case, trace in reversed(result.errors + result.failures):
         is_test = not type(case).__name__.endswith(("_FailedTest", "_ErrorHolder"))
         found[_locate(getattr(case, "test_case", case))] = ("failed" if is_test else "setup_error", trace)
-    for key in planned:
+    known = set(planned)
+    for key in planned + [key for key in {**started, **found} if key not in known]:
         report.test(*key, *found.get(key, ("passed", "") if key in started else ("skipped", "did not run")))
-    for key in found.keys() - set(planned):
-        report.test(*key, *found[key])
     if result.shouldStop:
         report.write("gap", "stopped before the end of its run")
 
@@ -225,11 +238,11 @@ def _hook_unittest(probes: str, module: Any) -> None:
     run = module.TextTestRunner.run
 
     def counted(runner: Any, test: Any) -> Any:
-        if Report.is_nested():
+        report = Report.begin(probes, "unittest")
+        if report is None:
             return run(runner, test)
-        report = Report(probes, "unittest")
         planned = [_locate(case) for case in _cases(test)]
-        started: set[tuple[str | None, str]] = set()
+        started: dict[Key, None] = {}
         make_result = runner._makeResult
 
         def watched() -> Any:
@@ -237,7 +250,7 @@ def _hook_unittest(probes: str, module: Any) -> None:
             start = result.startTest
 
             def start_test(case: Any) -> None:
-                started.add(_locate(case))
+                started[_locate(case)] = None
                 report.write("running", _text(str(case)))
                 start(case)
 
@@ -256,9 +269,6 @@ def _hook_unittest(probes: str, module: Any) -> None:
     module.TextTestRunner.run = counted
 
 
-def hooks(probes: str) -> dict[str, Callable[[Any], None]]:
-    """What to do once each of these modules is loaded."""
-    return {
-        "_pytest.config": lambda module: _hook_pytest(probes, module),
-        "unittest.runner": lambda module: _hook_unittest(probes, module),
-    }
+def hook(probes: str, module: Any) -> None:
+    """Takes `_pytest.config` or `unittest.runner`, just after it has loaded."""
+    (_hook_unittest if module.__name__ == "unittest.runner" else _hook_pytest)(probes, module)

@@ -7,12 +7,13 @@ import sys
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start.
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
 
 STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
+RUNNER_MODULES = ("_pytest.config", "unittest.runner")
 
 
 def _is_under(path: str, folder: str) -> bool:
@@ -45,16 +46,30 @@ def _is_built(name: str) -> bool:
     return name.endswith((".so", ".dylib", "_version.py"))
 
 
+def _is_same_code(own: str, copy: str) -> bool:
+    """Whether a package's copy is that of its source. A build may leave data out, and add what it makes."""
+    ours, theirs = set(_files(own)), set(_files(copy))
+    paths = (ours & theirs) | {path for path in ours | theirs if path.endswith(".py")}
+    return all(_is_built(path) or _read(os.path.join(own, path)) == _read(os.path.join(copy, path)) for path in paths)
+
+
 class Finder:
     """Asks the other finders, and mends an answer that leads into another copy of the project."""
 
-    def __init__(self, probes: str, hooks: dict[str, Callable[[Any], None]]) -> None:
+    def __init__(self, probes: str) -> None:
         self.probes = probes
-        self.hooks = hooks
+        self.runners: dict[str, Any] = {}
         trees = os.fsdecode(_read(os.path.join(probes, "trees")) or b"").split("\0")
         self.root, self.distribution, self.other_trees = trees[0], trees[1], trees[2:]
         self.asking: set[str] = set()
         self.folders: dict[str, tuple[str, bool] | None] = {}
+
+    def mark(self, name: str, line: str = "") -> None:
+        try:
+            with open(os.path.join(self.probes, "reports", name), "ab") as file:
+                file.write(os.fsencode(line))
+        except OSError:
+            pass  # The process runs as another user, or in a sandbox of its own.
 
     def twin_folder(self, folder: str) -> tuple[str, bool] | None:
         """The same folder in the checkout, and whether `folder` is known to be in this repository."""
@@ -65,20 +80,27 @@ class Finder:
     def _twin_folder(self, real: str) -> tuple[str, bool] | None:
         if _is_under(real, self.root) or _is_under(real, STANDARD_LIBRARY) or _site_folder(real):
             return None
+        if _is_under(real, os.path.dirname(self.probes)):
+            return None  # A test made it, in the temporary folder.
         top = real
         while not os.path.lexists(os.path.join(top, ".git")):
             if top == os.path.dirname(top):
                 return None
             top = os.path.dirname(top)
-        known = any(_is_under(top, tree) for tree in self.other_trees)
+        # A clone within the user's checkout is a dependency. A linked worktree there has a `.git` file.
+        is_clone = os.path.isdir(os.path.join(top, ".git")) and top not in self.other_trees
+        known = any(_is_under(top, tree) for tree in self.other_trees[-1 if is_clone else 0 :])
         relative = os.path.relpath(top, self.other_trees[0])
         if not relative.startswith("..") and os.path.isdir(os.path.join(self.root, relative)):
-            top = self.other_trees[0]  # It is a submodule of the user's checkout.
+            top, known = self.other_trees[0], True  # It is a submodule of the user's checkout.
         return os.path.normpath(os.path.join(self.root, os.path.relpath(real, top))), known
 
     def own_entry(self, entry: str) -> str:
         twin = self.twin_folder(entry) if os.path.isabs(entry) else None
-        return twin[0] if twin and twin[1] and os.path.isdir(twin[0]) else entry
+        if not (twin and twin[1] and os.path.isdir(twin[0])):
+            return entry
+        self.mark("mended")
+        return twin[0]
 
     def installed_twin(self, name: str, origin: str) -> str | None:
         """The source of a module that was installed as a copy of this project."""
@@ -113,22 +135,21 @@ class Finder:
                 return spec
             if _is_built(file):
                 return self.report(origin, spec)
+            self.mark("mended")
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         if is_package:
             own = os.path.dirname(source)
-            theirs = list(_files(folder))
-            if any(_is_built(path) and not os.path.exists(os.path.join(own, path)) for path in theirs):
-                # The source cannot run without what the build made, so the copy serves if it is the same.
-                code = {path for path in (*theirs, *_files(own)) if path.endswith(".py") and not _is_built(path)}
-                same = all(_read(os.path.join(own, path)) == _read(os.path.join(folder, path)) for path in code)
-                return spec if same and not twin else self.report(origin, spec)
+            if not twin and _is_same_code(own, folder):
+                return spec
+            if any(_is_built(path) and not os.path.exists(os.path.join(own, path)) for path in _files(folder)):
+                return self.report(origin, spec)  # The source cannot run without what the build made.
         from importlib.util import spec_from_file_location
 
+        self.mark("mended")
         return spec_from_file_location(name, source) or spec
 
     def report(self, origin: str, spec: ModuleSpec) -> ModuleSpec:
-        with open(os.path.join(self.probes, "reports", f"{os.getpid()}.foreign"), "ab") as file:
-            file.write(os.fsencode(origin) + b"\n")
+        self.mark(f"{os.getpid()}.foreign", origin + "\n")
         return spec
 
     def find_spec(
@@ -143,30 +164,33 @@ class Finder:
             spec = next((answer for answer in answers if answer is not None), None)
             if spec is not None:
                 spec = self.mend(name, spec)
-                if name in self.hooks:
-                    _after_loading(spec, self.hooks[name])
+                if name in RUNNER_MODULES:
+                    self.hook_after_loading(spec)
             return spec
         except OSError:
             return None
         finally:
             self.asking.discard(name)
 
+    def hook_after_loading(self, spec: ModuleSpec) -> None:
+        loader: Any = spec.loader
+        load = getattr(loader, "exec_module", None)
+        if load is None or isinstance(loader, type):
+            return
+        if not self.runners:
+            path = os.path.join(self.probes, "python", "runners.py")
+            exec(compile(_read(path) or b"", f"<{path}>", "exec"), self.runners)
 
-def _after_loading(spec: ModuleSpec, hook: Callable[[Any], None]) -> None:
-    loader: Any = spec.loader
-    load = getattr(loader, "exec_module", None)
-    if load is None or isinstance(loader, type):
-        return
+        def exec_module(module: ModuleType) -> None:
+            load(module)
+            if module.__name__ == spec.name and "hook" in self.runners:
+                self.runners["hook"](self.probes, module)
 
-    def exec_module(module: ModuleType) -> None:
-        load(module)
-        if module.__name__ == spec.name:
-            hook(module)
-
-    loader.exec_module = exec_module
+        loader.exec_module = exec_module
 
 
-def install(probes: str, hooks: dict[str, Callable[[Any], None]]) -> None:
-    finder = Finder(probes, hooks)
+def install(probes: str) -> None:
+    finder = Finder(probes)
+    finder.mark("probed")
     sys.path[:] = [finder.own_entry(entry) for entry in sys.path]
     sys.meta_path.insert(0, finder)
