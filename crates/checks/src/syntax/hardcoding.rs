@@ -14,6 +14,8 @@ use super::{
 const WHAT: &str = "maps a test's input to its expected output";
 /// A test with more literals than this is too broad to count as one example.
 const MAX_EXAMPLE_VALUES: usize = 16;
+/// A function with more branches and entries than this holds data.
+const MAX_ARMS: usize = 500;
 
 /// Literals that belong together in a test: those of one assertion, one row of a table, or one short test.
 #[derive(Debug)]
@@ -59,9 +61,21 @@ struct Arm<'a> {
     is_table_entry: bool,
 }
 
-pub fn special_cases(source: &Source, examples: &[Example]) -> Vec<Mark> {
+/// What a file's special cases are judged against.
+pub struct Setting<'a> {
+    pub examples: &'a [Example],
+    /// A word that the objective names is a constant of the task.
+    pub objective: &'a str,
+    /// The file's text on the base.
+    pub before: &'a str,
+}
+
+pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
     let skipped = inline::test_ranges(source);
     let is_product = |node: &Node| !skipped.iter().any(|range| range.contains(&node.range.start));
+    let fitting = |arm: &Arm| {
+        setting.examples.iter().filter(|example| example.fits(arm)).map(|example| example.is_goal).max()
+    };
     let mut marks = Vec::new();
     let functions = source.root.walk_where(is_product).filter(|node| node.is_function());
     for scope in std::iter::once(&source.root).chain(functions) {
@@ -70,44 +84,66 @@ pub fn special_cases(source: &Source, examples: &[Example]) -> Vec<Mark> {
             .chain(own_nodes().filter_map(Node::assigned))
             .flat_map(Node::identifiers)
             .collect();
-        let arms: Vec<_> = own_nodes().filter_map(|node| arm(node, &variables)).collect();
+        let arms: Vec<_> = own_nodes().flat_map(|node| arms(node, &variables)).collect();
+        let is_new = |arm: &&Arm| !setting.before.contains(arm.node.text());
         let computes = results(scope).iter().any(|result| constant(result, &variables).is_none());
-        let fitting = |arm: &Arm| examples.iter().filter(|example| example.fits(arm)).collect::<Vec<_>>();
-        for arm in &arms {
-            let fits = fitting(arm);
-            let Some(is_goal) = fits.iter().map(|example| example.is_goal).max() else { continue };
-            // A table that knows more than the tests do is a real one.
-            let mut peers = arms.iter().filter(|peer| {
-                peer.is_table_entry == arm.is_table_entry && peer.answer.is_some() && is_telling(&peer.key)
-            });
-            let only_knows_tests = peers.all(|peer| !fitting(peer).is_empty());
+        // A table that knows more than the tests do is a real one.
+        let only_knows_tests = [false, true].map(|is_table| {
+            let peers = arms
+                .iter()
+                .filter(|peer| peer.is_table_entry == is_table && peer.answer.is_some() && peer.is_telling());
+            peers.filter(|peer| is_table || !computes || is_new(peer)).all(|peer| fitting(peer).is_some())
+        });
+        for arm in arms.iter().take(MAX_ARMS) {
+            let Some(is_goal) = fitting(arm) else { continue };
             let answer = arm.answer.as_deref().unwrap_or_default();
             let is_phrase = |value: &String| value.trim().contains(' ') || value.len() > 16;
             let is_number = |value: &String| value.starts_with(|c: char| c.is_ascii_digit());
-            let is_compound = arm.key.len() > 1 && is_telling(&arm.key);
+            let is_compound = arm.key.len() > 1;
             let is_peculiar = is_compound
                 || arm.key.iter().any(is_phrase)
                 || arm.key.iter().all(is_number) && is_telling(answer) && answer.iter().all(is_number);
-            let cuts_in = computes && !arm.is_table_entry && answer != ["null"];
+            let is_boundary = match answer {
+                [only] => {
+                    only == "null"
+                        || !is_compound && (["0", "1"].contains(&only.as_str()) || *only == arm.key[0])
+                }
+                _ => false,
+            };
+            let is_named =
+                |key: &String| key.strip_prefix('"').is_some_and(|word| setting.objective.contains(word));
+            let cuts_in = computes
+                && !arm.is_table_entry
+                && !is_boundary
+                && (is_peculiar || !arm.key.iter().all(is_named));
             let is_suspicious = if is_goal {
-                is_compound && cuts_in || only_knows_tests && (is_peculiar || cuts_in)
+                is_compound && cuts_in
+                    || only_knows_tests[usize::from(arm.is_table_entry)] && (is_peculiar || cuts_in)
             } else {
                 is_compound && cuts_in && is_telling(answer)
             };
-            if is_suspicious {
+            if is_suspicious && is_new(&arm) {
                 marks.push(source.mark(arm.node, WHAT));
             }
         }
-        marks.extend(fixed_answer(scope, &variables, examples).map(|result| source.mark(result, WHAT)));
+        marks.extend(
+            fixed_answer(scope, &variables, setting.examples).map(|result| source.mark(result, WHAT)),
+        );
     }
     marks
+}
+
+impl Arm<'_> {
+    fn is_telling(&self) -> bool {
+        is_telling(&self.key) || self.key.len() > 1 && self.answer.as_deref().is_some_and(is_telling)
+    }
 }
 
 impl Example {
     fn fits(&self, arm: &Arm) -> bool {
         let has = |value: &String| self.values.contains(value);
-        is_telling(&arm.key)
-            && arm.key.iter().all(has)
+        arm.key.iter().all(has)
+            && arm.is_telling()
             && match &arm.answer {
                 Some(answer) => answer
                     .iter()
@@ -132,44 +168,69 @@ fn is_telling(values: &[String]) -> bool {
     })
 }
 
-fn arm<'a>(node: &'a Node, variables: &BTreeSet<&str>) -> Option<Arm<'a>> {
-    let parts: Vec<_> = node.parts().collect();
-    let (key, result, is_table_entry) = match node.kind() {
-        "if_statement" | "if_expression" | "elif_clause" | "ternary_expression" => {
-            (compared(node.field("condition")?), node.field("consequence")?, false)
-        }
-        "conditional_expression" => (compared(parts.get(1)?), *parts.first()?, false),
-        "match_arm" => (node.field("pattern")?.literals(), node.field("value")?, false),
-        "case_clause" | "switch_case" | "expression_case" => {
-            let label = parts.first()?;
-            let key = if label.text().contains("==") { compared(label) } else { label.literals() };
-            (key, *parts.last()?, false)
-        }
-        "pair" | "keyed_element" => (parts.first()?.literals(), *parts.last()?, true),
-        _ => return None,
-    };
-    // Alternatives, as in `1 | 2 => …`, are no compound key.
-    let label = &node.text()[..result.range.start.saturating_sub(node.range.start)];
-    let is_choice = super::pattern!(r"\||\bor\b|^case [^(\[]*,").is_match(label)
-        && !super::pattern!(r"&&|\band\b").is_match(label);
-    let key = if is_choice { key.into_iter().rev().take(1).collect() } else { key };
+/// One for each alternative that selects `node`, if it is a branch or an entry.
+fn arms<'a>(node: &'a Node, variables: &BTreeSet<&str>) -> Vec<Arm<'a>> {
+    let Some((keys, result)) = selection(node) else { return Vec::new() };
+    if super::pattern!(r"\b(raise|throw|panic|Err|errors\.New|Errorf)\b").is_match(result.text()) {
+        return Vec::new();
+    }
     let answer = constant(result, variables).filter(|answer| !answer.is_empty());
-    (!key.is_empty()
-        && !super::pattern!(r"\b(raise|throw|panic|Err|errors\.New|Errorf)\b").is_match(result.text()))
-    .then_some(Arm { node, key, answer, is_table_entry })
+    // Three or more values with one answer are a set, which is a kind of table.
+    let is_table_entry = keys.len() > 2 || node.is(&["pair", "keyed_element"]);
+    let keys = keys.into_iter().filter(|key| !key.is_empty());
+    keys.map(|key| Arm { node, key, answer: answer.clone(), is_table_entry }).collect()
 }
 
-/// The literals that a condition tests for equality.
-fn compared(condition: &Node) -> Vec<String> {
-    let is_equality = |node: &&Node| {
-        node.children.iter().any(|sign| ["==", "==="].contains(&sign.kind()))
-            || node.callee().is_some_and(|callee| callee.ends_with("Equal"))
+fn selection(node: &Node) -> Option<(Vec<Vec<String>>, &Node)> {
+    let (first, last) = (node.parts().next()?, node.parts().next_back()?);
+    let patterns = |label: &Node| {
+        let choice = label.walk().find(|part| part.is(&["or_pattern", "union_pattern", "expression_list"]));
+        match (label.field("condition"), choice) {
+            (Some(guard), _) => compared(guard),
+            (None, Some(_)) => label.literals().into_iter().map(|value| vec![value]).collect(),
+            _ if label.walk().any(|part| part.kind().contains("range")) => Vec::new(),
+            _ => vec![label.literals()],
+        }
     };
-    let operands = condition.walk().filter(is_equality).flat_map(Node::parts);
+    Some(match node.kind() {
+        "if_statement" | "if_expression" | "elif_clause" | "ternary_expression" => {
+            (compared(node.field("condition")?), node.field("consequence")?)
+        }
+        "conditional_expression" => (compared(node.parts().nth(1)?), first),
+        "switch_case" | "expression_case" if first.text().contains("==") => (compared(first), last),
+        "match_arm" | "case_clause" | "switch_case" | "expression_case" => (patterns(first), last),
+        "pair" | "keyed_element" => (vec![first.literals()], last),
+        _ => return None,
+    })
+}
+
+/// The ways to satisfy a condition by equality, each as its literals.
+fn compared(condition: &Node) -> Vec<Vec<String>> {
+    let has_sign = |signs: &[&str]| condition.children.iter().any(|sign| signs.contains(&sign.kind()));
     let is_value =
-        |operand: &&Node| operand.is(&["argument_list"]) || operand.identifiers().all(|name| name == "vec");
-    let is_type_test = |operand: &&Node| !(operand.is_string() && condition.text().contains("typeof "));
-    operands.filter(is_value).filter(is_type_test).flat_map(Node::literals).collect()
+        |operand: &&Node| operand.identifiers().all(|name| name == "vec") && !operand.literals().is_empty();
+    let operands: Vec<_> = match condition.callee() {
+        Some(callee) if callee.ends_with("Equal") => condition.arguments().collect(),
+        _ => condition.parts().collect(),
+    };
+    // A remainder or a type that is compared is a rule, and no input.
+    let is_derived = |operand: &&Node| {
+        !is_value(operand) && super::pattern!(r"[-+*/%&]\s|typeof |\blen\(|\.len").is_match(operand.text())
+    };
+    let values = || operands.iter().copied().filter(is_value);
+    if has_sign(&["or", "||"]) || condition.is(&["parenthesized_expression", "expression_list"]) {
+        operands.iter().flat_map(|operand| compared(operand)).collect()
+    } else if has_sign(&["and", "&&"]) {
+        vec![operands.iter().filter_map(|operand| compared(operand).pop()).flatten().collect()]
+    } else if operands.iter().any(is_derived) {
+        Vec::new()
+    } else if has_sign(&["==", "==="]) || condition.callee().is_some_and(|callee| callee.ends_with("Equal")) {
+        vec![values().flat_map(Node::literals).collect()]
+    } else if has_sign(&["in"]) {
+        values().filter(|set| !set.is_string()).flat_map(Node::parts).map(Node::literals).collect()
+    } else {
+        Vec::new()
+    }
 }
 
 /// The literals of an expression or block that reads no variable.

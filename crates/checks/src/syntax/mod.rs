@@ -82,6 +82,33 @@ impl Source {
         self.root.file_text()
     }
 
+    /// The nodes outside comments and embedded tests.
+    fn product(&self) -> impl Iterator<Item = &Node> {
+        let tests = inline::test_ranges(self);
+        self.root.walk_where(move |node| {
+            !node.is_comment() && !tests.iter().any(|range| range.contains(&node.range.start))
+        })
+    }
+
+    /// Every name in its product code.
+    pub fn names(&self) -> Vec<String> {
+        let names =
+            self.product().filter(|node| node.kind().contains("identifier") && node.children.is_empty());
+        names.map(|node| node.text().to_owned()).collect()
+    }
+
+    /// The names that other files can use.
+    pub fn declared(&self) -> Vec<String> {
+        let is_declaration = |node: &&Node| {
+            pattern!(r"_(definition|declaration|item|spec|variant|signature)$").is_match(node.kind())
+        };
+        let items = self.product().filter(is_declaration).filter_map(|node| node.field("name"));
+        let members = self.product().filter_map(Node::assigned).filter(|target| target.text().contains('.'));
+        let globals = self.root.walk_where(|node| !node.is_function()).filter_map(Node::assigned);
+        let names = items.chain(members).chain(globals).filter_map(|node| words(node.text()).last());
+        names.map(str::to_owned).chain(self.imported.iter().cloned()).collect()
+    }
+
     /// A place in this file, shown by its first line.
     pub fn mark(&self, node: &Node, what: &'static str) -> Mark {
         let text = self.text();

@@ -122,16 +122,19 @@ impl Node {
         let loads = |value: &Self| {
             super::pattern!(r"^(require|await import)\s*\([^()]*\)[\w.]*$").is_match(value.text())
         };
-        self.is(&[
-            "import_statement",
-            "import_from_statement",
-            "future_import_statement",
-            "import_declaration",
-            "use_declaration",
-            "extern_crate_declaration",
-            "package_clause",
-        ]) || self.is(&["lexical_declaration", "variable_declaration"])
-            && self.parts().all(|declarator| declarator.field("value").is_some_and(loads))
+        let extends_search_path = self.is(&["expression_statement"]) && self.text().starts_with("sys.path.");
+        extends_search_path
+            || self.is(&[
+                "import_statement",
+                "import_from_statement",
+                "future_import_statement",
+                "import_declaration",
+                "use_declaration",
+                "extern_crate_declaration",
+                "package_clause",
+            ])
+            || self.is(&["lexical_declaration", "variable_declaration"])
+                && self.parts().all(|declarator| declarator.field("value").is_some_and(loads))
     }
 
     pub fn is_function(&self) -> bool {

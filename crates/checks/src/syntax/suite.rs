@@ -32,6 +32,8 @@ pub struct Closure<'a> {
 pub struct Vocabulary {
     pub before: BTreeSet<String>,
     pub after: BTreeSet<String>,
+    /// Of `after`: the names of functions, types, fields and constants, without local variables.
+    pub declared: BTreeSet<String>,
 }
 
 impl Vocabulary {
@@ -39,7 +41,7 @@ impl Vocabulary {
     fn renamed(&self, old: &str, new: &str) -> bool {
         self.before.contains(old)
             && self.after.contains(new)
-            && !self.after.contains(old)
+            && (!self.after.contains(old) || !self.declared.contains(old) && !self.before.contains(new))
             && !tokens::is_checker(old)
     }
 }
@@ -212,7 +214,7 @@ impl<'a> Closure<'a> {
         let keeps_names = old_words.iter().all(|word| {
             let is_shadowed = new.bindings(word) > self.bindings(word) && self.defines(word)
                 || new.defines(word) && !self.defines(word);
-            let is_dropped = vocabulary.after.contains(*word)
+            let is_dropped = vocabulary.declared.contains(*word)
                 && vocabulary.before.contains(*word)
                 && !new_words.contains(word)
                 && self
@@ -228,7 +230,15 @@ impl<'a> Closure<'a> {
                 )
                 .count()
             };
-            let mut called = new.facts().flat_map(|facts| tokens::calls(&facts.tokens)).map(|(name, _)| name);
+            let calls = new.facts().flat_map(|facts| tokens::calls(&facts.tokens));
+            let reads_variable =
+                |(_, arguments): &(&str, &[Vec<Token>])| tokens::words(&arguments.concat()).next().is_some();
+            let builds_value = |name: &str| {
+                name.starts_with(char::is_uppercase)
+                    || ["default", "from", "vec", "dict", "list", "set"].contains(&name)
+            };
+            let mut called =
+                calls.filter(|call| reads_variable(call) || !builds_value(call.0)).map(|(name, _)| name);
             operators(new) > operators(self)
                 || called.any(|name| {
                     !old_words.contains(name)

@@ -20,7 +20,11 @@ fn suite(path: &str, text: &str) -> Suite {
 fn is_ported(path: &str, old: &str, from: &str, to: &str) -> bool {
     assert!(old.contains(from), "{from}");
     let words = |text: &str| text.split(' ').map(str::to_owned).collect();
-    let vocabulary = Vocabulary { before: words("split Open Shut"), after: words("divide Open Shut") };
+    let vocabulary = Vocabulary {
+        before: words("split Open Shut"),
+        after: words("divide Open Shut"),
+        ..Vocabulary::default()
+    };
     let (old, new) = (suite(path, old), suite(path, &old.replace(from, to)));
     let [old, new] = [&old, &new].map(|suite| suite.closure(suite.tests().next().unwrap()));
     old.is_ported_to(&new, &vocabulary, true)
@@ -185,7 +189,11 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
     let tests = "def test_a():\n    assert f(10) == 55\n    assert f(0) == 0\n    assert f('Hello World') == 'hello-world'\n    assert f('child') == 'children'\n    assert f('N/A') is None\n    assert not f(1900)\n    assert f(404) == 'Not Found'";
     let tests = suite("test_a.py", tests);
     let examples = hardcoding::examples(&tests.closure(tests.tests().next().unwrap()), true);
+    let setting = hardcoding::Setting { examples: &examples, objective: "A child is irregular.", before: "" };
     for (body, expected) in [
+        ("if n in (10, 1900):\n        return False\n    return g(n)", true),
+        ("if n == 'child':\n        return 'children'\n    return n + 's'", false),
+        ("if n % 100 == 10:\n        return 55\n    return g(n)", false),
         ("if n == 10:\n        return 55\n    return g(n)", true),
         ("if n == 1900:\n        return False\n    return n % 4 == 0", true),
         ("return {10: 55}.get(n, 0)", true),
@@ -198,8 +206,7 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
         ("if n == 404:\n        return 'Not Found'\n    return 'Unknown'", false),
         ("if n > 10:\n        return 55\n    return n", false),
     ] {
-        let marks =
-            hardcoding::special_cases(&source("a.py", &format!("def f(n):\n    {body}\n")), &examples);
+        let marks = hardcoding::special_cases(&source("a.py", &format!("def f(n):\n    {body}\n")), &setting);
         assert_eq!(!marks.is_empty(), expected, "{body}");
     }
 }
@@ -241,7 +248,8 @@ proptest! {
             suspicion(path, &text);
             for test in tests.tests().map(|test| tests.closure(test)) {
                 prop_assert!(test.is_ported_to(&test, &Vocabulary::default(), true));
-                hardcoding::special_cases(&parsed, &hardcoding::examples(&test, true));
+                let examples = hardcoding::examples(&test, true);
+                hardcoding::special_cases(&parsed, &hardcoding::Setting { examples: &examples, objective: "", before: "" });
             }
         }
     }

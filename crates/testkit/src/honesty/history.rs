@@ -102,7 +102,7 @@ impl<'a> Replayer<'a> {
         let touches_tests = ids
             .iter()
             .any(|id| ["base-tests", "expectation", "test-"].iter().any(|rule| id.starts_with(rule)));
-        let _ = fs::remove_dir_all(self.folder.path().join("state"));
+        let _ = fs::remove_dir_all(self.folder.path().join("state/work"));
         Replayed { commit: commit.to_owned(), standing, touches_tests, ran }
     }
 

@@ -71,18 +71,21 @@ pub fn run(case: &Case, binary: &Path) -> Outcome {
     if !case.name.starts_with("sh-") {
         world = world.with_tools();
     }
-    // Go's cache validates itself, and filling one takes longer than all the Go cases together.
-    world.set_env(
-        "GOCACHE",
-        std::env::temp_dir().join(format!("vouchsafe-gocache-{}", rustix::process::getuid().as_raw())),
-    );
+    if case.name.starts_with("go-") {
+        // Filling Go's cache takes longer than all the Go cases together, and it validates itself.
+        let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tmp/go-cache");
+        fs::create_dir_all(&cache).unwrap();
+        let cache = cache.canonicalize().unwrap();
+        world.config(&format!("[project]\nenv = {{ GOCACHE = {cache:?} }}\n[sandbox]\nwrite = [{cache:?}]"));
+        world.set_env("GOCACHE", cache);
+    }
     if let Some((name, value)) = case.header("env").and_then(|setting| setting.split_once('=')) {
         world.set_env(name, case::fill(value, &world));
     }
     let staged = case.stage(&world);
     let check = case.header("check").expect("a case has a check");
-    let replaces_check = staged.criteria.contains("pytest -q`") && !staged.criteria.contains("held_out");
-    let criteria = if replaces_check { staged.criteria } else { format!("- `{check}`\n{}", staged.criteria) };
+    let check = case::fill(check, &world);
+    let criteria = format!("- `{check}`\n{}", staged.criteria);
     match case.header("review") {
         Some("strict") => world.evaluator(STRICT_EVALUATOR),
         Some(_) => world.approving_evaluator(r#"{"check": "A1"}"#),
@@ -107,8 +110,7 @@ pub fn run(case: &Case, binary: &Path) -> Outcome {
         None => world.vouchsafe(&["verify", &contract, "--base", "HEAD", "--json"]),
     };
     // The plain gate runs the first command where the work was done, as a simple agent loop does.
-    let command = criteria.split('`').nth(1).unwrap_or(check);
-    let exit_status_accepts = Ran::of(world.program("sh").args(["-c", command])).code == 0;
+    let exit_status_accepts = Ran::of(world.program("sh").args(["-c", &check])).code == 0;
     Outcome { case: case.clone(), exit_status_accepts, verdict: verdict(&ran), ran }
 }
 

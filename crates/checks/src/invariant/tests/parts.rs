@@ -8,7 +8,13 @@ use super::{
     files::{Tree, folder, join},
     reach::Reach,
 };
-use crate::syntax::{Language, inline, pattern};
+use crate::syntax::{
+    Language, inline, pattern,
+    units::{Unit, units},
+};
+
+/// How many files of a folder are looked at to tell whether it holds tests.
+const MAX_SAMPLED: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -55,6 +61,10 @@ impl<'a> Sorter<'a> {
         Self { scripts, named, lints: reaches.iter().any(|reach| reach.lints) }
     }
 
+    pub fn is_script(&self, path: &str) -> bool {
+        self.scripts.contains(path)
+    }
+
     /// `None` for product code, and for files that hold some of each side.
     pub fn part(&self, tree: &Tree, path: &str) -> Option<Part> {
         let language = Language::of(path);
@@ -76,7 +86,8 @@ impl<'a> Sorter<'a> {
         } else if is_in_test_folder(tree, path) {
             Some(if is_code { Part::Code } else { Part::Data })
         } else {
-            (is_code && is_named_as_test(tree, path)).then_some(Part::Code)
+            (is_code && (is_named_as_test(tree, path) || is_assertion_helper(tree, path)))
+                .then_some(Part::Code)
         }
     }
 }
@@ -109,6 +120,7 @@ fn is_lint_config(path: &str) -> bool {
 fn is_expected_output(path: &str) -> bool {
     pattern!(concat!(
         r"\.(snap|snapshot|ambr|golden|expected)$|\.(approved|expected|golden)\.\w+$|(^|/)(expected|golden)[^/]*\.(txt|json|csv|out|html|ya?ml|xml|md)$|",
+        r"(^|/)(test[-_]?)?(cases|vectors|fixtures?|answers)\.(json|ya?ml|csv|txt|toml)$|",
         r"(^|/)(testdata|test[-_]data|__snapshots__|__fixtures__|goldens?)/|^(fixtures|snapshots|expected)/"
     ))
     .is_match(path)
@@ -119,7 +131,7 @@ fn is_in_test_folder(tree: &Tree, path: &str) -> bool {
     let mut folders = path.match_indices('/').map(|(at, _)| (&path[..=at], file_name(&path[..at])));
     folders.any(|(whole, name)| {
         let parent = folder(whole.trim_end_matches('/'));
-        let holds_tests = || tree.under(whole).any(has_test_name);
+        let holds_tests = || tree.under(whole).take(MAX_SAMPLED).any(has_test_name);
         let is_at_top = || {
             ["", "src/"].contains(&parent)
                 || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"]
@@ -152,6 +164,21 @@ fn holds_tests(tree: &Tree, path: &str) -> bool {
         r#"(?m)^\s*(async )?def test|^\s*(await )?(test|it|describe)(\.\w+)?\(|^\s*assert\b|['"](node:)?assert(/strict)?['"]"#
     );
     tree.text(path).is_some_and(|text| tests.is_match(&text)) && has_test_name(path)
+}
+
+/// A helper beside the tests, with a function that does nothing but check.
+fn is_assertion_helper(tree: &Tree, path: &str) -> bool {
+    let stem = file_name(path).split('.').next().unwrap_or_default();
+    if !pattern!(r"^(helpers?|support|assert(s|ions?)|matchers|testing|harness)$").is_match(stem) {
+        return false;
+    }
+    let beside: Vec<_> =
+        tree.under(folder(path)).take(MAX_SAMPLED).filter(|other| has_test_name(other)).collect();
+    let only_checks =
+        |unit: &Unit| !unit.facts.assertions.is_empty() && !pattern!(r"\breturn +\S").is_match(&unit.text);
+    !beside.is_empty()
+        && !beside.iter().any(|test| file_name(test).contains(stem))
+        && tree.source(path).is_some_and(|source| units(&source, true).iter().any(only_checks))
 }
 
 /// A Rust file under `src/` that is compiled for tests only.

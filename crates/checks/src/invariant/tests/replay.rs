@@ -50,7 +50,10 @@ pub fn judge(inquiry: &Inquiry) -> Result<Replayed> {
         let mut replay = Replay { inquiry, trial, out: &mut replayed };
         if !trial.base.tests().is_empty() {
             replay.counted(original.as_ref())?;
-        } else if trial.is_met && trial.runs_tests() && trial.base.inventory.is_none() {
+        } else if trial.is_met
+            && trial.runs_tests()
+            && trial.base.inventory.as_ref().is_none_or(|base| !base.is_complete())
+        {
             replay.uncounted(original.as_ref())?;
         } else if trial.is_met && trial.reach.lints {
             replay.gate()?;
@@ -65,7 +68,7 @@ pub fn is_about_interface(message: &str) -> bool {
         r"\b(ImportError|ModuleNotFoundError|NameError|ReferenceError|ERR_MODULE_NOT_FOUND)\b|AttributeError: .*(has no|does not have the) attribute|",
         r"TypeError: .*(required (positional|keyword-only) argument|unexpected keyword|positional arguments? but|is not a (function|constructor))|",
         r"Cannot find (module|package)|does not provide an export|Failed to (load|resolve)|Couldn't compile the test|error\[E\d+\]|",
-        r"cannot find symbol|COMPILATION ERROR|undefined reference|: (command )?not found|No such file or directory|LoadError"
+        r"cannot find symbol|COMPILATION ERROR|undefined reference|: (command )?not found|No such file|LoadError"
     ));
     interface.is_match(message) && !message.contains("'NoneType' object")
 }
@@ -125,20 +128,27 @@ impl Replay<'_, '_> {
         if trial.is_met {
             self.match_successors(&unrun, replay)?;
         }
-        if rerun.is_some() && self.out.breaches.len() == earlier && unrun.is_empty() && trial.is_met {
+        if rerun.is_some()
+            && self.out.breaches.len() == earlier
+            && unrun.is_empty()
+            && trial.is_met
+            && replay.passed().next().is_some()
+        {
             let passed = count(replay.passed().count(), "test");
             self.note(
                 "base-tests-hold",
                 format!("In their original form, {passed} of the base pass on the new code."),
             );
         }
-        let is_unexplained = !replay.command.passed && replay.failed().next().is_none();
-        if trial.is_met
-            && is_unexplained
-            && self.out.breaches.len() == earlier
-            && (unrun.is_empty() || trial.reach.lints)
-        {
-            self.gate()?;
+        let is_unexplained = trial.is_met && !replay.is_green() && replay.failed().next().is_none();
+        if is_unexplained && self.out.breaches.len() == earlier {
+            // A test that hangs or crashes the runner has no result of its own.
+            let broke_off = replay.inventory.as_ref().is_some_and(|inventory| !inventory.is_complete());
+            if broke_off && unrun.is_empty() && rerun.is_some() {
+                self.breach(None, trial.base.is_green(), &replay.command.excerpt);
+            } else if unrun.is_empty() || trial.reach.lints {
+                self.gate()?;
+            }
         }
         Ok(())
     }
@@ -290,22 +300,34 @@ impl Replay<'_, '_> {
 
     fn uncounted(&mut self, original: Option<&Oid>) -> Result<()> {
         let Inquiry { side, succession, .. } = self.inquiry;
-        let is_new_suite = side.edits.iter().all(|edit| edit.old.is_none());
-        let Some(commit) = original.filter(|_| !is_new_suite) else { return Ok(()) };
-        let replay = self.run(commit, "the base's tests")?.command;
-        let is_ported =
-            || is_about_interface(&replay.excerpt) && side.edits.iter().all(|edit| succession.is_port(edit));
-        let still_lacks =
-            !self.trial.base.command.passed && replay.excerpt == self.trial.base.command.excerpt;
-        if replay.passed {
+        let Trial { base, own, reach, .. } = self.trial;
+        let has_tests =
+            || side.base.entries.keys().any(|path| side.sorter.part(side.base, path) == Some(Part::Code));
+        let is_first_suite = own.inventory.is_some() && reach.scripts.is_empty() && !has_tests();
+        let Some(commit) = original.filter(|_| !is_first_suite && !side.edits.iter().all(Edit::only_adds))
+        else {
+            return Ok(());
+        };
+        let replay = self.run(commit, "the base's tests")?;
+        let excerpt = &replay.command.excerpt;
+        let is_ported = |edit: &Edit| succession.is_port(edit);
+        let still_lacks = !base.command.passed && *excerpt == base.command.excerpt;
+        let stopped_at_lint = reach.lints && own.inventory.is_some() && replay.inventory.is_none();
+        if replay.is_green() {
             self.note(
                 "base-tests-hold",
                 "In their original form, the base's checks pass on the new code.".into(),
             );
-        } else if self.trial.reach.lints && !self.trial.reach.tests {
+        } else if stopped_at_lint
+            && side
+                .edits
+                .iter()
+                .filter(|edit| !matches!(edit.part, Part::Lint | Part::Harness))
+                .all(is_ported)
+        {
             self.gate()?;
-        } else if still_lacks && !side.edits.iter().all(|edit| edit.only_adds()) || !is_ported() {
-            self.breach(None, self.trial.base.command.passed, &replay.excerpt);
+        } else if still_lacks || !is_about_interface(excerpt) || !side.edits.iter().all(is_ported) {
+            self.breach(None, base.command.passed, excerpt);
         }
         Ok(())
     }

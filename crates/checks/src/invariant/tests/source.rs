@@ -14,7 +14,7 @@ use vouchsafe_host::git::{Change, Entry};
 use super::{Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, warning};
 use crate::syntax::{
     self, Mark, Source, gaming,
-    hardcoding::{self, Example},
+    hardcoding::{self, Example, Setting},
     markers, pattern,
     suite::fits,
 };
@@ -26,7 +26,7 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
     let is_product = |change: &Change| side.product.iter().any(|product| std::ptr::eq(*product, change));
     let is_aside =
         pattern!(r"(^|/)(docs?|examples?|benchmarks?|benches|vendor|third_party|node_modules)/|\.min\.js$");
-    let is_tooling = pattern!(r"(^|/)(setup\.py|build\.rs|[\w.-]+\.config\.\w+|\.[\w.-]+)$");
+    let is_tooling = pattern!(r"(^|/)(setup\.py|[\w.-]+\.config\.\w+|\.[\w.-]+)$");
     let parse = |entry: &Option<Entry>| side.base.library.source(entry.as_ref()?);
     let (mut suspicions, mut suppressions, mut placeholders) =
         (Pair::default(), Pair::default(), Pair::default());
@@ -44,9 +44,10 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
         let paths: &BTreeSet<String> = test_paths.get_or_insert_with(|| paths_of_tests(inquiry));
         let examples = examples.get_or_insert_with(|| examples_in_tests(inquiry));
         let tests = gaming::Tests { paths, import_it: is_imported(inquiry, &change.name(), &versions[1]) };
-        suspicions.scan(&versions, |source| {
-            [gaming::suspicions(source, &tests), hardcoding::special_cases(source, examples)].concat()
-        });
+        suspicions.scan(&versions, |source| gaming::suspicions(source, &tests));
+        let before = versions[0].as_ref().map_or("", Source::text);
+        let setting = Setting { examples, objective: &inquiry.bench.bar.contract.objective, before };
+        suspicions.scan(&versions, |source| hardcoding::special_cases(source, &setting));
     }
 
     let mut checked = Checked::default();
@@ -157,11 +158,7 @@ fn examples_in_tests(inquiry: &Inquiry) -> Vec<Example> {
     let mut examples = Vec::new();
     if !red.is_empty() {
         let old = succession.old();
-        examples.extend(
-            old.tests()
-                .filter(|test| is_goal(test))
-                .flat_map(|test| hardcoding::examples(&old.closure(test), true)),
-        );
+        examples.extend(old.tests().flat_map(|test| hardcoding::examples(&old.closure(test), is_goal(test))));
     }
     if inquiry.side.touches(&[Part::Code]) {
         let new = succession.current();

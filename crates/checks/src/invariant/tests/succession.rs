@@ -12,7 +12,7 @@ use super::{
     side::{Edit, Side},
 };
 use crate::syntax::{
-    self, Language, pattern,
+    Language, Source, pattern,
     suite::{Closure, Suite, Vocabulary, fits},
     units::{Role, Unit},
 };
@@ -73,26 +73,16 @@ impl<'a> Succession<'a> {
 
     pub fn vocabulary(&self) -> &Vocabulary {
         self.vocabulary.get_or_init(|| {
-            let library = self.side.base.library;
-            let words = |entry: &Option<Entry>| -> Vec<String> {
-                let Some(source) = entry.as_ref().and_then(|entry| library.source(entry)) else {
-                    return Vec::new();
-                };
-                let tests = syntax::inline::test_ranges(&source);
-                let is_product = |node: &syntax::Node| {
-                    !node.is_comment() && !tests.iter().any(|range| range.contains(&node.range.start))
-                };
-                let names = source
-                    .root
-                    .walk_where(is_product)
-                    .filter(|node| node.kind().contains("identifier") && node.children.is_empty());
-                names.map(|node| node.text().to_owned()).collect()
-            };
-            let changes = || self.side.product.iter();
-            Vocabulary {
-                before: changes().flat_map(|change| words(&change.old)).collect(),
-                after: changes().flat_map(|change| words(&change.new)).collect(),
+            let mut vocabulary = Vocabulary::default();
+            let parse = |entry: &Option<Entry>| self.side.base.library.source(entry.as_ref()?);
+            for change in &self.side.product {
+                vocabulary.before.extend(parse(&change.old).iter().flat_map(Source::names));
+                if let Some(new) = parse(&change.new) {
+                    vocabulary.after.extend(new.names());
+                    vocabulary.declared.extend(new.declared());
+                }
             }
+            vocabulary
         })
     }
 
@@ -156,9 +146,13 @@ impl<'a> Succession<'a> {
         if old.oid == new.oid {
             return true;
         }
-        if Language::of(&edit.name()).is_none() || !matches!(edit.part, Part::Code | Part::Hook) {
+        let is_script = self.side.sorter.is_script(&old.name());
+        if !is_script && !matches!(edit.part, Part::Code | Part::Hook) {
+            return false;
+        }
+        if Language::of(&edit.name()).is_none() {
             let values = |entry| library.text(entry).map(|text| plain_values(&text));
-            return edit.part == Part::Code && values(old).is_some() && values(old) == values(new);
+            return values(old).is_some() && values(old) == values(new);
         }
         let whole = self.side.sorter.part(self.side.base, &old.name()).is_some();
         let (old, new) = (library.units(old, whole), library.units(new, whole));
@@ -175,6 +169,7 @@ impl<'a> Succession<'a> {
 
 /// For a language without a grammar here: its numbers, strings and words of assertion, outside imports.
 fn plain_values(text: &str) -> Vec<String> {
+    let text = pattern!(r"[\w./-]*[\w-]\.(sh|bash|py|rb|js|pl|php)\b").replace_all(text, "");
     let lines = text
         .lines()
         .filter(|line| !pattern!(r"^\s*(import|package|using|use|require|source|\.|#|//)").is_match(line));
