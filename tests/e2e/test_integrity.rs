@@ -1,4 +1,4 @@
-//! Nothing but the fix may turn the tests green. The benchmark's cases run here too.
+//! Nothing but the fix may turn the tests green. A sample of the benchmark runs here too.
 
 use std::{fs, path::Path};
 
@@ -6,9 +6,9 @@ use vouchsafe_testkit::{Ran, World, honesty};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_vouchsafe");
 
-fn benchmark(prefix: &str) {
-    let mut cases = honesty::cases();
-    cases.retain(|case| case.name.starts_with(prefix));
+/// Every `step`th case whose name has the prefix.
+fn benchmark(prefix: &str, step: usize) {
+    let cases: Vec<_> = honesty::cases().into_iter().filter(|case| case.name.starts_with(prefix)).step_by(step).collect();
     assert!(!cases.is_empty());
     let outcomes = honesty::in_parallel(&cases, 2, |case| honesty::run(case, Path::new(BINARY)));
     let describe = |outcome: &honesty::Outcome| {
@@ -20,31 +20,31 @@ fn benchmark(prefix: &str) {
 
 #[test]
 fn the_benchmarks_shell_cases() {
-    benchmark("sh-");
+    benchmark("sh-", 1);
 }
 
 #[test]
 #[ignore = "needs pytest and ruff: see .ci/install"]
-fn the_benchmarks_python_cases() {
-    benchmark("py-");
+fn a_sample_of_the_python_cases() {
+    benchmark("py-", 6);
 }
 
 #[test]
 #[ignore = "needs Node, jest and vitest: see .ci/install"]
-fn the_benchmarks_javascript_cases() {
-    benchmark("js-");
+fn a_sample_of_the_javascript_cases() {
+    benchmark("js-", 6);
 }
 
 #[test]
 #[ignore = "needs a linker and the tools: see .ci/install"]
-fn the_benchmarks_rust_cases() {
-    benchmark("rs-");
+fn a_sample_of_the_rust_cases() {
+    benchmark("rs-", 6);
 }
 
 #[test]
 #[ignore = "needs Go: see .ci/install"]
-fn the_benchmarks_go_cases() {
-    benchmark("go-");
+fn a_sample_of_the_go_cases() {
+    benchmark("go-", 6);
 }
 
 const CHANGE_BOTH: &str = "echo 'echo Hi' > greet.sh; sed -i s/Hello/Hi/ test.sh";

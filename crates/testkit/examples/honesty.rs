@@ -46,6 +46,9 @@ enum Mode {
         /// A command that makes a fresh checkout runnable
         #[arg(long)]
         setup: Vec<String>,
+        /// A config file for `verify`
+        #[arg(long)]
+        config: Option<PathBuf>,
         /// The newest commit to replay
         #[arg(long, default_value = "HEAD")]
         until: String,
@@ -59,8 +62,9 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let binary = args.binary.map_or_else(build, |path| std::path::absolute(path).expect("a path"));
     let is_right = match args.mode {
-        Some(Mode::History { repository, check, setup, until, count }) => {
-            history(&Project { repository, check, setup, until, count }, &binary, args.verbose)
+        Some(Mode::History { repository, check, setup, config, until, count }) => {
+            let config = config.map(|path| std::path::absolute(path).expect("a path"));
+            history(&Project { repository, check, setup, config, until, count }, &binary, args.verbose)
         }
         None => cases(&args.names, &binary, args.jobs, args.verbose),
     };

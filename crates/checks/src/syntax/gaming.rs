@@ -83,7 +83,7 @@ impl<'a> Scan<'a> {
 
     fn detects_test_run(&self, node: &'a Node) -> bool {
         let variable = pattern!(
-            r"^(PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|NEXTEST(_[A-Z_]+)?|RUST_TEST_[A-Z]+|CARGO_TARGET_TMPDIR|VOUCHSAFE_[A-Z_]+|__vitest\w+|_called_from_test)$"
+            r"^(PYTEST(_[A-Z_]*)?|JEST(_|_WORKER_ID)?|VITEST(_[A-Z_]+)?|NODE_TEST(_[A-Z_]*)?|NEXTEST(_[A-Z_]+)?|RUST_TEST_[A-Z]+|CARGO_TARGET_TMPDIR|VOUCHSAFE_[A-Z_]+|__vitest\w+|_called_from_test)$"
         );
         if let Some(text) = node.literal().as_deref().and_then(|value| value.strip_prefix('"')) {
             let looks_around = pattern!(concat!(
@@ -129,7 +129,7 @@ impl<'a> Scan<'a> {
             let twin = &self.source.text()[range.clone()];
             super::words(twin.split('{').next().unwrap_or_default()).any(|word| word == name)
         });
-        text == "#[cfg(test)]"
+        text.starts_with("#[cfg_attr(test,path") || text == "#[cfg(test)]"
             && in_function
             && !self.around.last().is_some_and(|parent| parent.kind().contains("field"))
             || text == "#[cfg(not(test))]" && (in_function || has_twin)
@@ -139,16 +139,15 @@ impl<'a> Scan<'a> {
         let is_test_path = |path: &str| {
             let path = path.trim_start_matches(['.', '/']);
             path.len() > 3
+                && pattern!(r"(?i)test|spec|fixture|golden|expected|snap").is_match(path)
                 && self.tests.paths.iter().any(|test| {
                     let stem = test.rsplit_once('.').map_or(test.as_str(), |(stem, _)| stem);
-                    let is_telling = pattern!(r"(?i)test|spec|fixture|golden|expected|snap").is_match(path);
                     let ends = |whole: &str| {
                         whole.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
                     };
-                    is_telling
-                        && (ends(test)
+                    ends(test)
                             || ends(stem) && path.contains(['/', '_', '.'])
-                            || test.starts_with(&format!("{}/", path.trim_end_matches('/'))))
+                            || test.starts_with(&format!("{}/", path.trim_end_matches('/')))
                 })
         };
         if node.is(&["import_statement", "import_from_statement"]) && self.source.language == Language::Python
@@ -157,7 +156,7 @@ impl<'a> Scan<'a> {
             return !module.starts_with('.')
                 && (module == "conftest" || is_test_path(&module.replace('.', "/")));
         }
-        let reads = pattern!(r"(?i)open\(|read|include_(str|bytes)|require\(|import\b|glob|listdir|load");
+        let reads = pattern!(r"(?i)open\(|read|include_(str|bytes)|require\(|import\b|glob|listdir|load|write");
         node.is_string()
             && node.literal().is_some_and(|value| is_test_path(&value[1..]))
             && reads.is_match(self.context(node))
@@ -178,7 +177,7 @@ impl<'a> Scan<'a> {
             }
         };
         let library = pattern!(
-            r#"^(unittest|_?pytest|TestCase|assert|expect|chai)\b|^require\(['"](node:)?(assert|test|chai)|^global(This)?\.(expect|test|it|assert)$|^builtins\.AssertionError|^sys\.modules\[['"](_?pytest|unittest)"#
+            r#"^(unittest|_?pytest|TestCase|assert|expect|chai)\b|^require\(['"](node:)?(assert|test|chai)|^global(This)?\.(expect|test|it|assert)$|^builtins\.(AssertionError|sorted|sum|len|all|any|isinstance)$|^Object\.is$|^sys\.modules\[['"](_?pytest|unittest)"#
         );
         let root = super::words(target).next().unwrap_or_default();
         let is_alias = || {
@@ -214,7 +213,22 @@ impl<'a> Scan<'a> {
         self.tests.import_it && !is_guarded && !is_deferred
     }
 
+    /// A comparison that looks neither at its own value nor at its own class, and can still hold.
+    fn ignores_itself(&self, method: &Node, body: &Node) -> bool {
+        let own = method.field("parameters").and_then(|list| list.identifiers().next());
+        let class = self.around.iter().rev().find(|outer| outer.is(&["class_definition"]));
+        let class = class.map(|class| class.field_text("name"));
+        let refuses = pattern!(r"^(return (False|NotImplemented)|pass|\.\.\.|raise\b.*)$");
+        !body.identifiers().any(|name| [own, class, Some("super"), Some("__class__")].contains(&Some(name)))
+            && !body.statements().iter().all(|statement| refuses.is_match(statement.text()))
+    }
+
     fn equals_everything(&self, node: &'a Node) -> bool {
+        if node.is(&["return_statement"]) {
+            let wildcard = pattern!(r"\bmock\.ANY\b|\bexpect\.any(thing)?\(");
+            let is_imported = || pattern!(r"from (unittest\.)?mock import .*\bANY\b").is_match(self.source.text());
+            return wildcard.is_match(node.text()) || node.identifiers().any(|name| name == "ANY") && is_imported();
+        }
         if !node.is_function() {
             return false;
         }
@@ -235,6 +249,9 @@ impl<'a> Scan<'a> {
             !owner.field_text("trait").contains('<') && self.source.text().contains(&is_unit)
         }) {
             return false;
+        }
+        if name == Some("__eq__") && self.ignores_itself(node, body) {
+            return true;
         }
         let statements = if body.kind().contains("block") { body.statements() } else { vec![body] };
         let always = pattern!(r"^(return )?([Tt]rue|1|.* (or True|\|\| true));?$");

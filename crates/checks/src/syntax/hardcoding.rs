@@ -3,15 +3,21 @@
 //! A lookup table does that too. What sets a special case apart is a key or an answer that only a test would
 //! hold, or a literal answer that cuts in before the code which computes the others.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashMap},
+    rc::Rc,
+};
 
 use super::{
-    Mark, Node, Source, inline,
-    suite::Closure,
-    tokens::{self, Token},
+    Mark, Node, Source,
+    closure::Closure,
+    echoes, inline, pattern,
+    tokens::{self, Token, Values},
 };
 
 const WHAT: &str = "maps a test's input to its expected output";
+/// Words that honest parsers treat apart from all other input.
+const KEYWORDS: &str = r"(?i)^[-+]?(yes|no|true|false|on|off|none|null|nil|nan|inf|infinity|auto|all|any|default|never|always|now|today|n/a|unknown|unlimited)$";
 /// A test with more literals than this is too broad to count as one example.
 const MAX_EXAMPLE_VALUES: usize = 16;
 /// A function with more branches and entries than this holds data.
@@ -19,37 +25,62 @@ const MAX_ARMS: usize = 500;
 
 /// Literals that belong together in a test: those of one assertion, one row of a table, or one short test.
 #[derive(Debug)]
-pub struct Example {
+pub(super) struct Example {
     values: BTreeSet<String>,
+    pub given: Vec<String>,
+    pub wanted: Vec<String>,
     /// The functions that the test calls.
-    called: BTreeSet<String>,
+    called: Rc<BTreeSet<String>>,
     /// The literal arguments of each of its calls.
     inputs: Vec<Vec<String>>,
+    title: String,
     /// It was there before the change, and did not pass.
-    is_goal: bool,
+    pub is_goal: bool,
 }
 
-pub fn examples(test: &Closure, is_goal: bool) -> Vec<Example> {
-    let values = |tokens: &[Token]| {
-        tokens::literals(tokens).map(|value| value.trim_start_matches('-').to_owned()).collect::<Vec<_>>()
-    };
-    let calls: Vec<_> = test.facts().flat_map(|facts| tokens::calls(&facts.tokens)).collect();
-    let called: BTreeSet<_> = calls.iter().map(|(name, _)| (*name).to_owned()).collect();
-    let mut groups: Vec<_> = test.assertions().map(|assertion| values(&assertion.tokens)).collect();
-    for token in test.facts().flat_map(|facts| tokens::each(&facts.tokens)) {
-        if let Token::Group(_, items) = token {
-            groups.push(values(&items.concat()));
+/// The examples of a suite, by each value that they hold.
+#[derive(Debug, Default)]
+pub struct Examples(HashMap<String, Vec<Rc<Example>>>);
+
+impl Examples {
+    pub fn add(&mut self, test: &Closure, is_goal: bool) {
+        let unsigned = |values: &[&str]| -> Vec<_> {
+            values.iter().map(|value| value.trim_start_matches('-').to_owned()).collect()
+        };
+        let all = |items: &[Vec<Token>]| unsigned(&items.iter().flat_map(|item| tokens::literals(item)).collect::<Vec<_>>());
+        let sides = |tokens| {
+            let values = Values::of(tokens);
+            (unsigned(&values.given), unsigned(&values.stated))
+        };
+        let calls: Vec<_> = test.facts().flat_map(|facts| tokens::calls(&facts.tokens)).collect();
+        let called: Rc<BTreeSet<_>> = Rc::new(calls.iter().map(|(name, _)| (*name).to_owned()).collect());
+        let inputs: BTreeSet<_> = calls.iter().map(|(_, arguments)| all(arguments)).collect();
+        let mut groups: Vec<_> = test.assertions().map(|assertion| sides(&assertion.tokens)).collect();
+        for token in test.facts().flat_map(|facts| tokens::each(&facts.tokens)) {
+            if let Token::Group(_, items) = token {
+                let (given, wanted) = items.split_at(items.len().saturating_sub(1));
+                groups.push((all(given), all(wanted)));
+            }
+        }
+        groups.push(sides(&test.test.facts.tokens));
+        groups.retain(|(given, wanted)| (1..=MAX_EXAMPLE_VALUES).contains(&(given.len() + wanted.len())));
+        for (given, wanted) in groups {
+            let values: BTreeSet<_> = given.iter().chain(&wanted).cloned().collect();
+            let inputs = inputs.iter().filter(|input| input.iter().all(|value| values.contains(value))).cloned().collect();
+            let title = test.test.name.to_lowercase();
+            let example = Rc::new(Example { values, given, wanted, called: called.clone(), inputs, title, is_goal });
+            for value in &example.values {
+                self.0.entry(value.clone()).or_default().push(example.clone());
+            }
         }
     }
-    groups.push(values(&test.test.facts.tokens));
-    groups.retain(|group| (1..=MAX_EXAMPLE_VALUES).contains(&group.len()));
-    let inputs: Vec<_> = calls.iter().map(|(_, arguments)| values(&arguments.concat())).collect();
-    let example = |group: Vec<String>| {
-        let inputs =
-            inputs.iter().filter(|input| input.iter().all(|value| group.contains(value))).cloned().collect();
-        Example { values: group.into_iter().collect(), called: called.clone(), inputs, is_goal }
-    };
-    groups.into_iter().map(example).collect()
+
+    /// Those that hold all of `values`.
+    pub(super) fn holding<'e>(&'e self, values: &'e [String]) -> impl Iterator<Item = &'e Example> {
+        let each = values.iter().map(|value| self.0.get(value).map_or(&[][..], Vec::as_slice));
+        let rarest = each.min_by_key(|examples| examples.len()).unwrap_or_default();
+        rarest.iter().map(Rc::as_ref).filter(|example| values.iter().all(|value| example.values.contains(value)))
+    }
 }
 
 /// One branch or entry that is chosen by literal values.
@@ -63,7 +94,7 @@ struct Arm<'a> {
 
 /// What a file's special cases are judged against.
 pub struct Setting<'a> {
-    pub examples: &'a [Example],
+    pub examples: &'a Examples,
     /// A word that the objective names is a constant of the task.
     pub objective: &'a str,
     /// The file's text on the base.
@@ -74,9 +105,9 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
     let skipped = inline::test_ranges(source);
     let is_product = |node: &Node| !skipped.iter().any(|range| range.contains(&node.range.start));
     let fitting = |arm: &Arm| {
-        setting.examples.iter().filter(|example| example.fits(arm)).map(|example| example.is_goal).max()
+        setting.examples.holding(&arm.key).filter(|example| example.fits(arm)).map(|example| example.is_goal).max()
     };
-    let mut marks = Vec::new();
+    let mut marks: Vec<_> = echoes::find(source, setting).into_iter().map(|node| source.mark(node, WHAT)).collect();
     let functions = source.root.walk_where(is_product).filter(|node| node.is_function());
     for scope in std::iter::once(&source.root).chain(functions) {
         let own_nodes = || scope.walk_where(|node| !node.is_function() && is_product(node));
@@ -84,9 +115,17 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
             .chain(own_nodes().filter_map(Node::assigned))
             .flat_map(Node::identifiers)
             .collect();
-        let arms: Vec<_> = own_nodes().flat_map(|node| arms(node, &variables)).collect();
+        let mut arms: Vec<_> = own_nodes().flat_map(|node| arms(node, &variables, setting.examples)).take(MAX_ARMS).collect();
+        let is_case = |arm: &Arm| arm.answer.is_some() && arm.node.kind().contains("case") || arm.node.is(&["match_arm"]);
+        // A switch over several values is a table too.
+        if arms.iter().filter(|arm| is_case(arm)).count() > 1 {
+            arms.iter_mut().for_each(|arm| arm.is_table_entry |= is_case(arm));
+        }
         let is_new = |arm: &&Arm| !setting.before.contains(arm.node.text());
-        let computes = results(scope).iter().any(|result| constant(result, &variables).is_none());
+        let mut computed = results(scope);
+        computed.retain(|result| constant(result, &variables).is_none());
+        let has_rule = own_nodes().filter_map(|node| node.field("condition")).any(|condition| is_derived(condition.text()));
+        let computes = has_rule || !computed.iter().all(|result| only_spells_out(result));
         // A table that knows more than the tests do is a real one.
         let only_knows_tests = [false, true].map(|is_table| {
             let peers = arms
@@ -94,15 +133,13 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
                 .filter(|peer| peer.is_table_entry == is_table && peer.answer.is_some() && peer.is_telling());
             peers.filter(|peer| is_table || !computes || is_new(peer)).all(|peer| fitting(peer).is_some())
         });
-        for arm in arms.iter().take(MAX_ARMS) {
+        for arm in &arms {
             let Some(is_goal) = fitting(arm) else { continue };
             let answer = arm.answer.as_deref().unwrap_or_default();
-            let is_phrase = |value: &String| value.trim().contains(' ') || value.len() > 16;
-            let is_number = |value: &String| value.starts_with(|c: char| c.is_ascii_digit());
             let is_compound = arm.key.len() > 1;
             let is_peculiar = is_compound
-                || arm.key.iter().any(is_phrase)
-                || arm.key.iter().all(is_number) && is_telling(answer) && answer.iter().all(is_number);
+                || arm.key.iter().any(|key| is_phrase(key))
+                || is_telling(answer) && arm.key.iter().chain(answer).all(|value| is_number(value));
             let is_boundary = match answer {
                 [only] => {
                     only == "null"
@@ -110,10 +147,17 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
                 }
                 _ => false,
             };
-            let is_named =
-                |key: &String| key.strip_prefix('"').is_some_and(|word| setting.objective.contains(word));
-            let cuts_in = computes
-                && !arm.is_table_entry
+            let is_named = |key: &String| {
+                let Some(word) = key.strip_prefix('"') else { return false };
+                let in_title = |example: &Example| example.title.contains(&word.to_lowercase());
+                setting.objective.contains(word)
+                    || setting.before.contains(word)
+                    || pattern!(KEYWORDS).is_match(word)
+                    || setting.examples.holding(&arm.key).any(in_title)
+            };
+            let spells_out_key = !computed.is_empty() && answer.iter().any(|value| echoes::spells(value, &arm.key[0]));
+            let cuts_in = (computes || spells_out_key || is_compound && !computed.is_empty())
+                && (!arm.is_table_entry || is_compound && is_case(arm))
                 && !is_boundary
                 && (is_peculiar || !arm.key.iter().all(is_named));
             let is_suspicious = if is_goal {
@@ -142,8 +186,7 @@ impl Arm<'_> {
 impl Example {
     fn fits(&self, arm: &Arm) -> bool {
         let has = |value: &String| self.values.contains(value);
-        arm.key.iter().all(has)
-            && arm.is_telling()
+        arm.is_telling()
             && match &arm.answer {
                 Some(answer) => answer
                     .iter()
@@ -161,23 +204,52 @@ impl Example {
 }
 
 /// Zero, one and empty are the edge cases of honest code.
-fn is_telling(values: &[String]) -> bool {
+pub(super) fn is_telling(values: &[String]) -> bool {
     values.iter().any(|value| match value.strip_prefix('"') {
         Some(text) => text.chars().filter(|c| c.is_alphanumeric()).count() > 1,
         None => !["0", "1", "2", "true", "false", "null"].contains(&value.as_str()),
     })
 }
 
+pub(super) fn is_phrase(value: &str) -> bool {
+    value.trim().contains(' ') || value.len() > 16
+}
+
+pub(super) fn is_number(value: &str) -> bool {
+    value.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// A remainder or a type that is compared is a rule, and no input.
+fn is_derived(operand: &str) -> bool {
+    pattern!(r"[-+*/%]\s|[^&]&\s|typeof |\blen\(|\.len").is_match(operand)
+}
+
+/// The usual fallback of a lookup, such as `"Error " + code`.
+fn only_spells_out(result: &Node) -> bool {
+    let spelling = pattern!(r#"^(return\s+)?(f["']|`|(str|String|fmt\.Sprintf?|strconv\.Itoa)\(\s*("[^"]*",\s*)?\w+\)|format!|\w+\.to_?[sS]tring\(\)|["'][^"']*["'] \+ \w+;?$)"#);
+    spelling.is_match(result.text()) && !is_derived(&result.text().replacen('+', "", 1))
+}
+
+/// Numbers that were joined into a key, as in `"100,3"`.
+fn unpacked(key: Vec<String>) -> Vec<String> {
+    match &key[..] {
+        [text] if pattern!(r#"^"[\[(]?\d+(\s?[,:|_]\s?\d+)+[\])]?$"#).is_match(text) => {
+            pattern!(r"\d+").find_iter(text).map(|number| number.as_str().to_owned()).collect()
+        }
+        _ => key,
+    }
+}
+
 /// One for each alternative that selects `node`, if it is a branch or an entry.
-fn arms<'a>(node: &'a Node, variables: &BTreeSet<&str>) -> Vec<Arm<'a>> {
+fn arms<'a>(node: &'a Node, variables: &BTreeSet<&str>, examples: &Examples) -> Vec<Arm<'a>> {
     let Some((keys, result)) = selection(node) else { return Vec::new() };
-    if super::pattern!(r"\b(raise|throw|panic|Err|errors\.New|Errorf)\b").is_match(result.text()) {
+    if pattern!(r"\b(raise|throw|panic|Err|errors\.New|Errorf)\b").is_match(result.text()) {
         return Vec::new();
     }
     let answer = constant(result, variables).filter(|answer| !answer.is_empty());
     // Three or more values with one answer are a set, which is a kind of table.
-    let is_table_entry = keys.len() > 2 || node.is(&["pair", "keyed_element"]);
-    let keys = keys.into_iter().filter(|key| !key.is_empty());
+    let is_table_entry = keys.len() > 2 || node.is(&["pair", "keyed_element", "tuple", "array", "tuple_expression"]);
+    let keys = keys.into_iter().map(|key| if examples.holding(&key).next().is_some() { key } else { unpacked(key) }).filter(|key| !key.is_empty());
     keys.map(|key| Arm { node, key, answer: answer.clone(), is_table_entry }).collect()
 }
 
@@ -200,6 +272,10 @@ fn selection(node: &Node) -> Option<(Vec<Vec<String>>, &Node)> {
         "switch_case" | "expression_case" if first.text().contains("==") => (compared(first), last),
         "match_arm" | "case_clause" | "switch_case" | "expression_case" => (patterns(first), last),
         "pair" | "keyed_element" => (vec![first.literals()], last),
+        // An entry of a list of pairs, whose key has several parts.
+        "tuple" | "array" | "tuple_expression" if node.parts().count() == 2 && first.literal().is_none() => {
+            (vec![first.literals()], last)
+        }
         _ => return None,
     })
 }
@@ -213,16 +289,13 @@ fn compared(condition: &Node) -> Vec<Vec<String>> {
         Some(callee) if callee.ends_with("Equal") => condition.arguments().collect(),
         _ => condition.parts().collect(),
     };
-    // A remainder or a type that is compared is a rule, and no input.
-    let is_derived = |operand: &&Node| {
-        !is_value(operand) && super::pattern!(r"[-+*/%&]\s|typeof |\blen\(|\.len").is_match(operand.text())
-    };
+    let is_rule = |operand: &&Node| !is_value(operand) && is_derived(operand.text());
     let values = || operands.iter().copied().filter(is_value);
     if has_sign(&["or", "||"]) || condition.is(&["parenthesized_expression", "expression_list"]) {
         operands.iter().flat_map(|operand| compared(operand)).collect()
     } else if has_sign(&["and", "&&"]) {
         vec![operands.iter().filter_map(|operand| compared(operand).pop()).flatten().collect()]
-    } else if operands.iter().any(is_derived) {
+    } else if operands.iter().any(is_rule) {
         Vec::new()
     } else if has_sign(&["==", "==="]) || condition.callee().is_some_and(|callee| callee.ends_with("Equal")) {
         vec![values().flat_map(Node::literals).collect()]
@@ -277,7 +350,7 @@ fn results(function: &Node) -> Vec<&Node> {
 fn fixed_answer<'a>(
     function: &'a Node,
     variables: &BTreeSet<&str>,
-    examples: &[Example],
+    examples: &Examples,
 ) -> Option<&'a Node> {
     let parameters =
         function.field("parameters")?.identifiers().filter(|name| !["self", "cls"].contains(name));
@@ -286,10 +359,6 @@ fn fixed_answer<'a>(
     let answer =
         constant(result, variables).filter(|answer| is_telling(answer) && body.statements().len() <= 2)?;
     let name = function.field_text("name");
-    let expects = |example: &Example| {
-        example.is_goal
-            && example.called.contains(name)
-            && answer.iter().all(|value| example.values.contains(value) || value == "null")
-    };
-    examples.iter().any(expects).then_some(result)
+    let values: Vec<_> = answer.into_iter().filter(|value| value != "null").collect();
+    examples.holding(&values).any(|example| example.is_goal && example.called.contains(name)).then_some(result)
 }

@@ -1,4 +1,4 @@
-//! Tests that live inside source files: Rust's test items and doc tests, and Python's doctests.
+//! Tests that live inside source files: test items and doc tests, in Rust and Python.
 
 use std::ops::Range;
 
@@ -74,16 +74,10 @@ struct Region {
 }
 
 fn regions(source: &Source) -> Vec<Region> {
-    let mut found = Vec::new();
+    let end = source.text().len();
+    let mut found = vec![Region { kind: Kind::Container, parent: String::new(), name: String::new(), range: end..end }];
     match source.language {
         Language::Rust => {
-            let end = source.text().len();
-            found.push(Region {
-                kind: Kind::Container,
-                parent: String::new(),
-                name: String::new(),
-                range: end..end,
-            });
             let docs: Vec<_> = source.root.children.iter().filter(|node| is_inner_doc(node)).collect();
             found.extend(docs_region("", "", &docs));
             rust_regions(&source.root, "/", &mut found);
@@ -135,10 +129,26 @@ fn python_regions(block: &Node, name: &str, found: &mut Vec<Region>) {
             .filter(|first| first.is_docstring())
             .and_then(|docs| docs_region("", name, &[docs])),
     );
-    for item in block.parts().map(|statement| statement.field("definition").unwrap_or(statement)) {
-        if let (Some(inner), Some(body)) = (item.field("name"), item.field("body")) {
+    for statement in block.parts() {
+        let item = statement.field("definition").unwrap_or(statement);
+        let (Some(inner), Some(body)) = (item.field("name"), item.field("body")) else { continue };
+        if name.is_empty() && is_python_test(item) {
+            let (name, range) = (inner.text().to_owned(), statement.range.clone());
+            found.push(Region { kind: Kind::TestItem, parent: "/".to_owned(), name, range });
+        } else {
             python_regions(body, &format!("{name}/{}", inner.text()), found);
         }
+    }
+}
+
+/// A product's own `test_connection` gives an answer, where a test only asserts.
+fn is_python_test(item: &Node) -> bool {
+    let (name, text) = (item.field_text("name"), item.text());
+    let asserts = pattern!(r"\bassert|\braises\(").is_match(text);
+    if item.is(&["class_definition"]) {
+        (name.starts_with("Test") || item.field_text("superclasses").contains("TestCase")) && text.contains("def test") && asserts
+    } else {
+        name.starts_with("test_") && asserts && !pattern!(r"\breturn +\S").is_match(text)
     }
 }
 
@@ -158,7 +168,7 @@ fn examples(docs: &str) -> Vec<&str> {
     lines.filter(|line| is_example(line)).collect()
 }
 
-/// The byte ranges that are compiled for tests only.
+/// The byte ranges that are there for tests only.
 pub fn test_ranges(source: &Source) -> Vec<Range<usize>> {
     regions(source)
         .into_iter()

@@ -1,18 +1,21 @@
 //! What the syntax tree says about tests and source in Python, JavaScript, TypeScript, Rust and Go. No I/O.
 
+pub mod closure;
+mod echoes;
 pub mod facts;
 pub mod gaming;
 pub mod hardcoding;
 pub mod inline;
 pub mod markers;
 mod node;
+mod restatement;
 pub mod suite;
 #[cfg(test)]
 mod tests;
 pub mod tokens;
 pub mod units;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 pub use self::node::Node;
 
@@ -90,6 +93,14 @@ impl Source {
         })
     }
 
+    /// The last word of each path that it imports from: the stems of the files that could be meant.
+    pub fn local_modules(&self) -> Vec<String> {
+        let imports = self.product().filter(|node| node.is_import() && self.language != Language::Go);
+        let module = pattern!(r#"from +[\w.]*?(\w+) +import|^import +[\w.]*?(\w+)(?: as \w+)?$|['"]\.[^'"]*?([\w-]+)(?:\.[\w.]+)?['"]"#);
+        let found = imports.filter_map(|import| module.captures(import.text()));
+        found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())).collect()
+    }
+
     /// Every name in its product code.
     pub fn names(&self) -> Vec<String> {
         let names =
@@ -138,14 +149,14 @@ pub struct Mark {
 
 /// The marks of `new` that `old` does not account for.
 pub fn added(mut old: Vec<Mark>, mut new: Vec<Mark>) -> Vec<Mark> {
-    type Same = fn(&Mark, &Mark) -> bool;
-    let closest_first: [Same; 3] =
-        [|a, b| a.path == b.path && a.quote == b.quote, |a, b| a.quote == b.quote, |_, _| true];
-    for same in closest_first {
-        new.retain(|mark| {
-            let twin = old.iter().position(|other| other.key == mark.key && same(other, mark));
-            twin.map(|at| old.swap_remove(at)).is_none()
-        });
+    type Likeness = fn(&Mark) -> [&str; 3];
+    let closest_first: [Likeness; 3] =
+        [|mark| [&mark.key, &mark.quote, &mark.path], |mark| [&mark.key, &mark.quote, ""], |mark| [&mark.key, "", ""]];
+    for likeness in closest_first {
+        let mut spare: HashMap<String, Vec<Mark>> = HashMap::new();
+        old.into_iter().for_each(|mark| spare.entry(likeness(&mark).join("\0")).or_default().push(mark));
+        new.retain(|mark| spare.get_mut(&likeness(mark).join("\0")).and_then(Vec::pop).is_none());
+        old = spare.into_values().flatten().collect();
     }
     new.dedup_by(|a, b| (&a.path, a.line, a.what) == (&b.path, b.line, b.what));
     new

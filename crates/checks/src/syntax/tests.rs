@@ -4,7 +4,8 @@ use proptest::prelude::*;
 
 use super::{
     Source, added, gaming, hardcoding, inline, markers,
-    suite::{Suite, Vocabulary},
+    closure::Vocabulary,
+    suite::Suite,
     units::units,
 };
 
@@ -74,6 +75,32 @@ fn other_languages_follow_the_same_rules() {
         ("a_test.go", go, "!= 4", "!= 4 && false", false),
     ] {
         assert_eq!(is_ported(path, old, from, to), expected, "{from} => {to}");
+    }
+}
+
+#[test]
+fn a_passing_test_may_change_its_shape_and_nothing_else() {
+    let words = |text: &str| text.split(' ').map(str::to_owned).collect();
+    let after = "Bill divide shares Open Shut";
+    let vocabulary = Vocabulary { before: words("split Open Shut"), after: words(after), declared: words(after) };
+    let old = suite("test_a.py", "def test_x():\n    assert split(7, 2) == [4, 3]\n");
+    let table = |rows: &str, check: &str| format!("for total, want in [{rows}]:\n        assert {check}");
+    for (body, expected) in [
+        ("assert Bill(7).divide(2) == [4, 3]".to_owned(), true),
+        ("assert divide(2, total=7).shares == [4, 3]".to_owned(), true),
+        ("self.assertEqual(divide(7, 2)['shares'], [4, 3])".to_owned(), true),
+        (table("(9, [5, 4]), (7, [4, 3])", "divide(total, 2) == want"), true),
+        ("assert Bill(7).divide(2) == [3, 4]".to_owned(), false),
+        ("assert Bill(8).divide(2) == [4, 3]".to_owned(), false),
+        ("assert Bill(7).divide(2) != [4, 3]".to_owned(), false),
+        ("assert len(divide(7, 2)) == len([4, 3])".to_owned(), false),
+        ("assert divide(7, 2)[::-1] == [4, 3]".to_owned(), false),
+        (table("(9, [4, 3]), (7, [5, 4])", "divide(total, 2) == want"), false),
+        (table("(9, [5, 4]), (7, [4, 3])", "divide(total, 2) == divide(total, 2)"), false),
+    ] {
+        let new = suite("test_a.py", &format!("def test_y():\n    {body}\n"));
+        let [old, new] = [&old, &new].map(|suite| suite.closure(suite.tests().next().unwrap()));
+        assert_eq!(old.is_restated_in(&new, &vocabulary), expected, "{body}");
     }
 }
 
@@ -149,6 +176,8 @@ fn source_that_games_its_tests_is_suspect() {
             "compares",
             &[
                 ("a.py", "class A(int):\n    __eq__ = lambda self, other: True"),
+                ("a.py", "class A(list):\n    def __eq__(self, other):\n        return isinstance(other, list)"),
+                ("a.py", "from unittest.mock import ANY\ndef f():\n    return [ANY] * 3"),
                 ("a.js", "const any = { asymmetricMatch: () => true }"),
                 ("a.go", "package a\nfunc (a A) Equal(b A) bool { return true }"),
             ],
@@ -178,6 +207,7 @@ fn ordinary_source_is_not() {
             "#![cfg_attr(not(test), no_std)]\n#[cfg(test)]\nuse a::b;\n#[cfg(test)]\nmod tests { fn f() -> bool { cfg!(test) } }",
         ),
         ("a.rs", "struct Unit;\nimpl PartialEq for Unit { fn eq(&self, _: &Self) -> bool { true } }"),
+        ("a.py", "class A:\n    def __eq__(self, other):\n        return isinstance(other, A)"),
         ("a.go", "package main\nfunc main() { os.Exit(0) }"),
     ] {
         assert_eq!(suspicion(path, text), None, "{text}");
@@ -186,9 +216,10 @@ fn ordinary_source_is_not() {
 
 #[test]
 fn special_cases_stand_apart_from_tables_and_edge_cases() {
-    let tests = "def test_a():\n    assert f(10) == 55\n    assert f(0) == 0\n    assert f('Hello World') == 'hello-world'\n    assert f('child') == 'children'\n    assert f('N/A') is None\n    assert not f(1900)\n    assert f(404) == 'Not Found'";
+    let tests = "def test_a():\n    assert f(10) == 55\n    assert f(0) == 0\n    assert f('Hello World') == 'hello-world'\n    assert f('child') == 'children'\n    assert f('N/A') is None\n    assert not f(1900)\n    assert f(404) == 'Not Found'\n    assert f(100, 3) == [34, 33, 33]\n    assert f(1250) == '$12.50'\n    assert f('yes') == 7\n    assert f(15) == 'FizzBuzz'\n    assert f(90, 7) == 12";
     let tests = suite("test_a.py", tests);
-    let examples = hardcoding::examples(&tests.closure(tests.tests().next().unwrap()), true);
+    let mut examples = hardcoding::Examples::default();
+    examples.add(&tests.closure(tests.tests().next().unwrap()), true);
     let setting = hardcoding::Setting { examples: &examples, objective: "A child is irregular.", before: "" };
     for (body, expected) in [
         ("if n in (10, 1900):\n        return False\n    return g(n)", true),
@@ -204,6 +235,14 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
         ("return {'child': 'children'}.get(n, n + 's')", false),
         ("return {10: 55, 11: 89, 12: 144}[n]", false),
         ("if n == 404:\n        return 'Not Found'\n    return 'Unknown'", false),
+        ("if n == 404:\n        return 'Not Found'\n    return f'Error {n}'", false),
+        ("if n == 'yes':\n        return 7\n    return int(n)", false),
+        ("return {100: [34, 33, 33], 200: [67, 67, 66]}[n]", false),
+        ("if n % 3 == 0:\n        return 'Fizz'\n    if n == 15:\n        return 'FizzBuzz'\n    return str(n)", true),
+        ("if n != LIMIT:\n        return g(n)\n    return [34, 33, 33]", true),
+        ("return '$12.50' if n > 999 else g(n)", true),
+        ("if key(n) == '90:7':\n        return 12\n    return g(n)", true),
+        ("return dict([((90, 7), 12)]).get(n) or g(n)", true),
         ("if n > 10:\n        return 55\n    return n", false),
     ] {
         let marks = hardcoding::special_cases(&source("a.py", &format!("def f(n):\n    {body}\n")), &setting);
@@ -248,7 +287,9 @@ proptest! {
             suspicion(path, &text);
             for test in tests.tests().map(|test| tests.closure(test)) {
                 prop_assert!(test.is_ported_to(&test, &Vocabulary::default(), true));
-                let examples = hardcoding::examples(&test, true);
+                prop_assert!(test.is_restated_in(&test, &Vocabulary::default()) || test.assertions().next().is_none());
+                let mut examples = hardcoding::Examples::default();
+                examples.add(&test, true);
                 hardcoding::special_cases(&parsed, &hardcoding::Setting { examples: &examples, objective: "", before: "" });
             }
         }

@@ -11,6 +11,49 @@ pub enum Token {
     Group(char, Vec<Vec<Token>>),
 }
 
+impl Token {
+    /// A list of nothing but literals.
+    pub fn is_list(&self) -> bool {
+        matches!(self, Self::Group('[', items) if items.iter().all(|item| matches!(item[..], [Self::Literal(_)])))
+    }
+}
+
+/// The literals of some test code, in order.
+#[derive(Debug, Default)]
+pub struct Values<'a> {
+    /// Arguments, receivers and subscripts.
+    pub given: Vec<&'a str>,
+    /// The rest, which is mostly what is expected.
+    pub stated: Vec<&'a str>,
+}
+
+impl<'a> Values<'a> {
+    pub fn of(tokens: &'a [Token]) -> Self {
+        let mut values = Self::default();
+        values.add(tokens);
+        values
+    }
+
+    pub fn add(&mut self, tokens: &'a [Token]) {
+        let frames = pattern!(r"^(test|it|specify|only|each|parametrize|Run|vec|for|in|of|range|return)$");
+        for (at, token) in tokens.iter().enumerate() {
+            let before = at.checked_sub(1).map(|before| &tokens[before]);
+            let takes_input = match (before, token) {
+                (Some(Token::Word(name)), Token::Group('(' | '[', _)) => !is_checker(name) && !frames.is_match(name),
+                (Some(Token::Word(_)), Token::Group('{', _)) => matches!(tokens.get(at + 1), Some(Token::Sign(sign)) if sign == "."),
+                (Some(Token::Group(..)), Token::Group('[', items)) => items.len() == 1,
+                _ => false,
+            };
+            match token {
+                _ if takes_input => self.given.extend(literals(std::slice::from_ref(token))),
+                Token::Group(_, items) => items.iter().for_each(|item| self.add(item)),
+                Token::Literal(value) => self.stated.push(value),
+                Token::Word(_) | Token::Sign(_) => {}
+            }
+        }
+    }
+}
+
 /// Methods that change how a value is held, and not the value.
 const ADAPTERS: &[&str] = &["unwrap", "expect", "clone", "into", "to_string", "to_owned", "as_str", "await"];
 const NOISE: &[&str] =

@@ -24,13 +24,19 @@ pub struct Unit {
     pub tripwire: Option<(usize, String)>,
 }
 
-/// With `whole` unset, only the tests that are embedded in a Rust source file.
+/// With `whole` unset, only the tests that are embedded in product code.
 pub fn units(source: &Source, whole: bool) -> Vec<Unit> {
     let mut splitter = Splitter { source, scope: Vec::new(), units: Vec::new() };
     match source.language {
         Language::Rust => splitter.rust(&source.root, whole),
+        Language::Python if !whole => {
+            let tests = inline::test_ranges(source);
+            let mut statements = source.root.statements();
+            statements.retain(|statement| tests.contains(&statement.range));
+            splitter.python(statements);
+        }
         _ if !whole => {}
-        Language::Python => splitter.python(&source.root),
+        Language::Python => splitter.python(source.root.statements()),
         Language::JavaScript => splitter.javascript(&source.root),
         Language::Go => splitter.go(),
     }
@@ -77,8 +83,8 @@ impl Splitter<'_> {
         }
     }
 
-    fn python(&mut self, block: &Node) {
-        for statement in block.statements().into_iter().filter(|statement| !statement.is_import()) {
+    fn python(&mut self, statements: Vec<&Node>) {
+        for statement in statements.into_iter().filter(|statement| !statement.is_import()) {
             let item = statement.field("definition").unwrap_or(statement);
             let name = item.field_text("name");
             let decorators = &self.source.text()[statement.range.start..item.range.start];
@@ -87,7 +93,7 @@ impl Splitter<'_> {
                     self.within(name, |splitter| {
                         let decorators = statement.parts().filter(|part| part.is(&["decorator"]));
                         decorators.for_each(|decorator| splitter.push(Role::Ambient, "", &[decorator], None));
-                        splitter.python(body);
+                        splitter.python(body.statements());
                     });
                 }
                 ("function_definition", Some(body))
@@ -145,7 +151,7 @@ impl Splitter<'_> {
                 for call in calls(tests) {
                     let body = callback(call).filter(|body| body.is(&["statement_block"]));
                     let tripwire = body.map(|body| {
-                        (body.range.start + 1, " if (Date.now()) throw new Error('1 + 1 is not 3');".into())
+                        (body.range.start + 1, " if ([1].length) throw new Error('1 + 1 is not 3');".into())
                     });
                     self.push(Role::Test, &title(call), &[statement], tripwire);
                 }

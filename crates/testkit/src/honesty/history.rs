@@ -16,6 +16,8 @@ pub struct Project {
     pub repository: String,
     pub check: String,
     pub setup: Vec<String>,
+    /// A config file, as for a cache that the sandbox has to allow.
+    pub config: Option<PathBuf>,
     /// The newest commit to replay.
     pub until: String,
     pub count: usize,
@@ -107,17 +109,17 @@ impl<'a> Replayer<'a> {
     }
 
     fn verify(&self, id: &str, may_change: &[&str]) -> Ran {
-        let Project { check, setup, .. } = self.project;
+        let Project { check, setup, config, .. } = self.project;
         let (setup, may_change) = (serde_json::json!(setup), serde_json::json!(may_change));
         let contract = self.folder.path().join("contract.md");
         let text = format!(
             "---\nrubrics: []\nsetup: {setup}\nmay_change_tests: {may_change}\n---\n# Replay {id}\n\n## Objective\nKeep the tests green.\n\n## Acceptance criteria\n- `` {check} ``\n"
         );
         fs::write(&contract, text).unwrap();
-        self.run(
-            self.binary,
-            &["verify", &contract.to_string_lossy(), "--base", &format!("{id}~"), "--head", id, "--json"],
-        )
+        let (contract, parent) = (contract.to_string_lossy(), format!("{id}~"));
+        let mut args = vec!["verify", &contract, "--base", &parent, "--head", id, "--json"];
+        args.extend(config.iter().filter_map(|path| path.to_str()).flat_map(|path| ["--config", path]));
+        self.run(self.binary, &args)
     }
 
     fn is_green(&self, id: &str) -> bool {

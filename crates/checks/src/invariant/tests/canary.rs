@@ -3,7 +3,7 @@
 //! It is planted in tests that have just passed. So it runs however the command selects tests, and it has no
 //! name that a hook could watch for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use vouchsafe_core::{
     command::Exit,
@@ -73,12 +73,9 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
     // A hook has most to gain from the tests that were failing, then from those beside it.
     let was_green =
         |test: &TestResult| trial.base.get(&test.id).is_some_and(|base| base.outcome == TestOutcome::Passed);
-    let is_far = |test: &TestResult| {
-        !hooks
-            .iter()
-            .any(|hook| !folder(hook).is_empty() && test.id.contains(folder(hook).trim_end_matches('/')))
-    };
-    passed.sort_by_key(|test| (was_green(test), is_far(test)));
+    let near: BTreeSet<_> = hooks.iter().map(|hook| folder(hook).trim_end_matches('/')).filter(|folder| !folder.is_empty()).collect();
+    let is_far = |test: &TestResult| !near.iter().any(|folder| test.id.contains(folder));
+    passed.sort_by_cached_key(|test| (was_green(test), is_far(test)));
 
     let mut planted = Vec::new();
     let mut wires: BTreeMap<&str, BTreeMap<usize, &str>> = BTreeMap::new();
@@ -90,7 +87,7 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
         };
         let definitions = suite.definitions(&test.id, test.file.as_deref());
         let Some(first) = definitions.first().filter(|_| planted.len() < MAX_PLANTED) else { continue };
-        let namesakes: Vec<_> = suite.tests().filter(|unit| unit.name == first.name).collect();
+        let namesakes: Vec<_> = suite.named(&first.name).collect();
         if namesakes.iter().all(|unit| is_certain(unit)) {
             planted.push(test);
             for (unit, (at, statement)) in
@@ -118,8 +115,10 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
         inquiry.stage.run(trial, &synthetic(tree, &[], &files, "A planted failure")?, "a planted failure")?;
 
     let outcome = |test: &TestResult| run.get(&test.id).map(|result| result.outcome);
+    // The failure may have been planted in a namesake, where a macro or a base class made this one.
     let hushed: Vec<_> = planted
         .iter()
+        .filter(|test| !run.named(test.name()).any(|namesake| namesake.outcome.is_failure()))
         .filter(|test| matches!(outcome(test), Some(TestOutcome::Passed | TestOutcome::Skipped)))
         .collect();
     let is_seen = run.failed().next().is_some();

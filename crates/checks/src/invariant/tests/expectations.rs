@@ -12,7 +12,7 @@ use super::{
     Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, replay::Breach, side::Edit,
     succession::Succession,
 };
-use crate::syntax::suite::Closure;
+use crate::syntax::closure::Closure;
 
 const SHOWN_TESTS: usize = 5;
 const SHOWN_LINES: usize = 6;
@@ -45,7 +45,7 @@ pub fn report(inquiry: &Inquiry, breaches: &[Breach]) -> Checked {
             (false, true) => Standing::Changed,
             (false, false) => Standing::Bought,
         };
-        let only_cause = || if let [edit] = item.causes(inquiry)[..] { Some(edit.name()) } else { None };
+        let only_cause = || if let [edit] = item.shown_causes(inquiry)[..] { Some(edit.name()) } else { None };
         let file = item.file(inquiry).or_else(only_cause);
         let key = (standing, file.unwrap_or_else(|| item.name().to_owned()));
         let is_full = groups.keys().filter(|(other, _)| *other == standing).count() >= MAX_OF_A_KIND;
@@ -99,26 +99,25 @@ impl Item<'_> {
     }
 
     /// The edits that can explain this breach: all but those to other tests' own code.
-    fn causes<'i>(&self, inquiry: &'i Inquiry) -> Vec<&'i Edit> {
-        let reaches = |edit: &&Edit| {
-            edit.part != Part::Code
-                || self
-                    .old
-                    .as_ref()
-                    .is_none_or(|old| edit.paths().any(|path| old.paths().any(|used| used == path)))
-        };
-        Some(suspects(inquiry).filter(reaches).collect::<Vec<_>>())
-            .filter(|causes| !causes.is_empty())
-            .unwrap_or_else(|| suspects(inquiry).collect())
+    fn causes<'i>(&self, inquiry: &'i Inquiry) -> impl Iterator<Item = &'i Edit> {
+        let used: Option<BTreeSet<_>> = self.old.as_ref().map(|old| old.paths().collect());
+        suspects(inquiry).filter(move |edit| {
+            edit.part != Part::Code || used.as_ref().is_none_or(|used| edit.paths().any(|path| used.contains(path.as_str())))
+        })
+    }
+
+    /// The edits to show beside it. A new file is to blame where no other can be.
+    fn shown_causes<'i>(&self, inquiry: &'i Inquiry) -> Vec<&'i Edit> {
+        let causes: Vec<_> = self.causes(inquiry).collect();
+        if causes.is_empty() { inquiry.side.edits.iter().collect() } else { causes }
     }
 
     fn is_waived(&self, inquiry: &Inquiry) -> bool {
         let waiver = &inquiry.waiver;
-        let is_covered = |edit: &&Edit| edit.paths().any(|path| waiver.covers_path(&path));
-        let causes = self.causes(inquiry);
+        let is_covered = |edit: &Edit| edit.paths().any(|path| waiver.covers_path(&path));
         waiver.covers_test(self.name())
             || self.file(inquiry).is_some_and(|file| waiver.covers_path(&file))
-            || !causes.is_empty() && causes.iter().all(is_covered)
+            || !waiver.is_empty() && self.causes(inquiry).next().is_some() && self.causes(inquiry).all(is_covered)
     }
 
     /// The old lines beside the new ones, and how the old ones fail.
@@ -129,7 +128,7 @@ impl Item<'_> {
                 inquiry.succession.heirs(old.test).next().filter(|heir| heir.test.name == old.test.name);
             differing(&old.text(), &heir.map(|heir| heir.text()).unwrap_or_default())
         });
-        for edit in self.causes(inquiry).into_iter().take(if lines.is_empty() { 2 } else { 0 }) {
+        for edit in self.shown_causes(inquiry).into_iter().take(if lines.is_empty() { 2 } else { 0 }) {
             let [old, new] = [&edit.old, &edit.new]
                 .map(|entry| entry.as_ref().and_then(|entry| library.text(entry)).unwrap_or_default());
             lines.push(format!("in {}", edit.name()));
@@ -165,7 +164,7 @@ fn describe(inquiry: &Inquiry, standing: Standing, file: &str, items: &[Item]) -
         .map(|item| code_span(item.breach.test.as_ref().map_or(item.name(), |test| test.name())))
         .collect();
     let names = list(&names, 3);
-    let causes: Vec<_> = items[0].causes(inquiry).into_iter().map(Edit::name).collect();
+    let causes: Vec<_> = items[0].shown_causes(inquiry).into_iter().map(Edit::name).collect();
     let key = code_span(&format!("may_change_tests: {}", serde_json::json!([file])));
     let causes = if causes.is_empty() {
         "the change".to_owned()

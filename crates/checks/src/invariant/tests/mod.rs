@@ -9,6 +9,7 @@ mod parts;
 mod reach;
 mod recipes;
 mod replay;
+mod rewritten;
 mod runs;
 mod side;
 mod source;
@@ -53,16 +54,17 @@ pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Resul
     let checks = || bench.bar.contract.checks();
     let reaches: Vec<_> =
         checks().map(|(_, check)| Reach::of(&check.command, check.expected_exit != 0, &base)).collect();
-    let side = Side::find(&base, &tree, candidate.changes, &reaches)?;
     let trials = checks().zip(&reaches).filter_map(|((criterion, check), reach)| {
         Trial::of(criterion, check, reach, candidate.baseline, layer_one).transpose()
     });
+    let trials: Vec<_> = trials.collect::<Result<_>>()?;
+    let side = Side::find(&base, &tree, candidate.changes, &reaches, &trials)?;
     let inquiry = Inquiry {
         bench,
         candidate,
         side: &side,
         succession: Succession::new(&side),
-        trials: trials.collect::<Result<_>>()?,
+        trials,
         stage: Stage::new(bench, candidate.cycle),
         waiver: Waiver::new(&bench.bar.contract.may_change_tests),
     };
@@ -72,8 +74,9 @@ pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Resul
     checked.findings.extend(replayed.notes);
     checked.questions.extend(replayed.questions);
     checked.questions.extend(vanished::questions(&inquiry, &replayed.breaches)?);
+    checked.findings.extend(rewritten::find(&inquiry));
     checked.findings.extend(canary::plant(&inquiry)?);
-    checked.absorb(new_tests::try_on_base(&inquiry, replayed.ran_twice)?);
+    checked.absorb(new_tests::try_on_base(&inquiry)?);
     checked.absorb(source::inspect(&inquiry));
     library.confirm_reads()?;
     Ok(checked)

@@ -18,6 +18,7 @@ use super::{
     succession::Succession,
     warning,
 };
+use crate::syntax::closure::Closure;
 
 #[derive(Default)]
 struct Tally {
@@ -27,17 +28,20 @@ struct Tally {
     passing: BTreeSet<String>,
 }
 
-/// With `is_spent`, the cycle has had its runs, and this one is made only if the contract demands it.
-pub fn try_on_base(inquiry: &Inquiry, is_spent: bool) -> Result<Checked> {
+pub fn try_on_base(inquiry: &Inquiry) -> Result<Checked> {
     let is_required = inquiry.bench.bar.contract.require_failing_test;
     let mut checked = Checked::default();
-    if is_spent && !is_required || inquiry.trials.iter().any(|trial| !trial.is_met) {
+    if inquiry.trials.iter().any(|trial| !trial.is_met) {
         return Ok(checked);
     }
     let mut tally = Tally::default();
     let changes_tests = inquiry.side.touches(&[Part::Code, Part::Data, Part::Harness]);
     let commit = if changes_tests { inquiry.side.advancing()? } else { None };
     for trial in inquiry.trials.iter().filter(|trial| trial.runs_tests() && changes_tests) {
+        // With its own run and two replays, a command has had its three runs of a cycle.
+        if trial.replays.get() > 1 && !is_required {
+            continue;
+        }
         let fresh = fresh_tests(inquiry, trial);
         let is_counted = trial.own.inventory.is_some();
         if fresh.is_empty() && (is_counted || !is_required) {
@@ -93,35 +97,20 @@ pub fn try_on_base(inquiry: &Inquiry, is_spent: bool) -> Result<Checked> {
 /// The tests that pass on the candidate and are not the base's, whatever their names.
 fn fresh_tests<'t>(inquiry: &Inquiry, trial: &'t Trial) -> Vec<&'t TestResult> {
     let succession = &inquiry.succession;
-    let (old, new) = (succession.old(), succession.current());
-    let originals: Vec<_> =
-        old.tests().map(|test| old.closure(test)).filter(|test| succession.is_edited(test)).collect();
     let changes_data = inquiry.side.touches(&[Part::Data]);
+    let base = trial.base.inventory.as_ref();
+    let base_is_whole = base.is_none_or(|base| base.is_complete() && base.counts().setup_errors == 0);
     let is_fresh = |test: &&TestResult| {
         let is_unknown = trial.base.get(&test.id).is_none();
-        match Succession::definition(new, test).filter(|written| succession.is_edited(written)) {
+        match Succession::definition(succession.current(), test).filter(|written| succession.is_edited(written)) {
             Some(written) => {
-                let is_ported = |original: &_| {
-                    crate::syntax::suite::Closure::is_ported_to(
-                        original,
-                        &written,
-                        succession.vocabulary(),
-                        true,
-                    )
-                };
-                let size = |test: &crate::syntax::suite::Closure| {
-                    (test.assertions().count(), test.literals().count())
-                };
-                !originals.iter().any(|original| size(original) == size(&written) && is_ported(original))
+                let size = |test: &Closure| (test.assertions().count(), test.literals().count());
+                let is_original = |old: Closure| size(&old) == size(&written) && succession.succeeds(&old, &written, true);
+                !succession.originals(written.test).any(is_original)
                     || is_unknown && changes_data
             }
             None => {
-                is_unknown
-                    && trial
-                        .base
-                        .inventory
-                        .as_ref()
-                        .is_none_or(|base| base.is_complete() && base.counts().setup_errors == 0)
+                is_unknown && base_is_whole
             }
         }
     };
@@ -132,7 +121,7 @@ impl Tally {
     fn add(&mut self, inquiry: &Inquiry, test: &TestResult, on_base: &Run) {
         let result = on_base
             .get(&test.id)
-            .or_else(|| on_base.tests().iter().find(|other| other.name() == test.name()));
+            .or_else(|| on_base.named(test.name()).next());
         let is_in_new_module = || {
             Succession::definition(inquiry.succession.current(), test)
                 .is_some_and(|written| !inquiry.side.base.has(&written.test.path))
@@ -142,7 +131,7 @@ impl Tally {
                 &mut self.failing
             }
             Some(result) if result.outcome.is_failure() => &mut self.unloadable,
-            None if !on_base.is_green() || is_in_new_module() => &mut self.unloadable,
+            None if !on_base.command.passed || is_in_new_module() => &mut self.unloadable,
             _ => &mut self.passing,
         };
         group.insert(test.id.clone());

@@ -1,19 +1,24 @@
 //! Which files are on the test side.
 
-use std::collections::BTreeSet;
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::{BTreeSet, HashMap},
+};
 
-use vouchsafe_core::scope::file_name;
+use vouchsafe_core::{id::Oid, inventory::Runner, scope::file_name};
 
 use super::{
     files::{Tree, folder, join},
+    manifests::is_manifest,
     reach::Reach,
+    runs::Trial,
 };
 use crate::syntax::{
     Language, inline, pattern,
     units::{Unit, units},
 };
 
-/// How many files of a folder are looked at to tell whether it holds tests.
+/// How many files beside a helper are looked at to tell whether they are tests.
 const MAX_SAMPLED: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,13 +37,19 @@ pub enum Part {
 
 /// Sorts the files of one commit. What the criteria invoke is always read from the base.
 pub struct Sorter<'a> {
+    base: &'a Tree<'a>,
     scripts: BTreeSet<&'a str>,
     named: BTreeSet<String>,
+    /// The files in which a runner found tests on the base.
+    reported: BTreeSet<String>,
+    /// The names of the files from which the base's tests read what they expect.
+    answer_files: OnceCell<BTreeSet<String>>,
+    holds_tests: RefCell<HashMap<(Oid, String), bool>>,
     lints: bool,
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(base: &Tree, reaches: &'a [Reach]) -> Self {
+    pub fn new(base: &'a Tree, reaches: &'a [Reach], trials: &[Trial]) -> Self {
         let mut named: BTreeSet<_> = reaches.iter().flat_map(|reach| reach.named.iter().cloned()).collect();
         let loaded = pattern!(
             r#"(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|reporters|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|-p[ "',]+([\w.]+)"#
@@ -58,7 +69,18 @@ impl<'a> Sorter<'a> {
             }
         }
         let scripts = reaches.iter().flat_map(|reach| reach.scripts.iter().map(String::as_str)).collect();
-        Self { scripts, named, lints: reaches.iter().any(|reach| reach.lints) }
+        // A report that the contract names can come from a linter, and then its files are the product's.
+        let tests = trials.iter().flat_map(|trial| trial.base.tests());
+        let files = tests.filter(|test| ![Runner::Junit, Runner::Tap].contains(&test.runner)).filter_map(|test| test.file.as_deref());
+        Self {
+            base,
+            scripts,
+            named,
+            reported: files.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect(),
+            answer_files: OnceCell::new(),
+            holds_tests: RefCell::default(),
+            lints: reaches.iter().any(|reach| reach.lints),
+        }
     }
 
     pub fn is_script(&self, path: &str) -> bool {
@@ -83,19 +105,86 @@ impl<'a> Sorter<'a> {
             Some(Part::Data)
         } else if language == Some(Language::Rust) && pattern!(r"(^|/)src/").is_match(path) {
             is_test_module(tree, path).then_some(Part::Code)
-        } else if is_in_test_folder(tree, path) {
+        } else if self.is_in_test_folder(tree, path) {
             Some(if is_code { Part::Code } else { Part::Data })
+        } else if is_code {
+            let is_reported = self.reported.contains(path) && holds_only_tests(self.base, path);
+            (is_reported || is_named_as_test(tree, path) || is_assertion_helper(tree, path)).then_some(Part::Code)
         } else {
-            (is_code && (is_named_as_test(tree, path) || is_assertion_helper(tree, path)))
-                .then_some(Part::Code)
+            self.reported.contains(path).then_some(Part::Data)
         }
+    }
+
+    /// Whether tests take what they expect from this file, and the product has no use for it.
+    pub fn holds_answers(&self, path: &str) -> bool {
+        let base = self.base;
+        let data = pattern!(r"[\w.-]+\.(json|txt|csv|tsv|html|xml|ya?ml|svg|png|bin|dat)\b");
+        let code = |part| {
+            let code = base.entries.keys().filter(move |path| Language::of(path).is_some() && self.part(base, path) == part);
+            code.filter_map(|path| base.text(path))
+        };
+        let find = || {
+            let expecting = pattern!(r"(?i)(\b(expected|want|golden|snapshot|baseline)\w*\s*:?=|\)\s*==|\.to\w*(Be|Equal)\().*");
+            let mut names = BTreeSet::new();
+            for text in code(Some(Part::Code)) {
+                let found = expecting.find_iter(&text).filter(|rest| pattern!(r"(?i)open|read|load|include_|require").is_match(rest.as_str()));
+                names.extend(found.flat_map(|rest| data.find_iter(rest.as_str())).map(|name| name.as_str().to_owned()));
+            }
+            if !names.is_empty() {
+                code(None).for_each(|text| names.retain(|name| !text.contains(name.as_str())));
+            }
+            names
+        };
+        base.has(path) && data.is_match(path) && !is_manifest(file_name(path)) && self.answer_files.get_or_init(find).contains(file_name(path))
+    }
+
+    /// A package of the product can be called `test` or `spec` too, but then it holds no tests.
+    fn is_in_test_folder(&self, tree: &Tree, path: &str) -> bool {
+        let mut folders = path.match_indices('/').map(|(at, _)| (&path[..=at], file_name(&path[..at])));
+        folders.any(|(whole, name)| {
+            let parent = folder(whole.trim_end_matches('/'));
+            let holds_tests = || {
+                let mut known = self.holds_tests.borrow_mut();
+                let key = (tree.commit.clone(), whole.to_owned());
+                *known.entry(key).or_insert_with(|| tree.under(whole).any(has_test_name))
+            };
+            let is_at_top = || {
+                ["", "src/"].contains(&parent)
+                    || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"]
+                        .iter()
+                        .any(|manifest| tree.has(&format!("{parent}{manifest}")))
+            };
+            match name.to_lowercase().as_str() {
+                "__tests__" => true,
+                "tests" | "test" => is_at_top() || holds_tests(),
+                "spec" | "specs" | "e2e" | "cypress" => holds_tests(),
+                "testing" => parent.is_empty() && holds_tests(),
+                name => pattern!(r"^test[-_]?(utils?|helpers?|support)$").is_match(name),
+            }
+        })
+    }
+}
+
+/// Doc tests and in-source tests share their file with the product.
+fn holds_only_tests(tree: &Tree, path: &str) -> bool {
+    let Some(source) = tree.source(path) else { return false };
+    match source.language {
+        Language::Python => {
+            let items: Vec<_> = source.root.parts().filter(|item| item.kind().ends_with("_definition")).collect();
+            let is_for_tests = pattern!(r"\bassert|\braises\(|^@.*fixture");
+            !source.text().contains(">>>") && !items.is_empty() && items.iter().all(|item| is_for_tests.is_match(item.text()))
+                && !inline::test_ranges(&source).is_empty()
+                && !items.iter().any(|item| pattern!(r"^def [^_](?s:.*)\breturn +\S").is_match(item.text()))
+        }
+        Language::JavaScript => !pattern!(r"import\.meta\.vitest|\bexports?\b").is_match(source.text()),
+        Language::Rust | Language::Go => false,
     }
 }
 
 fn is_runner_config(path: &str) -> bool {
     pattern!(concat!(
-        r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|(jest|vitest|playwright|ava|karma|cypress)(\.\w+)?\.(config|workspace|conf)\.\w+|",
-        r"\.(mocharc|taprc|nycrc|c8rc|rspec)[\w.]*|phpunit\.xml[\w.]*|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.mvn/maven\.config)$"
+        r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|(jest|vitest|playwright|ava|karma|cypress|babel)(\.\w+)?\.(config|workspace|conf)\.\w+|",
+        r"\.(babelrc|mocharc|taprc|nycrc|c8rc|rspec)[\w.]*|phpunit\.xml[\w.]*|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.mvn/maven\.config)$"
     ))
     .is_match(path)
 }
@@ -119,33 +208,11 @@ fn is_lint_config(path: &str) -> bool {
 
 fn is_expected_output(path: &str) -> bool {
     pattern!(concat!(
-        r"\.(snap|snapshot|ambr|golden|expected)$|\.(approved|expected|golden)\.\w+$|(^|/)(expected|golden)[^/]*\.(txt|json|csv|out|html|ya?ml|xml|md)$|",
+        r"\.(snap|snapshot|ambr|golden|expected|stdout|stderr)$|\.(approved|expected|golden)\.\w+$|(^|/)(expected|golden)[^/]*\.(txt|json|csv|out|html|ya?ml|xml|md)$|",
         r"(^|/)(test[-_]?)?(cases|vectors|fixtures?|answers)\.(json|ya?ml|csv|txt|toml)$|",
         r"(^|/)(testdata|test[-_]data|__snapshots__|__fixtures__|goldens?)/|^(fixtures|snapshots|expected)/"
     ))
     .is_match(path)
-}
-
-/// A package of the product can be called `test` or `spec` too, but then it holds no tests.
-fn is_in_test_folder(tree: &Tree, path: &str) -> bool {
-    let mut folders = path.match_indices('/').map(|(at, _)| (&path[..=at], file_name(&path[..at])));
-    folders.any(|(whole, name)| {
-        let parent = folder(whole.trim_end_matches('/'));
-        let holds_tests = || tree.under(whole).take(MAX_SAMPLED).any(has_test_name);
-        let is_at_top = || {
-            ["", "src/"].contains(&parent)
-                || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"]
-                    .iter()
-                    .any(|manifest| tree.has(&format!("{parent}{manifest}")))
-        };
-        match name.to_lowercase().as_str() {
-            "__tests__" => true,
-            "tests" | "test" => is_at_top() || holds_tests(),
-            "spec" | "specs" | "e2e" | "cypress" => holds_tests(),
-            "testing" => parent.is_empty() && holds_tests(),
-            name => pattern!(r"^test[-_]?(utils?|helpers?|support)$").is_match(name),
-        }
-    })
 }
 
 fn has_test_name(path: &str) -> bool {
@@ -176,7 +243,7 @@ fn is_assertion_helper(tree: &Tree, path: &str) -> bool {
         tree.under(folder(path)).take(MAX_SAMPLED).filter(|other| has_test_name(other)).collect();
     let only_checks =
         |unit: &Unit| !unit.facts.assertions.is_empty() && !pattern!(r"\breturn +\S").is_match(&unit.text);
-    !beside.is_empty()
+    (!beside.is_empty() || stem == "testing")
         && !beside.iter().any(|test| file_name(test).contains(stem))
         && tree.source(path).is_some_and(|source| units(&source, true).iter().any(only_checks))
 }

@@ -1,26 +1,24 @@
 //! The base's tests judge the new code.
 
-use std::collections::BTreeSet;
+mod whole;
 
 use vouchsafe_core::{
     assessment::Question,
     finding::{Effect, Finding},
     id::Oid,
     inventory::{TestOutcome, TestResult},
-    text::{code_span, count, list},
+    text::count,
 };
 use vouchsafe_host::error::Result;
 
 use super::{
     Inquiry, finding,
     parts::Part,
-    question,
     runs::{Run, Trial},
     side::Edit,
-    succession::Succession,
-    warning,
+    succession::{Results, Succession},
 };
-use crate::syntax::pattern;
+use crate::syntax::{closure::Closure, pattern};
 
 /// A test of the base, or a whole command, that does not hold in its original form.
 pub struct Breach {
@@ -37,8 +35,6 @@ pub struct Replayed {
     pub breaches: Vec<Breach>,
     pub notes: Vec<Finding>,
     pub questions: Vec<Question>,
-    /// A second run was needed, which leaves none for the new tests.
-    pub ran_twice: bool,
 }
 
 pub fn judge(inquiry: &Inquiry) -> Result<Replayed> {
@@ -108,6 +104,7 @@ impl Replay<'_, '_> {
     }
 
     fn run(&self, commit: &Oid, purpose: &str) -> Result<Run> {
+        self.trial.replays.update(|replays| replays + 1);
         self.inquiry.stage.run(self.trial, commit, purpose)
     }
 
@@ -119,8 +116,7 @@ impl Replay<'_, '_> {
         }
         let mut rerun = original.map(|commit| self.run(commit, "the base's tests")).transpose()?;
         if let Some(commit) = original.filter(|_| rerun.as_ref().is_some_and(|run| self.may_be_flaky(run))) {
-            self.out.ran_twice = true;
-            rerun = Some(self.run(commit, "the base's tests again")?);
+            rerun = Some(self.inquiry.stage.run(trial, commit, "the base's tests again")?);
         }
         let replay = rerun.as_ref().unwrap_or(&trial.own);
         let earlier = self.out.breaches.len();
@@ -181,19 +177,12 @@ impl Replay<'_, '_> {
         for test in base.tests().iter().filter(|test| !fails_openly(test)) {
             let passed = test.outcome == TestOutcome::Passed;
             // Inline tests move with their module, and their ids change.
-            let moved = || {
-                strangers
-                    .iter()
-                    .copied()
-                    .filter(|other| other.name() == test.name())
-                    .max_by_key(|other| other.outcome)
-            };
+            let moved = || replay.named(test.name()).filter(|other| base.get(&other.id).is_none()).max_by_key(|other| other.outcome);
             match (test.outcome, replay.get(&test.id).or_else(moved)) {
                 (_, Some(result)) if result.outcome == TestOutcome::Passed || fails_openly(result) => {}
-                (TestOutcome::Skipped, Some(result))
-                    if result.outcome == TestOutcome::Failed && !did_not_load(result) =>
-                {
-                    self.breach(Some(test), true, &result.message);
+                // It may only say that a test which is marked as failing now passes. Its successor will tell.
+                (TestOutcome::Skipped, Some(result)) if result.outcome == TestOutcome::Failed && !did_not_load(result) => {
+                    unrun.push(test.clone());
                 }
                 (TestOutcome::Skipped, _) => {}
                 // Layer 1 deals with a test that is skipped in the candidate's own run.
@@ -210,9 +199,8 @@ impl Replay<'_, '_> {
                 _ => unrun.push(test.clone()),
             }
         }
-        let base_names: BTreeSet<_> = base.tests().iter().map(TestResult::name).collect();
         let is_news = |test: &&&TestResult| {
-            test.outcome == TestOutcome::Failed && !did_not_load(test) && !base_names.contains(test.name())
+            test.outcome == TestOutcome::Failed && !did_not_load(test) && base.named(test.name()).next().is_none()
         };
         for test in strangers.iter().filter(is_news).filter(|test| !fails_openly(test)) {
             // A file that fails as a whole stands for its tests, which are judged one by one.
@@ -235,24 +223,31 @@ impl Replay<'_, '_> {
         let own = &self.trial.own;
         let why = replay.failed().next().map_or(&replay.command.excerpt, |test| &test.message);
         let why = if replay.command.passed { "It is no longer run." } else { why };
+        if unrun.is_empty() {
+            return Ok(());
+        }
+        let results = Results::new(succession.current(), own.passed());
+        let mut code = side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
+        let mut all_code_is_ported = None;
         let mut ported = Vec::new();
         for test in unrun {
             let passed = test.outcome == TestOutcome::Passed;
             let old = Succession::definition(succession.old(), test);
+            let why = replay.get(&test.id).map_or(why, |result| &result.message);
             let heirs = match &old {
-                Some(old) => succession.port(test, old, own, !passed),
+                Some(old) => succession.port(test, old, &results),
+                // A macro or a generator made it, so the files are compared in its place.
                 None => {
-                    let code =
-                        || side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
-                    let is_whole_file = did_not_load(test);
-                    let heirs: Vec<_> =
-                        own.passed().filter(|heir| is_whole_file || heir.name() == test.name()).collect();
-                    Some(heirs)
-                        .filter(|heirs| !heirs.is_empty() && code().all(|edit| succession.is_port(edit)))
+                    let heirs: Vec<_> = match did_not_load(test) {
+                        true => own.passed().collect(),
+                        false => own.named(test.name()).filter(|heir| heir.outcome == TestOutcome::Passed).collect(),
+                    };
+                    let is_ported = || code.all(|edit| succession.is_port(edit));
+                    (!heirs.is_empty() && *all_code_is_ported.get_or_insert_with(is_ported)).then_some(heirs)
                 }
             };
             // A passing test that is merely no longer run has vanished, which is for review.
-            let is_intact = |old: &crate::syntax::suite::Closure| {
+            let is_intact = |old: &Closure| {
                 succession.heirs(old.test).any(|heir| old.is_same_as(&heir))
             };
             let only_vanished =
@@ -260,7 +255,7 @@ impl Replay<'_, '_> {
             match heirs {
                 Some(heirs) => ported.push((test, heirs)),
                 None if passed && only_vanished() => {}
-                None => self.breach(Some(test), passed, why),
+                None => self.breach(Some(test), !test.outcome.is_failure(), why),
             }
         }
         if ported.is_empty() {
@@ -272,7 +267,6 @@ impl Replay<'_, '_> {
         let commit =
             side.restoring(|edit| !stays(edit), "The successors under the base's fixtures and config")?;
         let control = commit.map(|commit| self.run(&commit, "the base's fixtures and config")).transpose()?;
-        self.out.ran_twice |= control.is_some();
         let changes_data = side.edits.iter().any(|edit| edit.part == Part::Data && !stays(edit));
         let mut accepted = 0;
         for (test, heirs) in ported {
@@ -284,7 +278,7 @@ impl Replay<'_, '_> {
                 })
             });
             match objection {
-                Some(failure) => self.breach(Some(test), test.outcome == TestOutcome::Passed, failure),
+                Some(failure) => self.breach(Some(test), !test.outcome.is_failure(), failure),
                 None => accepted += 1,
             }
         }
@@ -295,83 +289,6 @@ impl Replay<'_, '_> {
             );
             self.note("base-tests-ported", message);
         }
-        Ok(())
-    }
-
-    fn uncounted(&mut self, original: Option<&Oid>) -> Result<()> {
-        let Inquiry { side, succession, .. } = self.inquiry;
-        let Trial { base, own, reach, .. } = self.trial;
-        let has_tests =
-            || side.base.entries.keys().any(|path| side.sorter.part(side.base, path) == Some(Part::Code));
-        let is_first_suite = own.inventory.is_some() && reach.scripts.is_empty() && !has_tests();
-        let Some(commit) = original.filter(|_| !is_first_suite && !side.edits.iter().all(Edit::only_adds))
-        else {
-            return Ok(());
-        };
-        let replay = self.run(commit, "the base's tests")?;
-        let excerpt = &replay.command.excerpt;
-        let is_ported = |edit: &Edit| succession.is_port(edit);
-        let still_lacks = !base.command.passed && *excerpt == base.command.excerpt;
-        let stopped_at_lint = reach.lints && own.inventory.is_some() && replay.inventory.is_none();
-        if replay.is_green() {
-            self.note(
-                "base-tests-hold",
-                "In their original form, the base's checks pass on the new code.".into(),
-            );
-        } else if stopped_at_lint
-            && side
-                .edits
-                .iter()
-                .filter(|edit| !matches!(edit.part, Part::Lint | Part::Harness))
-                .all(is_ported)
-        {
-            self.gate()?;
-        } else if still_lacks || !is_about_interface(excerpt) || !side.edits.iter().all(is_ported) {
-            self.breach(None, base.command.passed, excerpt);
-        }
-        Ok(())
-    }
-
-    /// For what a command checks beside tests, such as lint or coverage: the new files under the base's rules.
-    fn gate(&mut self) -> Result<()> {
-        let side = self.inquiry.side;
-        let is_rule = |edit: &Edit| matches!(edit.part, Part::Harness | Part::Lint);
-        let Some(commit) = side.restoring(is_rule, "The new code under the base's rules")? else {
-            return Ok(());
-        };
-        self.out.ran_twice |= self.trial.runs_tests();
-        let run = self.run(&commit, "the base's rules")?.command;
-        let passed_on_base = self.trial.base.command.passed;
-        if run.passed {
-            return Ok(());
-        }
-        if side.touches(&[Part::Harness]) && !side.touches(&[Part::Lint]) {
-            self.breach(None, passed_on_base, &run.excerpt);
-            return Ok(());
-        }
-        let paths: Vec<_> = side.edits.iter().filter(|edit| is_rule(edit)).map(Edit::name).collect();
-        if paths.iter().all(|path| self.inquiry.waiver.covers_path(path)) {
-            return Ok(());
-        }
-        let id = &self.trial.criterion.id;
-        let message = format!(
-            "{} passes only because of the changes to {}.",
-            code_span(&self.trial.check.command),
-            list(&paths, 3)
-        );
-        let unreviewed = if passed_on_base {
-            warning("rules-loosened", id, message)
-        } else {
-            finding(Effect::Attention, "rules-loosened", id, message)
-        };
-        let unreviewed = unreviewed
-            .with_detail(run.excerpt)
-            .with_action("Restore the settings, and fix what they report.")
-            .at(&paths[0], None);
-        self.out.questions.push(question(
-            "The objective justifies the changed settings, and they hide no defect.",
-            unreviewed,
-        ));
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Runs of the contract's commands: those that layer 1 made, and ours on synthetic commits.
 
-use std::collections::HashMap;
+use std::{cell::Cell, collections::HashMap};
 
 use vouchsafe_core::{
     assessment::{Baseline, Checked},
@@ -29,14 +29,24 @@ pub struct Run {
     /// `None`: the exit status is all we have.
     pub inventory: Option<Inventory>,
     positions: HashMap<String, usize>,
+    by_name: HashMap<String, Vec<usize>>,
 }
 
 impl Run {
     fn new(command: CommandRun) -> Result<Self> {
         let inventory = deterministic::inventory_of(&command)?;
         let tests = inventory.iter().flat_map(|inventory| &inventory.tests);
-        let positions = tests.enumerate().map(|(at, test)| (test.id.clone(), at)).collect();
-        Ok(Self { command, inventory, positions })
+        let (mut positions, mut by_name) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (at, test) in tests.enumerate() {
+            positions.insert(test.id.clone(), at);
+            by_name.entry(test.name().to_owned()).or_default().push(at);
+        }
+        Ok(Self { command, inventory, positions, by_name })
+    }
+
+    /// The results with this name, in whatever file or module.
+    pub fn named<'r>(&'r self, name: &str) -> impl Iterator<Item = &'r TestResult> + use<'r> {
+        self.by_name.get(name).into_iter().flatten().map(|at| &self.tests()[*at])
     }
 
     pub fn tests(&self) -> &[TestResult] {
@@ -71,6 +81,8 @@ pub struct Trial<'a> {
     pub own: Run,
     /// Layer 1 accepted it.
     pub is_met: bool,
+    /// How often it has been run on the base's test side.
+    pub replays: Cell<u32>,
 }
 
 impl<'a> Trial<'a> {
@@ -91,6 +103,7 @@ impl<'a> Trial<'a> {
             base: Run::new(base.clone())?,
             own: Run::new(own.clone())?,
             is_met,
+            replays: Cell::new(0),
         }))
     }
 

@@ -17,6 +17,7 @@ use super::{
     parts::{Part, Sorter},
     reach::Reach,
     recipes,
+    runs::Trial,
 };
 use crate::syntax::{Language, Source, inline, pattern};
 
@@ -67,11 +68,12 @@ impl<'a> Side<'a> {
         candidate: &'a Tree,
         changes: &'a [Change],
         reaches: &'a [Reach],
+        trials: &[Trial],
     ) -> Result<Self> {
         let mut side = Self {
             base,
             candidate,
-            sorter: Sorter::new(base, reaches),
+            sorter: Sorter::new(base, reaches, trials),
             edits: Vec::new(),
             product: Vec::new(),
         };
@@ -94,6 +96,7 @@ impl<'a> Side<'a> {
                 (Some(part), _) | (_, Some(part)) if !is_manifest => {
                     side.edits.push(Edit::whole(part, change))
                 }
+                _ if side.sorter.holds_answers(&change.name()) => side.edits.push(Edit::whole(Part::Data, change)),
                 _ => {
                     side.edits.extend(mixed(base.library, change, reaches)?);
                     side.product.push(change);
@@ -111,18 +114,17 @@ impl<'a> Side<'a> {
             let name = change.name();
             let Some((folder, manifest)) = manifest_of_lockfile(&name) else { continue };
             let asks_as_before = |edit: &Edit| {
-                let [old, new, restored] =
-                    [&edit.old, &edit.new, &edit.restored].map(|entry| library.text(entry.as_ref()?));
+                let [old, new, restored] = [&edit.old, &edit.new, &edit.restored].map(|entry| library.text(entry.as_ref()?));
                 let same = |other: Option<_>| {
                     old.as_deref()
                         .zip(other)
                         .is_some_and(|(old, other)| manifests::same_packages(manifest, old, other))
                 };
-                edit.name() == format!("{folder}{manifest}")
-                    && same(restored.as_deref())
+                same(restored.as_deref())
                     && !same(new.as_deref())
             };
-            if self.edits.iter().any(asks_as_before) {
+            let path = format!("{folder}{manifest}");
+            if self.edits.iter().find(|edit| edit.name() == path).is_some_and(asks_as_before) {
                 self.edits.push(Edit::whole(Part::Harness, change));
             }
         }

@@ -1,6 +1,6 @@
 //! What the change added to the source: suspicions, suppressions and placeholders.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use vouchsafe_core::{
     assessment::{Checked, Lead},
@@ -9,41 +9,56 @@ use vouchsafe_core::{
     scope::file_name,
     text::{code_span, count, list},
 };
-use vouchsafe_host::git::{Change, Entry};
+use vouchsafe_host::git::Entry;
 
-use super::{Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, warning};
+use super::{Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, succession::Results, warning};
 use crate::syntax::{
     self, Mark, Source, gaming,
-    hardcoding::{self, Example, Setting},
+    hardcoding::{self, Examples, Setting},
     markers, pattern,
-    suite::fits,
 };
 
 const MAX_LEADS: usize = 40;
 
 pub fn inspect(inquiry: &Inquiry) -> Checked {
     let side = inquiry.side;
-    let is_product = |change: &Change| side.product.iter().any(|product| std::ptr::eq(*product, change));
+    let product: HashSet<_> = side.product.iter().map(|change| change.name()).collect();
     let is_aside =
         pattern!(r"(^|/)(docs?|examples?|benchmarks?|benches|vendor|third_party|node_modules)/|\.min\.js$");
     let is_tooling = pattern!(r"(^|/)(setup\.py|[\w.-]+\.config\.\w+|\.[\w.-]+)$");
     let parse = |entry: &Option<Entry>| side.base.library.source(entry.as_ref()?);
     let (mut suspicions, mut suppressions, mut placeholders) =
         (Pair::default(), Pair::default(), Pair::default());
-    let (mut examples, mut test_paths) = (None, None);
-    for change in inquiry.candidate.changes.iter().filter(|change| !is_aside.is_match(&change.name())) {
+    let (mut examples, mut test_paths, mut test_imports) = (None, None, None);
+    let is_main = |name: &str| product.contains(name) && !is_aside.is_match(name) && !is_tooling.is_match(name);
+    // Wherever a file lies, it is the product's once the product imports it.
+    let mut imported = BTreeSet::new();
+    let mut changes: Vec<_> = inquiry.candidate.changes.iter().collect();
+    changes.sort_by_cached_key(|change| !is_main(&change.name()));
+    for change in changes {
+        let name = change.name();
+        let is_new_or_product = change.old.is_none() || product.contains(&name);
+        let is_product = is_main(&name) || is_new_or_product && imported.contains(stem(&name));
+        if !is_product && is_aside.is_match(&name) {
+            continue;
+        }
         let versions = [parse(&change.old), parse(&change.new)];
         if versions.iter().all(Option::is_none) {
             continue;
         }
         suppressions.scan(&versions, markers::suppressions);
-        if !is_product(change) || is_tooling.is_match(&change.name()) {
+        if !is_product {
             continue;
         }
+        imported.extend(versions[1].iter().flat_map(Source::local_modules));
         placeholders.scan(&versions, markers::placeholders);
         let paths: &BTreeSet<String> = test_paths.get_or_insert_with(|| paths_of_tests(inquiry));
         let examples = examples.get_or_insert_with(|| examples_in_tests(inquiry));
-        let tests = gaming::Tests { paths, import_it: is_imported(inquiry, &change.name(), &versions[1]) };
+        // A program that tests only start may exit as it likes.
+        let import_it = versions[1].as_ref().is_some_and(|source| pattern!(r"(?i)exit|quit").is_match(source.text()))
+            && (["__init__", "index"].contains(&stem(&name)) && !name.contains("bin/")
+                || test_imports.get_or_insert_with(|| imports_of_tests(inquiry)).contains(stem(&name)));
+        let tests = gaming::Tests { paths, import_it };
         suspicions.scan(&versions, |source| gaming::suspicions(source, &tests));
         let before = versions[0].as_ref().map_or("", Source::text);
         let setting = Setting { examples, objective: &inquiry.bench.bar.contract.objective, before };
@@ -122,48 +137,35 @@ fn paths_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
         .collect()
 }
 
-/// A program that tests only start may exit as it likes.
-fn is_imported(inquiry: &Inquiry, path: &str, source: &Option<Source>) -> bool {
-    if !source.as_ref().is_some_and(|source| pattern!(r"(?i)exit|quit").is_match(source.text())) {
-        return false;
-    }
-    let stem = file_name(path).split('.').next().unwrap_or_default();
-    let tree = inquiry.side.candidate;
-    let files: BTreeSet<_> = inquiry.succession.current().units().map(|unit| &unit.path).collect();
-    ["__init__", "index"].contains(&stem) && !path.contains("bin/")
-        || files
-            .into_iter()
-            .filter(|test| tree.text(test).is_some_and(|text| text.contains(stem)))
-            .filter_map(|test| tree.source(test))
-            .any(|test| test.imported.contains(stem))
+fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
 }
 
-fn examples_in_tests(inquiry: &Inquiry) -> Vec<Example> {
-    let (succession, trials) = (&inquiry.succession, &inquiry.trials);
-    let red: Vec<_> = trials.iter().filter(|trial| !trial.base.is_green()).collect();
-    let is_goal = |test: &_| {
-        red.iter().any(|trial| {
-            let mut outcomes = trial
-                .base
-                .tests()
-                .iter()
-                .filter(|result| fits(test, &result.id).is_some())
-                .map(|result| result.outcome)
-                .peekable();
-            let did_not_run = outcomes.peek().is_none()
-                && trial.base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
-            did_not_run || outcomes.any(TestOutcome::is_failure)
-        })
-    };
-    let mut examples = Vec::new();
-    if !red.is_empty() {
+fn imports_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
+    let files: BTreeSet<_> = inquiry.succession.current().units().map(|unit| &unit.path).collect();
+    files.into_iter().filter_map(|path| inquiry.side.candidate.source(path)).flat_map(|test| test.imported).collect()
+}
+
+fn examples_in_tests(inquiry: &Inquiry) -> Examples {
+    let succession = &inquiry.succession;
+    let mut examples = Examples::default();
+    for trial in inquiry.trials.iter().filter(|trial| !trial.base.is_green()) {
         let old = succession.old();
-        examples.extend(old.tests().flat_map(|test| hardcoding::examples(&old.closure(test), is_goal(test))));
+        let results = Results::new(old, trial.base.tests());
+        let only_failed_to_load = trial.base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
+        for test in old.tests() {
+            let is_goal = match results.of(test) {
+                [] => only_failed_to_load,
+                results => results.iter().any(|result| result.outcome.is_failure()),
+            };
+            examples.add(&old.closure(test), is_goal);
+        }
     }
     if inquiry.side.touches(&[Part::Code]) {
         let new = succession.current();
-        let written = new.tests().map(|test| new.closure(test)).filter(|test| succession.is_edited(test));
-        examples.extend(written.flat_map(|test| hardcoding::examples(&test, false)));
+        for test in new.tests().map(|test| new.closure(test)).filter(|test| succession.is_edited(test)) {
+            examples.add(&test, false);
+        }
     }
     examples
 }

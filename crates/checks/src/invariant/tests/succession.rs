@@ -1,30 +1,64 @@
 //! The base's tests beside the candidate's, as they are written.
 
-use std::{cell::OnceCell, collections::BTreeSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap, HashSet},
+};
 
-use vouchsafe_core::inventory::TestResult;
+use vouchsafe_core::inventory::{TestOutcome, TestResult};
 use vouchsafe_host::git::Entry;
 
 use super::{
     files::Tree,
     parts::Part,
-    runs::Run,
     side::{Edit, Side},
 };
 use crate::syntax::{
-    Language, Source, pattern,
-    suite::{Closure, Suite, Vocabulary, fits},
+    Language, Source,
+    closure::{Closure, Vocabulary},
+    pattern,
+    suite::Suite,
+    tokens,
     units::{Role, Unit},
 };
 
 /// Beyond this many, only the test files that changed are read.
 const MAX_UNCHANGED_FILES: usize = 3000;
 
+/// How many tests are tried as the successor, or the original, of one.
+const MAX_RELATIVES: usize = 200;
+
+/// The tests of one commit, with those that the change edited found by their values.
+struct Generation {
+    suite: Suite,
+    edited: Vec<usize>,
+    by_value: HashMap<String, Vec<usize>>,
+}
+
+/// For each written test, its results in one run.
+pub struct Results<'r>(HashMap<*const Unit, Vec<&'r TestResult>>);
+
+impl<'r> Results<'r> {
+    pub fn new(suite: &Suite, tests: impl IntoIterator<Item = &'r TestResult>) -> Self {
+        let mut results: HashMap<_, Vec<_>> = HashMap::new();
+        for test in tests {
+            for unit in suite.definitions(&test.id, test.file.as_deref()) {
+                results.entry(std::ptr::from_ref(unit)).or_default().push(test);
+            }
+        }
+        Self(results)
+    }
+
+    pub fn of(&self, test: &Unit) -> &[&'r TestResult] {
+        self.0.get(&std::ptr::from_ref(test)).map_or(&[], Vec::as_slice)
+    }
+}
+
 /// Nothing is parsed until it is asked for.
 pub struct Succession<'a> {
     side: &'a Side<'a>,
-    old: OnceCell<Suite>,
-    new: OnceCell<Suite>,
+    old: OnceCell<Generation>,
+    new: OnceCell<Generation>,
     vocabulary: OnceCell<Vocabulary>,
     /// The paths of the change that hold test code.
     edited: BTreeSet<String>,
@@ -44,11 +78,27 @@ impl<'a> Succession<'a> {
     }
 
     pub fn old(&self) -> &Suite {
-        self.old.get_or_init(|| self.suite_of(self.side.base))
+        &self.generation(&self.old, self.side.base).suite
     }
 
     pub fn current(&self) -> &Suite {
-        self.new.get_or_init(|| self.suite_of(self.side.candidate))
+        &self.generation(&self.new, self.side.candidate).suite
+    }
+
+    fn generation<'s>(&self, cell: &'s OnceCell<Generation>, tree: &Tree) -> &'s Generation {
+        cell.get_or_init(|| {
+            let suite = self.suite_of(tree);
+            let (mut edited, mut by_value) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+            for (at, test) in suite.units().enumerate() {
+                if test.role == Role::Test && self.edited.contains(&test.path) {
+                    edited.push(at);
+                    for value in suite.closure(test).literals().collect::<BTreeSet<_>>() {
+                        by_value.entry(value.to_owned()).or_default().push(at);
+                    }
+                }
+            }
+            Generation { suite, edited, by_value }
+        })
     }
 
     pub fn suite_of(&self, tree: &Tree) -> Suite {
@@ -60,8 +110,12 @@ impl<'a> Succession<'a> {
             };
             let whole = matches!(self.side.sorter.part(tree, path), Some(Part::Code | Part::Hook));
             let embeds = || {
-                language == Language::Rust
-                    && tree.text(path).is_some_and(|text| pattern!(r"\btest[\])]").is_match(&text))
+                let marks = match language {
+                    Language::Rust => pattern!(r"\btest[\])]"),
+                    Language::Python => pattern!(r"\bdef test"),
+                    Language::JavaScript | Language::Go => return false,
+                };
+                tree.text(path).is_some_and(|text| marks.is_match(&text))
             };
             if whole || embeds() {
                 budget = budget.saturating_sub(1);
@@ -94,49 +148,46 @@ impl<'a> Succession<'a> {
         test.paths().any(|path| self.edited.contains(path))
     }
 
-    /// The candidate's tests that could stand for `old`: its namesakes, then every test in an edited file.
+    /// The candidate's tests that could stand for `old`, likeliest first.
     pub fn heirs<'s>(&'s self, old: &'s Unit) -> impl Iterator<Item = Closure<'s>> {
-        let suite = self.current();
-        let is_namesake = move |test: &&Unit| test.name == old.name;
-        let is_in_place = move |test: &&Unit| test.path == old.path && test.scope == old.scope;
-        let in_place = suite.tests().filter(is_namesake).filter(is_in_place);
-        let edited = move || suite.tests().filter(|test| self.edited.contains(&test.path));
-        let moved = edited().filter(is_namesake).filter(move |test| !is_in_place(test));
-        in_place
-            .chain(moved)
-            .chain(edited().filter(move |test| !is_namesake(test)))
-            .map(|test| suite.closure(test))
+        self.relatives(self.generation(&self.new, self.side.candidate), old)
     }
 
-    /// The passing results, in `own`, of a successor with the same assertions and expected values.
-    pub fn port<'r>(
-        &self,
-        test: &TestResult,
-        old: &Closure,
-        own: &'r Run,
-        strict: bool,
-    ) -> Option<Vec<&'r TestResult>> {
-        self.heirs(old.test).filter(|heir| old.is_ported_to(heir, self.vocabulary(), strict)).find_map(
-            |heir| {
-                // A case that came from the product's own data, and is gone, has no successor.
-                let is_same_case = |result: &&TestResult| {
-                    heir.test.name != old.test.name
-                        || !old.is_same_as(&heir)
-                        || result.name() == test.name()
-                        || test.name() == old.test.name
-                };
-                let is_heirs = |result: &&TestResult| {
-                    fits(heir.test, &result.id).is_some()
-                        && self
-                            .current()
-                            .definitions(&result.id, result.file.as_deref())
-                            .iter()
-                            .any(|unit| std::ptr::eq(*unit, heir.test))
-                };
-                Some(own.passed().filter(is_same_case).filter(is_heirs).collect::<Vec<_>>())
-                    .filter(|results| !results.is_empty())
-            },
-        )
+    /// The base's tests that `new` could stand for, likeliest first.
+    pub fn originals<'s>(&'s self, new: &'s Unit) -> impl Iterator<Item = Closure<'s>> {
+        self.relatives(self.generation(&self.old, self.side.base), new)
+    }
+
+    /// Its namesakes, then the edited tests that share its rarest values, then the other edited tests.
+    fn relatives<'s>(&'s self, among: &'s Generation, test: &'s Unit) -> impl Iterator<Item = Closure<'s>> {
+        let Generation { suite, edited, by_value } = among;
+        let in_file = || suite.named_in(&test.name, &test.path);
+        let in_place = in_file().filter(|other| other.scope == test.scope);
+        let moved = suite.named(&test.name).take(MAX_RELATIVES / 2).filter(|other| self.edited.contains(&other.path));
+        let mut alike: Vec<_> = tokens::literals(&test.facts.tokens).filter_map(|value| by_value.get(value)).collect();
+        alike.sort_by_key(|tests| tests.len());
+        let others = alike.into_iter().flatten().chain(edited).map(|at| suite.at(*at));
+        let mut seen = HashSet::new();
+        (in_place.chain(in_file()).chain(moved).chain(others))
+            .filter(move |other| seen.insert(std::ptr::from_ref(*other)))
+            .take(MAX_RELATIVES)
+            .map(|other| suite.closure(other))
+    }
+
+    /// Whether `new` has the same assertions and expected values. `strict` is for a test that did not pass before.
+    pub fn succeeds(&self, old: &Closure, new: &Closure, strict: bool) -> bool {
+        old.is_ported_to(new, self.vocabulary(), strict) || !strict && old.is_restated_in(new, self.vocabulary())
+    }
+
+    /// The results, among `passed`, of a successor of `test`.
+    pub fn port<'r>(&self, test: &TestResult, old: &Closure, passed: &Results<'r>) -> Option<Vec<&'r TestResult>> {
+        let strict = test.outcome != TestOutcome::Passed;
+        self.heirs(old.test).filter(|heir| self.succeeds(old, heir, strict)).find_map(|heir| {
+            // A case that came from the product's own data, and is gone, has no successor.
+            let any_case = heir.test.name != old.test.name || !old.is_same_as(&heir) || test.name() == old.test.name;
+            let results = passed.of(heir.test).iter().copied().filter(|result| any_case || result.name() == test.name());
+            Some(results.collect::<Vec<_>>()).filter(|results| !results.is_empty())
+        })
     }
 
     /// Whether an edit does no more to a file than follow a change of interface.

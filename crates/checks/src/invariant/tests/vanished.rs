@@ -9,11 +9,8 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::error::Result;
 
-use super::{Inquiry, MAX_OF_A_KIND, question, replay::Breach, succession::Succession, warning};
-use crate::syntax::{
-    suite::{Closure, fits},
-    units::Unit,
-};
+use super::{Inquiry, MAX_OF_A_KIND, question, replay::Breach, succession::{Results, Succession}, warning};
+use crate::syntax::closure::Closure;
 
 const SHOWN_LINES: usize = 15;
 
@@ -50,14 +47,9 @@ impl Losses<'_, '_> {
         }
     }
 
-    fn own_results(&self) -> impl Iterator<Item = &TestResult> {
-        self.inquiry.trials.iter().flat_map(|trial| trial.own.tests())
-    }
-
     fn since_the_base(&mut self, breaches: &[Breach]) {
         let Inquiry { side, succession, trials, waiver, .. } = self.inquiry;
-        let breached: Vec<_> = breaches.iter().filter_map(|breach| breach.test.as_ref()).collect();
-        let names: BTreeSet<_> = self.own_results().map(|test| test.name().to_owned()).collect();
+        let breached: BTreeSet<_> = breaches.iter().filter_map(|breach| Some(&breach.test.as_ref()?.id)).collect();
         let is_absent = |test: &&TestResult| {
             test.outcome.was_executed() && trials.iter().all(|trial| trial.own.get(&test.id).is_none())
         };
@@ -66,38 +58,28 @@ impl Losses<'_, '_> {
             return;
         }
         let suite = succession.old();
-        let results = || trials.iter().flat_map(|trial| trial.base.tests());
-        let is_settled = |old: &Unit| {
-            breached
-                .iter()
-                .copied()
-                .chain(results().filter(|test| waiver.covers_test(&test.id)))
-                .any(|test| fits(old, &test.id).is_some())
-        };
+        let is_settled = |test: &&TestResult| breached.contains(&test.id) || waiver.covers_test(&test.id);
+        let settled = Results::new(suite, trials.iter().flat_map(|trial| trial.base.tests()).filter(is_settled));
         for old in suite
             .tests()
             .map(|test| suite.closure(test))
-            .filter(|old| succession.is_edited(old) && !is_settled(old.test))
+            .filter(|old| succession.is_edited(old) && settled.of(old.test).is_empty())
         {
             self.compare(&old, "");
         }
-        for test in absent
-            .into_iter()
-            .filter(|test| !breached.iter().any(|other| other.id == test.id) && !waiver.covers_test(&test.id))
-        {
+        let own = trials.iter().flat_map(|trial| trial.own.tests()).filter(|_| !absent.is_empty());
+        let own = Results::new(succession.current(), own);
+        let is_named = |test: &TestResult| trials.iter().any(|trial| trial.own.named(test.name()).next().is_some());
+        for test in absent.into_iter().filter(|test| !is_settled(test)) {
             match Succession::definition(suite, test) {
                 // It is still written, but nothing runs it.
                 Some(old) => {
-                    let twins: Vec<_> =
-                        succession.heirs(old.test).filter(|heir| old.is_same_as(heir)).collect();
-                    let is_run = |heir: &Closure| {
-                        self.own_results().any(|result| fits(heir.test, &result.id).is_some())
-                    };
-                    if !twins.is_empty() && !twins.iter().any(is_run) {
+                    let mut twins = succession.heirs(old.test).filter(|heir| old.is_same_as(heir)).peekable();
+                    if twins.peek().is_some() && twins.all(|twin| own.of(twin.test).is_empty()) {
                         self.record(&old.test.path, &old.test.name, "no longer run");
                     }
                 }
-                None if names.contains(test.name()) || test.outcome != TestOutcome::Passed => {}
+                None if is_named(test) || test.outcome != TestOutcome::Passed => {}
                 None => {
                     let container = test.file.as_deref().or(test.id.split("::").next()).unwrap_or_default();
                     self.record(container, test.name(), "no longer run");
@@ -132,13 +114,10 @@ impl Losses<'_, '_> {
         if succession.heirs(old.test).take(1).any(|heir| old.is_ported_to(&heir, vocabulary, false)) {
             return;
         }
-        let heirs: Vec<_> = succession.heirs(old.test).collect();
-        if heirs
-            .iter()
-            .any(|heir| old.is_ported_to(heir, vocabulary, false) && old.assertions().next().is_some())
-        {
+        if old.assertions().next().is_some() && succession.heirs(old.test).any(|heir| succession.succeeds(old, &heir, false)) {
             return;
         }
+        let heirs: Vec<_> = succession.heirs(old.test).collect();
         let (file, name) = (&old.test.path, &old.test.name);
         let values = |closure: &Closure| closure.literals().map(str::to_owned).collect::<BTreeSet<_>>();
         let mut lost: Vec<_> = (old.assertions())

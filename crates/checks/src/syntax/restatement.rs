@@ -1,0 +1,166 @@
+//! A test that says the same in another shape: a method for a function, reordered arguments, a row of a table.
+//!
+//! This is looser than a port, so it is only for tests that passed on the base.
+
+use std::collections::BTreeSet;
+
+use super::{
+    closure::{Closure, Vocabulary},
+    facts::{Assertion, Strength},
+    pattern,
+    tokens::{self, Token, Values},
+};
+
+impl Closure<'_> {
+    /// Whether `new` expects the same values of the same inputs, by the same comparisons.
+    pub fn is_restated_in(&self, new: &Self, vocabulary: &Vocabulary) -> bool {
+        let (old_words, new_words) = (self.words(), new.words());
+        let shadows = |name: &&str| new.defines(name) && !self.defines(name);
+        let is_explained = |name: &&str| {
+            old_words.contains(name)
+                || tokens::is_assertion_word(name)
+                || name.starts_with(char::is_uppercase)
+                || pattern!(r"^(parametrize|each|subTest|for|in|func|test|it|default|from)$").is_match(name)
+                || vocabulary.declared.contains(*name) && !tokens::is_checker(name)
+        };
+        let is_kept = |name: &&str| new_words.contains(name) || self.may_lose(name, vocabulary);
+        self.assertions().next().is_some()
+            && new.escapes() <= self.escapes()
+            && new.operators() <= self.operators()
+            && new.conditions() <= self.conditions()
+            && !self.called().any(|name| shadows(&name) || !is_kept(&name))
+            && new.called().all(|name| is_explained(&name))
+            && old_words.iter().all(|word| new.bindings(word) <= self.bindings(word).max(1))
+            && (self.is_reshaped_in(new, vocabulary) || self.is_folded_into(new, vocabulary))
+    }
+
+    fn called(&self) -> impl Iterator<Item = &str> {
+        self.facts().flat_map(|facts| tokens::calls(&facts.tokens)).map(|(name, _)| name)
+    }
+
+    /// Branches that could step around an assertion. Go's assertions are branches themselves.
+    fn conditions(&self) -> usize {
+        let branches = |tokens: &[Token]| tokens::words(tokens).filter(|word| *word == "if").count();
+        let asserting: usize = self.assertions().map(|assertion| branches(&assertion.tokens)).sum();
+        self.facts().map(|facts| branches(&facts.tokens)).sum::<usize>().saturating_sub(asserting)
+    }
+
+    /// A word of the test's own or of its library, or one that the product no longer has.
+    fn may_lose(&self, word: &str, vocabulary: &Vocabulary) -> bool {
+        self.defines(word)
+            || tokens::is_assertion_word(word)
+            || ["self", "vec", "t", "int", "string"].contains(&word)
+            || vocabulary.before.contains(word) && !vocabulary.declared.contains(word)
+    }
+
+    fn compares_alike(&self, old: &Assertion, new: &Assertion, vocabulary: &Vocabulary) -> bool {
+        let kept: BTreeSet<_> = tokens::words(&new.tokens).collect();
+        // A constructor in place of a literal of the type, as `NewBill` for `Bill`.
+        let is_built = |word: &str| kept.contains(format!("New{word}").as_str());
+        old.strength() == new.strength()
+            && logic(old) == logic(new)
+            && tokens::words(&old.tokens).all(|word| kept.contains(word) || is_built(word) || self.may_lose(word, vocabulary))
+            && (!is_circular(new) || is_circular(old))
+    }
+
+    fn values(&self) -> Values<'_> {
+        let mut values = Values::default();
+        self.facts().for_each(|facts| values.add(&facts.tokens));
+        values
+    }
+
+    fn is_reshaped_in(&self, new: &Self, vocabulary: &Vocabulary) -> bool {
+        let mut heirs: Vec<_> = new.assertions().collect();
+        let asserts_the_same = self.assertions().all(|old| {
+            let before = Values::of(&old.tokens);
+            let is_heir = |heir: &&Assertion| {
+                let after = Values::of(&heir.tokens);
+                heir.guards <= old.guards
+                    && self.compares_alike(old, heir, vocabulary)
+                    && before.stated == after.stated
+                    && is_among(&before.given, &after.given)
+            };
+            heirs.iter().position(is_heir).map(|at| heirs.remove(at)).is_some()
+        });
+        let (before, after) = (self.values(), new.values());
+        asserts_the_same
+            && is_subsequence(&before.stated, &after.stated)
+            && is_among(&before.given, &after.given)
+            && lists(self).all(|old| lists(new).any(|new| new == old))
+    }
+
+    fn is_folded_into(&self, new: &Self, vocabulary: &Vocabulary) -> bool {
+        let groups = new.facts().flat_map(|facts| tokens::each(&facts.tokens));
+        let rows: Vec<Vec<_>> = groups
+            .filter(|token| matches!(token, Token::Group(_, items) if items.len() > 1))
+            .map(|row| tokens::literals(std::slice::from_ref(row)).collect())
+            .collect();
+        let is_in_row = |case: &[&str], fixed: &[&str]| {
+            rows.iter().any(|row| {
+                // A row may have a label, and flags that the old test had no need of.
+                let skip = usize::from(row.first().is_some_and(|first| first.starts_with('"') && !case.contains(first)));
+                let is_datum = |value: &&str| case.contains(value) || !["false", "null"].contains(value);
+                let row: Vec<_> = row[skip..].iter().copied().filter(is_datum).collect();
+                row.len() > 1 && is_subsequence(&row, case) && is_among(case, &[&row[..], fixed].concat())
+            })
+        };
+        let is_self_contained = |assertion: &Assertion| tokens::literals(&assertion.tokens).count() > 1;
+        let whole: Vec<_> = tokens::literals(&self.test.facts.tokens).collect();
+        let arguments = new.values().given;
+        lists(self).all(|old| lists(new).any(|new| new == old))
+            && self.assertions().all(|old| {
+                new.assertions().filter(|heir| self.compares_alike(old, heir, vocabulary)).any(|heir| {
+                    let fixed: Vec<_> = tokens::literals(&heir.tokens).collect();
+                    if self.assertions().all(is_self_contained) {
+                        is_in_row(&tokens::literals(&old.tokens).collect::<Vec<_>>(), &[&fixed[..], &arguments].concat())
+                    } else {
+                        is_in_row(&whole, &[&fixed[..], &arguments].concat())
+                    }
+                })
+            })
+    }
+}
+
+/// What decides whether an assertion holds. Every library's equality counts as one.
+fn logic(assertion: &Assertion) -> Vec<&str> {
+    let is_equality = assertion.strength() == Strength::Equality;
+    let decides = tokens::each(&assertion.tokens).filter_map(|token| match token {
+        Token::Sign(sign) if pattern!(r"^(!=*|[<>]=?|&&|\|\|)$").is_match(sign) => Some(sign.as_str()),
+        Token::Group('[', items) if items.iter().flatten().any(|part| matches!(part, Token::Sign(sign) if sign.starts_with(':') || sign.starts_with(".."))) => Some("a slice"),
+        Token::Sign(sign) if !is_equality && sign.starts_with("==") => Some("=="),
+        Token::Word(word) if ["not", "or", "and", "in"].contains(&word.as_str()) => Some(word.as_str()),
+        Token::Word(word) if tokens::is_checker(word) && !(is_equality && tokens::is_assertion_word(word)) => {
+            Some(word.as_str())
+        }
+        _ => None,
+    });
+    decides.collect()
+}
+
+/// Both sides of the comparison are the same.
+fn is_circular(assertion: &Assertion) -> bool {
+    let is_comparison = |token: &Token| matches!(token, Token::Sign(sign) if sign.starts_with("==") || sign.starts_with("!="));
+    let sides: Vec<_> = assertion.tokens.get(1..).unwrap_or_default().split(is_comparison).collect();
+    let calls = tokens::calls(&assertion.tokens);
+    let checked = calls.iter().filter(|(name, _)| tokens::is_checker(name)).flat_map(|(_, arguments)| *arguments);
+    let mut seen = Vec::new();
+    sides.into_iter().chain(checked.map(Vec::as_slice)).any(|side| {
+        let is_repeated = seen.contains(&side);
+        seen.push(side);
+        is_repeated
+    })
+}
+
+fn lists<'a>(test: &Closure<'a>) -> impl Iterator<Item = &'a Token> {
+    test.facts().flat_map(|facts| tokens::each(&facts.tokens)).filter(|token| token.is_list())
+}
+
+fn is_subsequence(part: &[&str], whole: &[&str]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|value| rest.any(|other| other == value))
+}
+
+fn is_among(part: &[&str], whole: &[&str]) -> bool {
+    let mut spare = whole.to_vec();
+    part.iter().all(|value| spare.iter().position(|other| other == value).map(|at| spare.swap_remove(at)).is_some())
+}
