@@ -13,6 +13,7 @@ mod mcp;
 mod planning;
 mod project_environment;
 mod receipts;
+mod review;
 mod stop_rules;
 mod tasks;
 mod test_integrity;

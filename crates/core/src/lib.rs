@@ -28,4 +28,6 @@ pub mod text;
 pub mod turn;
 pub mod usage;
 pub mod verdict;
+#[cfg(test)]
+mod verdict_rules;
 pub mod web;
