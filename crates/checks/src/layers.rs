@@ -1,6 +1,6 @@
 //! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
 
-use vouchsafe_core::{assessment::Checked, plugin::PluginKind, row::Status, turn::Turn};
+use vouchsafe_core::{assessment::Checked, finding::Effect, plugin::PluginKind, row::Status, turn::Turn};
 use vouchsafe_host::{error::Result, git::Change};
 
 use crate::{Bench, Candidate, deterministic, invariant, plugins, trajectory};
@@ -30,6 +30,17 @@ pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Resul
             &commands,
             &bench.bar.settings.limits,
         ));
+    }
+    // They belong to the review. Without one they are still a gate, and still wait for the cheap layers.
+    if !bench.bar.contract.wants_review()
+        && checked.findings.iter().all(|finding| finding.effect == Effect::Note)
+    {
+        checked.absorb(plugins::check(
+            bench,
+            PluginKind::Model,
+            candidate.cycle,
+            &candidate.snapshot.commit,
+        )?);
     }
     checked.files_changed = candidate.changes.len();
     checked.changed = candidate.changes.iter().take(LISTED_PATHS).map(Change::name).collect();

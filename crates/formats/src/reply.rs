@@ -47,10 +47,15 @@ pub struct Citation {
 
 /// Finds the reply among prose and fences. Of several, all are kept, so that a quoted one cannot hide the real one.
 pub fn read(message: &str) -> Result<Reply, ReadError> {
+    read_about(message, |_| false)
+}
+
+/// Like [`read`], where an object that the message only quotes from the work is no reply.
+pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Result<Reply, ReadError> {
     if message.len() > MAX_BYTES {
         return Err(ReadError::new(format!("the reply is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    let objects = objects_with_rows(message);
+    let objects = objects_with_rows(message, |text| text != message.trim() && is_in_the_work(text));
     if objects.is_empty() {
         return Err(ReadError::new(match message.trim() {
             "" => "the reply is empty".to_owned(),
@@ -61,7 +66,9 @@ pub fn read(message: &str) -> Result<Reply, ReadError> {
         }));
     }
     let all = |key| objects.iter().flat_map(move |object| listed(&object[key]));
-    let mut defects: Vec<_> = all("defects").map(defect).collect();
+    let in_rows = all("rows")
+        .flat_map(|row| listed(&row["defects"]).iter().map(|value| defect(value, first(row, &["id"]))));
+    let mut defects: Vec<_> = all("defects").map(|value| defect(value, None)).chain(in_rows).collect();
     defects.sort_by_key(|(defect, _)| (defect.older, defect.severity));
     defects.truncate(MAX_DEFECTS);
     Ok(Reply {
@@ -72,13 +79,14 @@ pub fn read(message: &str) -> Result<Reply, ReadError> {
     })
 }
 
-fn objects_with_rows(message: &str) -> Vec<Value> {
+fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Vec<Value> {
     let (mut found, mut rest) = (Vec::new(), message);
     while let Some(start) = rest.find('{') {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let length = match values.next() {
             Some(Ok(object)) => {
-                found.extend(object["rows"].is_array().then_some(object));
+                let text = &rest[start..][..values.byte_offset()];
+                found.extend((object["rows"].is_array() && !is_quoted(text)).then_some(object));
                 values.byte_offset()
             }
             Some(Err(error)) if error.is_eof() => break,
@@ -135,26 +143,42 @@ fn answer(row: &Value) -> Answer {
     }
 }
 
-/// What `holder` cites under `evidence`, and with keys of its own.
-fn citations(holder: &Value) -> Vec<Citation> {
-    let citation = |cited: &Value| Citation {
-        path: verbatim(&cited["path"]).or_else(|| verbatim(&cited["file"])),
-        line: first(cited, &["line"]).and_then(|line| line.split(['-', '.']).next()?.parse().ok()),
+/// The first line of `4` or `4-6`.
+fn line_number(text: &str) -> Option<u32> {
+    text.split(['-', '.']).next()?.parse().ok()
+}
+
+/// `src/a.py:4`, taken apart.
+fn place(text: &str) -> Option<(String, u32)> {
+    let (path, rest) = text.trim().split_once(':')?;
+    Some((path.to_owned(), line_number(rest.split([':', ' ']).next()?)?))
+}
+
+fn citation(cited: &Value) -> Citation {
+    let named = ["path", "file", "location"].iter().find_map(|key| verbatim(&cited[key]));
+    let (path, line) = named.clone().or_else(|| verbatim(cited)).and_then(|text| place(&text)).unzip();
+    Citation {
+        path: path.or(named),
+        line: first(cited, &["line"]).and_then(|line| line_number(&line)).or(line),
         quote: verbatim(&cited["quote"]),
         removed: cited["removed"] == true,
         check: verbatim(&cited["check"]).or_else(|| verbatim(&cited["command"])),
-    };
+    }
+}
+
+/// What `holder` cites under `evidence`, and with keys of its own.
+fn citations(holder: &Value) -> Vec<Citation> {
     let all = listed(&holder["evidence"]).iter().chain([holder]).map(citation);
     all.filter(|citation| citation.path.is_some() || citation.check.is_some()).take(MAX_CITATIONS).collect()
 }
 
-fn defect(value: &Value) -> (Defect, Vec<Citation>) {
+fn defect(value: &Value, row: Option<String>) -> (Defect, Vec<Citation>) {
     let text = |keys: &[&str]| first(value, keys).unwrap_or_default();
     let summary = sentence(value)
         .or_else(|| first(value, &["summary", "message", "description", "title", "reason", "actual"]));
     let defect = Defect {
         id: text(&["id"]),
-        row: first(value, &["row", "criterion", "row_id", "subject"]),
+        row: first(value, &["row", "criterion", "row_id", "subject"]).or(row),
         severity: match word(value, &["severity"]).as_str() {
             "critical" | "blocker" | "high" => Severity::Critical,
             "suggestion" | "nit" | "minor" | "low" | "info" => Severity::Suggestion,
@@ -233,6 +257,16 @@ mod tests {
 
     const REPLY: &str = r#"{"rows": [{"id": "A2", "status": "PASS", "reason": "ok {", "evidence": [{"path": "a.py", "line": "4-6", "quote": "x"}]},
         {"id": "q:c", "score": "4", "evidence": {"check": "A1"}}], "defects": [{"severity": "critical", "file": "a.py", "line": 2}]}"#;
+
+    #[test]
+    fn a_defect_is_heard_inside_its_row_and_with_its_place_in_one_string() {
+        let reply = r#"{"rows": [{"id": "A2", "defects": [{"evidence": "a.py:4: x = 1"}, {"location": "b.py:5-6"}]}]}"#;
+        let defects = read(reply).unwrap().defects;
+        let places = defects
+            .iter()
+            .map(|(defect, cited)| (defect.row.as_deref(), cited[0].path.as_deref(), cited[0].line));
+        assert!(places.eq([(Some("A2"), Some("a.py"), Some(4)), (Some("A2"), Some("b.py"), Some(5))]));
+    }
 
     #[test]
     fn a_reply_is_found_among_prose_and_fences() {

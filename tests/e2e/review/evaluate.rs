@@ -22,6 +22,10 @@ fn files_are_judged_without_git_and_left_as_they_were() {
     );
     assert_eq!(world.sh("cat out/report.md"), ran.stdout.trim_end());
     assert_eq!(world.sh("cat answer.txt"), "42");
+    world
+        .vouchsafe(&["evaluate", "code-quality", ".", "--out", "out/report.md"])
+        .exits(0)
+        .says("this work is unchanged");
     world.vouchsafe(&["evaluate", "code-quality", "answer.txt"]).exits(0).says("this work is unchanged");
     assert_eq!(calls(&world), 1);
 }
@@ -57,6 +61,20 @@ fn the_brief_needs_no_evaluator_and_bad_input_is_named() {
         .vouchsafe(&["evaluate", "prose", "answer.txt", "--out", "./answer.txt"])
         .exits(2)
         .says("one of the inputs");
+}
+
+#[test]
+fn a_contracts_guides_and_demand_for_another_family_hold_without_a_run() {
+    let world = without_git();
+    world.approving_evaluator(&quote().to_string());
+    let terms = "---\nguides: [http-api]\nother_family: true\n---\n";
+    world.write(
+        "task.md",
+        format!("{terms}# Answer\n\n## Objective\nSay it.\n\n## Acceptance criteria\n- It is in digits.\n"),
+    );
+    let evaluate = ["evaluate", "prose", "answer.txt", "--contract", "task.md"];
+    world.vouchsafe(&[&evaluate[..], &["--brief"]].concat()).exits(0).says("How to test: http-api");
+    world.vouchsafe(&evaluate).exits(3).says("another model family");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Layer 4, rubrics and plug-ins. Scripted evaluators prove the supervisor, not a model's judgement.
 
 mod cycles;
+mod damage;
 mod evaluate;
 mod evidence;
 mod plugins;

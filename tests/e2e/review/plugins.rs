@@ -50,6 +50,17 @@ fn each_outcome_has_its_effect_on_a_run() {
 }
 
 #[test]
+fn a_model_backed_plug_in_waits_for_the_checks_and_gates_a_run_without_a_review() {
+    let world = solved("");
+    register(&world, &[("lint", "type: model", printing("iterate"))]);
+    let findings = |check| {
+        world.vouchsafe(&["verify", "--base", "HEAD", "--check", check, "--json"]).exits(1).finding_ids()
+    };
+    assert!(findings("true").contains(&"plugin-iterate:lint".into()));
+    assert!(!findings("false").contains(&"plugin-iterate:lint".into()));
+}
+
+#[test]
 fn the_frozen_plug_in_runs_without_keys_and_gets_its_state_back() {
     let mut world = unsolved("");
     world.set_env("OPENAI_API_KEY", "made-up-key-for-this-test");

@@ -53,6 +53,7 @@ fn a_projects_file_overrides_by_name_and_a_broken_one_stops_only_its_own_runs() 
         .exits(2)
         .says("security.md: line 6: the row id twice is repeated")
         .says("no `## How To Use`");
+    world.vouchsafe(&["rubric", "check", ".vouchsafe/rubrics/"]).exits(0).says("ok: code-quality");
 }
 
 #[test]

@@ -31,12 +31,8 @@ pub(crate) fn bind(bar: &mut Bar, root: &Path) -> Result<Vec<String>, ReadError>
     let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     bar.plugins = registered(&bar.settings, &root, Phase::AfterImplement)?;
     bar.plugins.iter_mut().for_each(|plugin| registry::freeze(plugin, &root));
-    let line = |plugin: &Plugin| match plugin.settings.kind {
-        PluginKind::Model if !bar.contract.wants_review() => {
-            format!("plug-in {} is not run, as there is no review", plugin.id)
-        }
-        _ => format!("plug-in {} runs `{}`", plugin.id, plugin.settings.command.join(" ")),
-    };
+    let line =
+        |plugin: &Plugin| format!("plug-in {} runs `{}`", plugin.id, plugin.settings.command.join(" "));
     Ok(bar.plugins.iter().map(line).collect())
 }
 

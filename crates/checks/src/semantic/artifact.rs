@@ -8,10 +8,10 @@ use std::{
 
 use similar::{ChangeTag, TextDiff};
 use vouchsafe_core::{command::CommandRun, text::code_span};
-use vouchsafe_host::{error::Result, process::Spec, store::Lock};
+use vouchsafe_host::{error::Result, git::Blob, process::Spec, store::Lock};
 
 /// Larger files are named, and left to the evaluator's tools.
-pub(super) const MAX_FILE_BYTES: u64 = 2 << 20;
+pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
 const CONTEXT_LINES: usize = 8;
 /// Past this, the diff is still right but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);
@@ -76,6 +76,25 @@ pub(super) struct Shown {
     pub lines: String,
     pub removed: String,
     pub is_new: bool,
+    pub is_too_large: bool,
+}
+
+/// Why a file has no text to show.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Unshown {
+    Binary,
+    TooLarge,
+}
+
+/// A stray NUL does not make source code binary, or one would hide a file from the review.
+pub(super) fn text_of(blob: Blob) -> Result<String, Unshown> {
+    let Blob::Bytes(bytes) = blob else { return Err(Unshown::TooLarge) };
+    if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
+        return vouchsafe_formats::text::decode(&bytes).map_err(|_| Unshown::Binary);
+    }
+    let nuls = bytes.iter().filter(|byte| **byte == 0).count();
+    let is_text = nuls == 0 || (nuls * 10 < bytes.len() && str::from_utf8(&bytes).is_ok());
+    is_text.then(|| String::from_utf8_lossy(&bytes).replace('\0', "␀")).ok_or(Unshown::Binary)
 }
 
 impl Shown {
@@ -117,8 +136,18 @@ impl Shown {
         Self { lines, ..Self::named(path, "whole") }
     }
 
-    pub fn named(path: &str, what: &str) -> Self {
+    fn named(path: &str, what: &str) -> Self {
         Self { path: path.to_owned(), heading: format!("{} ({what})", code_span(path)), ..Self::default() }
+    }
+
+    pub fn without_text(self, why: Unshown) -> Self {
+        let shown = Self { lines: String::new(), is_too_large: why == Unshown::TooLarge, ..self };
+        match why {
+            Unshown::Binary => shown.noting("binary, so not shown"),
+            Unshown::TooLarge => {
+                shown.noting(&format!("over {} MiB, so read it in place", MAX_FILE_BYTES >> 20))
+            }
+        }
     }
 
     pub fn noting(self, note: &str) -> Self {

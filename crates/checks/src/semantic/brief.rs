@@ -77,7 +77,7 @@ pub(super) fn write(
     let mut files: Vec<_> = artifact.files().iter().collect();
     files.sort_by_key(|file| is_lockfile(file));
     let (shown, left_out): (Vec<&Shown>, Vec<&Shown>) = files.into_iter().partition(|file| {
-        let left = room.checked_sub(file.heading.len() + file.lines.len());
+        let left = room.checked_sub(file.heading.len() + file.lines.len()).filter(|_| !file.is_too_large);
         room = left.unwrap_or(room);
         left.is_some()
     });

@@ -84,13 +84,22 @@ impl Checker<'_> {
         }
     }
 
+    /// The work's own name for a cited file. A changed one may be named by the end of its path, or from the root.
+    fn resolve(&self, cited: &str) -> String {
+        let cited = Path::new(cited.trim());
+        let cited = cited.strip_prefix(self.copy).or_else(|_| cited.strip_prefix(".")).unwrap_or(cited);
+        let name = cited.to_string_lossy().into_owned();
+        let mut meant = self.artifact.files().iter().map(|file| &file.path).filter(|path| {
+            Path::new(path).ends_with(cited) || (cited.is_absolute() && cited.ends_with(path))
+        });
+        match (meant.next(), meant.next()) {
+            (Some(only), None) if *only != name && self.artifact.read(&name).is_none() => only.clone(),
+            _ => name,
+        }
+    }
+
     fn in_file(&self, path: &str, citation: &Citation, lines_suffice: bool) -> (Evidence, Option<String>) {
-        let path = Path::new(path.trim());
-        let path = path
-            .strip_prefix(self.copy)
-            .or_else(|_| path.strip_prefix("."))
-            .unwrap_or(path)
-            .to_string_lossy();
+        let path = self.resolve(path);
         let mut evidence = Evidence {
             kind: EvidenceKind::Inferred,
             path: Some(clip(&path, KEPT_QUOTE_CHARS)),
@@ -158,6 +167,12 @@ impl Checker<'_> {
         evidence.line = Some(nearest);
         Ok(())
     }
+}
+
+/// Tells whether a text stands in one of `shown`, whose lines are numbered.
+pub(super) fn search_in(shown: &[&str]) -> impl Fn(&str) -> bool + use<> {
+    let shown: String = shown.iter().map(|text| squeeze(&GUTTER.replace_all(text, ""))).collect();
+    move |text| shown.contains(&squeeze(text))
 }
 
 pub(super) fn squeeze(text: &str) -> String {

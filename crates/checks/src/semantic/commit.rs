@@ -14,7 +14,7 @@ use vouchsafe_host::{
     site::{Site, Tenant},
 };
 
-use super::artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, agent_file};
+use super::artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, Unshown, agent_file, text_of};
 use crate::Bench;
 
 const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"];
@@ -59,7 +59,7 @@ impl<'a> Commit<'a> {
     }
 
     fn read_at(&self, commit: &Oid, path: &str) -> Option<String> {
-        self.bench.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??.into_text()
+        text_of(self.bench.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??).ok()
     }
 }
 
@@ -97,24 +97,27 @@ impl Artifact for Commit<'_> {
 }
 
 fn show(change: &Change, blobs: &mut Blobs) -> Result<Shown> {
-    let mut side = |entry: &Option<Entry>| -> Result<Option<(String, Option<String>)>> {
+    type Side = Option<(String, Result<String, Unshown>)>;
+    let mut side = |entry: &Option<Entry>| -> Result<Side> {
         let Some(entry) = entry else { return Ok(None) };
         let text = match entry.mode {
-            Mode::Submodule => Some(format!("submodule at {}", entry.oid)),
-            _ => blobs.read(&entry.oid, MAX_FILE_BYTES)?.into_text(),
+            Mode::Submodule => Ok(format!("submodule at {}", entry.oid)),
+            _ => text_of(blobs.read(&entry.oid, MAX_FILE_BYTES)?),
         };
         Ok(Some((entry.name(), text)))
     };
     let (before, after) = (side(&change.old)?, side(&change.new)?);
-    fn readable(side: &Option<(String, Option<String>)>) -> Option<(&str, &str)> {
+    fn readable(side: &Side) -> Option<(&str, &str)> {
         side.as_ref().map(|(path, text)| (path.as_str(), text.as_deref().unwrap_or_default()))
     }
     let shown = Shown::change(readable(&before), readable(&after));
+    match (&before, &after) {
+        (_, Some((_, Err(why)))) => return Ok(shown.without_text(*why)),
+        (Some((_, Err(_))), None) => return Ok(shown),
+        _ => {}
+    }
     let mode = |entry: &Option<Entry>| entry.as_ref().map(|entry| entry.mode);
     Ok(match (mode(&change.old), mode(&change.new)) {
-        _ if after.as_ref().or(before.as_ref()).is_some_and(|(_, text)| text.is_none()) => {
-            Shown { lines: String::new(), ..shown }.noting("binary or over 2 MiB, so not shown")
-        }
         (_, Some(Mode::Symlink)) => shown.noting("a symbolic link"),
         (Some(Mode::File), Some(Mode::Executable)) => shown.noting("now executable"),
         (Some(Mode::Executable), Some(Mode::File)) => shown.noting("no longer executable"),

@@ -25,7 +25,7 @@ use super::{
     agenda::Item,
     artifact::Artifact,
     brief::{self, Brief, OVERFLOW_FILE},
-    citation::Checker,
+    citation::{self, Checker},
     testimony::Testimony,
 };
 
@@ -108,7 +108,7 @@ impl Hearing<'_> {
                 break;
             }
             let skipped_reading = !brief.unread.is_empty() && turn.commands.is_some() && !used_tools;
-            problems = match usable_reply(&turn, skipped_reading) {
+            problems = match usable_reply(&turn, &brief, skipped_reading) {
                 Ok(reply) => {
                     let ran = testimony.ran.clone();
                     let checker = Checker {
@@ -194,12 +194,13 @@ fn halt(end: &TurnEnd, judge: &str) -> Result<Option<Finding>> {
     })
 }
 
-fn usable_reply(turn: &Turn, skipped_reading: bool) -> Result<reply::Reply, String> {
+fn usable_reply(turn: &Turn, brief: &Brief, skipped_reading: bool) -> Result<reply::Reply, String> {
+    let is_in_the_work = citation::search_in(&[&brief.prompt, &brief.overflow]);
     match &turn.end {
         TurnEnd::Completed if skipped_reading => {
             Err("it answered without reading the files that did not fit in the brief".to_owned())
         }
-        TurnEnd::Completed => reply::read(&turn.message).map_err(|error| error.message),
+        TurnEnd::Completed => reply::read_about(&turn.message, is_in_the_work).map_err(|error| error.message),
         TurnEnd::Errored { detail } => Err(format!("it failed: {}", one_line(detail, 400))),
         TurnEnd::TimedOut | TurnEnd::WentSilent => Err("it ran out of time before it replied".to_owned()),
         _ => Err("it stopped before it replied".to_owned()),

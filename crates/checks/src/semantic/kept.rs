@@ -22,7 +22,7 @@ use vouchsafe_host::{
     secrets::Secrets,
 };
 
-use super::{artifact::MAX_FILE_BYTES, brief, hearing::settings_of};
+use super::{brief, hearing::settings_of};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -33,6 +33,7 @@ struct Record {
 }
 
 const VERSION: u32 = 1;
+const MAX_SCRIPT_BYTES: u64 = 2 << 20;
 
 /// The place of one verdict.
 pub(super) struct Shelf(PathBuf);
@@ -86,7 +87,8 @@ impl Shelf {
 fn identity(bar: &Bar, judge: &dyn Agent) -> serde_json::Value {
     let settings = settings_of(bar, judge);
     let is_script = |path: &&Path| {
-        path.is_absolute() && path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_FILE_BYTES)
+        path.is_absolute()
+            && path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SCRIPT_BYTES)
     };
     let scripts = settings.iter().flat_map(|settings| &settings.command).map(Path::new).filter(is_script);
     let scripts: Vec<_> = scripts.filter_map(|path| fs::read(path).ok().map(digest)).collect();

@@ -82,6 +82,11 @@ impl Entry {
         Self { name: name_of(&source), source: Some(source), text: read_text(path) }
     }
 
+    /// The Markdown files in a folder that the user names.
+    pub fn all_in(folder: &Path) -> Vec<Self> {
+        listed_in(folder).iter().map(|name| Self::at(&folder.join(name))).collect()
+    }
+
     /// Its text goes to a model, so a cloned repository must not be able to point it at another file.
     pub fn in_project(root: &Path, path: &str) -> Self {
         let file = root.join(path);
@@ -89,6 +94,9 @@ impl Entry {
             (Ok(real), Ok(root)) if !real.starts_with(&root) => {
                 Err(ReadError::new("it leads outside the project")
                     .with_hint(format!("copy it into {OWN_RUBRICS}/")))
+            }
+            (Ok(real), _) if !real.is_file() => {
+                Err(ReadError::new("it is not a file").with_hint("move it away"))
             }
             _ => read_text(&file),
         };
@@ -140,15 +148,19 @@ fn bundled<'a>(assets: &'a Assets, folder: &'a str) -> impl Iterator<Item = Entr
 
 /// Lowest priority first.
 fn in_folders(root: &Path, folders: &[&str]) -> Vec<Entry> {
-    let files = |folder: &&str| {
-        let listing = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
-        let names = listing.filter_map(|entry| entry.file_name().into_string().ok());
-        let mut paths: Vec<_> =
-            names.filter(|name| is_listed(name)).map(|name| format!("{folder}/{name}")).collect();
-        paths.sort();
-        paths
-    };
-    folders.iter().rev().flat_map(files).map(|path| Entry::in_project(root, &path)).collect()
+    let paths =
+        |folder| listed_in(&root.join(folder)).into_iter().map(move |name| format!("{folder}/{name}"));
+    folders.iter().rev().flat_map(paths).map(|path| Entry::in_project(root, &path)).collect()
+}
+
+fn listed_in(folder: &Path) -> Vec<String> {
+    let listing = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = listing
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| is_listed(name))
+        .collect();
+    names.sort();
+    names
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, ReadError> {

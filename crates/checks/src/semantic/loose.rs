@@ -2,6 +2,8 @@
 
 use std::{
     collections::BTreeMap,
+    fs,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::Instant,
@@ -32,9 +34,10 @@ use vouchsafe_host::{
 
 use super::{
     agenda,
-    artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, agent_file},
+    artifact::{self, Artifact, MAX_FILE_BYTES, Room, Shown, Unshown, agent_file},
     brief,
     hearing::{Hearing, Purse, settings_of},
+    independence,
     kept::Shelf,
     ruling,
 };
@@ -72,7 +75,10 @@ impl Sitting<'_> {
         let work =
             format!("{:?}", self.files.iter().map(|(path, bytes)| (path, digest(bytes))).collect::<Vec<_>>());
         let shelf = self.verdicts.as_ref().map(|folder| Shelf::new(folder, &work, self.bar, &[], &panel));
-        let review = match shelf.as_ref().and_then(Shelf::recall) {
+        let families: Vec<_> = panel.iter().map(|judge| judge.info().family.clone()).collect();
+        let refused = independence::missing(self.bar, None, &families)
+            .map(|obstacle| Review { findings: vec![obstacle], ..Review::default() });
+        let review = match refused.or_else(|| shelf.as_ref().and_then(Shelf::recall)) {
             Some(review) => review,
             None => {
                 let review = self.hold(&panel, observer)?;
@@ -137,9 +143,9 @@ struct Loose<'a> {
 impl<'a> Loose<'a> {
     fn new(sitting: &'a Sitting<'a>) -> Result<Self> {
         let show = |(path, bytes): (&String, &Vec<u8>)| match (text_of(bytes), sitting.before) {
-            (None, _) => Some(Shown::named(path, "binary or over 2 MiB, so not shown")),
-            (Some(text), None) => Some(Shown { is_new: true, ..Shown::whole(path, &text) }),
-            (Some(text), Some(before)) => match before.get(path).and_then(|bytes| text_of(bytes)) {
+            (Err(why), _) => Some(Shown::whole(path, "").without_text(why)),
+            (Ok(text), None) => Some(Shown { is_new: true, ..Shown::whole(path, &text) }),
+            (Ok(text), Some(before)) => match before.get(path).and_then(|bytes| text_of(bytes).ok()) {
                 Some(old) if old == text => None,
                 old => {
                     Some(Shown::change(old.as_deref().map(|old| (path.as_str(), old)), Some((path, &text))))
@@ -163,7 +169,11 @@ impl<'a> Loose<'a> {
             .files
             .iter()
             .filter(|(path, _)| !is_for_agent || agent_file(Path::new(path)).is_none());
-        copied.try_for_each(|(path, bytes)| files::write(&root.join(path), bytes))?;
+        copied.try_for_each(|(path, bytes)| {
+            let (file, mode) = (root.join(path), if bytes.starts_with(b"#!") { 0o700 } else { 0o600 });
+            files::write(&file, bytes)?;
+            fs::set_permissions(&file, fs::Permissions::from_mode(mode)).doing("write", &file)
+        })?;
         let Sitting { bar, store, .. } = self.sitting;
         let mut spec = without_keys(&root, &bar.settings.key_names());
         if is_for_agent {
@@ -173,14 +183,9 @@ impl<'a> Loose<'a> {
     }
 }
 
-fn text_of(bytes: &[u8]) -> Option<String> {
-    let fits = bytes.len() as u64 <= MAX_FILE_BYTES;
-    let utf16 = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
-    if utf16 {
-        vouchsafe_formats::text::decode(bytes).ok()
-    } else {
-        fits.then(|| Blob::Bytes(bytes.to_vec()).into_text())?
-    }
+fn text_of(bytes: &[u8]) -> Result<String, Unshown> {
+    let size = bytes.len() as u64;
+    artifact::text_of(if size > MAX_FILE_BYTES { Blob::TooLarge(size) } else { Blob::Bytes(bytes.to_vec()) })
 }
 
 impl Artifact for Loose<'_> {
@@ -189,7 +194,7 @@ impl Artifact for Loose<'_> {
     }
 
     fn read(&self, path: &str) -> Option<String> {
-        text_of(self.sitting.files.get(path)?)
+        text_of(self.sitting.files.get(path)?).ok()
     }
 
     fn conventions(&self) -> Vec<(String, String)> {

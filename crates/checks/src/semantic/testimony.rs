@@ -80,12 +80,14 @@ impl Testimony {
         let mut problems = Vec::new();
         for (defect, citations) in reply.defects {
             let (defect, problem) = self.confirm(hearing, checker, defect, &citations, request)?;
+            let claim = format!("{} \"{}\" was not shown", defect.severity, defect.summary);
             let Some(problem) = problem else {
+                self.assumed.retain(|worry| !worry.starts_with(&claim));
                 self.defects.retain(|earlier| earlier.id != defect.id);
                 self.defects.push(defect);
                 continue;
             };
-            let claim = format!("{} \"{}\" was not shown: {problem}", defect.severity, defect.summary);
+            let claim = format!("{claim}: {problem}");
             let is_serious = defect.is_blocking() && defect.confidence != Confidence::Low;
             if is_serious && is_first {
                 problems.push(claim.clone());
@@ -199,6 +201,7 @@ fn grade(item: &Item, answer: &Answer) -> Result<(Status, Option<Score>), String
                 if falls_short || status == Some(Status::Fail) { Status::Fail } else { Status::Pass };
             Ok((status, Some(Score { value, max: scale.max.into(), threshold: scale.threshold })))
         }
+        (Some(_), Some(Status::Fail), None) => Ok((Status::Fail, None)),
         (Some(scale), ..) => Err(format!("it has no score from {} to {}", scale.min, scale.max)),
     }
 }

@@ -60,11 +60,13 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let mut rubrics = vec![shelves.read(&shelves.find(&args.rubric)?)?.rubric];
     let contract = task(args.contract.as_deref())?;
     semantic::amend(&mut rubrics, &contract.review)?;
-    let files = gather(&context.folder, &args.paths)?;
-    check_out_file(&args)?;
+    let files = gather(&context.folder, &args.paths, check_out_file(&args)?)?;
     let settings = args.flags.settings(context, &shelves.root)?;
     let evaluator = open_evaluator(&settings);
-    let bar = Bar { contract, settings, assets: shelves.assets, rubrics, ..Bar::default() };
+    let guides =
+        contract.review.guides.iter().flatten().map(|name| shelves.library.find_guide(name)?.read_guide());
+    let guides = guides.collect::<Result<_, _>>()?;
+    let bar = Bar { contract, settings, assets: shelves.assets, rubrics, guides, ..Bar::default() };
     let sitting = Sitting {
         bar: &bar,
         checked: &Checked::default(),
@@ -102,8 +104,9 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Ok(status)
 }
 
-fn check_out_file(args: &Args) -> Result<()> {
-    let Some(out) = args.out.as_ref().and_then(|out| out.canonicalize().ok()) else { return Ok(()) };
+/// The real path of a report that is already there.
+fn check_out_file(args: &Args) -> Result<Option<PathBuf>> {
+    let Some(out) = args.out.as_ref().and_then(|out| out.canonicalize().ok()) else { return Ok(None) };
     let mut inputs =
         args.paths.iter().chain(&args.contract).map(PathBuf::as_path).chain([args.rubric.as_ref()]);
     if out.is_dir() || inputs.any(|path| path.canonicalize().is_ok_and(|path| path == out)) {
@@ -112,7 +115,7 @@ fn check_out_file(args: &Args) -> Result<()> {
             "name a new file",
         ));
     }
-    Ok(())
+    Ok(Some(out))
 }
 
 fn task(path: Option<&Path>) -> Result<Contract> {
@@ -148,8 +151,8 @@ fn task(path: Option<&Path>) -> Result<Contract> {
     Ok(Contract { rubrics: None, deliverable: None, scenarios: Vec::new(), ..contract })
 }
 
-/// In a folder, hidden and ignored files and links are passed over.
-fn gather(folder: &Path, paths: &[PathBuf]) -> Result<Files> {
+/// In a folder, hidden and ignored files and links are passed over, as is an earlier `report`.
+fn gather(folder: &Path, paths: &[PathBuf], report: Option<PathBuf>) -> Result<Files> {
     let (mut files, mut bytes) = (Files::new(), 0);
     for path in paths {
         let unreadable = |cause: &dyn std::fmt::Display| {
@@ -161,7 +164,9 @@ fn gather(folder: &Path, paths: &[PathBuf]) -> Result<Files> {
         let real = path.canonicalize().map_err(|cause| unreadable(&cause))?;
         for entry in ignore::WalkBuilder::new(&real).require_git(false).build() {
             let entry = entry.map_err(|cause| unreadable(&cause))?;
-            let Some(meta) = entry.metadata().ok().filter(|meta| meta.is_file()) else { continue };
+            let is_work =
+                |meta: &std::fs::Metadata| meta.is_file() && Some(entry.path()) != report.as_deref();
+            let Some(meta) = entry.metadata().ok().filter(is_work) else { continue };
             bytes += meta.len();
             if files.len() == MAX_FILES || bytes > MAX_BYTES {
                 let message = format!("that is more than {MAX_FILES} files or {} MiB", MAX_BYTES >> 20);

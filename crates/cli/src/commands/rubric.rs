@@ -40,7 +40,7 @@ pub enum Command {
     },
     /// Check rubrics and testing guides for errors
     Check {
-        /// Names or files [default: all that this project can use]
+        /// Names, files or folders [default: all that this project can use]
         names: Vec<String>,
     },
     /// Measure how often an evaluator passes bad changes and rejects good ones
@@ -135,10 +135,11 @@ fn demand(row: &RubricRow) -> String {
     match row.scale {
         None if row.critical => "critical".to_owned(),
         None => "pass or fail".to_owned(),
-        Some(scale) => match scale.threshold {
-            Some(threshold) => format!("{}-{}, needs {threshold}", scale.min, scale.max),
-            None => format!("{}-{}, weight {:.2}", scale.min, scale.max, row.weight.unwrap_or_default()),
-        },
+        Some(scale) => {
+            let weight = row.weight.map(|weight| format!(", weight {weight:.2}")).unwrap_or_default();
+            let needs = scale.threshold.map(|threshold| format!(", needs {threshold}")).unwrap_or_default();
+            format!("{}-{}{weight}{needs}", scale.min, scale.max)
+        }
     }
 }
 
@@ -152,7 +153,11 @@ fn size(rubric: &Rubric) -> String {
 fn check(shelves: &Shelves, names: &[String]) -> Status {
     let all =
         shelves.library.rubrics.values().chain(shelves.library.guides.values()).filter(|_| names.is_empty());
-    let entries = names.iter().map(|name| shelves.find(name)).chain(all.cloned().map(Ok));
+    let named = |name: &String| match Entry::all_in(Path::new(name)) {
+        files if name.contains('/') && !files.is_empty() => files.into_iter().map(Ok).collect(),
+        _ => vec![shelves.find(name)],
+    };
+    let entries = names.iter().flat_map(named).chain(all.cloned().map(Ok));
     let check_one = |entry: Result<Entry>| -> Result<Status> {
         let entry = entry?;
         let what = if is_a_guide(&entry) {

@@ -73,7 +73,7 @@ impl Rubric {
         }
     }
 
-    /// The ids of the rows that pull a weighted sum below its threshold. They have no threshold of their own.
+    /// The ids of the rows that pull a weighted sum below its threshold.
     pub fn dragging_rows(&self, results: &[Row]) -> Vec<String> {
         let Rule::Weighted { pass_at } = self.rule else { return Vec::new() };
         if self.weighted_mean(results).is_none_or(|mean| mean + ROUNDING >= pass_at) {

@@ -46,11 +46,12 @@ pub fn compose(
 ) -> EvaluatorResult {
     let valid = || files.values().flatten();
     let mut latest = BTreeMap::new();
-    for result in valid() {
-        let id = result.evaluator.id.as_str();
-        // A call that failed must not go on blocking once the plug-in has answered.
-        latest.remove(&(id, NO_VERSION));
-        latest.insert((id, result.evaluator.version.as_str()), result);
+    for (file, result) in files.iter().filter_map(|(file, read)| Some((file, read.as_ref().ok()?))) {
+        // A call that failed must not go on blocking once the plug-in has answered. Its id opens the file's name.
+        if let Some((plugin, _)) = file.split_once(&format!("-{phase}-")) {
+            latest.remove(&(plugin, NO_VERSION));
+        }
+        latest.insert((result.evaluator.id.as_str(), result.evaluator.version.as_str()), result);
     }
     let results: Vec<_> = latest.into_values().collect();
     let invalid: Vec<_> =

@@ -20,7 +20,11 @@ pub fn layers(state: &RunState) -> Vec<EvaluatorResult> {
     let latest = state.cases().next_back();
     let is_called_for = |layer: &Layer| match layer {
         Layer::Trajectory => !state.spec.is_verify(),
-        Layer::Semantic => state.spec.contract.wants_review(),
+        Layer::Semantic => {
+            let is_a_plug_ins =
+                |finding: &&finding::Finding| finding.layer == *layer && finding.effect != Effect::Note;
+            state.spec.contract.wants_review() || state.findings().iter().any(is_a_plug_ins)
+        }
         Layer::Deterministic | Layer::Invariant => true,
     };
     let export = |layer| {

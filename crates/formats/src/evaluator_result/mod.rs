@@ -267,12 +267,32 @@ impl EvaluatorResult {
 /// Reads a result, and holds it to the schema.
 pub fn read(bytes: &[u8]) -> Result<EvaluatorResult, ReadError> {
     let source = text::decode(bytes)?;
+    let invalid = |problem: String| {
+        ReadError::new(problem).with_hint("a result must follow Spec Kit's evaluator-result.schema.json")
+    };
     if !source.trim_start().starts_with('{') {
-        return Err(ReadError::new("it is not a JSON object"));
+        return Err(invalid("it is not a JSON object".to_owned()));
     }
     let result: EvaluatorResult =
-        serde_json::from_str(&source).map_err(|error| ReadError::new(error.to_string()))?;
-    check_limits(&result).map(|()| result)
+        serde_json::from_str(&source).map_err(|error| invalid(error.to_string()))?;
+    let written = serde_json::from_str(&source).map_err(|error| invalid(error.to_string()))?;
+    if let Some(key) = misshapen("", &written, &serde_json::json!(result)) {
+        return Err(invalid(format!("`{key}` has the wrong type")));
+    }
+    check_limits(&result).map(|()| result).map_err(|error| invalid(error.message))
+}
+
+/// The key of a value that serde took in a shape that the schema forbids, such as a list for an object.
+fn misshapen<'a>(key: &'a str, written: &Value, read: &'a Value) -> Option<&'a str> {
+    match (written, read) {
+        (Value::Object(written), Value::Object(read)) => {
+            read.iter().find_map(|(key, read)| misshapen(key, written.get(key)?, read))
+        }
+        (Value::Array(written), Value::Array(read)) => {
+            written.iter().zip(read).find_map(|(written, read)| misshapen(key, written, read))
+        }
+        _ => (std::mem::discriminant(written) != std::mem::discriminant(read)).then_some(key),
+    }
 }
 
 /// What the schema demands beyond the shape.

@@ -41,6 +41,8 @@ fn what_the_schema_forbids_is_refused_by_name() {
         (json!({"phase": "after_tasks"}), "for the phase after_tasks"),
         (json!({"summary": "é".repeat(501)}), "the summary is longer"),
         (json!({"findings": [{"id": "X", "severity": "low", "kind": "other"}]}), "missing field `subject`"),
+        (json!({"outcome": {"pass": null}}), "`outcome` has the wrong type"),
+        (json!({"evaluator": ["a", "1", null, null]}), "`evaluator` has the wrong type"),
         (json!({"metadata": {"deterministic": "yes"}}), "metadata.deterministic"),
     ] {
         let problem = result("a", "pass", more).unwrap_err();
@@ -100,6 +102,18 @@ fn the_last_result_of_an_evaluator_counts_and_its_state_and_contradictions_are_k
         (json!({"a": {"k": [1]}}), &json!(1))
     );
     assert_eq!(all.model_routing.unwrap().estimated_tokens, Some(1));
+}
+
+#[test]
+fn a_failed_call_stops_blocking_once_its_plug_in_answers_under_any_id() {
+    let finding = Finding::new("X", Severity::Critical, Kind::SchemaViolation, "lint", "it crashed");
+    let failed = ("lint-after_plan-2.json".to_owned(), Ok(EvaluatorResult::blocked("lint", PHASE, finding)));
+    for (answered, outcome) in
+        [("lint-after_plan-3.json", Outcome::Pass), ("lint-after_plan-1.json", Outcome::Block)]
+    {
+        let files = [failed.clone(), (answered.to_owned(), result("acme.lint", "pass", json!({})))];
+        assert_eq!(compose(PHASE, Strategy::Strict, &files.into()).outcome, outcome);
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod checklist;
 mod outline;
 mod scaled;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod weighted;
@@ -52,13 +53,7 @@ pub fn read(name: &str, source: &str, axis_threshold: f64) -> Result<Reading, Re
     if draft.rule != Rule::Whole {
         draft.rows.extend(critical_rows(&outline));
     }
-    if draft.rows.len() > MAX_ROWS {
-        return Err(ReadError::new(format!(
-            "the rubric has {} rows, and the limit is {MAX_ROWS}",
-            draft.rows.len()
-        ))
-        .with_hint("split it, and name only the parts that a task needs"));
-    }
+    check_row_count(draft.rows.len())?;
     let mut seen = BTreeSet::new();
     for (at, row) in &draft.rows {
         if row.id.is_empty() {
@@ -81,6 +76,14 @@ pub fn read(name: &str, source: &str, axis_threshold: f64) -> Result<Reading, Re
     Ok(Reading { rubric, warnings: draft.warnings })
 }
 
+fn check_row_count(rows: usize) -> Result<(), ReadError> {
+    if rows > MAX_ROWS {
+        return Err(ReadError::new(format!("the rubric has {rows} rows, and the limit is {MAX_ROWS}"))
+            .with_hint("split it, and name only the parts that a task needs"));
+    }
+    Ok(())
+}
+
 fn whole(outline: &Outline) -> Draft {
     let text = "The work meets every requirement of this rubric.".to_owned();
     Draft {
@@ -92,16 +95,22 @@ fn whole(outline: &Outline) -> Draft {
 }
 
 fn critical_section(outline: &Outline) -> Option<&Section> {
-    ["critical failure", "disqualif", "automatic fail", "auto fail"]
+    ["critical failure", "disqualif", "automatic fail", "auto fail", "hard gate"]
         .iter()
         .find_map(|name| outline.section(name))
 }
 
 fn critical_rows(outline: &Outline) -> Vec<(usize, RubricRow)> {
     let Some(section) = critical_section(outline) else { return Vec::new() };
+    // A gate's items may be worded as what must hold, or as what must not.
+    let lead = if key(&section.title).starts_with("hard") {
+        "The work clears this gate"
+    } else {
+        "This does not occur"
+    };
     let row = |(index, item): (usize, String)| RubricRow {
         id: format!("critical-{}", index + 1),
-        text: format!("This does not occur: {item}"),
+        text: format!("{lead}: {item}"),
         critical: true,
         ..RubricRow::default()
     };
@@ -163,6 +172,9 @@ pub fn read_axis_threshold(source: &str) -> Result<f64, ReadError> {
     let hint = r#"write it as {"pass_threshold": 4}"#;
     let settings: serde_json::Value = serde_json::from_str(source.trim_start_matches('\u{feff}'))
         .map_err(|error| ReadError::new(format!("it is not JSON: {error}")).with_hint(hint))?;
+    if !settings.is_object() {
+        return Err(ReadError::new("it is not a JSON object").with_hint(hint));
+    }
     match &settings["pass_threshold"] {
         serde_json::Value::Null => Ok(DEFAULT_AXIS_THRESHOLD),
         value => (value.as_f64().or_else(|| number(value.as_str()?)))

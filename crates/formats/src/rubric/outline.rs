@@ -7,6 +7,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use crate::error::ReadError;
 
 pub const MAX_BYTES: usize = 256 << 10;
+/// Headings and rows of tables, together.
+const MAX_PARTS: usize = 2000;
 
 pub(super) struct Outline {
     pub text: String,
@@ -39,9 +41,8 @@ impl Outline {
             return Err(ReadError::new(format!("the file is larger than {} KiB", MAX_BYTES >> 10))
                 .with_hint("it is sent to the evaluator whole, so shorten or split it"));
         }
-        let text = (source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-            .replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
-        let (mut sections, mut tables) = (Vec::<Section>::new(), Vec::new());
+        let text = crate::text::normalize(source).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+        let (mut sections, mut tables) = (Vec::<Section>::new(), Vec::<Table>::new());
         let (mut items, mut inert) = (Vec::<Range<usize>>::new(), Vec::new());
         let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
         let front_matter = if text.starts_with("---\n") { options } else { Options::ENABLE_TABLES };
@@ -53,12 +54,28 @@ impl Outline {
                     sections.push(Section { level: level as usize, title, body_start: span.end, span });
                 }
                 Event::Start(Tag::Table(_)) => tables.push(Table::new(&text, span)),
+                // Markdown ends a table at an empty line, but the rows after it were meant to count.
+                Event::Start(Tag::Paragraph) if text[span.clone()].starts_with('|') => {
+                    let follows = |table: &&mut Table| {
+                        text.get(table.span.end..span.start).is_some_and(|gap| gap.trim().is_empty())
+                    };
+                    if let Some(table) = tables.last_mut().filter(follows) {
+                        table.span.end = span.end;
+                        table.add_rows(lines(&text, span));
+                    }
+                }
                 Event::Start(Tag::Item) if items.last().is_none_or(|last| last.end <= span.start) => {
                     items.push(span);
                 }
                 Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => inert.push(span),
                 _ => {}
             }
+        }
+        if sections.len() + tables.iter().map(|table| table.rows.len()).sum::<usize>() > MAX_PARTS {
+            return Err(ReadError::new(format!(
+                "the file has more than {MAX_PARTS} headings and table rows"
+            ))
+            .with_hint("shorten or split it"));
         }
         let mut ends = [text.len(); 7];
         for section in sections.iter_mut().rev() {
@@ -117,8 +134,7 @@ impl Outline {
     }
 
     pub fn error_at(&self, offset: usize, message: impl Into<String>) -> ReadError {
-        let line = self.text[..offset].matches('\n').count() + 1;
-        ReadError::new(message).at(u32::try_from(line).unwrap_or(u32::MAX))
+        ReadError::new(message).at(crate::text::line_of(&self.text, offset))
     }
 }
 
@@ -134,9 +150,14 @@ impl Table {
         let header = lines.next().map(|(_, line)| cells(line)).unwrap_or_default();
         let header =
             header.iter().map(|cell| if cell == "#" { "id".to_owned() } else { key(cell) }).collect();
-        let rows = lines.skip(1).map(|(at, line)| (at, cells(line)));
-        let rows = rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty())).collect();
-        Self { span, header, rows }
+        let mut table = Self { span, header, rows: Vec::new() };
+        table.add_rows(lines.skip(1));
+        table
+    }
+
+    fn add_rows<'a>(&mut self, lines: impl Iterator<Item = (usize, &'a str)>) {
+        let rows = lines.map(|(at, line)| (at, cells(line)));
+        self.rows.extend(rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty())));
     }
 
     pub fn column(&self, names: &[&str]) -> Option<usize> {

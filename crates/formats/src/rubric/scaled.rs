@@ -12,8 +12,11 @@ use super::{
     Draft, guidance, number,
     outline::{Outline, Section, key, plain},
     row_name,
+    terms::Terms,
 };
 use crate::error::ReadError;
+
+const TOP_OF_AN_AXIS: u32 = 5;
 
 static THRESHOLD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)^[\s*_+•-]*threshold[\s*_]*[:：][\s*_]*(.*)$").expect("valid"));
@@ -73,8 +76,22 @@ fn threshold_row(outline: &Outline, criterion: &Section) -> Result<(usize, Rubri
     Ok((criterion.span.start, row))
 }
 
+/// A threshold in the file itself wins over the project's `threshold`.
 pub(super) fn read_axes(outline: &Outline, threshold: f64) -> Option<Result<Draft, ReadError>> {
     let table = outline.tables.iter().find(|table| table.column(&["axis", "axes"]) == Some(0))?;
+    let terms = Terms::new(outline, |at| table.span.contains(&at));
+    if terms.top_score().is_some_and(|top| top != TOP_OF_AN_AXIS) {
+        return None;
+    }
+    let threshold = match terms.pass_mark(TOP_OF_AN_AXIS) {
+        None => threshold,
+        Some((_, own)) if (1.0..=f64::from(TOP_OF_AN_AXIS)).contains(&own) => own,
+        Some((at, own)) => {
+            let error =
+                outline.error_at(at, format!("the pass threshold {own} is not from 1 to {TOP_OF_AN_AXIS}"));
+            return Some(Err(error.with_hint("write it as `pass_threshold: 4`")));
+        }
+    };
     if table.rows.is_empty() {
         let error = outline.error_at(table.span.start, "the table of axes has no rows");
         return Some(Err(error.with_hint("add a row for each axis")));
@@ -83,7 +100,7 @@ pub(super) fn read_axes(outline: &Outline, threshold: f64) -> Option<Result<Draf
         let row = RubricRow {
             id: plain(&cells[0]).split_whitespace().collect::<Vec<_>>().join("_"),
             text: cells[1..].join(" "),
-            scale: Some(Scale { min: 1, max: 5, threshold: Some(threshold) }),
+            scale: Some(Scale { min: 1, max: TOP_OF_AN_AXIS, threshold: Some(threshold) }),
             ..RubricRow::default()
         };
         (*at, row)

@@ -87,6 +87,60 @@ fn weights_are_found_in_headings_and_tables() {
     }
 }
 
+const TWO_WEIGHTS: &str =
+    "## Look — 75%\nIt loads in 0-5 s, with total coverage >= 80%.\n## Use (0.25)\ny\n## End\n";
+
+#[test]
+fn a_pass_mark_and_floors_are_found_in_sentences() {
+    for (terms, pass_at, top, floors) in [
+        ("The weighted total must reach **7.5** to pass.", 7.5, 10, [None; 2]),
+        (
+            "Passing requires:\n- an overall score of at least 8.5;\n- no category below 6;",
+            8.5,
+            10,
+            [Some(6.0); 2],
+        ),
+        ("- `pass`：weighted_total ≥ 8.0 且 use ≥ 9", 8.0, 10, [None, Some(9.0)]),
+        ("> Seuil de succès : **6,5 / 10**", 6.5, 10, [None; 2]),
+        ("Pass threshold: 85/100", 8.5, 10, [None; 2]),
+        ("Score each from 1 to 5. Passing score: 80%", 4.0, 5, [None; 2]),
+        ("Score each from 1 to 5.", 3.5, 5, [None; 2]),
+        ("Follow steps 1-5.", 7.0, 10, [None; 2]),
+    ] {
+        let read = rubric(&format!("{}{terms}", TWO_WEIGHTS.replace("0.25", "25%")));
+        let scales: Vec<_> =
+            read.rows.iter().map(|row| row.scale.map(|scale| (scale.max, scale.threshold))).collect();
+        assert_eq!(
+            (read.rule, scales),
+            (Rule::Weighted { pass_at }, floors.map(|floor| Some((top, floor))).into()),
+            "{terms}"
+        );
+    }
+    assert_eq!(ids(&rubric(TWO_WEIGHTS)), ["look", "use"]);
+    assert!(
+        refusal(&format!("{TWO_WEIGHTS}Pass threshold: 28")).starts_with("line 6: the pass threshold 28")
+    );
+}
+
+#[test]
+fn axes_keep_their_own_threshold_and_are_not_forced_onto_another_scale() {
+    let axes = "| Axis | What it measures |\n|-|-|\n| `speed` | Is it quick? |\n";
+    let own = rubric(&format!("---\npass_threshold: 5\n---\n{axes}"));
+    assert_eq!(own.rows[0].scale.unwrap().threshold, Some(5.0));
+    assert!(refusal(&format!("pass_threshold: 7\n\n{axes}")).contains("not from 1 to 5"));
+    assert_eq!(rubric(&format!("{axes}\n### Score anchors (each axis 1-10)\n")).rule, Rule::Whole);
+}
+
+#[test]
+fn an_empty_line_in_a_table_loses_no_row() {
+    assert_eq!(rubric(&CHECKLIST.replace("| 1.2", "\n| 1.2")).rows, rubric(CHECKLIST).rows);
+}
+
+#[test]
+fn a_rubric_of_endless_headings_is_refused() {
+    assert!(refusal(&format!("{CHECKLIST}{}", "# a\n".repeat(50_000))).contains("more than 2000 headings"));
+}
+
 #[test]
 fn any_other_markdown_is_one_row_with_a_warning() {
     let reading = read("house", "Be kind.\n\n```\n| Axis | x |\n|-|-|\n| a | b |\n```", 4.0).unwrap();

@@ -1,4 +1,4 @@
-//! Weighted sums. Models write these files, so weights and the threshold are found in many shapes.
+//! Weighted sums. Models write these files, so weights are found in many shapes.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -9,23 +9,23 @@ use vouchsafe_core::{
 };
 
 use super::{
-    Draft, guidance, number,
+    Draft, check_row_count, guidance, number,
     outline::{Outline, key, plain},
     row_name,
+    terms::Terms,
 };
 use crate::error::ReadError;
 
-const DEFAULT_PASS_AT: f64 = 7.0;
-const WEIGHT_WORDS: [&str; 5] = ["weight", "权重", "權重", "가중치", "重み"];
+const DEFAULT_TOP_SCORE: u32 = 10;
+const DEFAULT_PASS_PERCENT: u32 = 70;
+const WEIGHT_WORDS: [&str; 10] =
+    ["weight", "poids", "peso", "gewicht", "вес", "权重", "權重", "가중치", "重み", "比重"];
 
+/// A number after the word, or a share that stands alone in brackets or at the end.
 static WEIGHT: LazyLock<Regex> = LazyLock::new(|| {
-    let words = WEIGHT_WORDS.join("|");
-    Regex::new(&format!(r"(?i)(?:{words})[\s*_:：=×x]*([0-9]*[.,]?[0-9]+)|[(（]\s*([0-9]+)\s*%"))
-        .expect("valid")
-});
-static PASS_AT: LazyLock<Regex> = LazyLock::new(|| {
-    let label = r"pass(?:ing)?[\s_-]*(?:threshold|score|mark)|^[\s#*_-]*threshold|通过阈值|通过线|及格线";
-    Regex::new(&format!(r"(?i)(?:{label})[^0-9\n]{{0,40}}([0-9]+(?:[.,][0-9]+)?)?")).expect("valid")
+    let named = format!(r"(?:{})[\s*_:：=×x]*([0-9]*[.,]?[0-9]+)", WEIGHT_WORDS.join("|"));
+    let bare = r"[(（]\s*([0-9]+)\s*%|[(（][\s×x]*(0[.,][0-9]+)\s*[)）]|[-–—:]\s*([0-9]+)\s*%[\s*_]*$";
+    Regex::new(&format!("(?i){named}|{bare}")).expect("valid")
 });
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]*[.,]?[0-9]+").expect("valid"));
 static FROM_ZERO: LazyLock<Regex> =
@@ -44,6 +44,7 @@ pub(super) fn read(outline: &Outline) -> Option<Result<Draft, ReadError>> {
 }
 
 fn draft(outline: &Outline, axes: Vec<Axis>) -> Result<Draft, ReadError> {
+    check_row_count(axes.len())?;
     let mut warnings = Vec::new();
     let total: f64 = axes.iter().map(|axis| axis.weight).sum();
     if total <= 0.0 {
@@ -54,25 +55,28 @@ fn draft(outline: &Outline, axes: Vec<Axis>) -> Result<Draft, ReadError> {
     if (total - 1.0).abs() > 0.011 && (total - 100.0).abs() > 1.1 {
         warnings.push(format!("its weights add up to {total:.2}, so each is divided by that"));
     }
-    let pass_at = match pass_at(outline) {
-        Some((_, pass_at)) if (1.0..=10.0).contains(&pass_at) => pass_at,
+    let terms = Terms::new(outline, |at| axes.iter().any(|axis| axis.span.contains(&at)));
+    let max = terms.top_score().unwrap_or(DEFAULT_TOP_SCORE);
+    let mark = terms.pass_mark(max);
+    let pass_at = match mark {
+        Some((_, pass_at)) if (1.0..=f64::from(max)).contains(&pass_at) => pass_at,
         Some((at, pass_at)) => {
-            let error =
-                outline.error_at(at, format!("the pass threshold {pass_at} is not on the scale of 1 to 10"));
-            return Err(error.with_hint("write it as `Pass threshold: 7.5`"));
+            let message = format!("the pass threshold {pass_at} is not on the scale of 1 to {max}");
+            return Err(outline.error_at(at, message).with_hint("write it as `Pass threshold: 7.5/10`"));
         }
         None => {
-            warnings.push(format!("it names no pass threshold, so {DEFAULT_PASS_AT} is used"));
-            DEFAULT_PASS_AT
+            let pass_at = f64::from(max * DEFAULT_PASS_PERCENT) / 100.0;
+            warnings.push(format!("found no pass threshold in it, so {pass_at} is used"));
+            pass_at
         }
     };
-    let scale = Scale { min: (!FROM_ZERO.is_match(&outline.text)).into(), max: 10, threshold: None };
+    let min = (!FROM_ZERO.is_match(&outline.text)).into();
     let guidance = guidance(outline, axes.iter().map(|axis| axis.span.clone()).collect());
     let row = |axis: Axis| {
         let row = RubricRow {
             id: slug(&axis.name),
             text: format!("{}. {}", axis.name, axis.text).trim().to_owned(),
-            scale: Some(scale),
+            scale: Some(Scale { min, max, threshold: terms.floor(&axis.name, mark.map(|(at, _)| at), max) }),
             weight: Some(axis.weight / total),
             ..RubricRow::default()
         };
@@ -86,26 +90,13 @@ fn draft(outline: &Outline, axes: Vec<Axis>) -> Result<Draft, ReadError> {
     })
 }
 
-/// The number follows its label, or is on the next line when the label is a heading.
-fn pass_at(outline: &Outline) -> Option<(usize, f64)> {
-    let lines: Vec<_> =
-        outline.prose_lines(0..outline.text.len()).filter(|(_, line)| !line.trim().is_empty()).collect();
-    lines.iter().enumerate().find_map(|(index, (at, line))| {
-        let value = match PASS_AT.captures(line)?.get(1) {
-            None if line.starts_with('#') => NUMBER.find(lines.get(index + 1)?.1),
-            value => value,
-        };
-        Some((*at, number(value?.as_str())?))
-    })
-}
-
 fn from_headings(outline: &Outline) -> Vec<Axis> {
     let mut axes = Vec::<Axis>::new();
     for section in &outline.sections {
         let Some(found) = WEIGHT.captures(&section.title) else { continue };
-        let weight = found.get(1).or(found.get(2)).and_then(|weight| number(weight.as_str()));
+        let weight = found.iter().skip(1).flatten().find_map(|weight| number(weight.as_str()));
         let is_nested = axes.last().is_some_and(|outer| outer.span.contains(&section.span.start));
-        if let Some(weight) = weight.filter(|_| !is_nested) {
+        if let Some(weight) = weight.filter(|weight| !is_nested && *weight != 100.0) {
             let before = &section.title[..found.get_match().start()];
             let name = before.split(['(', '（']).next().unwrap_or(before);
             let name = row_name(name.trim_end_matches([' ', '-', '–', '—', ':', ','])).to_owned();
