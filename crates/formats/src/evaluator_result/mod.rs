@@ -351,6 +351,6 @@ pub fn read_for(phase: Phase, bytes: &[u8]) -> Result<EvaluatorResult, ReadError
 
 /// Reads a word of the schema, such as a phase or a severity, with a suggestion if it is misspelled.
 pub fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, ReadError> {
-    let word = Value::from(text.to_lowercase().replace('-', "_"));
+    let word = Value::from(text.trim().to_lowercase().replace('-', "_"));
     T::deserialize(word).map_err(|error| crate::suggest::from_serde(&error.to_string()))
 }

@@ -1,8 +1,9 @@
 //! Spec Kit's `evaluators.yml`.
 
 use serde::Deserialize;
-use vouchsafe_core::plugin::{DEFAULT_PRIORITY, Phase, Plugin, PluginKind, PluginSettings, is_plugin_id};
+use vouchsafe_core::plugin::{DEFAULT_PRIORITY, Phase, Plugin, PluginSettings, is_plugin_id};
 
+use super::word;
 use crate::{error::ReadError, text};
 
 pub const EXTENSION: &str = ".specify/extensions/evaluator";
@@ -17,15 +18,15 @@ struct Registry {
 struct Entry {
     id: String,
     script: String,
-    #[serde(default, rename = "type")]
-    kind: PluginKind,
-    priority: Option<i64>,
-    phases: Option<Vec<Phase>>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    priority: Option<String>,
+    phases: Option<Vec<String>>,
 }
 
 /// Each plug-in's command is its script's path from the project's root. One with no `phases` runs at `phase`.
 pub fn read(source: &str, phase: Phase) -> Result<Vec<Plugin>, ReadError> {
-    let source = text::normalize(source);
+    let source = text::normalize(source).replace('\u{a0}', " ");
     if source.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
         return Ok(Vec::new());
     }
@@ -49,11 +50,16 @@ pub fn read(source: &str, phase: Phase) -> Result<Vec<Plugin>, ReadError> {
             .with_hint(format!("give its path from {EXTENSION}/")));
         }
         let script = format!("{EXTENSION}/{}", script.trim_start_matches("./"));
+        let under = |key: &str, error: ReadError| ReadError { message: format!("`{key}` of {id}: {error}"), ..error };
+        let whole_number = |text: &str| {
+            text.trim().parse().map_err(|_| ReadError::new(format!("`{text}` is not a whole number")).with_hint("write it as 10"))
+        };
+        let phases = phases.map_or(Ok(vec![phase]), |phases| phases.iter().map(|name| word(name)).collect());
         let settings = PluginSettings {
             command: vec![script.clone()],
-            kind,
-            priority: priority.unwrap_or(DEFAULT_PRIORITY),
-            phases: phases.unwrap_or_else(|| vec![phase]),
+            kind: kind.as_deref().map(word).transpose().map_err(|error| under("type", error))?.unwrap_or_default(),
+            priority: priority.as_deref().map_or(Ok(DEFAULT_PRIORITY), whole_number).map_err(|error| under("priority", error))?,
+            phases: phases.map_err(|error| under("phases", error))?,
             api_key_env: None,
         };
         plugins.push(Plugin { id, settings, from_registry: true, script: Some(script), ..Plugin::default() });

@@ -137,6 +137,11 @@ fn an_empty_line_in_a_table_loses_no_row() {
 }
 
 #[test]
+fn colour_codes_from_a_terminal_hide_no_section() {
+    assert_eq!(rubric(&CHECKLIST.replace("## Critical", "\x1b[1m## Critical\x1b[0m")), rubric(CHECKLIST));
+}
+
+#[test]
 fn a_rubric_of_endless_headings_is_refused() {
     assert!(refusal(&format!("{CHECKLIST}{}", "# a\n".repeat(50_000))).contains("more than 2000 headings"));
 }
