@@ -18,4 +18,5 @@ mod stop_rules;
 mod tasks;
 mod test_integrity;
 mod the_loop;
+mod web;
 mod worktrees;

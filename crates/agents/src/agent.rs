@@ -43,6 +43,8 @@ pub struct TurnRequest<'a> {
     pub idle_timeout: Duration,
     pub allowance: Allowance,
     pub cancel: &'a Cancel,
+    /// Pictures in the worktree that the prompt names. An agent that cannot take them with it opens them itself.
+    pub images: &'a [PathBuf],
     /// For an evaluator: the rows that it must answer.
     pub rows: &'a [RowSpec],
     /// The JSON Schema of the closing message, for agents that can be held to one.

@@ -10,6 +10,7 @@ const LISTED_PATHS: usize = 100;
 /// `turn` is `None` for work that already existed.
 pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
     let mut checked = deterministic::check(bench, candidate)?;
+    checked.absorb(deterministic::web::scenarios::check(bench, candidate, &checked)?);
     checked.absorb(plugins::check(
         bench,
         PluginKind::Deterministic,

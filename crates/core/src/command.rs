@@ -55,6 +55,8 @@ pub struct CommandRun {
     /// Counting broke the command, so this is its run without the probes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub without_probes: bool,
+    /// A service that did not start for it, or that ended while it ran.
+    pub failed_service: Option<String>,
 }
 
 /// Counts only. Results per test are kept in a file beside the log.

@@ -88,6 +88,9 @@ pub struct TestResult {
     pub message: String,
     /// Failed attempts before `outcome`.
     pub retries: u32,
+    /// The screenshots and the trace of its last attempt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<std::path::PathBuf>,
 }
 
 impl TestResult {

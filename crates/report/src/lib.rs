@@ -15,6 +15,7 @@ mod summary;
 mod text;
 mod timeline;
 mod view;
+mod visual;
 
 #[cfg(test)]
 mod tests;

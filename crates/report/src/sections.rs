@@ -49,6 +49,7 @@ impl View<'_> {
             self.criteria(),
             self.command_table(),
             self.review(),
+            Section::new("The running application", [Block::Items(self.visual_items())]),
             Section::new("Notes", self.finding_blocks(&notes)),
             Section::new("What this run does not show", [Block::Items(limits)]),
             self.facts(),

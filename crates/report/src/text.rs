@@ -146,7 +146,10 @@ fn judgement(page: &mut Page, view: View) {
         Item { notes, ..Item::new(format!("layer {} ({layer}):", layer.number()), status) }
     });
     page.items("Anti-slop checks", layers);
-    page.value("Visual / UX", "N/A (nothing was rendered or exercised)");
+    match view.visual_items() {
+        items if items.is_empty() => page.value("Visual / UX", "N/A (nothing was rendered or exercised)"),
+        items => page.items("Visual / UX", items),
+    }
 
     let rows = view.rows();
     let rubrics = review.into_iter().flat_map(|review| &review.rubrics).flat_map(|rubric| {

@@ -6,7 +6,7 @@ use vouchsafe_core::{
     text::count, verdict::Verdict,
 };
 use vouchsafe_formats::template;
-use vouchsafe_host::error::{HostError, Result};
+use vouchsafe_host::{error::{HostError, Result}, secrets::Secrets};
 
 use crate::drive::allowance;
 
@@ -26,7 +26,7 @@ impl Briefing {
             template::render(&bar.assets, &format!("prompts/{name}.md"), &values)
                 .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))
         };
-        let brief = render("brief", brief_values(state))?;
+        let brief = render("brief", brief_values(bar, state))?;
         let correction = correction_values(state).map(|values| render("correction", values));
         let interruption = state.turn_unfinished.then(|| render("continue", json!({})));
         let is_users = state.cycles.last().is_some_and(|cycle| cycle.turn.is_none());
@@ -44,14 +44,16 @@ impl Briefing {
 }
 
 /// From the journal's copy of the contract, in which secrets are masked.
-fn brief_values(state: &RunState) -> Value {
+fn brief_values(bar: &Bar, state: &RunState) -> Value {
     let spec = &state.spec;
     let own_file = spec.contract_path.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
     let forbidden: Vec<_> =
         spec.contract.forbidden.iter().map(String::as_str).chain([".vouchsafe/"]).chain(own_file).collect();
+    let mut services = json!(bar.services());
+    Secrets::from_environment(&bar.settings.key_names()).redact_json(&mut services);
     let attempts =
         (spec.limits.max_cycles + spec.carried.cycles_added).saturating_sub(spec.carried.cycles_spent);
-    json!({ "contract": spec.contract.as_told(), "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
+    json!({ "contract": spec.contract.as_told(), "services": services, "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
 }
 
 fn correction_values(state: &RunState) -> Option<Value> {

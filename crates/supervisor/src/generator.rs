@@ -82,6 +82,8 @@ impl Driver<'_> {
         self.await_provider(Role::Generator)?;
         let _resources = self.run.workspace.take_exclusive(cancel)?;
         self.run.ensure_room()?;
+        // A service that the last attempt broke is among its findings too.
+        let _services = site.serve(&logs.join("generator-service"), cancel)?;
         let (state, cancel) = &self.start_turn(cycle)?;
         let briefing = Briefing::write(&self.run.bar, state)?;
         if let Some(sequel) = &briefing.sequel {
@@ -106,6 +108,7 @@ impl Driver<'_> {
             idle_timeout: limits.idle_timeout.0,
             allowance: self.governor.cap(allowance(state)),
             cancel,
+            images: &[],
             rows: &[],
             reply_schema: None,
         };

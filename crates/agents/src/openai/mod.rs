@@ -65,6 +65,9 @@ impl Adapter for Openai {
             }
         };
         history.instruct(call.message);
+        if call.session.is_none() {
+            history.show_images(toolbox.images_of_the_prompt());
+        }
         watch.opened_session(&id);
         let connection = self.endpoint.connect()?;
         let model = match &self.settings.model {

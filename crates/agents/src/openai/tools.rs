@@ -118,6 +118,15 @@ impl<'a> Toolbox<'a> {
         self.offered().map(define).collect()
     }
 
+    pub fn images_of_the_prompt(&self) -> Vec<String> {
+        let paths = self.request.images.iter().filter_map(|path| path.to_str());
+        paths.filter_map(|path| self.data_url(path, image_type(path)?).ok()).collect()
+    }
+
+    fn data_url(&self, path: &str, kind: &str) -> Result<String, String> {
+        Ok(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(self.workspace.bytes(path)?)))
+    }
+
     /// The images that were read since the last time, as data URLs.
     pub fn take_images(&mut self) -> Vec<String> {
         std::mem::take(&mut self.images)
@@ -172,10 +181,7 @@ impl<'a> Toolbox<'a> {
             |name: &str, default| input[name].as_u64().filter(|n| *n > 0).map_or(default, |n| n as usize);
         match (tool, image_type(path)) {
             ("read", Some(kind)) => {
-                self.images.push(format!(
-                    "data:image/{kind};base64,{}",
-                    BASE64_STANDARD.encode(self.workspace.bytes(path)?)
-                ));
+                self.images.push(self.data_url(path, kind)?);
                 Ok("The image follows.".to_owned())
             }
             ("read", None) => {

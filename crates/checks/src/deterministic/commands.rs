@@ -16,6 +16,7 @@ use super::{
     Job,
     held_out::HELD_OUT_SITE,
     trial::{self, Trial},
+    web::outage,
 };
 use crate::{Bench, Candidate, environment};
 
@@ -31,7 +32,7 @@ struct Round {
 }
 
 pub fn baseline(bench: &Bench) -> Result<Baseline> {
-    let round = run_round(bench, &bench.spec.base, &bench.baseline_logs(), trial::on_base)?;
+    let round = run_round(bench, &bench.spec.base, &bench.baseline_logs(), |job| outage::on_base(job, trial::on_base(job)?))?;
     let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
     let mut baseline = Baseline { commands: round.failed_setup.into_iter().collect(), findings };
     for Trial { run, findings } in round.trials {
@@ -45,7 +46,7 @@ pub fn check(bench: &Bench, candidate: &Candidate) -> Result<Checked> {
     let logs = bench.cycle_logs(candidate.cycle);
     let round = run_round(bench, &candidate.snapshot.commit, &logs, |job| {
         (bench.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
-        trial::on_candidate(job, candidate)
+        outage::on_candidate(job, candidate.baseline.of(job.id), trial::on_candidate(job, candidate)?)
     })?;
     let mut checked =
         Checked { findings: submodule_findings(bench, candidate, &round), ..Checked::default() };

@@ -19,7 +19,7 @@ use vouchsafe_host::{
     site::Site,
 };
 
-use super::{counting, held_out};
+use super::{counting, held_out, web::{captures, outage}};
 use crate::Bench;
 
 /// A check to run in a site that holds `commit` and is set up.
@@ -136,7 +136,11 @@ impl Job<'_> {
         let Self { bench, site, check, .. } = *self;
         held_out::lay_over(bench.bar, self.id, site.root())?;
         let _resources = bench.workspace.take_exclusive(bench.cancel)?;
-        let (began, surroundings) = (Instant::now(), site.surroundings());
+        let services = site.serve(&outage::service_logs(log), bench.cancel)?;
+        let (began, mut surroundings) = (Instant::now(), site.surroundings());
+        if !bench.bar.contract.scenarios.is_empty() {
+            surroundings = surroundings.with_var("VOUCHSAFE_SCENARIOS", "1");
+        }
         let timeout = bench.bar.settings.limits.check_timeout.0;
         files::remove(log)?;
         let mut writer = Log::append_to(log, bench.workspace.secrets().clone())?;
@@ -150,12 +154,26 @@ impl Job<'_> {
             cancel: bench.cancel,
             secrets: bench.workspace.secrets(),
         };
-        let outcome = counting::run(&request, &mut writer)?;
+        let mut outcome = match &services {
+            Ok(_) => counting::run(&request, &mut writer)?,
+            Err(service) => counting::Outcome {
+                exit: outage::exit_without(service),
+                count: Count::Uncounted("it did not start".to_owned()),
+                probed: false,
+            },
+        };
         writer.close()?;
         if outcome.exit == Exit::Cancelled {
             return Err(HostError::Cancelled);
         }
+        if let Count::Counted(inventory) = &mut outcome.count {
+            captures::keep(inventory, &bench.bar.contract, site, &captures::folder(log))?;
+        }
         let run = CommandRun {
+            failed_service: match &services {
+                Ok(running) => running.ended().next().map(str::to_owned),
+                Err(service) => Some(service.name.clone()),
+            },
             id: self.id.to_owned(),
             command: check.command.clone(),
             folder: site.root().to_owned(),

@@ -8,6 +8,7 @@ pub mod held_out;
 mod lineage;
 mod reconcile;
 mod trial;
+pub mod web;
 
 pub use commands::{CHECK_SITE, baseline, check};
 pub use execution::{Execution, Job, inventory_of};

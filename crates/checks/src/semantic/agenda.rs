@@ -20,6 +20,8 @@ pub(super) struct Item {
     pub moot_if: Option<String>,
     /// The text that the contract replaced.
     pub original: Option<String>,
+    /// Set when the source alone cannot pass it.
+    pub needs: Option<vouchsafe_core::web::Proof>,
 }
 
 impl Item {
@@ -34,6 +36,7 @@ impl Item {
             rubric: Some(rubric.name.clone()),
             scale: row.scale,
             moot_if: row.moot_if.clone(),
+            needs: None,
             original: match &row.change {
                 Some(Change::Adapted { original }) => Some(original.clone()),
                 _ => None,

@@ -8,7 +8,7 @@ use std::{
 
 use similar::{ChangeTag, TextDiff};
 use vouchsafe_core::{command::CommandRun, text::code_span};
-use vouchsafe_host::{error::Result, git::Blob, process::Spec, store::Lock};
+use vouchsafe_host::{error::Result, git::Blob, process::Spec, site::Running, store::Lock};
 
 /// Larger files are named, and left to the evaluator's tools.
 pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -63,6 +63,7 @@ pub(super) trait Artifact {
 pub(super) struct Room {
     pub surroundings: Spec,
     pub scratch: PathBuf,
+    pub _services: Running,
     pub _resources: Vec<Lock>,
 }
 

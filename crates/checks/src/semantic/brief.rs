@@ -62,6 +62,7 @@ pub(super) fn write(
         "leads": leads.map(|lead| one_line(&format!("{}:{}: {}", lead.path, lead.line, lead.text), 300)).collect::<Vec<_>>(),
         "rows": items.iter().map(|item| row(item, &hearing.open)).collect::<Vec<_>>(),
         "problems": problems,
+        "application": super::eyes::brief(bar, checked),
         "files": [],
         "left_out": "",
         "overflow_file": OVERFLOW_FILE,
@@ -112,5 +113,5 @@ fn row(item: &Item, open: &[Defect]) -> Value {
         let failing = run.map(|(command, output)| format!("$ {command}\n{output}"));
         json!({"id": defect.id, "summary": defect.summary, "failing": failing})
     });
-    json!({"id": item.id, "form": form, "text": item.text, "moot_if": item.moot_if, "earlier": earlier.collect::<Vec<_>>()})
+    json!({"id": item.id, "needs": item.needs, "form": form, "text": item.text, "moot_if": item.moot_if, "earlier": earlier.collect::<Vec<_>>()})
 }

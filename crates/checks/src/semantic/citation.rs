@@ -7,10 +7,11 @@ use vouchsafe_core::{
     command::CommandRun,
     row::{Evidence, EvidenceKind},
     text::{clip, one_line},
+    web::Capture,
 };
 use vouchsafe_formats::reply::Citation;
 
-use super::artifact::Artifact;
+use super::{artifact::Artifact, eyes};
 
 /// How far off a line number may be.
 const LINE_SLACK: u32 = 10;
@@ -28,6 +29,8 @@ pub(super) struct Checker<'a> {
     pub checks: &'a [CommandRun],
     /// The commands that the evaluator was seen to run.
     pub ran: &'a [String],
+    /// What browsers captured: the tests', and the evaluator's own.
+    pub seen: &'a [Capture],
 }
 
 /// A list of citations, checked.
@@ -74,8 +77,11 @@ impl Checker<'_> {
         let ours = self.checks.iter().find(|run| run.id.eq_ignore_ascii_case(name) || run.command == name);
         // Agents wrap a command in a shell, so the cited one may be only part of what was seen.
         let theirs = self.ran.iter().find(|ran| *ran == name || (name.contains(' ') && ran.contains(name)));
-        match ours.map(|run| &run.id).or(theirs) {
-            Some(found) => (Evidence::observed_check(clip(found, KEPT_QUOTE_CHARS)), None),
+        let id = ours.map_or(name, |run| &run.id);
+        let closest = eyes::cited_by(id, self.seen).max_by_key(|capture| capture.contact);
+        let contact = closest.map(|capture| capture.contact).unwrap_or_default();
+        match ours.map(|run| &run.id).or(closest.map(|capture| &capture.subject)).or(theirs) {
+            Some(found) => (Evidence { contact, ..Evidence::observed_check(clip(found, KEPT_QUOTE_CHARS)) }, None),
             None => {
                 let name = one_line(name, 80);
                 let problem = format!("`{name}` is neither a check's id nor a command that was seen to run");

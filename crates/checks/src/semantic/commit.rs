@@ -11,7 +11,7 @@ use vouchsafe_host::{
     error::{HostError, Result},
     files,
     git::{Blobs, Change, Entry, Mode},
-    site::{Site, Tenant},
+    site::{Running, Site, Tenant},
 };
 
 use super::artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, Unshown, agent_file, text_of};
@@ -58,6 +58,15 @@ impl<'a> Commit<'a> {
         }
     }
 
+    fn serve(&self, site: &Site) -> Result<Running> {
+        site.serve(&self.logs.join("service"), self.bench.cancel)?.map_err(|service| {
+            HostError::refused(
+                format!("in the evaluator's copy, the service {} {}", service.name, service.exit),
+                format!("see {}, then run `vouchsafe resume`", service.log.display()),
+            )
+        })
+    }
+
     fn read_at(&self, commit: &Oid, path: &str) -> Option<String> {
         text_of(self.bench.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??).ok()
     }
@@ -84,15 +93,19 @@ impl Artifact for Commit<'_> {
         let paths: Vec<_> = tracked.chain(site.worktree().untracked()?).collect();
         let instructions: BTreeSet<_> = paths.iter().filter_map(|path| agent_file(path)).collect();
         instructions.iter().try_for_each(|path| files::remove(&site.root().join(path)))?;
+        let resources = self.bench.workspace.take_exclusive(self.bench.cancel)?;
         Ok(Room {
             surroundings: site.agent_surroundings(),
             scratch: site.temp().join("evaluator"),
-            _resources: self.bench.workspace.take_exclusive(self.bench.cancel)?,
+            _services: self.serve(&site)?,
+            _resources: resources,
         })
     }
 
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {
-        self.fresh_site()?.run(id, command, &self.commit, log, self.bench.cancel)
+        let site = self.fresh_site()?;
+        let _services = self.serve(&site)?;
+        site.run(id, command, &self.commit, log, self.bench.cancel)
     }
 }
 

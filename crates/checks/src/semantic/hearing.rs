@@ -26,6 +26,7 @@ use super::{
     artifact::Artifact,
     brief::{self, Brief, OVERFLOW_FILE},
     citation::{self, Checker},
+    eyes,
     testimony::Testimony,
 };
 
@@ -98,6 +99,8 @@ impl Hearing<'_> {
             };
             let (turn, copy) = self.ask(evaluator, &name, &brief, &asked, purse.left(), &mut watch)?;
             purse.spent = purse.spent + turn.usage;
+            let looks = eyes::looks(&copy, &self.logs.join(format!("{name}.files")), &self.secrets)?;
+            testimony.captures.extend(looks.iter().cloned());
             testimony.observed_model = turn.observed_model.clone().or(testimony.observed_model.take());
             testimony.ran.extend(turn.commands.iter().flatten().map(|ran| ran.command.clone()));
             if request == 1 && !brief.unread.is_empty() {
@@ -116,6 +119,7 @@ impl Hearing<'_> {
                         copy: &copy,
                         checks: &self.checked.commands,
                         ran: &ran,
+                        seen: &[looks, self.checked.captures.clone()].concat(),
                     };
                     testimony.take(self, &checker, reply, &name, &mut asked)?
                 }
@@ -166,6 +170,7 @@ impl Hearing<'_> {
             idle_timeout: limits.idle_timeout.0,
             allowance,
             cancel: self.cancel,
+            images: &eyes::furnish(&room, self.bar, self.checked)?,
             rows: &rows,
             reply_schema: Some(&reply::schema(&scales)),
         };

@@ -204,7 +204,7 @@ impl Artifact for Loose<'_> {
     fn lay_out(&self) -> Result<Room> {
         let surroundings = self.fresh_copy(true)?;
         let scratch = surroundings.folder.with_file_name("tmp").join("evaluator");
-        Ok(Room { surroundings, scratch, _resources: Vec::new() })
+        Ok(Room { surroundings, scratch, _services: Default::default(), _resources: Vec::new() })
     }
 
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {

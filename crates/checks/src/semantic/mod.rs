@@ -8,6 +8,7 @@ pub mod calibration;
 mod choice;
 mod citation;
 mod commit;
+mod eyes;
 mod hearing;
 mod independence;
 mod kept;
@@ -112,7 +113,8 @@ fn hold(
     let logs = bench.cycle_logs(cycle);
     let earlier: Vec<_> = earlier.iter().map(|(_, review)| *review).collect();
     let (mut open, reruns) = reproducer::reopen(&artifact, &earlier, &logs)?;
-    let items = agenda::items(bar, &checked.questions, &mut open);
+    let mut items = agenda::items(bar, &checked.questions, &mut open);
+    eyes::mark(&mut items, bar, checked);
     let secrets = workspace.secrets().clone();
     let hearing = Hearing {
         bar,
@@ -135,6 +137,7 @@ fn hold(
     }
     let mut review = ruling::conclude(&hearing, testimonies);
     review.commands.splice(..0, reruns);
+    review.findings.extend(eyes::limits(bar, checked, &review));
     review.findings.extend(independence::missing(bar, spec.generator.as_ref(), &families));
     shelf.keep(
         &review,

@@ -47,6 +47,7 @@ pub(super) fn conclude(hearing: &Hearing, panel: Vec<Testimony>) -> Review {
     for member in panel {
         review.findings.extend(member.findings);
         review.assumed.extend(member.assumed);
+        review.captures.extend(member.captures);
         review.commands.extend(member.reproducers);
         review.evaluator_commands.extend(member.ran.iter().map(|command| one_line(command, 300)));
     }

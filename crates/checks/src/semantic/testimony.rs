@@ -33,6 +33,8 @@ pub(super) struct Testimony {
     pub faulty_reproducers: BTreeSet<String>,
     pub reproducers: Vec<CommandRun>,
     pub ran: Vec<String>,
+    /// What its own browser recorded.
+    pub captures: Vec<vouchsafe_core::web::Capture>,
     pub observed_model: Option<String>,
     pub findings: Vec<Finding>,
     /// Why the last reply could not be used at all.
@@ -181,7 +183,9 @@ fn settle(item: &Item, answer: &Answer, checker: &Checker) -> Row {
     let row = Row { evidence: weighed.evidence, ..item.row(&answer.reason) };
     let said =
         if answer.reason.is_empty() { String::new() } else { format!(" (it said: {})", answer.reason) };
-    match grade(item, answer).and_then(|graded| weighed.problem.map_or(Ok(graded), Err)) {
+    // The source can show that a page is wrong, but not that it is right.
+    let unseen = |status| super::eyes::shortfall(item.needs.filter(|_| status == Status::Pass)?, &row.evidence, checker.seen, checker.ran);
+    match grade(item, answer).and_then(|graded| weighed.problem.or_else(|| unseen(graded.0)).map_or(Ok(graded), Err)) {
         Ok((status, score)) => Row { status, score, ..row },
         Err(problem) => Row { reason: format!("{problem}{said}"), ..row },
     }

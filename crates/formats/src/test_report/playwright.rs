@@ -20,6 +20,8 @@ struct Report {
 #[serde(rename_all = "camelCase")]
 struct Config {
     root_dir: String,
+    #[serde(default)]
+    update_snapshots: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,6 +55,15 @@ struct Test {
 struct Attempt {
     status: String,
     error: Option<Error>,
+    attachments: Vec<Attachment>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Attachment {
+    name: String,
+    content_type: String,
+    path: Option<std::path::PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +91,9 @@ pub fn read(input: impl Read, root: &str) -> Inventory {
                     &|file| relative(&format!("{folder}{file}"), root).to_owned(),
                     &mut sheet,
                 );
+            }
+            if matches!(report.config.update_snapshots.as_str(), "all" | "changed") {
+                sheet.gap("was told to rewrite its snapshot baselines, so it compared nothing with them");
             }
             for error in report.errors {
                 let id = error.location.as_ref().map_or("(run)", |location| relative(&location.file, root));
@@ -115,7 +129,10 @@ fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, shee
             sheet.gap(format!("stopped during {id}"));
         }
         let retries = u32::try_from(test.results.len().saturating_sub(1)).unwrap_or(u32::MAX);
-        let result = TestResult::new(Runner::Playwright, id, outcome);
+        let attached = test.results.last().into_iter().flat_map(|attempt| &attempt.attachments);
+        let attached = attached.filter(|file| file.name == "trace" || ["image/png", "image/jpeg"].contains(&&*file.content_type));
+        let attachments = attached.filter_map(|file| file.path.clone()).collect();
+        let result = TestResult { attachments, ..TestResult::new(Runner::Playwright, id, outcome) };
         sheet.add(TestResult { file: Some(locate(&spec.file)), line: spec.line, message, retries, ..result });
     }
     for inner in &suite.suites {

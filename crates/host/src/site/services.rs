@@ -81,7 +81,6 @@ pub struct Running(Vec<Started>);
 
 struct Started {
     name: String,
-    log: PathBuf,
     stop: Cancel,
     thread: JoinHandle<Exit>,
 }
@@ -97,10 +96,6 @@ pub struct NotReady {
 }
 
 impl Site {
-    pub fn application_url(&self) -> Option<String> {
-        self.ports.application_url(&self.shared)
-    }
-
     /// Starts the services from what is checked out. Each writes to `<logs>-<name>.log`.
     /// A generator's site starts only those that are marked for it, and those that they start after.
     pub fn serve(&self, logs: &Path, cancel: &Cancel) -> Result<Result<Running, NotReady>> {
@@ -143,7 +138,7 @@ impl Site {
         let (command, stop) = (spec.shell(&service.command), cancel.child());
         let token = stop.clone();
         let thread = thread::spawn(move || process::run(&command, FOR_EVER, &token, &mut writer, |_| {}));
-        let started = Started { name: name.to_owned(), log: log.to_owned(), stop, thread };
+        let started = Started { name: name.to_owned(), stop, thread };
         let deadline = Instant::now() + service.ready_timeout.map_or(READY_TIMEOUT, |span| span.0);
         let mut pause = POLL;
         while !started.thread.is_finished() && Instant::now() < deadline {
@@ -184,14 +179,9 @@ impl Started {
 }
 
 impl Running {
-    /// Each service's name and log.
-    pub fn logs(&self) -> impl Iterator<Item = (&str, &Path)> {
-        self.0.iter().map(|started| (started.name.as_str(), started.log.as_path()))
-    }
-
-    /// The names and logs of those that have ended by themselves.
-    pub fn ended(&self) -> impl Iterator<Item = (&str, &Path)> {
-        self.logs().zip(&self.0).filter(|(_, started)| started.thread.is_finished()).map(|(named, _)| named)
+    /// The names of those that have ended by themselves.
+    pub fn ended(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|started| started.thread.is_finished()).map(|started| started.name.as_str())
     }
 }
 

@@ -141,6 +141,7 @@ impl Session<'_> {
                 tokens: limits.max_tokens.map(|tokens| tokens.saturating_sub(self.usage.tokens())),
             },
             cancel,
+            images: &[],
             rows: &rows,
             reply_schema: (role == Role::Evaluator).then_some(&schema),
         };

@@ -68,6 +68,8 @@ function attachToVitest() {
 
 function attachToPlaywright() {
   if (process.argv[2] !== "test" || ["--list", "-h", "--help"].some((flag) => uses(process.argv, flag))) return;
+  // A scenario is judged by its trace, and `.only` would leave others out unseen.
+  if (process.env.VOUCHSAFE_SCENARIOS) process.argv.splice(3, 0, "--trace=on", "--forbid-only");
   const ours = freshPath("playwright");
   const theirs = process.env.PLAYWRIGHT_JSON_OUTPUT_FILE;
   fs.writeFileSync(ours, "");
