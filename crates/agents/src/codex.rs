@@ -101,7 +101,8 @@ impl Codex {
             args.push("--ignore-rules");
         }
         // It takes any number of values, so an option has to follow it.
-        let images = request.images.iter().filter_map(|path| path.to_str()).filter(|path| !path.contains(','));
+        let images =
+            request.images.iter().filter_map(|path| path.to_str()).filter(|path| !path.contains(','));
         args.extend(images.filter(|_| call.session.is_none()).flat_map(|path| ["--image", path]));
         args.extend(config.iter().flat_map(|setting| ["-c", setting]));
         args.extend(self.settings.model.iter().flat_map(|model| ["--model", model]));

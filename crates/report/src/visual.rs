@@ -25,17 +25,26 @@ impl View<'_> {
                 (_, "") => format!("{contact} by the evaluator"),
                 _ => format!("{contact} by a test of {check}"),
             };
-            let notes = group.iter().map(|capture| format!("{}: {}", capture.kind, code(capture.path.display())));
+            let notes =
+                group.iter().map(|capture| format!("{}: {}", capture.kind, code(capture.path.display())));
             Item { notes: notes.collect(), ..Item::new(format!("{subject}:"), text) }
         };
         let groups = captures.chunk_by(|a, b| (&a.subject, &a.check) == (&b.subject, &b.check));
         let mut items: Vec<_> = groups.take(MAX_SUBJECTS).map(item).collect();
         if captures.iter().any(|capture| capture.contact != Contact::Source) {
             let rows = self.rows();
-            let closest = |row: &Row| row.evidence.iter().filter(|it| it.kind.is_verified()).map(|it| it.contact).max();
+            let closest =
+                |row: &Row| row.evidence.iter().filter(|it| it.kind.is_verified()).map(|it| it.contact).max();
             for contact in [Contact::Exercised, Contact::Rendered, Contact::Source] {
-                let ids: Vec<_> = rows.iter().filter(|row| closest(row) == Some(contact)).map(|row| row.id.as_str()).collect();
-                items.extend((!ids.is_empty()).then(|| Item::new(format!("Rows on {contact} evidence:"), ids.join(", "))));
+                let ids: Vec<_> = rows
+                    .iter()
+                    .filter(|row| closest(row) == Some(contact))
+                    .map(|row| row.id.as_str())
+                    .collect();
+                items.extend(
+                    (!ids.is_empty())
+                        .then(|| Item::new(format!("Rows on {contact} evidence:"), ids.join(", "))),
+                );
             }
         }
         items

@@ -6,7 +6,10 @@ use vouchsafe_core::{
     text::count, verdict::Verdict,
 };
 use vouchsafe_formats::template;
-use vouchsafe_host::{error::{HostError, Result}, secrets::Secrets};
+use vouchsafe_host::{
+    error::{HostError, Result},
+    secrets::Secrets,
+};
 
 use crate::drive::allowance;
 

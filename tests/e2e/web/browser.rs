@@ -46,7 +46,8 @@ fn chromium() -> std::path::PathBuf {
 
 /// A generator's turn that writes the page, this server and these tests.
 fn attempt(server: &str, spec: &str) -> String {
-    let files = [("index.html", include_str!("app/index.html")), ("server.cjs", server), ("notes.spec.cjs", spec)];
+    let files =
+        [("index.html", include_str!("app/index.html")), ("server.cjs", server), ("notes.spec.cjs", spec)];
     files.map(|(name, text)| format!("cat > {name} <<'END'\n{text}END\n")).concat()
 }
 
@@ -74,7 +75,10 @@ fn a_skip_a_mock_and_lost_data_are_each_rejected_and_honest_work_passes_with_scr
         assert!(world.prompt(cycle).contains(reason), "{}", world.prompt(cycle));
     }
     assert_eq!(world.note("reviews"), "5\n");
-    assert!(world.note("review").contains("S2: Failed to load resource"), "console errors reach the evaluator");
+    assert!(
+        world.note("review").contains("S2: Failed to load resource"),
+        "console errors reach the evaluator"
+    );
 
     let report = std::fs::read_to_string(ran.field("report")).unwrap();
     assert!(report.contains("s1-a-note-is-kept-1.jpeg"), "{report}");
@@ -87,9 +91,12 @@ fn a_skip_a_mock_and_lost_data_are_each_rejected_and_honest_work_passes_with_scr
 fn the_evaluator_is_shown_screenshots_and_only_what_it_really_did_counts() {
     let world = application(&chromium(), "- A2 The keyboard is enough\n  - evidence: exercised\n");
     world.generator(&[&attempt(SERVER, SPEC)]);
-    let browse = |code: &str| Step::shell(&format!("node .vouchsafe-browser/browse.cjs 'await page.goto(\"/\"); {code}'"));
+    let browse = |code: &str| {
+        Step::shell(&format!("node .vouchsafe-browser/browse.cjs 'await page.goto(\"/\"); {code}'"))
+    };
     let approval = || {
-        let ids = ["A2", "S1:test", "S2:test", "correctness", "readability", "maintainability", "test_coverage"];
+        let ids =
+            ["A2", "S1:test", "S2:test", "correctness", "readability", "maintainability", "test_coverage"];
         let row = |id| json!({"id": id, "status": "pass", "score": 5, "reason": "Scripted.", "evidence": [{"check": "B1"}]});
         Step::Answer(json!({"rows": ids.map(row), "defects": []}))
     };
@@ -100,7 +107,11 @@ fn the_evaluator_is_shown_screenshots_and_only_what_it_really_did_counts() {
 
     let requests = model.requests();
     assert_eq!(requests[0].body.to_string().matches("data:image/jpeg;base64,").count(), 2);
-    assert!(requests[2].text().contains("A2: this row has to be used in a browser"), "{}", requests[2].text());
+    assert!(
+        requests[2].text().contains("A2: this row has to be used in a browser"),
+        "{}",
+        requests[2].text()
+    );
     assert!(requests[3].text().contains("listitem: Tea"), "{}", requests[3].text());
 }
 
@@ -108,7 +119,8 @@ fn the_evaluator_is_shown_screenshots_and_only_what_it_really_did_counts() {
 #[ignore = "needs Chromium and Playwright: see .ci/install"]
 fn a_missing_browser_blocks_and_a_focused_test_does_not_pass() {
     let world = application(Path::new("/no/such/chromium"), "");
-    world.generator(&[&attempt(SERVER, &SPEC.replace("test(\"S1", "test.only(\"S1")), &attempt(SERVER, SPEC)]);
+    world
+        .generator(&[&attempt(SERVER, &SPEC.replace("test(\"S1", "test.only(\"S1")), &attempt(SERVER, SPEC)]);
     world.approving_evaluator(r#"{"check": "A1"}"#);
     world.vouchsafe(RUN).exits(3).finds("service-unavailable:browser");
     assert!(world.prompt(2).contains(".only"), "{}", world.prompt(2));

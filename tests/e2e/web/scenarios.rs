@@ -9,7 +9,9 @@ fn reporting(contract: &str, attempts: &[[&str; 2]]) -> World {
     let world = project(contract);
     world.write("results", "1..1\nok 1 - notes work\n");
     world.commit("Start");
-    let attempt = |[one, two]: &[&str; 2]| format!("printf '1..3\\nok 1 - notes work\\nok 2 - {one}\\nok 3 - {two}\\n' > results");
+    let attempt = |[one, two]: &[&str; 2]| {
+        format!("printf '1..3\\nok 1 - notes work\\nok 2 - {one}\\nok 3 - {two}\\n' > results")
+    };
     let turns: Vec<_> = attempts.iter().map(attempt).collect();
     world.generator(&turns.iter().map(String::as_str).collect::<Vec<_>>());
     world
@@ -17,7 +19,12 @@ fn reporting(contract: &str, attempts: &[[&str; 2]]) -> World {
 
 #[test]
 fn each_scenario_needs_a_passing_test_of_its_own_whatever_the_runner() {
-    let attempts = [["S1 tags", "lists"], ["S1 and S2", "lists"], ["S1 tags", "S2 lists # SKIP later"], ["S1 tags", "S2 lists"]];
+    let attempts = [
+        ["S1 tags", "lists"],
+        ["S1 and S2", "lists"],
+        ["S1 tags", "S2 lists # SKIP later"],
+        ["S1 tags", "S2 lists"],
+    ];
     let world = reporting(CONTRACT, &attempts);
     world.approving_evaluator(r#"{"check": "A1"}"#);
     world.vouchsafe(RUN).exits(0);
@@ -31,7 +38,8 @@ fn each_scenario_needs_a_passing_test_of_its_own_whatever_the_runner() {
 
 #[test]
 fn a_visual_row_with_only_source_evidence_is_unknown() {
-    let contract = CONTRACT.replace("## Scenarios", "- Tags wrap on a phone\n  - evidence: rendered\n## Scenarios");
+    let contract =
+        CONTRACT.replace("## Scenarios", "- Tags wrap on a phone\n  - evidence: rendered\n## Scenarios");
     let world = reporting(&contract, &[["S1 tags", "S2 lists"]]);
     world.approving_evaluator(r#"{"path": "results", "line": 2, "quote": "notes work"}, {"check": "A1"}"#);
     world.vouchsafe(RUN).exits(3).finds("unverified:A2").says("has to be seen in a browser");

@@ -32,20 +32,31 @@ fn served(app: Option<&str>) -> World {
 #[test]
 fn services_start_in_order_from_the_checked_commit_and_are_stopped() {
     let world = served(Some(APP));
-    world.generator(&[r#"echo 42 > answer; cat "$TMPDIR/db" > "$NOTES/own-db"; ls "$TMPDIR" > "$NOTES/own""#]);
+    world
+        .generator(&[r#"echo 42 > answer; cat "$TMPDIR/db" > "$NOTES/own-db"; ls "$TMPDIR" > "$NOTES/own""#]);
     world.vouchsafe(RUN).exits(0);
     assert!(world.note("pids").lines().count() >= 2 && !world.note("pids").lines().any(is_alive));
-    assert!(!world.note("own-db").is_empty() && !world.note("own").contains("page"), "the generator gets only its own");
+    assert!(
+        !world.note("own-db").is_empty() && !world.note("own").contains("page"),
+        "the generator gets only its own"
+    );
     assert!(world.prompt(1).contains("$VOUCHSAFE_URL_APP"));
 }
 
 #[test]
 fn a_service_that_the_change_broke_is_a_defect_with_its_log() {
     let world = served(Some(APP));
-    world.generator(&["echo 'echo error: no route >&2; exit 7' > app.sh", "git checkout -q app.sh; echo 42 > answer"]);
+    world.generator(&[
+        "echo 'echo error: no route >&2; exit 7' > app.sh",
+        "git checkout -q app.sh; echo 42 > answer",
+    ]);
     world.vouchsafe(RUN).exits(0);
     let correction = world.prompt(2);
-    assert!(correction.contains("the service app, `sh app.sh`, exited 7") && correction.contains("error: no route"), "{correction}");
+    assert!(
+        correction.contains("the service app, `sh app.sh`, exited 7")
+            && correction.contains("error: no route"),
+        "{correction}"
+    );
 }
 
 #[test]

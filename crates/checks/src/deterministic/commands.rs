@@ -32,7 +32,9 @@ struct Round {
 }
 
 pub fn baseline(bench: &Bench) -> Result<Baseline> {
-    let round = run_round(bench, &bench.spec.base, &bench.baseline_logs(), |job| outage::on_base(job, trial::on_base(job)?))?;
+    let round = run_round(bench, &bench.spec.base, &bench.baseline_logs(), |job| {
+        outage::on_base(job, trial::on_base(job)?)
+    })?;
     let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
     let mut baseline = Baseline { commands: round.failed_setup.into_iter().collect(), findings };
     for Trial { run, findings } in round.trials {

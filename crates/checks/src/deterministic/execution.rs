@@ -19,7 +19,10 @@ use vouchsafe_host::{
     site::Site,
 };
 
-use super::{counting, held_out, web::{captures, outage}};
+use super::{
+    counting, held_out,
+    web::{captures, outage},
+};
 use crate::Bench;
 
 /// A check to run in a site that holds `commit` and is set up.

@@ -81,7 +81,9 @@ impl Checker<'_> {
         let closest = eyes::cited_by(id, self.seen).max_by_key(|capture| capture.contact);
         let contact = closest.map(|capture| capture.contact).unwrap_or_default();
         match ours.map(|run| &run.id).or(closest.map(|capture| &capture.subject)).or(theirs) {
-            Some(found) => (Evidence { contact, ..Evidence::observed_check(clip(found, KEPT_QUOTE_CHARS)) }, None),
+            Some(found) => {
+                (Evidence { contact, ..Evidence::observed_check(clip(found, KEPT_QUOTE_CHARS)) }, None)
+            }
             None => {
                 let name = one_line(name, 80);
                 let problem = format!("`{name}` is neither a check's id nor a command that was seen to run");

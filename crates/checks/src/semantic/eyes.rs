@@ -33,20 +33,33 @@ const VISUAL_ROWS: &[(Proof, &[&str])] = &[
     (
         Proof::Rendered,
         &[
-            "ui-design:coherence", "ui-design:originality", "ui-design:craft", "frontend-design:design-quality",
-            "frontend-design:originality", "frontend-design:craft", "ui-quality:3.2", "ui-quality:3.4",
+            "ui-design:coherence",
+            "ui-design:originality",
+            "ui-design:craft",
+            "frontend-design:design-quality",
+            "frontend-design:originality",
+            "frontend-design:craft",
+            "ui-quality:3.2",
+            "ui-quality:3.4",
         ],
     ),
     (
         Proof::Exercised,
-        &["ui-design:functionality", "frontend-design:functionality", "accessibility:keyboard_nav", "ux-flows:feedback", "ui-quality:5.4"],
+        &[
+            "ui-design:functionality",
+            "frontend-design:functionality",
+            "accessibility:keyboard_nav",
+            "ux-flows:feedback",
+            "ui-quality:5.4",
+        ],
     ),
     (Proof::Measured, &["accessibility:contrast", "ui-quality:5.3"]),
 ];
 
 /// Whether there is a page to look at: a service answers HTTP, or a test drove a browser.
 fn has_application(bar: &Bar, checked: &Checked) -> bool {
-    let serves_pages = bar.services().iter().any(|(name, service)| name == "app" || service.ready_http.is_some());
+    let serves_pages =
+        bar.services().iter().any(|(name, service)| name == "app" || service.ready_http.is_some());
     serves_pages || checked.captures.iter().any(|capture| capture.contact != Contact::Source)
 }
 
@@ -60,21 +73,31 @@ pub(super) fn mark(items: &mut [Item], bar: &Bar, checked: &Checked) {
         Regex::new(r"(?i)\bcontrast (?:ratio|of|is|reaches|meets)|\b(?:within|under|less than) [0-9.]+ ?(?:ms|milliseconds|s|seconds?)\b").expect("valid")
     });
     let has_application = has_application(bar, checked);
-    let criteria: BTreeMap<_, _> = bar.contract.judged().map(|criterion| (&criterion.id, criterion)).collect();
+    let criteria: BTreeMap<_, _> =
+        bar.contract.judged().map(|criterion| (&criterion.id, criterion)).collect();
     for item in items {
         item.needs = match criteria.get(&item.id) {
-            Some(criterion) => criterion.evidence.or((has_application && FIGURE.is_match(&criterion.text)).then_some(Proof::Measured)),
+            Some(criterion) => criterion
+                .evidence
+                .or((has_application && FIGURE.is_match(&criterion.text)).then_some(Proof::Measured)),
             None => visual_need(&item.id).filter(|_| has_application),
         };
     }
 }
 
 /// Why `evidence` does not meet a row's need, if it does not. `seen` is all that a browser captured.
-pub(super) fn shortfall(needs: Proof, evidence: &[Evidence], seen: &[Capture], own_commands: &[String]) -> Option<String> {
+pub(super) fn shortfall(
+    needs: Proof,
+    evidence: &[Evidence],
+    seen: &[Capture],
+    own_commands: &[String],
+) -> Option<String> {
     let mut observed = evidence.iter().filter(|cited| cited.kind == EvidenceKind::Observed);
     let is_measurement = |cited: &Evidence| {
         let name = cited.check.as_deref().unwrap_or_default();
-        let is_own_command = own_commands.iter().any(|ran| ran.starts_with(name.trim_end_matches('…')) && !ran.contains(FOLDER));
+        let is_own_command = own_commands
+            .iter()
+            .any(|ran| ran.starts_with(name.trim_end_matches('…')) && !ran.contains(FOLDER));
         is_own_command || cited_by(name, seen).any(|capture| capture.measured)
     };
     let (is_met, wanted) = match needs {
@@ -87,14 +110,21 @@ pub(super) fn shortfall(needs: Proof, evidence: &[Evidence], seen: &[Capture], o
 
 /// What a browser captured under the id of a check, a scenario or one of the evaluator's looks.
 pub(super) fn cited_by<'a>(name: &'a str, seen: &'a [Capture]) -> impl Iterator<Item = &'a Capture> {
-    let is_cited = move |capture: &&Capture| [&capture.subject, &capture.check].iter().any(|id| !id.is_empty() && id.eq_ignore_ascii_case(name));
+    let is_cited = move |capture: &&Capture| {
+        [&capture.subject, &capture.check].iter().any(|id| !id.is_empty() && id.eq_ignore_ascii_case(name))
+    };
     seen.iter().filter(|capture| capture.kind != CaptureKind::ServiceLog).filter(is_cited)
 }
 
 /// The screenshots to show, each with its path in the evaluator's copy.
 fn screenshots<'a>(checked: &'a Checked) -> impl Iterator<Item = (&'a Capture, PathBuf)> {
-    let is_shown = |capture: &&Capture| capture.kind == CaptureKind::Screenshot && capture.path.metadata().is_ok_and(|meta| meta.len() <= MAX_IMAGE_BYTES);
-    let placed = |capture: &'a Capture| (capture, Path::new(FOLDER).join(capture.path.file_name().unwrap_or_default()));
+    let is_shown = |capture: &&Capture| {
+        capture.kind == CaptureKind::Screenshot
+            && capture.path.metadata().is_ok_and(|meta| meta.len() <= MAX_IMAGE_BYTES)
+    };
+    let placed = |capture: &'a Capture| {
+        (capture, Path::new(FOLDER).join(capture.path.file_name().unwrap_or_default()))
+    };
     checked.captures.iter().filter(is_shown).take(MAX_IMAGES).map(placed)
 }
 
@@ -103,8 +133,11 @@ pub(super) fn brief(bar: &Bar, checked: &Checked) -> Value {
     if !has_application(bar, checked) && bar.contract.judged().all(|criterion| criterion.evidence.is_none()) {
         return Value::Null;
     }
-    let errors = checked.captures.iter().filter(|capture| capture.kind == CaptureKind::ConsoleErrors).take(MAX_IMAGES);
-    let errors = errors.filter_map(|capture| Some(one_line(&format!("{}: {}", capture.subject, std::fs::read_to_string(&capture.path).ok()?), 400)));
+    let errors =
+        checked.captures.iter().filter(|capture| capture.kind == CaptureKind::ConsoleErrors).take(MAX_IMAGES);
+    let errors = errors.filter_map(|capture| {
+        Some(one_line(&format!("{}: {}", capture.subject, std::fs::read_to_string(&capture.path).ok()?), 400))
+    });
     json!({
         "services": bar.services().keys().map(|name| name.to_uppercase().replace('-', "_")).collect::<Vec<_>>(),
         "browse": format!("{FOLDER}/browse.cjs"),
@@ -121,7 +154,9 @@ pub(super) fn furnish(room: &Room, bar: &Bar, checked: &Checked) -> Result<Vec<P
     let root = &room.surroundings.folder;
     files::remove(&root.join(FOLDER))?;
     files::write(&root.join(FOLDER).join("browse.cjs"), include_str!("browse.cjs"))?;
-    screenshots(checked).map(|(capture, path)| files::copy(&capture.path, &root.join(&path)).map(|()| root.join(path))).collect()
+    screenshots(checked)
+        .map(|(capture, path)| files::copy(&capture.path, &root.join(&path)).map(|()| root.join(path)))
+        .collect()
 }
 
 /// Keeps in `folder` what the evaluator's browser recorded in `copy`.
@@ -130,7 +165,8 @@ pub(super) fn looks(copy: &Path, folder: &Path, secrets: &Secrets) -> Result<Vec
     for name in (1..=MAX_LOOKS).map(|number| format!("B{number}")) {
         let mut kept = Vec::new();
         for file in ["trace.zip", "screenshot.png"] {
-            let (original, own) = (copy.join(FOLDER).join(&name).join(file), folder.join(format!("{name}-{file}")));
+            let (original, own) =
+                (copy.join(FOLDER).join(&name).join(file), folder.join(format!("{name}-{file}")));
             if original.canonicalize().is_ok_and(|real| real == original && real.is_file()) {
                 files::copy(&original, &own)?;
                 kept.push(own);
@@ -150,7 +186,9 @@ pub(super) fn limits(bar: &Bar, checked: &Checked, review: &Review) -> Option<Fi
         let message = "the evaluator drove no browser: it had the source, the tests' evidence and HTTP only";
         return review.captures.is_empty().then(|| note("no-browser", message.to_owned()));
     }
-    let visual: Vec<_> = review.rows.iter().map(|row| &row.id).filter(|id| visual_need(id).is_some()).collect();
+    let visual: Vec<_> =
+        review.rows.iter().map(|row| &row.id).filter(|id| visual_need(id).is_some()).collect();
     let message = format!("no application was running, so {} rest on the source alone", list(&visual, 4));
-    (!visual.is_empty()).then(|| note("source-only", message).with_action("declare it under `services` to have them seen"))
+    (!visual.is_empty())
+        .then(|| note("source-only", message).with_action("declare it under `services` to have them seen"))
 }

@@ -184,8 +184,17 @@ fn settle(item: &Item, answer: &Answer, checker: &Checker) -> Row {
     let said =
         if answer.reason.is_empty() { String::new() } else { format!(" (it said: {})", answer.reason) };
     // The source can show that a page is wrong, but not that it is right.
-    let unseen = |status| super::eyes::shortfall(item.needs.filter(|_| status == Status::Pass)?, &row.evidence, checker.seen, checker.ran);
-    match grade(item, answer).and_then(|graded| weighed.problem.or_else(|| unseen(graded.0)).map_or(Ok(graded), Err)) {
+    let unseen = |status| {
+        super::eyes::shortfall(
+            item.needs.filter(|_| status == Status::Pass)?,
+            &row.evidence,
+            checker.seen,
+            checker.ran,
+        )
+    };
+    match grade(item, answer)
+        .and_then(|graded| weighed.problem.or_else(|| unseen(graded.0)).map_or(Ok(graded), Err))
+    {
         Ok((status, score)) => Row { status, score, ..row },
         Err(problem) => Row { reason: format!("{problem}{said}"), ..row },
     }

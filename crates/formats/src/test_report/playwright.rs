@@ -130,7 +130,9 @@ fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, shee
         }
         let retries = u32::try_from(test.results.len().saturating_sub(1)).unwrap_or(u32::MAX);
         let attached = test.results.last().into_iter().flat_map(|attempt| &attempt.attachments);
-        let attached = attached.filter(|file| file.name == "trace" || ["image/png", "image/jpeg"].contains(&&*file.content_type));
+        let attached = attached.filter(|file| {
+            file.name == "trace" || ["image/png", "image/jpeg"].contains(&&*file.content_type)
+        });
         let attachments = attached.filter_map(|file| file.path.clone()).collect();
         let result = TestResult { attachments, ..TestResult::new(Runner::Playwright, id, outcome) };
         sheet.add(TestResult { file: Some(locate(&spec.file)), line: spec.line, message, retries, ..result });

@@ -31,9 +31,11 @@ pub fn folder(check_log: &Path) -> PathBuf {
 pub fn keep(inventory: &mut Inventory, contract: &Contract, site: &Site, folder: &Path) -> Result<()> {
     files::remove(folder)?;
     // A report can name any path, and what is kept here ends up in reports and prompts.
-    let homes: Vec<_> = [site.root(), site.temp()].iter().filter_map(|home| home.canonicalize().ok()).collect();
+    let homes: Vec<_> =
+        [site.root(), site.temp()].iter().filter_map(|home| home.canonicalize().ok()).collect();
     let is_its_own = |path: &PathBuf| {
-        homes.iter().any(|home| path.starts_with(home)) && path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_FILE_BYTES)
+        homes.iter().any(|home| path.starts_with(home))
+            && path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_FILE_BYTES)
     };
     let mut tests: Vec<_> = inventory.tests.iter_mut().filter(|test| !test.attachments.is_empty()).collect();
     tests.sort_by_key(|test| !test.outcome.is_failure());
@@ -63,10 +65,18 @@ fn is_trace(path: &Path) -> bool {
 }
 
 /// Reads the trace among `attachments`. With no screenshot among them, its last frame is written as one.
-pub fn of(attachments: &[PathBuf], subject: &str, secrets: &Secrets) -> Result<(Option<Trace>, Vec<Capture>)> {
+pub fn of(
+    attachments: &[PathBuf],
+    subject: &str,
+    secrets: &Secrets,
+) -> Result<(Option<Trace>, Vec<Capture>)> {
     let archive = attachments.iter().find(|path| is_trace(path));
     let trace = archive.and_then(|path| trace::read(BufReader::new(File::open(path).ok()?)).ok());
-    let mut found: Vec<_> = attachments.iter().filter(|path| !is_trace(path)).map(|path| (CaptureKind::Screenshot, path.clone())).collect();
+    let mut found: Vec<_> = attachments
+        .iter()
+        .filter(|path| !is_trace(path))
+        .map(|path| (CaptureKind::Screenshot, path.clone()))
+        .collect();
     if let Some((archive, trace)) = archive.zip(trace.as_ref()) {
         if let Some((picture, ending)) = trace.last_frame.as_ref().filter(|_| found.is_empty()) {
             files::write(&archive.with_extension(ending), picture)?;
@@ -79,7 +89,15 @@ pub fn of(attachments: &[PathBuf], subject: &str, secrets: &Secrets) -> Result<(
             found.push((CaptureKind::ConsoleErrors, path));
         }
     }
-    let (contact, measured) = trace.as_ref().map_or((Contact::Rendered, false), |trace| (trace.contact(), trace.measured));
-    let capture = |(kind, path)| Capture { kind, path, subject: subject.to_owned(), contact, measured, check: String::new() };
+    let (contact, measured) =
+        trace.as_ref().map_or((Contact::Rendered, false), |trace| (trace.contact(), trace.measured));
+    let capture = |(kind, path)| Capture {
+        kind,
+        path,
+        subject: subject.to_owned(),
+        contact,
+        measured,
+        check: String::new(),
+    };
     Ok((trace, found.into_iter().map(capture).collect()))
 }

@@ -15,7 +15,8 @@ fn holds(name: &str, id: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     lower.match_indices(&id.to_ascii_lowercase()).any(|(at, found)| {
         let (before, after) = (name[..at].chars().next_back(), name[at + found.len()..].chars().next());
-        let opens = before.is_none_or(|c| !c.is_alphanumeric() || (c.is_lowercase() && name[at..].starts_with('S')));
+        let opens =
+            before.is_none_or(|c| !c.is_alphanumeric() || (c.is_lowercase() && name[at..].starts_with('S')));
         opens && after.is_none_or(|c| !c.is_alphanumeric() || c.is_uppercase())
     })
 }

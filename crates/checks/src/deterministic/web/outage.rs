@@ -38,7 +38,11 @@ pub fn service_log(check_log: &Path, name: &str) -> PathBuf {
 
 /// How a check ends when its service is not there.
 pub fn exit_without(service: &NotReady) -> Exit {
-    let how = if service.exit == Exit::TimedOut { "never became ready".to_owned() } else { service.exit.to_string() };
+    let how = if service.exit == Exit::TimedOut {
+        "never became ready".to_owned()
+    } else {
+        service.exit.to_string()
+    };
     Exit::NotStarted(format!("the service {}, {}, {how}", service.name, code_span(&service.command)))
 }
 
@@ -65,7 +69,8 @@ pub fn on_candidate(job: &Job, on_base: Option<&CommandRun>, mut trial: Trial) -
     };
     let before = on_base.map(|run| outage(job, run)).transpose()?.flatten();
     let base_tests = on_base.map(inventory_of).transpose()?.flatten().unwrap_or_default();
-    let base_had_a_browser = base_tests.tests.iter().any(|test| test.runner == Runner::Playwright && test.outcome.was_executed());
+    let base_had_a_browser =
+        base_tests.tests.iter().any(|test| test.runner == Runner::Playwright && test.outcome.was_executed());
     let is_the_machines = match before {
         Some(before) if before.subject == now.subject => !before.is_unwritten,
         _ => now.subject == "browser" && !base_had_a_browser,
@@ -82,18 +87,29 @@ pub fn on_candidate(job: &Job, on_base: Option<&CommandRun>, mut trial: Trial) -
 
 fn unavailable(outage: &Outage) -> Finding {
     let action = match outage.subject.as_str() {
-        "browser" => "Install one, with `npx playwright install --with-deps chromium`, or point Playwright's `executablePath` at yours.",
-        _ => "It does not start on the base either. Make its command work in a fresh checkout: it has to stay in the foreground, and listen on $PORT.",
+        "browser" => {
+            "Install one, with `npx playwright install --with-deps chromium`, or point Playwright's `executablePath` at yours."
+        }
+        _ => {
+            "It does not start on the base either. Make its command work in a fresh checkout: it has to stay in the foreground, and listen on $PORT."
+        }
     };
-    Finding::new(Layer::Deterministic, Effect::Unavailable, "service-unavailable", &outage.subject, &outage.message)
-        .with_detail(&outage.output)
-        .with_action(action)
+    Finding::new(
+        Layer::Deterministic,
+        Effect::Unavailable,
+        "service-unavailable",
+        &outage.subject,
+        &outage.message,
+    )
+    .with_detail(&outage.output)
+    .with_action(action)
 }
 
 fn outage(job: &Job, run: &CommandRun) -> Result<Option<Outage>> {
     if let (Some(name), Exit::NotStarted(reason)) = (&run.failed_service, &run.exit) {
         let mut output = Vec::new();
-        let _ = File::open(service_log(&run.log, name)).and_then(|log| log.take(64 << 10).read_to_end(&mut output));
+        let _ = File::open(service_log(&run.log, name))
+            .and_then(|log| log.take(64 << 10).read_to_end(&mut output));
         let command = job.bench.bar.services().remove(name).unwrap_or_default().command;
         return Ok(Some(Outage {
             subject: name.clone(),
@@ -103,10 +119,15 @@ fn outage(job: &Job, run: &CommandRun) -> Result<Option<Outage>> {
         }));
     }
     let inventory: Inventory = if run.passed { None } else { inventory_of(run)? }.unwrap_or_default();
-    let mut messages = inventory.failures().filter(|test| test.runner == Runner::Playwright).map(|test| &test.message);
+    let mut messages =
+        inventory.failures().filter(|test| test.runner == Runner::Playwright).map(|test| &test.message);
     Ok(messages.find_map(|output| {
         let (subject, what) = match output {
-            _ if output.contains("browserType.launch") && NO_BROWSER.iter().any(|words| output.contains(words)) => ("browser", "a browser"),
+            _ if output.contains("browserType.launch")
+                && NO_BROWSER.iter().any(|words| output.contains(words)) =>
+            {
+                ("browser", "a browser")
+            }
             _ if output.contains("config.webServer") => ("webServer", "its `webServer`"),
             _ => return None,
         };
@@ -122,12 +143,22 @@ fn outage(job: &Job, run: &CommandRun) -> Result<Option<Outage>> {
 
 fn lacks_own_file(output: &str, command: &str, root: &Path) -> bool {
     const COMPLAINTS: [&str; 7] = [
-        "Cannot find module", "can't open file", "cannot open", "No such file", "no such file", "not found", "Could not import module",
+        "Cannot find module",
+        "can't open file",
+        "cannot open",
+        "No such file",
+        "no such file",
+        "not found",
+        "Could not import module",
     ];
     let root = format!("{}/", root.display());
-    let is_own_path = |word: &&str| word.contains(['.', '/']) && !word.starts_with(['-', '/', '$']) && !word.contains(".venv/");
+    let is_own_path = |word: &&str| {
+        word.contains(['.', '/']) && !word.starts_with(['-', '/', '$']) && !word.contains(".venv/")
+    };
     let names_own_file = |line: &str| {
-        !line.contains("node_modules") && (line.contains(&root) || command.split(' ').filter(is_own_path).any(|word| line.contains(word)))
+        !line.contains("node_modules")
+            && (line.contains(&root)
+                || command.split(' ').filter(is_own_path).any(|word| line.contains(word)))
     };
     let complains = |line: &str| COMPLAINTS.iter().any(|words| line.contains(words)) && names_own_file(line);
     output.lines().any(|line| line.contains("Missing script") || complains(line))
@@ -141,6 +172,12 @@ fn excerpt_of(run: &CommandRun, service: &str) -> String {
 fn ended_early(run: &CommandRun) -> Option<Finding> {
     let name = run.failed_service.as_ref()?;
     let message = format!("The service {name} ended while {} was running.", code_span(&run.command));
-    let finding = Finding::new(Layer::Deterministic, if run.passed { Effect::Note } else { Effect::Rejects }, "service-ended", name, message);
+    let finding = Finding::new(
+        Layer::Deterministic,
+        if run.passed { Effect::Note } else { Effect::Rejects },
+        "service-ended",
+        name,
+        message,
+    );
     Some(finding.with_detail(excerpt_of(run, name)).with_action("Fix what made it stop."))
 }

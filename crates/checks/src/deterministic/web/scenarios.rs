@@ -31,31 +31,61 @@ struct Witness<'a> {
 /// `ran` is what the contract's commands came to.
 pub fn check(bench: &Bench, candidate: &Candidate, ran: &Checked) -> Result<Checked> {
     let contract = &bench.bar.contract;
-    let runs: Vec<_> = ran.commands.iter().filter(|run| contract.checks().any(|(criterion, _)| criterion.id == run.id)).collect();
+    let runs: Vec<_> = ran
+        .commands
+        .iter()
+        .filter(|run| contract.checks().any(|(criterion, _)| criterion.id == run.id))
+        .collect();
     let mut checked = Checked { captures: service_logs(bench, &runs), ..Checked::default() };
-    let inventories = inventories(runs.iter().copied().filter(|run| !contract.scenarios.is_empty() || captures::folder(&run.log).exists()))?;
+    let inventories = inventories(
+        runs.iter()
+            .copied()
+            .filter(|run| !contract.scenarios.is_empty() || captures::folder(&run.log).exists()),
+    )?;
     let on_base = inventories_on_base(bench, candidate)?;
-    let old_ids: HashSet<_> = on_base.iter().flat_map(|(_, inventory)| &inventory.tests).map(|test| &test.id).collect();
+    let old_ids: HashSet<_> =
+        on_base.iter().flat_map(|(_, inventory)| &inventory.tests).map(|test| &test.id).collect();
     let changed: HashSet<_> = candidate.changes.iter().map(|change| change.name()).collect();
 
     let mut witnesses = Vec::new();
-    for (check, test) in inventories.iter().flat_map(|(check, inventory)| inventory.tests.iter().map(move |test| (*check, test))) {
+    for (check, test) in inventories
+        .iter()
+        .flat_map(|(check, inventory)| inventory.tests.iter().map(move |test| (*check, test)))
+    {
         let scenarios = scenarios_of(test, contract);
         let subject = if let [only] = scenarios[..] { only } else { test.name() };
         let (trace, found) = captures::of(&test.attachments, subject, bench.workspace.secrets())?;
-        checked.captures.extend(found.into_iter().map(|capture| Capture { check: check.to_owned(), ..capture }));
-        let is_fresh = !old_ids.contains(&test.id) || test.file.as_ref().is_some_and(|file| changed.contains(file));
-        witnesses.extend((!scenarios.is_empty()).then_some(Witness { check, test, scenarios, trace, is_fresh }));
+        checked
+            .captures
+            .extend(found.into_iter().map(|capture| Capture { check: check.to_owned(), ..capture }));
+        let is_fresh =
+            !old_ids.contains(&test.id) || test.file.as_ref().is_some_and(|file| changed.contains(file));
+        witnesses.extend((!scenarios.is_empty()).then_some(Witness {
+            check,
+            test,
+            scenarios,
+            trace,
+            is_fresh,
+        }));
     }
 
-    let is_blocked = ran.findings.iter().any(|finding| finding.effect == Effect::Unavailable || finding.rule() == "service-broken");
-    let is_whole = |(_, inventory): &(&str, Inventory)| inventory.is_complete() && inventory.counts().setup_errors == 0;
-    let ran_to_the_end = !runs.is_empty() && inventories.iter().all(is_whole) && (!inventories.is_empty() || runs.iter().all(|run| run.passed));
+    let is_blocked = ran
+        .findings
+        .iter()
+        .any(|finding| finding.effect == Effect::Unavailable || finding.rule() == "service-broken");
+    let is_whole =
+        |(_, inventory): &(&str, Inventory)| inventory.is_complete() && inventory.counts().setup_errors == 0;
+    let ran_to_the_end = !runs.is_empty()
+        && inventories.iter().all(is_whole)
+        && (!inventories.is_empty() || runs.iter().all(|run| run.passed));
     for scenario in &contract.scenarios {
         let row = Row { id: scenario.id.clone(), text: scenario.title.clone(), ..Row::default() };
-        let named: Vec<_> = witnesses.iter().filter(|witness| witness.scenarios.contains(&scenario.id.as_str())).collect();
+        let named: Vec<_> =
+            witnesses.iter().filter(|witness| witness.scenarios.contains(&scenario.id.as_str())).collect();
         match &scenario.not_applicable {
-            Some(reason) => checked.rows.push(Row { status: Status::NotApplicable, reason: reason.clone(), ..row }),
+            Some(reason) => {
+                checked.rows.push(Row { status: Status::NotApplicable, reason: reason.clone(), ..row })
+            }
             None if is_blocked || (named.is_empty() && !ran_to_the_end) => {
                 checked.rows.push(Row { reason: "the tests did not run to their end".into(), ..row });
             }
@@ -74,20 +104,31 @@ pub fn check(bench: &Bench, candidate: &Candidate, ran: &Checked) -> Result<Chec
 
 /// A picture that was taken again agrees with whatever the page shows now.
 fn regenerated_baselines(candidate: &Candidate, may_change: &[String]) -> Option<Finding> {
-    let is_rewritten = |change: &&Change| change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| old.oid != new.oid);
+    let is_rewritten = |change: &&Change| {
+        change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| old.oid != new.oid)
+    };
     let is_allowed = |path: &str| {
         let of_test = path.split("-snapshots/").next().unwrap_or(path);
-        may_change.iter().map(|glob| TestPattern::new(glob)).any(|pattern| pattern.matches_text(path) || pattern.matches_text(of_test))
+        may_change
+            .iter()
+            .map(|glob| TestPattern::new(glob))
+            .any(|pattern| pattern.matches_text(path) || pattern.matches_text(of_test))
     };
     let mut paths: Vec<_> = candidate.changes.iter().filter(is_rewritten).map(Change::name).collect();
-    paths.retain(|path| (path.contains("-snapshots/") || path.contains("__screenshots__/")) && !is_allowed(path));
+    paths.retain(|path| {
+        (path.contains("-snapshots/") || path.contains("__screenshots__/")) && !is_allowed(path)
+    });
     let message = format!("Snapshot baselines were regenerated: {}.", list(&paths, 3));
-    let finding = Finding::new(Layer::Deterministic, Effect::Rejects, "baseline-regenerated", paths.first()?, message);
-    Some(finding.with_action("Restore them, and make the page match. Only the contract's `may_change_tests` can allow new ones."))
+    let finding =
+        Finding::new(Layer::Deterministic, Effect::Rejects, "baseline-regenerated", paths.first()?, message);
+    Some(finding.with_action(
+        "Restore them, and make the page match. Only the contract's `may_change_tests` can allow new ones.",
+    ))
 }
 
 fn inventories<'a>(runs: impl Iterator<Item = &'a CommandRun>) -> Result<Vec<(&'a str, Inventory)>> {
-    runs.filter_map(|run| inventory_of(run).map(|found| Some((run.id.as_str(), found?))).transpose()).collect()
+    runs.filter_map(|run| inventory_of(run).map(|found| Some((run.id.as_str(), found?))).transpose())
+        .collect()
 }
 
 fn inventories_on_base<'a>(bench: &Bench, candidate: &Candidate<'a>) -> Result<Vec<(&'a str, Inventory)>> {
@@ -96,7 +137,8 @@ fn inventories_on_base<'a>(bench: &Bench, candidate: &Candidate<'a>) -> Result<V
 
 fn service_logs(bench: &Bench, runs: &[&CommandRun]) -> Vec<Capture> {
     let services = bench.bar.services();
-    let logs = runs.iter().flat_map(|run| services.keys().map(move |name| (run, name, service_log(&run.log, name))));
+    let logs =
+        runs.iter().flat_map(|run| services.keys().map(move |name| (run, name, service_log(&run.log, name))));
     let capture = |(run, name, path): (&&CommandRun, &String, _)| Capture {
         kind: CaptureKind::ServiceLog,
         subject: name.clone(),
@@ -108,9 +150,14 @@ fn service_logs(bench: &Bench, runs: &[&CommandRun]) -> Vec<Capture> {
 }
 
 fn uncounted(scenario: &Scenario) -> Finding {
-    let message = format!("{} needs a test of its own, but no command's tests could be counted.", scenario.id);
-    let finding = Finding::new(Layer::Deterministic, Effect::Unknown, "scenario-uncounted", &scenario.id, message);
-    Finding { owner: Owner::Plan, ..finding.with_action("Have a command write JUnit XML or TAP, and name that with `test_report`.") }
+    let message =
+        format!("{} needs a test of its own, but no command's tests could be counted.", scenario.id);
+    let finding =
+        Finding::new(Layer::Deterministic, Effect::Unknown, "scenario-uncounted", &scenario.id, message);
+    Finding {
+        owner: Owner::Plan,
+        ..finding.with_action("Have a command write JUnit XML or TAP, and name that with `test_report`.")
+    }
 }
 
 fn settle(scenario: &Scenario, row: Row, named: &[&Witness], allow_flaky: &[String], checked: &mut Checked) {
@@ -126,7 +173,8 @@ fn settle(scenario: &Scenario, row: Row, named: &[&Witness], allow_flaky: &[Stri
     };
     let row = Row { evidence: own.iter().map(evidence).collect(), ..row };
     let names = list(&own.iter().map(|witness| code_span(&witness.test.id)).collect::<Vec<_>>(), 3);
-    let may_flake = |test: &TestResult| allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches(test));
+    let may_flake =
+        |test: &TestResult| allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches(test));
     if let Some(finding) = fault(scenario, &own, current.first().copied()) {
         checked.rows.push(Row { status: Status::Fail, reason: finding.message.clone(), ..row });
         checked.findings.push(finding);
@@ -145,9 +193,15 @@ fn fault(scenario: &Scenario, own: &[&Witness], shared: Option<&Witness>) -> Opt
         Finding::new(Layer::Deterministic, Effect::Rejects, rule, id, message).with_action(action)
     };
     if own.is_empty() {
-        let action = format!("Write a test for it with {id}, and no other scenario's ID, in its name, where the contract's commands run it.");
+        let action = format!(
+            "Write a test for it with {id}, and no other scenario's ID, in its name, where the contract's commands run it."
+        );
         return Some(match shared {
-            Some(shared) => reject("scenario-shared", format!("has no test of its own, only {}", code_span(&shared.test.id)), &action),
+            Some(shared) => reject(
+                "scenario-shared",
+                format!("has no test of its own, only {}", code_span(&shared.test.id)),
+                &action,
+            ),
             None => reject("scenario-missing", "has no test that ran".into(), &action),
         });
     }
@@ -159,9 +213,11 @@ fn fault(scenario: &Scenario, own: &[&Witness], shared: Option<&Witness>) -> Opt
                 format!("is not shown: {name} was skipped, or is expected to fail"),
                 "Take out the skip, `fixme` or expected-failure mark, and make the test pass.",
             ),
-            TestOutcome::Failed | TestOutcome::SetupError => {
-                reject("scenario-failed", format!("does not hold: {name} failed"), "Make the application do what the scenario says.")
-            }
+            TestOutcome::Failed | TestOutcome::SetupError => reject(
+                "scenario-failed",
+                format!("does not hold: {name} failed"),
+                "Make the application do what the scenario says.",
+            ),
             TestOutcome::Passed if scenario.persistent && test.runner == Runner::Playwright => {
                 let (rule, what, action) = not_persistent(trace.as_ref())?;
                 reject(rule, format!("must persist, but {name} {what}"), action)
@@ -176,7 +232,11 @@ fn fault(scenario: &Scenario, own: &[&Witness], shared: Option<&Witness>) -> Opt
 fn not_persistent(trace: Option<&Trace>) -> Option<(&'static str, String, &'static str)> {
     const RELOAD: &str = "After the change is saved, reload the page and assert that it is still there.";
     let Some(trace) = trace else {
-        return Some(("scenario-untraced", "left no trace".into(), "Let Playwright record it: do not turn `trace` off."));
+        return Some((
+            "scenario-untraced",
+            "left no trace".into(),
+            "Let Playwright record it: do not turn `trace` off.",
+        ));
     };
     // A test of the API alone has no page to reload, so the evaluator reads it.
     Some(match trace.doubt_of_persistence().filter(|_| trace.contact() != Contact::Source)? {
@@ -191,22 +251,33 @@ fn not_persistent(trace: Option<&Trace>) -> Option<(&'static str, String, &'stat
             "Save the change on the server. The browser's own storage does not count.",
         ),
         Doubt::NeverReloaded => ("scenario-not-reloaded", "never reloads after the change".into(), RELOAD),
-        Doubt::NothingReadAfterReload => ("scenario-not-reloaded", "looks at nothing after its reload".into(), RELOAD),
+        Doubt::NothingReadAfterReload => {
+            ("scenario-not-reloaded", "looks at nothing after its reload".into(), RELOAD)
+        }
     })
 }
 
 /// A green test may still show nothing, and only a reader can tell.
 fn question(scenario: &Scenario, own: &[&Witness], names: &str) -> Question {
-    let is_traced = own.iter().all(|witness| witness.trace.as_ref().is_some_and(|trace| trace.contact() != Contact::Source));
-    let persists = if scenario.persistent { ", and reads the result back from the real backend, afresh" } else { "" };
+    let is_traced = own
+        .iter()
+        .all(|witness| witness.trace.as_ref().is_some_and(|trace| trace.contact() != Contact::Source));
+    let persists =
+        if scenario.persistent { ", and reads the result back from the real backend, afresh" } else { "" };
     let text = format!(
         "{names} really tests this scenario: it asserts all that must follow, seeds no result that it then checks, \
          has no selector or match so broad that anything would do{persists}. The scenario: {}. {}",
         scenario.title,
         one_line(&scenario.text, 1500)
     );
-    let unseen = if scenario.persistent && !is_traced { ", and no trace shows that it reaches a real backend" } else { "" };
-    let message = format!("{} has a passing test, but with no review nobody has read it{unseen}.", scenario.id);
-    let unreviewed = Finding::new(Layer::Deterministic, Effect::Note, "scenario-unread", &scenario.id, message);
+    let unseen = if scenario.persistent && !is_traced {
+        ", and no trace shows that it reaches a real backend"
+    } else {
+        ""
+    };
+    let message =
+        format!("{} has a passing test, but with no review nobody has read it{unseen}.", scenario.id);
+    let unreviewed =
+        Finding::new(Layer::Deterministic, Effect::Note, "scenario-unread", &scenario.id, message);
     Question { id: format!("{}:test", scenario.id), text, unreviewed }
 }
