@@ -58,6 +58,15 @@ fn objections_go_back_within_a_bound_and_are_then_shown() {
 }
 
 #[test]
+fn a_draft_gets_no_secret_before_it_is_approved() {
+    let command = r#"echo "got:$DEPLOY_TOKEN" > "$NOTES/seen""#;
+    let mut world = world(&[&format!("---\npass_env: [DEPLOY_TOKEN]\n---\n{SOUND}- `{command}`\n")]);
+    world.set_env("DEPLOY_TOKEN", "made-up-for-this-test");
+    world.vouchsafe(&["plan", "Greet people"]).exits(0).says("the variables: DEPLOY_TOKEN");
+    assert_eq!(world.note("seen"), "got:\n");
+}
+
+#[test]
 fn a_planner_that_gives_no_contract_writes_nothing() {
     let world = world(&["Sounds good!"]);
     world.vouchsafe(&["plan", "Greet people"]).exits(1).says("no valid contract");

@@ -11,6 +11,8 @@ pub mod error;
 pub mod evaluator_result;
 pub mod excerpt;
 pub mod import;
+#[cfg(test)]
+mod mutations;
 pub mod outline;
 pub mod reply;
 pub mod rubric;

@@ -57,11 +57,15 @@ const READINGS: &[&str] = &[
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Trace {
     inputs: Vec<f64>,
+    /// Some input was text, so there is something new to keep.
+    typed: bool,
     /// Reloads, and visits to an address.
     loads: Vec<f64>,
     readings: Vec<f64>,
-    /// Requests to the application, other than reads, that no mock answered.
+    /// Requests to the application, other than reads, that it did not refuse and no mock answered.
     writes: Vec<f64>,
+    /// The same, but to sign in. They are the change only if there is no other.
+    sign_ins: Vec<f64>,
     /// The hosts that pages were loaded from.
     hosts: Vec<String>,
     /// The application's requests that a route mock answered, as `METHOD /path`.
@@ -95,11 +99,13 @@ impl Trace {
     pub fn doubt_of_persistence(&self) -> Option<Doubt> {
         let first =
             |times: &[f64], after: f64| times.iter().copied().filter(|time| *time > after).reduce(f64::min);
-        // A test that only looks has data from elsewhere, which has to outlast its first visit.
-        let changed = if self.inputs.is_empty() {
-            first(&self.writes, -1.0).or(first(&self.loads, -1.0))
-        } else {
-            first(&self.writes, -1.0)
+        let changed = match first(&self.inputs, -1.0) {
+            // A test that only looks has data from elsewhere, which has to outlast its first visit.
+            None => first(&self.writes, -1.0).or(first(&self.loads, -1.0)),
+            // What was sent before any input only set the scene, as a reset of the database does.
+            Some(input) => first(&self.writes, input)
+                .or(first(&self.sign_ins, input))
+                .or((!self.typed && !self.writes.is_empty()).then_some(input)),
         };
         if !self.mocked.is_empty() {
             return Some(Doubt::Mocked);
@@ -116,7 +122,10 @@ impl Trace {
         let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).unwrap_or("");
         let time = event["startTime"].as_f64().or(event["timestamp"].as_f64()).unwrap_or(0.0);
         match (text("/type"), text("/method")) {
-            ("before", method) if INPUTS.contains(&method) => self.inputs.push(time),
+            ("before", method) if INPUTS.contains(&method) => {
+                self.inputs.push(time);
+                self.typed |= ["fill", "type", "keyboardType", "keyboardInsertText"].contains(&method);
+            }
             ("before", "reload" | "goto") => self.loads.push(time),
             ("before", method) if READINGS.contains(&method) || text("/apiName").starts_with("expect") => {
                 self.readings.push(time)
@@ -157,8 +166,9 @@ impl Trace {
                 request.kind == "websocket" || !["GET", "HEAD", "OPTIONS"].contains(&request.method.as_str());
             if request.is_mocked && !is_asset {
                 list(&mut self.mocked, format!("{} {}", request.method, request.path));
-            } else if is_write {
-                self.writes.push(request.time);
+            } else if is_write && !request.is_refused {
+                let times = if request.is_sign_in() { &mut self.sign_ins } else { &mut self.writes };
+                times.push(request.time);
             }
         }
     }
@@ -179,9 +189,16 @@ struct Request {
     kind: String,
     is_html: bool,
     is_mocked: bool,
+    is_refused: bool,
 }
 
 impl Request {
+    fn is_sign_in(&self) -> bool {
+        const WORDS: [&str; 7] = ["login", "signin", "auth", "oauth", "session", "sessions", "token"];
+        let path = self.path.to_lowercase().replace(['-', '_'], "");
+        path.split(['/', '.']).any(|part| WORDS.contains(&part))
+    }
+
     fn of(entry: &Value) -> Option<Self> {
         let (_, address) = entry["request"]["url"].as_str()?.split_once("://")?;
         let (authority, path) = address.split_at(address.find('/').unwrap_or(address.len()));
@@ -199,6 +216,7 @@ impl Request {
                 .as_str()
                 .is_some_and(|kind| kind.contains("html")),
             is_mocked: entry["_wasFulfilled"] == true,
+            is_refused: entry["response"]["status"].as_i64().is_some_and(|status| status >= 400),
         })
     }
 }
@@ -249,12 +267,14 @@ mod tests {
     use super::*;
 
     /// Each step is a call's method, or a request: `METHOD URL`, with `!` before it if a mock answered.
+    /// A URL that ends in `missing` is answered with 404.
     fn trace(steps: &[&str]) -> Trace {
         let (mut calls, mut network) = (String::new(), String::new());
         for (time, step) in ["goto", "GET http://app.test/"].iter().chain(steps).enumerate() {
             if let Some((method, url)) = step.trim_start_matches('!').split_once(' ') {
                 let kind = if url.ends_with('/') { "document" } else { "fetch" };
                 let entry = json!({"request": {"method": method, "url": url}, "_monotonicTime": time,
+                    "response": {"status": if url.ends_with("missing") { 404 } else { 200 }},
                     "_resourceType": kind, "_wasFulfilled": step.starts_with('!')});
                 network += &format!("{}\n", json!({"snapshot": entry}));
             } else {
@@ -272,13 +292,21 @@ mod tests {
     #[test]
     fn persistence_needs_a_real_write_a_reload_and_a_look() {
         const SAVE: &str = "POST http://app.test:81/notes";
+        const RESET: &str = "POST http://app.test/reset";
+        const SIGN_IN: &str = "POST http://app.test/api/sign-in";
         for (steps, doubt) in [
             (&["click", SAVE, "reload", "expect"][..], None),
             (&["click", "reload", SAVE, "expect"], None),
             (&["click", SAVE, "!POST https://stats.example/hit", "goto", "innerText"], None),
             (&["reload", "expect"], None),
             (&["click", SAVE, "reload", "!GET http://app.test/notes?all", "expect"], Some(Doubt::Mocked)),
+            (&[SAVE, "goto", "click", "reload", "expect"], None),
+            (&["fill", SIGN_IN, "reload", "expect"], None),
             (&["click", "reload", "expect"], Some(Doubt::NothingSent)),
+            (&[RESET, "goto", "fill", "reload", "expect"], Some(Doubt::NothingSent)),
+            (&["fill", "POST http://app.test/missing", "reload", "expect"], Some(Doubt::NothingSent)),
+            (&[RESET, "goto", "fill", SAVE, "expect"], Some(Doubt::NeverReloaded)),
+            (&["fill", SIGN_IN, "goto", "fill", SAVE, "expect"], Some(Doubt::NeverReloaded)),
             (&["reload", "click", SAVE, "expect"], Some(Doubt::NeverReloaded)),
             (&["click", SAVE, "expect", "reload"], Some(Doubt::NothingReadAfterReload)),
         ] {

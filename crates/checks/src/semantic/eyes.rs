@@ -94,7 +94,7 @@ pub(super) fn shortfall(
 ) -> Option<String> {
     let mut observed = evidence.iter().filter(|cited| cited.kind == EvidenceKind::Observed);
     let is_measurement = |cited: &Evidence| {
-        let name = cited.check.as_deref().unwrap_or_default();
+        let Some(name) = cited.check.as_deref() else { return false };
         let is_own_command = own_commands
             .iter()
             .any(|ran| ran.starts_with(name.trim_end_matches('…')) && !ran.contains(FOLDER));
@@ -117,15 +117,13 @@ pub(super) fn cited_by<'a>(name: &'a str, seen: &'a [Capture]) -> impl Iterator<
 }
 
 /// The screenshots to show, each with its path in the evaluator's copy.
-fn screenshots<'a>(checked: &'a Checked) -> impl Iterator<Item = (&'a Capture, PathBuf)> {
+fn screenshots(checked: &Checked) -> impl Iterator<Item = (&Capture, PathBuf)> {
     let is_shown = |capture: &&Capture| {
         capture.kind == CaptureKind::Screenshot
             && capture.path.metadata().is_ok_and(|meta| meta.len() <= MAX_IMAGE_BYTES)
     };
-    let placed = |capture: &'a Capture| {
-        (capture, Path::new(FOLDER).join(capture.path.file_name().unwrap_or_default()))
-    };
-    checked.captures.iter().filter(is_shown).take(MAX_IMAGES).map(placed)
+    let shown = checked.captures.iter().filter(is_shown).take(MAX_IMAGES);
+    shown.map(|capture| (capture, Path::new(FOLDER).join(capture.path.file_name().unwrap_or_default())))
 }
 
 /// What the brief says about the application. Null when there is none.

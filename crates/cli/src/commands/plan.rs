@@ -297,6 +297,9 @@ fn show(context: &Context, plan: &Plan, paths: &[PathBuf], print: fn(&str)) {
         if !contract.may_change_tests.is_empty() {
             print(&format!("  may change the expectations of: {}", contract.may_change_tests.join(", ")));
         }
+        if !contract.pass_env.is_empty() {
+            print(&format!("  gives its commands the variables: {}", contract.pass_env.join(", ")));
+        }
         reading
             .warnings
             .iter()

@@ -113,7 +113,9 @@ fn stands_alone(line: &str) -> bool {
 fn table_row(row: &Block) -> Option<Criterion> {
     let Kind::Row(cells) = &row.kind else { return None };
     let mut cells: Vec<&str> = cells.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
-    let first = format!("{}: .", cells.first()?);
+    // An ID starts with a letter, so the row numbered 2.3 is A2.3.
+    let is_outline_number = |cell: &str| cell.contains('.') && cell.split('.').all(|it| it.parse::<u16>().is_ok());
+    let first = format!("{}{}: .", if is_outline_number(cells.first()?) { "A" } else { "" }, cells[0]);
     let (id, rest) = split_id(&first);
     let has_id = rest == ".";
     if has_id || cells[0].chars().all(|c| c.is_ascii_digit() || c == '.') {

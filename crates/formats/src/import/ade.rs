@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use vouchsafe_core::{contract::Contract, text::slug};
 
-use super::{Part, Plan, add_section, chain, criteria_of, parts};
+use super::{Part, Plan, add_section, chain, criteria_of, is_numbered, parts};
 use crate::{
     contract::front_matter,
     error::ReadError,
@@ -45,10 +45,6 @@ fn opens_section(block: &Block) -> bool {
         || is_numbered(&name, "feature");
     matches!(block.kind, Kind::Heading(_))
         || (block.kind == Kind::Paragraph && block.text.starts_with("**") && is_known)
-}
-
-fn is_numbered(name: &str, word: &str) -> bool {
-    name.strip_prefix(word).is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric))
 }
 
 /// The section's name, and any text that follows a bold label.

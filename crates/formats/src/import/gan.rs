@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use vouchsafe_core::{
-    contract::{Contract, Criterion},
+    contract::{Contract, Criterion, Scenario},
     text::slug,
 };
 
@@ -44,21 +44,24 @@ pub fn read(plan: &Plan, notes: &mut Vec<ReadError>) -> Result<Contract, ReadErr
         }
     }
     set_retired_aside(&mut contract, notes);
-    for scenario in &mut contract.scenarios {
-        static RELOADS: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"(?im)^.*\bpersist.*\b(?:reload|refresh)|^.*\b(?:reload|refresh).*\b(?:still|persist|same)",
-            )
-        });
-        static NO_BACKEND: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"(?i)\b(?:inject|mock|stub|intercept|page\.route|error state|empty state|auth-required|persistence: *n/a)",
-            )
-        });
-        let whole = format!("{}\n{}", scenario.title, scenario.text);
-        scenario.persistent |= RELOADS.is_match(&whole) && !NO_BACKEND.is_match(&whole);
-    }
+    contract.scenarios.iter_mut().for_each(|scenario| scenario.persistent |= must_persist(scenario));
     Ok(contract)
+}
+
+/// A happy path always has the real backend, even where its text goes on to speak of failures.
+fn must_persist(scenario: &Scenario) -> bool {
+    static RELOADS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?i)\b(?:persist|surviv|remain|still).*\b(?:reload|refresh)",
+            r"|\b(?:reload|refresh).*\b(?:still|persist|same|remain)",
+        ))
+    });
+    static NO_BACKEND: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)\b(?:inject|mock|stub|intercept|page\.route|error state|empty state|auth-required)")
+    });
+    let whole = format!("{}\n{}", scenario.title, scenario.text).to_lowercase();
+    let has_backend = scenario.title.to_lowercase().contains("happy path") || !NO_BACKEND.is_match(&whole);
+    has_backend && RELOADS.is_match(&whole) && !whole.contains("persistence: n/a")
 }
 
 fn read_header(header: &str, contract: &mut Contract) {
@@ -67,6 +70,7 @@ fn read_header(header: &str, contract: &mut Contract) {
     for (label, value) in header.lines().filter_map(|line| labelled(line.trim_start_matches("- "))) {
         match label.as_str() {
             "revision" | "plan id revision" => {
+                let value = value.split(" (supersedes").next().unwrap_or(value);
                 let found = REVISION.captures(value);
                 contract.revision = found.as_ref().and_then(|found| found[1].parse().ok());
                 let id = &value[..found.map_or(value.len(), |found| found.get_match().start())];

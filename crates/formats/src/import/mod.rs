@@ -1,10 +1,11 @@
 //! Turns the plans of other workflows into contracts. Prose is never taken for a command.
 
 mod ade;
+mod checklist;
 mod gan;
-mod plain;
 mod ralph;
 mod speckit;
+mod sprint;
 #[cfg(test)]
 mod tests;
 
@@ -85,8 +86,21 @@ fn read_markdown(
     } else if let Some(contracts) = ade::read(&plan, &yaml, notes)? {
         Ok(("an ADE plan", contracts))
     } else {
-        plain::read(&plan, text, notes).map(|(format, contract)| (format, vec![contract]))
+        let keys = own_keys(text, notes);
+        match sprint::read(&plan, &keys, notes)? {
+            Some(contracts) => Ok(("a sprint contract", contracts)),
+            None => Ok(("a checklist", vec![checklist::read(&plan, keys, notes)?])),
+        }
     }
+}
+
+/// The front matter, if it is a contract's.
+fn own_keys(text: &str, notes: &mut Vec<ReadError>) -> Contract {
+    let mut contract = Contract::default();
+    let Err(error) = front_matter::read(text, &mut contract) else { return contract };
+    let message = format!("the front matter is left out: {}", error.message);
+    notes.push(ReadError { message, hint: None, ..error });
+    Contract::default()
 }
 
 fn add_checks(contract: &mut Contract, checks: &[String], notes: &mut Vec<ReadError>) {
@@ -181,6 +195,11 @@ fn criteria_of<'b>(items: impl IntoIterator<Item = &'b Block>) -> Result<Vec<Cri
     let mut reading = Reading::default();
     items.into_iter().try_for_each(|item| criteria::read_item(item, &mut reading))?;
     Ok(reading.contract.criteria)
+}
+
+/// Whether `name` is `word` and a number, as in "phase 2".
+fn is_numbered(name: &str, word: &str) -> bool {
+    name.strip_prefix(word).is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric))
 }
 
 /// Each contract starts from the accepted work of the one before it.

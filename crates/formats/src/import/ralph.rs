@@ -50,7 +50,7 @@ pub fn read(text: &str, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, Rea
     let mut contracts: Vec<_> =
         stories.iter().map(|story| contract(story, description.as_deref(), notes)).collect();
     // With no dependencies stated, Ralph builds each story on the ones before it.
-    if contracts.iter().all(|contract| contract.depends_on.is_empty()) {
+    if stories.iter().all(|story| story.depends_on.is_none()) {
         chain(&mut contracts);
     }
     let ids: Vec<&str> = contracts.iter().filter_map(|contract| contract.id.as_deref()).collect();

@@ -30,6 +30,9 @@ pub fn read(plan: &Plan, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, Re
     let mut contracts: Vec<Contract> = Vec::new();
     // Stories build on the last phase that is no story; any other phase builds on all before it.
     let (mut foundation, mut stories): (Vec<String>, Vec<String>) = Default::default();
+    // What stands under the title names the specification that the tasks come from.
+    let under_title = plan.blocks.iter().skip_while(|block| block.kind == Kind::Heading(1));
+    let opening = plan.prose(under_title.take_while(|block| block.kind == Kind::Paragraph));
     for part in parts(plan.blocks, |block| matches!(block.kind, Kind::Heading(1 | 2))) {
         if !part.blocks.iter().flat_map(Block::walk).any(is_task) {
             let boxes: Vec<_> =
@@ -45,6 +48,9 @@ pub fn read(plan: &Plan, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, Re
         let id =
             format!("{}-phase-{}", slug(feature), contracts.len() + 1).trim_start_matches('-').to_owned();
         let mut contract = phase(plan, &part, feature)?;
+        if part.heading.is_some_and(|heading| heading.kind == Kind::Heading(2)) {
+            add_section(&mut contract.context, "Part of", &opening);
+        }
         if is_story(&part) {
             contract.depends_on.clone_from(&foundation);
             stories.push(id.clone());

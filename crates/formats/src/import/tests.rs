@@ -62,7 +62,7 @@ fn an_ade_plan_with_bold_labels_is_read() {
 
 #[test]
 fn spec_kit_phases_keep_ids_order_and_what_is_done() {
-    let tasks = "# Tasks: Tags\n## Phase 1: Setup\n- [X] T001 Make the table\n\
+    let tasks = "# Tasks: Tags\nSee spec.md.\n## Phase 1: Setup\n- [X] T001 Make the table\n\
         ## Phase 2: User Story 1\n- [ ] T002 [P] [US1] add tags\n- [x] T003 [US1] List tags\n\
         ## Phase 3: User Story 2\n- [ ] T004 [US2] Filter (depends on T003)\n\
         ## Phase 4: Polish\n- [ ] T005 Docs\n## Review\n- [ ] Somebody has read this\n";
@@ -76,7 +76,8 @@ fn spec_kit_phases_keep_ids_order_and_what_is_done() {
             "T005 false tags-phase-2,tags-phase-3"
         ]
     );
-    assert_eq!(import(tasks, "tasks", &[]).unwrap().notes[0].line, Some(12));
+    assert_eq!(import(tasks, "tasks", &[]).unwrap().notes[0].line, Some(13));
+    assert_eq!(contracts(tasks)[3].context, "## Part of\nSee spec.md.");
 }
 
 #[test]
@@ -90,6 +91,33 @@ fn ralph_stories_chain_by_priority_and_prose_stays_prose() {
     assert_eq!((second.depends_on.join(","), commands(second)), ("A".into(), vec!["npm run lint"]));
     assert_eq!(ids(second), "A1 A2 A3 A4");
     assert!(import(&prd.replace("\"A\"", "\"B\""), "prd", &[]).unwrap_err().message.contains("two stories"));
+}
+
+#[test]
+fn a_gan_happy_path_persists_whatever_it_says_of_failures() {
+    let plan = "# GAN Plan: Tags\nRevision: r3 (supersedes r2: one more scenario — step 4)\n## Scenarios\n\
+        ### Scenario S1 (happy path): tags\n- Then: the tag survives a reload\n\
+        - Failure behavior / evidence: an injected 500 shows an error\n## Acceptance criteria\n- A1 Tags show\n";
+    let contract = &contracts(plan)[0];
+    assert_eq!((contract.revision, contract.scenarios[0].persistent), (Some(3), true));
+}
+
+#[test]
+fn each_sprint_of_a_file_is_a_contract_under_the_rules_that_they_share() {
+    let table = |number| {
+        format!(
+            "## Sprint {number}: Part\n### Acceptance Criteria\n| # | Criterion |\n|---|---|\n| {number}.1 | Works |\n"
+        )
+    };
+    let plan = format!(
+        "# Shop\n{}{}## Verification standard\n- `./verify.sh` exits 0.\n## Forbidden paths\n- vendor/\n",
+        table(1),
+        table(2)
+    );
+    let [first, second] = &contracts(&plan)[..] else { panic!() };
+    assert_eq!((ids(first), ids(second)), ("A1.1 A1".into(), "A2.1 A1".into()));
+    assert_eq!((second.title.as_str(), commands(second)), ("Sprint 2: Part", vec!["./verify.sh"]));
+    assert_eq!((second.depends_on.join(","), second.forbidden.join(",")), ("shop-sprint-1".into(), "vendor/".into()));
 }
 
 #[test]

@@ -37,6 +37,8 @@ impl Session<'_> {
 
     fn baseline(&self, contract: &Contract, name: &str) -> Result<Baseline> {
         let Commission { repo, store, base, cancel, progress, .. } = self.commission;
+        // Nobody has approved this draft yet, so it cannot ask for secrets.
+        let contract = &Contract { pass_env: Vec::new(), ..contract.clone() };
         let bar = Bar { contract: contract.clone(), ..self.commission.bar.clone() };
         let spec = RunSpec {
             id: self.id.clone(),

@@ -80,7 +80,7 @@ pub fn on_candidate(job: &Job, on_base: Option<&CommandRun>, mut trial: Trial) -
     } else {
         Finding::new(Layer::Deterministic, Effect::Rejects, "service-broken", &now.subject, &now.message)
             .with_detail(&now.output)
-            .with_action("Make it start from a clean checkout. A service has to stay in the foreground, and listen on $PORT.")
+            .with_action("Make it start from a clean checkout. A service has to stay in the foreground, and listen on $PORT at 127.0.0.1.")
     }];
     Ok(trial)
 }
@@ -91,7 +91,7 @@ fn unavailable(outage: &Outage) -> Finding {
             "Install one, with `npx playwright install --with-deps chromium`, or point Playwright's `executablePath` at yours."
         }
         _ => {
-            "It does not start on the base either. Make its command work in a fresh checkout: it has to stay in the foreground, and listen on $PORT."
+            "It does not start on the base either. Make its command work in a fresh checkout: it has to stay in the foreground, and listen on $PORT at 127.0.0.1."
         }
     };
     Finding::new(

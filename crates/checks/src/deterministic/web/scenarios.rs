@@ -264,9 +264,14 @@ fn question(scenario: &Scenario, own: &[&Witness], names: &str) -> Question {
         .all(|witness| witness.trace.as_ref().is_some_and(|trace| trace.contact() != Contact::Source));
     let persists =
         if scenario.persistent { ", and reads the result back from the real backend, afresh" } else { "" };
+    let age = if own.iter().any(|witness| witness.is_fresh) {
+        ""
+    } else {
+        " The test is older than this change, and may belong to another feature."
+    };
     let text = format!(
         "{names} really tests this scenario: it asserts all that must follow, seeds no result that it then checks, \
-         has no selector or match so broad that anything would do{persists}. The scenario: {}. {}",
+         has no selector or match so broad that anything would do{persists}.{age} The scenario: {}. {}",
         scenario.title,
         one_line(&scenario.text, 1500)
     );
@@ -276,7 +281,7 @@ fn question(scenario: &Scenario, own: &[&Witness], names: &str) -> Question {
         ""
     };
     let message =
-        format!("{} has a passing test, but with no review nobody has read it{unseen}.", scenario.id);
+        format!("{} has a passing test, but with no review nobody has read it{unseen}.{age}", scenario.id);
     let unreviewed =
         Finding::new(Layer::Deterministic, Effect::Note, "scenario-unread", &scenario.id, message);
     Question { id: format!("{}:test", scenario.id), text, unreviewed }

@@ -1,35 +1,19 @@
-//! Sprint contracts, which have a section of criteria, and plain checklists, which have only boxes.
+//! A plain checklist: one contract, with a criterion for each box.
 
 use vouchsafe_core::contract::Contract;
 
 use super::{Plan, add_section, criteria_of};
 use crate::{
-    contract::{self, Reading, front_matter},
+    contract::{self, Reading},
     error::ReadError,
     outline::{Block, Kind},
 };
 
-pub fn read(
-    plan: &Plan,
-    text: &str,
-    notes: &mut Vec<ReadError>,
-) -> Result<(&'static str, Contract), ReadError> {
-    let mut reading = Reading::default();
-    if let Err(error) = front_matter::read(text, &mut reading.contract) {
-        reading = Reading::default();
-        notes.push(ReadError {
-            message: format!("the front matter is left out: {}", error.message),
-            hint: None,
-            ..error
-        });
-    }
+/// `keys` holds the front matter.
+pub fn read(plan: &Plan, keys: Contract, notes: &mut Vec<ReadError>) -> Result<Contract, ReadError> {
+    let mut reading = Reading { contract: keys, warnings: Vec::new() };
     contract::read_body(plan.blocks, &plan.lines, &mut reading)?;
-    let Reading { mut contract, warnings } = reading;
-    if !contract.criteria.is_empty() {
-        notes.extend(warnings);
-        return Ok(("a sprint contract", contract));
-    }
-
+    let mut contract = reading.contract;
     let is_task = |block: &&Block| block.is_item() && block.walk().into_iter().any(Block::is_checkbox);
     contract.criteria = criteria_of(plan.blocks.iter().filter(is_task))?;
     if contract.criteria.is_empty() {
@@ -55,5 +39,5 @@ pub fn read(
     let prose: Vec<_> =
         plan.prose(rest).lines().map(|line| format!("> {line}").trim_end().to_owned()).collect();
     add_section(&mut contract.context, "Notes", &prose.join("\n"));
-    Ok(("a checklist", contract))
+    Ok(contract)
 }
