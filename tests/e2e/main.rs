@@ -6,6 +6,8 @@ mod ci;
 mod clean;
 mod contracts;
 mod counting;
+mod digest;
+mod landing;
 mod layers;
 mod mcp;
 mod planning;

@@ -277,6 +277,7 @@ fn tiny_call(context: &Context, name: &str, settings: &Settings, cancel: &Cancel
         idle_timeout: CALL_TIMEOUT,
         allowance: Allowance::default(),
         cancel,
+        images: &[],
         rows: &[],
         reply_schema: None,
     };
