@@ -57,10 +57,15 @@ pub fn merge(layers: &[ConfigLayer]) -> Result<Config, ConfigError> {
 }
 
 fn read_layer(layer: &ConfigLayer, below: &Settings) -> Result<Table, ReadError> {
-    let text = text::normalize(&layer.text);
-    let placed = |error: toml::de::Error| ReadError {
-        line: error.span().map(|span| text::line_of(&text, span.start)),
-        ..explain(error.message())
+    let text = text::as_meant(&layer.text);
+    let placed = |error: toml::de::Error| {
+        let line = error.span().map(|span| text::line_of(&text, span.start));
+        let source = line.and_then(|line| text.lines().nth(line as usize - 1)).unwrap_or_default();
+        let error = ReadError { line, ..explain(error.message()) };
+        if error.hint.is_none() && source.contains(text::NO_BREAK_SPACES) {
+            return error.with_hint("this line holds a no-break space: type a plain one in its place");
+        }
+        error
     };
     let locate = |Problem { key, error }| ReadError { line: line_of_key(&text, &key), ..error };
     let mut table: Table = toml::from_str(&text).map_err(placed)?;
@@ -182,7 +187,7 @@ fn check_values(settings: &Settings) -> Result<(), Problem> {
     }
     for (name, service) in &settings.services {
         if let Err(error) = service.check(name) {
-            refuse(&["services", name], &error.problem, "see docs/web.md")?;
+            refuse(&["services", name], &error.problem, r#"write it like: command = "npm start", ready_http = "/""#)?;
         }
     }
     for (id, plugin) in &settings.plugins {
@@ -363,6 +368,7 @@ mod tests {
             ("[project.env]\nOPENAI_BASE_URL = 'x'", "line 2: `project.env.OPENAI_BASE_URL` could send"),
             ("[project]\ncopy = ['../.env']", "line 2: `project.copy` names a path outside"),
             ("[limits]\nmax_cycles = 0", "line 2: `limits.max_cycles` is out of range | use 1 to 10"),
+            ("\u{1b}[1mversion\u{1b}[0m = 2", "line 1: `version` is 2"),
             ("new_key = 1\nversion = 2", "line 2: `version` is 2"),
         ] {
             let error = merged("", text).unwrap_err();

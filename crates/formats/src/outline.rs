@@ -139,8 +139,8 @@ fn with_standard_markers(text: &str) -> String {
             (pattern(r"^(\s*)(?:[-*+]\s*)?[☐□⬜]\s*"), "$1- [ ] "),
             (pattern(r"^(\s*)(?:[-*+]\s*)?[☑☒✅]\u{fe0f}?\s*"), "$1- [x] "),
             (pattern(r"^(\s*)[-*+]?(\[[ xX]?\]\s)"), "$1- $2"),
-            (pattern(r"^(\s*)([-*+]|\d+[.)])[\u{a0}\u{3000}]+"), "$1$2 "),
-            (pattern(r"^(#{2,6})[\u{a0}\u{3000}]*([^#\s])"), "$1 $2"),
+            (pattern(r"^(\s*)([-*+]|\d+[.)])\u{3000}+"), "$1$2 "),
+            (pattern(r"^(#{2,6})\u{3000}*([^#\s])"), "$1 $2"),
         ]
     });
     let mut fence: Option<&str> = None;
@@ -154,8 +154,9 @@ fn with_standard_markers(text: &str) -> String {
             Some(_) => {}
             None if marks.len() >= 3 && !content[marks.len()..].contains('`') => fence = Some(marks),
             None => {
+                line = with_plain_spaces(&line);
                 let indent = line.len() - line.trim_start().len();
-                line = line[..indent].replace(['\u{a0}', '\u{3000}'], " ") + &line[indent..];
+                line = line[..indent].replace('\u{3000}', " ") + &line[indent..];
                 for (from, to) in REWRITES.iter() {
                     line = from.replace(&line, *to).into_owned();
                 }
@@ -165,6 +166,15 @@ fn with_standard_markers(text: &str) -> String {
         rewritten.push('\n');
     }
     rewritten
+}
+
+/// A code span is left as it is, since a command may mean its no-break space.
+fn with_plain_spaces(line: &str) -> String {
+    let plain = |(index, part): (usize, &str)| match index % 2 {
+        0 => part.replace(crate::text::NO_BREAK_SPACES, " "),
+        _ => part.to_owned(),
+    };
+    line.split('`').enumerate().map(plain).collect::<Vec<_>>().join("`")
 }
 
 struct Reader<'a> {

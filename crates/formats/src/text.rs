@@ -1,6 +1,10 @@
 //! Users' files as people really save them, turned into plain text with line feeds.
 
-use crate::error::ReadError;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::{error::ReadError, outline::pattern};
 
 /// No file that a person writes for us is larger.
 pub const MAX_BYTES: usize = 2 * 1024 * 1024;
@@ -36,6 +40,18 @@ pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// Like [`normalize`], and drops what pasting from a terminal or a chat brings along: colours, and a fence
+/// around the whole. Lines keep their numbers.
+pub fn as_meant(text: &str) -> String {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
+    static FENCED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?is)\A(\s*)`{3,}(?:markdown|md|json|toml)[ \t]*(\n.*\n)`{3,}\s*\z"));
+    FENCED.replace(&COLOUR.replace_all(&normalize(text), ""), "$1$2").into_owned()
+}
+
+/// Web pages and word processors put these where a space is meant.
+pub const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+
 /// The line, from 1, that holds the byte at `offset`.
 pub fn line_of(text: &str, offset: usize) -> u32 {
     let line_feeds = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
@@ -65,6 +81,12 @@ mod tests {
         {
             assert_eq!(decode(bytes).unwrap(), "# счёт\nb\n");
         }
+    }
+
+    #[test]
+    fn what_pasting_brings_along_is_dropped() {
+        assert_eq!(as_meant("```markdown\r\n\x1b[1m# T\x1b[0m\n```\nx\n```\n```\n"), "\n# T\n```\nx\n```\n");
+        assert_eq!(as_meant("```sh\nmake\n```\n"), "```sh\nmake\n```\n");
     }
 
     #[test]

@@ -52,6 +52,7 @@ pub const KEYS: &[(&str, Setter)] = &[
 /// Returns the rest of the file, with the block blanked so that lines keep their numbers.
 pub fn read(text: &str, contract: &mut Contract) -> Result<String, ReadError> {
     let (yaml, body) = split(text)?;
+    let yaml = yaml.replace(crate::text::NO_BREAK_SPACES, " ");
     for (key, value) in parse(&yaml)? {
         let is_its_line = |line: &str| line.trim_start_matches([' ', '"', '\'']).starts_with(&key);
         let line = yaml.lines().position(is_its_line).map_or(1, |index| index as u32 + 1);

@@ -41,7 +41,7 @@ pub fn read(text: &str) -> Result<Reading, ReadError> {
 /// Like [`read`], but questions marked `[BLOCKING]` are returned, and are not an error.
 pub fn read_draft(text: &str) -> Result<(Reading, Vec<ReadError>), ReadError> {
     let mut reading = Reading::default();
-    let body = front_matter::read(&text::normalize(text), &mut reading.contract)?;
+    let body = front_matter::read(&text::as_meant(text), &mut reading.contract)?;
     let blocks = outline::parse(&body)?;
     let criteria_line = read_body(&blocks, &body.lines().collect::<Vec<_>>(), &mut reading)?;
     let questions = blocking_questions(&blocks);

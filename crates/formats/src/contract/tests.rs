@@ -63,6 +63,9 @@ fn reads_every_part() {
 fn other_ways_of_typing_read_the_same() {
     for (from, to) in [
         ("\n", "\r\n"),
+        ("- ", "-\u{a0}"),
+        (": 4", ":\u{a0}4"),
+        ("## Authorized paths", "\u{1b}[1m##\u{a0}Authorized\u{a0}paths\u{1b}[0m"),
         ("\n- ", "\n* "),
         ("\n- ", "\n• "),
         ("\n- ", "\n1. "),
@@ -104,6 +107,7 @@ fn what_looks_like_a_criterion_is_warned_of() {
     let warnings =
         criteria("- `a`\n- Running `npm test` is green\n\nAlso be fast.\n## Later\n- [ ] b").warnings;
     assert_eq!(warnings.iter().map(|warning| warning.line.unwrap()).collect::<Vec<_>>(), [4, 6, 8]);
+    assert!(criteria("- `npm\u{a0}test`").warnings[0].message.contains("no-break space"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ use vouchsafe_core::{
 use crate::{
     error::ReadError,
     outline::{code_spans, pattern},
+    text::NO_BREAK_SPACES,
 };
 
 pub fn validate(contract: &Contract) -> Result<(), ReadError> {
@@ -114,6 +115,12 @@ pub fn warnings(contract: &Contract) -> Vec<ReadError> {
         Some(ReadError { line: criterion.line, ..ReadError::new(message).with_hint(hint) })
     };
     let mut warnings: Vec<_> = contract.judged().filter_map(hidden_command).collect();
+    let pasted = contract.all_checks().filter(|(_, check)| check.command.contains(NO_BREAK_SPACES));
+    warnings.extend(pasted.map(|(Criterion { id, line, .. }, _)| ReadError {
+        line: *line,
+        ..ReadError::new(format!("the command of {id} holds a no-break space, which parts no words in a shell"))
+            .with_hint("type a plain space in its place")
+    }));
     let unfilled = contract.criteria.iter().find(|criterion| criterion.text.contains("TODO:"));
     if unfilled.is_some() || contract.objective.contains("TODO:") {
         let warning = ReadError::new("a `TODO:` of the template is not filled in");

@@ -31,7 +31,7 @@ pub fn write(contract: &Contract) -> String {
 
 /// Sets one key of the front matter, or with null removes it, and leaves the rest of `text` as it is.
 pub fn with_key(text: &str, key: &str, value: &Value) -> Result<String, ReadError> {
-    let (yaml, body) = front_matter::split(text)?;
+    let (yaml, body) = front_matter::split(&crate::text::as_meant(text))?;
     let mut in_key = false;
     let others = yaml.lines().filter(|line| {
         in_key = line.starts_with(&format!("{key}:")) || (in_key && line.starts_with([' ', '-']));

@@ -50,9 +50,10 @@ struct Plan<'a> {
 
 /// `name` is the file's, without its ending. Each of `checks` becomes a criterion of every contract.
 pub fn import(text: &str, name: &str, checks: &[String]) -> Result<Import, ReadError> {
-    let text = text::normalize(text);
+    let text = text::as_meant(text);
     let mut notes = Vec::new();
-    let (format, mut contracts) = if text.trim_start().starts_with('{') {
+    let is_json = ["{", "//", "/*"].iter().any(|opening| text.trim_start().starts_with(opening));
+    let (format, mut contracts) = if is_json {
         ("a Ralph PRD", ralph::read(&text, &mut notes)?)
     } else {
         read_markdown(&text, name, &mut notes)?

@@ -1,10 +1,13 @@
 //! Ralph's `prd.json`: one contract for each story.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use vouchsafe_core::contract::{Contract, Criterion};
 
 use super::{add_section, chain};
-use crate::{contract::criteria::command_in, error::ReadError};
+use crate::{
+    contract::{criteria::command_in, front_matter},
+    error::ReadError,
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,24 +25,31 @@ struct Story {
     description: Option<String>,
     #[serde(default, alias = "acceptance_criteria")]
     acceptance_criteria: Vec<String>,
+    #[serde(default, deserialize_with = "perhaps_quoted")]
     priority: Option<f64>,
-    #[serde(default)]
-    passes: bool,
+    #[serde(default, deserialize_with = "perhaps_quoted")]
+    passes: Option<bool>,
     #[serde(alias = "depends_on", alias = "dependencies")]
     depends_on: Option<Vec<serde_json::Value>>,
     notes: Option<String>,
     completion_notes: Option<String>,
 }
 
+fn perhaps_quoted<'de, D: Deserializer<'de>, T: de::DeserializeOwned>(input: D) -> Result<T, D::Error> {
+    front_matter::typed(&serde_json::Value::deserialize(input)?).map_err(de::Error::custom)
+}
+
 pub fn read(text: &str, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, ReadError> {
     let Prd { description, user_stories: mut stories } = serde_json::from_str(text).map_err(|error| {
         let message = error.to_string();
-        ReadError::new(format!(
-            "this is not a Ralph PRD: {}",
-            message.split(" at line ").next().unwrap_or("")
-        ))
-        .at(error.line() as u32)
-        .with_hint("it needs `userStories`, each with an `id`, a `title` and `acceptanceCriteria`")
+        let (what, hint) = if error.is_data() {
+            ("a Ralph PRD", "it needs `userStories`, each with an `id`, a `title` and `acceptanceCriteria`")
+        } else {
+            ("valid JSON", "JSON has no comments, and no comma before a closing bracket")
+        };
+        ReadError::new(format!("this is not {what}: {}", message.split(" at line ").next().unwrap_or("")))
+            .at(error.line() as u32)
+            .with_hint(hint)
     })?;
     if stories.is_empty() {
         return Err(
@@ -82,7 +92,7 @@ fn contract(story: &Story, project: Option<&str>, notes: &mut Vec<ReadError>) ->
     let criterion = |text: String| Criterion {
         check: command_in(&text),
         text,
-        ticked: story.passes,
+        ticked: story.passes == Some(true),
         ..Criterion::default()
     };
     let mut context = String::new();
@@ -95,7 +105,7 @@ fn contract(story: &Story, project: Option<&str>, notes: &mut Vec<ReadError>) ->
     }
     Contract {
         id: Some(name(&story.id)),
-        done: story.passes,
+        done: story.passes == Some(true),
         title: inert(&story.title),
         objective,
         context,

@@ -83,7 +83,7 @@ fn spec_kit_phases_keep_ids_order_and_what_is_done() {
 #[test]
 fn ralph_stories_chain_by_priority_and_prose_stays_prose() {
     let prd = r###"{"userStories": [
-        {"id": "B", "title": "Second", "description": "## Acceptance criteria\n- x", "priority": 2,
+        {"id": "B", "title": "Second", "description": "## Acceptance criteria\n- x", "priority": "2",
          "acceptanceCriteria": ["npm test passes", "`npm run lint` passes", "S3 Works", "S3 Works too"]},
         {"id": "A", "title": "First", "priority": 1, "passes": true, "acceptanceCriteria": ["Typecheck passes"]}]}"###;
     let [first, second] = &contracts(prd)[..] else { panic!() };
