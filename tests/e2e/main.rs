@@ -14,6 +14,7 @@ mod planning;
 mod project_environment;
 mod receipts;
 mod review;
+mod schemas;
 mod stop_rules;
 mod tasks;
 mod test_integrity;

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::web::{Proof, Services};
@@ -12,7 +13,7 @@ pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
 /// What agents read in place of a held-out command.
 pub const HELD_OUT: &str = "(checked by a held-out command, which is not shown)";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Contract {
     /// Owns the counters. When left out, the path does, or the hash of a `--task`.
@@ -28,16 +29,19 @@ pub struct Contract {
     /// Globs anchored at the repository root. Empty means every path.
     pub authorized: Vec<String>,
     pub forbidden: Vec<String>,
+    #[schemars(skip)]
     pub criteria: Vec<Criterion>,
+    #[schemars(skip)]
     pub scenarios: Vec<Scenario>,
     /// Beside the config's. One of the same name replaces the config's.
     pub services: Services,
-    /// `None`: chosen before the run. Empty: no review.
+    /// Left out: chosen before the run. Empty: no review.
     pub rubrics: Option<Vec<String>>,
     #[serde(flatten)]
     pub review: ReviewTerms,
+    #[schemars(range(min = *MAX_CYCLES.start(), max = *MAX_CYCLES.end()))]
     pub max_cycles: Option<u32>,
-    /// `None`: `[project] setup` from the config.
+    /// Left out: `[project] setup` from the config.
     pub setup: Option<Vec<String>>,
     /// Variables that checks get although they look like secrets.
     pub pass_env: Vec<String>,

@@ -1,5 +1,6 @@
 //! What layer 4 concluded about one commit.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -32,7 +33,7 @@ pub struct Review {
 }
 
 /// One rubric's result, by its own rule.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RubricScore {
     pub name: String,
     pub hash: String,

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::{notify::Notifier, plugin::PluginSettings, span::Span, web::Services};
+use crate::{contract::MAX_CYCLES, notify::Notifier, plugin::PluginSettings, span::Span, web::Services};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The version of the config format.
@@ -38,7 +39,7 @@ impl Settings {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentKind {
     #[default]
@@ -49,7 +50,7 @@ pub enum AgentKind {
     Acp,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSettings {
     pub kind: AgentKind,
@@ -78,7 +79,7 @@ pub struct AgentSettings {
 }
 
 /// In US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Prices {
     pub input: f64,
@@ -88,7 +89,7 @@ pub struct Prices {
 }
 
 /// What makes a fresh checkout runnable.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Project {
     pub setup: Vec<String>,
@@ -99,12 +100,14 @@ pub struct Project {
     pub env: BTreeMap<String, String>,
     /// Names of resources, such as a test database, that only one worktree may use at a time.
     #[serde(deserialize_with = "resource_names")]
+    #[schemars(extend("type" = ["array", "string", "boolean"]))]
     pub exclusive: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    #[schemars(range(min = *MAX_CYCLES.start(), max = *MAX_CYCLES.end()))]
     pub max_cycles: u32,
     pub turn_timeout: Span,
     pub idle_timeout: Span,
@@ -141,7 +144,7 @@ impl Default for Limits {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
     pub mode: SandboxMode,
@@ -158,7 +161,7 @@ pub struct Sandbox {
 }
 
 /// Ordered from loosest to strictest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SandboxMode {
     Off,

@@ -16,6 +16,7 @@ mod mutations;
 pub mod outline;
 pub mod reply;
 pub mod rubric;
+pub mod schema;
 pub mod suggest;
 pub mod template;
 pub mod test_report;

@@ -2,6 +2,7 @@
 //!
 //! Every string here is untrusted prose, in which only code spans mean anything. Each format escapes the rest.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use vouchsafe_core::text::{code_span, one_line, printable};
 
@@ -33,7 +34,7 @@ pub struct Item {
 }
 
 /// A way forward.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Way {
     pub purpose: String,
     pub command: String,

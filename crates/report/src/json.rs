@@ -1,82 +1,178 @@
 //! The result as one JSON object. Its fields are a public interface: add, but rename nothing.
 
-use serde_json::{Value, json};
-use vouchsafe_core::{command::Trend, row::Row, state::RunState, usage::Usage};
+use std::borrow::Cow;
 
-use crate::{Extras, view::View};
+use jiff::Timestamp;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde::Serialize;
+use serde_json::{Value, json};
+use vouchsafe_core::{
+    command::{Exit, TestCounts, Trend},
+    finding::Finding,
+    id::Oid,
+    intervention::Overruling,
+    review::RubricScore,
+    row::Row,
+    state::RunState,
+    usage::Usage,
+    verdict::{Gate, StopReason, Verdict},
+};
+
+use crate::{Extras, document::Way, view::View};
 
 pub const SCHEMA_VERSION: u32 = 1;
+
+/// What `--json` prints for a run. Later releases may add fields.
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "vouchsafe result")]
+struct RunResult<'a> {
+    #[schemars(extend("const" = SCHEMA_VERSION))]
+    schema_version: u32,
+    run: &'a str,
+    title: String,
+    /// The contract's path. Null for a `--task`.
+    contract: Option<&'a str>,
+    contract_hash: &'a str,
+    finished: bool,
+    /// A supervisor is at work on it now.
+    running: bool,
+    verdict: Option<Verdict>,
+    gate: Gate,
+    /// An open set, with `passed`, `cycles`, `environment` and `user` among it.
+    #[schemars(with = "Option<String>")]
+    stop_reason: Option<StopReason>,
+    /// A person accepted the run, which keeps its verdict.
+    overruled: bool,
+    overrulings: &'a [Overruling],
+    /// What a person told the generator.
+    messages: Vec<&'a str>,
+    cycles: u32,
+    cycles_allowed: u32,
+    base: &'a str,
+    /// The commit that the verdict is about.
+    commit: Option<&'a str>,
+    best_commit: Option<&'a str>,
+    branch: Option<&'a str>,
+    landed_on: Option<&'a str>,
+    /// The path of the Markdown report.
+    report: Cow<'a, str>,
+    worktree: Option<Cow<'a, str>>,
+    why: String,
+    /// The question that waits for a person.
+    decision: Option<String>,
+    next: Vec<Way>,
+    findings: Vec<&'a Finding>,
+    commands: Vec<Command<'a>>,
+    rows: Vec<Row>,
+    rubrics: &'a [RubricScore],
+    #[schemars(with = "String")]
+    started_at: Timestamp,
+    duration_ms: u64,
+    usage: Spent,
+    usage_by_role: SpentByRole,
+    /// What this run does not show.
+    acceptance_limits: Vec<String>,
+    notices: &'a [String],
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Command<'a> {
+    id: &'a str,
+    command: &'a str,
+    exit: &'a Exit,
+    passed: bool,
+    duration_ms: u64,
+    log: Cow<'a, str>,
+    /// Null when the exit status is all there is.
+    tests: Option<&'a TestCounts>,
+    against_base: Option<Trend>,
+}
+
+/// What an agent did not report is null, never zero.
+#[derive(Serialize, JsonSchema)]
+struct Spent {
+    cost_usd: Option<f64>,
+    input_tokens: Option<u64>,
+    cached_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SpentByRole {
+    generator: Spent,
+    evaluator: Spent,
+}
+
+impl From<Usage> for Spent {
+    fn from(usage: Usage) -> Self {
+        let tokens = |number: u64| (!usage.tokens_unknown).then_some(number);
+        Self {
+            cost_usd: usage.cost(),
+            input_tokens: tokens(usage.input_tokens),
+            cached_tokens: tokens(usage.cached_tokens),
+            output_tokens: tokens(usage.output_tokens),
+        }
+    }
+}
 
 pub fn json(state: &RunState, extras: &Extras) -> Value {
     let view = View { state, extras };
     let (spec, advice) = (&state.spec, view.advice());
-    let rows: Vec<_> =
-        view.rows().into_iter().map(|row| Row { status: row.settled_status(), ..row }).collect();
-    let commands = view.commands().iter().map(|run| {
-        json!({
-            "id": run.id,
-            "command": run.command,
-            "exit": run.exit,
-            "passed": run.passed,
-            "duration_ms": run.duration_ms,
-            "log": run.log.to_string_lossy(),
-            "tests": run.tests,
-            "against_base": view.trend(run).map(|trend| match trend {
-                Trend::Fixed => "fixed",
-                Trend::Broken => "broken",
-                Trend::StillFailing => "still_failing",
-                Trend::StillPassing => "still_passing",
-            }),
-        })
+    let commands = view.commands().iter().map(|run| Command {
+        id: &run.id,
+        command: &run.command,
+        exit: &run.exit,
+        passed: run.passed,
+        duration_ms: run.duration_ms,
+        log: run.log.to_string_lossy(),
+        tests: run.tests.as_ref(),
+        against_base: view.trend(run),
     });
-    let next = advice.ways.iter().map(|way| json!({"purpose": way.purpose, "command": way.command}));
     let best = state.best_cycle().and_then(|cycle| cycle.snapshot.as_ref());
-    json!({
-        "schema_version": SCHEMA_VERSION,
-        "run": spec.id,
-        "title": view.title(),
-        "contract": spec.contract_path,
-        "contract_hash": spec.contract_hash,
-        "finished": state.outcome.is_some(),
-        "running": extras.running,
-        "verdict": view.verdict(),
-        "gate": view.gate(),
-        "stop_reason": view.stop_reason(),
-        "overruled": state.is_overruled(),
-        "overrulings": state.interventions.overrulings,
-        "messages": state.interventions.messages.iter().map(|message| &message.text).collect::<Vec<_>>(),
-        "cycles": state.cycle_number(),
-        "cycles_allowed": state.cycles_allowed(),
-        "base": spec.base,
-        "commit": view.commit(),
-        "best_commit": best.map(|snapshot| &snapshot.commit),
-        "branch": view.branch(),
-        "landed_on": state.landed_on(),
-        "report": extras.report_path.to_string_lossy(),
-        "worktree": extras.worktree.as_ref().map(|path| path.to_string_lossy()),
-        "why": advice.why,
-        "decision": advice.decision,
-        "next": next.collect::<Vec<_>>(),
-        "findings": state.findings(),
-        "commands": commands.collect::<Vec<_>>(),
-        "rows": rows,
-        "rubrics": view.case().and_then(|case| case.review).map_or(&[][..], |review| &review.rubrics),
-        "started_at": state.started_at,
-        "duration_ms": state.active_ms,
-        "usage": usage(state.usage()),
-        "usage_by_role": {"generator": usage(state.generator_usage), "evaluator": usage(state.evaluator_usage)},
-        "acceptance_limits": view.acceptance_limits(),
-        "notices": spec.notices,
-    })
+    let result = RunResult {
+        schema_version: SCHEMA_VERSION,
+        run: spec.id.as_str(),
+        title: view.title(),
+        contract: spec.contract_path.as_deref(),
+        contract_hash: &spec.contract_hash,
+        finished: state.outcome.is_some(),
+        running: extras.running,
+        verdict: view.verdict(),
+        gate: view.gate(),
+        stop_reason: view.stop_reason(),
+        overruled: state.is_overruled(),
+        overrulings: &state.interventions.overrulings,
+        messages: state.interventions.messages.iter().map(|message| message.text.as_str()).collect(),
+        cycles: state.cycle_number(),
+        cycles_allowed: state.cycles_allowed(),
+        base: spec.base.as_str(),
+        commit: view.commit().map(Oid::as_str),
+        best_commit: best.map(|snapshot| snapshot.commit.as_str()),
+        branch: view.branch(),
+        landed_on: state.landed_on(),
+        report: extras.report_path.to_string_lossy(),
+        worktree: extras.worktree.as_ref().map(|path| path.to_string_lossy()),
+        why: advice.why,
+        decision: advice.decision,
+        next: advice.ways,
+        findings: state.findings(),
+        commands: commands.collect(),
+        rows: view.rows().into_iter().map(|row| Row { status: row.settled_status(), ..row }).collect(),
+        rubrics: view.case().and_then(|case| case.review).map_or(&[][..], |review| &review.rubrics),
+        started_at: state.started_at,
+        duration_ms: state.active_ms,
+        usage: state.usage().into(),
+        usage_by_role: SpentByRole { generator: state.generator_usage.into(), evaluator: state.evaluator_usage.into() },
+        acceptance_limits: view.acceptance_limits(),
+        notices: &spec.notices,
+    };
+    json!(result)
 }
 
-/// What an agent did not report is null, never zero.
+pub fn json_schema() -> Value {
+    SchemaSettings::draft07().for_serialize().into_generator().into_root_schema_for::<RunResult>().to_value()
+}
+
 pub fn usage(usage: Usage) -> Value {
-    let tokens = |number: u64| (!usage.tokens_unknown).then_some(number);
-    json!({
-        "cost_usd": usage.cost(),
-        "input_tokens": tokens(usage.input_tokens),
-        "cached_tokens": tokens(usage.cached_tokens),
-        "output_tokens": tokens(usage.output_tokens),
-    })
+    json!(Spent::from(usage))
 }

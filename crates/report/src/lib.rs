@@ -27,7 +27,7 @@ pub use crate::{
     digest::{Digest, Unstarted},
     events::{event, finished_event},
     html::html,
-    json::json,
+    json::{json, json_schema},
     markdown::{markdown, shared_markdown},
     summary::summary,
     text::text,

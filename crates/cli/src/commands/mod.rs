@@ -21,6 +21,7 @@ mod report;
 mod resume;
 mod rubric;
 mod run;
+mod schema;
 mod status;
 mod steer;
 mod stop;
@@ -74,6 +75,8 @@ pub enum Command {
     Evaluator(evaluator::Command),
     /// See the loop work on a small project, with no account
     Demo(demo::Args),
+    /// Print the JSON Schema of the config, a contract's front matter or a result
+    Schema(schema::Args),
     /// Print a shell's completions
     Completions(completions::Args),
     /// Write the man pages
@@ -107,6 +110,7 @@ impl Command {
             Self::Rubric(command) => rubric::run(context, command),
             Self::Evaluator(command) => evaluator::run(context, command),
             Self::Demo(args) => demo::run(context, args),
+            Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),
         }

@@ -4,6 +4,7 @@ mod scoring;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,14 +91,14 @@ pub enum Change {
 }
 
 /// What a contract asks of the review, beyond naming rubrics. Rows are keyed as `rubric:row`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReviewTerms {
     pub extra_rows: BTreeMap<String, String>,
     /// With the reason for each.
     pub not_applicable: BTreeMap<String, String>,
     pub adapted_rows: BTreeMap<String, String>,
-    /// `None`: chosen before the run.
+    /// Left out: chosen before the run.
     pub guides: Option<Vec<String>>,
     /// The evaluator must be of another model family than the generator.
     pub other_family: bool,
