@@ -77,3 +77,14 @@ fn a_running_run_is_left_alone() {
         running.join().unwrap().exits(0);
     });
 }
+
+#[test]
+fn a_queue_goes_only_with_its_unlanded_work() {
+    let world = project();
+    let (queue, stray) = (crate::tasks::night(&world), add_file(&world, "stray"));
+    world.vouchsafe(&["clean", "--yes"]).exits(0);
+    world.vouchsafe(&["digest", &queue]).exits(0).says("2 passed");
+    world.vouchsafe(&["clean", &queue, "--unlanded", "--yes"]).exits(0).says("cannot be resumed");
+    assert_eq!(world.sh("ls $VOUCHSAFE_HOME/queues; ls $VOUCHSAFE_HOME/runs"), stray);
+    world.vouchsafe(&["status"]).exits(0);
+}

@@ -160,7 +160,7 @@ fn a_pull_request_is_checked_against_the_remote_and_carries_the_report() {
     refused(&world, &["--pr"]).says("is pushed, but `gh pr create` failed: not logged in");
     world.script(
         "gh",
-        r#"printf '%s\n' "$@" > $NOTES/gh; cp "${6#*=}" $NOTES/body; echo https://example.com/pull/1"#,
+        r#"printf '%s\n' "$@" > $NOTES/gh; cp "${10}" $NOTES/body; echo https://example.com/pull/1"#,
     );
     let before = picture(&world);
     assert_eq!(
@@ -171,9 +171,71 @@ fn a_pull_request_is_checked_against_the_remote_and_carries_the_report() {
     assert!(
         world
             .note("gh")
-            .starts_with("pr\ncreate\n--base=main\n--head=vouchsafe/answer\n--title=Task answer\n")
+            .starts_with("pr\ncreate\n--base\nmain\n--head\nvouchsafe/answer\n--title\nTask answer\n")
     );
     assert!(world.note("body").starts_with("# PASS: Task answer"));
     assert!(!world.note("body").contains(world.state().to_str().unwrap()));
     assert_eq!(world.sh("git -C ../origin log --format=%s vouchsafe/answer"), "Task answer\nTheirs\nStart");
+
+    world.script("gh", "printf 'a pull request already exists:\\nhttps://example.com/pull/1\\n' >&2; exit 1");
+    world.vouchsafe(&["land", "--pr"]).exits(0).says("https://example.com/pull/1");
+}
+
+#[test]
+fn work_may_not_break_what_landed_after_it_began() {
+    let world = project();
+    let lonely = pass(&world, "lonely", "test -f lonely && test ! -f crowd", "touch lonely");
+    let crowd = add_file(&world, "crowd");
+    world.vouchsafe(&["land", &lonely]).exits(0);
+    refused(&world, &[&crowd]).says("the checks of `lonely` fail");
+
+    // Checks that the branch itself no longer meets hold nothing back.
+    world.sh("git rm -q lonely; git commit -qm Retire");
+    world.vouchsafe(&["land", &crowd]).exits(0);
+}
+
+#[test]
+fn a_later_task_may_replace_what_an_earlier_one_did() {
+    let world = project();
+    pass(&world, "answer", CHECK, FIX);
+    world.vouchsafe(&["land"]).exits(0);
+    pass(&world, "more", "grep -qx 43 answer.txt", "echo 43 > answer.txt");
+    world.commit("Meanwhile");
+    world.vouchsafe(&["land"]).exits(0);
+}
+
+#[test]
+fn what_a_person_overruled_does_not_stop_the_landing_but_a_new_failure_does() {
+    let world = project();
+    world.generator(&["echo 7 > answer.txt"]);
+    crate::answer::run(&world, &["--check", "test ! -f poison", "--max-cycles", "1"]).exits(1);
+    world.vouchsafe(&["resume", "--overrule", "all", "--reason", "7 will do"]);
+    world.vouchsafe(&["digest"]).says("1 accepted by a person").says("land --passed");
+    world.sh("touch poison; git add poison; git commit -qm Poison");
+    refused(&world, &[]).says("poison");
+    world.sh("git rm -q poison; git commit -qm Cure");
+    world.vouchsafe(&["land", "--passed"]).exits(0).says("accepted by a person");
+    world.vouchsafe(&["verify", "--receipt"]).exits(1).says("accepted by a person");
+}
+
+#[test]
+fn work_that_was_merged_by_hand_stops_waiting() {
+    let world = project();
+    add_file(&world, "extra");
+    world.sh("git merge -q --squash vouchsafe/extra; git commit -qm Squashed");
+    world.vouchsafe(&["land", "--passed"]).exits(0).says("Already on main");
+    world.vouchsafe(&["land", "--passed"]).exits(0).says("No accepted work");
+    world.vouchsafe(&["clean"]).says("the branch vouchsafe/extra");
+}
+
+#[test]
+fn a_queue_lands_in_dependency_order_and_the_rest_is_listed() {
+    let world = project();
+    let stray = add_file(&world, "stray");
+    let queue = crate::tasks::night(&world);
+    world.commit("Meanwhile");
+    let ran = world.vouchsafe(&["land", &queue]).exits(0);
+    ran.says("Task cellar");
+    assert_eq!(world.git(&["log", "-3", "--format=%s"]), "Task roof\nTask walls\nMeanwhile");
+    world.vouchsafe(&["land", "--passed"]).exits(0).says(&stray).says("Task cellar");
 }

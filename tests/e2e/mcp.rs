@@ -95,6 +95,49 @@ fn hanging_up_ends_the_run_and_leaves_it_resumable() {
 }
 
 #[test]
+fn steering_interrupts_the_turn_and_reaches_the_next() {
+    let world = project();
+    let (mut session, run) = stuck(&world);
+    session.call("steer", json!({"run": run, "text": "--try 42", "now": true})).unwrap();
+    let result = session.object("wait", json!({"run": run}));
+    assert_eq!((&result["verdict"], &result["cycles"]), (&json!("PASS"), &json!(1)));
+    assert!(world.prompt(1).contains("--try 42"));
+}
+
+#[test]
+fn a_stopped_run_has_no_verdict_and_no_process() {
+    let world = project();
+    let (mut session, run) = stuck(&world);
+    session.call("stop", json!({"run": run})).unwrap();
+    let result = session.object("wait", json!({"run": run}));
+    assert_eq!((&result["verdict"], &result["stop_reason"]), (&Value::Null, &json!("user")));
+    assert!(!is_alive(&world.note("pid")));
+}
+
+#[test]
+fn a_detached_run_outlives_the_session() {
+    let world = project();
+    world.generator(&[&format!("for _ in $(seq 1200); do test -f $NOTES/go && break; sleep 0.05; done; {FIX}")]);
+    let mut request = task();
+    request["detach"] = true.into();
+    let run = Session::open(&mut world.command(&["mcp"])).object("delegate", request);
+    world.sh("touch $NOTES/go");
+    assert_eq!(Session::open(&mut world.command(&["mcp"])).object("wait", run)["verdict"], "PASS");
+    world.vouchsafe(&["stop"]).exits(0);
+}
+
+#[test]
+fn a_contract_is_checked_without_starting_it() {
+    let world = project();
+    world.write("good.md", format!("# Answer\n\n## Objective\nFind it.\n\n## Acceptance criteria\n- `{CHECK}`\n"));
+    world.write("bad.md", "---\nmax_cycels: 2\n---\n# Answer\n");
+    let mut session = Session::open(&mut world.command(&["mcp"]));
+    assert!(session.call("check", json!({"contract": "good.md"})).unwrap().contains(CHECK));
+    assert!(session.call("check", json!({"contract": "bad.md"})).unwrap_err().contains("max_cycles"));
+    assert!(!world.state().join("runs").exists());
+}
+
+#[test]
 fn delegation_from_inside_a_run_is_refused() {
     let world = project();
     let nested = format!(

@@ -57,6 +57,18 @@ impl Context {
         })
     }
 
+    /// A queue's id stands for the runs of its tasks.
+    pub fn runs_named(&self, names: &[String]) -> Result<Vec<RunFolder>> {
+        let mut runs = Vec::new();
+        for name in names {
+            match self.store.find_queue(name)? {
+                Some(queue) => runs.extend(queue.state()?.runs().map(|id| self.store.run(id))),
+                None => runs.push(self.store.find(name)?),
+            }
+        }
+        Ok(runs)
+    }
+
     /// This repository's runs, or outside one all runs, oldest first. Some may have been removed.
     pub fn runs(&self) -> Result<Vec<RunFolder>> {
         let ids = match self.repo() {

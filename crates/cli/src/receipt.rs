@@ -9,11 +9,12 @@ use crate::{
 };
 
 pub fn order(desk: &Desk, commit: &Oid) -> Result<Order> {
-    let Receipt { mut contract, base, run, verdict, contract_hash, rubrics, .. } =
+    let Receipt { mut contract, base, run, verdict, overruled, contract_hash, rubrics, .. } =
         vouchsafe_supervisor::receipt::read(&desk.repo, commit)?;
     let recorded = verdict.map_or("no verdict".into(), |verdict| verdict.to_string());
+    let ruling = if overruled { " (accepted by a person)" } else { "" };
     let mut notices = vec![format!(
-        "The receipt of run {run} records {recorded}, for the contract with hash {contract_hash}."
+        "The receipt of run {run} records {recorded}{ruling}, for the contract with hash {contract_hash}."
     )];
     let count = contract.criteria.len();
     contract.criteria.retain(|criterion| !criterion.is_held_out());

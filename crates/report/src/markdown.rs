@@ -18,7 +18,11 @@ pub fn markdown(state: &RunState, extras: &Extras) -> String {
 
 /// For readers elsewhere, as in a pull request: without this machine's commands, and within `max_bytes`.
 pub fn shared_markdown(state: &RunState, extras: &Extras, max_bytes: usize) -> String {
-    page(View { state, extras: &Extras { worktree: None, ..extras.clone() } }, None, max_bytes)
+    let page = page(View { state, extras: &Extras { worktree: None, ..extras.clone() } }, None, max_bytes);
+    match extras.report_path.parent().filter(|folder| folder.file_name().is_some()) {
+        Some(folder) => page.replace(&format!("{}/", folder.display()), ""),
+        None => page,
+    }
 }
 
 fn page(view: View, next: Option<Section>, max_bytes: usize) -> String {

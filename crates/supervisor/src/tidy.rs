@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use vouchsafe_core::{id::Oid, state::RunState};
+use vouchsafe_core::{id::Oid, queue::QueueState, state::RunState};
 use vouchsafe_host::{
     error::Result,
     files,
@@ -42,12 +42,13 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn plan(store: &Store, folder: RunFolder, discard_unlanded: bool) -> Result<Self> {
+    /// `going` are the queues that a supervisor is at work on. They may yet need any of their runs.
+    pub fn plan(store: &Store, folder: RunFolder, going: &[QueueState], discard_unlanded: bool) -> Result<Self> {
         let seen = journal_length(&folder);
         let state = folder.state();
         let repo = state.as_ref().ok().and_then(|state| Repo::discover(&state.spec.repository).ok());
         let standing = match &state {
-            _ if folder.is_driven() => Standing::Running,
+            _ if folder.is_driven() || going.iter().flat_map(QueueState::runs).any(|run| *run == folder.id) => Standing::Running,
             Ok(state) if is_settled(state, repo.as_ref())? => Standing::Settled,
             _ if discard_unlanded => Standing::Discarded,
             _ => Standing::Unlanded,
@@ -127,7 +128,7 @@ fn checking_worktrees(work: &Path) -> Vec<PathBuf> {
 }
 
 /// On disk. It follows no link.
-fn size(path: &Path) -> u64 {
+pub fn size(path: &Path) -> u64 {
     let Ok(meta) = path.symlink_metadata() else { return 0 };
     let entries = meta.is_dir().then(|| fs::read_dir(path).ok()).flatten().into_iter().flatten().flatten();
     meta.blocks() * 512 + entries.map(|entry| size(&entry.path())).sum::<u64>()

@@ -1,18 +1,19 @@
 //! `vouchsafe clean`
 
 use indicatif::HumanBytes;
+use jiff::Timestamp;
 use vouchsafe_core::{
     span::Span,
     text::{count, one_line},
 };
-use vouchsafe_host::store::RunFolder;
-use vouchsafe_supervisor::tidy::{Standing, Sweep};
+use vouchsafe_host::{files, store::{QueueFolder, RunFolder}};
+use vouchsafe_supervisor::tidy::{self, Standing, Sweep};
 
 use crate::{context::Context, exit::Status, failure::Result, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The runs to clean [default: all of this repository]
+    /// The runs or queues to clean [default: all of this repository]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
     /// Remove it. Without this, only show what would go
@@ -29,10 +30,18 @@ pub struct Args {
     all: bool,
 }
 
+impl Args {
+    fn is_old_enough(&self, active_at: Timestamp) -> bool {
+        self.older_than.is_none_or(|span| active_at < Timestamp::now() - span.0)
+    }
+}
+
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let (mut freed, mut swept, mut kept) = (0, 0, 0);
+    let (going, ended): (Vec<_>, Vec<_>) = context.store.all_queues().into_iter().partition(QueueFolder::is_driven);
+    let going: Vec<_> = going.iter().filter_map(|queue| queue.state().ok()).collect();
     for folder in chosen(context, &args)? {
-        let sweep = Sweep::plan(&context.store, folder, args.unlanded)?;
+        let sweep = Sweep::plan(&context.store, folder, &going, args.unlanded)?;
         kept += usize::from(sweep.standing == Standing::Unlanded);
         let name = format!("{}  {}", sweep.folder.id, one_line(&sweep.title, 60));
         if sweep.standing == Standing::Running || (args.yes && !sweep.is_empty() && !sweep.carry_out()?) {
@@ -41,6 +50,15 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             terminal::out(&format!("{name}\n  {}: {}", HumanBytes(sweep.bytes), describe(&sweep)));
             (freed, swept) = (freed + sweep.bytes, swept + 1);
         }
+    }
+    for queue in ended.iter().filter(|queue| args.unlanded && is_chosen(context, &args, queue)) {
+        let bytes = tidy::size(&queue.path);
+        if args.yes {
+            let _held = queue.open(Default::default())?;
+            files::remove(&queue.path)?;
+        }
+        terminal::out(&format!("{}\n  {}: the queue's journal and digest; it cannot be resumed", queue.id, HumanBytes(bytes)));
+        (freed, swept) = (freed + bytes, swept + 1);
     }
     terminal::out(&match (swept, args.yes) {
         (0, _) => "Nothing to remove.".into(),
@@ -63,11 +81,20 @@ fn chosen(context: &Context, args: &Args) -> Result<Vec<RunFolder>> {
     let mut folders = match &args.runs[..] {
         [] if args.all => store.all_runs().iter().map(|id| store.run(id)).collect(),
         [] => store.runs_of(&context.repo()?)?.iter().map(|id| store.run(id)).collect(),
-        names => names.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>()?,
+        names => context.runs_named(names)?,
     };
-    let limit = args.older_than.map(|span| jiff::Timestamp::now() - span.0);
-    folders.retain(|folder| folder.last_activity().is_some_and(|at| limit.is_none_or(|limit| at < limit)));
+    folders.retain(|folder| folder.last_activity().is_some_and(|at| args.is_old_enough(at)));
     Ok(folders)
+}
+
+fn is_chosen(context: &Context, args: &Args, queue: &QueueFolder) -> bool {
+    let Ok(state) = queue.state() else { return false };
+    let is_named = |name: &String| context.store.find_queue(name).ok().flatten().is_some_and(|it| it.id == queue.id);
+    let is_meant = match &args.runs[..] {
+        [] => args.all || context.repo().is_ok_and(|repo| repo.root() == state.spec.repository),
+        names => names.iter().any(is_named),
+    };
+    is_meant && args.is_old_enough(state.updated_at)
 }
 
 fn describe(sweep: &Sweep) -> String {

@@ -1,8 +1,10 @@
 //! `vouchsafe land`
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
-use vouchsafe_core::text::one_line;
-use vouchsafe_host::{error::HostError, git::Repo};
+use vouchsafe_core::{state::RunState, text::{list, one_line}};
+use vouchsafe_host::{error::HostError, git::Repo, store::RunFolder};
 use vouchsafe_supervisor::{
     Admission, admit,
     landing::{Fate, Lander, Refusal, Selection, Work},
@@ -21,7 +23,7 @@ const SHOWN_FINDINGS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The runs to land: all of them, or none [default: the latest]
+    /// The runs to land: all of them, or none. A queue's id is --passed for its runs [default: the latest run]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
     /// Land all accepted work that combines and passes, in dependency order, and list the rest
@@ -52,17 +54,28 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let branch = args.onto.clone().or(repo.current_branch()?).ok_or_else(|| {
         Failure::input("no branch is checked out", "switch to the branch to land on, or name it with --onto")
     })?;
-    let works =
-        if args.passed { Work::unlanded(&context.store, &repo)? } else { named(context, &repo, &args.runs)? };
+    let pool = match &args.runs[..] {
+        [] if args.passed => Some(context.runs()?),
+        [name] if context.store.find_queue(name)?.is_some() => Some(context.runs_named(&args.runs)?),
+        _ => None,
+    };
+    let works = match &pool {
+        Some(pool) => {
+            let unlanded = Work::unlanded(&context.store, &repo)?.into_iter();
+            unlanded.filter(|work| pool.iter().any(|run| run.id == *work.id())).collect()
+        }
+        None => named(context, &repo, &args.runs)?,
+    };
     if works.is_empty() {
         terminal::say(terminal::PLAIN, "No accepted work waits to land.");
+        pool.iter().for_each(|pool| list_unaccepted(pool));
         return Ok(Status::Success);
     }
     let cancel = context.cancel_on_signals()?;
     let announce = |what: &str| terminal::say(QUIET, &one_line(what, 160));
     let lander =
         Lander { store: &context.store, repo: &repo, branch: &branch, cancel: &cancel, announce: &announce };
-    let selection = if args.passed { Selection::Passed } else { Selection::Named };
+    let selection = if pool.is_some() { Selection::Passed } else { Selection::Named };
     let fates = if args.pr { lander.propose(&works)? } else { lander.land(&works, selection)? };
     for (work, fate) in &fates {
         match args.json {
@@ -70,6 +83,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             false => terminal::out(&describe(work, fate, &branch, &args)),
         }
     }
+    pool.iter().for_each(|pool| list_unaccepted(pool));
     let mut status = Status::Success;
     for (work, fate) in &fates {
         let Fate::Refused(refusal) = fate else { continue };
@@ -99,6 +113,22 @@ fn named(context: &Context, repo: &Repo, names: &[String]) -> Result<Vec<Work>> 
     names.into_iter().map(work).collect()
 }
 
+/// The contracts whose latest run left nothing to land.
+fn list_unaccepted(runs: &[RunFolder]) {
+    let mut seen = BTreeSet::new();
+    let states = runs.iter().rev().filter_map(|run| run.state().ok()).filter(|state| !state.spec.is_verify());
+    let latest = states.filter(|state| seen.insert(state.spec.counter_key.clone()));
+    let names: Vec<_> = latest.filter(|state| state.accepted().is_none()).map(|state| name(&state)).collect();
+    if !names.is_empty() {
+        terminal::say(terminal::PLAIN, &format!("Not accepted, so not tried: {}", list(&names, 10)));
+    }
+}
+
+fn name(state: &RunState) -> String {
+    let overruled = if state.is_overruled() { ", accepted by a person" } else { "" };
+    format!("{} ({}{overruled})", one_line(&state.spec.contract.title, 72), state.spec.id)
+}
+
 fn send_back(
     context: &Context,
     lander: &Lander,
@@ -121,7 +151,7 @@ fn send_back(
 }
 
 fn describe(work: &Work, fate: &Fate, branch: &str, args: &Args) -> String {
-    let name = format!("{} ({})", one_line(&work.state.spec.contract.title, 72), work.id());
+    let name = name(&work.state);
     let refusal = match fate {
         Fate::Landed(commit) => return format!("Landed on {branch} as {}: {name}", commit.short()),
         Fate::AlreadyThere => return format!("Already on {branch}: {name}"),
@@ -142,8 +172,7 @@ fn describe(work: &Work, fate: &Fate, branch: &str, args: &Args) -> String {
     }
     lines.extend(refusal.hint.as_ref().map(|hint| format!("  Hint: {hint}")));
     if refusal.mendable.is_some() && !args.send_back && !args.pr {
-        let which =
-            if args.passed || args.runs.len() > 1 { "--passed".into() } else { work.id().to_string() };
+        let which = if args.runs.len() > 1 { "--passed".into() } else { work.id().to_string() };
         let onto = args.onto.as_ref().map(|branch| format!(" --onto {branch}")).unwrap_or_default();
         lines.push(format!("  To have the generator mend it: vouchsafe land {which}{onto} --send-back"));
     }

@@ -13,7 +13,7 @@ use rmcp::{
     tool, tool_handler, tool_router,
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use vouchsafe_host::cancel::POLL;
 use vouchsafe_supervisor::extras;
 
@@ -57,6 +57,9 @@ struct Delegate {
     /// With `task`: let the commands alone decide, without an evaluator.
     #[serde(default)]
     no_review: bool,
+    /// Let the run outlive this session. The answer then comes after set-up and logins have been tried.
+    #[serde(default)]
+    detach: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,7 +106,9 @@ impl Server {
     #[tool(annotations(destructive_hint = false))]
     async fn delegate(&self, Parameters(request): Parameters<Delegate>) -> Result<CallToolResult, String> {
         self.context.refuse_inside_run().map_err(|failure| failure.message)?;
-        let mut args = vec!["run".to_owned(), "--events".into()];
+        let mut args = vec!["run".to_owned()];
+        let mode: &[&str] = if request.detach { &["--detach", "--json"] } else { &["--events"] };
+        args.extend(mode.iter().map(ToString::to_string));
         args.extend(request.checks.iter().map(|check| format!("--check={check}")));
         args.extend(request.allow.iter().map(|glob| format!("--allow={glob}")));
         args.extend(request.no_review.then(|| "--no-review".into()));
@@ -115,7 +120,10 @@ impl Server {
             (None, Some(task)) => args.push(format!("--task={task}")),
             _ => return Err("give either `contract` or `task`".into()),
         }
-        let run = self.off_thread(move |ourselves| ourselves.delegate(&args)).await?;
+        let run = match request.detach {
+            true => self.detached_run(self.off_thread(move |ourselves| ourselves.ask(&args)).await?)?,
+            false => self.off_thread(move |ourselves| ourselves.delegate(&args)).await?,
+        };
         Ok(CallToolResult::structured(json!({"run": run})))
     }
 
@@ -159,6 +167,16 @@ impl Server {
     #[tool(annotations(read_only_hint = true))]
     async fn diff(&self, Parameters(Run { run }): Parameters<Run>) -> Answer {
         self.ask(&["diff", "--", &run]).await
+    }
+
+    /// `--detach` makes a queue of one task, and names that.
+    fn detached_run(&self, printed: String) -> Answer {
+        let run = || {
+            let answer: Value = serde_json::from_str(printed.lines().next()?).ok()?;
+            let queue = self.context.store.find_queue(answer["queue"].as_str()?).ok()??;
+            queue.state().ok()?.runs().next().map(ToString::to_string)
+        };
+        run().ok_or(printed)
     }
 
     async fn ask(&self, args: &[&str]) -> Answer {

@@ -47,12 +47,13 @@ impl Task {
         self.path.clone().unwrap_or_else(|| self.name.clone())
     }
 
-    /// Whether `name` is the end of its path, with or without `.md`.
-    fn is_filed_as(&self, name: &str) -> bool {
-        let name = name.trim_start_matches("./");
-        let mut paths = self.path.iter().map(Path::new);
-        !name.is_empty() && paths.any(|path| path.ends_with(name) || path.with_extension("").ends_with(name))
-    }
+}
+
+/// Whether `name` is the end of a contract's path, with or without `.md`.
+pub fn is_filed_as(path: Option<&str>, name: &str) -> bool {
+    let name = name.trim_start_matches("./");
+    let is_end = |path: &Path| path.ends_with(name) || path.with_extension("").ends_with(name);
+    !name.is_empty() && path.map(Path::new).is_some_and(is_end)
 }
 
 /// Resolves dependencies, and puts each task after its own. Otherwise the order is kept.
@@ -84,7 +85,7 @@ fn resolve(tasks: &[Task], task: &Task, dependency: &str) -> Result<String, Grap
     if tasks.iter().any(|other| other.name == dependency) {
         return Ok(dependency.to_owned());
     }
-    let filed: Vec<_> = tasks.iter().filter(|other| other.is_filed_as(dependency)).collect();
+    let filed: Vec<_> = tasks.iter().filter(|other| is_filed_as(other.path.as_deref(), dependency)).collect();
     let (task, dependency) = (task.place(), dependency.to_owned());
     match filed[..] {
         [only] => Ok(only.name.clone()),

@@ -12,7 +12,7 @@ mod tests;
 
 pub use self::{
     event::{Pause, QUEUE_VERSION, QueueEvent, QueueLimits, QueueRecord, QueueSpec, TaskEnd, Work},
-    graph::{GraphError, Task, arrange},
+    graph::{GraphError, Task, arrange, is_filed_as},
     state::{QueueState, TaskState},
     step::{QueueStep, Standing},
 };

@@ -92,6 +92,10 @@ impl QueueState {
         }
     }
 
+    pub fn runs(&self) -> impl Iterator<Item = &RunId> {
+        self.spec.tasks.iter().filter_map(|task| self.tasks[&task.name].run.as_ref())
+    }
+
     pub fn usage(&self) -> Usage {
         self.tasks.values().map(|task| task.usage).sum()
     }

@@ -34,6 +34,12 @@ impl Repo {
         Ok(self.git.ask(&["merge-base", "--is-ancestor", ancestor.as_str(), of.as_str()])?.is_some())
     }
 
+    /// The commits in the history of `tip` that `base` lacks.
+    pub fn commits_since(&self, base: &Oid, tip: &Oid) -> Result<Vec<Oid>> {
+        let listing = self.git.run(&["rev-list", &format!("{base}..{tip}"), "--"])?;
+        Ok(text(&listing).lines().map(Oid::new).collect())
+    }
+
     pub fn message_of(&self, commit: &Oid) -> Result<String> {
         let object = text(&self.git.run(&["cat-file", "commit", commit.as_str()])?);
         Ok(format!("{}\n", object.split_once("\n\n").map_or("", |(_, message)| message)))

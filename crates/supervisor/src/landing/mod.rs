@@ -126,6 +126,7 @@ impl Lander<'_> {
         }
         self.cancel.check()?;
         self.advance(&mut stack)?;
+        self.note_arrivals(&stack)?;
         stack.fates.sort_by_key(|(work, _)| works.iter().position(|other| other.id() == work.id()));
         Ok(stack.fates)
     }
@@ -257,13 +258,31 @@ impl Lander<'_> {
             }
         };
         for (Step { work, commit, .. }, mut journal) in stack.steps.drain(..).zip(journals) {
-            let landing =
-                Landing { branch: self.branch.into(), work: work.commit.clone(), commit: commit.clone() };
-            journal.append(Event::Landed(landing))?;
-            crate::reporting::write(self.store, &work.folder, &work.folder.state()?)?;
+            self.record(&mut journal, work, &commit)?;
             stack.fates.push((work, Fate::Landed(commit)));
         }
         Ok(())
+    }
+
+    /// Work that came by another way, such as a squashed pull request, no longer waits to land.
+    fn note_arrivals(&self, stack: &Stack) -> Result<()> {
+        let tip = self.tip()?;
+        for (work, fate) in &stack.fates {
+            if matches!(fate, Fate::AlreadyThere)
+                && work.state.landed_on().is_none()
+                && self.holds(&tip, &work.commit)?
+                && let Ok(mut journal) = Journal::open(&work.folder, Arc::default())
+            {
+                self.record(&mut journal, work, &tip)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&self, journal: &mut Journal, work: &Work, commit: &Oid) -> Result<()> {
+        let landing = Landing { branch: self.branch.into(), work: work.commit.clone(), commit: commit.clone() };
+        journal.append(Event::Landed(landing))?;
+        crate::reporting::write(self.store, &work.folder, &work.folder.state()?)
     }
 
     fn write_receipt(&self, Step { work, parent, commit }: &Step) -> Result<()> {

@@ -37,14 +37,15 @@ impl<'a> Trial<'a> {
         // One contract's permission to change a test must not count as a loss against another's.
         let may_change: Vec<_> =
             stack.steps.iter().flat_map(|step| step.work.bar.contract.may_change_tests.clone()).collect();
-        let mut done = BTreeSet::new();
-        for work in stack.steps.iter().rev().map(|step| step.work) {
-            if !done.insert(checks_key(&work.bar)) {
+        let (mut done, unseen) = (BTreeSet::new(), self.unseen(stack)?);
+        let stacked = stack.steps.iter().rev().map(|step| (step.work, false));
+        for (work, has_landed) in stacked.chain(unseen.iter().map(|work| (work, true))) {
+            if !done.insert(checks_key(work)) {
                 continue;
             }
             let mut bar = work.bar.clone();
             bar.contract.may_change_tests.clone_from(&may_change);
-            let checked = self.layer_one(work, &bar, stack.top())?;
+            let Some(checked) = self.layer_one(work, &bar, stack.top(), has_landed)? else { continue };
             if let Some(mut refusal) = self.refusal(work, checked, stack.top()) {
                 refusal.broken.retain(|_| work.id() != last.work.id());
                 return Ok(Some(refusal));
@@ -53,7 +54,24 @@ impl<'a> Trial<'a> {
         Ok(None)
     }
 
-    fn layer_one(&mut self, work: &Work, bar: &Bar, commit: &Oid) -> Result<Checked> {
+    /// Work that landed after some of the stack began. With it, landing two runs in turn is as safe as landing both.
+    fn unseen(&self, stack: &Stack) -> Result<Vec<Work>> {
+        let Lander { store, repo, .. } = *self.lander;
+        let bases: BTreeSet<_> = stack.steps.iter().map(|step| &step.work.state.spec.base).collect();
+        let mut commits = BTreeSet::new();
+        for base in bases {
+            commits.extend(repo.commits_since(base, &self.tip)?);
+        }
+        let mut landed = Work::landed_in(store, repo, &commits)?;
+        let builds_on = |work: &Work, other: &Work| {
+            work.depends_on(other) || work.state.spec.counter_key == other.state.spec.counter_key
+        };
+        landed.retain(|other| !stack.steps.iter().all(|step| builds_on(step.work, other)));
+        Ok(landed)
+    }
+
+    /// `None` for work that has landed, and whose checks the branch has since left behind.
+    fn layer_one(&mut self, work: &Work, bar: &Bar, commit: &Oid, has_landed: bool) -> Result<Option<Checked>> {
         let Lander { store, repo, cancel, announce, branch } = *self.lander;
         let key = environment_key(bar);
         let workspace = match self.workspaces.entry(key.clone()) {
@@ -76,6 +94,9 @@ impl<'a> Trial<'a> {
                 new.insert(deterministic::baseline(&bench)?)
             }
         };
+        if has_landed && !baseline.commands.iter().all(|run| run.passed) {
+            return Ok(None);
+        }
         let snapshot =
             Snapshot { commit: commit.clone(), tree: repo.tree_of(commit)?, ..Snapshot::default() };
         let changes = repo.changes(&self.tip, commit)?;
@@ -89,15 +110,15 @@ impl<'a> Trial<'a> {
         {
             *text = workspace.secrets().redact(text).into_owned();
         }
-        Ok(checked)
+        Ok(Some(checked))
     }
 
     fn refusal(&self, work: &Work, checked: Checked, commit: &Oid) -> Option<Refusal> {
         let findings: Vec<Finding> =
-            checked.findings.into_iter().filter(|f| f.effect != Effect::Note).collect();
+            checked.findings.into_iter().filter(|f| f.effect != Effect::Note && !work.excuses(f)).collect();
         let is_unmet = |id: &str| {
             let mut rows = checked.rows.iter().filter(|row| row.id == id);
-            rows.any(|row| matches!(row.settled_status(), Status::Fail | Status::Unknown))
+            !work.excuses_row(id) && rows.any(|row| matches!(row.settled_status(), Status::Fail | Status::Unknown))
         };
         if findings.is_empty() && !checked.rows.iter().any(|row| is_unmet(&row.id)) {
             return None;
@@ -105,7 +126,7 @@ impl<'a> Trial<'a> {
         let is_defect = findings.iter().any(|finding| finding.effect.is_defect());
         let what = if is_defect { "fail" } else { "cannot be completed" };
         let reason = format!("combined with {}, the checks of `{}` {what}", self.lander.branch, work.name());
-        let criteria = work.state.spec.contract.checks().map(|(criterion, _)| criterion);
+        let criteria = work.bar.contract.checks().map(|(criterion, _)| criterion);
         let broken: Vec<Criterion> = criteria.filter(|criterion| is_unmet(&criterion.id)).cloned().collect();
         let hint = format!("the logs are in {}", work.folder.logs().join("landing").display());
         Some(Refusal {
@@ -138,11 +159,13 @@ fn environment_key(bar: &Bar) -> String {
 }
 
 /// The same for contracts whose layer 1 is the same, as when a queue's tasks all run the project's suite.
-fn checks_key(bar: &Bar) -> String {
-    let contract = &bar.contract;
+fn checks_key(work: &Work) -> String {
+    let (bar, contract) = (&work.bar, &work.bar.contract);
+    // What a person excused in one run is not excused in another.
+    let excused = work.state.is_overruled().then(|| work.id());
     let checks: Vec<_> = contract.all_checks().map(|(_, check)| check).collect();
     short_digest(
-        json!([environment_key(bar), checks, contract.scenarios, contract.allow_flaky, bar.held_out])
+        json!([environment_key(bar), checks, contract.scenarios, contract.allow_flaky, bar.held_out, excused])
             .to_string(),
     )
 }

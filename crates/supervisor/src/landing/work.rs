@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, path::Path};
 
 use vouchsafe_core::{
     bar::Bar,
+    finding::Finding,
     id::{Oid, RunId},
+    queue::is_filed_as,
+    row::Status,
     state::RunState,
 };
 use vouchsafe_host::{
@@ -56,6 +59,32 @@ impl Work {
         Ok(works)
     }
 
+    /// The work that reached a branch in one of `commits`.
+    pub(super) fn landed_in(store: &Store, repo: &Repo, commits: &BTreeSet<Oid>) -> Result<Vec<Self>> {
+        let ids = if commits.is_empty() { Vec::new() } else { store.runs_of(repo)? };
+        let works = ids.iter().filter_map(|id| Self::of(store.run(id)).ok());
+        Ok(works.filter(|work| work.landing_commit().is_some_and(|commit| commits.contains(commit))).collect())
+    }
+
+    pub(super) fn landing_commit(&self) -> Option<&Oid> {
+        self.state.landed_on().and(self.state.landing.as_ref()).map(|landing| &landing.commit)
+    }
+
+    /// Whether the person who accepted this work knew of that very fault.
+    pub(super) fn excuses(&self, finding: &Finding) -> bool {
+        let known = if self.state.is_overruled() { self.state.findings() } else { Vec::new() };
+        match finding.tests.is_empty() {
+            true => known.iter().any(|known| known.id == finding.id),
+            false => finding.tests.iter().all(|test| known.iter().any(|known| known.tests.contains(test))),
+        }
+    }
+
+    /// Whether it was accepted although that criterion was not met.
+    pub(super) fn excuses_row(&self, id: &str) -> bool {
+        let mut rows = self.state.cases().next_back().into_iter().flat_map(|(_, case)| &case.checked.rows);
+        self.state.is_overruled() && rows.any(|row| row.id == id && row.settled_status() != Status::Pass)
+    }
+
     pub fn id(&self) -> &RunId {
         &self.folder.id
     }
@@ -74,8 +103,7 @@ impl Work {
 
     pub(super) fn depends_on(&self, other: &Self) -> bool {
         let is_other = |name: &String| {
-            name == other.name()
-                || other.state.spec.contract_path.as_ref().is_some_and(|path| Path::new(path).ends_with(name))
+            name == other.name() || is_filed_as(other.state.spec.contract_path.as_deref(), name)
         };
         self.id() != other.id() && self.state.spec.contract.depends_on.iter().any(is_other)
     }
