@@ -1,4 +1,4 @@
-//! Why a run stands as it does, the one decision that it needs, and the commands for each way forward.
+//! Why a run stands as it does, and the one decision that it needs.
 
 use vouchsafe_core::{
     finding::{Finding, Owner},
@@ -11,7 +11,7 @@ use vouchsafe_core::{
 
 use crate::{
     document::{Way, code},
-    view::View,
+    view::{View, tests_of},
 };
 
 const MAX_QUOTED_CHARS: usize = 300;
@@ -26,15 +26,10 @@ pub struct Advice {
 
 impl<'a> View<'a> {
     pub fn advice(self) -> Advice {
-        if let Some((verdict, ruling)) = self
-            .verdict()
-            .zip(self.state.interventions.overrulings.last())
-            .filter(|_| self.state.is_overruled())
-        {
-            let why = format!(
-                "It was accepted by a person, against the verdict {verdict}: “{}”",
-                one_line(&ruling.reason, MAX_QUOTED_CHARS)
-            );
+        let ruling = self.state.interventions.overrulings.last().filter(|_| self.state.is_overruled());
+        if let Some((verdict, ruling)) = self.verdict().zip(ruling) {
+            let reason = one_line(&ruling.reason, MAX_QUOTED_CHARS);
+            let why = format!("It was accepted by a person, against the verdict {verdict}: “{reason}”");
             return Advice { why, decision: None, ways: self.ways() };
         }
         let blames_plan = !self.passed()
@@ -77,10 +72,15 @@ impl<'a> View<'a> {
             StopReason::Environment => "Something that the run needs is not available.".into(),
             StopReason::User => return "You stopped the run. Its work so far is kept.".into(),
         };
-        match self.obstacle() {
-            Some(obstacle) => format!("{cause} {obstacle}"),
-            None => cause,
-        }
+        [Some(cause), self.obstacle(), self.course()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether the cycles were getting anywhere, where tests were counted.
+    fn course(self) -> Option<String> {
+        let failed = self.state.cases().map(|(_, case)| Some(tests_of(&case.checked.commands)?.failed));
+        let failed: Vec<_> = failed.collect::<Option<_>>()?;
+        let numbers: Vec<_> = failed.iter().map(u64::to_string).collect();
+        (failed.len() > 1 && failed.last() > Some(&0)).then(|| format!("Failing tests, cycle by cycle: {}.", numbers.join(", ")))
     }
 
     /// The finding that best explains the stop.
@@ -118,8 +118,7 @@ impl<'a> View<'a> {
         let contract = &self.state.spec.contract;
         let mut grounds = Vec::new();
         if let checks @ 1.. = contract.all_checks().count() {
-            let counted =
-                self.commands().iter().filter(|run| contract.all_checks().any(|(c, _)| c.id == run.id));
+            let counted = self.commands().iter().filter(|run| contract.all_checks().any(|(c, _)| c.id == run.id));
             let tests =
                 counted.filter_map(|run| Some(run.tests.as_ref()?.passed)).reduce(u64::saturating_add);
             let tests = tests.map_or("exit status only".into(), |passed| count(passed as usize, "test"));
@@ -132,7 +131,8 @@ impl<'a> View<'a> {
             _ if self.state.spec.is_verify() => String::new(),
             number => format!(" in cycle {number}"),
         };
-        format!("Accepted{cycle}: {}.", grounds.join(", and "))
+        let landed = self.state.landed_on().map(|branch| format!(" It has landed on {}.", code(branch)));
+        format!("Accepted{cycle}: {}.{}", grounds.join(", and "), landed.unwrap_or_default())
     }
 
     fn progress(self) -> String {
@@ -153,6 +153,10 @@ impl<'a> View<'a> {
         };
         Some(match reason {
             StopReason::Passed => return None,
+            _ if self.has_disputed_tests() => "Should these tests expect something else now? Only you can allow that.",
+            StopReason::Cycles | StopReason::NoProgress if self.has_only_gaps() => {
+                "Nothing critical is wrong. Can you accept the work as it is, or must the gaps be closed?"
+            }
             StopReason::Rejected => "Mend the findings, or change the contract if they are not faults.",
             StopReason::Cycles => {
                 "Is the work close enough to deserve more cycles, or should the task be split or restated?"
@@ -179,126 +183,6 @@ impl<'a> View<'a> {
         })
     }
 
-    fn ways(self) -> Vec<Way> {
-        let resume = |purpose: &str| Some(self.way(purpose, "resume", ""));
-        let more_cycles = |cycles: usize| {
-            let purpose = format!("Allow {}", count(cycles, "more cycle"));
-            Some(self.way(&purpose, "resume", &format!("--add-cycles {cycles}")))
-        };
-        let go_on = |purpose: &str| {
-            let is_spent =
-                !self.state.spec.is_verify() && self.state.cycle_number() >= self.state.cycles_allowed();
-            if is_spent { more_cycles(1) } else { resume(purpose) }
-        };
-        let afresh = || self.rerun("Change the task and restart", " --fresh");
-        let logs = Some(self.way("Read what happened", "logs", ""));
-        let answer = |purpose: &str| {
-            let is_spent = self.state.cycle_number() >= self.state.cycles_allowed();
-            Some(self.way(
-                purpose,
-                "resume",
-                if is_spent { "--add-cycles 1 --answer TEXT" } else { "--answer TEXT" },
-            ))
-        };
-        let overrule =
-            Some(self.way("Accept it as it is, on your own word", "resume", "--overrule all --reason TEXT"));
-        let ways = match self.state.is_overruled().then_some(StopReason::Passed).or(self.stop_reason()) {
-            None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],
-            None | Some(StopReason::User) => vec![resume("Go on"), self.best_diff(), logs],
-            Some(StopReason::Passed) if self.state.spec.is_verify() || self.state.landed_on().is_some() => {
-                Vec::new()
-            }
-            Some(StopReason::Passed) => vec![
-                Some(self.way("Read the change", "diff", "")),
-                Some(self.way("Check it against your branch, and merge it", "land", "")),
-            ],
-            Some(StopReason::Rejected) => vec![logs, Some(self.way("See what was judged", "diff", ""))],
-            Some(StopReason::Cycles) => vec![more_cycles(2), self.best_diff(), afresh(), logs, overrule],
-            Some(StopReason::Time) => {
-                vec![
-                    self.best_diff(),
-                    self.rerun("Raise `max_time` under `[limits]`, and run again", ""),
-                    logs,
-                ]
-            }
-            Some(StopReason::Cost) => {
-                let purpose = "Raise `max_cost` or `max_tokens` under `[limits]`, and run again";
-                vec![self.best_diff(), self.rerun(purpose, ""), logs]
-            }
-            Some(StopReason::SameFailure) => {
-                vec![self.best_diff(), afresh(), more_cycles(1), answer("Give the generator a hint"), logs]
-            }
-            Some(StopReason::NoProgress) => vec![
-                logs,
-                afresh(),
-                go_on("Try once more"),
-                answer("Give the generator a hint"),
-                self.best_diff(),
-            ],
-            Some(StopReason::MissingEvidence) => vec![resume("Gather the evidence again"), logs, afresh()],
-            Some(StopReason::GaveUp) => {
-                vec![
-                    go_on("Go on, once the obstacle is gone"),
-                    answer("Answer the generator"),
-                    afresh(),
-                    self.best_diff(),
-                    logs,
-                ]
-            }
-            Some(StopReason::NeedsDecision) => {
-                vec![self.best_diff(), resume("Go on, once it is settled"), overrule, afresh()]
-            }
-            Some(StopReason::Environment) => vec![resume("Go on, once it is put right"), logs],
-        };
-        let disputed = self.state.disputed_tests().into_iter().filter(|_| self.stop_reason().is_some());
-        let flags: Vec<_> = disputed.map(|glob| format!("--may-change-tests {}", quoted(glob))).collect();
-        let allow = (!flags.is_empty())
-            .then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")));
-        allow.into_iter().chain(ways.into_iter().flatten()).collect()
-    }
-
-    fn way(self, purpose: &str, command: &str, flags: &str) -> Way {
-        let command = format!("vouchsafe {command} {} {flags}", quoted(self.state.spec.id.as_str()));
-        Way { purpose: purpose.into(), command: command.trim_end().into() }
-    }
-
-    fn best_diff(self) -> Option<Way> {
-        let cycle = self.state.best_cycle()?.number;
-        Some(match self.state.spec.is_verify() {
-            true => self.way("See what was judged", "diff", ""),
-            false => self.way("See the best attempt", "diff", &format!("--cycle {cycle}")),
-        })
-    }
-
-    fn rerun(self, purpose: &str, flags: &str) -> Option<Way> {
-        let spec = &self.state.spec;
-        let contract = &spec.contract;
-        let arguments = match &spec.contract_path {
-            _ if spec.is_verify() => return None,
-            Some(path) if path.starts_with('-') => quoted(&format!("./{path}")),
-            Some(path) => quoted(path),
-            None => {
-                let is_short = one_line(&contract.objective, 120) == contract.objective;
-                let mut words =
-                    vec![("--task", if is_short { contract.objective.as_str() } else { "YOUR TASK" })];
-                words.extend(contract.checks().map(|(_, check)| ("--check", check.command.as_str())));
-                words.extend(contract.authorized.iter().map(|glob| ("--allow", glob.as_str())));
-                words.extend(
-                    contract.may_change_tests.iter().map(|glob| ("--may-change-tests", glob.as_str())),
-                );
-                words.extend(contract.deliverable.iter().map(|path| ("--deliverable", path.as_str())));
-                let mut words: Vec<_> =
-                    words.iter().map(|(flag, value)| format!("{flag} {}", quoted(value))).collect();
-                words.extend((!contract.wants_review()).then(|| "--no-review".into()));
-                words.extend(
-                    contract.checks().any(|(_, c)| c.no_new_failures).then(|| "--no-new-failures".into()),
-                );
-                words.join(" ")
-            }
-        };
-        Some(Way { purpose: purpose.into(), command: format!("vouchsafe run {arguments}{flags}") })
-    }
-
     /// Where the attempt that came closest is kept.
     pub fn best_commit(self) -> Option<String> {
         let cycle = self.state.best_cycle().filter(|_| !self.passed() && !self.state.spec.is_verify())?;
@@ -306,11 +190,6 @@ impl<'a> View<'a> {
         let commit = code(cycle.snapshot.as_ref()?.commit.short());
         Some(format!("The best attempt is cycle {}: commit {commit}, kept at {}.", cycle.number, code(name)))
     }
-}
-
-fn quoted(word: &str) -> String {
-    let word = crate::document::verbatim(word);
-    shlex::try_quote(&word).map(String::from).unwrap_or_default()
 }
 
 /// `text` with a full stop, unless it ends in one.

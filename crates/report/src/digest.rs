@@ -21,13 +21,23 @@ use crate::{
 };
 
 const TRACK_WIDTH: usize = 40;
+const WAYS_SHOWN: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Digest {
     /// Oldest first.
     pub runs: Vec<(RunState, Extras)>,
     pub unstarted: Vec<Unstarted>,
+    pub cut_short: Option<CutShort>,
     pub zone: TimeZone,
+}
+
+/// A queue that has work left, and nobody at it.
+#[derive(Clone, Debug, Serialize)]
+pub struct CutShort {
+    pub why: String,
+    /// What goes on with it.
+    pub command: String,
 }
 
 /// A task without a readable run, such as one that a failed dependency held back.
@@ -125,22 +135,26 @@ impl Digest {
         ]
     }
 
-    pub(crate) fn land_command(&self) -> Option<&'static str> {
+    /// It stands with the first group that has something to land.
+    pub(crate) fn land_command(&self, group: Group) -> Option<&'static str> {
         let is_unlanded = |view: &View| view.branch().is_some() && view.state.landed_on().is_none();
-        self.group(Group::Accepted).iter().any(is_unlanded).then_some("vouchsafe land --passed")
+        let first = Group::ALL.into_iter().find(|group| self.group(*group).iter().any(is_unlanded));
+        (first == Some(group)).then_some("vouchsafe land --passed")
     }
 
     /// Plain lines for a terminal.
     pub fn text(&self) -> String {
         let mut lines = vec![self.headline(), self.totals().join(" · ")];
+        if let Some(CutShort { why, command }) = &self.cut_short {
+            lines.extend([String::new(), flat(why), format!("  $ {command}")]);
+        }
         for group in Group::ALL {
             let views = self.group(group);
             if !views.is_empty() {
                 lines.extend([String::new(), group.title().into()]);
                 lines.extend(views.into_iter().flat_map(|view| entry(view, group)));
                 lines.extend(
-                    self.land_command()
-                        .filter(|_| group == Group::Accepted)
+                    self.land_command(group)
                         .map(|land| format!("  $ {land}")),
                 );
             }
@@ -187,6 +201,7 @@ impl Digest {
             "usage": usage(self.usage()),
             "runs": runs,
             "unstarted": self.unstarted,
+            "cut_short": self.cut_short,
         })
     }
 }
@@ -205,14 +220,15 @@ fn entry(view: View, group: Group) -> Vec<String> {
                     .flatten()
                     .map(|text| format!("    {}", flat(text))),
             );
-            lines.extend(advice.ways.first().map(|way| format!("    $ {}", way.command)));
+            lines.extend(advice.ways.iter().take(WAYS_SHOWN).map(|way| format!("    $ {}", way.command)));
         }
         Group::Accepted => {
             let notes = view.findings(is_expectation).into_iter().take(3);
             lines.extend(notes.map(|finding| format!("    Note: {}", one_line(&finding.message, 200))));
         }
-        Group::Overruled => lines.push(format!("    {}", flat(&view.advice().why))),
-        Group::Running | Group::Superseded => {}
+        Group::Running if state.waiting.is_none() => {}
+        Group::Overruled | Group::Running => lines.push(format!("    {}", flat(&view.advice().why))),
+        Group::Superseded => {}
     }
     lines
 }

@@ -26,7 +26,7 @@ impl Digest {
             json!({
                 "title": group.title(),
                 "asks": group == Group::Undecided,
-                "command": self.land_command().filter(|_| group == Group::Accepted),
+                "command": self.land_command(group),
                 "runs": self.group(group).into_iter().map(run).collect::<Vec<_>>(),
             })
         });
@@ -37,6 +37,7 @@ impl Digest {
             "totals": self.totals(),
             "groups": groups,
             "unstarted": self.unstarted,
+            "cut_short": self.cut_short,
             "timeline": self.tracks(&self.zone),
         });
         render("digest.html", &values)

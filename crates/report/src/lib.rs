@@ -16,6 +16,7 @@ mod text;
 mod timeline;
 mod view;
 mod visual;
+mod ways;
 
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 pub use crate::{
     ci::{annotations, junit, sarif},
-    digest::{Digest, Unstarted},
+    digest::{CutShort, Digest, Unstarted},
     events::{event, finished_event},
     html::html,
     json::{json, json_schema},

@@ -9,7 +9,7 @@ use vouchsafe_core::{
 
 use crate::{
     document::{Block, Item, Section, code},
-    view::{View, citation, is_expectation, layer_words, place, result, tally},
+    view::{View, citation, is_expectation, layer_words, place, result, tally, tests_of},
 };
 
 const MAX_FINDINGS: usize = 30;
@@ -92,7 +92,7 @@ impl View<'_> {
 
     fn history(self) -> Option<Section> {
         let layers = |cycle: &Cycle| {
-            let number = if cycle.turn.is_some() { cycle.number.to_string() } else { "–".into() };
+            let number = if self.state.spec.is_verify() { "–".into() } else { cycle.number.to_string() };
             let commit =
                 cycle.snapshot.as_ref().map_or("–".into(), |snapshot| code(snapshot.commit.short()));
             [number, commit]
@@ -111,7 +111,9 @@ impl View<'_> {
     }
 
     fn attempt(self, cycle: &Cycle) -> Option<Item> {
-        let turn = cycle.turn.as_ref()?;
+        let Some(turn) = &cycle.turn else {
+            return (!self.state.spec.is_verify()).then(|| Item::new(format!("Cycle {}", cycle.number), "your own edits"));
+        };
         let spent = format!("{}, {}", elapsed(turn.duration_ms), turn.usage);
         let mut item = Item::new(format!("Cycle {}", cycle.number), format!("({spent})"));
         if !turn.message.trim().is_empty() {
@@ -125,6 +127,7 @@ impl View<'_> {
             (files, _) => format!("changed {}, such as {}", count(files, "file"), paths.join(", ")),
         };
         item.text = format!("{changed} ({spent})");
+        item.notes.extend(tests_of(&case.checked.commands).map(|tests| format!("Tests: {}", tally(Some(&tests)))));
         let defects: Vec<_> =
             case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
         let shown = defects.iter().take(MAX_REJECTIONS);

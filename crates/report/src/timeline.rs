@@ -25,15 +25,18 @@ pub struct Phase {
 pub fn phases(records: &[Record]) -> Vec<Phase> {
     let mut phases: Vec<Phase> = Vec::new();
     let (mut in_turn, mut waiting_until) = (false, None);
-    for (before, after) in records.iter().zip(records.iter().skip(1)) {
+    let is_persons = |record: &&Record| matches!(record.event, Event::Steered(_) | Event::Overruled { .. } | Event::Landed(_));
+    let records = records.iter().filter(|record| !is_persons(record));
+    for (before, after) in records.clone().zip(records.skip(1)) {
         match before.event {
             Event::TurnStarted { .. } => in_turn = true,
             Event::TurnEnded { .. } | Event::Resumed(_) => (in_turn, waiting_until) = (false, None),
             Event::Waiting { until, .. } => waiting_until = Some(until),
+            Event::Woken {} => waiting_until = None,
             _ => {}
         }
         let activity = match (&before.event, &after.event) {
-            (Event::Finished(_) | Event::Landed(_), _) | (_, Event::Resumed(_)) => continue,
+            (Event::Finished(_), _) | (_, Event::Resumed(_)) => continue,
             _ if in_turn => Activity::Generating,
             (_, Event::Reviewed(_)) => Activity::Reviewing,
             _ => Activity::Checking,

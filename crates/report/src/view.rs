@@ -274,6 +274,18 @@ pub fn result(row: &Row) -> String {
     }
 }
 
+/// The sum over the commands whose tests were counted.
+pub fn tests_of(commands: &[CommandRun]) -> Option<TestCounts> {
+    commands.iter().filter_map(|run| run.tests.clone()).reduce(|sum, tests| TestCounts {
+        passed: sum.passed.saturating_add(tests.passed),
+        failed: sum.failed.saturating_add(tests.failed),
+        skipped: sum.skipped.saturating_add(tests.skipped),
+        retries: sum.retries.saturating_add(tests.retries),
+        setup_errors: sum.setup_errors.saturating_add(tests.setup_errors),
+        ..TestCounts::default()
+    })
+}
+
 pub fn tally(tests: Option<&TestCounts>) -> String {
     let Some(tests) = tests else { return "exit status only".into() };
     let others = [

@@ -3,6 +3,7 @@ use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Owner},
     id::Oid,
     run::RunSpec,
+    span::Span,
     verdict::StopReason,
 };
 
@@ -36,6 +37,7 @@ fn an_escalation_puts_the_decision_first() {
     let parts = [
         "# NEEDS-REMEDIATION",
         "All 2 cycles are spent. `pytest -q` exited 1.",
+        "Failing tests, cycle by cycle: 1, 1.",
         "## Your decision",
         "vouchsafe resume r1 --add-cycles 2",
         "vouchsafe diff r1 --cycle 2",
@@ -114,4 +116,25 @@ fn json_has_the_public_fields_and_no_made_up_cost() {
         ["id", "layer", "severity", "subject"].map(|key| result["findings"][0][key].as_str().unwrap());
     assert_eq!(finding, ["check-failed:A1", "deterministic", "CRITICAL", "A1"]);
     assert_eq!(result["usage"].get("cost_usd"), Some(&Value::Null));
+}
+
+#[test]
+fn a_spent_budget_names_the_flag_that_raises_it() {
+    let mut limited = spec();
+    (limited.limits.max_time, limited.limits.max_cost) = (Some(Span::minutes(45)), Some(5.0));
+    for (spec, reason, command) in [
+        (limited.clone(), StopReason::Time, "vouchsafe resume r1 --max-time 1h30m"),
+        (limited, StopReason::Cost, "vouchsafe resume r1 --max-cost 10.00"),
+        (spec(), StopReason::Time, "vouchsafe resume r1"),
+    ] {
+        let state = Run::start(spec).cycle("One.", vec![failure()]).halt(reason, Vec::new());
+        assert_eq!(crate::json(&state, &Extras::default())["next"][0]["command"], command);
+    }
+}
+
+#[test]
+fn the_plan_is_named_with_its_revision() {
+    let mut spec = spec();
+    spec.contract.revision = Some(3);
+    assert!(text(&Run::start(spec).0, &Extras::default()).contains("; revision 3; hash c"));
 }

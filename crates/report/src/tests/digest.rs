@@ -10,14 +10,14 @@ use super::{
     escaping::{hostile_words, seeded},
     runs::{failure, passed, saying, spent},
 };
-use crate::{Digest, Exhibits, Extras, Unstarted, html, phases, timeline::Activity};
+use crate::{CutShort, Digest, Exhibits, Extras, Unstarted, html, phases, timeline::Activity};
 
 fn digest(runs: Vec<(&str, RunState)>) -> Digest {
     let runs = runs.into_iter().map(|(key, mut state)| {
         state.spec.counter_key = key.into();
         (state, Extras::default())
     });
-    Digest { runs: runs.collect(), unstarted: Vec::new(), zone: TimeZone::UTC }
+    Digest { runs: runs.collect(), unstarted: Vec::new(), cut_short: None, zone: TimeZone::UTC }
 }
 
 #[test]
@@ -78,7 +78,8 @@ fn tags(words: &str) -> Vec<String> {
     };
     let extras = Extras { deliverable: Some(words.into()), exhibits, ..Extras::default() };
     let unstarted = vec![Unstarted { task: words.into(), reason: words.into() }];
-    let digest = Digest { runs: vec![(saying(words), extras.clone())], unstarted, zone: TimeZone::UTC };
+    let cut_short = Some(CutShort { why: words.into(), command: "vouchsafe resume".into() });
+    let digest = Digest { runs: vec![(saying(words), extras.clone())], unstarted, cut_short, zone: TimeZone::UTC };
     let pages = digest.html() + &html(&saying(words), &extras);
     let tag = |rest: &str| {
         let inside = rest.split('>').next().unwrap();

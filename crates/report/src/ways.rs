@@ -1,0 +1,157 @@
+//! The command for each way forward, the likeliest first.
+
+use std::time::Duration;
+
+use vouchsafe_core::{
+    span::{Span, millis},
+    text::{count, one_line},
+    verdict::{StopReason, Verdict},
+};
+
+use crate::{
+    document::{Way, code},
+    view::View,
+};
+
+impl View<'_> {
+    pub fn ways(self) -> Vec<Way> {
+        let state = self.state;
+        let resume = |purpose: &str| Some(self.way(purpose, "resume", ""));
+        let hint = || self.another_turn("Give the generator a hint", "--answer TEXT");
+        let other = || self.another_turn("Try another generator", "--generator NAME");
+        let afresh = || self.rerun("Change the task and restart", " --fresh");
+        let (diff, logs) = (self.best_diff(), Some(self.way("Read what happened", "logs", "")));
+        let (by_hand, overrule) = (self.by_hand(), self.overrule());
+        let ways = match state.is_overruled().then_some(StopReason::Passed).or(self.stop_reason()) {
+            None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],
+            None | Some(StopReason::User) => vec![resume("Go on"), diff, logs],
+            Some(StopReason::Passed) if state.spec.is_verify() || state.landed_on().is_some() => return Vec::new(),
+            Some(StopReason::Passed) => {
+                return vec![
+                    self.way("Read the change", "diff", ""),
+                    self.way("Check it against your branch, and merge it", "land", ""),
+                    self.way("Ask for more", "resume", "--feedback TEXT"),
+                ];
+            }
+            Some(StopReason::Rejected) => vec![logs, diff],
+            Some(StopReason::Cycles | StopReason::NoProgress) if self.has_only_gaps() => {
+                vec![diff, overrule, hint(), by_hand, afresh()]
+            }
+            Some(StopReason::Cycles) => vec![self.more_cycles(2), diff, hint(), by_hand, other(), afresh(), overrule],
+            Some(StopReason::Time) => vec![self.more_time(), diff, by_hand, logs],
+            Some(StopReason::Cost) => vec![self.more_money(), diff, by_hand, logs],
+            Some(StopReason::SameFailure) => vec![hint(), diff, by_hand, other(), afresh(), overrule],
+            Some(StopReason::NoProgress) => vec![hint(), logs, diff, by_hand, other(), afresh()],
+            Some(StopReason::MissingEvidence) => vec![resume("Gather the evidence again"), logs, afresh(), overrule],
+            Some(StopReason::GaveUp) => vec![
+                self.another_turn("Answer the generator", "--answer TEXT"),
+                self.another_turn("Go on, once the obstacle is gone", ""),
+                afresh(),
+                diff,
+                logs,
+            ],
+            Some(StopReason::NeedsDecision) => vec![diff, overrule, hint(), resume("Go on, once it is settled"), afresh()],
+            Some(StopReason::Environment) => vec![resume("Go on, once it is put right"), logs],
+        };
+        [self.allow_tests()].into_iter().chain(ways).flatten().collect()
+    }
+
+    pub fn has_only_gaps(self) -> bool {
+        self.verdict() == Some(Verdict::NeedsAttention)
+    }
+
+    pub fn has_disputed_tests(self) -> bool {
+        self.verdict().is_some() && !self.state.disputed_tests().is_empty()
+    }
+
+    fn allow_tests(self) -> Option<Way> {
+        let globs = self.state.disputed_tests().into_iter();
+        let flags: Vec<_> = globs.map(|glob| format!("--may-change-tests {}", quoted(glob))).collect();
+        self.has_disputed_tests().then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")))
+    }
+
+    fn more_cycles(self, cycles: usize) -> Option<Way> {
+        let purpose = format!("Allow {}", count(cycles, "more cycle"));
+        Some(self.way(&purpose, "resume", &format!("--add-cycles {cycles}")))
+    }
+
+    /// With the cycle that it needs, if none is left.
+    fn another_turn(self, purpose: &str, flags: &str) -> Option<Way> {
+        let cycle = if self.state.cycle_number() >= self.state.cycles_allowed() { "--add-cycles 1 " } else { "" };
+        (!self.state.spec.is_verify()).then(|| self.way(purpose, "resume", &format!("{cycle}{flags}")))
+    }
+
+    /// A run without a limit of its own was ended by its queue's.
+    fn more_time(self) -> Option<Way> {
+        let Some(limit) = self.state.spec.limits.max_time else { return Some(self.way("Go on", "resume", "")) };
+        let seconds = millis(limit.0).max(self.state.active_ms).div_ceil(1000) * 2;
+        let flag = format!("--max-time {}", Span(Duration::from_secs(seconds.next_multiple_of(60))));
+        Some(self.way("Allow more time", "resume", &flag))
+    }
+
+    fn more_money(self) -> Option<Way> {
+        let (limits, usage) = (&self.state.spec.limits, self.state.usage());
+        let cost = limits.max_cost.map(|limit| format!("--max-cost {:.2}", (limit.max(usage.cost_usd) * 2.0).max(0.01)));
+        let tokens = limits.max_tokens.map(|limit| format!("--max-tokens {}", limit.max(usage.tokens()).saturating_mul(2)));
+        let flags: Vec<_> = cost.into_iter().chain(tokens).collect();
+        Some(self.way(if flags.is_empty() { "Go on" } else { "Double the budget" }, "resume", &flags.join(" ")))
+    }
+
+    fn by_hand(self) -> Option<Way> {
+        let worktree = self.extras.worktree.as_ref().filter(|_| !self.state.spec.is_verify())?;
+        Some(self.way(&format!("Mend it yourself in {}, then", code(worktree.display())), "resume", "--edits"))
+    }
+
+    fn overrule(self) -> Option<Way> {
+        self.case().filter(|case| case.checked.files_changed > 0)?;
+        Some(self.way("Accept it on your own word", "resume", "--overrule all --reason TEXT"))
+    }
+
+    pub fn way(self, purpose: &str, command: &str, flags: &str) -> Way {
+        let command = format!("vouchsafe {command} {} {flags}", quoted(self.state.spec.id.as_str()));
+        Way { purpose: purpose.into(), command: command.trim_end().into() }
+    }
+
+    fn best_diff(self) -> Option<Way> {
+        let best = self.state.best_cycle()?;
+        let cycle = best.checked.as_ref().filter(|checked| checked.files_changed > 0).and(Some(best.number))?;
+        Some(match self.state.spec.is_verify() {
+            true => self.way("See what was judged", "diff", ""),
+            false => self.way("See the best attempt", "diff", &format!("--cycle {cycle}")),
+        })
+    }
+
+    fn rerun(self, purpose: &str, flags: &str) -> Option<Way> {
+        let spec = &self.state.spec;
+        let contract = &spec.contract;
+        let arguments = match &spec.contract_path {
+            _ if spec.is_verify() => return None,
+            Some(path) if path.starts_with('-') => quoted(&format!("./{path}")),
+            Some(path) => quoted(path),
+            None => {
+                let is_short = one_line(&contract.objective, 120) == contract.objective;
+                let mut words =
+                    vec![("--task", if is_short { contract.objective.as_str() } else { "YOUR TASK" })];
+                words.extend(contract.checks().map(|(_, check)| ("--check", check.command.as_str())));
+                words.extend(contract.authorized.iter().map(|glob| ("--allow", glob.as_str())));
+                words.extend(
+                    contract.may_change_tests.iter().map(|glob| ("--may-change-tests", glob.as_str())),
+                );
+                words.extend(contract.deliverable.iter().map(|path| ("--deliverable", path.as_str())));
+                let mut words: Vec<_> =
+                    words.iter().map(|(flag, value)| format!("{flag} {}", quoted(value))).collect();
+                words.extend((!contract.wants_review()).then(|| "--no-review".into()));
+                words.extend(
+                    contract.checks().any(|(_, c)| c.no_new_failures).then(|| "--no-new-failures".into()),
+                );
+                words.join(" ")
+            }
+        };
+        Some(Way { purpose: purpose.into(), command: format!("vouchsafe run {arguments}{flags}") })
+    }
+}
+
+fn quoted(word: &str) -> String {
+    let word = crate::document::verbatim(word);
+    shlex::try_quote(&word).map(String::from).unwrap_or_default()
+}
