@@ -37,6 +37,26 @@ fn the_digest_names_the_decision_and_holds_the_evidence_without_secrets() {
 }
 
 #[test]
+fn a_queues_digest_names_the_tasks_that_never_started() {
+    let world = project();
+    let queue = crate::tasks::night(&world);
+    for args in [&["digest"][..], &["digest", &queue]] {
+        let ran = world.vouchsafe(args).exits(0);
+        ran.says("2 passed, 1 needs a decision, 1 without a result").says("wine: held back: it depends on cellar");
+    }
+}
+
+#[test]
+fn a_queue_that_ran_out_of_time_says_how_to_go_on() {
+    let world = project();
+    world.generator(&["sleep 600"]);
+    world.vouchsafe(&["run", "--task", "Wait", "--check", CHECK, "--no-review", "--jobs", "2", "--max-time", "1s"]);
+    let digest = world.vouchsafe(&["digest", "--json"]).exits(0).json();
+    assert!(digest["cut_short"]["command"].as_str().unwrap().ends_with("--until TIME"), "{digest}");
+    assert!(fs::read_to_string(digest["html"].as_str().unwrap()).unwrap().contains("time ran out"));
+}
+
+#[test]
 fn a_damaged_run_is_listed_and_hides_no_other() {
     let world = project();
     world.vouchsafe(&["digest"]).exits(0).says("No runs");

@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use vouchsafe_core::span::Span;
-use vouchsafe_host::{files, store::RunFolder};
+use vouchsafe_host::{files, store::{QueueFolder, RunFolder}};
+use vouchsafe_report::Unstarted;
+use vouchsafe_supervisor::queue;
 
 use crate::{
     context::Context,
@@ -17,7 +20,7 @@ const NIGHT: Span = Span::minutes(18 * 60);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The runs to show [default: this repository's, from the 18 hours up to its latest]
+    /// The runs or queues to show [default: this repository's, from the 18 hours up to its latest]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
     /// Show the runs that were active in this time up to now, such as 3d
@@ -33,11 +36,20 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let store = &context.store;
-    let mut folders = args.runs.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>()?;
-    if folders.is_empty() {
-        folders = recent(context, args.since)?;
+    let (folders, queues) = match &args.runs[..] {
+        [] => recent(context, args.since)?,
+        names => {
+            let queues = names.iter().filter_map(|name| store.find_queue(name).transpose());
+            (context.runs_named(names)?, queues.collect::<Result<_, _>>()?)
+        }
+    };
+    let mut digest = vouchsafe_supervisor::digest(store, &folders);
+    for queue in &queues {
+        match queue.state() {
+            Ok(state) => queue::add_to_digest(&mut digest, &state, queue.is_driven()),
+            Err(error) => digest.unstarted.push(Unstarted { task: queue.id.to_string(), reason: error.to_string() }),
+        }
     }
-    let digest = vouchsafe_supervisor::digest(store, &folders);
     let home = context.repo().map_or(store.home().to_owned(), |repo| store.repository_folder(&repo));
     let page = args.html.map_or(home.join("digest.html"), |path| context.folder.join(path));
     files::write(&page, digest.html())
@@ -52,10 +64,16 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Ok(Status::Success)
 }
 
-fn recent(context: &Context, since: Option<Span>) -> Result<Vec<RunFolder>> {
-    let runs = context.runs()?.into_iter().filter_map(|run| Some((run.last_activity()?, run)));
-    let runs: Vec<_> = runs.collect();
+/// The runs of that time, and the latest queue if it was at work in it.
+fn recent(context: &Context, since: Option<Span>) -> Result<(Vec<RunFolder>, Vec<QueueFolder>)> {
+    let runs: Vec<_> = context.runs()?.into_iter().filter_map(|run| Some((run.last_activity()?, run))).collect();
+    let queue = context.repo().ok().map(|repo| context.store.latest_queue(&repo)).transpose()?.flatten();
+    let queue = queue.map(|queue| (queue.state().map_or_else(|_| Timestamp::now(), |state| state.updated_at), queue));
     let latest = runs.iter().map(|(at, _)| *at).max().filter(|_| since.is_none());
-    let from = latest.unwrap_or_else(jiff::Timestamp::now) - since.unwrap_or(NIGHT).0;
-    Ok(runs.into_iter().filter(|(at, _)| *at >= from).map(|(_, run)| run).collect())
+    let from = latest.unwrap_or_else(Timestamp::now) - since.unwrap_or(NIGHT).0;
+    Ok((after(runs, from), after(queue, from)))
+}
+
+fn after<T>(dated: impl IntoIterator<Item = (Timestamp, T)>, from: Timestamp) -> Vec<T> {
+    dated.into_iter().filter(|(at, _)| *at >= from).map(|(_, it)| it).collect()
 }

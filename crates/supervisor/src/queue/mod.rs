@@ -32,7 +32,7 @@ use vouchsafe_host::{
 pub use self::{
     agenda::Agenda,
     rehearsal::{Prospect, rehearse},
-    summary::{describe, digest, headline},
+    summary::{add_to_digest, describe, digest, headline},
 };
 use self::{agenda::Ticket, job::Job, seats::Seats};
 

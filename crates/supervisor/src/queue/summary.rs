@@ -9,7 +9,7 @@ use vouchsafe_core::{
     verdict::StopReason,
 };
 use vouchsafe_host::{files, site::secrets_of, store::Store};
-use vouchsafe_report::{Digest, Unstarted};
+use vouchsafe_report::{CutShort, Digest, Unstarted};
 
 use super::{Queue, QueueProgress};
 use crate::notify::Notification;
@@ -63,40 +63,54 @@ pub fn headline(state: &QueueState) -> String {
         }
     }
     let parts: Vec<_> = tally.iter().map(|(word, number)| format!("{number} {word}")).collect();
+    let way_on = interruption(state).filter(|_| state.finished).map(|why| {
+        format!("\nIt ended early, as {}.\nTo go on: {}", one_line(&why, 600), way_on(state))
+    });
+    format!("{}: {}{}", count(state.tasks.len(), "task"), parts.join(", "), way_on.unwrap_or_default())
+}
+
+fn way_on(state: &QueueState) -> String {
     let flag = match state.halt {
         Some(StopReason::Time) => " --until TIME",
         Some(StopReason::Cost) if state.limits.max_cost.is_some() => " --max-cost USD",
         Some(StopReason::Cost) => " --max-tokens N",
         _ => "",
     };
-    let way_on = interruption(state).filter(|_| state.finished).map(|why| {
-        format!(
-            "\nIt ended early, as {}.\nTo go on: vouchsafe resume {}{flag}",
-            one_line(&why, 600),
-            state.spec.id
-        )
-    });
-    format!("{}: {}{}", count(state.tasks.len(), "task"), parts.join(", "), way_on.unwrap_or_default())
+    format!("vouchsafe resume {}{flag}", state.spec.id)
 }
 
 /// Of the queue's own work: what it skipped is left out.
 pub fn digest(store: &Store, state: &QueueState) -> Digest {
-    let (mut folders, mut unstarted) = (Vec::new(), Vec::new());
+    let own = state.tasks.values().filter(|task| !matches!(task.end, Some(TaskEnd::Skipped { .. })));
+    let folders: Vec<_> = own.flat_map(|task| &task.run).map(|run| store.run(run)).collect();
+    let mut digest = crate::digest(store, &folders);
+    add_to_digest(&mut digest, state, false);
+    digest
+}
+
+/// Adds what no run tells: the tasks that have none, and why the queue left work undone.
+pub fn add_to_digest(digest: &mut Digest, state: &QueueState, is_driven: bool) {
     for (task, standing) in state.standings(Timestamp::now()) {
-        let run = state.tasks[&task.name].run.as_ref();
-        match (&standing, run) {
-            (Standing::Ended(TaskEnd::Skipped { .. }), _) => {}
-            (Standing::Ended(TaskEnd::Blocked { .. } | TaskEnd::Fault { .. }), _) | (_, None) => {
-                let (word, why) = describe(state, &standing);
-                let reason = why.iter().fold(word, |word, why| format!("{word}: {why}"));
-                unstarted.push(Unstarted { task: task.name.clone(), reason });
-            }
-            (_, Some(run)) => folders.push(store.run(run)),
+        let has_run = digest.runs.iter().any(|(run, _)| {
+            let is_later = run.started_at > state.updated_at && task.path.is_some() && run.spec.contract_path == task.path;
+            is_later || state.tasks[&task.name].run.as_ref() == Some(&run.spec.id)
+        });
+        let is_told = match standing {
+            Standing::Ended(TaskEnd::Skipped { .. } | TaskEnd::Accepted { .. } | TaskEnd::Unaccepted { .. }) => true,
+            Standing::Ended(TaskEnd::Fault { .. }) => false,
+            _ => has_run,
+        };
+        if !is_told {
+            let (word, why) = describe(state, &standing);
+            let reason = why.iter().fold(word, |word, why| format!("{word}: {why}"));
+            digest.unstarted.push(Unstarted { task: task.name.clone(), reason });
         }
     }
-    let mut digest = crate::digest(store, &folders);
-    digest.unstarted.extend(unstarted);
-    digest
+    let why = match state.finished {
+        true => interruption(state).map(|why| format!("The queue ended early, as {why}.")),
+        false => (!is_driven).then(|| "The queue has not finished, and no supervisor is at work on it.".into()),
+    };
+    digest.cut_short = why.map(|why| CutShort { why, command: way_on(state) });
 }
 
 pub(super) fn conclude(queue: &Queue, progress: &dyn QueueProgress) -> String {
