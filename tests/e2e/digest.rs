@@ -42,7 +42,8 @@ fn a_queues_digest_names_the_tasks_that_never_started() {
     let queue = crate::tasks::night(&world);
     for args in [&["digest"][..], &["digest", &queue]] {
         let ran = world.vouchsafe(args).exits(0);
-        ran.says("2 passed, 1 needs a decision, 1 without a result").says("wine: held back: it depends on cellar");
+        ran.says("2 passed, 1 needs a decision, 1 without a result")
+            .says("wine: held back: it depends on cellar");
     }
 }
 
@@ -50,7 +51,18 @@ fn a_queues_digest_names_the_tasks_that_never_started() {
 fn a_queue_that_ran_out_of_time_says_how_to_go_on() {
     let world = project();
     world.generator(&["sleep 600"]);
-    world.vouchsafe(&["run", "--task", "Wait", "--check", CHECK, "--no-review", "--jobs", "2", "--max-time", "1s"]);
+    world.vouchsafe(&[
+        "run",
+        "--task",
+        "Wait",
+        "--check",
+        CHECK,
+        "--no-review",
+        "--jobs",
+        "2",
+        "--max-time",
+        "1s",
+    ]);
     let digest = world.vouchsafe(&["digest", "--json"]).exits(0).json();
     assert!(digest["cut_short"]["command"].as_str().unwrap().ends_with("--until TIME"), "{digest}");
     assert!(fs::read_to_string(digest["html"].as_str().unwrap()).unwrap().contains("time ran out"));

@@ -117,7 +117,9 @@ fn a_stopped_run_has_no_verdict_and_no_process() {
 #[test]
 fn a_detached_run_outlives_the_session() {
     let world = project();
-    world.generator(&[&format!("for _ in $(seq 1200); do test -f $NOTES/go && break; sleep 0.05; done; {FIX}")]);
+    world.generator(&[&format!(
+        "for _ in $(seq 1200); do test -f $NOTES/go && break; sleep 0.05; done; {FIX}"
+    )]);
     let mut request = task();
     request["detach"] = true.into();
     let run = Session::open(&mut world.command(&["mcp"])).object("delegate", request);
@@ -129,7 +131,10 @@ fn a_detached_run_outlives_the_session() {
 #[test]
 fn a_contract_is_checked_without_starting_it() {
     let world = project();
-    world.write("good.md", format!("# Answer\n\n## Objective\nFind it.\n\n## Acceptance criteria\n- `{CHECK}`\n"));
+    world.write(
+        "good.md",
+        format!("# Answer\n\n## Objective\nFind it.\n\n## Acceptance criteria\n- `{CHECK}`\n"),
+    );
     world.write("bad.md", "---\nmax_cycels: 2\n---\n# Answer\n");
     let mut session = Session::open(&mut world.command(&["mcp"]));
     assert!(session.call("check", json!({"contract": "good.md"})).unwrap().contains(CHECK));

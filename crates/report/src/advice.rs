@@ -80,7 +80,8 @@ impl<'a> View<'a> {
         let failed = self.state.cases().map(|(_, case)| Some(tests_of(&case.checked.commands)?.failed));
         let failed: Vec<_> = failed.collect::<Option<_>>()?;
         let numbers: Vec<_> = failed.iter().map(u64::to_string).collect();
-        (failed.len() > 1 && failed.last() > Some(&0)).then(|| format!("Failing tests, cycle by cycle: {}.", numbers.join(", ")))
+        (failed.len() > 1 && failed.last() > Some(&0))
+            .then(|| format!("Failing tests, cycle by cycle: {}.", numbers.join(", ")))
     }
 
     /// The finding that best explains the stop.
@@ -118,7 +119,8 @@ impl<'a> View<'a> {
         let contract = &self.state.spec.contract;
         let mut grounds = Vec::new();
         if let checks @ 1.. = contract.all_checks().count() {
-            let counted = self.commands().iter().filter(|run| contract.all_checks().any(|(c, _)| c.id == run.id));
+            let counted =
+                self.commands().iter().filter(|run| contract.all_checks().any(|(c, _)| c.id == run.id));
             let tests =
                 counted.filter_map(|run| Some(run.tests.as_ref()?.passed)).reduce(u64::saturating_add);
             let tests = tests.map_or("exit status only".into(), |passed| count(passed as usize, "test"));
@@ -153,7 +155,9 @@ impl<'a> View<'a> {
         };
         Some(match reason {
             StopReason::Passed => return None,
-            _ if self.has_disputed_tests() => "Should these tests expect something else now? Only you can allow that.",
+            _ if self.has_disputed_tests() => {
+                "Should these tests expect something else now? Only you can allow that."
+            }
             StopReason::Cycles | StopReason::NoProgress if self.has_only_gaps() => {
                 "Nothing critical is wrong. Can you accept the work as it is, or must the gaps be closed?"
             }

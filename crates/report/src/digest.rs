@@ -153,10 +153,7 @@ impl Digest {
             if !views.is_empty() {
                 lines.extend([String::new(), group.title().into()]);
                 lines.extend(views.into_iter().flat_map(|view| entry(view, group)));
-                lines.extend(
-                    self.land_command(group)
-                        .map(|land| format!("  $ {land}")),
-                );
+                lines.extend(self.land_command(group).map(|land| format!("  $ {land}")));
             }
         }
         if !self.unstarted.is_empty() {

@@ -112,7 +112,8 @@ impl View<'_> {
 
     fn attempt(self, cycle: &Cycle) -> Option<Item> {
         let Some(turn) = &cycle.turn else {
-            return (!self.state.spec.is_verify()).then(|| Item::new(format!("Cycle {}", cycle.number), "your own edits"));
+            return (!self.state.spec.is_verify())
+                .then(|| Item::new(format!("Cycle {}", cycle.number), "your own edits"));
         };
         let spent = format!("{}, {}", elapsed(turn.duration_ms), turn.usage);
         let mut item = Item::new(format!("Cycle {}", cycle.number), format!("({spent})"));
@@ -127,7 +128,8 @@ impl View<'_> {
             (files, _) => format!("changed {}, such as {}", count(files, "file"), paths.join(", ")),
         };
         item.text = format!("{changed} ({spent})");
-        item.notes.extend(tests_of(&case.checked.commands).map(|tests| format!("Tests: {}", tally(Some(&tests)))));
+        item.notes
+            .extend(tests_of(&case.checked.commands).map(|tests| format!("Tests: {}", tally(Some(&tests)))));
         let defects: Vec<_> =
             case.findings().into_iter().filter(|finding| finding.effect.is_defect()).collect();
         let shown = defects.iter().take(MAX_REJECTIONS);

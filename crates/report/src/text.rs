@@ -60,7 +60,10 @@ fn heading(page: &mut Page, view: View) {
     page.value("Gate status", &view.gate().to_string());
     let path = spec.contract_path.as_deref().unwrap_or("(command line)");
     let revision = spec.contract.revision.unwrap_or(1);
-    page.value("Plan", &format!("{path}; id {}; revision {revision}; hash {}", spec.counter_key, spec.contract_hash));
+    page.value(
+        "Plan",
+        &format!("{path}; id {}; revision {revision}; hash {}", spec.counter_key, spec.contract_hash),
+    );
     let commit = view.commit().map_or("(no commit judged)", |commit| commit.as_str());
     page.value("Scope", &format!("{}..{commit}", spec.base));
     let review = match (&spec.evaluator, view.case().and_then(|case| case.review)) {

@@ -25,7 +25,9 @@ impl View<'_> {
         let ways = match state.is_overruled().then_some(StopReason::Passed).or(self.stop_reason()) {
             None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],
             None | Some(StopReason::User) => vec![resume("Go on"), diff, logs],
-            Some(StopReason::Passed) if state.spec.is_verify() || state.landed_on().is_some() => return Vec::new(),
+            Some(StopReason::Passed) if state.spec.is_verify() || state.landed_on().is_some() => {
+                return Vec::new();
+            }
             Some(StopReason::Passed) => {
                 return vec![
                     self.way("Read the change", "diff", ""),
@@ -37,12 +39,16 @@ impl View<'_> {
             Some(StopReason::Cycles | StopReason::NoProgress) if self.has_only_gaps() => {
                 vec![diff, overrule, hint(), by_hand, afresh()]
             }
-            Some(StopReason::Cycles) => vec![self.more_cycles(2), diff, hint(), by_hand, other(), afresh(), overrule],
+            Some(StopReason::Cycles) => {
+                vec![self.more_cycles(2), diff, hint(), by_hand, other(), afresh(), overrule]
+            }
             Some(StopReason::Time) => vec![self.more_time(), diff, by_hand, logs],
             Some(StopReason::Cost) => vec![self.more_money(), diff, by_hand, logs],
             Some(StopReason::SameFailure) => vec![hint(), diff, by_hand, other(), afresh(), overrule],
             Some(StopReason::NoProgress) => vec![hint(), logs, diff, by_hand, other(), afresh()],
-            Some(StopReason::MissingEvidence) => vec![resume("Gather the evidence again"), logs, afresh(), overrule],
+            Some(StopReason::MissingEvidence) => {
+                vec![resume("Gather the evidence again"), logs, afresh(), overrule]
+            }
             Some(StopReason::GaveUp) => vec![
                 self.another_turn("Answer the generator", "--answer TEXT"),
                 self.another_turn("Go on, once the obstacle is gone", ""),
@@ -50,7 +56,9 @@ impl View<'_> {
                 diff,
                 logs,
             ],
-            Some(StopReason::NeedsDecision) => vec![diff, overrule, hint(), resume("Go on, once it is settled"), afresh()],
+            Some(StopReason::NeedsDecision) => {
+                vec![diff, overrule, hint(), resume("Go on, once it is settled"), afresh()]
+            }
             Some(StopReason::Environment) => vec![resume("Go on, once it is put right"), logs],
         };
         [self.allow_tests()].into_iter().chain(ways).flatten().collect()
@@ -67,7 +75,8 @@ impl View<'_> {
     fn allow_tests(self) -> Option<Way> {
         let globs = self.state.disputed_tests().into_iter();
         let flags: Vec<_> = globs.map(|glob| format!("--may-change-tests {}", quoted(glob))).collect();
-        self.has_disputed_tests().then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")))
+        self.has_disputed_tests()
+            .then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")))
     }
 
     fn more_cycles(self, cycles: usize) -> Option<Way> {
@@ -77,13 +86,16 @@ impl View<'_> {
 
     /// With the cycle that it needs, if none is left.
     fn another_turn(self, purpose: &str, flags: &str) -> Option<Way> {
-        let cycle = if self.state.cycle_number() >= self.state.cycles_allowed() { "--add-cycles 1 " } else { "" };
+        let cycle =
+            if self.state.cycle_number() >= self.state.cycles_allowed() { "--add-cycles 1 " } else { "" };
         (!self.state.spec.is_verify()).then(|| self.way(purpose, "resume", &format!("{cycle}{flags}")))
     }
 
     /// A run without a limit of its own was ended by its queue's.
     fn more_time(self) -> Option<Way> {
-        let Some(limit) = self.state.spec.limits.max_time else { return Some(self.way("Go on", "resume", "")) };
+        let Some(limit) = self.state.spec.limits.max_time else {
+            return Some(self.way("Go on", "resume", ""));
+        };
         let seconds = millis(limit.0).max(self.state.active_ms).div_ceil(1000) * 2;
         let flag = format!("--max-time {}", Span(Duration::from_secs(seconds.next_multiple_of(60))));
         Some(self.way("Allow more time", "resume", &flag))
@@ -91,15 +103,27 @@ impl View<'_> {
 
     fn more_money(self) -> Option<Way> {
         let (limits, usage) = (&self.state.spec.limits, self.state.usage());
-        let cost = limits.max_cost.map(|limit| format!("--max-cost {:.2}", (limit.max(usage.cost_usd) * 2.0).max(0.01)));
-        let tokens = limits.max_tokens.map(|limit| format!("--max-tokens {}", limit.max(usage.tokens()).saturating_mul(2)));
+        let cost = limits
+            .max_cost
+            .map(|limit| format!("--max-cost {:.2}", (limit.max(usage.cost_usd) * 2.0).max(0.01)));
+        let tokens = limits
+            .max_tokens
+            .map(|limit| format!("--max-tokens {}", limit.max(usage.tokens()).saturating_mul(2)));
         let flags: Vec<_> = cost.into_iter().chain(tokens).collect();
-        Some(self.way(if flags.is_empty() { "Go on" } else { "Double the budget" }, "resume", &flags.join(" ")))
+        Some(self.way(
+            if flags.is_empty() { "Go on" } else { "Double the budget" },
+            "resume",
+            &flags.join(" "),
+        ))
     }
 
     fn by_hand(self) -> Option<Way> {
         let worktree = self.extras.worktree.as_ref().filter(|_| !self.state.spec.is_verify())?;
-        Some(self.way(&format!("Mend it yourself in {}, then", code(worktree.display())), "resume", "--edits"))
+        Some(self.way(
+            &format!("Mend it yourself in {}, then", code(worktree.display())),
+            "resume",
+            "--edits",
+        ))
     }
 
     fn overrule(self) -> Option<Way> {
@@ -114,7 +138,8 @@ impl View<'_> {
 
     fn best_diff(self) -> Option<Way> {
         let best = self.state.best_cycle()?;
-        let cycle = best.checked.as_ref().filter(|checked| checked.files_changed > 0).and(Some(best.number))?;
+        let cycle =
+            best.checked.as_ref().filter(|checked| checked.files_changed > 0).and(Some(best.number))?;
         Some(match self.state.spec.is_verify() {
             true => self.way("See what was judged", "diff", ""),
             false => self.way("See the best attempt", "diff", &format!("--cycle {cycle}")),

@@ -51,7 +51,12 @@ pub fn page_extras(store: &Store, folder: &RunFolder, state: &RunState, runs: us
 
 /// A run that cannot be read is listed as such, and hides no other.
 pub fn digest(store: &Store, folders: &[RunFolder]) -> Digest {
-    let mut digest = Digest { runs: Vec::new(), unstarted: Vec::new(), cut_short: None, zone: jiff::tz::TimeZone::system() };
+    let mut digest = Digest {
+        runs: Vec::new(),
+        unstarted: Vec::new(),
+        cut_short: None,
+        zone: jiff::tz::TimeZone::system(),
+    };
     for folder in folders {
         match folder.state() {
             Ok(state) => {

@@ -43,12 +43,21 @@ pub struct Sweep {
 
 impl Sweep {
     /// `going` are the queues that a supervisor is at work on. They may yet need any of their runs.
-    pub fn plan(store: &Store, folder: RunFolder, going: &[QueueState], discard_unlanded: bool) -> Result<Self> {
+    pub fn plan(
+        store: &Store,
+        folder: RunFolder,
+        going: &[QueueState],
+        discard_unlanded: bool,
+    ) -> Result<Self> {
         let seen = journal_length(&folder);
         let state = folder.state();
         let repo = state.as_ref().ok().and_then(|state| Repo::discover(&state.spec.repository).ok());
         let standing = match &state {
-            _ if folder.is_driven() || going.iter().flat_map(QueueState::runs).any(|run| *run == folder.id) => Standing::Running,
+            _ if folder.is_driven()
+                || going.iter().flat_map(QueueState::runs).any(|run| *run == folder.id) =>
+            {
+                Standing::Running
+            }
             Ok(state) if is_settled(state, repo.as_ref())? => Standing::Settled,
             _ if discard_unlanded => Standing::Discarded,
             _ => Standing::Unlanded,

@@ -6,7 +6,10 @@ use vouchsafe_core::{
     span::Span,
     text::{count, one_line},
 };
-use vouchsafe_host::{files, store::{QueueFolder, RunFolder}};
+use vouchsafe_host::{
+    files,
+    store::{QueueFolder, RunFolder},
+};
 use vouchsafe_supervisor::tidy::{self, Standing, Sweep};
 
 use crate::{context::Context, exit::Status, failure::Result, terminal};
@@ -38,7 +41,8 @@ impl Args {
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let (mut freed, mut swept, mut kept) = (0, 0, 0);
-    let (going, ended): (Vec<_>, Vec<_>) = context.store.all_queues().into_iter().partition(QueueFolder::is_driven);
+    let (going, ended): (Vec<_>, Vec<_>) =
+        context.store.all_queues().into_iter().partition(QueueFolder::is_driven);
     let going: Vec<_> = going.iter().filter_map(|queue| queue.state().ok()).collect();
     for folder in chosen(context, &args)? {
         let sweep = Sweep::plan(&context.store, folder, &going, args.unlanded)?;
@@ -57,7 +61,11 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             let _held = queue.open(Default::default())?;
             files::remove(&queue.path)?;
         }
-        terminal::out(&format!("{}\n  {}: the queue's journal and digest; it cannot be resumed", queue.id, HumanBytes(bytes)));
+        terminal::out(&format!(
+            "{}\n  {}: the queue's journal and digest; it cannot be resumed",
+            queue.id,
+            HumanBytes(bytes)
+        ));
         (freed, swept) = (freed + bytes, swept + 1);
     }
     terminal::out(&match (swept, args.yes) {
@@ -89,7 +97,8 @@ fn chosen(context: &Context, args: &Args) -> Result<Vec<RunFolder>> {
 
 fn is_chosen(context: &Context, args: &Args, queue: &QueueFolder) -> bool {
     let Ok(state) = queue.state() else { return false };
-    let is_named = |name: &String| context.store.find_queue(name).ok().flatten().is_some_and(|it| it.id == queue.id);
+    let is_named =
+        |name: &String| context.store.find_queue(name).ok().flatten().is_some_and(|it| it.id == queue.id);
     let is_meant = match &args.runs[..] {
         [] => args.all || context.repo().is_ok_and(|repo| repo.root() == state.spec.repository),
         names => names.iter().any(is_named),

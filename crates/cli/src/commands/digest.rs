@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use vouchsafe_core::span::Span;
-use vouchsafe_host::{files, store::{QueueFolder, RunFolder}};
+use vouchsafe_host::{
+    files,
+    store::{QueueFolder, RunFolder},
+};
 use vouchsafe_report::Unstarted;
 use vouchsafe_supervisor::queue;
 
@@ -47,7 +50,9 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     for queue in &queues {
         match queue.state() {
             Ok(state) => queue::add_to_digest(&mut digest, &state, queue.is_driven()),
-            Err(error) => digest.unstarted.push(Unstarted { task: queue.id.to_string(), reason: error.to_string() }),
+            Err(error) => {
+                digest.unstarted.push(Unstarted { task: queue.id.to_string(), reason: error.to_string() })
+            }
         }
     }
     let home = context.repo().map_or(store.home().to_owned(), |repo| store.repository_folder(&repo));
@@ -66,9 +71,11 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 
 /// The runs of that time, and the latest queue if it was at work in it.
 fn recent(context: &Context, since: Option<Span>) -> Result<(Vec<RunFolder>, Vec<QueueFolder>)> {
-    let runs: Vec<_> = context.runs()?.into_iter().filter_map(|run| Some((run.last_activity()?, run))).collect();
+    let runs: Vec<_> =
+        context.runs()?.into_iter().filter_map(|run| Some((run.last_activity()?, run))).collect();
     let queue = context.repo().ok().map(|repo| context.store.latest_queue(&repo)).transpose()?.flatten();
-    let queue = queue.map(|queue| (queue.state().map_or_else(|_| Timestamp::now(), |state| state.updated_at), queue));
+    let queue =
+        queue.map(|queue| (queue.state().map_or_else(|_| Timestamp::now(), |state| state.updated_at), queue));
     let latest = runs.iter().map(|(at, _)| *at).max().filter(|_| since.is_none());
     let from = latest.unwrap_or_else(Timestamp::now) - since.unwrap_or(NIGHT).0;
     Ok((after(runs, from), after(queue, from)))

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use vouchsafe_core::{state::RunState, text::{list, one_line}};
+use vouchsafe_core::{
+    state::RunState,
+    text::{list, one_line},
+};
 use vouchsafe_host::{error::HostError, git::Repo, store::RunFolder};
 use vouchsafe_supervisor::{
     Admission, admit,

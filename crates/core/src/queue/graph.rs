@@ -46,7 +46,6 @@ impl Task {
     fn place(&self) -> String {
         self.path.clone().unwrap_or_else(|| self.name.clone())
     }
-
 }
 
 /// Whether `name` is the end of a contract's path, with or without `.md`.

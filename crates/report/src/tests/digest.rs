@@ -79,7 +79,8 @@ fn tags(words: &str) -> Vec<String> {
     let extras = Extras { deliverable: Some(words.into()), exhibits, ..Extras::default() };
     let unstarted = vec![Unstarted { task: words.into(), reason: words.into() }];
     let cut_short = Some(CutShort { why: words.into(), command: "vouchsafe resume".into() });
-    let digest = Digest { runs: vec![(saying(words), extras.clone())], unstarted, cut_short, zone: TimeZone::UTC };
+    let digest =
+        Digest { runs: vec![(saying(words), extras.clone())], unstarted, cut_short, zone: TimeZone::UTC };
     let pages = digest.html() + &html(&saying(words), &extras);
     let tag = |rest: &str| {
         let inside = rest.split('>').next().unwrap();

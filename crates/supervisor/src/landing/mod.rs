@@ -280,7 +280,8 @@ impl Lander<'_> {
     }
 
     fn record(&self, journal: &mut Journal, work: &Work, commit: &Oid) -> Result<()> {
-        let landing = Landing { branch: self.branch.into(), work: work.commit.clone(), commit: commit.clone() };
+        let landing =
+            Landing { branch: self.branch.into(), work: work.commit.clone(), commit: commit.clone() };
         journal.append(Event::Landed(landing))?;
         crate::reporting::write(self.store, &work.folder, &work.folder.state()?)
     }

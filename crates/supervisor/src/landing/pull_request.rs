@@ -81,7 +81,18 @@ impl Lander<'_> {
         files::write(&body_file, body)?;
         let title = one_line(self.repo.message_of(commit)?.lines().next().unwrap_or_default(), 200);
         let (head, body_file) = (work.branch(), body_file.to_string_lossy());
-        let args = ["pr", "create", "--base", self.branch, "--head", head, "--title", &title, "--body-file", &body_file];
+        let args = [
+            "pr",
+            "create",
+            "--base",
+            self.branch,
+            "--head",
+            head,
+            "--title",
+            &title,
+            "--body-file",
+            &body_file,
+        ];
         let surroundings =
             Spec { folder: self.repo.root().to_owned(), env: env::vars_os().collect(), ..Spec::default() };
         self.ask_gh(&surroundings.running(gh, args)).map_err(|why| {
@@ -101,7 +112,11 @@ impl Lander<'_> {
                 Output::Lines(_, lines) => said += &lines,
                 // The push has brought a pull request that was open already up to date.
                 Output::Exited(code) if code == 0 || said.contains("already exists") => {
-                    return Ok(said.lines().rfind(|line| line.starts_with("http")).unwrap_or(&said).to_owned());
+                    return Ok(said
+                        .lines()
+                        .rfind(|line| line.starts_with("http"))
+                        .unwrap_or(&said)
+                        .to_owned());
                 }
                 Output::Exited(_) => return Err(said),
                 Output::Deadline | Output::Cancelled => return Err("it did not finish".into()),

@@ -71,7 +71,13 @@ impl<'a> Trial<'a> {
     }
 
     /// `None` for work that has landed, and whose checks the branch has since left behind.
-    fn layer_one(&mut self, work: &Work, bar: &Bar, commit: &Oid, has_landed: bool) -> Result<Option<Checked>> {
+    fn layer_one(
+        &mut self,
+        work: &Work,
+        bar: &Bar,
+        commit: &Oid,
+        has_landed: bool,
+    ) -> Result<Option<Checked>> {
         let Lander { store, repo, cancel, announce, branch } = *self.lander;
         let key = environment_key(bar);
         let workspace = match self.workspaces.entry(key.clone()) {
@@ -118,7 +124,8 @@ impl<'a> Trial<'a> {
             checked.findings.into_iter().filter(|f| f.effect != Effect::Note && !work.excuses(f)).collect();
         let is_unmet = |id: &str| {
             let mut rows = checked.rows.iter().filter(|row| row.id == id);
-            !work.excuses_row(id) && rows.any(|row| matches!(row.settled_status(), Status::Fail | Status::Unknown))
+            !work.excuses_row(id)
+                && rows.any(|row| matches!(row.settled_status(), Status::Fail | Status::Unknown))
         };
         if findings.is_empty() && !checked.rows.iter().any(|row| is_unmet(&row.id)) {
             return None;
@@ -165,7 +172,14 @@ fn checks_key(work: &Work) -> String {
     let excused = work.state.is_overruled().then(|| work.id());
     let checks: Vec<_> = contract.all_checks().map(|(_, check)| check).collect();
     short_digest(
-        json!([environment_key(bar), checks, contract.scenarios, contract.allow_flaky, bar.held_out, excused])
-            .to_string(),
+        json!([
+            environment_key(bar),
+            checks,
+            contract.scenarios,
+            contract.allow_flaky,
+            bar.held_out,
+            excused
+        ])
+        .to_string(),
     )
 }

@@ -63,7 +63,9 @@ impl Work {
     pub(super) fn landed_in(store: &Store, repo: &Repo, commits: &BTreeSet<Oid>) -> Result<Vec<Self>> {
         let ids = if commits.is_empty() { Vec::new() } else { store.runs_of(repo)? };
         let works = ids.iter().filter_map(|id| Self::of(store.run(id)).ok());
-        Ok(works.filter(|work| work.landing_commit().is_some_and(|commit| commits.contains(commit))).collect())
+        Ok(works
+            .filter(|work| work.landing_commit().is_some_and(|commit| commits.contains(commit)))
+            .collect())
     }
 
     pub(super) fn landing_commit(&self) -> Option<&Oid> {

@@ -63,9 +63,9 @@ pub fn headline(state: &QueueState) -> String {
         }
     }
     let parts: Vec<_> = tally.iter().map(|(word, number)| format!("{number} {word}")).collect();
-    let way_on = interruption(state).filter(|_| state.finished).map(|why| {
-        format!("\nIt ended early, as {}.\nTo go on: {}", one_line(&why, 600), way_on(state))
-    });
+    let way_on = interruption(state)
+        .filter(|_| state.finished)
+        .map(|why| format!("\nIt ended early, as {}.\nTo go on: {}", one_line(&why, 600), way_on(state)));
     format!("{}: {}{}", count(state.tasks.len(), "task"), parts.join(", "), way_on.unwrap_or_default())
 }
 
@@ -92,11 +92,15 @@ pub fn digest(store: &Store, state: &QueueState) -> Digest {
 pub fn add_to_digest(digest: &mut Digest, state: &QueueState, is_driven: bool) {
     for (task, standing) in state.standings(Timestamp::now()) {
         let has_run = digest.runs.iter().any(|(run, _)| {
-            let is_later = run.started_at > state.updated_at && task.path.is_some() && run.spec.contract_path == task.path;
+            let is_later = run.started_at > state.updated_at
+                && task.path.is_some()
+                && run.spec.contract_path == task.path;
             is_later || state.tasks[&task.name].run.as_ref() == Some(&run.spec.id)
         });
         let is_told = match standing {
-            Standing::Ended(TaskEnd::Skipped { .. } | TaskEnd::Accepted { .. } | TaskEnd::Unaccepted { .. }) => true,
+            Standing::Ended(
+                TaskEnd::Skipped { .. } | TaskEnd::Accepted { .. } | TaskEnd::Unaccepted { .. },
+            ) => true,
             Standing::Ended(TaskEnd::Fault { .. }) => false,
             _ => has_run,
         };
@@ -108,7 +112,9 @@ pub fn add_to_digest(digest: &mut Digest, state: &QueueState, is_driven: bool) {
     }
     let why = match state.finished {
         true => interruption(state).map(|why| format!("The queue ended early, as {why}.")),
-        false => (!is_driven).then(|| "The queue has not finished, and no supervisor is at work on it.".into()),
+        false => {
+            (!is_driven).then(|| "The queue has not finished, and no supervisor is at work on it.".into())
+        }
     };
     digest.cut_short = why.map(|why| CutShort { why, command: way_on(state) });
 }
