@@ -7,6 +7,7 @@ mod clean;
 mod contracts;
 mod counting;
 mod digest;
+mod fleet;
 mod landing;
 mod layers;
 mod mcp;

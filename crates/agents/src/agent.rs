@@ -72,3 +72,20 @@ pub struct RowSpec {
     pub id: String,
     pub max_score: Option<u32>,
 }
+
+impl Allowance {
+    /// Lowered to what a queue has left.
+    pub fn within(
+        self,
+        limits: &vouchsafe_core::queue::QueueLimits,
+        used: vouchsafe_core::usage::Usage,
+    ) -> Self {
+        let cost = limits.max_cost.map(|limit| (limit - used.cost_usd).max(0.0));
+        let tokens = limits.max_tokens.map(|limit| limit.saturating_sub(used.tokens()));
+        Self {
+            cost_usd: self.cost_usd.into_iter().chain(cost).reduce(f64::min),
+            tokens: self.tokens.into_iter().chain(tokens).min(),
+            ..self
+        }
+    }
+}

@@ -47,7 +47,7 @@ impl Context {
     /// The run of that name, or the latest of this repository. Outside a repository, the latest of all.
     pub fn run(&self, name: Option<&str>) -> Result<RunFolder> {
         if let Some(name) = name {
-            return Ok(self.store.find(name)?);
+            return crate::fleet::or_discover(self, || self.store.find(name));
         }
         self.runs()?.into_iter().rfind(RunFolder::exists).ok_or_else(|| {
             Failure::input(

@@ -9,6 +9,7 @@ mod disclosure;
 mod driving;
 mod exit;
 mod failure;
+mod fleet;
 mod judging;
 mod mcp;
 mod order;

@@ -89,13 +89,23 @@ pub struct Desk<'a> {
     pub files: PathBuf,
     pub config: Config,
     pub options: &'a Options,
+    /// The agents and the sandbox are then the workers', and need not be here.
+    pub is_for_fleet: bool,
     assets: Assets,
 }
 
 impl<'a> Desk<'a> {
     pub fn open(context: &'a Context, repo: Repo, files: PathBuf, options: &'a Options) -> Result<Self> {
         let config = config::load(context, Some(&files), options.config.as_deref())?;
-        Ok(Self { context, repo, config, options, assets: assets::load(Some(&files))?, files })
+        Ok(Self {
+            context,
+            repo,
+            config,
+            options,
+            is_for_fleet: false,
+            assets: assets::load(Some(&files))?,
+            files,
+        })
     }
 
     pub fn read_contract(&self, path: &Path) -> Result<Source> {
@@ -165,10 +175,11 @@ impl<'a> Desk<'a> {
         })?;
         let settings = self.settings_for(&contract);
         self.check_places(&settings, base)?;
-        Enforcement::of(&settings.sandbox)?;
-        let generator = head.is_none().then(|| agent(Role::Generator, &settings, None)).transpose()?;
-        let evaluator = contract
-            .wants_review()
+        let is_local = !self.is_for_fleet;
+        is_local.then(|| Enforcement::of(&settings.sandbox)).transpose()?;
+        let generator =
+            (is_local && head.is_none()).then(|| agent(Role::Generator, &settings, None)).transpose()?;
+        let evaluator = (is_local && contract.wants_review())
             .then(|| agent(Role::Evaluator, &settings, generator.as_ref()))
             .transpose()?;
         let mut bar =
@@ -225,12 +236,7 @@ impl<'a> Desk<'a> {
     }
 
     fn check_places(&self, settings: &Settings, base: &Oid) -> Result<()> {
-        let (home, root) = (self.context.store.home(), self.repo.root());
-        // A home folder that is itself a repository is no project that tools would mistake ours for a part of.
-        if home.starts_with(root) && std::env::home_dir().is_none_or(|user| user != root) {
-            let message = format!("runs would be kept in {}, inside the checkout", home.display());
-            return Err(Failure::input(message, "set VOUCHSAFE_HOME to a folder outside it"));
-        }
+        check_home(self.context, &self.repo)?;
         for path in &settings.project.copy {
             if !self.repo.files(base, &[Path::new(path)])?.is_empty() {
                 let hint = "every worktree has tracked files already: name only ignored ones";
@@ -241,13 +247,23 @@ impl<'a> Desk<'a> {
     }
 }
 
+pub fn check_home(context: &Context, repo: &Repo) -> Result<()> {
+    let (home, root) = (context.store.home(), repo.root());
+    // A home folder that is itself a repository is no project that tools would mistake ours for a part of.
+    if home.starts_with(root) && std::env::home_dir().is_none_or(|user| user != root) {
+        let message = format!("runs would be kept in {}, inside the checkout", home.display());
+        return Err(Failure::input(message, "set VOUCHSAFE_HOME to a folder outside it"));
+    }
+    Ok(())
+}
+
 pub fn dollars(text: &str) -> std::result::Result<f64, &'static str> {
     let amount =
         text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
     amount.ok_or("give an amount above zero, such as 5 or 0.50")
 }
 
-fn agent(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<AgentInfo> {
+pub fn agent(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<AgentInfo> {
     let name = vouchsafe_agents::choose(role, settings, generator)?;
     Ok(vouchsafe_agents::open_as(role, &name, settings)?.info().clone())
 }

@@ -1,8 +1,8 @@
 //! What `status`, `stop` and `resume` act on: a run, or a whole queue.
 
-use vouchsafe_host::store::{Inbox, QueueFolder, RunFolder};
+use vouchsafe_host::store::{Letter, Placed, QueueFolder, Request, RunFolder};
 
-use crate::{context::Context, failure::Result};
+use crate::{context::Context, failure::Result, fleet};
 
 pub enum Target {
     Run(RunFolder),
@@ -13,7 +13,7 @@ impl Target {
     /// Without a name: the latest queue of the repository, unless a run that is not its own started after it.
     pub fn find(context: &Context, name: Option<&str>) -> Result<Self> {
         let queue = match (name, context.repo()) {
-            (Some(name), _) => context.store.find_queue(name)?,
+            (Some(name), _) => fleet::or_discover(context, || context.store.find_queue(name))?,
             (None, Ok(repo)) => context.store.latest_queue(&repo)?.filter(|queue| is_latest(context, queue)),
             (None, Err(_)) => None,
         };
@@ -27,11 +27,18 @@ impl Target {
         }
     }
 
-    pub fn inbox(&self) -> Inbox {
-        match self {
-            Self::Run(run) => run.inbox(),
-            Self::Queue(queue) => queue.inbox(),
-        }
+    /// Returns the letter, unless it went to a fleet.
+    pub fn post(&self, context: &Context, request: Request) -> Result<Option<Letter>> {
+        Ok(match self {
+            Self::Run(run) if run.is_elsewhere() => {
+                fleet::of(context, run)?.tell_run(run, request).map(|()| None)?
+            }
+            Self::Queue(queue) if queue.is_elsewhere() => {
+                fleet::of(context, queue)?.tell_queue(queue, &request).map(|()| None)?
+            }
+            Self::Run(run) => Some(run.inbox().post(request)?),
+            Self::Queue(queue) => Some(queue.inbox().post(request)?),
+        })
     }
 
     pub fn id(&self) -> &str {

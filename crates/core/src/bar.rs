@@ -36,7 +36,8 @@ pub struct HeldFile {
     pub criterion: String,
     /// Where it goes, from the repository root.
     pub path: PathBuf,
-    /// The file or folder that it was read from, which generators must not read either.
+    /// The file or folder that it was read from, which generators must not read either. It may be relative
+    /// to the repository root.
     pub source: PathBuf,
     pub executable: bool,
     pub base64: String,

@@ -87,4 +87,5 @@ pub struct Resumption {
     pub max_time: Option<Span>,
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u64>,
+    pub handover: Option<Box<crate::handover::Handover>>,
 }

@@ -8,6 +8,7 @@ pub mod command;
 pub mod contract;
 pub mod event;
 pub mod finding;
+pub mod handover;
 pub mod id;
 pub mod intervention;
 pub mod inventory;

@@ -44,6 +44,13 @@ impl RunSpec {
     pub fn is_verify(&self) -> bool {
         self.head.is_some()
     }
+
+    /// What its accepted work is delivered as, under `vouchsafe/`.
+    pub fn branch_name(&self) -> String {
+        let mut names =
+            self.contract.id.iter().chain([&self.contract.title]).map(|name| crate::text::slug(name));
+        names.find(|name| !name.is_empty()).unwrap_or_else(|| self.id.to_string())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

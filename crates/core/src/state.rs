@@ -42,6 +42,8 @@ pub struct RunState {
     /// The latest. The run may have been reopened since.
     pub landing: Option<Landing>,
     pub seed: Option<crate::id::Oid>,
+    /// In a fleet, the machine that took the run up last.
+    pub worker: Option<String>,
 }
 
 /// One attempt. `verify` has a single one, numbered 0, without a turn.
@@ -87,6 +89,7 @@ impl RunState {
             outcome: None,
             landing: None,
             seed: None,
+            worker: None,
         };
         records.for_each(|record| state.apply(record));
         Some(state)
@@ -174,6 +177,7 @@ impl RunState {
         self.cycles_added += resumption.add_cycles;
         self.prepared = false;
         self.allow_test_changes(&resumption.may_change_tests);
+        resumption.handover.iter().for_each(|handover| self.hand_over(handover));
         // After a crash nobody has seen a result, so the stop rules apply as they would have.
         let Some(outcome) = self.outcome.take() else { return };
         self.halt = None;

@@ -13,6 +13,8 @@ pub enum HostError {
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("`git {command}` failed: {stderr}")]
     Git { command: String, stderr: String },
+    #[error("cannot use the git remote `{remote}`: {detail}")]
+    Remote { remote: String, detail: String },
     /// Something that the user can put right.
     #[error("{message}")]
     Refused { message: String, hint: String },

@@ -51,15 +51,18 @@ impl Order {
 }
 
 pub fn admit(store: &Store, order: Order) -> Result<Admission> {
-    let counter_key = order.counter_key();
     let carried = match carried_counters(store, &order)? {
         Ok(carried) => carried,
         Err(earlier) => return Ok(Admission::Spent(earlier)),
     };
-    let Order { repo, base, head, bar, contract_path, generator, evaluator, fresh: _, notices } = order;
+    admit_into(store, store.create_run()?, order, carried).map(|run| Admission::Started(Box::new(run)))
+}
 
+/// For a run whose id and counters were settled elsewhere, as in a fleet.
+pub fn admit_into(store: &Store, folder: RunFolder, order: Order, carried: Counters) -> Result<Run> {
+    let counter_key = order.counter_key();
+    let Order { repo, base, head, bar, contract_path, generator, evaluator, notices, .. } = order;
     let sandbox = Enforcement::of(&bar.settings.sandbox)?.describe(&bar.settings.sandbox);
-    let folder = store.create_run()?;
     let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
     repo.keep(&folder.id.git_ref("base"), &base)?;
     head.iter().try_for_each(|head| repo.keep(&folder.id.git_ref("cycle-0"), head))?;
@@ -84,11 +87,11 @@ pub fn admit(store: &Store, order: Order) -> Result<Admission> {
     let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
     journal.append(Event::Started(Box::new(spec)))?;
     store.register(&repo, &folder.id, counted.as_deref())?;
-    Run::assemble(store, folder, repo, bar, workspace, journal).map(|run| Admission::Started(Box::new(run)))
+    Run::assemble(store, folder, repo, bar, workspace, journal)
 }
 
 /// What the order goes on counting from, or the earlier run that used the contract's last cycle.
-pub(crate) fn carried_counters(store: &Store, order: &Order) -> Result<Result<Counters, RunFolder>> {
+pub fn carried_counters(store: &Store, order: &Order) -> Result<Result<Counters, RunFolder>> {
     let is_new = order.fresh || order.head.is_some();
     let earlier = if is_new { None } else { store.latest_of_contract(&order.repo, &order.counter_key())? };
     let carried = earlier.as_ref().map(counters_of).transpose()?.unwrap_or_default();

@@ -5,7 +5,7 @@ use vouchsafe_core::{queue::Pause, turn::Role, verdict::StopReason};
 use vouchsafe_host::{cancel::Cancel, error::Result};
 
 /// The defaults are those of a run that stands alone.
-pub(crate) trait Governor: Sync {
+pub trait Governor: Sync {
     /// Does `checks` when few enough other runs are checking.
     fn checking(&self, _: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         checks()
@@ -17,6 +17,14 @@ pub(crate) trait Governor: Sync {
     }
 
     fn wake(&self) {}
+
+    /// The last moment to hold a run up before an agent is paid.
+    fn before_call(&self) {}
+
+    /// Whether the run's outcome is final once recorded, so that notifiers may hear of it.
+    fn is_outcome_final(&self) -> bool {
+        true
+    }
 
     /// Lowers a run's own allowance to what the queue has left.
     fn cap(&self, allowance: Allowance) -> Allowance {

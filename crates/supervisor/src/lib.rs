@@ -23,10 +23,11 @@ mod steering;
 pub mod tidy;
 
 pub use self::{
-    admission::{Admission, Order, admit},
+    admission::{Admission, Order, admit, admit_into, carried_counters},
     foundation::{Foundation, lay_foundation},
+    governor::Governor,
     intervention::{change_generator, steer},
     progress::Progress,
-    reporting::{digest, extras, page_extras},
-    run::Run,
+    reporting::{digest, extras, page_extras, write as write_report},
+    run::{Run, announce_outcome},
 };

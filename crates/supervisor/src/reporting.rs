@@ -72,7 +72,7 @@ pub fn digest(store: &Store, folders: &[RunFolder]) -> Digest {
     digest
 }
 
-pub(crate) fn write(store: &Store, folder: &RunFolder, state: &RunState) -> Result<()> {
+pub fn write(store: &Store, folder: &RunFolder, state: &RunState) -> Result<()> {
     files::replace(&folder.report(), vouchsafe_report::markdown(state, &extras(store, folder, state)))
 }
 

@@ -5,7 +5,6 @@ use vouchsafe_core::{
     event::{Event, Resumption},
     id::Oid,
     state::RunState,
-    text::slug,
     turn::{AgentEvent, Role},
 };
 use vouchsafe_host::{
@@ -107,7 +106,7 @@ impl Run {
         self.drive_under(&Alone, cancel, progress)
     }
 
-    pub(crate) fn drive_under(
+    pub fn drive_under(
         self,
         governor: &dyn Governor,
         cancel: &Cancel,
@@ -129,8 +128,9 @@ impl Run {
             let _ = files::remove(&self.store.work_folder(&self.folder.id));
         }
         crate::reporting::write(&self.store, &self.folder, &state)?;
-        let news = Notification::of_outcome(&state, &crate::extras(&self.store, &self.folder, &state));
-        news.iter().for_each(|news| tell(news, &state, &self.bar, progress));
+        if governor.is_outcome_final() {
+            announce_outcome(&self.store, &self.folder, &state, &self.bar, progress);
+        }
         Ok(state)
     }
 
@@ -144,10 +144,19 @@ impl Run {
 
     /// Returns the name of the branch.
     pub(crate) fn deliver(&self, commit: &Oid) -> Result<String> {
-        let spec = self.state().spec;
-        let mut names = spec.contract.id.iter().chain([&spec.contract.title]).map(|name| slug(name));
-        self.repo.deliver(&names.find(|name| !name.is_empty()).unwrap_or_else(|| spec.id.to_string()), commit)
+        self.repo.deliver(&self.state().spec.branch_name(), commit)
     }
+}
+
+pub fn announce_outcome(
+    store: &Store,
+    folder: &RunFolder,
+    state: &RunState,
+    bar: &Bar,
+    progress: &dyn Progress,
+) {
+    let news = Notification::of_outcome(state, &crate::extras(store, folder, state));
+    news.iter().for_each(|news| tell(news, state, bar, progress));
 }
 
 /// Nobody walks away from `verify`, and whoever overrules a verdict knows of it.

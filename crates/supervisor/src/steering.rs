@@ -65,6 +65,7 @@ impl Driver<'_> {
 
     /// Waits out a limit that another run of the queue has met.
     pub fn await_provider(&self, role: Role) -> Result<()> {
+        self.governor.before_call();
         let mut shown = None;
         while let Some((until, reason)) =
             self.governor.pause(role).and_then(|pause| Some((pause.until?, pause.reason)))

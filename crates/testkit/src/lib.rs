@@ -3,6 +3,7 @@
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 #![allow(clippy::disallowed_methods)]
 
+pub mod fleet;
 pub mod honesty;
 mod ran;
 mod real_agents;

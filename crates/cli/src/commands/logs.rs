@@ -47,10 +47,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         Target::Queue(queue) if queue.output().exists() => queue.path.clone(),
         Target::Queue(queue) => {
             let hint = format!("name one of its runs; `vouchsafe status {}` lists them", queue.id);
-            return Err(Failure::input(
-                format!("queue {} printed to its terminal, and kept no log", queue.id),
-                hint,
-            ));
+            return Err(Failure::input(format!("queue {} kept no log of its own", queue.id), hint));
         }
     };
     let folder = args.cycle.map_or(root.clone(), |cycle| root.join(format!("cycle-{cycle}")));

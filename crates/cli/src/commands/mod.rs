@@ -10,6 +10,7 @@ mod digest;
 mod doctor;
 mod evaluate;
 mod evaluator;
+mod fetch;
 mod import;
 mod init;
 mod land;
@@ -26,8 +27,9 @@ mod status;
 mod steer;
 mod stop;
 mod verify;
+mod worker;
 
-use crate::{context::Context, exit::Status, failure::Result};
+use crate::{context::Context, exit::Status, failure::Result, fleet};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -73,6 +75,10 @@ pub enum Command {
     /// Run, compose and report on evaluator plug-ins, as Spec Kit does
     #[command(subcommand)]
     Evaluator(evaluator::Command),
+    /// Join a fleet, and carry out the tasks that `run --fleet` hands to it
+    Worker(worker::Args),
+    /// Bring a fleet's runs into this clone
+    Fetch(fetch::Args),
     /// See the loop work on a small project, with no account
     Demo(demo::Args),
     /// Print the JSON Schema of the config, a contract's front matter or a result
@@ -87,6 +93,18 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Status> {
+        match self {
+            Self::Status(_) | Self::Logs(_) | Self::Stop(_) => fleet::keep_up(context),
+            Self::Diff(_)
+            | Self::Report(_)
+            | Self::Digest(_)
+            | Self::Resume(_)
+            | Self::Steer(_)
+            | Self::Land(_) => {
+                fleet::catch_up(context);
+            }
+            _ => {}
+        }
         match self {
             Self::Run(args) => run::run(context, args),
             Self::Verify(args) => verify::run(context, args),
@@ -109,6 +127,8 @@ impl Command {
             Self::Evaluate(args) => evaluate::run(context, args),
             Self::Rubric(command) => rubric::run(context, command),
             Self::Evaluator(command) => evaluator::run(context, command),
+            Self::Worker(args) => worker::run(context, args),
+            Self::Fetch(args) => fetch::run(context, args),
             Self::Demo(args) => demo::run(context, args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args),

@@ -11,7 +11,7 @@ use vouchsafe_core::{
     turn::Role,
     verdict::StopReason,
 };
-use vouchsafe_host::store::{Request, RunFolder};
+use vouchsafe_host::store::{Placed, Request, RunFolder};
 use vouchsafe_supervisor::{Run, change_generator};
 
 use super::{status, steer::words};
@@ -21,6 +21,7 @@ use crate::{
     driving,
     exit::Status,
     failure::{Failure, Result},
+    fleet,
     order::dollars,
     output::Output,
     queue::{
@@ -121,7 +122,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         target => target,
     };
     if args.is_plain() && status::is_waiting(&target)? {
-        target.inbox().post(Request::Wake)?;
+        target.post(context, Request::Wake)?;
         terminal::say(
             PLAIN,
             &format!("{} was waiting for its provider, and tries again now.", target.name()),
@@ -129,6 +130,9 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         return Ok(Status::Success);
     }
     match target {
+        Target::Queue(folder) if folder.placement()?.is_some() => {
+            fleet::submit::resume(context, &folder, &args.terms, args.budget(), &args.output)
+        }
         Target::Queue(folder) => queue::resume(context, folder, &args.terms, args.budget(), &args.output),
         Target::Run(folder) if args.terms.needs_queue() => Err(Failure::input(
             format!("--jobs, --check-jobs and --until are for a queue, and {} is a run", folder.id),
@@ -165,6 +169,8 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
         }
     }
     check_room_for_turn(&state, decision, message.is_some())?;
+    let handover =
+        fleet::take_over(context, &folder, decision.generator.as_deref(), decision.config.as_deref())?;
     let generator = decision.generator.as_ref().filter(|_| !folder.is_driven()).map(|name| -> Result<_> {
         let current = config::load(context, Some(&state.spec.repository), decision.config.as_deref())?;
         Ok(change_generator(&folder, name, &current.settings)?)
@@ -185,6 +191,7 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
         max_time: args.max_time,
         max_cost: args.max_cost,
         max_tokens: args.max_tokens,
+        handover: handover.map(Box::new),
     };
     check_enforceable(&state, &resumption, &run.bar().settings)?;
     run.reopen(resumption)?;

@@ -35,6 +35,8 @@ pub struct Args {
     /// Try each set-up, baseline and login, list the tasks that would block, and start nothing
     #[arg(long, help_heading = "Queue")]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub fleet: crate::fleet::submit::Options,
 }
 
 pub fn run(context: &Context, mut args: Args) -> Result<Status> {
@@ -45,11 +47,16 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
             Options { task: None, check: Vec::new(), allow: Vec::new(), deliverable: None, ..args.options };
     }
     let repo = context.repo()?;
-    with_desk(&Desk::open(context, repo.clone(), repo.root().to_owned(), &args.options)?, &args)
+    let mut desk = Desk::open(context, repo.clone(), repo.root().to_owned(), &args.options)?;
+    desk.is_for_fleet = args.fleet.fleet;
+    with_desk(&desk, &args)
 }
 
 pub fn with_desk(desk: &Desk, args: &Args) -> Result<Status> {
     let orders = orders(desk, args)?;
+    if desk.is_for_fleet {
+        return crate::fleet::submit::start(desk, orders, &args.terms, &args.fleet);
+    }
     let is_queue = args.terms != Terms::default()
         || args.dry_run
         || args.contracts.iter().any(|path| desk.context.folder.join(path).is_dir());

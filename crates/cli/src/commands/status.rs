@@ -10,7 +10,7 @@ use vouchsafe_core::{
     step::{Step, next_step},
     text::one_line,
 };
-use vouchsafe_host::store::{QueueFolder, RunFolder};
+use vouchsafe_host::store::{Placed, QueueFolder, RunFolder};
 use vouchsafe_supervisor::{
     extras,
     queue::{describe, headline},
@@ -124,12 +124,17 @@ impl Sighting {
     }
 
     fn heading(&self) -> String {
+        let worker = self.worker().map(|worker| format!(" ({worker})")).unwrap_or_default();
         format!(
-            "{}  {:<17}  {}",
+            "{}  {:<17}  {}{worker}",
             self.folder.id,
             self.standing(),
             one_line(&self.state.spec.contract.title, 72)
         )
+    }
+
+    fn worker(&self) -> Option<String> {
+        self.state.worker.as_ref().map(|worker| format!("on {}", one_line(worker, 60)))
     }
 
     fn object(&self, context: &Context) -> Value {
@@ -137,6 +142,7 @@ impl Sighting {
             vouchsafe_report::json(&self.state, &extras(&context.store, &self.folder, &self.state));
         object["state"] = self.life().into();
         let until = self.state.waiting.as_ref().filter(|_| self.life() == "waiting").map(|(until, _)| until);
+        object["worker"] = serde_json::json!(self.state.worker);
         object["waiting_until"] = serde_json::json!(until);
         object
     }
@@ -173,6 +179,8 @@ fn queue_heading(is_driven: bool, state: &QueueState) -> String {
 
 fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<Vec<String>> {
     let (is_driven, state) = (folder.is_driven(), folder.state()?);
+    let width =
+        state.tasks.values().flat_map(|task| &task.run).map(|id| id.as_str().len()).max().unwrap_or(0);
     let mut lines = Vec::new();
     for (task, standing) in state.standings(Timestamp::now()) {
         let run = state.tasks[&task.name].run.as_ref().map(|id| Sighting::of(context.store.run(id)));
@@ -182,7 +190,7 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
                 Standing::Ended(TaskEnd::Skipped { .. } | TaskEnd::Blocked { .. } | TaskEnd::Fault { .. }),
             )
             | (None, _) => describe(&state, &standing),
-            (Some(Ok(run)), _) => (run.standing(), None),
+            (Some(Ok(run)), _) => (run.standing(), run.worker()),
             (Some(Err(failure)), _) => ("unreadable".into(), Some(failure.message.clone())),
         };
         if json {
@@ -194,7 +202,7 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
         } else {
             let id = state.tasks[&task.name].run.as_ref().map_or("", |id| id.as_str());
             let why = why.map(|why| format!(" ({})", one_line(&why, 300))).unwrap_or_default();
-            lines.push(format!("  {id:<20}  {word:<17}  {}{why}", one_line(&task.name, 100)));
+            lines.push(format!("  {id:<width$}  {word:<17}  {}{why}", one_line(&task.name, 100)));
         }
     }
     if json {
@@ -211,6 +219,9 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
                 "Waiting for a provider until {}. To try again now: vouchsafe resume {id}",
                 until.unwrap_or_default()
             )
+        }
+        "running" if folder.is_elsewhere() => {
+            format!("With the fleet, which `vouchsafe worker` joins; spent so far: {}", state.usage())
         }
         "running" => format!("{}; spent so far: {}", queue::terms::describe(&state.limits), state.usage()),
         _ => "What needs a decision, and what it cost: vouchsafe digest".into(),

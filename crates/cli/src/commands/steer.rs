@@ -1,11 +1,12 @@
 //! `vouchsafe steer`
 
-use vouchsafe_host::store::RunFolder;
+use vouchsafe_host::store::{Placed, Request, RunFolder};
 
 use crate::{
     context::Context,
     exit::Status,
     failure::{Failure, Result},
+    fleet,
     terminal::{self, PLAIN},
 };
 
@@ -33,7 +34,11 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         return Err(Failure::input("there is no message", format!("vouchsafe steer {} \"TEXT\"", args.text)));
     }
     let folder = recipient(context, args.run.as_deref())?;
-    vouchsafe_supervisor::steer(&folder, args.text, args.now)?;
+    if folder.is_elsewhere() {
+        fleet::of(context, &folder)?.tell_run(&folder, Request::Steer { text: args.text, now: args.now })?;
+    } else {
+        vouchsafe_supervisor::steer(&folder, args.text, args.now)?;
+    }
     let when = match (folder.is_driven(), args.now) {
         (true, true) => "now, or at its next turn if none is under way".to_owned(),
         (true, false) => "at its next turn".to_owned(),

@@ -7,7 +7,7 @@ use std::{
 
 use vouchsafe_host::{
     cancel::POLL,
-    store::{Request, RunFolder},
+    store::{Letter, Request, RunFolder},
 };
 use vouchsafe_supervisor::Run;
 
@@ -37,7 +37,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         terminal::out(&format!("{} is not running.", target.name()));
         return Ok(Status::Success);
     }
-    let (letter, began) = (target.inbox().post(Request::Stop)?, Instant::now());
+    let (letter, began) = (target.post(context, Request::Stop)?, Instant::now());
     while target.is_driven() {
         if began.elapsed() > PATIENCE {
             let hint =
@@ -49,7 +49,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         }
         thread::sleep(POLL);
     }
-    letter.discard();
+    letter.iter().for_each(Letter::discard);
     terminal::out(&format!(
         "{} has stopped, and its work is kept. To go on: vouchsafe resume {}",
         target.name(),

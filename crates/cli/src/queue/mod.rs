@@ -18,11 +18,8 @@ use vouchsafe_supervisor::{
     queue::{Agenda, Prospect, Queue, rehearse},
 };
 
-pub use self::lines::in_queue;
-use self::{
-    lines::Lines,
-    terms::{Budget, Terms},
-};
+pub use self::lines::{Lines, in_queue};
+use self::terms::{Budget, Terms};
 use crate::{
     context::Context,
     disclosure,
@@ -33,16 +30,23 @@ use crate::{
     terminal::{self, BAD, PLAIN, QUIET, WARNING},
 };
 
-pub fn start(desk: &Desk, mut orders: Vec<Order>, terms: &Terms, dry_run: bool) -> Result<Status> {
-    let (context, options, configured) = (desk.context, desk.options, &desk.config.settings.limits);
-    let budget = Budget { time: options.max_time, cost: options.max_cost, tokens: options.max_tokens };
-    let limits = terms.limits(budget, None);
-    // The flags hold for the queue as a whole, and the config's limits for each of its runs.
+/// The flags hold for the queue as a whole, and the config's limits for each of its runs.
+pub fn agenda(desk: &Desk, mut orders: Vec<Order>) -> Result<(Agenda, Budget)> {
+    let (options, configured) = (desk.options, &desk.config.settings.limits);
     for own in orders.iter_mut().map(|order| &mut order.bar.settings.limits) {
         (own.max_time, own.max_cost, own.max_tokens) =
             (configured.max_time, configured.max_cost, configured.max_tokens);
     }
-    let agenda = Agenda::new(orders)?;
+    Ok((
+        Agenda::new(orders)?,
+        Budget { time: options.max_time, cost: options.max_cost, tokens: options.max_tokens },
+    ))
+}
+
+pub fn start(desk: &Desk, orders: Vec<Order>, terms: &Terms, dry_run: bool) -> Result<Status> {
+    let (context, options) = (desk.context, desk.options);
+    let (agenda, budget) = agenda(desk, orders)?;
+    let limits = terms.limits(budget, None);
     disclose(desk, &agenda, &limits)?;
     let cancel = context.cancel_on_signals()?;
     if dry_run || terms.detach {
@@ -103,7 +107,7 @@ fn go(
     Ok(status_of(context, &state))
 }
 
-fn status_of(context: &Context, state: &QueueState) -> Status {
+pub fn status_of(context: &Context, state: &QueueState) -> Status {
     let statuses = state.standings(Timestamp::now()).into_iter().map(|(task, standing)| match standing {
         Standing::Ended(TaskEnd::Fault { .. }) => Status::Fault,
         Standing::Ended(TaskEnd::Unaccepted { outcome }) if outcome.stop_reason == StopReason::Cycles => {

@@ -4,6 +4,7 @@
 //! a sparse checkout, and ignores the filters on which LFS rests.
 
 mod blobs;
+mod exchange;
 mod git_dir;
 mod landing;
 mod notes;
@@ -24,6 +25,7 @@ use vouchsafe_core::id::Oid;
 
 pub use self::{
     blobs::{Blob, Blobs},
+    exchange::{Exchange, Files},
     landing::Combined,
     notes::NOTES_REF,
     repo::Repo,

@@ -77,6 +77,11 @@ impl Repo {
         }))
     }
 
+    /// For reading the objects of another git directory.
+    pub(super) fn through(&self, git: Git) -> Self {
+        Self { git, ..self.clone() }
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -55,7 +55,8 @@ impl Workspace {
         let project = Project { setup: bar.setup().to_vec(), ..bar.settings.project.clone() };
         let mut sandbox = bar.settings.sandbox.clone();
         sandbox.pass_env.extend(bar.contract.pass_env.iter().cloned());
-        let mut private_paths: Vec<_> = bar.held_out.iter().map(|file| file.source.clone()).collect();
+        let mut private_paths: Vec<_> =
+            bar.held_out.iter().map(|file| repo.root().join(&file.source)).collect();
         private_paths.dedup();
         let shared = Shared {
             enforcement: Enforcement::of(&sandbox)?,

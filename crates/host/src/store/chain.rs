@@ -66,10 +66,7 @@ impl Chain {
 
     /// `durable` makes the record outlast a power cut.
     pub fn append(&mut self, record: &impl Serialize, durable: bool) -> io::Result<()> {
-        let json = serde_json::to_string(record)?;
-        let body = &json[..json.len() - 1];
-        let sum = link(&self.end.sum, body);
-        let line = format!("{body}{SUM_KEY}{sum}\"}}\n");
+        let (line, sum) = line_after(&self.end.sum, record)?;
         // On a full disk, part of a line may be there, and the next must not be joined to it.
         self.file.write_all(line.as_bytes()).inspect_err(|_| _ = self.file.set_len(self.end.length))?;
         self.end = End { length: self.end.length + line.len() as u64, sum };
@@ -84,6 +81,24 @@ impl Drop for Chain {
             let _ = self.file.set_len(self.end.length);
         }
     }
+}
+
+/// The line, and its sum.
+fn line_after(previous: &str, record: &impl Serialize) -> io::Result<(String, String)> {
+    let json = serde_json::to_string(record)?;
+    let body = &json[..json.len() - 1];
+    let sum = link(previous, body);
+    Ok((format!("{body}{SUM_KEY}{sum}\"}}\n"), sum))
+}
+
+/// Writes a whole file at once, for a copy that nobody appends to.
+pub(super) fn replace(path: &Path, records: &[impl Serialize]) -> Result<()> {
+    let (mut text, mut previous) = (String::new(), String::new());
+    for record in records {
+        let (line, sum) = line_after(&previous, record).doing("write", path)?;
+        (text, previous) = (text + &line, sum);
+    }
+    files::replace(path, text)
 }
 
 fn link(previous: &str, body: &str) -> String {

@@ -32,6 +32,11 @@ pub struct Letter {
 impl Inbox {
     pub fn post(&self, request: Request) -> Result<Letter> {
         let id = format!("{}-{:04x}", jiff::Timestamp::now().as_microsecond(), fastrand::u16(..));
+        self.deliver(id, request)
+    }
+
+    /// For a request that was posted on another machine, and has its id from there.
+    pub fn deliver(&self, id: String, request: Request) -> Result<Letter> {
         let path = self.0.join(format!("{id}{ENDING}"));
         files::replace(&path, serde_json::json!(request).to_string())?;
         Ok(Letter { id, request, path })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vouchsafe_core::event::{Event, JOURNAL_VERSION, Record};
 
-use super::{RunFolder, chain::Chain};
+use super::{Placed, RunFolder, chain::Chain};
 use crate::{
     error::{HostError, IoContext, Result},
     secrets::Secrets,
@@ -19,6 +19,10 @@ pub struct Journal {
 impl Journal {
     /// Fails if another supervisor drives the run. A torn last line is cut off.
     pub fn open(run: &RunFolder, secrets: Arc<Secrets>) -> Result<Self> {
+        if run.is_elsewhere() {
+            let hint = format!("wait for it, or end it with `vouchsafe stop {}`", run.id);
+            return Err(HostError::refused(format!("run {} is with the fleet", run.id), hint));
+        }
         let chain = Chain::open::<Record>(run.journal(), &run.lock(), JOURNAL_VERSION)?.ok_or_else(|| {
             HostError::refused(
                 format!("run {} is still going", run.id),

@@ -12,6 +12,7 @@ mod chain;
 mod inbox;
 mod journal;
 mod lock;
+mod placement;
 mod queue_folder;
 mod run_folder;
 
@@ -27,6 +28,7 @@ pub use self::{
     inbox::{Inbox, Letter, Request},
     journal::Journal,
     lock::Lock,
+    placement::{Placed, Placement},
     queue_folder::{QueueFolder, QueueJournal},
     run_folder::RunFolder,
 };

@@ -12,7 +12,7 @@ use vouchsafe_core::{
 };
 
 use super::{
-    Inbox, Lock, Store,
+    Inbox, Lock, Placed, Store,
     chain::{self, Chain},
 };
 use crate::{
@@ -38,7 +38,7 @@ pub struct QueueJournal {
 }
 
 impl Store {
-    fn queue(&self, id: &str) -> QueueFolder {
+    pub fn queue(&self, id: &str) -> QueueFolder {
         QueueFolder { id: RunId::new(id), path: self.home().join("queues").join(id) }
     }
 
@@ -103,13 +103,18 @@ impl QueueFolder {
     }
 
     pub fn is_driven(&self) -> bool {
-        Lock::is_held(&self.lock())
+        Lock::is_held(&self.lock()) || self.is_elsewhere()
     }
 
     pub fn state(&self) -> Result<QueueState> {
         let (records, _) = chain::read(&self.journal(), QUEUE_VERSION)?;
         QueueState::fold(&records)
             .ok_or_else(|| damaged(&self.journal(), "it does not begin with the start of a queue"))
+    }
+
+    /// For the copy of a fleet's queue.
+    pub fn replace_journal(&self, records: &[QueueRecord]) -> Result<()> {
+        chain::replace(&self.journal(), records)
     }
 
     /// Fails if another supervisor drives the queue.

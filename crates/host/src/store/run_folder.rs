@@ -10,7 +10,7 @@ use vouchsafe_core::{
     state::RunState,
 };
 
-use super::{Inbox, Lock, chain};
+use super::{Inbox, Lock, Placed, chain};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -62,11 +62,15 @@ impl RunFolder {
 
     /// Whether a supervisor is at work on it now.
     pub fn is_driven(&self) -> bool {
-        Lock::is_held(&self.lock())
+        Lock::is_held(&self.lock()) || self.is_elsewhere()
     }
 
     pub fn records(&self) -> Result<Vec<Record>> {
-        chain::read(&self.journal(), JOURNAL_VERSION).map(|(records, _)| records)
+        let (records, _) = chain::read(&self.journal(), JOURNAL_VERSION)?;
+        Ok(match self.placement()? {
+            Some(placement) => records.into_iter().map(|record| placement.localize(self, record)).collect(),
+            None => records,
+        })
     }
 
     pub fn state(&self) -> Result<RunState> {
@@ -93,8 +97,11 @@ impl RunFolder {
         if digest(&json) != hash {
             return Err(damaged("it changed after the run started".into()));
         }
-        serde_json::from_slice::<StoredBar<Bar>>(&json)
-            .map(|stored| stored.bar)
-            .map_err(|error| damaged(error.to_string()))
+        let StoredBar::<Bar> { mut bar, .. } =
+            serde_json::from_slice(&json).map_err(|error| damaged(error.to_string()))?;
+        if let Some(placement) = self.placement()? {
+            bar.settings = bar.settings.at_home_in(&placement.settings);
+        }
+        Ok(bar)
     }
 }

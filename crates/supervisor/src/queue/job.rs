@@ -261,13 +261,7 @@ impl Governor for Job<'_> {
 
     fn cap(&self, own: Allowance) -> Allowance {
         let (limits, used) = self.session.queue.read(|state| (state.limits.clone(), state.usage()));
-        let cost = limits.max_cost.map(|limit| (limit - used.cost_usd).max(0.0));
-        let tokens = limits.max_tokens.map(|limit| limit.saturating_sub(used.tokens()));
-        Allowance {
-            cost_usd: own.cost_usd.into_iter().chain(cost).reduce(f64::min),
-            tokens: own.tokens.into_iter().chain(tokens).min(),
-            ..own
-        }
+        own.within(&limits, used)
     }
 
     fn stop_reason(&self) -> StopReason {

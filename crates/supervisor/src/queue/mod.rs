@@ -31,8 +31,9 @@ use vouchsafe_host::{
 
 pub use self::{
     agenda::Agenda,
+    precedent::{Precedent, is_cut_short},
     rehearsal::{Prospect, rehearse},
-    summary::{add_to_digest, describe, digest, headline},
+    summary::{add_to_digest, announce_end, describe, digest, headline},
 };
 use self::{agenda::Ticket, job::Job, seats::Seats};
 

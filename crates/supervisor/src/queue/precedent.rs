@@ -14,7 +14,7 @@ use vouchsafe_host::{
 use crate::Order;
 
 /// The latest run of a contract.
-pub(super) struct Precedent {
+pub struct Precedent {
     pub folder: RunFolder,
     pub state: RunState,
 }
@@ -53,7 +53,7 @@ impl Precedent {
 }
 
 /// Something other than the work, or the run's own budget, ended it.
-pub(super) fn is_cut_short(state: &RunState) -> bool {
+pub fn is_cut_short(state: &RunState) -> bool {
     state.outcome.as_ref().is_none_or(|outcome| match outcome.stop_reason {
         _ if outcome.is_accepted() => false,
         StopReason::User | StopReason::Environment => true,

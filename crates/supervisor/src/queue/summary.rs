@@ -1,14 +1,17 @@
 //! How a queue stands, in words.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use serde_json::json;
 use vouchsafe_core::{
     notify::Occasion,
     queue::{QueueState, Standing, TaskEnd},
+    settings::Settings,
     text::{count, one_line},
     verdict::StopReason,
 };
-use vouchsafe_host::{files, site::secrets_of, store::Store};
+use vouchsafe_host::{files, secrets::Secrets, site::secrets_of, store::Store};
 use vouchsafe_report::{CutShort, Digest, Unstarted};
 
 use super::{Queue, QueueProgress};
@@ -132,23 +135,35 @@ pub(super) fn conclude(queue: &Queue, progress: &dyn QueueProgress) -> String {
         }
     }
     let secrets = secrets_of(queue.repo.root(), &queue.bar);
-    if state.halt != Some(StopReason::User) {
-        let notification = Notification {
-            occasion: Occasion::QueueEnd,
-            title: format!("Queue ended: {}", headline.lines().next().unwrap_or_default()),
-            text: format!(
-                "{headline}\nSpent: {}\nTo see it all: vouchsafe status {}",
-                state.usage(),
-                state.spec.id
-            ),
-            facts: json!({"queue": state.spec.id, "digest": page.exists().then(|| page.to_string_lossy())}),
-            wait: None,
-        };
-        notification
-            .send(&queue.bar.settings.notify, &secrets)
-            .iter()
-            .for_each(|failure| progress.warning(failure));
-    }
+    let page = page.exists().then_some(&*page);
+    announce_end(&state, page, &queue.bar.settings, &secrets)
+        .iter()
+        .for_each(|failure| progress.warning(failure));
     parts.push(format!("queue {}, {}", state.spec.id, secrets.redact(&headline)));
     parts.join("\n")
+}
+
+/// Tells the notifiers, unless the user ended the queue. Returns a warning for each that failed.
+pub fn announce_end(
+    state: &QueueState,
+    page: Option<&Path>,
+    settings: &Settings,
+    secrets: &Secrets,
+) -> Vec<String> {
+    if state.halt == Some(StopReason::User) {
+        return Vec::new();
+    }
+    let headline = headline(state);
+    let notification = Notification {
+        occasion: Occasion::QueueEnd,
+        title: format!("Queue ended: {}", headline.lines().next().unwrap_or_default()),
+        text: format!(
+            "{headline}\nSpent: {}\nTo see it all: vouchsafe status {}",
+            state.usage(),
+            state.spec.id
+        ),
+        facts: json!({"queue": state.spec.id, "digest": page.map(Path::to_string_lossy)}),
+        wait: None,
+    };
+    notification.send(&settings.notify, secrets)
 }

@@ -1,0 +1,121 @@
+//! The command line's side of a fleet: which remote it is, and keeping its runs up to date here.
+
+pub mod submit;
+
+use std::{path::Path, thread, time::Duration};
+
+use vouchsafe_core::handover::Handover;
+use vouchsafe_fleet::{Fleet, News};
+use vouchsafe_host::{
+    cancel::Cancel,
+    error::HostError,
+    git::Repo,
+    store::{Placed, RunFolder},
+};
+
+use crate::{
+    config,
+    context::Context,
+    failure::{Failure, Result},
+    terminal,
+};
+
+const USUAL_REMOTE: &str = "origin";
+const REFRESH: Duration = Duration::from_secs(2);
+
+/// The one that is named, else the one that this checkout follows, else `origin`.
+pub fn remote(context: &Context, repo: &Repo, named: Option<&str>) -> Result<String> {
+    let remote = match named {
+        Some(named) => named.to_owned(),
+        None => Fleet::followed(&context.store, repo)?.unwrap_or(USUAL_REMOTE.into()),
+    };
+    if remote.starts_with('-') || !(remote.contains([':', '/']) || repo.has_remote(&remote)?) {
+        return Err(Failure::input(
+            format!("this repository has no remote `{remote}`, and a fleet's data travels through one"),
+            "add one that all machines can push to, with `git remote add origin URL`, or name it with --remote",
+        ));
+    }
+    Ok(remote)
+}
+
+pub fn open(context: &Context, repo: &Repo, remote: &str) -> Result<Fleet> {
+    let settings = config::load(context, Some(repo.root()), None)?.settings;
+    Ok(Fleet::open(&context.store, repo, remote, settings)?)
+}
+
+pub fn show_troubles(news: &News) {
+    const SHOWN: usize = 5;
+    news.troubles.iter().take(SHOWN).for_each(|trouble| terminal::warning(trouble));
+    if news.troubles.len() > SHOWN {
+        terminal::warning(&format!("and {} more like these", news.troubles.len() - SHOWN));
+    }
+}
+
+/// The fleet that a run or a queue came from.
+pub fn of(context: &Context, folder: &impl Placed) -> Result<Fleet> {
+    let placement = folder.placement()?.unwrap_or_default();
+    open(context, &Repo::discover(&placement.repository)?, &placement.remote)
+}
+
+/// Fetches the runs of the fleet that this checkout follows. If that fails, they stay as they were.
+pub fn catch_up(context: &Context) -> Option<Fleet> {
+    let repo = context.repo().ok()?;
+    let Some(remote) = Fleet::followed(&context.store, &repo).ok()? else {
+        // A clone without runs of its own can only be asking about a fleet's.
+        return context.store.runs_of(&repo).ok()?.is_empty().then(|| discover(context))?;
+    };
+    let fleet = open(context, &repo, &remote).ok()?;
+    match fleet.sync(&Cancel::default()) {
+        Ok(news) => show_troubles(&news),
+        Err(error) => terminal::warning(&format!("{error}; the fleet's runs are shown as they last were")),
+    }
+    Some(fleet)
+}
+
+/// For a command that watches: goes on fetching while it lasts.
+pub fn keep_up(context: &Context) {
+    catch_up(context).into_iter().for_each(refresh);
+}
+
+fn refresh(fleet: Fleet) {
+    thread::spawn(move || {
+        loop {
+            thread::sleep(REFRESH);
+            let _ = fleet.sync(&Cancel::default());
+        }
+    });
+}
+
+/// Follows `origin` if a fleet uses it. A build without the feature asks no remote unbidden.
+fn discover(context: &Context) -> Option<Fleet> {
+    let repo = context.repo().ok().filter(|_| cfg!(feature = "fleet"))?;
+    let is_unknown =
+        Fleet::followed(&context.store, &repo).ok()?.is_none() && repo.has_remote(USUAL_REMOTE).ok()?;
+    let fleet = is_unknown.then(|| open(context, &repo, USUAL_REMOTE))?.ok()?;
+    show_troubles(&fleet.sync(&Cancel::default()).ok().filter(|news| news.queues > 0)?);
+    Fleet::follow(&context.store, &repo, Some(USUAL_REMOTE)).ok().map(|()| fleet)
+}
+
+/// An id that this machine does not know may be a fleet's.
+pub fn or_discover<T>(context: &Context, find: impl Fn() -> Result<T, HostError>) -> Result<T> {
+    Ok(find().or_else(|error| {
+        refresh(discover(context).ok_or(error)?);
+        find()
+    })?)
+}
+
+/// What it takes to go on here with a run that a fleet has ended. `None` for any other run.
+pub fn take_over(
+    context: &Context,
+    folder: &RunFolder,
+    generator: Option<&str>,
+    file: Option<&Path>,
+) -> Result<Option<Handover>> {
+    let Some(placement) = folder.placement()?.filter(|_| !folder.is_driven()) else { return Ok(None) };
+    let repo = Repo::discover(&placement.repository)?;
+    let settings = config::load(context, Some(repo.root()), file)?.settings;
+    Fleet::open(&context.store, &repo, &placement.remote, settings)?.adopt(folder)?;
+    let mut bar = folder.bar(&folder.state()?.spec.bar_hash)?;
+    bar.settings.generator = generator.map(str::to_owned).or(bar.settings.generator);
+    Ok(Some(vouchsafe_fleet::handover(None, &bar.settings, &bar.contract)?))
+}

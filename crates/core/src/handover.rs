@@ -1,0 +1,56 @@
+//! A run that moves between machines keeps its bar, and takes each machine's own agents.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    settings::{Sandbox, SandboxMode, Settings},
+    state::RunState,
+    turn::AgentInfo,
+};
+
+/// A worker of a fleet takes the run up.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handover {
+    /// `None`: a person resumes it on their own machine.
+    pub worker: Option<String>,
+    pub generator: Option<AgentInfo>,
+    pub evaluator: Option<AgentInfo>,
+    /// How that machine confines agents and checks.
+    pub sandbox: String,
+}
+
+impl RunState {
+    /// The session, and whatever halted the last worker, stay behind on its machine.
+    pub(crate) fn hand_over(&mut self, handover: &Handover) {
+        (self.session, self.halt) = (None, None);
+        self.worker.clone_from(&handover.worker);
+        self.spec.generator.clone_from(&handover.generator);
+        self.spec.evaluator.clone_from(&handover.evaluator);
+        self.spec.sandbox.clone_from(&handover.sandbox);
+    }
+}
+
+impl Settings {
+    /// These settings, which came with a task, on a machine that has `own`.
+    pub fn at_home_in(&self, own: &Self) -> Self {
+        let mut project = self.project.clone();
+        project.env = own.project.env.clone().into_iter().chain(project.env).collect();
+        let mode =
+            if self.sandbox.mode == SandboxMode::Required { self.sandbox.mode } else { own.sandbox.mode };
+        let either = |sent: &Option<String>, own: &Option<String>| sent.clone().or(own.clone());
+        Self {
+            generator: either(&self.generator, &own.generator),
+            evaluator: either(&self.evaluator, &own.evaluator),
+            fallback_generator: either(&self.fallback_generator, &own.fallback_generator),
+            stronger_generator: either(&self.stronger_generator, &own.stronger_generator),
+            stronger_from_cycle: self.stronger_from_cycle.or(own.stronger_from_cycle),
+            project,
+            plugins: self.plugins.clone(),
+            services: self.services.clone(),
+            limits: self.limits.clone(),
+            sandbox: Sandbox { mode, ..own.sandbox.clone() },
+            ..own.clone()
+        }
+    }
+}

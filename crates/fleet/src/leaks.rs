@@ -1,0 +1,34 @@
+//! An attempt that wrote a key into a file is rejected for that, and must not carry the key to the remote.
+
+use std::collections::BTreeMap;
+
+use vouchsafe_core::id::Oid;
+use vouchsafe_host::{error::Result, git::Repo, secrets::Secrets};
+
+pub(crate) struct Leaks<'a> {
+    pub secrets: Secrets,
+    repo: &'a Repo,
+    base: Oid,
+    known: BTreeMap<Oid, bool>,
+}
+
+impl<'a> Leaks<'a> {
+    pub fn new(repo: &'a Repo, base: Oid, secrets: Secrets) -> Self {
+        Self { secrets, repo, known: [(base.clone(), false)].into(), base }
+    }
+
+    /// Whether it adds a secret to the base.
+    pub fn are_in(&mut self, commit: Option<&Oid>) -> Result<bool> {
+        let Some(commit) = commit else { return Ok(false) };
+        if let Some(known) = self.known.get(commit) {
+            return Ok(*known);
+        }
+        let patch = self.repo.patch(&self.base, commit, &["--unified=0"], &[])?;
+        let mut leaks = false;
+        for (_, secret) in self.secrets.find(&String::from_utf8_lossy(&patch)) {
+            leaks = leaks || !self.repo.contains_text(&self.base, secret)?;
+        }
+        self.known.insert(commit.clone(), leaks);
+        Ok(leaks)
+    }
+}

@@ -1,0 +1,138 @@
+//! A held run's traffic with the remote: its steps go out, and its mail comes in.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
+
+use vouchsafe_core::{id::Oid, queue::TaskEnd, state::RunState, verdict::StopReason};
+use vouchsafe_host::{
+    error::{HostError, IoContext, Result},
+    git::Files,
+    secrets::Secrets,
+    store::{Request, RunFolder},
+};
+
+use crate::{
+    Assignment, Shift,
+    checkpoint::Checkpoint,
+    holding::Holding,
+    leaks::Leaks,
+    records::{BAR, JOURNAL, queue_ref, run_ref},
+};
+
+const UNFINISHED: &str = "unfinished";
+
+pub(crate) struct Publisher<'a, 'h> {
+    pub holding: &'a mut Holding<'h>,
+    pub leaks: Leaks<'a>,
+    /// Why the run is to end here, as opposed to being handed back.
+    pub halt: Option<StopReason>,
+    shift: &'a Shift,
+    folder: RunFolder,
+    published: Option<Checkpoint>,
+    mail: Option<Oid>,
+    /// Ids of the letters that the run has had.
+    delivered: BTreeSet<String>,
+}
+
+impl<'a, 'h> Publisher<'a, 'h> {
+    pub fn new(
+        shift: &'a Shift,
+        holding: &'a mut Holding<'h>,
+        folder: RunFolder,
+        state: &RunState,
+        secrets: Secrets,
+    ) -> Self {
+        let leaks = Leaks::new(shift.fleet.repo(), state.spec.base.clone(), secrets);
+        let delivered = state.interventions.messages.iter().map(|message| message.id.clone()).collect();
+        Self { holding, leaks, halt: None, shift, folder, published: None, mail: None, delivered }
+    }
+
+    pub fn has_published(&self, point: &Checkpoint) -> bool {
+        self.published.as_ref() == Some(point)
+    }
+
+    /// Reads what the remote has for this run. False if the run was taken over.
+    pub fn look(&mut self) -> Result<bool> {
+        let (fleet, Assignment { queue, run, .. }) = (&self.shift.fleet, &self.shift.assignment);
+        let fetched =
+            fleet.exchange.fetch(&[&queue_ref(queue, "halt"), &run_ref(queue, run, "")], &self.shift.leave);
+        self.halt = self.halt.or(self.shift.halt()?);
+        let refs = match fetched {
+            // The next write says so, and waits.
+            Err(HostError::Remote { .. } | HostError::Cancelled) => return Ok(true),
+            refs => refs?,
+        };
+        if let Some(mail) =
+            refs.get(&run_ref(queue, run, "mail")).filter(|mail| self.mail.as_ref() != Some(mail))
+        {
+            for (id, request) in fleet.letters(mail)? {
+                if request == Request::Stop {
+                    self.halt = self.halt.or(Some(StopReason::User));
+                } else if self.delivered.insert(id.clone()) {
+                    self.folder.inbox().deliver(id, request)?;
+                }
+            }
+            self.mail = Some(mail.clone());
+        }
+        Ok(refs.get(&run_ref(queue, run, "state")) == self.holding.tip.as_ref())
+    }
+
+    /// `with_edits`: those of an unfinished turn go along. False if the run was taken over.
+    pub fn publish(&mut self, point: &Checkpoint, with_edits: bool) -> Result<bool> {
+        if self.leaks.are_in(point.snapshot.as_ref())? {
+            return Ok(true);
+        }
+        let logs = self.holding.new_logs(&self.folder, &self.leaks.secrets);
+        if logs.is_empty() && self.has_published(point) {
+            return Ok(true);
+        }
+        let files = self.stage(point, with_edits, None, logs)?;
+        self.holding.write(files)
+    }
+
+    /// Publishes for the last time. Without an `end`, another worker is to go on from `point`.
+    pub fn release(&mut self, point: &Checkpoint, with_edits: bool, end: Option<TaskEnd>) -> Result<bool> {
+        if end.is_none() && self.leaks.are_in(point.snapshot.as_ref())? {
+            return self.holding.release(None, Files::new());
+        }
+        let logs = self.holding.new_logs(&self.folder, &self.leaks.secrets);
+        let accepted = end.as_ref().and_then(TaskEnd::work).map(|work| &work.commit);
+        let files = self.stage(point, with_edits, accepted, logs)?;
+        self.holding.release(end, files)
+    }
+
+    /// Brings the claim to `point`, and adds the files that go with it.
+    fn stage(
+        &mut self,
+        point: &Checkpoint,
+        with_edits: bool,
+        accepted: Option<&Oid>,
+        mut files: Files,
+    ) -> Result<Files> {
+        let read = |name: &str| {
+            let path = self.folder.path.join(name);
+            fs::read(&path).doing("read", &path)
+        };
+        let mut journal = read(JOURNAL)?;
+        journal.truncate(usize::try_from(point.length).unwrap_or(usize::MAX));
+        files.insert(JOURNAL.into(), journal);
+        if self.published.is_none() {
+            files.insert(BAR.into(), read(BAR)?);
+        }
+        let mut refs = BTreeMap::new();
+        for (name, commit) in self.shift.fleet.repo().refs_under(&self.folder.id.git_ref(""))? {
+            // The run may be further by now, and a successor must not find traces of a turn that it will take again.
+            let cycle =
+                name.strip_prefix("cycle-").and_then(|rest| rest.split('-').next()?.parse::<u32>().ok());
+            let is_due = cycle.is_none_or(|cycle| cycle <= point.cycle) && (with_edits || name != UNFINISHED);
+            if is_due && (accepted == Some(&commit) || !self.leaks.are_in(Some(&commit))?) {
+                refs.insert(name, commit);
+            }
+        }
+        (self.holding.claim.refs, self.holding.claim.usage) = (refs, point.usage);
+        self.published = Some(point.clone());
+        Ok(files)
+    }
+}

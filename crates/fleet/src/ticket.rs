@@ -1,0 +1,100 @@
+//! An order that can travel: all that a run is judged by, and nothing of the submitter's machine.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use vouchsafe_core::{
+    bar::Bar,
+    id::{Oid, RunId},
+    run::Counters,
+    settings::{Project, Sandbox, Settings},
+    text::list,
+};
+use vouchsafe_host::{
+    error::{HostError, Result},
+    git::{Blob, Repo},
+    site::secrets_of,
+};
+use vouchsafe_supervisor::Order;
+
+const PROJECT_CONFIG: &str = ".vouchsafe/config.toml";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ticket {
+    /// Its settings name a generator or an evaluator only if the submitter asked for one, and define none.
+    pub bar: Bar,
+    pub contract_path: Option<String>,
+    pub fresh: bool,
+    /// Set when it is submitted.
+    pub carried: Counters,
+    pub notices: Vec<String>,
+}
+
+impl Ticket {
+    /// `generator` and `evaluator` are names that workers must know. Without them, each uses its own.
+    pub fn of(order: Order, generator: Option<String>, evaluator: Option<String>) -> Result<Self> {
+        let Order { repo, base, mut bar, contract_path, fresh, mut notices, .. } = order;
+        let secrets = secrets_of(repo.root(), &bar);
+        let committed = repo.read_file(&base, Path::new(PROJECT_CONFIG), 1 << 20)?;
+        let committed = committed.and_then(Blob::into_text).unwrap_or_default();
+
+        // No rule tells every secret from a setting, so a value travels only if git has it already.
+        let Settings { project, services, limits, sandbox, plugins, .. } = bar.settings;
+        let is_public =
+            |(name, value): &(String, String)| committed.contains(name) && committed.contains(value);
+        let (env, private): (Vec<_>, Vec<_>) = project.env.clone().into_iter().partition(is_public);
+        if !private.is_empty() {
+            let names: Vec<_> = private.into_iter().map(|(name, _)| name).collect();
+            notices.push(format!(
+                "Workers use their own `[project] env` for {}: only values committed in {PROJECT_CONFIG} are sent.",
+                list(&names, 5)
+            ));
+        }
+        bar.settings = Settings {
+            generator,
+            evaluator,
+            fallback_generator: bar.contract.fallback_generator.clone(),
+            stronger_generator: bar.contract.stronger_generator.clone(),
+            stronger_from_cycle: bar.contract.stronger_from_cycle,
+            project: Project { env: env.into_iter().collect(), ..project },
+            services,
+            limits,
+            plugins,
+            sandbox: Sandbox { mode: sandbox.mode, ..Sandbox::default() },
+            ..Settings::default()
+        };
+        for file in &mut bar.held_out {
+            // A worker's own checkout may hold them at the same place.
+            file.source = file.source.strip_prefix(repo.root()).unwrap_or(&file.source).to_owned();
+        }
+        let ticket = Self { bar, contract_path, fresh, carried: Counters::default(), notices };
+
+        let json = serde_json::to_string(&ticket).unwrap_or_default();
+        for (what, secret) in secrets.find(&json) {
+            if !repo.contains_text(&base, secret)? {
+                let place = ticket.contract_path.as_deref().unwrap_or("the task");
+                return Err(HostError::refused(
+                    format!("{place} or its config holds {what}, which would be pushed to the remote"),
+                    "name a variable in its place, and set that in each worker's `[project] env`",
+                ));
+            }
+        }
+        Ok(ticket)
+    }
+
+    /// It names no agents yet.
+    pub(crate) fn order(&self, repo: &Repo, base: &Oid) -> Order {
+        let Self { bar, contract_path, fresh, notices, .. } = self.clone();
+        let (repo, base) = (repo.clone(), base.clone());
+        Order { repo, base, head: None, bar, contract_path, generator: None, evaluator: None, fresh, notices }
+    }
+
+    pub(crate) fn has_held_out_checks(&self) -> bool {
+        self.bar.contract.all_checks().any(|(_, check)| check.held_out.is_some())
+    }
+
+    pub(crate) fn file(run: &RunId) -> String {
+        format!("{run}.json")
+    }
+}

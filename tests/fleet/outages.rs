@@ -1,0 +1,39 @@
+//! The server or the remote cannot be reached.
+
+use std::fs::rename;
+
+use vouchsafe_testkit::fleet::Fleet;
+
+use crate::setup::{HOLD, let_go, run_of, runs, submit, wait_until_held};
+
+#[test]
+#[ignore = "needs Temporal: see .ci/install"]
+fn a_submitter_is_told_and_a_worker_waits_and_loses_nothing() {
+    let mut fleet = Fleet::new(env!("CARGO_BIN_EXE_vouchsafe"));
+    let (desk, machine) = (fleet.first_machine(), fleet.machine());
+    desk.contract("one", "", "test -f one");
+    machine.generator(&[&format!("touch one; {HOLD}")]);
+    let attempt = || desk.vouchsafe(&["run", "tasks", "--fleet"]).exits(2);
+    attempt().says("cannot use the Temporal server at 127.0.0.1").says("temporal server start-dev");
+    let worker = machine.start_worker("worker", &[]);
+    worker.wait_for("cannot use the Temporal server at 127.0.0.1");
+    fleet.start_server();
+    worker.wait_for("serving the task queue");
+
+    let (remote, away) = (fleet.remote(), fleet.remote().with_extension("away"));
+    rename(&remote, &away).unwrap();
+    attempt().says("cannot use the git remote `origin`").says("nothing was started");
+    rename(&away, &remote).unwrap();
+    let queue = submit(&desk, &[]);
+    wait_until_held(&machine);
+    run_of(&desk, &queue, "one");
+
+    rename(&remote, &away).unwrap();
+    let_go(&machine);
+    worker.wait_for("the work is kept here, and is sent once the remote is back");
+    desk.vouchsafe(&["status"]).exits(0).says("shown as they last were").says("running");
+    assert_ne!(desk.vouchsafe(&["stop"]).says("cannot use the git remote `origin`").code, 0);
+    rename(&away, &remote).unwrap();
+    fleet.wait_for_end(&queue);
+    assert_eq!((runs(&desk, &queue)["one"]["verdict"].as_str(), machine.turns()), (Some("PASS"), 1));
+}
