@@ -67,7 +67,7 @@ pub(super) fn of(
         project: shared.repo.root(),
         private: shared.private_paths.iter().cloned().chain(temp.parent().map(Path::to_owned)).collect(),
         caches: Path::new(&shared.repo.key()).join(role),
-        home: shared.folder.join(".homes").join(name),
+        home: shared.folder.join(super::HOMES).join(name),
     };
     ground.confine(&shared.enforcement, root, temp)
 }

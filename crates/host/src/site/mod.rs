@@ -2,6 +2,8 @@
 
 mod confinement;
 mod environment;
+mod memory;
+mod pool;
 mod services;
 mod setup;
 mod workspace;
@@ -13,20 +15,20 @@ use std::{
     time::Instant,
 };
 
-use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     command::{CommandRun, Exit},
     id::{Oid, short_digest},
     span::millis,
 };
 
-use self::workspace::Shared;
 pub use self::{
     confinement::confine_alone,
     environment::expand,
+    pool::Pool,
     services::{NotReady, Running},
     workspace::{Workspace, secrets_of},
 };
+use self::{memory::Memory, workspace::Shared};
 use crate::{
     cancel::Cancel,
     error::{HostError, IoContext, Result},
@@ -37,6 +39,10 @@ use crate::{
     sandbox::Confinement,
     store::Lock,
 };
+
+/// Beside the sites of a run: our git directory and memory of each, and the HOME of each.
+const PRIVATE: &str = ".private";
+const HOMES: &str = ".homes";
 
 /// Who works in a site. No two share a build folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,30 +62,16 @@ pub struct Site {
     slot: u32,
     port: u16,
     ports: services::Ports,
-    memory_file: PathBuf,
+    private: PathBuf,
     memory: Mutex<Memory>,
     _slot_lock: Lock,
 }
 
-/// What a site remembers across a restart. If it is lost, set-up runs again.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Memory {
-    slot: u32,
-    /// The commit for which set-up last succeeded.
-    set_up_for: Option<Oid>,
-    /// The untracked paths that each set-up command made.
-    made: Vec<Vec<String>>,
-}
-
 impl Site {
     fn open(shared: Arc<Shared>, name: &str, tenant: Tenant) -> Result<Self> {
-        let private = shared.folder.join(".private").join(name);
+        let private = shared.folder.join(PRIVATE).join(name);
         let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
-        let memory_file = private.join("site-v1.json");
-        let stored = files::read_if_present(&memory_file)?;
-        let mut memory: Memory =
-            stored.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let mut memory = Memory::read(&private)?;
         let (slot, slot_lock) = shared.take_slot(memory.slot)?;
         if slot != memory.slot {
             // Set-up may have prepared a database that is named after the slot.
@@ -98,7 +90,7 @@ impl Site {
             temp,
             slot,
             port,
-            memory_file,
+            private,
             memory: memory.into(),
             _slot_lock: slot_lock,
         };
@@ -125,7 +117,7 @@ impl Site {
         let empty_submodules = self.worktree.check_out(commit)?;
         let kept = self.made();
         let mut removed = self.worktree.untracked()?;
-        removed.retain(|path| !kept.iter().any(|kept| path.starts_with(kept)) && !self.is_cargo_target(path));
+        removed.retain(|path| !kept.iter().any(|kept| path.starts_with(kept)) && !is_cargo_target(&self.root().join(path)));
         let caches_among_dependencies =
             kept.iter().filter(|kept| kept.ends_with("node_modules") && !self.root().join(kept).is_symlink());
         let stale =
@@ -210,16 +202,11 @@ impl Site {
     }
 
     fn made(&self) -> Vec<PathBuf> {
-        self.memory().made.iter().flatten().map(PathBuf::from).collect()
+        self.memory().made()
     }
 
     fn provided(&self) -> Vec<PathBuf> {
         self.made().into_iter().chain(self.shared.copied()).collect()
-    }
-
-    fn is_cargo_target(&self, path: &Path) -> bool {
-        std::fs::read_to_string(self.root().join(path).join("CACHEDIR.TAG"))
-            .is_ok_and(|tag| tag.contains("cargo"))
     }
 
     fn empty_temp(&self) -> Result<()> {
@@ -238,6 +225,10 @@ impl Site {
         }
         Ok(())
     }
+}
+
+fn is_cargo_target(path: &Path) -> bool {
+    std::fs::read_to_string(path.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("cargo"))
 }
 
 impl Drop for Site {

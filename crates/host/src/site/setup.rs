@@ -11,8 +11,7 @@ use vouchsafe_core::{
 use super::{Site, Tenant};
 use crate::{
     cancel::Cancel,
-    error::{IoContext, Result},
-    files,
+    error::Result,
 };
 
 /// Files beside those in [`MANIFESTS`] that say what to install.
@@ -44,8 +43,13 @@ impl Site {
         if stale.is_empty() {
             return Ok(Vec::new());
         }
+        let from_nothing = match self.tenant {
+            Tenant::Generator => self.made().is_empty(),
+            _ => stale.len() == commands.len(),
+        };
+        let stays_pristine = self.shared.is_pooled && (from_nothing || self.memory().is_pristine(self.root()));
         self.remember(|memory| {
-            memory.set_up_for = None;
+            (memory.set_up_for, memory.pristine) = (None, None);
             memory.made.resize(commands.len(), Vec::new());
         })?;
         let files_before = if self.tenant == Tenant::Generator { self.snapshot()? } else { commit.clone() };
@@ -78,7 +82,10 @@ impl Site {
         // What set-up rewrote, such as a lockfile, is neither the commit nor the agent's work.
         self.worktree.restore(&files_before)?;
         if runs.iter().all(|run| run.passed) {
-            self.remember(|memory| memory.set_up_for = Some(commit.clone()))?;
+            self.remember(|memory| {
+                memory.set_up_for = Some(commit.clone());
+                memory.pristine = stays_pristine.then(|| memory.stamp(self.root()));
+            })?;
         }
         Ok(runs)
     }
@@ -111,10 +118,7 @@ impl Site {
     fn remember(&self, change: impl FnOnce(&mut super::Memory)) -> Result<()> {
         let mut memory = self.memory();
         change(&mut memory);
-        files::replace(
-            &self.memory_file,
-            serde_json::to_vec(&*memory).map_err(Into::into).doing("write", &self.memory_file)?,
-        )
+        memory.write(&self.private)
     }
 }
 

@@ -34,6 +34,8 @@ pub(super) struct Shared {
     pub store: Store,
     pub run: RunId,
     pub folder: PathBuf,
+    /// The folder is a berth, which a later task may get.
+    pub is_pooled: bool,
     /// With the contract's own `setup` in place of the config's.
     pub project: Project,
     pub services: vouchsafe_core::web::Services,
@@ -66,6 +68,7 @@ impl Workspace {
             store: store.clone(),
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,
+            is_pooled: folder.is_symlink(),
             secrets: Arc::new(secrets_of(repo.root(), bar)),
             project,
             services: bar.services(),
@@ -88,6 +91,11 @@ impl Workspace {
 
     pub fn store(&self) -> &Store {
         &self.shared.store
+    }
+
+    /// Where the tasks of a queue leave results for each other. No agent or command can read or write there.
+    pub fn common_ground(&self) -> Option<PathBuf> {
+        self.shared.is_pooled.then(|| self.shared.folder.with_file_name(".common"))
     }
 
     pub fn secrets(&self) -> &Arc<Secrets> {
