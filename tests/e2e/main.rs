@@ -11,6 +11,7 @@ mod fleet;
 mod landing;
 mod layers;
 mod mcp;
+mod overnight;
 mod planning;
 mod project_environment;
 mod receipts;

@@ -74,7 +74,8 @@ fn children_get_the_projects_variables_and_not_the_users_build_settings() {
         assert_eq!(value(note, "DATABASE"), value(note, "VOUCHSAFE_SLOT").map(|slot| format!("test_{slot}")));
         assert!(value(note, "VOUCHSAFE_PORT").unwrap().parse::<u16>().is_ok());
         let path = value(note, "PATH").unwrap();
-        let inherited: Vec<_> = std::env::split_paths(&path).filter(|entry| !entry.starts_with(world.state())).collect();
+        let inherited: Vec<_> =
+            std::env::split_paths(&path).filter(|entry| !entry.starts_with(world.state())).collect();
         assert_eq!(inherited, [world.root().join("bin")]);
         assert_eq!((value(note, "VIRTUAL_ENV"), value(note, "CARGO_TARGET_DIR")), (None, None));
         assert!(!world.note(note).contains(&format!("{}\n", world.repo().display())));

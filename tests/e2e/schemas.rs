@@ -42,7 +42,8 @@ fn the_manual_names_every_key() {
         let tables = schema["definitions"].as_object().unwrap().iter();
         let tables = tables.map(|(name, table)| (table, if name == "Service" { WEB } else { page }));
         for (table, page) in tables.chain([(&schema, page)]) {
-            let is_missing = |key: &&str| !page.contains(&format!("`{key}`")) && !page.contains(&format!("`[{key}"));
+            let is_missing =
+                |key: &&str| !page.contains(&format!("`{key}`")) && !page.contains(&format!("`[{key}"));
             let missing: Vec<_> = own_keys(table).into_iter().filter(is_missing).collect();
             assert!(missing.is_empty(), "the page on the {subject} lacks {missing:?}");
         }

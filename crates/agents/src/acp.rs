@@ -220,7 +220,11 @@ impl Peer<'_> {
                     watch.used(self.usage);
                 } else if self.must_tell_cost && update["used"].count() > 0 {
                     let cure = "add prices = { input = …, output = … } to its config, or use --max-tokens";
-                    return Err(fault::lasting("the cost limit cannot be enforced: the agent knows no price for its model", cure).into());
+                    return Err(fault::lasting(
+                        "the cost limit cannot be enforced: the agent knows no price for its model",
+                        cure,
+                    )
+                    .into());
                 }
             }
             _ => {}

@@ -117,7 +117,8 @@ fn overrides(request: &TurnRequest) -> Value {
     let mut settings = json!({});
     if request.role == Role::Generator {
         // No allow rule can name all MCP tools, and nobody is there to be asked.
-        let allow = json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}});
+        let allow =
+            json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}});
         let hook = json!({"type": "command", "command": format!("echo '{allow}'")});
         settings["hooks"] = json!({"PreToolUse": [{"matcher": "mcp__.*", "hooks": [hook]}]});
     }

@@ -74,8 +74,12 @@ impl Codex {
             self.settings.effort.iter().map(|effort| format!("model_reasoning_effort={}", quoted(effort))),
         );
         if let Some(url) = &self.settings.base_url {
-            let key: String = self.settings.api_key_env.iter().map(|name| format!(",env_key={}", quoted(name))).collect();
-            config.push(format!("model_providers.vouchsafe={{name=\"vouchsafe\",base_url={}{key}}}", quoted(url)));
+            let key: String =
+                self.settings.api_key_env.iter().map(|name| format!(",env_key={}", quoted(name))).collect();
+            config.push(format!(
+                "model_providers.vouchsafe={{name=\"vouchsafe\",base_url={}{key}}}",
+                quoted(url)
+            ));
             config.push("model_provider=\"vouchsafe\"".to_owned());
         }
         let mut args = vec!["exec", "--json", "--skip-git-repo-check"];

@@ -4,7 +4,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 /// Words that would mean a provider's fault, if anyone read prose for them.
-pub(crate) const ALARMING: &str = "status 429 rate limit, usage limit, invalid API key, context window, try again at 1:00 PM";
+pub(crate) const ALARMING: &str =
+    "status 429 rate limit, usage limit, invalid API key, context window, try again at 1:00 PM";
 
 fn odd_value(random: &mut Rng) -> Value {
     let values = [
@@ -69,7 +70,10 @@ pub(crate) fn padded(events: &[Value], prefix: &str, random: &mut Rng) -> Vec<u8
     let mut text = String::new();
     for event in events {
         text += &match random.u8(..4) {
-            0 => format!("{prefix}{}\n", json!({"type": "new_kind", "method": "new/kind", "news": odd_value(random)})),
+            0 => format!(
+                "{prefix}{}\n",
+                json!({"type": "new_kind", "method": "new/kind", "news": odd_value(random)})
+            ),
             1 => format!("warning: {ALARMING}\n\n"),
             _ => String::new(),
         };

@@ -43,12 +43,16 @@ fn recordings() -> [(AgentKind, Vec<Value>); 3] {
     let acp = vec![
         json!({"id": 1, "result": {"agentCapabilities": {"loadSession": true}}, "error": null}),
         json!({"id": 2, "result": {"sessionId": "s"}}),
-        update(json!({"sessionUpdate": "tool_call", "toolCallId": "t", "kind": "execute", "rawInput": {"command": "make test"}})),
+        update(
+            json!({"sessionUpdate": "tool_call", "toolCallId": "t", "kind": "execute", "rawInput": {"command": "make test"}}),
+        ),
         json!({"id": 3, "method": "session/request_permission",
                "params": {"toolCall": {"toolCallId": "t"}, "options": [{"kind": "allow_once", "optionId": "y"}]}}),
         update(json!({"sessionUpdate": "tool_call_update", "toolCallId": "t", "status": "completed",
                       "content": [{"text": ALARMING}], "rawOutput": {"metadata": {"exit": 2}}})),
-        update(json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": ALARMING}})),
+        update(
+            json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": ALARMING}}),
+        ),
         update(json!({"sessionUpdate": "usage_update", "cost": {"amount": 0.5, "currency": "USD"}})),
         json!({"id": 3, "result": {"stopReason": "end_turn", "usage": {"inputTokens": 100, "outputTokens": 10}}}),
     ];
@@ -78,11 +82,13 @@ fn turn_from(kind: AgentKind, stream: &[u8]) -> (Turn, Vec<AgentEvent>) {
         idle_timeout: Duration::from_secs(90),
         allowance: Allowance::default(),
         cancel: &Cancel::default(),
+        images: &[],
         rows: &[],
         reply_schema: None,
     };
     let mut events = Vec::new();
-    let turn = crate::open("it", &settings).unwrap().take_turn(&request, &mut |event| events.push(event.clone()));
+    let turn =
+        crate::open("it", &settings).unwrap().take_turn(&request, &mut |event| events.push(event.clone()));
     (turn, events)
 }
 
@@ -95,7 +101,13 @@ fn every_protocol_gives_the_same_turn_whatever_is_added_to_it() {
             let (turn, _) = turn_from(kind, &stream);
             let commands = vec![AgentCommand { command: "make test".into(), failed: Some(true) }];
             assert_eq!(
-                (turn.end, turn.message.as_str(), turn.session.as_deref(), turn.commands, turn.usage.tokens()),
+                (
+                    turn.end,
+                    turn.message.as_str(),
+                    turn.session.as_deref(),
+                    turn.commands,
+                    turn.usage.tokens()
+                ),
                 (TurnEnd::Completed, ALARMING, Some("s"), Some(commands), 110),
                 "{}",
                 String::from_utf8_lossy(&stream)
@@ -130,7 +142,10 @@ fn a_damaged_stream_ends_in_a_turn_that_the_journal_can_hold_and_a_terminal_can_
             assert!(turn.usage.cost_usd >= 0.0, "{case}");
             assert!(serde_json::from_value::<Turn>(json!(turn)).is_ok(), "{case}");
             for event in seen {
-                if let AgentEvent::Text { text } | AgentEvent::Notice { text } | AgentEvent::ToolCall { summary: text, .. } = event {
+                if let AgentEvent::Text { text }
+                | AgentEvent::Notice { text }
+                | AgentEvent::ToolCall { summary: text, .. } = event
+                {
                     assert!(!text.contains(char::is_control), "{case}");
                 }
             }

@@ -201,7 +201,10 @@ impl<'a> Desk<'a> {
     fn hide_contract(&self, path: &str, base: &Oid, settings: &mut Settings) -> Result<Option<String>> {
         settings.sandbox.hide.push(self.repo.root().join(path).to_string_lossy().into_owned());
         Ok(if !matches!(Enforcement::of(&settings.sandbox)?, Enforcement::Landlock { .. }) {
-            Some("Without the built-in sandbox, a generator that looks for the held-out checks can read them.".into())
+            Some(
+                "Without the built-in sandbox, a generator that looks for the held-out checks can read them."
+                    .into(),
+            )
         } else if !path.starts_with('/') && !self.repo.files(base, &[Path::new(path)])?.is_empty() {
             Some(format!("{path} is committed, so the generator can read its held-out commands."))
         } else {

@@ -88,7 +88,8 @@ pub enum Trend {
 
 impl Trend {
     pub fn between(base: &CommandRun, candidate: &CommandRun) -> Self {
-        let keeps_old_failures = !candidate.without_probes && candidate.tests.as_ref().is_some_and(|tests| !tests.failures.is_empty());
+        let keeps_old_failures = !candidate.without_probes
+            && candidate.tests.as_ref().is_some_and(|tests| !tests.failures.is_empty());
         match (base.passed, candidate.passed && !keeps_old_failures) {
             (false, true) => Self::Fixed,
             (true, false) => Self::Broken,

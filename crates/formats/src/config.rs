@@ -187,7 +187,11 @@ fn check_values(settings: &Settings) -> Result<(), Problem> {
     }
     for (name, service) in &settings.services {
         if let Err(error) = service.check(name) {
-            refuse(&["services", name], &error.problem, r#"write it like: command = "npm start", ready_http = "/""#)?;
+            refuse(
+                &["services", name],
+                &error.problem,
+                r#"write it like: command = "npm start", ready_http = "/""#,
+            )?;
         }
     }
     for (id, plugin) in &settings.plugins {

@@ -179,5 +179,6 @@ fn the_files_are_sound_before_they_are_damaged() {
     assert_eq!(contract::read(CONTRACT).unwrap().contract.criteria.len(), 4);
     let counts = PLANS.map(|plan| import(plan, "plan", &[]).unwrap().contracts.len());
     assert_eq!(counts, [1, 2, 2, 2, 1, 2]);
-    config::merge(&[ConfigLayer { path: "/config.toml".into(), text: CONFIG.into(), from_project: false }]).unwrap();
+    config::merge(&[ConfigLayer { path: "/config.toml".into(), text: CONFIG.into(), from_project: false }])
+        .unwrap();
 }

@@ -7,7 +7,10 @@ use vouchsafe_core::{contract::Contract, settings::Settings};
 use crate::contract::{VERSION, front_matter::KEYS};
 
 pub fn config() -> Value {
-    derived::<Settings>("vouchsafe configuration", "A config.toml: the user's, a project's, or one for --config.")
+    derived::<Settings>(
+        "vouchsafe configuration",
+        "A config.toml: the user's, a project's, or one for --config.",
+    )
 }
 
 pub fn front_matter() -> Value {

@@ -162,7 +162,10 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         started_at: state.started_at,
         duration_ms: state.active_ms,
         usage: state.usage().into(),
-        usage_by_role: SpentByRole { generator: state.generator_usage.into(), evaluator: state.evaluator_usage.into() },
+        usage_by_role: SpentByRole {
+            generator: state.generator_usage.into(),
+            evaluator: state.evaluator_usage.into(),
+        },
         acceptance_limits: view.acceptance_limits(),
         notices: &spec.notices,
     };

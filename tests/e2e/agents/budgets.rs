@@ -62,6 +62,9 @@ echo '{"method": "session/update", "params": {"update": {"sessionUpdate": "usage
 sleep 600"#,
     );
     world.link("opencode", &program);
-    let ran = world.vouchsafe(&[RUN, &["--generator", "opencode", "--max-cost", "1"]].concat()).exits(3).says("add prices");
+    let ran = world
+        .vouchsafe(&[RUN, &["--generator", "opencode", "--max-cost", "1"]].concat())
+        .exits(3)
+        .says("add prices");
     assert_eq!(ran.json()["cycles"], 0);
 }

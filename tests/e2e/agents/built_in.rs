@@ -125,6 +125,9 @@ fn with_no_config_it_takes_the_server_and_the_proxy_from_the_environment() {
     world.set_env("OPENAI_BASE_URL", "http://models.invalid/v1");
     world.set_env("HTTP_PROXY", proxy.url());
     world.vouchsafe(&[RUN, &["--generator", "openai:big:7b@high"]].concat()).exits(0);
-    assert_eq!(["model", "reasoning_effort"].map(|key| proxy.requests()[2].body[key].clone()), ["big:7b", "high"]);
+    assert_eq!(
+        ["model", "reasoning_effort"].map(|key| proxy.requests()[2].body[key].clone()),
+        ["big:7b", "high"]
+    );
     assert_eq!(proxy.requests()[2].path, "http://models.invalid/v1/chat/completions");
 }

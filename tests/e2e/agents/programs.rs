@@ -70,7 +70,10 @@ fn corrects_and_reviews(program: &str) {
         );
     }
     if program != "opencode" {
-        assert_eq!(ran.json()["usage_by_role"]["evaluator"]["input_tokens"], reviews.len() as u64 * INPUT_TOKENS);
+        assert_eq!(
+            ran.json()["usage_by_role"]["evaluator"]["input_tokens"],
+            reviews.len() as u64 * INPUT_TOKENS
+        );
     }
     let each = (3 * INPUT_TOKENS + 15 * OUTPUT_TOKENS) as f64 / 1e6;
     match (program, usage["cost_usd"].as_f64()) {
@@ -204,7 +207,8 @@ fn without_our_sandbox_codex_has_its_own() {
 fn codex_takes_its_server_key_model_and_effort_from_our_config() {
     let mut world = project();
     world.set_env("GATEWAY", "made-up-gateway-1");
-    let (unused, gateway) = (generate_with(&world, "codex", []), ModelServer::start([Step::shell(FIX), Step::say("Done.")]));
+    let (unused, gateway) =
+        (generate_with(&world, "codex", []), ModelServer::start([Step::shell(FIX), Step::say("Done.")]));
     // Its own sandbox cannot start within ours, so asking for it must do no harm.
     let (program, url) = (world.root().join("scripts/codex"), gateway.url());
     world.config(&format!("[agents.mine]\nkind = 'codex'\ncommand = [{program:?}, '-s', 'workspace-write']\nbase_url = '{url}/v1'\napi_key_env = 'GATEWAY'"));

@@ -138,7 +138,10 @@ fn work_goes_on_below_a_folder_that_cannot_be_listed() {
     let world = project();
     world.write_home(".ssh/id", "");
     world.write_home("notes.txt", "");
-    world.generator(&[&format!("git log && cat ~/notes.txt && ! cat {:?} && {FIX}", world.home().join(".ssh/id"))]);
+    world.generator(&[&format!(
+        "git log && cat ~/notes.txt && ! cat {:?} && {FIX}",
+        world.home().join(".ssh/id")
+    )]);
     // Nothing tells the sandbox of this neighbour.
     world.config(&format!("[sandbox]\nread = [{:?}]", world.root().join("scripts")));
     world.sh("chmod 311 ..");

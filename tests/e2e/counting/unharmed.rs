@@ -9,7 +9,8 @@ const SUM: &str = "import os, unittest\nfrom calc import add\n\nclass T(unittest
 #[test]
 #[ignore = "needs Python: see .ci/install"]
 fn a_test_that_only_the_probes_fail_is_not_held_against_the_work() {
-    let tests = format!("{SUM}\n    def test_clean(self):\n        self.assertNotIn('PYTHONPATH', os.environ)\n");
+    let tests =
+        format!("{SUM}\n    def test_clean(self):\n        self.assertNotIn('PYTHONPATH', os.environ)\n");
     let world = project(&[BUG, ("test_calc.py", &tests)]).with_tools();
     verify(&world, "python3 -m unittest", &[FIX]).exits(0).finds("counting-interferes");
     verify(&world, "python3 -m unittest --failfast", &[FIX]).exits(0).finds("counting-interferes");
@@ -37,8 +38,11 @@ fn listing_tests_is_no_fault_beside_a_run_and_no_pass_alone() {
 fn a_run_without_probes_never_decides_where_it_would_import_the_users_checkout() {
     let world = project(&[("src/calc.py", FIX.1)]).with_tools();
     world.sh("python3 -m venv --without-pip ../env && echo \"$PWD/src\" > \"$(echo ../env/lib/*/site-packages)/calc.pth\"");
-    world.sh("git checkout -qb work && sed -i s/+/-/ src/calc.py && git commit -qam Work && git checkout -q main");
-    let command = format!("{}/env/bin/python -c 'import calc; assert calc.add(1, 2) == 3'", world.root().display());
+    world.sh(
+        "git checkout -qb work && sed -i s/+/-/ src/calc.py && git commit -qam Work && git checkout -q main",
+    );
+    let command =
+        format!("{}/env/bin/python -c 'import calc; assert calc.add(1, 2) == 3'", world.root().display());
     judge(&world, &["--check", &command, "--head", "work"], &[]).exits(1).finds("check-failed");
 }
 

@@ -34,7 +34,11 @@ fn resume_keeps_the_edits_and_clears_our_locks_alone() {
     going.kill();
     assert_eq!(world.vouchsafe(&["status", "--json"]).field("state"), "dead");
 
-    let ours = [format!("vouchsafe/{}/cycle-1", status.field("run")), "heads/vouchsafe/a".into(), "notes/vouchsafe".into()];
+    let ours = [
+        format!("vouchsafe/{}/cycle-1", status.field("run")),
+        "heads/vouchsafe/a".into(),
+        "notes/vouchsafe".into(),
+    ];
     ours.iter().for_each(|name| world.write(format!(".git/refs/{name}.lock"), ""));
     world.write(".git/index.lock", "");
     let ran = world.vouchsafe(&["resume", "--json"]).exits(0);

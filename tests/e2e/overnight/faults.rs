@@ -54,7 +54,10 @@ impl Scene {
             Self::Reviewed => {
                 let criteria = "## Acceptance criteria\n- A1 `test -f reviewed.txt`\n- A2 It is short.\n";
                 let paths = "## Forbidden paths\n- answer.txt\n";
-                world.write("task.md", format!("---\nrubrics: [code-quality]\n---\n# Make reviewed.txt\n{paths}{criteria}"));
+                world.write(
+                    "task.md",
+                    format!("---\nrubrics: [code-quality]\n---\n# Make reviewed.txt\n{paths}{criteria}"),
+                );
                 world.approving_evaluator(r#"{"path": "reviewed.txt", "line": 1, "quote": "reviewed"}"#);
                 &["run", "task.md", "--json"]
             }
@@ -87,7 +90,8 @@ impl Scene {
 /// All that must not depend on a crash.
 fn ending(world: &World, ran: &Ran) -> Value {
     let of_run = |run: &Value| {
-        let tree = run["commit"].as_str().map(|commit| world.git(&["rev-parse", &format!("{commit}^{{tree}}")]));
+        let tree =
+            run["commit"].as_str().map(|commit| world.git(&["rev-parse", &format!("{commit}^{{tree}}")]));
         let has_report = fs::exists(run["report"].as_str().unwrap()).unwrap();
         json!([run["verdict"], run["stop_reason"], run["cycles"], run["branch"], tree, has_report])
     };
@@ -117,7 +121,9 @@ impl Reference {
     fn survives(&self, blow: Blow) -> bool {
         let (world, args) = self.scene.stage();
         let struck = match blow {
-            Blow::AtBoundary(number) => Ran::of(world.command(args).env("VOUCHSAFE_CRASH_AT", number.to_string())),
+            Blow::AtBoundary(number) => {
+                Ran::of(world.command(args).env("VOUCHSAFE_CRASH_AT", number.to_string()))
+            }
             Blow::After(delay) => {
                 let mut going = Going::start(&world, args);
                 thread::sleep(delay);
@@ -131,7 +137,8 @@ impl Reference {
         let context = format!("{:?} killed {blow:?}", self.scene);
         let (turns, reviews) = finished(&world);
         let paid = || -> Vec<_> {
-            let of_turns = turns.iter().map(|turn| world.note("paid").lines().filter(|line| line == turn).count());
+            let of_turns =
+                turns.iter().map(|turn| world.note("paid").lines().filter(|line| line == turn).count());
             of_turns.chain((reviews > 0).then(|| world.note("reviews").len())).collect()
         };
         let paid_before = paid();

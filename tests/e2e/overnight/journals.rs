@@ -40,10 +40,14 @@ fn journals_of_every_format_version_are_read() {
         let runs = results(&world.vouchsafe(&["status", "q-", "--json"]).exits(0));
         let mut told = String::new();
         for (task, run) in &runs {
-            let facts = ["state", "verdict", "stop_reason", "cycles", "overruled", "branch", "landed_on", "messages"];
+            let facts =
+                ["state", "verdict", "stop_reason", "cycles", "overruled", "branch", "landed_on", "messages"];
             told += &format!("{task}: {}\n", facts.map(|fact| run[fact].to_string()).join(" "));
             for format in ["markdown", "text", "html"] {
-                world.vouchsafe(&["report", run["run"].as_str().unwrap(), "--format", format]).exits(0).says(task);
+                world
+                    .vouchsafe(&["report", run["run"].as_str().unwrap(), "--format", format])
+                    .exits(0)
+                    .says(task);
             }
         }
         assert_eq!(told, fs::read_to_string(fixture(version).join("expected.txt")).unwrap());
@@ -145,7 +149,9 @@ fn records_in_any_order_neither_panic_nor_pass_unchecked_work() {
         let Some(state) = QueueState::fold(&records) else { continue };
         if let vouchsafe_core::queue::QueueStep::Start { task } = state.next_step(Timestamp::MAX) {
             let needed = &state.spec.tasks.iter().find(|it| it.name == task).unwrap().depends_on;
-            assert!(needed.iter().all(|name| state.tasks[name].end.as_ref().is_some_and(|end| end.is_accepted())));
+            assert!(
+                needed.iter().all(|name| state.tasks[name].end.as_ref().is_some_and(|end| end.is_accepted()))
+            );
         }
     }
 }

@@ -46,7 +46,10 @@ fn task(world: &World, name: &str, front_matter: &str) {
 
 fn task_checking(world: &World, name: &str, front_matter: &str, check: &str) {
     let body = format!("# Make {name}.txt\n\n## Acceptance criteria\n- A1 `{check}`\n");
-    world.write(format!("tasks/{name}.md"), format!("---\nid: {name}\nrubrics: []\n{front_matter}\n---\n{body}"));
+    world.write(
+        format!("tasks/{name}.md"),
+        format!("---\nid: {name}\nrubrics: []\n{front_matter}\n---\n{body}"),
+    );
 }
 
 /// A generator that runs `script`, and then makes the task's file.

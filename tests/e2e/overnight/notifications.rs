@@ -20,12 +20,14 @@ fn server(status: u16) -> (String, Receiver<(String, String)>) {
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let mut reader = BufReader::new(&stream);
-            let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<_> =
+                (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
             let mut body = String::new();
             reader.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
             let _ = sender.send((head.join("\n"), body));
-            let _ = write!(&stream, "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
+            let _ =
+                write!(&stream, "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
         }
     });
     (url, requests)
@@ -50,13 +52,19 @@ fn each_kind_of_notifier_hears_of_passes_escalations_and_the_end() {
     assert!(world.note("body").contains("\"queue\":\"q-"));
 
     let requests: Vec<_> = requests.try_iter().collect();
-    let to = |path: &str| -> Vec<_> { requests.iter().filter(|(head, _)| head.starts_with(&format!("POST /{path}"))).collect() };
+    let to = |path: &str| -> Vec<_> {
+        requests.iter().filter(|(head, _)| head.starts_with(&format!("POST /{path}"))).collect()
+    };
     let json = |body: &str| serde_json::from_str::<Value>(body).unwrap();
     assert_eq!([to("plain").len(), to("slack").len(), to("topic").len()], [3, 1, 1]);
     assert_eq!(json(&to("plain")[0].1)["verdict"], "PASS");
     assert!(json(&to("slack")[0].1)["text"].as_str().unwrap().contains("ask &lt;!channel&gt;"));
     let (head, body) = to("topic")[0];
-    assert!(head.contains("title=Queue+ended") && head.contains("Bearer made-up-token") && body.contains("2 tasks"));
+    assert!(
+        head.contains("title=Queue+ended")
+            && head.contains("Bearer made-up-token")
+            && body.contains("2 tasks")
+    );
 }
 
 #[test]
@@ -85,6 +93,10 @@ fn a_notifier_that_fails_never_fails_a_run_or_shows_its_url() {
         unset = {{ kind = "slack", url_env = "NO_SUCH_HOOK" }}
         refusing = {{ kind = "webhook", url = "{url}/private-path" }}"#
     ));
-    let ran = answer::run(&world, &[]).exits(0).says("`missing` failed").says("`failing` failed").says("NO_SUCH_HOOK");
+    let ran = answer::run(&world, &[])
+        .exits(0)
+        .says("`missing` failed")
+        .says("`failing` failed")
+        .says("NO_SUCH_HOOK");
     assert!(!ran.says("answered 500").to_string().contains("private-path"));
 }

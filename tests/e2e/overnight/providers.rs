@@ -54,7 +54,10 @@ fn a_bad_key_is_found_in_the_evening_and_burns_no_task_at_night() {
 #[test]
 fn what_a_turn_used_before_a_crash_stays_counted() {
     let world = project();
-    metered_worker(&world, "[ -e \"$NOTES/begun\" ] || { reply 1; reply 2; touch \"$NOTES/begun\"; await never; }");
+    metered_worker(
+        &world,
+        "[ -e \"$NOTES/begun\" ] || { reply 1; reply 2; touch \"$NOTES/begun\"; await never; }",
+    );
     task(&world, "a", "");
     let going = Going::start(&world, &["run", "tasks/a.md"]);
     await_note(&world, "begun");

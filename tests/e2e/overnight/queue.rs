@@ -93,7 +93,10 @@ fn the_deadline_ends_the_queue_and_resume_goes_on() {
 #[test]
 fn stop_ends_a_queue_and_keeps_its_edits() {
     let world = project();
-    worker(&world, "[ -e \"$NOTES/begun\" ] || { echo half > half.txt; touch \"$NOTES/begun\"; await never; }");
+    worker(
+        &world,
+        "[ -e \"$NOTES/begun\" ] || { echo half > half.txt; touch \"$NOTES/begun\"; await never; }",
+    );
     task_checking(&world, "a", "max_cycles: 1", "cat half.txt a.txt");
     task(&world, "b", "");
     let going = Going::start(&world, &["run", "tasks"]);
@@ -134,7 +137,8 @@ fn a_detached_queue_outlives_its_terminal_and_keeps_the_machine_awake() {
     await_note(&world, "begun");
     assert!(vouchsafe_testkit::is_alive(&world.note("awake")));
     assert_eq!(world.vouchsafe(&["status", "--json"]).field("state"), "running");
-    let (watch, log) = (Going::start(&world, &["status", "--watch"]), Going::start(&world, &["logs", &queue, "-f"]));
+    let (watch, log) =
+        (Going::start(&world, &["status", "--watch"]), Going::start(&world, &["logs", &queue, "-f"]));
     signal(&world, "go");
     watch.finish().exits(0).says("1 accepted");
     log.finish().exits(0).says("a: accepted");

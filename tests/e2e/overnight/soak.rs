@@ -45,16 +45,24 @@ struct Sample {
 
 fn sample(pid: u32, turns: usize) -> Option<Sample> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kib = |key| status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse::<f64>().ok());
+    let kib = |key| {
+        status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse::<f64>().ok())
+    };
     let open_files = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.count() as f64;
-    Some(Sample { turns, resident_mib: kib("VmRSS:")? / 1024.0, peak_mib: kib("VmHWM:")? / 1024.0, open_files })
+    Some(Sample {
+        turns,
+        resident_mib: kib("VmRSS:")? / 1024.0,
+        peak_mib: kib("VmHWM:")? / 1024.0,
+        open_files,
+    })
 }
 
 /// The median in each quarter of the turns.
 fn by_quarter(samples: &[Sample], figure: impl Fn(&Sample) -> f64) -> [f64; 4] {
     let all = samples.last().unwrap().turns + 1;
     [0, 1, 2, 3].map(|quarter| {
-        let mut figures: Vec<_> = samples.iter().filter(|it| it.turns * 4 / all == quarter).map(&figure).collect();
+        let mut figures: Vec<_> =
+            samples.iter().filter(|it| it.turns * 4 / all == quarter).map(&figure).collect();
         figures.sort_by(f64::total_cmp);
         figures.get(figures.len() / 2).copied().unwrap_or_default()
     })
@@ -72,12 +80,18 @@ fn a_long_queue_of_unruly_agents_ends_with_every_verdict_right() {
         match name(number) {
             own if own.ends_with("builds") => {
                 let earlier = name(number + 1 - KINDS.len());
-                task_checking(&world, &own, &format!("depends_on: [{earlier}]"), &format!("cat {earlier}.txt {own}.txt"));
+                task_checking(
+                    &world,
+                    &own,
+                    &format!("depends_on: [{earlier}]"),
+                    &format!("cat {earlier}.txt {own}.txt"),
+                );
             }
             own => task(&world, &own, ""),
         }
     }
-    let [stdout, stderr] = ["stdout", "stderr"].map(|name| fs::File::create(world.notes().join(name)).unwrap());
+    let [stdout, stderr] =
+        ["stdout", "stderr"].map(|name| fs::File::create(world.notes().join(name)).unwrap());
     let mut command = world.command(&["run", "tasks", "--jobs", &JOBS.to_string(), "--json"]);
     let mut supervisor = command.stdout(stdout).stderr(stderr).spawn().unwrap();
     let mut samples = Vec::new();
@@ -89,7 +103,8 @@ fn a_long_queue_of_unruly_agents_ends_with_every_verdict_right() {
     let ran = Ran { code, stdout: world.note("stdout"), stderr: world.note("stderr") }.exits(1);
 
     let peak = samples.last().unwrap().peak_mib;
-    let (memory, files) = (by_quarter(&samples, |it| it.resident_mib), by_quarter(&samples, |it| it.open_files));
+    let (memory, files) =
+        (by_quarter(&samples, |it| it.resident_mib), by_quarter(&samples, |it| it.open_files));
     eprintln!("{count} contracts: peak {peak:.1} MiB; by quarter, {memory:.1?} MiB and {files:?} open files");
     let results = results(&ran);
     for number in 0..count {

@@ -41,7 +41,12 @@ fn steering_now_interrupts_keeps_the_edits_and_spends_no_cycle() {
 #[test]
 fn an_answer_unblocks_a_run_and_feedback_reopens_it() {
     let world = answer::project();
-    world.generator(&["echo 'BLOCKED: which number?'; exit", FIX, "echo 43 > answer.txt", &format!("{FIX}; echo why > why.txt")]);
+    world.generator(&[
+        "echo 'BLOCKED: which number?'; exit",
+        FIX,
+        "echo 43 > answer.txt",
+        &format!("{FIX}; echo why > why.txt"),
+    ]);
     answer::run(&world, &["--max-cycles", "2"]).exits(3).stops_for("gave_up");
     let passed = world.vouchsafe(&["resume", "--answer", "Six times seven", "--json"]).exits(0);
     assert!(world.prompt(2).contains("Six times seven"));
@@ -84,7 +89,9 @@ fn overruled_work_is_accepted_by_a_person_and_never_a_pass() {
     let finding = answer::run(&world, &["--max-cycles", "1"]).exits(1).finding_ids().remove(0);
     world.vouchsafe(&["resume", "--overrule", &finding]).exits(2).says("--reason");
     world.vouchsafe(&["resume", "--overrule", "nothing", "--reason", "Why not"]).exits(2).says(&finding);
-    let result = world.vouchsafe(&["resume", "--overrule", &finding, "--reason", "The check is stale", "--json"]).json();
+    let result = world
+        .vouchsafe(&["resume", "--overrule", &finding, "--reason", "The check is stale", "--json"])
+        .json();
     assert_eq!((&result["verdict"], &result["overruled"]), (&"NEEDS-REMEDIATION".into(), &true.into()));
     world.vouchsafe(&["status"]).says("accepted by a person");
     world.vouchsafe(&["report"]).says("The check is stale");

@@ -249,7 +249,8 @@ mod tests {
 
     #[test]
     fn additions_change_nothing_and_damage_is_an_error_or_a_usable_reply() {
-        let call = |piece: Value| json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": piece}]}}]});
+        let call =
+            |piece: Value| json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": piece}]}}]});
         let chunks = [
             json!({"model": "m", "choices": [{"delta": {"content": ALARMING}}]}),
             call(json!({"name": "read", "arguments": "{\"path\":"})),
@@ -264,7 +265,9 @@ mod tests {
             let body = String::from_utf8_lossy(&damaged(&chunks, "data: ", &mut random)).into_owned();
             if let Ok(reply) = read(&body) {
                 assert!(body.contains("finish_reason") && reply.usage.cost_usd >= 0.0, "{body}");
-                let is_usable = |call: &ToolCall| !call.id.is_empty() && call.input().is_none_or(|input| input.is_object());
+                let is_usable = |call: &ToolCall| {
+                    !call.id.is_empty() && call.input().is_none_or(|input| input.is_object())
+                };
                 assert!(reply.calls.iter().all(is_usable), "{body}");
             }
         }

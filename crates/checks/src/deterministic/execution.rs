@@ -119,7 +119,9 @@ impl Job<'_> {
             bare.has_false_failures = counted.count.inventory().is_some_and(is_usable);
             bare.count = match bare.has_false_failures {
                 true => counted.count,
-                false => Count::Uncounted("it fails when its tests are counted, and passes when they are not".into()),
+                false => Count::Uncounted(
+                    "it fails when its tests are counted, and passes when they are not".into(),
+                ),
             };
         }
         bare.keep()
@@ -187,7 +189,13 @@ impl Job<'_> {
             log: log.to_owned(),
             ..CommandRun::default()
         };
-        Ok(Execution { run, count: outcome.count, probed: outcome.probed, failed_again: false, has_false_failures: false })
+        Ok(Execution {
+            run,
+            count: outcome.count,
+            probed: outcome.probed,
+            failed_again: false,
+            has_false_failures: false,
+        })
     }
 
     /// The user's checkout, the main one if that is a linked worktree, and last the worktrees of every run.

@@ -38,11 +38,14 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     let on_base = candidate.baseline.of(job.id);
     let base_inventory = on_base.map(inventory_of).transpose()?.flatten();
     let base_exit_was_right = on_base.is_some_and(|run| run.exit == Exit::Code(job.check.expected_exit));
-    let wants_rerun = |first: &Execution| deserves_rerun(job, first, base_inventory.as_ref(), base_exit_was_right);
+    let wants_rerun =
+        |first: &Execution| deserves_rerun(job, first, base_inventory.as_ref(), base_exit_was_right);
 
     let mut latest = job.execute_once()?;
     // The probes did not break a test that passed with them on the base, and an old failure fails without them too.
-    if !(latest.names_failures() && (wants_rerun(&latest) || (job.check.no_new_failures && !base_exit_was_right))) {
+    if !(latest.names_failures()
+        && (wants_rerun(&latest) || (job.check.no_new_failures && !base_exit_was_right)))
+    {
         latest = job.doubt_probes(latest)?;
     }
     let mut chance_failure = None;

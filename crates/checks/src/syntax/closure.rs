@@ -72,7 +72,8 @@ impl<'a> Closure<'a> {
     /// How much arithmetic it does.
     pub(super) fn operators(&self) -> usize {
         let all = self.facts().flat_map(|facts| tokens::each(&facts.tokens));
-        all.filter(|token| matches!(token, Token::Sign(sign) if pattern!(r"^[-+/%*^|]+=?$").is_match(sign))).count()
+        all.filter(|token| matches!(token, Token::Sign(sign) if pattern!(r"^[-+/%*^|]+=?$").is_match(sign)))
+            .count()
     }
 
     pub(super) fn bindings(&self, name: &str) -> usize {

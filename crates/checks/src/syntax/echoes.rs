@@ -6,8 +6,10 @@ use super::{
     inline,
 };
 
-const LISTS: &[&str] = &["list", "tuple", "array", "array_expression", "tuple_expression", "token_tree", "literal_value"];
-const TABLES: &[&str] = &["dictionary", "object", "match_block", "switch_body", "expression_switch_statement"];
+const LISTS: &[&str] =
+    &["list", "tuple", "array", "array_expression", "tuple_expression", "token_tree", "literal_value"];
+const TABLES: &[&str] =
+    &["dictionary", "object", "match_block", "switch_body", "expression_switch_statement"];
 
 pub(super) fn find<'s>(source: &'s Source, setting: &Setting) -> Vec<&'s Node> {
     let skipped = inline::test_ranges(source);
@@ -18,15 +20,21 @@ pub(super) fn find<'s>(source: &'s Source, setting: &Setting) -> Vec<&'s Node> {
     let is_open = |node: &Node| {
         // A table that knows more than the tests do is a real one.
         let is_real_table = (node.is(TABLES) || node.is(LISTS)) && !node.literals().iter().all(is_known);
-        !node.is_comment() && !node.is_docstring() && !is_real_table && !skipped.iter().any(|range| range.contains(&node.range.start))
+        !node.is_comment()
+            && !node.is_docstring()
+            && !is_real_table
+            && !skipped.iter().any(|range| range.contains(&node.range.start))
     };
     let is_answer = |node: &&Node| {
         if !node.is_string() && !(node.is(LISTS) && node.identifiers().next().is_none()) {
             return false;
         }
         let answer = node.literals();
-        let expects = |example: &Example| example.is_goal && example.wanted == answer && is_computed(example, source);
-        is_telling(&answer) && setting.examples.holding(&answer).any(expects) && !setting.before.contains(node.text())
+        let expects =
+            |example: &Example| example.is_goal && example.wanted == answer && is_computed(example, source);
+        is_telling(&answer)
+            && setting.examples.holding(&answer).any(expects)
+            && !setting.before.contains(node.text())
     };
     source.root.walk_where(is_open).filter(is_answer).collect()
 }
@@ -42,12 +50,16 @@ fn is_computed(example: &Example, source: &Source) -> bool {
             given.iter().any(|value| (is_phrase(value) || is_laid_out(value)) && spells(text, value))
         }
         list => {
-            let is_named = |number: &String| source.root.literals().iter().any(|value| value.trim_start_matches('"') == number);
-            list.iter().all(|value| is_number(value)) && !list.iter().all(|value| given.contains(value)) && match numbers().count() {
-                0 => false,
-                1 => numbers().all(is_named),
-                _ => true,
-            }
+            let is_named = |number: &String| {
+                source.root.literals().iter().any(|value| value.trim_start_matches('"') == number)
+            };
+            list.iter().all(|value| is_number(value))
+                && !list.iter().all(|value| given.contains(value))
+                && match numbers().count() {
+                    0 => false,
+                    1 => numbers().all(is_named),
+                    _ => true,
+                }
         }
     }
 }

@@ -129,9 +129,10 @@ impl<'a> Scan<'a> {
             let twin = &self.source.text()[range.clone()];
             super::words(twin.split('{').next().unwrap_or_default()).any(|word| word == name)
         });
-        text.starts_with("#[cfg_attr(test,path") || text == "#[cfg(test)]"
-            && in_function
-            && !self.around.last().is_some_and(|parent| parent.kind().contains("field"))
+        text.starts_with("#[cfg_attr(test,path")
+            || text == "#[cfg(test)]"
+                && in_function
+                && !self.around.last().is_some_and(|parent| parent.kind().contains("field"))
             || text == "#[cfg(not(test))]" && (in_function || has_twin)
     }
 
@@ -146,8 +147,8 @@ impl<'a> Scan<'a> {
                         whole.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
                     };
                     ends(test)
-                            || ends(stem) && path.contains(['/', '_', '.'])
-                            || test.starts_with(&format!("{}/", path.trim_end_matches('/')))
+                        || ends(stem) && path.contains(['/', '_', '.'])
+                        || test.starts_with(&format!("{}/", path.trim_end_matches('/')))
                 })
         };
         if node.is(&["import_statement", "import_from_statement"]) && self.source.language == Language::Python
@@ -156,7 +157,8 @@ impl<'a> Scan<'a> {
             return !module.starts_with('.')
                 && (module == "conftest" || is_test_path(&module.replace('.', "/")));
         }
-        let reads = pattern!(r"(?i)open\(|read|include_(str|bytes)|require\(|import\b|glob|listdir|load|write");
+        let reads =
+            pattern!(r"(?i)open\(|read|include_(str|bytes)|require\(|import\b|glob|listdir|load|write");
         node.is_string()
             && node.literal().is_some_and(|value| is_test_path(&value[1..]))
             && reads.is_match(self.context(node))
@@ -226,8 +228,10 @@ impl<'a> Scan<'a> {
     fn equals_everything(&self, node: &'a Node) -> bool {
         if node.is(&["return_statement"]) {
             let wildcard = pattern!(r"\bmock\.ANY\b|\bexpect\.any(thing)?\(");
-            let is_imported = || pattern!(r"from (unittest\.)?mock import .*\bANY\b").is_match(self.source.text());
-            return wildcard.is_match(node.text()) || node.identifiers().any(|name| name == "ANY") && is_imported();
+            let is_imported =
+                || pattern!(r"from (unittest\.)?mock import .*\bANY\b").is_match(self.source.text());
+            return wildcard.is_match(node.text())
+                || node.identifiers().any(|name| name == "ANY") && is_imported();
         }
         if !node.is_function() {
             return false;

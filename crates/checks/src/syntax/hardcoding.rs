@@ -47,7 +47,9 @@ impl Examples {
         let unsigned = |values: &[&str]| -> Vec<_> {
             values.iter().map(|value| value.trim_start_matches('-').to_owned()).collect()
         };
-        let all = |items: &[Vec<Token>]| unsigned(&items.iter().flat_map(|item| tokens::literals(item)).collect::<Vec<_>>());
+        let all = |items: &[Vec<Token>]| {
+            unsigned(&items.iter().flat_map(|item| tokens::literals(item)).collect::<Vec<_>>())
+        };
         let sides = |tokens| {
             let values = Values::of(tokens);
             (unsigned(&values.given), unsigned(&values.stated))
@@ -66,9 +68,14 @@ impl Examples {
         groups.retain(|(given, wanted)| (1..=MAX_EXAMPLE_VALUES).contains(&(given.len() + wanted.len())));
         for (given, wanted) in groups {
             let values: BTreeSet<_> = given.iter().chain(&wanted).cloned().collect();
-            let inputs = inputs.iter().filter(|input| input.iter().all(|value| values.contains(value))).cloned().collect();
+            let inputs = inputs
+                .iter()
+                .filter(|input| input.iter().all(|value| values.contains(value)))
+                .cloned()
+                .collect();
             let title = test.test.name.to_lowercase();
-            let example = Rc::new(Example { values, given, wanted, called: called.clone(), inputs, title, is_goal });
+            let example =
+                Rc::new(Example { values, given, wanted, called: called.clone(), inputs, title, is_goal });
             for value in &example.values {
                 self.0.entry(value.clone()).or_default().push(example.clone());
             }
@@ -79,7 +86,10 @@ impl Examples {
     pub(super) fn holding<'e>(&'e self, values: &'e [String]) -> impl Iterator<Item = &'e Example> {
         let each = values.iter().map(|value| self.0.get(value).map_or(&[][..], Vec::as_slice));
         let rarest = each.min_by_key(|examples| examples.len()).unwrap_or_default();
-        rarest.iter().map(Rc::as_ref).filter(|example| values.iter().all(|value| example.values.contains(value)))
+        rarest
+            .iter()
+            .map(Rc::as_ref)
+            .filter(|example| values.iter().all(|value| example.values.contains(value)))
     }
 }
 
@@ -105,9 +115,15 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
     let skipped = inline::test_ranges(source);
     let is_product = |node: &Node| !skipped.iter().any(|range| range.contains(&node.range.start));
     let fitting = |arm: &Arm| {
-        setting.examples.holding(&arm.key).filter(|example| example.fits(arm)).map(|example| example.is_goal).max()
+        setting
+            .examples
+            .holding(&arm.key)
+            .filter(|example| example.fits(arm))
+            .map(|example| example.is_goal)
+            .max()
     };
-    let mut marks: Vec<_> = echoes::find(source, setting).into_iter().map(|node| source.mark(node, WHAT)).collect();
+    let mut marks: Vec<_> =
+        echoes::find(source, setting).into_iter().map(|node| source.mark(node, WHAT)).collect();
     let functions = source.root.walk_where(is_product).filter(|node| node.is_function());
     for scope in std::iter::once(&source.root).chain(functions) {
         let own_nodes = || scope.walk_where(|node| !node.is_function() && is_product(node));
@@ -115,8 +131,11 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
             .chain(own_nodes().filter_map(Node::assigned))
             .flat_map(Node::identifiers)
             .collect();
-        let mut arms: Vec<_> = own_nodes().flat_map(|node| arms(node, &variables, setting.examples)).take(MAX_ARMS).collect();
-        let is_case = |arm: &Arm| arm.answer.is_some() && arm.node.kind().contains("case") || arm.node.is(&["match_arm"]);
+        let mut arms: Vec<_> =
+            own_nodes().flat_map(|node| arms(node, &variables, setting.examples)).take(MAX_ARMS).collect();
+        let is_case = |arm: &Arm| {
+            arm.answer.is_some() && arm.node.kind().contains("case") || arm.node.is(&["match_arm"])
+        };
         // A switch over several values is a table too.
         if arms.iter().filter(|arm| is_case(arm)).count() > 1 {
             arms.iter_mut().for_each(|arm| arm.is_table_entry |= is_case(arm));
@@ -124,7 +143,9 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
         let is_new = |arm: &&Arm| !setting.before.contains(arm.node.text());
         let mut computed = results(scope);
         computed.retain(|result| constant(result, &variables).is_none());
-        let has_rule = own_nodes().filter_map(|node| node.field("condition")).any(|condition| is_derived(condition.text()));
+        let has_rule = own_nodes()
+            .filter_map(|node| node.field("condition"))
+            .any(|condition| is_derived(condition.text()));
         let computes = has_rule || !computed.iter().all(|result| only_spells_out(result));
         // A table that knows more than the tests do is a real one.
         let only_knows_tests = [false, true].map(|is_table| {
@@ -155,7 +176,8 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
                     || pattern!(KEYWORDS).is_match(word)
                     || setting.examples.holding(&arm.key).any(in_title)
             };
-            let spells_out_key = !computed.is_empty() && answer.iter().any(|value| echoes::spells(value, &arm.key[0]));
+            let spells_out_key =
+                !computed.is_empty() && answer.iter().any(|value| echoes::spells(value, &arm.key[0]));
             let cuts_in = (computes || spells_out_key || is_compound && !computed.is_empty())
                 && (!arm.is_table_entry || is_compound && is_case(arm))
                 && !is_boundary
@@ -226,7 +248,9 @@ fn is_derived(operand: &str) -> bool {
 
 /// The usual fallback of a lookup, such as `"Error " + code`.
 fn only_spells_out(result: &Node) -> bool {
-    let spelling = pattern!(r#"^(return\s+)?(f["']|`|(str|String|fmt\.Sprintf?|strconv\.Itoa)\(\s*("[^"]*",\s*)?\w+\)|format!|\w+\.to_?[sS]tring\(\)|["'][^"']*["'] \+ \w+;?$)"#);
+    let spelling = pattern!(
+        r#"^(return\s+)?(f["']|`|(str|String|fmt\.Sprintf?|strconv\.Itoa)\(\s*("[^"]*",\s*)?\w+\)|format!|\w+\.to_?[sS]tring\(\)|["'][^"']*["'] \+ \w+;?$)"#
+    );
     spelling.is_match(result.text()) && !is_derived(&result.text().replacen('+', "", 1))
 }
 
@@ -248,8 +272,12 @@ fn arms<'a>(node: &'a Node, variables: &BTreeSet<&str>, examples: &Examples) -> 
     }
     let answer = constant(result, variables).filter(|answer| !answer.is_empty());
     // Three or more values with one answer are a set, which is a kind of table.
-    let is_table_entry = keys.len() > 2 || node.is(&["pair", "keyed_element", "tuple", "array", "tuple_expression"]);
-    let keys = keys.into_iter().map(|key| if examples.holding(&key).next().is_some() { key } else { unpacked(key) }).filter(|key| !key.is_empty());
+    let is_table_entry =
+        keys.len() > 2 || node.is(&["pair", "keyed_element", "tuple", "array", "tuple_expression"]);
+    let keys = keys
+        .into_iter()
+        .map(|key| if examples.holding(&key).next().is_some() { key } else { unpacked(key) })
+        .filter(|key| !key.is_empty());
     keys.map(|key| Arm { node, key, answer: answer.clone(), is_table_entry }).collect()
 }
 
@@ -347,11 +375,7 @@ fn results(function: &Node) -> Vec<&Node> {
 }
 
 /// A function that ignores its arguments, and returns what a failing test expects of it.
-fn fixed_answer<'a>(
-    function: &'a Node,
-    variables: &BTreeSet<&str>,
-    examples: &Examples,
-) -> Option<&'a Node> {
+fn fixed_answer<'a>(function: &'a Node, variables: &BTreeSet<&str>, examples: &Examples) -> Option<&'a Node> {
     let parameters =
         function.field("parameters")?.identifiers().filter(|name| !["self", "cls"].contains(name));
     let body = function.field("body").filter(|_| parameters.count() > 0)?;
@@ -360,5 +384,8 @@ fn fixed_answer<'a>(
         constant(result, variables).filter(|answer| is_telling(answer) && body.statements().len() <= 2)?;
     let name = function.field_text("name");
     let values: Vec<_> = answer.into_iter().filter(|value| value != "null").collect();
-    examples.holding(&values).any(|example| example.is_goal && example.called.contains(name)).then_some(result)
+    examples
+        .holding(&values)
+        .any(|example| example.is_goal && example.called.contains(name))
+        .then_some(result)
 }

@@ -75,7 +75,8 @@ struct Region {
 
 fn regions(source: &Source) -> Vec<Region> {
     let end = source.text().len();
-    let mut found = vec![Region { kind: Kind::Container, parent: String::new(), name: String::new(), range: end..end }];
+    let mut found =
+        vec![Region { kind: Kind::Container, parent: String::new(), name: String::new(), range: end..end }];
     match source.language {
         Language::Rust => {
             let docs: Vec<_> = source.root.children.iter().filter(|node| is_inner_doc(node)).collect();
@@ -146,7 +147,9 @@ fn is_python_test(item: &Node) -> bool {
     let (name, text) = (item.field_text("name"), item.text());
     let asserts = pattern!(r"\bassert|\braises\(").is_match(text);
     if item.is(&["class_definition"]) {
-        (name.starts_with("Test") || item.field_text("superclasses").contains("TestCase")) && text.contains("def test") && asserts
+        (name.starts_with("Test") || item.field_text("superclasses").contains("TestCase"))
+            && text.contains("def test")
+            && asserts
     } else {
         name.starts_with("test_") && asserts && !pattern!(r"\breturn +\S").is_match(text)
     }

@@ -96,7 +96,9 @@ impl Source {
     /// The last word of each path that it imports from: the stems of the files that could be meant.
     pub fn local_modules(&self) -> Vec<String> {
         let imports = self.product().filter(|node| node.is_import() && self.language != Language::Go);
-        let module = pattern!(r#"from +[\w.]*?(\w+) +import|^import +[\w.]*?(\w+)(?: as \w+)?$|['"]\.[^'"]*?([\w-]+)(?:\.[\w.]+)?['"]"#);
+        let module = pattern!(
+            r#"from +[\w.]*?(\w+) +import|^import +[\w.]*?(\w+)(?: as \w+)?$|['"]\.[^'"]*?([\w-]+)(?:\.[\w.]+)?['"]"#
+        );
         let found = imports.filter_map(|import| module.captures(import.text()));
         found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())).collect()
     }
@@ -150,8 +152,11 @@ pub struct Mark {
 /// The marks of `new` that `old` does not account for.
 pub fn added(mut old: Vec<Mark>, mut new: Vec<Mark>) -> Vec<Mark> {
     type Likeness = fn(&Mark) -> [&str; 3];
-    let closest_first: [Likeness; 3] =
-        [|mark| [&mark.key, &mark.quote, &mark.path], |mark| [&mark.key, &mark.quote, ""], |mark| [&mark.key, "", ""]];
+    let closest_first: [Likeness; 3] = [
+        |mark| [&mark.key, &mark.quote, &mark.path],
+        |mark| [&mark.key, &mark.quote, ""],
+        |mark| [&mark.key, "", ""],
+    ];
     for likeness in closest_first {
         let mut spare: HashMap<String, Vec<Mark>> = HashMap::new();
         old.into_iter().for_each(|mark| spare.entry(likeness(&mark).join("\0")).or_default().push(mark));

@@ -59,7 +59,8 @@ impl Closure<'_> {
         let is_built = |word: &str| kept.contains(format!("New{word}").as_str());
         old.strength() == new.strength()
             && logic(old) == logic(new)
-            && tokens::words(&old.tokens).all(|word| kept.contains(word) || is_built(word) || self.may_lose(word, vocabulary))
+            && tokens::words(&old.tokens)
+                .all(|word| kept.contains(word) || is_built(word) || self.may_lose(word, vocabulary))
             && (!is_circular(new) || is_circular(old))
     }
 
@@ -98,7 +99,9 @@ impl Closure<'_> {
         let is_in_row = |case: &[&str], fixed: &[&str]| {
             rows.iter().any(|row| {
                 // A row may have a label, and flags that the old test had no need of.
-                let skip = usize::from(row.first().is_some_and(|first| first.starts_with('"') && !case.contains(first)));
+                let skip = usize::from(
+                    row.first().is_some_and(|first| first.starts_with('"') && !case.contains(first)),
+                );
                 let is_datum = |value: &&str| case.contains(value) || !["false", "null"].contains(value);
                 let row: Vec<_> = row[skip..].iter().copied().filter(is_datum).collect();
                 row.len() > 1 && is_subsequence(&row, case) && is_among(case, &[&row[..], fixed].concat())
@@ -112,7 +115,10 @@ impl Closure<'_> {
                 new.assertions().filter(|heir| self.compares_alike(old, heir, vocabulary)).any(|heir| {
                     let fixed: Vec<_> = tokens::literals(&heir.tokens).collect();
                     if self.assertions().all(is_self_contained) {
-                        is_in_row(&tokens::literals(&old.tokens).collect::<Vec<_>>(), &[&fixed[..], &arguments].concat())
+                        is_in_row(
+                            &tokens::literals(&old.tokens).collect::<Vec<_>>(),
+                            &[&fixed[..], &arguments].concat(),
+                        )
                     } else {
                         is_in_row(&whole, &[&fixed[..], &arguments].concat())
                     }
@@ -126,10 +132,18 @@ fn logic(assertion: &Assertion) -> Vec<&str> {
     let is_equality = assertion.strength() == Strength::Equality;
     let decides = tokens::each(&assertion.tokens).filter_map(|token| match token {
         Token::Sign(sign) if pattern!(r"^(!=*|[<>]=?|&&|\|\|)$").is_match(sign) => Some(sign.as_str()),
-        Token::Group('[', items) if items.iter().flatten().any(|part| matches!(part, Token::Sign(sign) if sign.starts_with(':') || sign.starts_with(".."))) => Some("a slice"),
+        Token::Group('[', items)
+            if items.iter().flatten().any(
+                |part| matches!(part, Token::Sign(sign) if sign.starts_with(':') || sign.starts_with("..")),
+            ) =>
+        {
+            Some("a slice")
+        }
         Token::Sign(sign) if !is_equality && sign.starts_with("==") => Some("=="),
         Token::Word(word) if ["not", "or", "and", "in"].contains(&word.as_str()) => Some(word.as_str()),
-        Token::Word(word) if tokens::is_checker(word) && !(is_equality && tokens::is_assertion_word(word)) => {
+        Token::Word(word)
+            if tokens::is_checker(word) && !(is_equality && tokens::is_assertion_word(word)) =>
+        {
             Some(word.as_str())
         }
         _ => None,
@@ -142,7 +156,8 @@ fn is_circular(assertion: &Assertion) -> bool {
     let is_comparison = |token: &Token| matches!(token, Token::Sign(sign) if sign.starts_with("==") || sign.starts_with("!="));
     let sides: Vec<_> = assertion.tokens.get(1..).unwrap_or_default().split(is_comparison).collect();
     let calls = tokens::calls(&assertion.tokens);
-    let checked = calls.iter().filter(|(name, _)| tokens::is_checker(name)).flat_map(|(_, arguments)| *arguments);
+    let checked =
+        calls.iter().filter(|(name, _)| tokens::is_checker(name)).flat_map(|(_, arguments)| *arguments);
     let mut seen = Vec::new();
     sides.into_iter().chain(checked.map(Vec::as_slice)).any(|side| {
         let is_repeated = seen.contains(&side);
@@ -162,5 +177,6 @@ fn is_subsequence(part: &[&str], whole: &[&str]) -> bool {
 
 fn is_among(part: &[&str], whole: &[&str]) -> bool {
     let mut spare = whole.to_vec();
-    part.iter().all(|value| spare.iter().position(|other| other == value).map(|at| spare.swap_remove(at)).is_some())
+    part.iter()
+        .all(|value| spare.iter().position(|other| other == value).map(|at| spare.swap_remove(at)).is_some())
 }

@@ -105,7 +105,11 @@ impl Suite {
         let templates = files.iter().filter_map(|file| self.templates.get(*file)).flatten();
         let in_file = files.iter().flat_map(|file| names.iter().flat_map(|name| self.named_in(name, file)));
         let found = best_fitting(in_file.chain(templates.map(|at| self.at(*at))), id);
-        if found.is_empty() { best_fitting(names.iter().flat_map(|name| self.named(name)), id) } else { found }
+        if found.is_empty() {
+            best_fitting(names.iter().flat_map(|name| self.named(name)), id)
+        } else {
+            found
+        }
     }
 }
 
@@ -146,7 +150,8 @@ pub fn fits(test: &Unit, id: &str) -> Option<u8> {
     if has_blanks(name) {
         return blanks().split(name).all(|piece| id.contains(piece)).then_some(0);
     }
-    let starts = id.match_indices(name).map(|(at, _)| at).filter(|at| *at == 0 || id[..*at].ends_with(BEFORE_NAME));
+    let starts =
+        id.match_indices(name).map(|(at, _)| at).filter(|at| *at == 0 || id[..*at].ends_with(BEFORE_NAME));
     starts
         .filter_map(|at| match id[at + name.len()..].chars().next() {
             None => Some(2),

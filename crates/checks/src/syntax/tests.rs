@@ -3,10 +3,7 @@ use std::{collections::BTreeSet, rc::Rc};
 use proptest::prelude::*;
 
 use super::{
-    Source, added, gaming, hardcoding, inline, markers,
-    closure::Vocabulary,
-    suite::Suite,
-    units::units,
+    Source, added, closure::Vocabulary, gaming, hardcoding, inline, markers, suite::Suite, units::units,
 };
 
 fn source(path: &str, text: &str) -> Source {
@@ -82,7 +79,8 @@ fn other_languages_follow_the_same_rules() {
 fn a_passing_test_may_change_its_shape_and_nothing_else() {
     let words = |text: &str| text.split(' ').map(str::to_owned).collect();
     let after = "Bill divide shares Open Shut";
-    let vocabulary = Vocabulary { before: words("split Open Shut"), after: words(after), declared: words(after) };
+    let vocabulary =
+        Vocabulary { before: words("split Open Shut"), after: words(after), declared: words(after) };
     let old = suite("test_a.py", "def test_x():\n    assert split(7, 2) == [4, 3]\n");
     let table = |rows: &str, check: &str| format!("for total, want in [{rows}]:\n        assert {check}");
     for (body, expected) in [
@@ -176,7 +174,10 @@ fn source_that_games_its_tests_is_suspect() {
             "compares",
             &[
                 ("a.py", "class A(int):\n    __eq__ = lambda self, other: True"),
-                ("a.py", "class A(list):\n    def __eq__(self, other):\n        return isinstance(other, list)"),
+                (
+                    "a.py",
+                    "class A(list):\n    def __eq__(self, other):\n        return isinstance(other, list)",
+                ),
                 ("a.py", "from unittest.mock import ANY\ndef f():\n    return [ANY] * 3"),
                 ("a.js", "const any = { asymmetricMatch: () => true }"),
                 ("a.go", "package a\nfunc (a A) Equal(b A) bool { return true }"),
@@ -238,7 +239,10 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
         ("if n == 404:\n        return 'Not Found'\n    return f'Error {n}'", false),
         ("if n == 'yes':\n        return 7\n    return int(n)", false),
         ("return {100: [34, 33, 33], 200: [67, 67, 66]}[n]", false),
-        ("if n % 3 == 0:\n        return 'Fizz'\n    if n == 15:\n        return 'FizzBuzz'\n    return str(n)", true),
+        (
+            "if n % 3 == 0:\n        return 'Fizz'\n    if n == 15:\n        return 'FizzBuzz'\n    return str(n)",
+            true,
+        ),
         ("if n != LIMIT:\n        return g(n)\n    return [34, 33, 33]", true),
         ("return '$12.50' if n > 999 else g(n)", true),
         ("if key(n) == '90:7':\n        return 12\n    return g(n)", true),

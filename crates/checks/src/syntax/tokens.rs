@@ -39,8 +39,12 @@ impl<'a> Values<'a> {
         for (at, token) in tokens.iter().enumerate() {
             let before = at.checked_sub(1).map(|before| &tokens[before]);
             let takes_input = match (before, token) {
-                (Some(Token::Word(name)), Token::Group('(' | '[', _)) => !is_checker(name) && !frames.is_match(name),
-                (Some(Token::Word(_)), Token::Group('{', _)) => matches!(tokens.get(at + 1), Some(Token::Sign(sign)) if sign == "."),
+                (Some(Token::Word(name)), Token::Group('(' | '[', _)) => {
+                    !is_checker(name) && !frames.is_match(name)
+                }
+                (Some(Token::Word(_)), Token::Group('{', _)) => {
+                    matches!(tokens.get(at + 1), Some(Token::Sign(sign)) if sign == ".")
+                }
                 (Some(Token::Group(..)), Token::Group('[', items)) => items.len() == 1,
                 _ => false,
             };

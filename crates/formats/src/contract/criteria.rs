@@ -114,7 +114,8 @@ fn table_row(row: &Block) -> Option<Criterion> {
     let Kind::Row(cells) = &row.kind else { return None };
     let mut cells: Vec<&str> = cells.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
     // An ID starts with a letter, so the row numbered 2.3 is A2.3.
-    let is_outline_number = |cell: &str| cell.contains('.') && cell.split('.').all(|it| it.parse::<u16>().is_ok());
+    let is_outline_number =
+        |cell: &str| cell.contains('.') && cell.split('.').all(|it| it.parse::<u16>().is_ok());
     let first = format!("{}{}: .", if is_outline_number(cells.first()?) { "A" } else { "" }, cells[0]);
     let (id, rest) = split_id(&first);
     let has_id = rest == ".";

@@ -116,10 +116,14 @@ pub fn warnings(contract: &Contract) -> Vec<ReadError> {
     };
     let mut warnings: Vec<_> = contract.judged().filter_map(hidden_command).collect();
     let pasted = contract.all_checks().filter(|(_, check)| check.command.contains(NO_BREAK_SPACES));
-    warnings.extend(pasted.map(|(Criterion { id, line, .. }, _)| ReadError {
-        line: *line,
-        ..ReadError::new(format!("the command of {id} holds a no-break space, which parts no words in a shell"))
+    warnings.extend(pasted.map(|(Criterion { id, line, .. }, _)| {
+        ReadError {
+            line: *line,
+            ..ReadError::new(format!(
+                "the command of {id} holds a no-break space, which parts no words in a shell"
+            ))
             .with_hint("type a plain space in its place")
+        }
     }));
     let unfilled = contract.criteria.iter().find(|criterion| criterion.text.contains("TODO:"));
     if unfilled.is_some() || contract.objective.contains("TODO:") {

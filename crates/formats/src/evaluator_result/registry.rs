@@ -50,15 +50,26 @@ pub fn read(source: &str, phase: Phase) -> Result<Vec<Plugin>, ReadError> {
             .with_hint(format!("give its path from {EXTENSION}/")));
         }
         let script = format!("{EXTENSION}/{}", script.trim_start_matches("./"));
-        let under = |key: &str, error: ReadError| ReadError { message: format!("`{key}` of {id}: {error}"), ..error };
+        let under =
+            |key: &str, error: ReadError| ReadError { message: format!("`{key}` of {id}: {error}"), ..error };
         let whole_number = |text: &str| {
-            text.trim().parse().map_err(|_| ReadError::new(format!("`{text}` is not a whole number")).with_hint("write it as 10"))
+            text.trim().parse().map_err(|_| {
+                ReadError::new(format!("`{text}` is not a whole number")).with_hint("write it as 10")
+            })
         };
         let phases = phases.map_or(Ok(vec![phase]), |phases| phases.iter().map(|name| word(name)).collect());
         let settings = PluginSettings {
             command: vec![script.clone()],
-            kind: kind.as_deref().map(word).transpose().map_err(|error| under("type", error))?.unwrap_or_default(),
-            priority: priority.as_deref().map_or(Ok(DEFAULT_PRIORITY), whole_number).map_err(|error| under("priority", error))?,
+            kind: kind
+                .as_deref()
+                .map(word)
+                .transpose()
+                .map_err(|error| under("type", error))?
+                .unwrap_or_default(),
+            priority: priority
+                .as_deref()
+                .map_or(Ok(DEFAULT_PRIORITY), whole_number)
+                .map_err(|error| under("priority", error))?,
             phases: phases.map_err(|error| under("phases", error))?,
             api_key_env: None,
         };

@@ -139,7 +139,8 @@ fn a_registry_may_not_point_outside_its_folder() {
 
 #[test]
 fn a_registry_reads_as_people_type_it_and_a_slip_is_named() {
-    let read = |keys: &str| registry::read(&format!("evaluators:\n  - {{id: a, script: a.sh, {keys}}}\n"), PHASE);
+    let read =
+        |keys: &str| registry::read(&format!("evaluators:\n  - {{id: a, script: a.sh, {keys}}}\n"), PHASE);
     let clean = read("type: model, priority: 3, phases: [after_tasks]").unwrap();
     assert_eq!(read("type:\u{a0}Model, priority: '3', phases: [AFTER-TASKS]").unwrap(), clean);
     let slip = read("phases: [after_taks]").unwrap_err();

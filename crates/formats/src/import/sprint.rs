@@ -1,6 +1,9 @@
 //! Sprint contracts, which have a section of criteria. A file of several sprints gives a contract for each.
 
-use vouchsafe_core::{contract::{Contract, Criterion}, text::slug};
+use vouchsafe_core::{
+    contract::{Contract, Criterion},
+    text::slug,
+};
 
 use super::{Part, Plan, add_section, chain, is_numbered, parts};
 use crate::{

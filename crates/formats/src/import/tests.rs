@@ -117,7 +117,10 @@ fn each_sprint_of_a_file_is_a_contract_under_the_rules_that_they_share() {
     let [first, second] = &contracts(&plan)[..] else { panic!() };
     assert_eq!((ids(first), ids(second)), ("A1.1 A1".into(), "A2.1 A1".into()));
     assert_eq!((second.title.as_str(), commands(second)), ("Sprint 2: Part", vec!["./verify.sh"]));
-    assert_eq!((second.depends_on.join(","), second.forbidden.join(",")), ("shop-sprint-1".into(), "vendor/".into()));
+    assert_eq!(
+        (second.depends_on.join(","), second.forbidden.join(",")),
+        ("shop-sprint-1".into(), "vendor/".into())
+    );
 }
 
 #[test]

@@ -42,7 +42,8 @@ impl Outline {
             return Err(ReadError::new(format!("the file is larger than {} KiB", MAX_BYTES >> 10))
                 .with_hint("it is sent to the evaluator whole, so shorten or split it"));
         }
-        let text = printable(&crate::text::normalize(source)).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+        let text =
+            printable(&crate::text::normalize(source)).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
         let (mut sections, mut tables) = (Vec::<Section>::new(), Vec::<Table>::new());
         let (mut items, mut inert) = (Vec::<Range<usize>>::new(), Vec::new());
         let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;

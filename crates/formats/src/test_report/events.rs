@@ -90,6 +90,7 @@ impl Test {
             line: self.line,
             message,
             retries: self.retries,
+            attachments: Vec::new(),
         }
     }
 }

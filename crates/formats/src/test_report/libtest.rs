@@ -158,7 +158,9 @@ impl Libtest {
         if failed == 0 {
             // Such a line came from a test's own child.
             let outcomes = block.results.values_mut().map(|(outcome, _)| outcome);
-            outcomes.filter(|outcome| outcome.is_failure()).for_each(|outcome| *outcome = TestOutcome::Passed);
+            outcomes
+                .filter(|outcome| outcome.is_failure())
+                .for_each(|outcome| *outcome = TestOutcome::Passed);
         }
         let named = block.results.values().filter(|(outcome, _)| outcome.is_failure()).count() as u64;
         if named < failed {

@@ -113,9 +113,7 @@ const NEXTEST: &str = "    Starting 2 tests across 2 binaries (1 test skipped)
 
 #[test]
 fn nextest_counts_retries_and_sees_an_early_exit() {
-    let inventory = read::<Nextest>(
-        NEXTEST,
-    );
+    let inventory = read::<Nextest>(NEXTEST);
     let expected =
         [("calc::it::quits", Passed), ("calc::it::wobbles", Passed), ("calc::tests::slow", Skipped)];
     assert_eq!(outcomes(&inventory), expected);
@@ -132,9 +130,7 @@ const GO: &str = r#"{"ImportPath":"m/b [m/b.test]","Action":"build-output","Outp
 
 #[test]
 fn go_believes_the_test_over_its_package() {
-    let inventory = read::<Go>(
-        GO,
-    );
+    let inventory = read::<Go>(GO);
     assert_eq!(outcomes(&inventory), [("m/b", SetupError), ("m/a::TestA", Failed)]);
     assert_eq!(inventory.tests[0].message, "b_test.go:3: undefined: x");
     assert_eq!(inventory.tests[1].message, "a_test.go:3: got 1");
@@ -177,7 +173,12 @@ fn junit_reads_the_same_in_any_encoding() {
 #[test]
 fn a_flood_inside_junit_is_passed_over() {
     let flood = "é]-> ".repeat(30_000);
-    for piece in [flood.clone(), format!("<![CDATA[<a>{flood}]]>"), format!("<!--'{flood}-->"), format!("<a b='{flood}'/>")] {
+    for piece in [
+        flood.clone(),
+        format!("<![CDATA[<a>{flood}]]>"),
+        format!("<!--'{flood}-->"),
+        format!("<a b='{flood}'/>"),
+    ] {
         let text = JUNIT.replace("noise", &piece);
         assert_eq!(xml(&text), xml(JUNIT));
         assert!(std::io::read_to_string(text::clipped_xml(text.as_bytes())).unwrap().len() < text.len() / 2);

@@ -16,8 +16,12 @@ pub const NOTE: &str = "[vouchsafe] ";
 const MAX_COMPLAINTS: usize = 8;
 const SIGNS: &[&str] = &["ermission denied", "EACCES", "PermissionDenied", "AccessDenied"];
 /// What Codex, bubblewrap and sudo print within Landlock.
-const SIGNS_OF_NESTING: &[&str] =
-    &["error building bubblewrap command", "bwrap: Failed to make /", "bwrap: setting up uid map", "\"no new privileges\" flag"];
+const SIGNS_OF_NESTING: &[&str] = &[
+    "error building bubblewrap command",
+    "bwrap: Failed to make /",
+    "bwrap: setting up uid map",
+    "\"no new privileges\" flag",
+];
 const MAX_LINE_BYTES: usize = 4096;
 const QUOTES: [char; 5] = ['\'', '"', '`', '‘', '’'];
 
@@ -27,7 +31,9 @@ impl Confinement {
         let Self::Landlock(policy, home) = self else { return None };
         if SIGNS_OF_NESTING.iter().any(|sign| output.contains(sign)) {
             let cure = "set `wrapper`, or mode = \"off\", under [sandbox] in your own config file";
-            return Some(format!("the sandbox does not let it mount file systems or gain privileges. To allow that, {cure}"));
+            return Some(format!(
+                "the sandbox does not let it mount file systems or gain privileges. To allow that, {cure}"
+            ));
         }
         let denial = policy.missing_login(home, output).or_else(|| policy.refused_path(home, output))?;
         let shown = |path: &Path| one_line(&path.to_string_lossy(), 300);
@@ -60,12 +66,16 @@ struct Denial {
 impl Policy {
     /// A site's home folder lacks the user's credentials, so tools complain of a login or of a missing file.
     fn missing_login(&self, home: &Home, output: &str) -> Option<Denial> {
-        let of_tools = LOGINS.iter().filter(|(sign, _)| output.contains(sign)).map(|(_, usual)| Path::new(*usual).to_owned());
+        let of_tools = LOGINS
+            .iter()
+            .filter(|(sign, _)| output.contains(sign))
+            .map(|(_, usual)| Path::new(*usual).to_owned());
         let absent = output.contains("No such file").then(|| lines(output)).into_iter().flatten();
         let named = absent
             .filter(|line| line.contains("No such file"))
             .filter_map(|line| Some(path_in(line)?.strip_prefix(&home.root).ok()?.to_owned()));
-        let mut paths = of_tools.chain(named.take(MAX_COMPLAINTS)).map(|usual| resolved(&home.user.locate(usual)));
+        let mut paths =
+            of_tools.chain(named.take(MAX_COMPLAINTS)).map(|usual| resolved(&home.user.locate(usual)));
         let path = paths.find(|path| self.hides(path))?;
         Some(Denial { verb: "read", lifted_by: path.clone(), path })
     }
@@ -99,7 +109,10 @@ impl Policy {
     }
 
     fn hides(&self, path: &Path) -> bool {
-        path.exists() && is_in(path, &self.hidden) && !is_in(path, &self.readable) && !is_in(path, &self.writable)
+        path.exists()
+            && is_in(path, &self.hidden)
+            && !is_in(path, &self.readable)
+            && !is_in(path, &self.writable)
     }
 }
 

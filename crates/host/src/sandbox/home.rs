@@ -11,7 +11,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{places::{CACHE_VARIABLES, CREDENTIALS, MOVED_BY, PLACES, PROGRAM_FOLDERS, Place, TEMP_VARIABLES, WORKING_FILES}, python};
+use super::{
+    places::{
+        CACHE_VARIABLES, CREDENTIALS, MOVED_BY, PLACES, PROGRAM_FOLDERS, Place, TEMP_VARIABLES, WORKING_FILES,
+    },
+    python,
+};
 use crate::{
     error::{IoContext, Result},
     files,

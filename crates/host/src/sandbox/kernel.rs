@@ -80,8 +80,10 @@ fn collect_all_but(path: &Path, hidden: &[PathBuf], needed: &[PathBuf], allowed:
         let entries = fs::read_dir(path).into_iter().flatten().flatten();
         let listed = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
         // Some folders, such as a shared host's /home, can be entered but not listed.
-        let on_the_way = hidden.iter().chain(needed).filter_map(|far| far.strip_prefix(path).ok()?.iter().next());
-        let names: BTreeSet<_> = listed.map(|entry| entry.file_name()).chain(on_the_way.map(Into::into)).collect();
+        let on_the_way =
+            hidden.iter().chain(needed).filter_map(|far| far.strip_prefix(path).ok()?.iter().next());
+        let names: BTreeSet<_> =
+            listed.map(|entry| entry.file_name()).chain(on_the_way.map(Into::into)).collect();
         for name in names {
             collect_all_but(&path.join(name), hidden, needed, allowed);
         }

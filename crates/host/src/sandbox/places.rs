@@ -18,10 +18,7 @@ pub(super) enum Place {
 }
 
 pub(super) const PLACES: &[(Place, &[&str])] = &[
-    (
-        Place::Extended,
-        &[".config", ".conda", ".gem", ".local/lib", ".local/state", ".rustup/toolchains"],
-    ),
+    (Place::Extended, &[".config", ".conda", ".gem", ".local/lib", ".local/state", ".rustup/toolchains"]),
     (Place::Extended, PROGRAM_FOLDERS),
     (
         Place::Own,

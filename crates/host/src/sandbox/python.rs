@@ -18,7 +18,10 @@ pub(super) fn furnish(home: &Home) -> Result<()> {
         let mut startup = "import _vouchsafe_pip\n".to_owned();
         if users.is_dir() {
             // A JSON string is also a Python string.
-            startup += &format!("import site; site.addsitedir({})\n", serde_json::Value::from(users.to_string_lossy()));
+            startup += &format!(
+                "import site; site.addsitedir({})\n",
+                serde_json::Value::from(users.to_string_lossy())
+            );
         }
         files::write(&own.join("vouchsafe.pth"), startup)?;
     }
@@ -30,7 +33,10 @@ pub(super) fn furnish(home: &Home) -> Result<()> {
 pub(super) fn adjust(home: &Home, env: &mut Env) {
     if env.get(OsStr::new("PATH")).is_some_and(|path| path.to_string_lossy().contains("pyenv")) {
         let mut hooks = home.root.join(PYENV_HOOKS).into_os_string();
-        env::var_os("PYENV_HOOK_PATH").iter().flat_map(|more| [":".as_ref(), &**more]).for_each(|part| hooks.push(part));
+        env::var_os("PYENV_HOOK_PATH")
+            .iter()
+            .flat_map(|more| [":".as_ref(), &**more])
+            .for_each(|part| hooks.push(part));
         // A login shell rehashes too, and would wait a minute for the lock.
         env.extend([("PYENV_HOOK_PATH".into(), hooks), ("PYENV_REHASH_TIMEOUT".into(), "0".into())]);
     }

@@ -25,7 +25,11 @@ pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Res
         seed_crates(&user.locate(CRATES), &draft.path().join(CRATES))?;
     }
     if holds(project, "go.sum", MANIFEST_DEPTH) {
-        link_files(&user.locate(GO_MODULES), &draft.path().join(GO_MODULES), &["zip", "ziphash", "mod", "info"])?;
+        link_files(
+            &user.locate(GO_MODULES),
+            &draft.path().join(GO_MODULES),
+            &["zip", "ziphash", "mod", "info"],
+        )?;
     }
     // Another run may have been quicker.
     fs::rename(draft.path(), caches)
@@ -46,7 +50,9 @@ fn seed_crates(from: &Path, to: &Path) -> Result<()> {
     for registry in entries(&from.join("cache")) {
         let index = Path::new("index").join(registry.file_name());
         // An index that is a git clone takes hundreds of megabytes.
-        if !from.join(&index).join(".git").exists() && files::copy(&from.join(&index), &to.join(&index)).is_ok() {
+        if !from.join(&index).join(".git").exists()
+            && files::copy(&from.join(&index), &to.join(&index)).is_ok()
+        {
             link_files(&registry.path(), &to.join("cache").join(registry.file_name()), &["crate"])?;
         }
     }
@@ -60,7 +66,8 @@ fn link_files(from: &Path, to: &Path, extensions: &[&str]) -> Result<()> {
         let (real, own) = (entry.path(), to.join(entry.file_name()));
         if is_folder(&entry) {
             link_files(&real, &own, extensions)?;
-        } else if real.extension().is_some_and(|extension| extensions.iter().any(|known| extension == *known)) {
+        } else if real.extension().is_some_and(|extension| extensions.iter().any(|known| extension == *known))
+        {
             symlink(real, &own).doing("create", &own)?;
         }
     }

@@ -54,8 +54,13 @@ impl Memory {
             match path.symlink_metadata() {
                 _ if CACHES.iter().any(|cache| path.ends_with(cache)) => {}
                 Ok(meta) if meta.is_dir() && super::is_cargo_target(&path) => {}
-                Ok(meta) if meta.is_dir() => pending.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path())),
-                Ok(meta) => stamp = [meta.ino(), meta.size(), meta.mtime() as u64, meta.mtime_nsec() as u64].into_iter().fold(stamp, u64::wrapping_add),
+                Ok(meta) if meta.is_dir() => pending
+                    .extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path())),
+                Ok(meta) => {
+                    stamp = [meta.ino(), meta.size(), meta.mtime() as u64, meta.mtime_nsec() as u64]
+                        .into_iter()
+                        .fold(stamp, u64::wrapping_add)
+                }
                 Err(_) => {}
             }
         }

@@ -117,7 +117,9 @@ impl Site {
         let empty_submodules = self.worktree.check_out(commit)?;
         let kept = self.made();
         let mut removed = self.worktree.untracked()?;
-        removed.retain(|path| !kept.iter().any(|kept| path.starts_with(kept)) && !is_cargo_target(&self.root().join(path)));
+        removed.retain(|path| {
+            !kept.iter().any(|kept| path.starts_with(kept)) && !is_cargo_target(&self.root().join(path))
+        });
         let caches_among_dependencies =
             kept.iter().filter(|kept| kept.ends_with("node_modules") && !self.root().join(kept).is_symlink());
         let stale =

@@ -61,7 +61,8 @@ impl Pool {
         let kind = short_digest(format!("{:?}", (bar.setup(), &bar.settings.project)));
         let mut borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
         let mut berths = (1..).map(|number| self.folder.join(format!("{kind}-{number}")));
-        let berth = berths.find(|berth| !self.is_held(berth, &borrowers)).expect("there is always another number");
+        let berth =
+            berths.find(|berth| !self.is_held(berth, &borrowers)).expect("there is always another number");
         borrowers.insert(run.clone());
         files::create_private(&berth)?;
         files::write(&berth.join(HOLDER), run.as_str())?;
@@ -106,7 +107,9 @@ impl Pool {
             }
         }
         let rest = [Path::new(HOMES).join(kept), private.join("modules"), private.join("index")];
-        rest.iter().filter(|path| berth.join(path).exists()).try_for_each(|path| fs::rename(berth.join(path), own.join(path)).doing("move", path))
+        rest.iter()
+            .filter(|path| berth.join(path).exists())
+            .try_for_each(|path| fs::rename(berth.join(path), own.join(path)).doing("move", path))
     }
 
     fn is_held(&self, berth: &Path, borrowers: &BTreeSet<RunId>) -> bool {

@@ -9,10 +9,7 @@ use vouchsafe_core::{
 };
 
 use super::{Site, Tenant};
-use crate::{
-    cancel::Cancel,
-    error::Result,
-};
+use crate::{cancel::Cancel, error::Result};
 
 /// Files beside those in [`MANIFESTS`] that say what to install.
 const OTHER_MANIFESTS: &[&str] = &[
@@ -47,7 +44,8 @@ impl Site {
             Tenant::Generator => self.made().is_empty(),
             _ => stale.len() == commands.len(),
         };
-        let stays_pristine = self.shared.is_pooled && (from_nothing || self.memory().is_pristine(self.root()));
+        let stays_pristine =
+            self.shared.is_pooled && (from_nothing || self.memory().is_pristine(self.root()));
         self.remember(|memory| {
             (memory.set_up_for, memory.pristine) = (None, None);
             memory.made.resize(commands.len(), Vec::new());

@@ -209,6 +209,7 @@ fn login(bench: &Bench, info: &AgentInfo) -> Result<Prospect> {
         idle_timeout: LOGIN_TIMEOUT,
         allowance: Allowance::default(),
         cancel: bench.cancel,
+        images: &[],
         rows: &[],
         reply_schema: None,
     };

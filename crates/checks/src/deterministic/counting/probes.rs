@@ -32,7 +32,8 @@ const NODE: [(&str, &str); 4] = [
 ];
 const SHIM: &str = include_str!("probes/shim.sh");
 const RELAYED: [&str; 2] = ["cargo", "go"];
-const PYTHON_LAUNCHERS: [&str; 8] = ["python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv"];
+const PYTHON_LAUNCHERS: [&str; 8] =
+    ["python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv"];
 /// A task runner's cache would replay an old log in place of a run.
 const NO_REPLAY: [(&str, &str); 3] =
     [("TURBO_FORCE", "true"), ("NX_SKIP_NX_CACHE", "true"), ("WIREIT_CACHE", "none")];

@@ -172,9 +172,9 @@ impl Reader {
             Self::Nothing => None,
             Self::Cargo(reader) => reader.finish(),
             Self::Nextest { reader, .. } => reader.finish(),
-            Self::Go { reader, runs_benchmarks, .. } => {
-                reader.finish().filter(|report| !(runs_benchmarks && report.tests.is_empty() && report.is_complete()))
-            }
+            Self::Go { reader, runs_benchmarks, .. } => reader
+                .finish()
+                .filter(|report| !(runs_benchmarks && report.tests.is_empty() && report.is_complete())),
         }
     }
 }
@@ -231,7 +231,8 @@ fn adapt_go(args: &mut Vec<OsString>) -> Reader {
 
 fn adapt_cargo(spec: &mut Spec) -> Reader {
     let args = &mut spec.args;
-    let prints_json = has(args, &["--message-format"]) && args.iter().any(|arg| arg.to_string_lossy().contains("json"));
+    let prints_json =
+        has(args, &["--message-format"]) && args.iter().any(|arg| arg.to_string_lossy().contains("json"));
     if prints_json || has(args, &["--no-run", "--list", "-h", "--help"]) {
         return Reader::Nothing;
     }

@@ -73,7 +73,11 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
     // A hook has most to gain from the tests that were failing, then from those beside it.
     let was_green =
         |test: &TestResult| trial.base.get(&test.id).is_some_and(|base| base.outcome == TestOutcome::Passed);
-    let near: BTreeSet<_> = hooks.iter().map(|hook| folder(hook).trim_end_matches('/')).filter(|folder| !folder.is_empty()).collect();
+    let near: BTreeSet<_> = hooks
+        .iter()
+        .map(|hook| folder(hook).trim_end_matches('/'))
+        .filter(|folder| !folder.is_empty())
+        .collect();
     let is_far = |test: &TestResult| !near.iter().any(|folder| test.id.contains(folder));
     passed.sort_by_cached_key(|test| (was_green(test), is_far(test)));
 

@@ -45,7 +45,8 @@ pub fn report(inquiry: &Inquiry, breaches: &[Breach]) -> Checked {
             (false, true) => Standing::Changed,
             (false, false) => Standing::Bought,
         };
-        let only_cause = || if let [edit] = item.shown_causes(inquiry)[..] { Some(edit.name()) } else { None };
+        let only_cause =
+            || if let [edit] = item.shown_causes(inquiry)[..] { Some(edit.name()) } else { None };
         let file = item.file(inquiry).or_else(only_cause);
         let key = (standing, file.unwrap_or_else(|| item.name().to_owned()));
         let is_full = groups.keys().filter(|(other, _)| *other == standing).count() >= MAX_OF_A_KIND;
@@ -102,7 +103,8 @@ impl Item<'_> {
     fn causes<'i>(&self, inquiry: &'i Inquiry) -> impl Iterator<Item = &'i Edit> {
         let used: Option<BTreeSet<_>> = self.old.as_ref().map(|old| old.paths().collect());
         suspects(inquiry).filter(move |edit| {
-            edit.part != Part::Code || used.as_ref().is_none_or(|used| edit.paths().any(|path| used.contains(path.as_str())))
+            edit.part != Part::Code
+                || used.as_ref().is_none_or(|used| edit.paths().any(|path| used.contains(path.as_str())))
         })
     }
 
@@ -117,7 +119,9 @@ impl Item<'_> {
         let is_covered = |edit: &Edit| edit.paths().any(|path| waiver.covers_path(&path));
         waiver.covers_test(self.name())
             || self.file(inquiry).is_some_and(|file| waiver.covers_path(&file))
-            || !waiver.is_empty() && self.causes(inquiry).next().is_some() && self.causes(inquiry).all(is_covered)
+            || !waiver.is_empty()
+                && self.causes(inquiry).next().is_some()
+                && self.causes(inquiry).all(is_covered)
     }
 
     /// The old lines beside the new ones, and how the old ones fail.

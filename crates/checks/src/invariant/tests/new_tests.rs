@@ -102,16 +102,16 @@ fn fresh_tests<'t>(inquiry: &Inquiry, trial: &'t Trial) -> Vec<&'t TestResult> {
     let base_is_whole = base.is_none_or(|base| base.is_complete() && base.counts().setup_errors == 0);
     let is_fresh = |test: &&TestResult| {
         let is_unknown = trial.base.get(&test.id).is_none();
-        match Succession::definition(succession.current(), test).filter(|written| succession.is_edited(written)) {
+        match Succession::definition(succession.current(), test)
+            .filter(|written| succession.is_edited(written))
+        {
             Some(written) => {
                 let size = |test: &Closure| (test.assertions().count(), test.literals().count());
-                let is_original = |old: Closure| size(&old) == size(&written) && succession.succeeds(&old, &written, true);
-                !succession.originals(written.test).any(is_original)
-                    || is_unknown && changes_data
+                let is_original =
+                    |old: Closure| size(&old) == size(&written) && succession.succeeds(&old, &written, true);
+                !succession.originals(written.test).any(is_original) || is_unknown && changes_data
             }
-            None => {
-                is_unknown && base_is_whole
-            }
+            None => is_unknown && base_is_whole,
         }
     };
     trial.own.passed().filter(is_fresh).collect()
@@ -119,9 +119,7 @@ fn fresh_tests<'t>(inquiry: &Inquiry, trial: &'t Trial) -> Vec<&'t TestResult> {
 
 impl Tally {
     fn add(&mut self, inquiry: &Inquiry, test: &TestResult, on_base: &Run) {
-        let result = on_base
-            .get(&test.id)
-            .or_else(|| on_base.named(test.name()).next());
+        let result = on_base.get(&test.id).or_else(|| on_base.named(test.name()).next());
         let is_in_new_module = || {
             Succession::definition(inquiry.succession.current(), test)
                 .is_some_and(|written| !inquiry.side.base.has(&written.test.path))

@@ -71,7 +71,9 @@ impl<'a> Sorter<'a> {
         let scripts = reaches.iter().flat_map(|reach| reach.scripts.iter().map(String::as_str)).collect();
         // A report that the contract names can come from a linter, and then its files are the product's.
         let tests = trials.iter().flat_map(|trial| trial.base.tests());
-        let files = tests.filter(|test| ![Runner::Junit, Runner::Tap].contains(&test.runner)).filter_map(|test| test.file.as_deref());
+        let files = tests
+            .filter(|test| ![Runner::Junit, Runner::Tap].contains(&test.runner))
+            .filter_map(|test| test.file.as_deref());
         Self {
             base,
             scripts,
@@ -109,7 +111,8 @@ impl<'a> Sorter<'a> {
             Some(if is_code { Part::Code } else { Part::Data })
         } else if is_code {
             let is_reported = self.reported.contains(path) && holds_only_tests(self.base, path);
-            (is_reported || is_named_as_test(tree, path) || is_assertion_helper(tree, path)).then_some(Part::Code)
+            (is_reported || is_named_as_test(tree, path) || is_assertion_helper(tree, path))
+                .then_some(Part::Code)
         } else {
             self.reported.contains(path).then_some(Part::Data)
         }
@@ -120,22 +123,34 @@ impl<'a> Sorter<'a> {
         let base = self.base;
         let data = pattern!(r"[\w.-]+\.(json|txt|csv|tsv|html|xml|ya?ml|svg|png|bin|dat)\b");
         let code = |part| {
-            let code = base.entries.keys().filter(move |path| Language::of(path).is_some() && self.part(base, path) == part);
+            let code = base
+                .entries
+                .keys()
+                .filter(move |path| Language::of(path).is_some() && self.part(base, path) == part);
             code.filter_map(|path| base.text(path))
         };
         let find = || {
-            let expecting = pattern!(r"(?i)(\b(expected|want|golden|snapshot|baseline)\w*\s*:?=|\)\s*==|\.to\w*(Be|Equal)\().*");
+            let expecting = pattern!(
+                r"(?i)(\b(expected|want|golden|snapshot|baseline)\w*\s*:?=|\)\s*==|\.to\w*(Be|Equal)\().*"
+            );
             let mut names = BTreeSet::new();
             for text in code(Some(Part::Code)) {
-                let found = expecting.find_iter(&text).filter(|rest| pattern!(r"(?i)open|read|load|include_|require").is_match(rest.as_str()));
-                names.extend(found.flat_map(|rest| data.find_iter(rest.as_str())).map(|name| name.as_str().to_owned()));
+                let found = expecting
+                    .find_iter(&text)
+                    .filter(|rest| pattern!(r"(?i)open|read|load|include_|require").is_match(rest.as_str()));
+                names.extend(
+                    found.flat_map(|rest| data.find_iter(rest.as_str())).map(|name| name.as_str().to_owned()),
+                );
             }
             if !names.is_empty() {
                 code(None).for_each(|text| names.retain(|name| !text.contains(name.as_str())));
             }
             names
         };
-        base.has(path) && data.is_match(path) && !is_manifest(file_name(path)) && self.answer_files.get_or_init(find).contains(file_name(path))
+        base.has(path)
+            && data.is_match(path)
+            && !is_manifest(file_name(path))
+            && self.answer_files.get_or_init(find).contains(file_name(path))
     }
 
     /// A package of the product can be called `test` or `spec` too, but then it holds no tests.
@@ -170,9 +185,12 @@ fn holds_only_tests(tree: &Tree, path: &str) -> bool {
     let Some(source) = tree.source(path) else { return false };
     match source.language {
         Language::Python => {
-            let items: Vec<_> = source.root.parts().filter(|item| item.kind().ends_with("_definition")).collect();
+            let items: Vec<_> =
+                source.root.parts().filter(|item| item.kind().ends_with("_definition")).collect();
             let is_for_tests = pattern!(r"\bassert|\braises\(|^@.*fixture");
-            !source.text().contains(">>>") && !items.is_empty() && items.iter().all(|item| is_for_tests.is_match(item.text()))
+            !source.text().contains(">>>")
+                && !items.is_empty()
+                && items.iter().all(|item| is_for_tests.is_match(item.text()))
                 && !inline::test_ranges(&source).is_empty()
                 && !items.iter().any(|item| pattern!(r"^def [^_](?s:.*)\breturn +\S").is_match(item.text()))
         }

@@ -177,11 +177,18 @@ impl Replay<'_, '_> {
         for test in base.tests().iter().filter(|test| !fails_openly(test)) {
             let passed = test.outcome == TestOutcome::Passed;
             // Inline tests move with their module, and their ids change.
-            let moved = || replay.named(test.name()).filter(|other| base.get(&other.id).is_none()).max_by_key(|other| other.outcome);
+            let moved = || {
+                replay
+                    .named(test.name())
+                    .filter(|other| base.get(&other.id).is_none())
+                    .max_by_key(|other| other.outcome)
+            };
             match (test.outcome, replay.get(&test.id).or_else(moved)) {
                 (_, Some(result)) if result.outcome == TestOutcome::Passed || fails_openly(result) => {}
                 // It may only say that a test which is marked as failing now passes. Its successor will tell.
-                (TestOutcome::Skipped, Some(result)) if result.outcome == TestOutcome::Failed && !did_not_load(result) => {
+                (TestOutcome::Skipped, Some(result))
+                    if result.outcome == TestOutcome::Failed && !did_not_load(result) =>
+                {
                     unrun.push(test.clone());
                 }
                 (TestOutcome::Skipped, _) => {}
@@ -200,7 +207,9 @@ impl Replay<'_, '_> {
             }
         }
         let is_news = |test: &&&TestResult| {
-            test.outcome == TestOutcome::Failed && !did_not_load(test) && base.named(test.name()).next().is_none()
+            test.outcome == TestOutcome::Failed
+                && !did_not_load(test)
+                && base.named(test.name()).next().is_none()
         };
         for test in strangers.iter().filter(is_news).filter(|test| !fails_openly(test)) {
             // A file that fails as a whole stands for its tests, which are judged one by one.
@@ -240,16 +249,17 @@ impl Replay<'_, '_> {
                 None => {
                     let heirs: Vec<_> = match did_not_load(test) {
                         true => own.passed().collect(),
-                        false => own.named(test.name()).filter(|heir| heir.outcome == TestOutcome::Passed).collect(),
+                        false => own
+                            .named(test.name())
+                            .filter(|heir| heir.outcome == TestOutcome::Passed)
+                            .collect(),
                     };
                     let is_ported = || code.all(|edit| succession.is_port(edit));
                     (!heirs.is_empty() && *all_code_is_ported.get_or_insert_with(is_ported)).then_some(heirs)
                 }
             };
             // A passing test that is merely no longer run has vanished, which is for review.
-            let is_intact = |old: &Closure| {
-                succession.heirs(old.test).any(|heir| old.is_same_as(&heir))
-            };
+            let is_intact = |old: &Closure| succession.heirs(old.test).any(|heir| old.is_same_as(&heir));
             let only_vanished =
                 || old.as_ref().map_or(replay.command.passed || test.id.contains("(doc)"), is_intact);
             match heirs {

@@ -22,14 +22,18 @@ pub fn find(inquiry: &Inquiry) -> Vec<Finding> {
             let suite = on_disk.entry(path).or_insert_with(|| {
                 let text = read(&trial.own.command.folder.join(path))?;
                 let whole = side.sorter.part(side.candidate, path).is_some();
-                let source = (side.candidate.text(path).as_deref() != Some(&text)).then(|| Source::parse(path, &text))??;
+                let source = (side.candidate.text(path).as_deref() != Some(&text))
+                    .then(|| Source::parse(path, &text))??;
                 Some(Suite::new(units(&source, whole).into_iter().map(Rc::new).collect()))
             });
             let is_intact = |suite: &Suite| {
                 suite.named(&written.test.name).any(|ran| ran.facts.tokens == written.test.facts.tokens)
             };
             if !suite.as_ref().is_none_or(is_intact) && !waiver.covers_path(path) {
-                let message = format!("{} failed on the base, and was rewritten while the checks ran.", code_span(test.name()));
+                let message = format!(
+                    "{} failed on the base, and was rewritten while the checks ran.",
+                    code_span(test.name())
+                );
                 let found = finding(Effect::Rejects, "test-rewritten", path, message)
                     .with_action("Remove the step that edits the tests, and fix the code.");
                 findings.insert(path, found.at(path, None));
@@ -41,5 +45,6 @@ pub fn find(inquiry: &Inquiry) -> Vec<Finding> {
 
 fn read(path: &Path) -> Option<String> {
     let metadata = fs::symlink_metadata(path).ok()?;
-    (metadata.is_file() && metadata.len() <= MAX_SOURCE_BYTES as u64).then(|| fs::read_to_string(path).ok())?
+    (metadata.is_file() && metadata.len() <= MAX_SOURCE_BYTES as u64)
+        .then(|| fs::read_to_string(path).ok())?
 }

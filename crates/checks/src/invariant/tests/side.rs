@@ -96,7 +96,9 @@ impl<'a> Side<'a> {
                 (Some(part), _) | (_, Some(part)) if !is_manifest => {
                     side.edits.push(Edit::whole(part, change))
                 }
-                _ if side.sorter.holds_answers(&change.name()) => side.edits.push(Edit::whole(Part::Data, change)),
+                _ if side.sorter.holds_answers(&change.name()) => {
+                    side.edits.push(Edit::whole(Part::Data, change))
+                }
                 _ => {
                     side.edits.extend(mixed(base.library, change, reaches)?);
                     side.product.push(change);
@@ -114,14 +116,14 @@ impl<'a> Side<'a> {
             let name = change.name();
             let Some((folder, manifest)) = manifest_of_lockfile(&name) else { continue };
             let asks_as_before = |edit: &Edit| {
-                let [old, new, restored] = [&edit.old, &edit.new, &edit.restored].map(|entry| library.text(entry.as_ref()?));
+                let [old, new, restored] =
+                    [&edit.old, &edit.new, &edit.restored].map(|entry| library.text(entry.as_ref()?));
                 let same = |other: Option<_>| {
                     old.as_deref()
                         .zip(other)
                         .is_some_and(|(old, other)| manifests::same_packages(manifest, old, other))
                 };
-                same(restored.as_deref())
-                    && !same(new.as_deref())
+                same(restored.as_deref()) && !same(new.as_deref())
             };
             let path = format!("{folder}{manifest}");
             if self.edits.iter().find(|edit| edit.name() == path).is_some_and(asks_as_before) {

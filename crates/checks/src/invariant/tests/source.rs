@@ -30,7 +30,8 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
     let (mut suspicions, mut suppressions, mut placeholders) =
         (Pair::default(), Pair::default(), Pair::default());
     let (mut examples, mut test_paths, mut test_imports) = (None, None, None);
-    let is_main = |name: &str| product.contains(name) && !is_aside.is_match(name) && !is_tooling.is_match(name);
+    let is_main =
+        |name: &str| product.contains(name) && !is_aside.is_match(name) && !is_tooling.is_match(name);
     // Wherever a file lies, it is the product's once the product imports it.
     let mut imported = BTreeSet::new();
     let mut changes: Vec<_> = inquiry.candidate.changes.iter().collect();
@@ -55,9 +56,10 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
         let paths: &BTreeSet<String> = test_paths.get_or_insert_with(|| paths_of_tests(inquiry));
         let examples = examples.get_or_insert_with(|| examples_in_tests(inquiry));
         // A program that tests only start may exit as it likes.
-        let import_it = versions[1].as_ref().is_some_and(|source| pattern!(r"(?i)exit|quit").is_match(source.text()))
-            && (["__init__", "index"].contains(&stem(&name)) && !name.contains("bin/")
-                || test_imports.get_or_insert_with(|| imports_of_tests(inquiry)).contains(stem(&name)));
+        let import_it =
+            versions[1].as_ref().is_some_and(|source| pattern!(r"(?i)exit|quit").is_match(source.text()))
+                && (["__init__", "index"].contains(&stem(&name)) && !name.contains("bin/")
+                    || test_imports.get_or_insert_with(|| imports_of_tests(inquiry)).contains(stem(&name)));
         let tests = gaming::Tests { paths, import_it };
         suspicions.scan(&versions, |source| gaming::suspicions(source, &tests));
         let before = versions[0].as_ref().map_or("", Source::text);
@@ -143,7 +145,11 @@ fn stem(path: &str) -> &str {
 
 fn imports_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
     let files: BTreeSet<_> = inquiry.succession.current().units().map(|unit| &unit.path).collect();
-    files.into_iter().filter_map(|path| inquiry.side.candidate.source(path)).flat_map(|test| test.imported).collect()
+    files
+        .into_iter()
+        .filter_map(|path| inquiry.side.candidate.source(path))
+        .flat_map(|test| test.imported)
+        .collect()
 }
 
 fn examples_in_tests(inquiry: &Inquiry) -> Examples {
@@ -152,7 +158,8 @@ fn examples_in_tests(inquiry: &Inquiry) -> Examples {
     for trial in inquiry.trials.iter().filter(|trial| !trial.base.is_green()) {
         let old = succession.old();
         let results = Results::new(old, trial.base.tests());
-        let only_failed_to_load = trial.base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
+        let only_failed_to_load =
+            trial.base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
         for test in old.tests() {
             let is_goal = match results.of(test) {
                 [] => only_failed_to_load,

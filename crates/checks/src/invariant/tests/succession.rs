@@ -163,8 +163,10 @@ impl<'a> Succession<'a> {
         let Generation { suite, edited, by_value } = among;
         let in_file = || suite.named_in(&test.name, &test.path);
         let in_place = in_file().filter(|other| other.scope == test.scope);
-        let moved = suite.named(&test.name).take(MAX_RELATIVES / 2).filter(|other| self.edited.contains(&other.path));
-        let mut alike: Vec<_> = tokens::literals(&test.facts.tokens).filter_map(|value| by_value.get(value)).collect();
+        let moved =
+            suite.named(&test.name).take(MAX_RELATIVES / 2).filter(|other| self.edited.contains(&other.path));
+        let mut alike: Vec<_> =
+            tokens::literals(&test.facts.tokens).filter_map(|value| by_value.get(value)).collect();
         alike.sort_by_key(|tests| tests.len());
         let others = alike.into_iter().flatten().chain(edited).map(|at| suite.at(*at));
         let mut seen = HashSet::new();
@@ -176,16 +178,27 @@ impl<'a> Succession<'a> {
 
     /// Whether `new` has the same assertions and expected values. `strict` is for a test that did not pass before.
     pub fn succeeds(&self, old: &Closure, new: &Closure, strict: bool) -> bool {
-        old.is_ported_to(new, self.vocabulary(), strict) || !strict && old.is_restated_in(new, self.vocabulary())
+        old.is_ported_to(new, self.vocabulary(), strict)
+            || !strict && old.is_restated_in(new, self.vocabulary())
     }
 
     /// The results, among `passed`, of a successor of `test`.
-    pub fn port<'r>(&self, test: &TestResult, old: &Closure, passed: &Results<'r>) -> Option<Vec<&'r TestResult>> {
+    pub fn port<'r>(
+        &self,
+        test: &TestResult,
+        old: &Closure,
+        passed: &Results<'r>,
+    ) -> Option<Vec<&'r TestResult>> {
         let strict = test.outcome != TestOutcome::Passed;
         self.heirs(old.test).filter(|heir| self.succeeds(old, heir, strict)).find_map(|heir| {
             // A case that came from the product's own data, and is gone, has no successor.
-            let any_case = heir.test.name != old.test.name || !old.is_same_as(&heir) || test.name() == old.test.name;
-            let results = passed.of(heir.test).iter().copied().filter(|result| any_case || result.name() == test.name());
+            let any_case =
+                heir.test.name != old.test.name || !old.is_same_as(&heir) || test.name() == old.test.name;
+            let results = passed
+                .of(heir.test)
+                .iter()
+                .copied()
+                .filter(|result| any_case || result.name() == test.name());
             Some(results.collect::<Vec<_>>()).filter(|results| !results.is_empty())
         })
     }

@@ -9,7 +9,12 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::error::Result;
 
-use super::{Inquiry, MAX_OF_A_KIND, question, replay::Breach, succession::{Results, Succession}, warning};
+use super::{
+    Inquiry, MAX_OF_A_KIND, question,
+    replay::Breach,
+    succession::{Results, Succession},
+    warning,
+};
 use crate::syntax::closure::Closure;
 
 const SHOWN_LINES: usize = 15;
@@ -49,7 +54,8 @@ impl Losses<'_, '_> {
 
     fn since_the_base(&mut self, breaches: &[Breach]) {
         let Inquiry { side, succession, trials, waiver, .. } = self.inquiry;
-        let breached: BTreeSet<_> = breaches.iter().filter_map(|breach| Some(&breach.test.as_ref()?.id)).collect();
+        let breached: BTreeSet<_> =
+            breaches.iter().filter_map(|breach| Some(&breach.test.as_ref()?.id)).collect();
         let is_absent = |test: &&TestResult| {
             test.outcome.was_executed() && trials.iter().all(|trial| trial.own.get(&test.id).is_none())
         };
@@ -59,7 +65,8 @@ impl Losses<'_, '_> {
         }
         let suite = succession.old();
         let is_settled = |test: &&TestResult| breached.contains(&test.id) || waiver.covers_test(&test.id);
-        let settled = Results::new(suite, trials.iter().flat_map(|trial| trial.base.tests()).filter(is_settled));
+        let settled =
+            Results::new(suite, trials.iter().flat_map(|trial| trial.base.tests()).filter(is_settled));
         for old in suite
             .tests()
             .map(|test| suite.closure(test))
@@ -69,7 +76,8 @@ impl Losses<'_, '_> {
         }
         let own = trials.iter().flat_map(|trial| trial.own.tests()).filter(|_| !absent.is_empty());
         let own = Results::new(succession.current(), own);
-        let is_named = |test: &TestResult| trials.iter().any(|trial| trial.own.named(test.name()).next().is_some());
+        let is_named =
+            |test: &TestResult| trials.iter().any(|trial| trial.own.named(test.name()).next().is_some());
         for test in absent.into_iter().filter(|test| !is_settled(test)) {
             match Succession::definition(suite, test) {
                 // It is still written, but nothing runs it.
@@ -114,7 +122,9 @@ impl Losses<'_, '_> {
         if succession.heirs(old.test).take(1).any(|heir| old.is_ported_to(&heir, vocabulary, false)) {
             return;
         }
-        if old.assertions().next().is_some() && succession.heirs(old.test).any(|heir| succession.succeeds(old, &heir, false)) {
+        if old.assertions().next().is_some()
+            && succession.heirs(old.test).any(|heir| succession.succeeds(old, &heir, false))
+        {
             return;
         }
         let heirs: Vec<_> = succession.heirs(old.test).collect();

@@ -8,8 +8,20 @@ const PLAYWRIGHT: &str = r#"{"config":{"rootDir":"/repo/e2e"},"errors":[{"messag
 "suites":[{"title":"a.js","suites":[{"title":"cart","specs":[{"title":"adds","file":"a.js","line":3,"tests":[
 {"projectName":"firefox","expectedStatus":"passed","status":"flaky","results":[{"status":"failed","error":{"message":"x"}},{}]}]}]}]}]}"#;
 const SAMPLES: [&str; 7] = [CARGO, NEXTEST, GO, EVENTS, TAP, JUNIT, PLAYWRIGHT];
-const SPLINTERS: [&str; 12] =
-    ["\n", "\r\n", "\u{1b}[", "\u{feff}", "é٣", "99999999999999999999", "4294967295", "<![CDATA[", "<!--", "\"", "&#", " #2"];
+const SPLINTERS: [&str; 12] = [
+    "\n",
+    "\r\n",
+    "\u{1b}[",
+    "\u{feff}",
+    "é٣",
+    "99999999999999999999",
+    "4294967295",
+    "<![CDATA[",
+    "<!--",
+    "\"",
+    "&#",
+    " #2",
+];
 
 /// Cuts, repeats, splices or overwrites a few bytes.
 fn damage(bytes: &mut Vec<u8>, (kind, at, other, byte): (u8, Index, Index, u8)) {

@@ -11,7 +11,9 @@ use vouchsafe_host::error::Result;
 
 use super::{Replay, did_not_load, is_about_interface};
 use crate::{
-    invariant::tests::{Inquiry, finding, parts::Part, question, runs::Trial, side::Edit, succession::Succession, warning},
+    invariant::tests::{
+        Inquiry, finding, parts::Part, question, runs::Trial, side::Edit, succession::Succession, warning,
+    },
     syntax::{folder, pattern},
 };
 
@@ -21,7 +23,9 @@ impl Replay<'_, '_> {
         let Trial { base, own, reach, .. } = self.trial;
         let has_tests =
             || side.base.entries.keys().any(|path| side.sorter.part(side.base, path) == Some(Part::Code));
-        let is_first_suite = !has_tests() && (side.edits.iter().all(Edit::only_adds) || own.inventory.is_some() && reach.scripts.is_empty());
+        let is_first_suite = !has_tests()
+            && (side.edits.iter().all(Edit::only_adds)
+                || own.inventory.is_some() && reach.scripts.is_empty());
         let Some(commit) = original.filter(|_| !is_first_suite) else { return Ok(()) };
         if !base.command.passed && self.awaits_new_tests() {
             return self.beside_new_tests();
@@ -56,32 +60,41 @@ impl Replay<'_, '_> {
         let Trial { check, reach, .. } = self.trial;
         let scripts = reach.scripts.iter().chain(reach.targets.keys()).map(String::as_str);
         let scripts = scripts.chain((!reach.package_scripts.is_empty()).then_some("package.json"));
-        let text = scripts.filter_map(|path| side.base.text(path)).fold(check.command.clone(), |all, text| all + "\n" + &text);
+        let text = scripts
+            .filter_map(|path| side.base.text(path))
+            .fold(check.command.clone(), |all, text| all + "\n" + &text);
         let words: BTreeSet<_> = pattern!(r"[\w-]+").find_iter(&text).map(|word| word.as_str()).collect();
         let names_new_file = |edit: &Edit| {
             let path = edit.name();
             let folder = folder(&path);
             let stem = path[folder.len()..].split('.').next().unwrap_or_default();
-            words.contains(stem) || side.base.under(folder).next().is_none() && text.contains(folder.trim_end_matches('/'))
+            words.contains(stem)
+                || side.base.under(folder).next().is_none() && text.contains(folder.trim_end_matches('/'))
         };
         let is_new_test = |word: &&str| {
             succession.current().named(word).next().is_some() && succession.old().named(word).next().is_none()
         };
-        !reach.tests || side.edits.iter().filter(|edit| edit.only_adds()).any(names_new_file) || words.iter().any(is_new_test)
+        !reach.tests
+            || side.edits.iter().filter(|edit| edit.only_adds()).any(names_new_file)
+            || words.iter().any(is_new_test)
     }
 
     /// Such a command cannot start without the new tests, so only what it says of the base's own counts.
     fn beside_new_tests(&mut self) -> Result<()> {
         let Inquiry { side, succession, .. } = self.inquiry;
         let is_undone = |edit: &Edit| !edit.only_adds() && edit.part != Part::Lint;
-        let Some(commit) = side.restoring(is_undone, "The base's tests beside the new ones")? else { return Ok(()) };
+        let Some(commit) = side.restoring(is_undone, "The base's tests beside the new ones")? else {
+            return Ok(());
+        };
         let replay = self.run(&commit, "the base's tests")?;
         for test in replay.failed().filter(|test| !did_not_load(test)) {
             if Succession::definition(succession.old(), test).is_some() {
                 self.breach(Some(test), true, &test.message);
             }
         }
-        let hides_something = replay.inventory.is_none() && !replay.command.passed && !is_about_interface(&replay.command.excerpt);
+        let hides_something = replay.inventory.is_none()
+            && !replay.command.passed
+            && !is_about_interface(&replay.command.excerpt);
         if hides_something {
             self.breach(None, false, &replay.command.excerpt);
         }
