@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A JSON Schema validator, for the ignored test of `vouchsafe schema`. Safe to run again.
+# A JSON Schema validator, for the ignored tests of our schemas and of exported evaluator results. Safe to run again.
 set -euo pipefail
 umask 022
 

@@ -14,7 +14,8 @@ fn section(world: &World, command: &[&str]) -> String {
     let lines: Vec<_> = help.lines().map(str::trim_end).collect();
     let title = [&["vouchsafe"], command].concat().join(" ");
     let own = format!("\n## {title}\n\n```text\n{}\n```\n", lines.join("\n"));
-    let listing = lines.iter().skip_while(|line| **line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listing =
+        lines.iter().skip_while(|line| **line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let names = listing.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let names = names.filter(|name| !["", "help"].contains(name));
     names.fold(own, |page, name| page + &section(world, &[command, &[name]].concat()))

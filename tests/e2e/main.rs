@@ -4,6 +4,7 @@ mod agents;
 mod answer;
 mod ci;
 mod clean;
+mod command_reference;
 mod contracts;
 mod counting;
 mod digest;

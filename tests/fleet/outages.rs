@@ -1,10 +1,13 @@
-//! The server or the remote cannot be reached.
+//! The server, the remote or a provider cannot be reached.
 
 use std::fs::rename;
 
-use vouchsafe_testkit::fleet::Fleet;
+use vouchsafe_testkit::{
+    fleet::Fleet,
+    model_server::{ModelServer, Step},
+};
 
-use crate::setup::{HOLD, let_go, run_of, runs, submit, wait_until_held};
+use crate::setup::{HOLD, let_go, run_of, runs, start, submit, wait_until_held};
 
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
@@ -36,4 +39,34 @@ fn a_submitter_is_told_and_a_worker_waits_and_loses_nothing() {
     rename(&away, &remote).unwrap();
     fleet.wait_for_end(&queue);
     assert_eq!((runs(&desk, &queue)["one"]["verdict"].as_str(), machine.turns()), (Some("PASS"), 1));
+}
+
+#[test]
+#[ignore = "needs Temporal: see .ci/install"]
+fn a_task_moves_on_from_workers_whose_providers_fail() {
+    let (fleet, desk) = start();
+    desk.write("tasks/one.md", "---\nid: one\n---\n# One\n## Acceptance criteria\n- `test -f one`\n");
+    desk.config("[limits]\nretries = 1\nretry_delay = \"1s\"");
+    let (overloaded, keyless) =
+        (ModelServer::start(vec![Step::Refuse(503); 2]), ModelServer::start([Step::Refuse(401)]));
+    let machines = [fleet.machine(), fleet.machine(), fleet.machine()];
+    for machine in &machines {
+        machine.generator(&["echo one > one"]);
+        machine.approving_evaluator(r#"{"check": "A1"}, {"path": "one", "line": 1, "quote": "one"}"#);
+    }
+    let [first, second, third] = &machines;
+    first.config(&overloaded.config("mock"));
+    second.config(&keyless.config("mock"));
+    let queue = submit(&desk, &[]);
+
+    let without_generator = first.start_worker("first", &["--generator", "mock"]);
+    without_generator.wait_for("taking no tasks for");
+    let without_evaluator = second.start_worker("second", &["--evaluator", "mock"]);
+    without_evaluator.wait_for("taking no tasks for");
+    desk.vouchsafe(&["status"]).says("second gave it back").says("401");
+    let _worker = third.start_worker("third", &[]);
+    fleet.wait_for_end(&queue);
+    let run = &runs(&desk, &queue)["one"];
+    assert_eq!((run["verdict"].as_str(), run["cycles"].as_u64()), (Some("PASS"), Some(1)), "{run}");
+    assert_eq!((second.turns(), third.turns()), (1, 0));
 }

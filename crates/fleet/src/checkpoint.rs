@@ -8,8 +8,9 @@ use std::{
 use vouchsafe_core::{
     event::Event,
     id::Oid,
+    review::Review,
     state::RunState,
-    turn::{AgentEvent, FaultKind, Role, TurnEnd},
+    turn::{AgentEvent, FaultKind, Role, Turn, TurnEnd},
     usage::Usage,
 };
 use vouchsafe_supervisor::Progress;
@@ -33,8 +34,47 @@ pub(crate) struct Checkpoints {
     pub parting: Checkpoint,
     /// The journal as it is.
     pub last: Checkpoint,
-    /// What is wrong with the generator, if it will not mend by itself.
-    pub lasting_fault: Option<String>,
+    /// Of the latest call of an agent.
+    pub outage: Option<Outage>,
+}
+
+/// An agent failed for a reason that another worker, or a later hour, may not have.
+#[derive(Clone, Debug)]
+pub(crate) struct Outage {
+    pub role: Role,
+    pub detail: String,
+    /// Not one token was served, so the next task would fare no better.
+    pub is_total: bool,
+}
+
+impl Outage {
+    fn of_turn(turn: &Turn) -> Option<Self> {
+        let TurnEnd::Fault { fault } = &turn.end else { return None };
+        let is_total = turn.usage.tokens() == 0;
+        // A provider that served the call and then refused may object to this task alone, as to its size.
+        (is_total || fault.kind != FaultKind::Lasting).then(|| Self {
+            role: Role::Generator,
+            detail: fault.detail.clone(),
+            is_total,
+        })
+    }
+
+    fn of_review(review: &Review) -> Option<Self> {
+        let fault = review.findings.iter().find(|finding| finding.rule() == "agent-unavailable")?;
+        Some(Self {
+            role: Role::Evaluator,
+            detail: fault.message.clone(),
+            is_total: review.usage.tokens() == 0,
+        })
+    }
+}
+
+/// What a point of the journal is good for. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Worth {
+    Nothing,
+    Parting,
+    Step,
 }
 
 pub(crate) struct Tracker<'a> {
@@ -48,7 +88,7 @@ pub(crate) struct Tracker<'a> {
 impl<'a> Tracker<'a> {
     pub fn new(journal: PathBuf, state: &RunState, used: &'a Mutex<Usage>, shown: &'a dyn Progress) -> Self {
         let tracker = Self { journal, noted: Mutex::default(), used, shown };
-        tracker.note(state, true);
+        tracker.note(state, Worth::Step);
         tracker
     }
 
@@ -56,7 +96,7 @@ impl<'a> Tracker<'a> {
         self.noted.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn note(&self, state: &RunState, is_step: bool) {
+    fn note(&self, state: &RunState, worth: Worth) {
         let Ok(meta) = self.journal.metadata() else { return };
         let snapshot = state.cycles.last().and_then(|cycle| cycle.snapshot.as_ref());
         let now = Checkpoint {
@@ -68,9 +108,12 @@ impl<'a> Tracker<'a> {
         };
         let mut noted = self.noted.lock().unwrap_or_else(PoisonError::into_inner);
         // Between the end of a turn and its snapshot, the work exists only in this machine's worktree.
-        if state.outcome.is_none() && (state.cycles.is_empty() || snapshot.is_some()) {
+        if worth >= Worth::Parting
+            && state.outcome.is_none()
+            && (state.cycles.is_empty() || snapshot.is_some())
+        {
             noted.parting = now.clone();
-            if is_step && state.halt.is_none() {
+            if worth == Worth::Step && state.halt.is_none() {
                 noted.step = now.clone();
             }
         }
@@ -89,16 +132,23 @@ impl<'a> Tracker<'a> {
 impl Progress for Tracker<'_> {
     // The journal's lock is held during this call, so its length and `state` agree.
     fn recorded(&self, state: &RunState, event: &Event) {
-        self.note(state, !matches!(event, Event::Prepared {} | Event::SessionOpened { .. }));
-        if let Event::TurnEnded { turn, .. } = event
-            && let TurnEnd::Fault { fault } = &turn.end
-            && fault.kind == FaultKind::Lasting
-            // A provider that served the call and then refused may object to this task alone, as to its size.
-            && turn.usage.tokens() == 0
-        {
-            self.noted.lock().unwrap_or_else(PoisonError::into_inner).lasting_fault =
-                Some(fault.detail.clone());
-        }
+        let called = |outage| self.noted.lock().unwrap_or_else(PoisonError::into_inner).outage = outage;
+        let worth = match event {
+            Event::Prepared {} | Event::SessionOpened { .. } => Worth::Parting,
+            Event::TurnEnded { turn, .. } => {
+                called(Outage::of_turn(turn));
+                Worth::Step
+            }
+            Event::Reviewed(review) => {
+                let outage = Outage::of_review(review);
+                // A successor is to review again, not to find this one's failure.
+                let worth = if outage.is_some() { Worth::Nothing } else { Worth::Step };
+                called(outage);
+                worth
+            }
+            _ => Worth::Step,
+        };
+        self.note(state, worth);
         self.shown.recorded(state, event);
     }
 

@@ -7,7 +7,9 @@ use std::{
 };
 
 use vouchsafe_agents::Allowance;
-use vouchsafe_core::{id::Oid, queue::TaskEnd, state::RunState, verdict::StopReason};
+use vouchsafe_core::{
+    id::Oid, queue::TaskEnd, settings::Settings, state::RunState, turn::Role, verdict::StopReason,
+};
 use vouchsafe_host::{
     cancel::{Cancel, POLL},
     error::Result,
@@ -37,8 +39,8 @@ struct Keeper<'a, 'h> {
     cut_off: OnceLock<Result<Kept>>,
 }
 
-/// `has_own_generator`: the task names none, so one that fails here would fail every such task.
-pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, has_own_generator: bool) -> Result<Kept> {
+/// `asked` are the settings that came with the task.
+pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, asked: &Settings) -> Result<Kept> {
     let (folder, bar, start) = (run.folder().clone(), run.bar().clone(), run.state());
     let verb = if start.cycles.is_empty() && !start.turn_unfinished { "starting" } else { "going on with" };
     shift.crew.tell(&format!("run {}: {verb} \"{}\"", start.spec.id, start.spec.contract.title));
@@ -55,7 +57,7 @@ pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, has_own_gener
         cut_off: OnceLock::new(),
     };
     let driven = keeper.drive(run);
-    let kept = keeper.cut_off.take().unwrap_or_else(|| keeper.part(driven, has_own_generator))?;
+    let kept = keeper.cut_off.take().unwrap_or_else(|| keeper.part(driven, asked))?;
 
     let state = folder.state()?;
     let delivered = state.outcome.as_ref().and_then(|outcome| outcome.branch.as_ref()).zip(state.accepted());
@@ -120,21 +122,24 @@ impl<'a, 'h> Keeper<'a, 'h> {
         publisher.publish(&step, step.snapshot == self.begun_at)
     }
 
-    fn part(&self, driven: Result<RunState>, has_own_generator: bool) -> Result<Kept> {
+    fn part(&self, driven: Result<RunState>, asked: &Settings) -> Result<Kept> {
         let (noted, publisher) = (self.tracker.checkpoints(), &mut *self.publisher());
         let state = match driven {
             Ok(state) => state,
             Err(error) => return publisher.publish(&noted.step, false).and(Err(error)),
         };
-        let is_stopped =
-            state.outcome.as_ref().is_some_and(|outcome| outcome.stop_reason == StopReason::User);
-        let is_leaving = is_stopped && self.shift.leave.is_cancelled() && self.halt.get().is_none();
-        if let Some(fault) = &noted.lasting_fault {
-            self.shift.warn(&format!("the generator cannot work here: {fault}"));
-            publisher.holding.claim.trouble = Some(publisher.leaks.secrets.redact(fault).into_owned());
+        let stop_reason = state.outcome.as_ref().map(|outcome| outcome.stop_reason);
+        let is_leaving = stop_reason == Some(StopReason::User)
+            && self.shift.leave.is_cancelled()
+            && self.halt.get().is_none();
+        let outage = noted.outage.as_ref().filter(|_| stop_reason == Some(StopReason::Environment));
+        if let Some(outage) = outage {
+            let trouble = publisher.leaks.secrets.redact(&outage.detail).into_owned();
+            self.shift.warn(&trouble);
+            publisher.holding.claim.trouble = Some(trouble);
             publisher.holding.claim.faults += 1;
         }
-        let may_work_elsewhere = noted.lasting_fault.is_some() && publisher.holding.claim.faults < FAULTS;
+        let may_work_elsewhere = outage.is_some() && publisher.holding.claim.faults < FAULTS;
         let (kept, is_ours) = if is_leaving || may_work_elsewhere {
             (
                 Kept::HandedBack,
@@ -143,7 +148,9 @@ impl<'a, 'h> Keeper<'a, 'h> {
         } else {
             (Kept::Ended, publisher.release(&noted.last, noted.last.in_turn, TaskEnd::of(&state))?)
         };
-        if noted.lasting_fault.is_some() && has_own_generator {
+        // An agent that the task did not name is the one that this worker gives every such task.
+        let named = |role| if role == Role::Generator { &asked.generator } else { &asked.evaluator };
+        if outage.is_some_and(|outage| outage.is_total && named(outage.role).is_none()) {
             self.shift.dismiss.cancel();
         }
         Ok(if is_ours { kept } else { Kept::Superseded })

@@ -17,6 +17,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     cancel::Cancel,
+    disk,
     error::{HostError, Result},
     files,
     git::Files,
@@ -159,6 +160,7 @@ impl Shift {
 
     /// This machine's agents for the task, or what it lacks.
     fn fitness(&self, ticket: &Ticket, seal: Option<&Oid>) -> Result<Handover, String> {
+        disk::ensure_room(&self.fleet.store, self.fleet.repo()).map_err(|error| error.to_string())?;
         if let Some(seal) = seal.filter(|_| ticket.has_held_out_checks())
             && self.fleet.exchange.lacking(&[seal]).map_err(|error| error.to_string())?.is_empty()
         {
@@ -205,7 +207,7 @@ impl Shift {
         }
         let resumption = Resumption { handover: Some(handover.into()), ..Resumption::default() };
         let kept = Run::resume(&fleet.store, folder.clone(), resumption)
-            .and_then(|taken_up| keep(self, holding, taken_up, ticket.bar.settings.generator.is_none()));
+            .and_then(|taken_up| keep(self, holding, taken_up, &ticket.bar.settings));
         // Without a record, this copy counts as stale, and is replaced by whatever the remote has.
         let record = holding.tip.clone().filter(|_| matches!(kept, Ok(Kept::Ended)));
         let _ = folder.place(&Placement { elsewhere: record.is_none(), record, ..fleet.placement(queue) });
@@ -230,7 +232,8 @@ impl Shift {
         if self.leave.is_cancelled() {
             return holding.release(None, Files::new()).and(Err(error));
         }
-        holding.claim.faults += 1;
+        // A full disk is this machine's fault, however often the task meets one.
+        holding.claim.faults += u32::from(!disk::is_lack_of_room(&error.to_string()));
         if holding.claim.faults < FAULTS {
             self.give_back(holding, error.to_string())
         } else {

@@ -14,7 +14,7 @@ use vouchsafe_host::{
     files,
     git::Repo,
     process::orphans,
-    site::{Workspace, secrets_of},
+    site::{Pool, Workspace, secrets_of},
     store::{Journal, RunFolder, Store},
 };
 
@@ -125,7 +125,7 @@ impl Run {
         }
         if state.accepted().is_some() || (state.spec.is_verify() && state.is_decided()) {
             drop(self.workspace);
-            let _ = files::remove(&self.store.work_folder(&self.folder.id));
+            let _ = Pool::release(&self.store, &self.folder.id);
         }
         crate::reporting::write(&self.store, &self.folder, &state)?;
         if governor.is_outcome_final() {

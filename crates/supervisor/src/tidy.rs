@@ -12,6 +12,7 @@ use vouchsafe_host::{
     error::Result,
     files,
     git::Repo,
+    site::Pool,
     store::{Journal, RunFolder, Store},
 };
 
@@ -35,6 +36,7 @@ pub struct Sweep {
     pub bytes: u64,
     /// The delivered branch, if it would go.
     pub branch: Option<(String, Oid)>,
+    store: Store,
     paths: Vec<PathBuf>,
     repo: Option<Repo>,
     /// The journal's length when this was planned.
@@ -81,7 +83,8 @@ impl Sweep {
         }
         let title = state.map_or_else(|error| error.to_string(), |state| state.spec.contract.title);
         Ok(Self {
-            bytes: paths.iter().map(|path| size(path)).sum(),
+            bytes: paths.iter().flat_map(|path| path.canonicalize()).map(|path| size(&path)).sum(),
+            store: store.clone(),
             folder,
             title,
             standing,
@@ -108,6 +111,9 @@ impl Sweep {
             if self.standing == Standing::Discarded {
                 repo.forget(&self.folder.id.git_ref(""))?;
             }
+        }
+        if self.paths.contains(&self.store.work_folder(&self.folder.id)) {
+            Pool::release(&self.store, &self.folder.id)?;
         }
         self.paths.iter().try_for_each(|path| files::remove(path)).map(|()| true)
     }

@@ -4,6 +4,7 @@ mod crashes;
 mod faults;
 mod journals;
 mod notifications;
+mod pool;
 mod providers;
 mod queue;
 mod soak;

@@ -179,7 +179,7 @@ fn the_four_layers_export_as_results_that_compose() {
 }
 
 #[test]
-#[ignore = "needs jsonschema (see .ci/install) and the public samples in ../shared/samples"]
+#[ignore = "needs check-jsonschema (see .ci/install) and the public samples in ../shared/samples"]
 fn what_we_write_validates_against_the_public_schema() {
     let world = unsolved("").with_tools();
     assert_eq!(exported(&world).len(), 4);
@@ -189,7 +189,7 @@ fn what_we_write_validates_against_the_public_schema() {
         "/../shared/samples/evaluator-schema/evaluator-result.schema.json"
     );
     let validate = format!(
-        "for file in {EXTENSION}/results/*.json; do jsonschema -i \"$file\" '{schema}'; echo ok; done"
+        "for file in {EXTENSION}/results/*.json; do check-jsonschema --quiet --schemafile '{schema}' \"$file\"; echo ok; done"
     );
     assert_eq!(world.sh(&validate).lines().count(), 5);
 }

@@ -64,7 +64,7 @@ pub fn inventory_of(run: &CommandRun) -> Result<Option<Inventory>> {
     Ok(Some(inventory))
 }
 
-fn inventory_file(log: &Path) -> PathBuf {
+pub(super) fn inventory_file(log: &Path) -> PathBuf {
     log.with_extension("tests.json")
 }
 
@@ -202,7 +202,8 @@ impl Job<'_> {
     fn other_trees(&self) -> Vec<PathBuf> {
         let repo = self.bench.repo;
         let main = repo.common_dir().parent().filter(|_| repo.common_dir().ends_with(".git"));
-        let trees = [Some(repo.root()), main, self.site.root().ancestors().nth(2)];
+        let worktrees = self.bench.workspace.store().home().join("work");
+        let trees = [Some(repo.root()), main, Some(&worktrees)];
         trees.into_iter().flatten().filter_map(|tree| tree.canonicalize().ok()).collect()
     }
 }

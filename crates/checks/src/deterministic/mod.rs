@@ -7,6 +7,7 @@ mod findings;
 pub mod held_out;
 mod lineage;
 mod reconcile;
+mod shared_baseline;
 mod trial;
 pub mod web;
 

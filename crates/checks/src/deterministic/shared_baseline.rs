@@ -33,11 +33,17 @@ impl<'a> SharedBaseline<'a> {
     /// `None` outside a queue, and for a held-out check, whose files are the contract's own.
     pub fn of(job: &'a Job<'a>) -> Result<Option<Self>> {
         let (bar, settings) = (job.bench.bar, &job.bench.bar.settings);
-        let is_held_out = bar.contract.all_checks().any(|(criterion, _)| criterion.id == job.id && criterion.is_held_out());
-        let Some(ground) = job.bench.workspace.common_ground().filter(|_| !is_held_out) else { return Ok(None) };
+        let is_held_out =
+            bar.contract.all_checks().any(|(criterion, _)| criterion.id == job.id && criterion.is_held_out());
+        let Some(ground) = job.bench.workspace.common_ground().filter(|_| !is_held_out) else {
+            return Ok(None);
+        };
         let command = (job.commit, &job.check.command, job.check.expected_exit, &job.check.test_report);
         let surroundings = (bar.setup(), bar.services(), &bar.contract.pass_env, &bar.contract.scenarios);
-        let key = format!("{:?}", (command, surroundings, &settings.project, &settings.sandbox, &settings.limits.check_timeout));
+        let key = format!(
+            "{:?}",
+            (command, surroundings, &settings.project, &settings.sandbox, &settings.limits.check_timeout)
+        );
         let folder = ground.join(digest(key));
         Ok(Some(Self { job, _lock: Lock::take(&folder.join("lock"), job.bench.cancel)?, folder }))
     }
@@ -45,7 +51,8 @@ impl<'a> SharedBaseline<'a> {
     /// An earlier task's result, with its log and inventory copied to this run.
     pub fn take(&self) -> Result<Option<(CommandRun, Count)>> {
         let stored = files::read_if_present(&self.folder.join("kept-v1.json"))?;
-        let Some(Kept { run, why_uncounted }) = stored.and_then(|json| serde_json::from_slice(&json).ok()) else {
+        let Some(Kept { run, why_uncounted }) = stored.and_then(|json| serde_json::from_slice(&json).ok())
+        else {
             return Ok(None);
         };
         let run = CommandRun { id: self.job.id.to_owned(), ..moved(&run, self.job.log.to_owned())? };

@@ -14,6 +14,7 @@ use super::{
     inventory_of,
     lineage::Lineage,
     reconcile::{Before, Fault, Reconciled, Side, after_rerun, reconcile},
+    shared_baseline::SharedBaseline,
 };
 use crate::{Candidate, output::with_excerpt};
 
@@ -23,15 +24,28 @@ pub struct Trial {
 }
 
 pub fn on_base(job: &Job) -> Result<Trial> {
+    let shared = SharedBaseline::of(job)?;
+    if let Some((run, count)) = shared.as_ref().map(SharedBaseline::take).transpose()?.flatten() {
+        return Ok(judge_base(job, &run, &count));
+    }
     let Execution { run, count, .. } = job.execute()?;
+    let trial = judge_base(job, &run, &count);
+    // An obstacle may be gone by the time the next task starts.
+    if let Some(shared) = shared.filter(|_| trial.findings.is_empty() && run.failed_service.is_none()) {
+        shared.offer(&run, &count)?;
+    }
+    Ok(trial)
+}
+
+fn judge_base(job: &Job, run: &CommandRun, count: &Count) -> Trial {
     let now = Side { exit: &run.exit, inventory: count.inventory() };
     let mut faults = reconcile(&job.bench.bar.contract, job.check, now, None).faults;
     faults.retain(|fault| !matches!(fault, Fault::Flaky(_)));
     let run = with_excerpt(CommandRun { passed: faults.is_empty(), ..run.clone() });
     let wording =
-        Wording { job, run: &run, count: &count, on_base: None, before: None, lineage: &Lineage::default() };
+        Wording { job, run: &run, count, on_base: None, before: None, lineage: &Lineage::default() };
     let findings = faults.iter().filter_map(|fault| wording.obstacle(fault)).collect();
-    Ok(Trial { run, findings })
+    Trial { run, findings }
 }
 
 pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {

@@ -127,6 +127,7 @@ pub(super) const CREDENTIALS: &[&str] = &[
     ".config/glab-cli",
     ".config/google-chrome",
     ".config/op",
+    ".config/temporalio",
     ".config/vouchsafe/config.toml",
     ".docker/config.json",
     ".gem/credentials",

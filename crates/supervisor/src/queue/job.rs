@@ -26,7 +26,10 @@ use super::{
     agenda::{Ticket, provider},
     precedent::{Precedent, is_cut_short},
 };
-use crate::{Admission, Foundation, Order, Progress, Run, admit, governor::Governor, lay_foundation};
+use crate::{
+    Foundation, Order, Progress, Run, admit_into, carried_counters, generator::GENERATOR_SITE,
+    governor::Governor, lay_foundation,
+};
 
 /// How often a task starts again after an outage that outlasted a turn's own retries.
 const MAX_DEFERRALS: u32 = 3;
@@ -114,13 +117,16 @@ impl<'a> Job<'a> {
         order.notices.extend(
             (!names.is_empty()).then(|| format!("It starts from the accepted work of {}.", names.join(", "))),
         );
-        match admit(&queue.store, order)? {
-            Admission::Started(run) => {
+        match carried_counters(&queue.store, &order)? {
+            Ok(carried) => {
+                let folder = queue.store.create_run()?;
+                self.session.pool.iter().try_for_each(|pool| pool.lend(&folder.id, &order.bar))?;
+                let run = admit_into(&queue.store, folder, order, carried)?;
                 self.note_run(run.folder());
                 self.recorded(&run.state(), &Event::Started(Box::new(run.state().spec)));
-                Ok(Start::Drive(run))
+                Ok(Start::Drive(Box::new(run)))
             }
-            Admission::Spent(earlier) => {
+            Err(earlier) => {
                 self.note_run(&earlier);
                 let Some(outcome) = earlier.state()?.outcome else { return self.take_up(earlier) };
                 let outcome = Outcome { stop_reason: StopReason::Cycles, ..outcome };
@@ -157,6 +163,11 @@ impl<'a> Job<'a> {
         let state = run.drive_under(self, &self.session.halted, self)?;
         self.report_usage(state.usage());
         let is_deferred = self.pause_for_fault(&state);
+        if let Some(pool) = self.session.pool.as_ref().filter(|_| !is_deferred && !is_cut_short(&state))
+            && let Err(error) = pool.take_back(&state.spec.id, GENERATOR_SITE)
+        {
+            self.session.progress.warning(&format!("{}: {error}", self.task.name));
+        }
         Ok(TaskEnd::of(&state).filter(|_| !is_deferred))
     }
 

@@ -25,7 +25,7 @@ use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, Result},
     git::Repo,
-    site::secrets_of,
+    site::{Pool, secrets_of},
     store::{QueueFolder, QueueJournal, Request, Store},
 };
 
@@ -68,6 +68,8 @@ struct Session<'a> {
     /// Cancelled once the reason is recorded.
     halted: Cancel,
     check_seats: Seats,
+    /// Without it, each task makes worktrees of its own.
+    pool: Option<Pool>,
 }
 
 impl Queue {
@@ -130,6 +132,7 @@ impl Queue {
             progress,
             halted: Cancel::default(),
             check_seats: Seats::new(limits.check_jobs),
+            pool: Pool::of_queue(&self.store, &self.folder.id).ok().flatten(),
         };
         thread::scope(|scope| {
             loop {

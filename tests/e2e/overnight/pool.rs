@@ -1,0 +1,47 @@
+//! A queue's tasks share warm worktrees and baselines, and nothing else.
+
+use std::fs;
+
+use super::{results, signal, task_checking, worker};
+use crate::answer::project;
+
+const SET_UP: &str = "setup: ['echo once >> $NOTES/set-ups; mkdir -p deps; echo fresh > deps/library']";
+
+#[test]
+fn set_up_and_the_baseline_do_not_grow_with_the_tasks() {
+    let world = project();
+    worker(&world, "ls > \"$NOTES/found-$name\"; touch done");
+    let check = "git rev-parse HEAD >> $NOTES/checked; test -f done";
+    ["a", "b", "c", "d"].iter().for_each(|name| task_checking(&world, name, SET_UP, check));
+    let base = world.git(&["rev-parse", "HEAD"]);
+    world.vouchsafe(&["run", "tasks", "--jobs", "1"]).exits(0);
+
+    assert_eq!(world.note("set-ups").lines().count(), 2, "one for the generator, and one for the checks");
+    assert_eq!(world.note("checked").matches(&base).count(), 1);
+    assert_eq!(world.note("found-d"), "answer.txt\ndeps\n");
+    assert_eq!(fs::read_dir(world.state().join("work")).unwrap().count(), 0);
+}
+
+#[test]
+fn what_one_task_did_to_the_dependencies_does_not_reach_the_next() {
+    let world = project();
+    worker(&world, "cat deps/library > \"$NOTES/found-$name\"; echo patched > deps/library");
+    ["a", "b"].iter().for_each(|name| task_checking(&world, name, SET_UP, &format!("test -f {name}.txt")));
+    world.vouchsafe(&["run", "tasks", "--jobs", "1"]).exits(0);
+    assert_eq!(world.note("found-b"), "fresh\n");
+}
+
+#[test]
+fn a_task_that_failed_keeps_its_files_when_the_next_takes_its_place() {
+    let world = project();
+    worker(&world, "echo $VOUCHSAFE_CYCLE >> $name.log; [ ! -e \"$NOTES/mended\" ] || touch mended");
+    task_checking(&world, "a", &format!("max_cycles: 1\n{SET_UP}"), "cat mended deps/library");
+    task_checking(&world, "b", SET_UP, "test -f b.txt && test ! -e a.log");
+    let ran = results(&world.vouchsafe(&["run", "tasks", "--jobs", "1", "--json"]).exits(1));
+    assert_eq!(ran["b"]["verdict"], "PASS");
+
+    signal(&world, "mended");
+    let run = ran["a"]["run"].as_str().unwrap();
+    let commit = world.vouchsafe(&["resume", run, "--add-cycles", "1", "--json"]).exits(0).field("commit");
+    assert_eq!(world.git(&["show", &format!("{commit}:a.log")]), "1\n2");
+}
