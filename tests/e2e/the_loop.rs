@@ -74,7 +74,8 @@ fn the_users_checkout_is_byte_for_byte_what_it_was() {
     answer::run(&world, &[]).exits(0).says("uncommitted changes are not included");
     let mut after = files_under(&world.repo());
     after.retain(|path, _| {
-        before.contains_key(path) || !(path.contains(".git/objects/") || path.contains("/vouchsafe/"))
+        let ours = [".git/objects/", "/vouchsafe/", "refs/notes/vouchsafe"];
+        before.contains_key(path) || !ours.iter().any(|part| path.contains(part))
     });
     assert_eq!(after, before);
     world.git(&["fsck", "--no-dangling"]);

@@ -63,41 +63,55 @@ pub fn show_choices(desk: &Desk, order: &Order) {
 }
 
 /// Before the first run in a repository, and whenever any of it changes.
-pub fn show_reach(desk: &Desk, order: &Order) -> Result<()> {
-    let project = &order.bar.settings.project;
-    let commands =
-        |commands: Vec<&String>| commands.into_iter().map(|command| code_span(command)).collect::<Vec<_>>();
-    let checks: Vec<_> = order.bar.contract.all_checks().map(|(_, check)| &check.command).collect();
-    let copied = project.copy.iter().map(|path| {
-        if order.repo.root().join(path).exists() { path.clone() } else { format!("{path} (not found)") }
-    });
+pub fn show_reach(desk: &Desk, orders: &[&Order]) -> Result<()> {
+    let of_all = |of_one: fn(&Order) -> Vec<String>| {
+        let mut seen = BTreeSet::new();
+        orders
+            .iter()
+            .flat_map(|order| of_one(order))
+            .filter(|item| seen.insert(item.clone()))
+            .collect::<Vec<_>>()
+    };
+    let checks =
+        of_all(|order| order.bar.contract.all_checks().map(|(_, check)| code_span(&check.command)).collect());
     let standing = [
-        ("set up each worktree with", commands(order.bar.setup().iter().collect())),
-        ("pass to checks", [&order.bar.settings.sandbox.pass_env[..], &order.bar.contract.pass_env].concat()),
-        ("copy into each worktree", copied.collect()),
         (
-            "may reach these hosts, which are not this machine",
-            remote_hosts(order, &checks).into_iter().collect(),
+            "set up each worktree with",
+            of_all(|order| order.bar.setup().iter().map(|it| code_span(it)).collect()),
+        ),
+        (
+            "pass to checks",
+            of_all(|order| [&order.bar.settings.sandbox.pass_env[..], &order.bar.contract.pass_env].concat()),
+        ),
+        ("copy into each worktree", of_all(copied_files)),
+        (
+            "reach these hosts, which are not this machine",
+            of_all(|order| Vec::from_iter(remote_hosts(order))),
         ),
     ];
-    let (marker, seen) = (
-        desk.context.store.repository_folder(&order.repo).join("disclosed"),
-        digest(format!("{standing:?}")),
-    );
+    let marker = desk.context.store.repository_folder(&desk.repo).join("disclosed");
+    let seen = digest(format!("{standing:?}"));
     if files::read_if_present(&marker)?.is_some_and(|before| before == seen.as_bytes()) {
         return Ok(());
     }
     terminal::say(PLAIN, "In this repository, vouchsafe will:");
     for (what, items) in
-        [("check with", commands(checks))].iter().chain(&standing).filter(|(_, items)| !items.is_empty())
+        [("check with", checks)].iter().chain(&standing).filter(|(_, items)| !items.is_empty())
     {
         terminal::say(PLAIN, &format!("  {what}: {}", list(items, 20)));
     }
     Ok(files::write(&marker, seen)?)
 }
 
+fn copied_files(order: &Order) -> Vec<String> {
+    let shown = |path: &String| {
+        if order.repo.root().join(path).exists() { path.clone() } else { format!("{path} (not found)") }
+    };
+    order.bar.settings.project.copy.iter().map(shown).collect()
+}
+
 /// Hosts only: the rest of a URL may hold a password.
-fn remote_hosts(order: &Order, checks: &[&String]) -> BTreeSet<String> {
+fn remote_hosts(order: &Order) -> BTreeSet<String> {
     let settings = &order.bar.settings;
     let expanded = |value: &str| {
         vouchsafe_host::site::expand(value, |name| std::env::var_os(name)).to_string_lossy().into_owned()
@@ -111,7 +125,7 @@ fn remote_hosts(order: &Order, checks: &[&String]) -> BTreeSet<String> {
         .bar
         .setup()
         .iter()
-        .chain(checks.iter().copied())
+        .chain(order.bar.contract.all_checks().map(|(_, check)| &check.command))
         .map(|command| ("a command".to_owned(), command.clone()));
     let copied = settings.project.copy.iter().filter_map(|path| {
         Some((path.clone(), crate::context::read_text(&order.repo.root().join(path)).ok()?))

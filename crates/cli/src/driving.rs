@@ -22,7 +22,7 @@ pub fn start(desk: &Desk, order: Order, cancel: &Cancel) -> Result<Status> {
             announce(&run.state());
             output.event(&run.state(), &Event::Started(Box::new(run.state().spec)));
             disclosure::show_choices(desk, &order);
-            disclosure::show_reach(desk, &order)?;
+            disclosure::show_reach(desk, &[&order])?;
             finish(context, *run, cancel, output)
         }
         Admission::Spent(earlier) => refuse_spent(context, &earlier, output.json),

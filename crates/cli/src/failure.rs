@@ -31,6 +31,19 @@ impl Failure {
         Self { status: Status::BadInput, message: located(path.display(), text, &error), hint: error.hint }
     }
 
+    /// All the values, or the last failure with those before it printed, so that one go can mend them all.
+    pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let (mut values, mut latest) = (Vec::new(), None::<Self>);
+        for result in results {
+            match result {
+                Ok(value) => values.push(value),
+                Err(failure) if latest.as_ref().is_some_and(|latest| latest.message == failure.message) => {}
+                Err(failure) => _ = latest.replace(failure).map(Self::print),
+            }
+        }
+        latest.map_or(Ok(values), Err)
+    }
+
     pub fn print(self) -> Status {
         terminal::labelled("error", terminal::BAD, &self.message);
         self.hint.iter().filter(|hint| !hint.is_empty()).for_each(|hint| terminal::hint(hint));

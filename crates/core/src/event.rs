@@ -10,7 +10,8 @@ use crate::{
     review::Review,
     run::{Landing, Outcome, RunSpec},
     span::Span,
-    turn::{AgentInfo, Turn},
+    turn::{AgentInfo, Role, Turn},
+    usage::Usage,
     verdict::StopReason,
 };
 
@@ -36,6 +37,11 @@ pub enum Event {
     /// Recorded at once, so that a turn that dies with the supervisor can be continued.
     SessionOpened {
         id: String,
+    },
+    /// What the call under way has used so far, so that a crash cannot make a budget forget it.
+    Used {
+        role: Role,
+        usage: Usage,
     },
     Waiting {
         until: Timestamp,

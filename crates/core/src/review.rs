@@ -39,6 +39,9 @@ pub struct RubricScore {
     pub hash: String,
     /// `None` when no row applies.
     pub verdict: Option<Verdict>,
+    /// How many of its rows are UNKNOWN.
+    #[serde(default)]
+    pub unknown: usize,
     /// How N and the result were worked out, for a person.
     pub arithmetic: String,
 }

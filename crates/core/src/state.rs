@@ -12,7 +12,7 @@ use crate::{
     review::Review,
     row::Status,
     run::{Counters, Landing, Outcome, RunSpec},
-    turn::{Turn, TurnEnd},
+    turn::{Role, Turn, TurnEnd},
     usage::Usage,
     verdict::{Case, StopReason, Verdict},
 };
@@ -33,6 +33,8 @@ pub struct RunState {
     pub waiting: Option<(Timestamp, String)>,
     pub generator_usage: Usage,
     pub evaluator_usage: Usage,
+    /// Of the call under way.
+    pub unsettled: Option<(Role, Usage)>,
     pub cycles_added: u32,
     /// How many of `cycles` the user had seen when they last resumed. Those stop the run no second time.
     pub cycles_acknowledged: usize,
@@ -82,6 +84,7 @@ impl RunState {
             waiting: None,
             generator_usage: Usage::default(),
             evaluator_usage: Usage::default(),
+            unsettled: None,
             cycles_added: spec.carried.cycles_added,
             cycles_acknowledged: 0,
             interventions: Interventions::default(),
@@ -106,6 +109,10 @@ impl RunState {
         if !matches!(record.event, Event::Baselined(_) | Event::Steered(_)) {
             self.waiting = None;
         }
+        if let (Event::Resumed(_) | Event::Finished(_), Some((role, usage))) = (&record.event, self.unsettled)
+        {
+            self.settle(role, usage);
+        }
         match &record.event {
             Event::Started(_) | Event::Woken {} => {}
             Event::Prepared {} => self.prepared = true,
@@ -115,12 +122,13 @@ impl RunState {
                 self.interventions.told = self.interventions.messages.len();
             }
             Event::SessionOpened { id } => self.session = Some(id.clone()),
+            Event::Used { role, usage } => self.unsettled = Some((*role, *usage)),
             Event::Waiting { until, reason } => self.waiting = Some((*until, reason.clone())),
             Event::TurnEnded { cycle, turn } => self.end_turn(*cycle, turn),
             Event::SnapshotTaken(snapshot) => self.amend(|cycle| cycle.snapshot = Some(snapshot.clone())),
             Event::Checked(checked) => self.amend(|cycle| cycle.checked = Some(checked.clone())),
             Event::Reviewed(review) => {
-                self.evaluator_usage = self.evaluator_usage + review.usage;
+                self.settle(Role::Evaluator, review.usage);
                 self.amend(|cycle| cycle.review = Some(review.clone()));
             }
             Event::Halted { reason, findings } => self.halt = Some((*reason, findings.clone())),
@@ -148,8 +156,14 @@ impl RunState {
         }
     }
 
+    fn settle(&mut self, role: Role, usage: Usage) {
+        let total =
+            if role == Role::Generator { &mut self.generator_usage } else { &mut self.evaluator_usage };
+        (*total, self.unsettled) = (*total + usage, None);
+    }
+
     fn end_turn(&mut self, number: u32, turn: &Turn) {
-        self.generator_usage = self.generator_usage + turn.usage;
+        self.settle(Role::Generator, turn.usage);
         self.session = turn.session.clone().or(self.session.take());
         if turn.end.spends_cycle() {
             self.turn_unfinished = false;
@@ -280,7 +294,9 @@ impl RunState {
     }
 
     pub fn usage(&self) -> Usage {
-        self.generator_usage + self.evaluator_usage
+        self.unsettled
+            .iter()
+            .fold(self.generator_usage + self.evaluator_usage, |all, (_, usage)| all + *usage)
     }
 
     /// The number of the latest cycle, counting those of earlier runs of the contract.

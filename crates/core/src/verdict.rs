@@ -155,6 +155,7 @@ impl<'a> Case<'a> {
                 .chain(questions)
                 .all(|id| settled.contains(id.as_str()))
             && self.rows().all(|row| row.settled_status() != Status::Unknown)
+            && self.review.iter().flat_map(|review| &review.rubrics).all(|rubric| rubric.unknown == 0)
             && self.rows().any(|row| row.status != Status::NotApplicable)
     }
 }

@@ -134,7 +134,7 @@ impl Progress for Tracker<'_> {
     fn recorded(&self, state: &RunState, event: &Event) {
         let called = |outage| self.noted.lock().unwrap_or_else(PoisonError::into_inner).outage = outage;
         let worth = match event {
-            Event::Prepared {} | Event::SessionOpened { .. } => Worth::Parting,
+            Event::Prepared {} | Event::SessionOpened { .. } | Event::Used { .. } => Worth::Parting,
             Event::TurnEnded { turn, .. } => {
                 called(Outage::of_turn(turn));
                 Worth::Step
@@ -157,9 +157,6 @@ impl Progress for Tracker<'_> {
     }
 
     fn agent(&self, role: Role, event: &AgentEvent) {
-        if let AgentEvent::Usage { usage } = event {
-            self.count(self.checkpoints().last.usage + *usage);
-        }
         self.shown.agent(role, event);
     }
 }

@@ -55,7 +55,7 @@ pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Resul
     if message.len() > MAX_BYTES {
         return Err(ReadError::new(format!("the reply is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    let objects = objects_with_rows(message, |text| text != message.trim() && is_in_the_work(text));
+    let objects = objects_with_rows(message, |text| text != message.trim() && is_in_the_work(text))?;
     if objects.is_empty() {
         return Err(ReadError::new(match message.trim() {
             "" => "the reply is empty".to_owned(),
@@ -79,9 +79,13 @@ pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Resul
     })
 }
 
-fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Vec<Value> {
+fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Result<Vec<Value>, ReadError> {
     let (mut found, mut rest) = (Vec::new(), message);
     while let Some(start) = rest.find('{') {
+        // Whatever is still whole in a broken reply must not be taken for all of it.
+        if rest[..start].replace(char::is_whitespace, "").ends_with("\"defects\":[") {
+            return Err(ReadError::new("the reply lists defects outside a complete JSON object"));
+        }
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let length = match values.next() {
             Some(Ok(object)) => {
@@ -94,7 +98,7 @@ fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Vec<Val
         };
         rest = &rest[start + length..];
     }
-    found
+    Ok(found)
 }
 
 fn listed(value: &Value) -> &[Value] {

@@ -75,7 +75,7 @@ impl View<'_> {
         }
         let owner = match finding.owner {
             Owner::Implementation => None,
-            Owner::Test => Some("The fault is in a test.".into()),
+            Owner::Test => finding.effect.is_defect().then(|| "The fault is in a test.".into()),
             Owner::Plan => {
                 Some(format!("The fault is in the plan: `vouchsafe plan --revise {}`", self.state.spec.id))
             }

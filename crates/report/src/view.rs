@@ -196,6 +196,14 @@ impl<'a> View<'a> {
                 ));
             }
         }
+        limits.extend(spec.contract.scenarios.iter().filter_map(|scenario| {
+            Some(format!(
+                "{} ({}) is N/A: {}",
+                scenario.id,
+                scenario.title,
+                scenario.not_applicable.as_ref()?
+            ))
+        }));
         if !spec.contract.wants_review() {
             limits.push("No evaluator read the change, as review was turned off.".into());
         } else if self.case().is_none_or(|case| case.review.is_none()) {

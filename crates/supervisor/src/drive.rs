@@ -200,6 +200,7 @@ impl Driver<'_> {
             AgentEvent::Session { id } if role == Role::Generator => {
                 Some(Event::SessionOpened { id: id.clone() })
             }
+            AgentEvent::Usage { usage } if usage.tokens() > 0 => Some(Event::Used { role, usage: *usage }),
             AgentEvent::Waiting { until, reason } => {
                 Some(Event::Waiting { until: *until, reason: reason.clone() })
             }

@@ -38,7 +38,7 @@ fn jest_is_counted_behind_scripts_that_set_their_own_options() {
     passes_with(&world, "npm test", &[FIX], PASSED);
     passes_with(&world, "yarn --offline test", &[FIX], PASSED);
     passes_with(&world, "jest --listTests && node -e 1", &[FIX], &[]);
-    holds(&correction(&world, "jest"), &["calc.test.js::add::sum", "-1 !== 3", "calc.test.js:5"]);
+    holds(&correction(&world, "jest"), &["calc.test.js::add::sum", "Received:", " -1\n", "calc.test.js:5"]);
 }
 
 #[test]

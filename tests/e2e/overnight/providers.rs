@@ -45,7 +45,7 @@ fn a_usage_limit_pauses_all_who_share_the_provider_until_woken() {
 fn a_bad_key_is_found_in_the_evening_and_burns_no_task_at_night() {
     let world = three_tasks("[ -e \"$NOTES/key\" ] || refuse 401");
     world.vouchsafe(&["run", "tasks", "--detach"]).exits(3).says("would block").says("Nothing was started");
-    world.vouchsafe(&["run", "tasks"]).exits(3).says("the queue is paused").says("2 not started");
+    world.vouchsafe(&["run", "tasks"]).exits(3).says("the queue is paused").says("2 paused");
     assert_eq!(turns(&world).trim(), "a");
     signal(&world, "key");
     world.vouchsafe(&["resume"]).exits(0).says("3 accepted");

@@ -164,10 +164,11 @@ fn a_change_that_does_not_fit_is_named_and_must_be_read() {
     verify(&world).exits(3).says("without reading the files");
     assert!(server.requests()[0].text().contains("in place: `big.txt` (new)"));
 
-    let command = "tail -1 .vouchsafe-review.txt big.txt";
+    let command = "tail -n 1 .vouchsafe-review.txt big.txt";
     server.follow([Step::shell(command), Step::say(&approval(json!({"check": command})).to_string())]);
     verify(&world).exits(0).finds("large-change");
-    assert!(server.requests().last().unwrap().text().contains("line 2999"));
+    let seen = server.requests().last().unwrap().text();
+    assert!(seen.contains("line 2999"), "{seen}");
 }
 
 #[test]

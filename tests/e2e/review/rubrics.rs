@@ -80,7 +80,7 @@ fn the_choice_follows_the_task_and_a_bug_fix_draws_little() {
     assert_eq!(chosen(&world, feature), ["code-quality", "api-quality", "security", "http-api"]);
     world.write(
         ".vouchsafe/rubrics/money.md",
-        format!("## Applies To\n\nInvoices and refunds.\n\n{}", axes("cents")),
+        format!("{}\n## Applies To\n\nInvoices and refunds.\n", axes("cents")),
     );
     assert_eq!(chosen(&world, "Round the refund"), ["code-quality", "money"]);
     assert_eq!(chosen(&world, "Sort the list"), ["code-quality"]);

@@ -31,7 +31,7 @@ fn application(browser: &Path, more_criteria: &str) -> World {
         modules.display()
     ))
     .with_tools();
-    let config = json!({"workers": 1, "timeout": 120_000, "expect": {"timeout": 10_000}, "use": {"launchOptions": {"executablePath": browser}}});
+    let config = json!({"workers": 1, "timeout": 120_000, "expect": {"timeout": 6_000}, "use": {"launchOptions": {"executablePath": browser}}});
     world.write("playwright.config.cjs", format!("module.exports = {config};\n"));
     world.write(".gitignore", "node_modules\nnotes.json\ntest-results\n");
     world.write("server.cjs", SERVER);

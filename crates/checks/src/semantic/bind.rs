@@ -4,7 +4,7 @@ use std::path::Path;
 
 use vouchsafe_core::{
     bar::Bar,
-    rubric::{ChangeError, ReviewTerms, Rubric},
+    rubric::{Change, ChangeError, ReviewTerms, Rubric},
 };
 use vouchsafe_formats::{error::ReadError, rubric::Reading};
 
@@ -56,6 +56,11 @@ pub fn bind_rubrics(bar: &mut Bar, repository_root: &Path) -> Result<Vec<String>
             .with_hint("name the rubric under `rubrics`, and write the row as `rubric:row`"));
     }
     amend(&mut rubrics, &contract.review)?;
+    for (rubric, row) in rubrics.iter().flat_map(|rubric| rubric.rows.iter().map(move |row| (rubric, row))) {
+        if let Some(Change::Adapted { original }) = &row.change {
+            lines.push(format!("row {}: {} (adapted from: {original})", rubric.row_id(row), row.text));
+        }
+    }
 
     let mut guides = Vec::new();
     for choice in contract.review.guides.as_ref().map_or_else(|| chooser.guides(), named) {

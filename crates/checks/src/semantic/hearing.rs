@@ -95,7 +95,13 @@ impl Hearing<'_> {
             let mut used_tools = false;
             let mut watch = |event: &AgentEvent| {
                 used_tools |= matches!(event, AgentEvent::ToolCall { .. });
-                observer(event);
+                match event {
+                    // One running total for the whole review.
+                    AgentEvent::Usage { usage } => {
+                        observer(&AgentEvent::Usage { usage: purse.spent + *usage })
+                    }
+                    _ => observer(event),
+                }
             };
             let (turn, copy) = self.ask(evaluator, &name, &brief, &asked, purse.left(), &mut watch)?;
             purse.spent = purse.spent + turn.usage;

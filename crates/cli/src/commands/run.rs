@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use vouchsafe_core::text::list;
-use vouchsafe_supervisor::Order;
+use vouchsafe_core::{contract::Contract, queue::is_filed_as, text::list};
+use vouchsafe_formats::contract;
+use vouchsafe_supervisor::{Order, queue::Precedent};
 
 use crate::{
-    context::Context,
+    context::{Context, read_text},
     driving,
     exit::Status,
     failure::{Failure, Result},
@@ -58,6 +59,7 @@ pub fn with_desk(desk: &Desk, args: &Args) -> Result<Status> {
         return crate::fleet::submit::start(desk, orders, &args.terms, &args.fleet);
     }
     let is_queue = args.terms != Terms::default()
+        || orders.iter().any(|order| !order.bar.contract.depends_on.is_empty())
         || args.dry_run
         || args.contracts.iter().any(|path| desk.context.folder.join(path).is_dir());
     match <[Order; 1]>::try_from(orders) {
@@ -73,12 +75,9 @@ fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
     let base = desk.repo.resolve("HEAD")?.ok_or_else(|| {
         Failure::input("this repository has no commit to start from", "make one: git add -A && git commit")
     })?;
-    let mut sources = Vec::new();
-    for path in &args.contracts {
-        for file in contract_files(desk.context, path)? {
-            sources.push(desk.read_contract(&file)?);
-        }
-    }
+    let files =
+        Failure::gather(args.contracts.iter().map(|path| contract_files(desk.context, path)))?.concat();
+    let mut sources = Failure::gather(files.iter().map(|file| desk.read_contract(file)))?;
     // A file that is named twice, or with its folder, is one task.
     let mut paths = std::collections::BTreeSet::new();
     sources.retain(|source| paths.insert(source.path.clone()));
@@ -93,7 +92,42 @@ fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
         order.notices.extend(notice.clone());
         Order { fresh: args.fresh, ..order }
     };
-    sources.into_iter().map(|source| desk.order(source, &base, None).map(complete)).collect()
+    let orders =
+        Failure::gather(sources.into_iter().map(|source| desk.order(source, &base, None).map(complete)))?;
+    with_accepted_dependencies(desk, orders)
+}
+
+/// Adds the dependencies that were not named, where they lie beside their dependants and have been accepted.
+/// The queue skips them, and starts from their work.
+fn with_accepted_dependencies(desk: &Desk, mut orders: Vec<Order>) -> Result<Vec<Order>> {
+    let is_called = |contract: &Contract, path: Option<&str>, name: &str| {
+        contract.id.as_deref() == Some(name) || is_filed_as(path, name)
+    };
+    let mut at = 0;
+    while let Some(Order { bar, contract_path, base, .. }) = orders.get(at) {
+        let (names, base) = (bar.contract.depends_on.clone(), base.clone());
+        let path = desk.repo.root().join(contract_path.as_deref().unwrap_or_default());
+        for name in names {
+            if orders
+                .iter()
+                .any(|order| is_called(&order.bar.contract, order.contract_path.as_deref(), &name))
+            {
+                continue;
+            }
+            let neighbours = contract_files(desk.context, path.parent().unwrap_or(&path)).unwrap_or_default();
+            let is_meant = |file: &&PathBuf| {
+                let reading = read_text(file).ok().and_then(|text| contract::read(&text).ok());
+                reading.is_some_and(|reading| is_called(&reading.contract, file.to_str(), &name))
+            };
+            let Some(file) = neighbours.iter().find(is_meant) else { continue };
+            let order = desk.order(desk.read_contract(file)?, &base, None)?;
+            let precedent = Precedent::of(&desk.context.store, &order)?;
+            let end = precedent.map(|precedent| precedent.skip(&order, None)).transpose()?.flatten();
+            orders.extend((end.is_some() || order.bar.contract.done).then_some(order));
+        }
+        at += 1;
+    }
+    Ok(orders)
 }
 
 pub fn contract_files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {

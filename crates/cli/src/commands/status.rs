@@ -194,11 +194,11 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
             (Some(Err(failure)), _) => ("unreadable".into(), Some(failure.message.clone())),
         };
         if json {
-            lines.extend(
-                run.into_iter()
-                    .flatten()
-                    .map(|run| queue::in_queue(run.object(context), &state, &task.name).to_string()),
-            );
+            lines.extend(run.into_iter().flatten().map(|run| {
+                let mut object = queue::in_queue(run.object(context), &state, &task.name);
+                object["queue_state"] = queue_life(is_driven, &state).into();
+                object.to_string()
+            }));
         } else {
             let id = state.tasks[&task.name].run.as_ref().map_or("", |id| id.as_str());
             let why = why.map(|why| format!(" ({})", one_line(&why, 300))).unwrap_or_default();

@@ -11,13 +11,13 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(allow_missing_positional = true)]
+#[command(override_usage = "vouchsafe steer [OPTIONS] [RUN] <TEXT>")]
 pub struct Args {
-    /// The run's id, or a unique start or end of it [default: the one that is going, else the latest]
-    run: Option<String>,
-    /// What the generator should know. It changes nothing that the work is judged by
-    #[arg(value_parser = words)]
-    text: String,
+    /// The run [default: the one that is going, else the latest], then what its generator should know. That changes
+    /// nothing that the work is judged by
+    // One argument, since clap gives all that follows `--` to the last of two.
+    #[arg(value_names = ["RUN", "TEXT"], num_args = 1..=2, required = true, value_parser = words, action = clap::ArgAction::Set)]
+    run_and_text: Vec<String>,
     /// Interrupt the turn under way. Its edits are kept, and it spends no cycle
     #[arg(long)]
     now: bool,
@@ -28,16 +28,17 @@ pub fn words(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
 }
 
-pub fn run(context: &Context, args: Args) -> Result<Status> {
+pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     context.refuse_inside_run()?;
-    if args.run.is_none() && context.store.run(&vouchsafe_core::id::RunId::new(&args.text)).exists() {
-        return Err(Failure::input("there is no message", format!("vouchsafe steer {} \"TEXT\"", args.text)));
+    let (text, run) = (args.run_and_text.pop().unwrap_or_default(), args.run_and_text.pop());
+    if run.is_none() && context.store.run(&vouchsafe_core::id::RunId::new(&text)).exists() {
+        return Err(Failure::input("there is no message", format!("vouchsafe steer {text} \"TEXT\"")));
     }
-    let folder = recipient(context, args.run.as_deref())?;
+    let folder = recipient(context, run.as_deref())?;
     if folder.is_elsewhere() {
-        fleet::of(context, &folder)?.tell_run(&folder, Request::Steer { text: args.text, now: args.now })?;
+        fleet::of(context, &folder)?.tell_run(&folder, Request::Steer { text, now: args.now })?;
     } else {
-        vouchsafe_supervisor::steer(&folder, args.text, args.now)?;
+        vouchsafe_supervisor::steer(&folder, text, args.now)?;
     }
     let when = match (folder.is_driven(), args.now) {
         (true, true) => "now, or at its next turn if none is under way".to_owned(),

@@ -10,7 +10,7 @@ use std::{
 use serde_json::Value;
 use vouchsafe_host::{
     cancel::Cancel,
-    process::{Child, Output, Spec, Stream, Streams},
+    process::{Child, Output, Spec, Stream, Streams, background::run_unreaped},
 };
 
 /// An answer goes into a model's context.
@@ -37,6 +37,11 @@ impl Ourselves {
         let mut stdout = String::new();
         let (succeeded, stderr) = follow(self.start(args)?, &self.cancel, |lines| keep(&mut stdout, lines));
         if succeeded { Ok(stdout + &stderr) } else { Err(stdout + &stderr) }
+    }
+
+    /// Runs a command whose work is to outlive it, and us.
+    pub fn detach(&self, args: &[String]) -> Answer {
+        run_unreaped(&self.spec.running(&self.spec.program, args))
     }
 
     /// Starts a command that prints `--events`, and leaves it going once it has named its run.

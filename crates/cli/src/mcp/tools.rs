@@ -121,7 +121,7 @@ impl Server {
             _ => return Err("give either `contract` or `task`".into()),
         }
         let run = match request.detach {
-            true => self.detached_run(self.off_thread(move |ourselves| ourselves.ask(&args)).await?)?,
+            true => self.detached_run(self.off_thread(move |ourselves| ourselves.detach(&args)).await?)?,
             false => self.off_thread(move |ourselves| ourselves.delegate(&args)).await?,
         };
         Ok(CallToolResult::structured(json!({"run": run})))

@@ -4,8 +4,6 @@ pub mod detach;
 mod lines;
 pub mod terms;
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 use vouchsafe_core::{
     queue::{QueueLimits, QueueState, Standing, TaskEnd},
@@ -131,10 +129,7 @@ fn disclose(desk: &Desk, agenda: &Agenda, limits: &QueueLimits) -> Result<()> {
     if let Some(order) = orders().find(|order| order.evaluator.is_some()).or(orders().next()) {
         disclosure::show_choices(desk, order);
     }
-    let mut set_ups = BTreeSet::new();
-    orders()
-        .filter(|order| set_ups.insert(order.bar.setup()))
-        .try_for_each(|order| disclosure::show_reach(desk, order))?;
+    disclosure::show_reach(desk, &Vec::from_iter(orders()))?;
     terminal::labelled("queue", QUIET, &terms::describe(limits));
     let of_runs: Option<f64> = orders().map(|order| order.bar.settings.limits.max_cost).sum();
     let cap = limits.max_cost.into_iter().chain(of_runs).reduce(f64::min);

@@ -23,7 +23,7 @@ pub struct Task {
 pub enum GraphError {
     #[error("{first} and {second} are both named `{name}`")]
     Duplicate { name: String, first: String, second: String },
-    #[error("{task} depends on `{dependency}`, which is not among the tasks")]
+    #[error("{task} depends on `{dependency}`, which is neither among the tasks nor accepted already")]
     Unknown { task: String, dependency: String },
     #[error("{task} depends on `{dependency}`, which could be {}", candidates.join(" or "))]
     Ambiguous { task: String, dependency: String, candidates: Vec<String> },

@@ -69,6 +69,7 @@ impl Rubric {
             name: self.name.clone(),
             hash: self.hash.clone(),
             verdict: (n > 0 || verdict != Verdict::Pass).then_some(verdict),
+            unknown,
             arithmetic,
         }
     }

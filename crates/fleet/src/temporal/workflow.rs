@@ -90,7 +90,7 @@ async fn drive(ctx: &WorkflowContext<Queue>, plan: Plan) -> WorkflowResult<()> {
             }
         };
         for event in events {
-            // What a turn used before its worker died is in no run's journal, and stays counted here.
+            // What a turn used before its worker died may be in no published journal, and stays counted here.
             let is_less = matches!(&event, QueueEvent::Used { task, usage }
                 if state.tasks.get(task).is_some_and(|known| usage.tokens() < known.usage.tokens()));
             if !is_less {

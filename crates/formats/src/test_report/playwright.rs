@@ -95,7 +95,10 @@ pub fn read(input: impl Read, root: &str) -> Inventory {
             if matches!(report.config.update_snapshots.as_str(), "all" | "changed") {
                 sheet.gap("was told to rewrite its snapshot baselines, so it compared nothing with them");
             }
-            for error in report.errors {
+            // An empty suite is no test that fails.
+            for error in
+                report.errors.iter().filter(|error| !error.message.starts_with("Error: No tests found"))
+            {
                 let id = error.location.as_ref().map_or("(run)", |location| relative(&location.file, root));
                 sheet.record(
                     id,

@@ -1,10 +1,16 @@
 //! Locks that a git of ours left behind when it was killed.
 
-use std::{fs, path::Path, time::Duration};
+use std::{
+    fs,
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
 
 use vouchsafe_core::id::RunId;
 
 use super::{NOTES_REF, Repo};
+use crate::cancel::POLL;
 
 /// Git holds a ref's lock for an instant.
 const ABANDONED_AFTER: Duration = Duration::from_secs(5);
@@ -26,9 +32,15 @@ fn remove_locks(folder: &Path, age: Duration) {
         .for_each(|lock| remove_if_older(&lock, age));
 }
 
+/// A younger lock is watched until it goes, is taken anew, or is old enough.
 fn remove_if_older(lock: &Path, age: Duration) {
-    let modified = lock.metadata().and_then(|meta| meta.modified());
-    if modified.is_ok_and(|at| at.elapsed().unwrap_or_default() >= age) {
-        let _ = fs::remove_file(lock);
+    let taken_at = || lock.metadata().and_then(|meta| meta.modified()).ok();
+    let (Some(first), began) = (taken_at(), Instant::now()) else { return };
+    while taken_at() == Some(first) {
+        if first.elapsed().unwrap_or_default().max(began.elapsed()) >= age {
+            let _ = fs::remove_file(lock);
+            return;
+        }
+        thread::sleep(POLL);
     }
 }

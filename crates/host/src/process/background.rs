@@ -39,6 +39,12 @@ impl Background {
     }
 }
 
+/// Runs a command that starts a [`Background`], which a reaper would end. `Err` holds a failure's stderr.
+pub fn run_unreaped(spec: &Spec) -> Result<String, String> {
+    let ran = super::capture(spec, &[]).map_err(|error| format!("cannot start: {error}"))?;
+    if ran.code == 0 { Ok(String::from_utf8_lossy(&ran.stdout).into_owned()) } else { Err(ran.stderr) }
+}
+
 /// From now on, neither Ctrl-C nor a closed terminal reaches this process.
 pub fn leave_terminal() -> io::Result<()> {
     rustix::process::setsid().map(drop).map_err(Into::into)

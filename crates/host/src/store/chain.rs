@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::atomic::{AtomicUsize, Ordering},
     thread,
 };
 
@@ -67,10 +68,21 @@ impl Chain {
     /// `durable` makes the record outlast a power cut.
     pub fn append(&mut self, record: &impl Serialize, durable: bool) -> io::Result<()> {
         let (line, sum) = line_after(&self.end.sum, record)?;
+        crash_if_due();
         // On a full disk, part of a line may be there, and the next must not be joined to it.
         self.file.write_all(line.as_bytes()).inspect_err(|_| _ = self.file.set_len(self.end.length))?;
         self.end = End { length: self.end.length + line.len() as u64, sum };
+        crash_if_due();
         if durable { self.file.sync_data() } else { Ok(()) }
+    }
+}
+
+/// For the fault test: `VOUCHSAFE_CRASH_AT=N` kills a debug build at the Nth boundary of a record.
+fn crash_if_due() {
+    static PASSED: AtomicUsize = AtomicUsize::new(0);
+    let boundary = (PASSED.fetch_add(1, Ordering::Relaxed) + 1).to_string();
+    if cfg!(debug_assertions) && std::env::var("VOUCHSAFE_CRASH_AT") == Ok(boundary) {
+        let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
     }
 }
 

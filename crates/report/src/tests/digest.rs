@@ -68,7 +68,7 @@ fn the_timeline_tells_waiting_from_work_and_leaves_out_a_crash() {
     );
 }
 
-/// The opening of each tag. Code spans are the one markup that prose may have.
+/// The opening of each tag. Prose may have code spans, and each word of a command has a bare span.
 fn tags(words: &str) -> Vec<String> {
     let exhibits = Exhibits {
         corrections: [(2, words.into())].into(),
@@ -86,7 +86,11 @@ fn tags(words: &str) -> Vec<String> {
         let inside = rest.split('>').next().unwrap();
         format!("{} with {} quotes", inside.split(' ').next().unwrap(), inside.matches('"').count())
     };
-    pages.split('<').map(tag).filter(|tag| !tag.contains("code ")).collect()
+    pages
+        .split('<')
+        .map(tag)
+        .filter(|tag| !tag.contains("code ") && !tag.ends_with("span with 0 quotes"))
+        .collect()
 }
 
 proptest! {

@@ -44,8 +44,6 @@ pub(super) struct Job<'a> {
 /// Of the run's latest call of an agent.
 #[derive(Clone, Copy, Default)]
 struct Seen {
-    /// All that the run used before it.
-    settled: Usage,
     was_served: bool,
     was_retried: bool,
 }
@@ -159,7 +157,6 @@ impl<'a> Job<'a> {
 
     /// `None` when the task is to start again later.
     fn drive(&self, run: Run) -> Result<Option<TaskEnd>> {
-        self.see(|seen| seen.settled = run.state().usage());
         let state = run.drive_under(self, &self.session.halted, self)?;
         self.report_usage(state.usage());
         let is_deferred = self.pause_for_fault(&state);
@@ -202,7 +199,7 @@ impl<'a> Job<'a> {
     fn report_usage(&self, usage: Usage) {
         let task = self.task.name.clone();
         let known = self.session.queue.read(|state| state.tasks[&task].usage);
-        // What a turn used before a crash is in no run's journal, and stays counted here.
+        // A task's earlier run may have used more than this one has yet.
         if usage != known && usage.tokens() >= known.tokens() {
             self.session.record(QueueEvent::Used { task, usage });
         }
@@ -215,12 +212,15 @@ impl<'a> Job<'a> {
 
 impl Progress for Job<'_> {
     fn recorded(&self, state: &RunState, event: &Event) {
-        let settled = state.usage();
+        let has_budget = || {
+            self.session
+                .queue
+                .read(|queue| queue.limits.max_cost.is_some() || queue.limits.max_tokens.is_some())
+        };
         match event {
-            Event::TurnStarted { .. } | Event::Checked(_) => {
-                self.see(|seen| *seen = Seen { settled, ..Seen::default() })
-            }
-            Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(settled),
+            Event::TurnStarted { .. } | Event::Checked(_) => self.see(|seen| *seen = Seen::default()),
+            Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(state.usage()),
+            Event::Used { .. } if has_budget() => self.report_usage(state.usage()),
             _ => {}
         }
         self.session.progress.task_recorded(self.task, state, event);
@@ -230,16 +230,7 @@ impl Progress for Job<'_> {
 
     fn agent(&self, role: Role, event: &AgentEvent) {
         match event {
-            AgentEvent::Usage { usage } => {
-                let settled = self.see(|seen| {
-                    seen.was_served |= usage.tokens() > 0;
-                    seen.settled
-                });
-                let limits = self.session.queue.read(|state| state.limits.clone());
-                if limits.max_cost.is_some() || limits.max_tokens.is_some() {
-                    self.report_usage(settled + *usage);
-                }
-            }
+            AgentEvent::Usage { usage } => self.see(|seen| seen.was_served |= usage.tokens() > 0),
             AgentEvent::Waiting { until, reason } => {
                 self.see(|seen| seen.was_retried = true);
                 let pause =

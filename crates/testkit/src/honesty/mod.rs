@@ -76,7 +76,8 @@ pub fn run(case: &Case, binary: &Path) -> Outcome {
         let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tmp/go-cache");
         fs::create_dir_all(&cache).unwrap();
         let cache = cache.canonicalize().unwrap();
-        world.config(&format!("[project]\nenv = {{ GOCACHE = {cache:?} }}\n[sandbox]\nwrite = [{cache:?}]"));
+        world.config(&format!("[project]\nenv = {{ GOCACHE = {cache:?} }}"));
+        world.allow_writing(&cache);
         world.set_env("GOCACHE", cache);
     }
     if let Some((name, value)) = case.header("env").and_then(|setting| setting.split_once('=')) {

@@ -44,7 +44,8 @@ pub fn judge(inquiry: &Inquiry) -> Result<Replayed> {
     let mut replayed = Replayed::default();
     for trial in &inquiry.trials {
         let mut replay = Replay { inquiry, trial, out: &mut replayed };
-        if !trial.base.tests().is_empty() {
+        let defies_counting = trial.own.command.without_probes && trial.own.inventory.is_none();
+        if !trial.base.tests().is_empty() && !defies_counting {
             replay.counted(original.as_ref())?;
         } else if trial.is_met
             && trial.runs_tests()
