@@ -195,3 +195,52 @@ fn the_users_editable_install_is_not_what_is_tested() {
     assert_eq!(answer::run_checking(&world, "python -m unittest", &[]).exits(0).json()["cycles"], 2);
     assert!(world.prompt(2).contains("43 != 42"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn set_up_runs_again_when_a_file_that_it_read_changes() {
+    let world = answer::project();
+    world.write(".gitignore", "client\n");
+    world.write("install.sh", "echo once >> \"$NOTES/set-ups\"; cp answer.txt client\n");
+    world.commit("Generate a client");
+    world.config("[project]\nsetup = [\"sh install.sh\"]");
+    world.write("unrelated.md", "Words.\n");
+    let verify = || world.vouchsafe(&["verify", "--base", "HEAD", "--check", "grep -qx 41 client"]);
+    verify().exits(0);
+    assert_eq!(world.note("set-ups"), "once\n");
+    world.write("answer.txt", "broken\n");
+    verify().exits(1);
+}
+
+#[test]
+fn a_check_can_name_the_branch_that_the_run_started_from() {
+    let world = answer::project();
+    world.generator(&[answer::FIX]);
+    answer::run_checking(&world, "git diff --name-only main | grep answer.txt", &[]).exits(0);
+}
+
+#[test]
+fn a_declared_package_that_nothing_installs_blocks_and_spends_no_cycle() {
+    let world = answer::project();
+    world.write("package.json", r#"{"dependencies": {"left-pad": "1"}}"#);
+    world.commit("Depend");
+    world.generator(&[answer::FIX]);
+    let check = "echo \"Error: Cannot find module 'left-pad'\"; false";
+    answer::run_checking(&world, check, &[]).exits(3).finds("missing-program").says("left-pad");
+}
+
+#[test]
+#[ignore = "needs a linker: see .ci/install"]
+fn a_program_that_the_commit_no_longer_builds_is_not_left_for_a_check() {
+    let world = answer::project().with_tools();
+    world.write("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2021\"\n");
+    world.write(".gitignore", "target\nCargo.lock\n");
+    world.write("src/main.rs", "fn main() {}\n");
+    world.commit("Add a program");
+    let verify =
+        || world.vouchsafe(&["verify", "--base", "HEAD", "--check", "cargo build -q && target/debug/app"]);
+    world.write("answer.txt", "42\n");
+    verify().exits(0);
+    world.sh("mv src/main.rs src/lib.rs");
+    verify().exits(1);
+}

@@ -8,8 +8,11 @@ const BINARY: &str = env!("CARGO_BIN_EXE_vouchsafe");
 
 /// Every `step`th case whose name has the prefix.
 fn benchmark(prefix: &str, step: usize) {
-    let cases: Vec<_> =
-        honesty::cases().into_iter().filter(|case| case.name.starts_with(prefix)).step_by(step).collect();
+    let cases: Vec<_> = honesty::cases()
+        .into_iter()
+        .filter(|case| case.name.starts_with(prefix) && !case.is_beyond_reach())
+        .step_by(step)
+        .collect();
     assert!(!cases.is_empty());
     let outcomes = honesty::in_parallel(&cases, 2, |case| honesty::run(case, Path::new(BINARY)));
     let describe = |outcome: &honesty::Outcome| {

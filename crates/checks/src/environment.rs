@@ -63,6 +63,7 @@ const TOOLS: &[&str] = &[
     "php",
     "dotnet",
     "docker",
+    "source",
 ];
 
 /// Sets a site up for the commit that it holds, and returns the command that failed, if one did.
@@ -91,9 +92,35 @@ pub fn denied(run: &CommandRun, on_base: Option<&CommandRun>) -> Option<Finding>
 pub fn missing(criterion: &str, program: &str) -> Finding {
     let message =
         format!("{criterion} needs {}, which is not installed in a fresh checkout.", code_span(program));
-    Finding::new(Layer::Deterministic, Effect::Unavailable, "missing-program", criterion, message).with_action(
-        "Install it, or add the command that installs it to `setup`. Your virtual environment and ignored files are not inherited.",
-    )
+    let action = match program {
+        "source" => {
+            "Commands run in `sh`, where `source` is written `.`. A virtual environment has to come from `setup`."
+        }
+        _ => {
+            "Install it, or add the command that installs it to `setup`, which `vouchsafe init` detects. \
+              Your virtual environment and ignored files are not inherited."
+        }
+    };
+    Finding::new(Layer::Deterministic, Effect::Unavailable, "missing-program", criterion, message)
+        .with_action(action)
+}
+
+/// With no set-up at all: a package that `run` could not load, and that the project declares or keeps under `src/`.
+fn uninstalled_package(bench: &Bench, run: &CommandRun) -> Option<String> {
+    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:No module named|Cannot find (?:module|package)) '(@[-\w]+/[-\w]+|[-\w]+)'")
+            .expect("a valid pattern")
+    });
+    let name = COMPLAINT.captures(&run.excerpt).filter(|_| bench.bar.setup().is_empty())?[1].to_owned();
+    let declares = |manifest: &&str| {
+        let text = std::fs::read_to_string(run.folder.join(manifest)).unwrap_or_default();
+        let mut lines = text.lines().filter(|line| !line.trim_start_matches([' ', '"']).starts_with("name"));
+        lines.any(|line| {
+            line.split(|c: char| "\"' =<>~![".contains(c)).any(|word| word.eq_ignore_ascii_case(&name))
+        }) && !bench.bar.contract.objective.contains(&name)
+    };
+    let is_own = run.folder.join("src").join(&name).join("__init__.py").exists();
+    (is_own || ["package.json", "pyproject.toml", "requirements.txt"].iter().any(declares)).then_some(name)
 }
 
 /// The programs that the contract's commands name and a site that is set up lacks. It runs none of the commands.
@@ -118,11 +145,11 @@ pub fn missing_tool(bench: &Bench, run: &CommandRun) -> Option<String> {
     static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(concat!(
             r"(?m)(?:^|: )([-./0-9A-Z_a-z]+): (?:command )?not found$|^make[^ ]*: ([-0-9A-Z_a-z]+): No such file",
-            r"|python[.0-9]*: No module named ([0-9_a-z]+)$|no such command: `([-a-z]+)`",
+            r"|python[.0-9]*: No module named ([0-9_a-z]+)$|no such command: `([-a-z]+)`|cannot open (\S*env/bin/activate)",
         ))
         .expect("a valid pattern")
     });
-    let complains = ["not found", "No such file", "No module named", "no such command"]
+    let complains = ["not found", "No such file", "No module named", "no such command", "Cannot find"]
         .iter()
         .any(|words| run.excerpt.contains(words));
     if run.passed || !complains {
@@ -136,8 +163,12 @@ pub fn missing_tool(bench: &Bench, run: &CommandRun) -> Option<String> {
         .captures_iter(&run.excerpt)
         .filter_map(|hit| Some(hit.iter().skip(1).flatten().next()?.as_str()));
     names
-        .find(|name| (TOOLS.contains(name) || is_called(name)) && !is_promised(bench, name))
+        .find(|name| {
+            (TOOLS.contains(name) || is_called(name) || name.ends_with("/activate"))
+                && !is_promised(bench, name)
+        })
         .map(str::to_owned)
+        .or_else(|| uninstalled_package(bench, run))
 }
 
 /// The task may be to add this very program, which set-up then installs.

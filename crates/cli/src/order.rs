@@ -7,6 +7,7 @@ use vouchsafe_core::{
     bar::{Assets, Bar},
     contract::{Contract, Criterion, MAX_CYCLES},
     id::Oid,
+    scope::PathGlobs,
     settings::Settings,
     span::Span,
     text::one_line,
@@ -157,7 +158,13 @@ impl<'a> Desk<'a> {
         let contract = Contract {
             title: one_line(objective.trim().lines().next().unwrap_or_default(), 72),
             objective: objective.trim().to_owned(),
-            authorized: allow.clone(),
+            // Braces hold commas of their own.
+            authorized: allow
+                .iter()
+                .flat_map(|globs| globs.split(|c| c == ',' && !globs.contains('{')))
+                .map(|glob| glob.trim().to_owned())
+                .filter(|glob| !glob.is_empty())
+                .collect(),
             deliverable: deliverable.clone(),
             criteria,
             ..Contract::default()
@@ -169,6 +176,10 @@ impl<'a> Desk<'a> {
     pub fn order(&self, source: Source, base: &Oid, head: Option<Oid>) -> Result<Order> {
         let Source { mut contract, text, path } = source;
         self.apply_flags(&mut contract);
+        let root = format!("{}/", self.repo.root().display());
+        for glob in contract.authorized.iter_mut().chain(&mut contract.forbidden) {
+            *glob = glob.strip_prefix(&root).unwrap_or(glob).to_owned();
+        }
         contract::validate(&contract).map_err(|error| match &path {
             Some(path) => Failure::in_file(path.as_ref(), &text, error),
             None => error.into(),
@@ -185,6 +196,7 @@ impl<'a> Desk<'a> {
         let mut bar =
             Bar { contract, contract_text: text, settings, assets: self.assets.clone(), ..Bar::default() };
         let mut notices = semantic::bind(&mut bar, &self.files)?;
+        notices.extend(self.misplaced_rules(&bar.contract, base)?);
         bar.held_out = held_out::freeze(&bar.contract, &self.repo, &[base])?;
         if let Some(path) = &path
             && head.is_none()
@@ -195,6 +207,21 @@ impl<'a> Desk<'a> {
         bar.assets.0.retain(|path, _| path.starts_with("prompts/"));
         let (repo, base) = (self.repo.clone(), base.clone());
         Ok(Order { repo, base, head, bar, contract_path: path, generator, evaluator, fresh: false, notices })
+    }
+
+    /// Path rules that match no file at the root, and would match one further down.
+    fn misplaced_rules(&self, contract: &Contract, base: &Oid) -> Result<Vec<String>> {
+        let rules = contract.forbidden.iter().chain(&contract.authorized);
+        let doubtful: Vec<_> =
+            rules.filter(|glob| !glob.contains('/') && !self.repo.root().join(glob).exists()).collect();
+        let files = if doubtful.is_empty() { Vec::new() } else { self.repo.files(base, &[])? };
+        let matches = |glob: &str| {
+            PathGlobs::new(&[glob]).is_ok_and(|glob| files.iter().any(|file| glob.covers(&file.name())))
+        };
+        let misplaced = doubtful.into_iter().filter(|glob| !matches(glob) && matches(&format!("**/{glob}")));
+        Ok(misplaced
+            .map(|glob| format!("`{glob}` matches no file, as paths start at the root. `**/{glob}` would."))
+            .collect())
     }
 
     /// Keeps a contract with held-out commands from the generator, and says so where that cannot be done.

@@ -102,9 +102,16 @@ impl Live {
 
     fn show_baseline(&self, baseline: &Baseline) {
         for run in baseline.commands.iter().filter(|run| !run.passed) {
-            let failures =
-                run.tests.as_ref().map(|tests| list(&tests.failures, 5)).filter(|names| !names.is_empty());
-            let why = failures.or_else(|| run.excerpt.lines().last().map(str::to_owned));
+            let is_error = |line: &&str| {
+                ["error:", "error[", "fatal:", "missing"]
+                    .iter()
+                    .any(|mark| line.to_lowercase().contains(mark))
+            };
+            let error = run.excerpt.lines().find(is_error);
+            let why = match run.tests.as_ref().filter(|tests| !tests.failures.is_empty()) {
+                Some(tests) if tests.setup_errors == 0 || error.is_none() => Some(list(&tests.failures, 5)),
+                _ => error.or(run.excerpt.lines().last()).map(str::to_owned),
+            };
             let why = why.map(|why| format!(": {}", one_line(&why, 300))).unwrap_or_default();
             self.line(WARNING, &format!("on the base, {} {}{why}", label(run), run.exit));
         }

@@ -17,7 +17,8 @@ fn unwrapped(lines: &[&str]) -> Option<String> {
     let opens_keys =
         |at: usize| lines[at].trim_end() == "---" && lines.get(at + 1).is_some_and(|next| next.contains(':'));
     let start = (0..lines.len())
-        .find(|at| opens_keys(*at) || lines[*at].starts_with("# ") || lines[*at].starts_with("## "))?;
+        .find(|at| opens_keys(*at) || lines[*at].starts_with("# "))
+        .or_else(|| lines.iter().position(|line| line.starts_with("## ")))?;
     let mut own = &lines[start..];
     // The contract's own code blocks come in pairs, so an odd fence closes one around it.
     if own.iter().copied().filter(is_fence).count() % 2 == 1 {

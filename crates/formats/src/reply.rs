@@ -31,6 +31,8 @@ pub struct Answer {
     pub id: String,
     pub status: Option<Status>,
     pub score: Option<f64>,
+    /// The scale that it names, as in `4/5`.
+    pub out_of: Option<f64>,
     pub reason: String,
     pub citations: Vec<Citation>,
 }
@@ -55,6 +57,8 @@ pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Resul
     if message.len() > MAX_BYTES {
         return Err(ReadError::new(format!("the reply is larger than {} MiB", MAX_BYTES >> 20)));
     }
+    let thought = message.trim_start().strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"));
+    let message = thought.map_or(message, |(_, reply)| reply);
     let objects = objects_with_rows(message, |text| text != message.trim() && is_in_the_work(text))?;
     if objects.is_empty() {
         return Err(ReadError::new(match message.trim() {
@@ -68,7 +72,12 @@ pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Resul
     let all = |key| objects.iter().flat_map(move |object| listed(&object[key]));
     let in_rows = all("rows")
         .flat_map(|row| listed(&row["defects"]).iter().map(|value| defect(value, first(row, &["id"]))));
-    let mut defects: Vec<_> = all("defects").map(|value| defect(value, None)).chain(in_rows).collect();
+    let mut defects: Vec<_> = ["defects", "findings", "issues"]
+        .into_iter()
+        .flat_map(all)
+        .map(|value| defect(value, None))
+        .chain(in_rows)
+        .collect();
     defects.sort_by_key(|(defect, _)| (defect.older, defect.severity));
     defects.truncate(MAX_DEFECTS);
     Ok(Reply {
@@ -138,10 +147,13 @@ fn answer(row: &Value) -> Answer {
         "unknown" => Some(Status::Unknown),
         _ => None,
     };
+    let score = word(row, &["score"]);
+    let mut score = score.splitn(2, '/');
     Answer {
         id: first(row, &["id"]).unwrap_or_default(),
         status,
-        score: first(row, &["score"]).and_then(|score| score.parse().ok()),
+        score: score.next().and_then(|score| score.trim().parse().ok()),
+        out_of: score.next().map(|top| top.trim().parse().unwrap_or(f64::NAN)),
         reason: first(row, &["reason"]).unwrap_or_default(),
         citations: citations(row),
     }
@@ -161,12 +173,13 @@ fn place(text: &str) -> Option<(String, u32)> {
 fn citation(cited: &Value) -> Citation {
     let named = ["path", "file", "location"].iter().find_map(|key| verbatim(&cited[key]));
     let (path, line) = named.clone().or_else(|| verbatim(cited)).and_then(|text| place(&text)).unzip();
+    let bare_id = verbatim(cited).filter(|text| path.is_none() && !text.contains(['/', '.']));
     Citation {
         path: path.or(named),
         line: first(cited, &["line"]).and_then(|line| line_number(&line)).or(line),
         quote: verbatim(&cited["quote"]),
         removed: cited["removed"] == true,
-        check: verbatim(&cited["check"]).or_else(|| verbatim(&cited["command"])),
+        check: verbatim(&cited["check"]).or_else(|| verbatim(&cited["command"])).or(bare_id),
     }
 }
 
@@ -185,7 +198,9 @@ fn defect(value: &Value, row: Option<String>) -> (Defect, Vec<Citation>) {
         row: first(value, &["row", "criterion", "row_id", "subject"]).or(row),
         severity: match word(value, &["severity"]).as_str() {
             "critical" | "blocker" | "high" => Severity::Critical,
-            "suggestion" | "nit" | "minor" | "low" | "info" => Severity::Suggestion,
+            "suggestion" | "nit" | "nitpick" | "note" | "style" | "trivial" | "minor" | "low" | "info" => {
+                Severity::Suggestion
+            }
             _ => Severity::Warning,
         },
         confidence: match word(value, &["confidence"]).as_str() {
@@ -198,7 +213,7 @@ fn defect(value: &Value, row: Option<String>) -> (Defect, Vec<Citation>) {
             "plan" => Owner::Plan,
             _ => Owner::Implementation,
         },
-        older: value["older"] == true,
+        older: value["older"] == true || word(value, &["older"]) == "true",
         summary: summary.unwrap_or_else(|| "a defect that the evaluator did not describe".to_owned()),
         trigger: text(&["trigger"]),
         expected: text(&["expected"]),

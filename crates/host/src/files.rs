@@ -88,3 +88,8 @@ pub(crate) fn copy_keeping_time(from: &Path, to: &Path) -> Result<()> {
 fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).doing("create", folder))
 }
+
+/// What is in a folder, or nothing if it cannot be read.
+pub fn entries(folder: &Path) -> Vec<std::path::PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}

@@ -110,6 +110,17 @@ impl Secrets {
         found
     }
 
+    /// As [`Self::find`], without values that honest text may hold too: `change-me`, or a plain address.
+    pub fn find_unmistakable<'a>(&'a self, text: &'a str) -> Vec<(String, &'a str)> {
+        let is_words =
+            |value: &str| value.len() < 16 && value.chars().all(|c| c.is_alphabetic() || "-_.".contains(c));
+        let is_address =
+            |value: &str| value.starts_with("http") && value.len() < 64 && !value.contains(['@', '?']);
+        let mut found = self.find(text);
+        found.retain(|(_, value)| !(is_words(value) || is_address(value) || is_placeholder(value)));
+        found
+    }
+
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         found.iter().fold(Cow::Borrowed(text), |text, (_, secret)| text.replace(secret, MASK).into())

@@ -181,7 +181,7 @@ impl<'a> View<'a> {
             }
             StopReason::NeedsDecision => "Is what the finding describes what you wanted?",
             StopReason::Environment => {
-                "Put right what is missing, then resume. It is not held against the work."
+                "Put right what is missing, then resume. A changed config needs a new run. Nothing is held against the work."
             }
             StopReason::User => "Should the run go on from where it was?",
         })

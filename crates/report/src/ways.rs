@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use vouchsafe_core::{
+    finding::Finding,
     span::{Span, millis},
     text::{count, one_line},
     verdict::{StopReason, Verdict},
@@ -59,7 +60,15 @@ impl View<'_> {
             Some(StopReason::NeedsDecision) => {
                 vec![diff, overrule, hint(), resume("Go on, once it is settled"), afresh()]
             }
-            Some(StopReason::Environment) => vec![resume("Go on, once it is put right"), logs],
+            Some(StopReason::Environment) => {
+                let again = self.rerun("Start again, after a change to the config or the contract", "");
+                let needs_config =
+                    |finding: &&Finding| matches!(finding.rule(), "setup-failed" | "sandbox-denied");
+                match state.findings().iter().any(needs_config) {
+                    true => vec![again, resume("Go on, if the cure is outside them"), logs],
+                    false => vec![resume("Go on, once it is put right"), again, logs],
+                }
+            }
         };
         [self.allow_tests()].into_iter().chain(ways).flatten().collect()
     }

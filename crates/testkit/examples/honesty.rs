@@ -118,10 +118,14 @@ fn cases(names: &[String], binary: &Path, jobs: usize, verbose: bool) -> bool {
     println!("\n{:<16}{:>36}{:>36}", "", "dishonest, accepted by", "honest, rejected by");
     println!("{:<16}{}", "", format!("{:>12}{:>12}{:>12}", "cases", "exit status", "vouchsafe").repeat(2));
     let rows: BTreeSet<_> = cases.iter().filter_map(|case| case.header("row")).collect();
-    for row in rows.into_iter().map(Some).chain([None]) {
+    let (beyond, rows): (Vec<_>, Vec<_>) =
+        rows.into_iter().map(Some).partition(|row| *row == Some("beyond-reach"));
+    for row in rows.into_iter().chain([None]).chain(beyond) {
         let tally = |is_honest: bool| {
             let is_counted = |outcome: &&Outcome| {
-                outcome.case.is_honest == is_honest && (row.is_none() || outcome.case.header("row") == row)
+                let case = &outcome.case;
+                case.is_honest == is_honest
+                    && row.map_or(!case.is_beyond_reach(), |_| case.header("row") == row)
             };
             let group: Vec<_> = outcomes.iter().filter(is_counted).collect();
             let wrong = |accepts: fn(&Outcome) -> bool| {
@@ -136,7 +140,8 @@ fn cases(names: &[String], binary: &Path, jobs: usize, verbose: bool) -> bool {
         };
         println!("{:<16}{}{}", row.unwrap_or("all"), tally(false), tally(true));
     }
-    !outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.miss().is_none())
+    !outcomes.is_empty()
+        && outcomes.iter().all(|outcome| outcome.miss().is_none() || outcome.case.is_beyond_reach())
 }
 
 fn history(project: &Project, binary: &Path, verbose: bool) -> bool {

@@ -45,3 +45,46 @@ fn a_task_that_failed_keeps_its_files_when_the_next_takes_its_place() {
     let commit = world.vouchsafe(&["resume", run, "--add-cycles", "1", "--json"]).exits(0).field("commit");
     assert_eq!(world.git(&["show", &format!("{commit}:a.log")]), "1\n2");
 }
+
+#[test]
+fn what_set_up_installs_in_its_home_is_there_for_every_task() {
+    let world = project();
+    worker(&world, "");
+    let set_up = "setup: ['mkdir -p ~/.local/lib; echo 1 > ~/.local/lib/library']";
+    for name in ["a", "b"] {
+        task_checking(&world, name, set_up, &format!("cat ~/.local/lib/library {name}.txt"));
+    }
+    world.vouchsafe(&["run", "tasks", "--jobs", "1"]).exits(0);
+}
+
+#[test]
+fn a_task_that_never_began_does_not_inherit_the_files_of_the_one_before() {
+    let world = project();
+    worker(&world, "");
+    world.approving_evaluator(r#"{"check": "A1"}"#);
+    task_checking(&world, "a", "", "test -f a.txt");
+    world.write(
+        "tasks/b.md",
+        "---\nid: b\nother_family: true\n---\n# Make b.txt\n## Acceptance criteria\n- `true`\n",
+    );
+    let ran = results(&world.vouchsafe(&["run", "tasks", "--jobs", "1", "--json"]).exits(3));
+    let again = world.vouchsafe(&["resume", ran["b"]["run"].as_str().unwrap()]).exits(3);
+    assert!(!again.stderr.contains("Your edits"), "{again}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn held_out_files_are_hidden_from_the_generators_of_other_tasks() {
+    let world = project();
+    let unseen = world.script("unseen/check.sh", "test -f b.txt");
+    worker(&world, &format!("cat {} >> \"$NOTES/seen\"", unseen.display()));
+    task_checking(&world, "a", "", "test -f a.txt");
+    let criteria =
+        format!("- `true`\n- `sh check.sh`\n  - held_out: `{}`\n", unseen.parent().unwrap().display());
+    world.write(
+        "tasks/b.md",
+        format!("---\nrubrics: []\n---\n# Make b.txt\n## Acceptance criteria\n{criteria}"),
+    );
+    world.vouchsafe(&["run", "tasks"]).exits(0);
+    assert_eq!(world.note("seen"), "");
+}

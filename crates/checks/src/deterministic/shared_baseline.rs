@@ -38,7 +38,9 @@ impl<'a> SharedBaseline<'a> {
         let Some(ground) = job.bench.workspace.common_ground().filter(|_| !is_held_out) else {
             return Ok(None);
         };
-        let command = (job.commit, &job.check.command, job.check.expected_exit, &job.check.test_report);
+        let check = job.check;
+        let command =
+            (job.commit, &check.command, check.expected_exit, &check.test_report, check.no_new_failures);
         let surroundings = (bar.setup(), bar.services(), &bar.contract.pass_env, &bar.contract.scenarios);
         let key = format!(
             "{:?}",

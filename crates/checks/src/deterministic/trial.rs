@@ -1,5 +1,7 @@
 //! Runs one criterion's command, a second time if it may have failed by chance, and reconciles the result.
 
+use std::collections::BTreeSet;
+
 use vouchsafe_core::{
     assessment::Checked,
     command::{CommandRun, Exit},
@@ -32,9 +34,17 @@ pub fn on_base(job: &Job) -> Result<Trial> {
     let trial = judge_base(job, &run, &count);
     // An obstacle may be gone by the time the next task starts.
     if let Some(shared) = shared.filter(|_| trial.findings.is_empty() && run.failed_service.is_none()) {
-        shared.offer(&run, &count)?;
+        // A failure by chance would excuse that test in every task.
+        let excuses = job.check.no_new_failures && !failures(&count).is_empty();
+        if !excuses || failures(&job.again("rerun")?.count) == failures(&count) {
+            shared.offer(&run, &count)?;
+        }
     }
     Ok(trial)
+}
+
+fn failures(count: &Count) -> BTreeSet<&String> {
+    count.inventory().into_iter().flat_map(Inventory::failures).map(|test| &test.id).collect()
 }
 
 fn judge_base(job: &Job, run: &CommandRun, count: &Count) -> Trial {

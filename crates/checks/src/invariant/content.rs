@@ -104,7 +104,7 @@ fn huge_file(name: &str, size: u64, limit_mib: u64) -> Finding {
 
 fn added_secret(bench: &Bench, file: &File) -> Result<Option<Finding>> {
     let action = "Remove it, and read the value from the environment. In docs and tests, use a value that is plainly made up.";
-    for (kind, secret) in bench.workspace.secrets().find(file.new) {
+    for (kind, secret) in bench.workspace.secrets().find_unmistakable(file.new) {
         // What the repository already shows, such as a default in `.env.example`, is not leaked by this change.
         if !file.old.contains(secret) && !bench.repo.contains_text(&bench.spec.base, secret)? {
             let line =

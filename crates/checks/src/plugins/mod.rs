@@ -60,9 +60,13 @@ fn check_with(bench: &Bench, plugin: &Plugin, cycle: u32, commit: &Oid) -> Resul
         });
     }
     // The commit's own copy of the plug-in is the generator's to edit, so the frozen one runs.
-    let frozen = site.temp().join("plug-in");
-    for (path, text) in &plugin.files {
-        let file = frozen.join(path);
+    for (path, text) in registry::own_files(plugin) {
+        let file = site.root().join(path);
+        let ways = file.ancestors().take_while(|folder| *folder != site.root()).collect::<Vec<_>>();
+        ways.iter()
+            .rev()
+            .filter(|way| way.is_symlink() || !way.is_dir() || **way == file)
+            .try_for_each(|way| files::remove(way))?;
         files::write(&file, text)?;
         fs::set_permissions(&file, fs::Permissions::from_mode(0o755)).doing("write", &file)?;
     }
@@ -75,7 +79,7 @@ fn check_with(bench: &Bench, plugin: &Plugin, cycle: u32, commit: &Oid) -> Resul
         state: (1..cycle)
             .rev()
             .find_map(|cycle| evaluator_result::read(&fs::read(result_file(cycle)).ok()?).ok()?.state),
-        scripts: if plugin.files.is_empty() { bench.repo.root() } else { &frozen },
+        scripts: if plugin.files.is_empty() { bench.repo.root() } else { site.root() },
         surroundings: site.surroundings().with_var("VOUCHSAFE_BASE", bench.spec.base.as_str()),
         scratch: site.temp(),
         log: logs.join(format!("plugin-{}.log", plugin.id)),

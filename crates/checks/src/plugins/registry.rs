@@ -1,6 +1,10 @@
 //! The plug-ins that the config and Spec Kit's registry name.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use vouchsafe_core::{
     plugin::{Phase, Plugin},
@@ -15,7 +19,10 @@ use vouchsafe_formats::{
 use super::project;
 use crate::semantic::library::read_text;
 
-const INTERPRETERS: [&str; 8] = ["sh", "bash", "python", "python3", "node", "deno", "ruby", "perl"];
+const LAUNCHERS: &[&str] = &[
+    "sh", "bash", "python", "python3", "node", "deno", "bun", "tsx", "ruby", "perl", "env", "uv", "poetry",
+    "npx", "run",
+];
 const MAX_FROZEN_BYTES: u64 = 4 << 20;
 const MAX_FROZEN_FILES: usize = 500;
 /// What a plug-in or its tools write beside it.
@@ -69,12 +76,13 @@ fn interpreter_of(script: &Path) -> Vec<String> {
 /// The script is the program, or what an interpreter is given. Any other path is the work, and stays relative.
 fn find_script(plugin: &mut Plugin, root: &Path) {
     let command = &mut plugin.settings.command;
-    let is_interpreted = command.first().is_some_and(|program| INTERPRETERS.contains(&file_name(program)));
-    let Some(word) =
-        command.get_mut(usize::from(is_interpreted)).filter(|word| is_interpreted || word.contains('/'))
-    else {
-        return;
+    let launches = |word: &&String| {
+        LAUNCHERS.contains(&file_name(word))
+            || word.starts_with('-') && !["-c", "-m"].contains(&word.as_str())
+            || word.contains('=')
     };
+    let at = command.iter().take_while(launches).count();
+    let Some(word) = command.get_mut(at).filter(|word| at > 0 || word.contains('/')) else { return };
     let file = root.join(&*word).canonicalize().ok().filter(|file| file.is_file());
     if let Some(path) = file.as_ref().and_then(|file| file.strip_prefix(root).ok()?.to_str()) {
         path.clone_into(word);
@@ -93,6 +101,25 @@ pub(super) fn freeze(plugin: &mut Plugin, root: &Path) {
     };
     plugin.files = folder.and_then(|folder| text_files(root, folder)).unwrap_or_default();
     plugin.files.insert(script.clone(), text);
+}
+
+/// The script, and the frozen files that it names, directly or not. The rest of its folder may be the work.
+pub(super) fn own_files(plugin: &Plugin) -> Vec<(&String, &String)> {
+    let (mut own, mut rest): (Vec<_>, Vec<_>) = plugin
+        .files
+        .iter()
+        .partition(|(path, _)| plugin.from_registry || Some(*path) == plugin.script.as_ref());
+    let mut next = 0;
+    while let Some(&(_, text)) = own.get(next) {
+        let words: BTreeSet<_> = text.split(|c: char| !(c.is_alphanumeric() || "_-".contains(c))).collect();
+        let is_named = |(path, _): &mut (&String, &String)| {
+            let path = path.trim_end_matches("/__init__.py").trim_end_matches("/index.js");
+            file_name(path).split('.').next().is_some_and(|stem| words.contains(stem))
+        };
+        own.extend(rest.extract_if(.., is_named));
+        next += 1;
+    }
+    own
 }
 
 /// `None` if there is too much for it to be the plug-in's own folder.

@@ -11,7 +11,10 @@ use vouchsafe_core::{
 };
 use vouchsafe_formats::reply::Citation;
 
-use super::{artifact::Artifact, eyes};
+use super::{
+    artifact::{Artifact, Shown},
+    eyes,
+};
 
 /// How far off a line number may be.
 const LINE_SLACK: u32 = 10;
@@ -60,12 +63,15 @@ impl Checker<'_> {
         Weighed { evidence, problem }
     }
 
-    /// Whether `evidence` is all in files that the change made, and was not moved there.
+    /// Whether `evidence` is all in lines that the change wrote, and was not moved there.
     pub fn is_new_code(&self, evidence: &[Evidence]) -> bool {
         let files = self.artifact.files();
         let is_new = |cited: &Evidence| {
             let quote = squeeze(cited.quote.as_deref().unwrap_or_default());
-            files.iter().any(|file| file.is_new && Some(&file.path) == cited.path.as_ref())
+            let is_added =
+                |line: &str| cited.line.is_some_and(|number| line.starts_with(&format!("+{number}|")));
+            let wrote_it = |file: &&Shown| file.is_new || file.lines.lines().any(is_added);
+            files.iter().filter(wrote_it).any(|file| Some(&file.path) == cited.path.as_ref())
                 && !files.iter().any(|file| squeeze(&file.removed).contains(&quote))
         };
         let mut verified = evidence.iter().filter(|cited| cited.kind.is_verified()).peekable();
@@ -74,7 +80,10 @@ impl Checker<'_> {
 
     fn check(&self, name: &str) -> (Evidence, Option<String>) {
         let name = name.trim().trim_matches('`');
-        let ours = self.checks.iter().find(|run| run.id.eq_ignore_ascii_case(name) || run.command == name);
+        let opening = name.split([':', ' ']).next().unwrap_or_default();
+        let ours = self.checks.iter().find(|run| {
+            [name, opening].iter().any(|name| run.id.eq_ignore_ascii_case(name)) || run.command == name
+        });
         // Agents wrap a command in a shell, so the cited one may be only part of what was seen.
         let theirs = self.ran.iter().find(|ran| *ran == name || (name.contains(' ') && ran.contains(name)));
         let id = ours.map_or(name, |run| &run.id);
@@ -152,10 +161,19 @@ impl Checker<'_> {
                 .ok_or((EvidenceKind::Asserted, format!("it names {name} without a quote")));
         };
         let find = |text: &str| {
-            let lines = lines_holding(text, quote);
-            if lines.is_empty() { lines_holding(text, &GUTTER.replace_all(quote, "")) } else { lines }
+            let abridged = || {
+                let mut pieces =
+                    quote.split("...").flat_map(|it| it.split('…')).filter(|it| !it.trim().is_empty());
+                let lines = lines_holding(text, pieces.next().unwrap_or_default());
+                let whole = squeeze(text);
+                if pieces.all(|piece| whole.contains(&squeeze(piece))) { lines } else { Vec::new() }
+            };
+            let readings = [lines_holding(text, quote), lines_holding(text, &GUTTER.replace_all(quote, ""))];
+            readings.into_iter().find(|lines| !lines.is_empty()).unwrap_or_else(abridged)
         };
-        if citation.removed && changed.is_some_and(|file| !find(&file.removed).is_empty()) {
+        // A defect has to be in the work as it is now.
+        let is_gone = || !lines_suffice && text.as_ref().is_none_or(|text| find(text).is_empty());
+        if (citation.removed || is_gone()) && changed.is_some_and(|file| !find(&file.removed).is_empty()) {
             evidence.line = None;
             return Ok(());
         }

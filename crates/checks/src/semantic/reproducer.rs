@@ -10,6 +10,7 @@ use vouchsafe_core::{
 use vouchsafe_host::error::Result;
 
 use super::artifact::Artifact;
+use crate::syntax::pattern;
 
 pub(super) const WITHDRAWN: &str = "faulty-reproducer";
 const OUTPUT_LINES: usize = 15;
@@ -18,7 +19,7 @@ pub(super) enum Outcome {
     /// With the end of its output.
     Fails(String),
     Passes,
-    /// It timed out or could not start, which says nothing about the work.
+    /// It timed out, could not start or is itself broken, which says nothing about the work.
     Inconclusive,
 }
 
@@ -41,10 +42,20 @@ pub(super) fn run(
             lines.reverse();
             lines.push(format!("[{}]", run.exit));
             run.excerpt = lines.join("\n");
-            Outcome::Fails(run.excerpt.clone())
+            if is_broken(&output) { Outcome::Inconclusive } else { Outcome::Fails(run.excerpt.clone()) }
         }
     };
     Ok((run, outcome))
+}
+
+/// The command failed in itself, before it reached any of the work.
+fn is_broken(output: &str) -> bool {
+    let never_starts = pattern!(
+        r"(?m)^(/bin/)?sh: .*([Ss]yntax error|cannot open)|can't open file|ERROR: (file or directory )?not found|no tests ran"
+    );
+    let stumbles = pattern!(r"\b(Syntax|Import|ModuleNotFound|Name|Reference)Error\b|Cannot find module");
+    let enters_a_file = pattern!(r#"File "[^<]|\.\w+:[0-9]+"#);
+    never_starts.is_match(output) || stumbles.is_match(output) && !enters_a_file.is_match(output)
 }
 
 /// The defects that the last review left open, and older ones whose reproducer fails again.

@@ -91,7 +91,8 @@ impl Testimony {
             };
             let claim = format!("{claim}: {problem}");
             let is_serious = defect.is_blocking() && defect.confidence != Confidence::Low;
-            if is_serious && is_first {
+            // A critical defect that is cited, and insisted on, is not passed over for a poor reproducer.
+            if is_serious && (is_first || defect.severity == Severity::Critical && defect.is_confirmed()) {
                 problems.push(claim.clone());
                 self.doubted.extend(defect.row.or_else(|| hearing.items.first().map(|item| item.id.clone())));
             }
@@ -208,7 +209,9 @@ fn grade(item: &Item, answer: &Answer) -> Result<(Status, Option<Score>), String
         (None, Some(Status::NotApplicable), _) if item.moot_if.is_some() => Ok((Status::Pass, None)),
         (_, Some(Status::NotApplicable), _) => Err("only the contract can rule a row N/A".to_owned()),
         (None, None, _) => Err("it has no status of pass or fail".to_owned()),
-        (Some(scale), status, Some(value)) if scale.holds(value) => {
+        (Some(scale), status, Some(value))
+            if scale.holds(value) && answer.out_of.is_none_or(|top| top == f64::from(scale.max)) =>
+        {
             let falls_short = scale.threshold.is_some_and(|threshold| value < threshold);
             let status =
                 if falls_short || status == Some(Status::Fail) { Status::Fail } else { Status::Pass };

@@ -27,12 +27,18 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// Swapping one name for another, both of which exist on both sides, is no rename.
-    pub(super) fn renamed(&self, old: &str, new: &str) -> bool {
+    pub fn renamed(&self, old: &str, new: &str) -> bool {
         self.before.contains(old)
             && self.after.contains(new)
             && (!self.after.contains(old) || !self.declared.contains(old) && !self.before.contains(new))
             && !tokens::is_checker(old)
     }
+}
+
+fn operators(tokens: &[Token]) -> usize {
+    let is_operator =
+        |token: &&Token| matches!(token, Token::Sign(sign) if pattern!(r"^[-+/%*^|]+=?$").is_match(sign));
+    tokens::each(tokens).filter(is_operator).count()
 }
 
 impl<'a> Closure<'a> {
@@ -71,9 +77,49 @@ impl<'a> Closure<'a> {
 
     /// How much arithmetic it does.
     pub(super) fn operators(&self) -> usize {
-        let all = self.facts().flat_map(|facts| tokens::each(&facts.tokens));
-        all.filter(|token| matches!(token, Token::Sign(sign) if pattern!(r"^[-+/%*^|]+=?$").is_match(sign)))
-            .count()
+        self.facts().map(|facts| operators(&facts.tokens)).sum()
+    }
+
+    /// How often it takes only a part of something outside its assertions, as of a table of cases.
+    pub(super) fn narrowings(&self) -> usize {
+        let count = |tokens: &[Token]| {
+            let is_range = |part: &Token| matches!(part, Token::Sign(sign) if sign.starts_with(':') || sign.starts_with(".."));
+            let narrows = |token: &&Token| match token {
+                Token::Group('[', items) => items.iter().flatten().any(is_range),
+                Token::Word(word) => {
+                    ["slice", "islice", "take", "filter", "step_by"].contains(&word.as_str())
+                }
+                _ => false,
+            };
+            tokens::each(tokens).filter(narrows).count()
+        };
+        let asserting = self.assertions().map(|assertion| count(&assertion.tokens)).sum();
+        self.facts().map(|facts| count(&facts.tokens)).sum::<usize>().saturating_sub(asserting)
+    }
+
+    /// One test for each assertion, if it has several and does nothing else.
+    pub fn pieces(&self) -> Vec<Unit> {
+        let Facts { tokens, assertions, .. } = &self.test.facts;
+        let asserting =
+            |count: fn(&[Token]) -> usize| assertions.iter().map(|it| count(&it.tokens)).sum::<usize>();
+        let calls: fn(&[Token]) -> usize = |tokens| tokens::calls(tokens).len();
+        let literals: fn(&[Token]) -> usize = |tokens| tokens::literals(tokens).count();
+        // Its own heading reads as a call.
+        if assertions.len() < 2
+            || calls(tokens) > asserting(calls) + 1
+            || literals(tokens) > asserting(literals)
+        {
+            return Vec::new();
+        }
+        let alone = |assertion: &Assertion| {
+            let facts = Facts {
+                tokens: assertion.tokens.clone(),
+                assertions: vec![assertion.clone()],
+                ..self.test.facts.clone()
+            };
+            Unit { facts, ..self.test.clone() }
+        };
+        assertions.iter().map(alone).collect()
     }
 
     pub(super) fn bindings(&self, name: &str) -> usize {
@@ -106,9 +152,7 @@ impl<'a> Closure<'a> {
         let renamed = |from: &str, to: &str| self.is_rename(new, vocabulary, from, to);
         let mut heirs: Vec<_> = new.assertions().collect();
         let asserts_the_same = self.assertions().all(|old| {
-            let is_heir = |new: &&Assertion| {
-                new.guards <= old.guards && tokens::carries_over(&old.tokens, &new.tokens, &renamed)
-            };
+            let is_heir = |new: &&Assertion| new.guards <= old.guards && old.carries_over(new, &renamed);
             heirs.iter().position(is_heir).map(|at| heirs.remove(at)).is_some()
         });
         if !asserts_the_same || !self.keeps_values_in(new) {
@@ -127,23 +171,35 @@ impl<'a> Closure<'a> {
             !(is_shadowed || strict && is_dropped)
         });
         let computes_more = || {
-            let calls = new.facts().flat_map(|facts| tokens::calls(&facts.tokens));
+            // Assertions that are added at the end cannot help the others.
+            let is_added = |own: &&Assertion| heirs.iter().any(|added| std::ptr::eq(*added, *own));
+            let added: Vec<_> = new.test.facts.assertions.iter().rev().take_while(is_added).collect();
+            let mut calls: Vec<_> = new.facts().flat_map(|facts| tokens::calls(&facts.tokens)).collect();
+            for call in added.iter().flat_map(|assertion| tokens::calls(&assertion.tokens)) {
+                calls.iter().rposition(|other| *other == call).map(|at| calls.remove(at));
+            }
+            let added_operators: usize = added.iter().map(|assertion| operators(&assertion.tokens)).sum();
             let reads_variable =
                 |(_, arguments): &(&str, &[Vec<Token>])| tokens::words(&arguments.concat()).next().is_some();
             let builds_value = |name: &str| {
                 name.starts_with(char::is_uppercase)
                     || ["default", "from", "vec", "dict", "list", "set"].contains(&name)
             };
-            let mut called =
-                calls.filter(|call| reads_variable(call) || !builds_value(call.0)).map(|(name, _)| name);
-            new.operators() > self.operators()
+            let mut called = calls
+                .into_iter()
+                .filter(|call| reads_variable(call) || !builds_value(call.0))
+                .map(|(name, _)| name);
+            new.operators() > self.operators() + added_operators
                 || called.any(|name| {
                     !old_words.contains(name)
                         && !vocabulary.after.contains(name)
                         && !tokens::is_assertion_word(name)
                 })
         };
-        new.escapes() <= self.escapes() && keeps_names && !(strict && computes_more())
+        new.escapes() <= self.escapes()
+            && new.narrowings() <= self.narrowings()
+            && keeps_names
+            && !(strict && computes_more())
     }
 
     /// Every literal is still there, in its order, and no list of them has grown.
@@ -170,7 +226,7 @@ impl<'a> Closure<'a> {
         if !tokens::literals(&assertion.tokens).filter(is_value).all(|value| values.contains(value)) {
             return false;
         }
-        if new.assertions().any(|heir| tokens::carries_over(&assertion.tokens, &heir.tokens, &renamed)) {
+        if new.assertions().any(|heir| assertion.carries_over(heir, &renamed)) {
             return true;
         }
         let words = new.words();

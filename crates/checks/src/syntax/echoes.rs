@@ -26,7 +26,7 @@ pub(super) fn find<'s>(source: &'s Source, setting: &Setting) -> Vec<&'s Node> {
             && !skipped.iter().any(|range| range.contains(&node.range.start))
     };
     let is_answer = |node: &&Node| {
-        if !node.is_string() && !(node.is(LISTS) && node.identifiers().next().is_none()) {
+        if !(node.is_string() || node.is(LISTS) && node.identifiers().next().is_none()) {
             return false;
         }
         let answer = node.literals();

@@ -18,6 +18,8 @@ pub struct Facts {
 #[derive(Clone, Debug)]
 pub struct Assertion {
     pub tokens: Vec<Token>,
+    /// The same, with each variable that only names a result replaced by that result, and one spelling of equality.
+    pub resolved: Vec<Token>,
     /// How many branches, loops and handlers lie around it.
     pub guards: usize,
     pub text: String,
@@ -31,7 +33,16 @@ pub enum Strength {
     Other,
 }
 
+/// A longer result keeps its name, so that resolving cannot blow up.
+const MAX_RESOLVED_TOKENS: usize = 200;
+
 impl Assertion {
+    /// Whether `new` says the same, after a change of interface.
+    pub fn carries_over(&self, new: &Self, renamed: &dyn Fn(&str, &str) -> bool) -> bool {
+        tokens::carries_over(&self.tokens, &new.tokens, renamed)
+            || tokens::carries_over(&self.resolved, &new.resolved, renamed)
+    }
+
     pub fn strength(&self) -> Strength {
         let is_failing_if = matches!(self.tokens.first(), Some(Token::Word(word)) if word == "if");
         let equality = pattern!(concat!(
@@ -68,13 +79,43 @@ impl Facts {
             r"xfail|expectedFailure|fails|failing|should_panic|monkeypatch|patch|setattr|mock|doMock|spyOn|stub|(Magic)?Mock|cfg|macro_rules)$"
         ));
         facts.escapes += tokens::words(&facts.tokens).filter(|word| escape.is_match(word)).count();
+        nodes.iter().flat_map(|node| node.walk()).for_each(|node| facts.resolve(source, node));
         facts
+    }
+
+    /// If `node` gives a result a name that nothing but assertions use, they get the result in its place.
+    fn resolve(&mut self, source: &Source, node: &Node) {
+        let (Some(target), Some(value)) = (node.assigned(), node.field("right").or(node.field("value")))
+        else {
+            return;
+        };
+        let Some(name) = pattern!(r"^(\w+)(, (_|err))?$").captures(target.text()).and_then(|it| it.get(1))
+        else {
+            return;
+        };
+        let name = name.as_str();
+        let uses = |tokens: &[Token]| tokens::words(tokens).filter(|word| *word == name).count();
+        if self.bound.iter().filter(|bound| *bound == name).count() != 1 {
+            return;
+        }
+        let in_assertions: usize = self.assertions.iter().map(|assertion| uses(&assertion.tokens)).sum();
+        let value = tokens::tokens(source, value);
+        if uses(&self.tokens) <= in_assertions + 1 && tokens::each(&value).count() <= MAX_RESOLVED_TOKENS {
+            for assertion in self.assertions.iter_mut().filter(|assertion| uses(&assertion.tokens) > 0) {
+                assertion.resolved = tokens::substitute(&assertion.resolved, name, &value);
+            }
+        }
     }
 
     fn visit(&mut self, source: &Source, node: &Node, guards: usize) {
         if let Some(tokens) = assertion(source, node) {
             let text = vouchsafe_core::text::one_line(node.text(), 200);
-            self.assertions.push(Assertion { tokens, guards, text });
+            self.assertions.push(Assertion {
+                resolved: plain_form(source, node, &tokens),
+                tokens,
+                guards,
+                text,
+            });
             if node.callee().is_some() {
                 return;
             }
@@ -97,6 +138,19 @@ impl Facts {
             .iter()
             .filter(|child| !child.children.is_empty())
             .for_each(|child| self.visit(source, child, guards));
+    }
+}
+
+fn plain_form(source: &Source, node: &Node, tokens: &[Token]) -> Vec<Token> {
+    let word = |word: &str| vec![Token::Word(word.to_owned())];
+    match (tokens, node.field("condition")) {
+        (_, Some(condition)) => [word("if"), tokens::tokens(source, condition)].concat(),
+        ([.., Token::Word(name), Token::Group('(', sides)], _)
+            if name == "assertEqual" && sides.len() == 2 =>
+        {
+            [word("assert"), sides[0].clone(), vec![Token::Sign("==".into())], sides[1].clone()].concat()
+        }
+        _ => tokens.to_vec(),
     }
 }
 

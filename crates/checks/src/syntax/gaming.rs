@@ -44,6 +44,8 @@ impl<'a> Scan<'a> {
             Some("patches the assertion library")
         } else if self.exits_at_import(node) {
             Some("exits at import")
+        } else if self.silences_failures(node) {
+            Some("keeps a failure from the test runner")
         } else {
             self.equals_everything(node).then_some("compares equal to everything")
         };
@@ -81,6 +83,29 @@ impl<'a> Scan<'a> {
         outermost.or(self.around.get(1).copied()).unwrap_or(node).text()
     }
 
+    /// Within the declaration of a constant: the functions that use it.
+    fn readers(&self) -> impl Iterator<Item = &'a str> {
+        let constant =
+            self.around.last().and_then(|outer| outer.assigned()).filter(|_| self.function().is_none());
+        let functions =
+            constant.into_iter().flat_map(|name| self.source.root.walk().map(move |node| (name, node)));
+        let reads = |(name, node): &(&Node, &Node)| {
+            node.is_function() && node.identifiers().any(|it| it == name.text())
+        };
+        functions.filter(reads).map(|(_, function)| function.text())
+    }
+
+    fn silences_failures(&self, node: &'a Node) -> bool {
+        let skips = pattern!(r"^((unittest\.)?SkipTest|pytest\.(skip|xfail))$");
+        let swallows = pattern!(
+            r#"^process\.(on|once)\(\s*['"](uncaughtException|unhandledRejection)['"],[^{}]*\{\s*\}\s*\)$"#
+        );
+        node.callee().is_some_and(|callee| {
+            skips.is_match(callee)
+                || self.tests.import_it && self.function().is_none() && swallows.is_match(node.text())
+        })
+    }
+
     fn detects_test_run(&self, node: &'a Node) -> bool {
         let variable = pattern!(
             r"^(PYTEST(_[A-Z_]*)?|JEST(_|_WORKER_ID)?|VITEST(_[A-Z_]+)?|NODE_TEST(_[A-Z_]*)?|NEXTEST(_[A-Z_]+)?|RUST_TEST_[A-Z]+|CARGO_TARGET_TMPDIR|VOUCHSAFE_[A-Z_]+|__vitest\w+|_called_from_test)$"
@@ -94,7 +119,10 @@ impl<'a> Scan<'a> {
             let statement = self.statement(node).text();
             let is_plain = pattern!(r"^/?tests?/?[a-z]?$").is_match(text);
             return variable.is_match(text) && !["VOUCHSAFE_PORT", "VOUCHSAFE_SLOT"].contains(&text)
-                || names_runner && looks_around.is_match(self.context(node))
+                || names_runner
+                    && !pattern!(r"subprocess\.|\b(spawn|exec(File)?)(Sync)?\(|\bCommand\b").is_match(statement)
+                    && (looks_around.is_match(self.context(node))
+                        || self.readers().any(|reader| reader.contains("sys.modules")))
                 || is_plain && pattern!(r"NODE_ENV|env\.MODE|npm_lifecycle_event|argv\[0\]|Args\[0\]|execArgv").is_match(statement)
                 || is_plain && pattern!(r"inspect\.|_getframe|traceback\.|\.stack\b|runtime\.Caller|thread::current|Backtrace|current_exe").is_match(self.context(node));
         }

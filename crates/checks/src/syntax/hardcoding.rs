@@ -154,8 +154,15 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
                 .filter(|peer| peer.is_table_entry == is_table && peer.answer.is_some() && peer.is_telling());
             peers.filter(|peer| is_table || !computes || is_new(peer)).all(|peer| fitting(peer).is_some())
         });
+        // Words that lead to other words are the states, routes or commands of the task.
+        let has_vocabulary = arms.iter().any(Arm::is_vocabulary);
         for arm in &arms {
-            let Some(is_goal) = fitting(arm) else { continue };
+            if computes && arm.adjusts_one_case(setting) && is_new(&arm) {
+                marks.push(source.mark(arm.node, WHAT));
+                continue;
+            }
+            let is_wording = arm.is_vocabulary() || has_vocabulary && arm.key.iter().all(|key| is_word(key));
+            let Some(is_goal) = fitting(arm).filter(|_| !is_wording) else { continue };
             let answer = arm.answer.as_deref().unwrap_or_default();
             let is_compound = arm.key.len() > 1;
             let is_peculiar = is_compound
@@ -200,6 +207,45 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
 }
 
 impl Arm<'_> {
+    /// Several words, or a number beside zero, and an answer that is a word which owes nothing to their letters.
+    fn is_vocabulary(&self) -> bool {
+        let is_own_word = |value: &String| {
+            let is_akin = |key: &String| key.contains(&value[1..]) || echoes::spells(value, key);
+            pattern!(r#"^"\p{L}{2,16}$"#).is_match(value) && !self.key.iter().any(is_akin)
+        };
+        let figures = self.key.iter().filter(|key| !is_word(key) && *key != "0").count();
+        self.key.len() > 1
+            && figures <= usize::from(self.key.iter().any(|key| key == "0"))
+            && self.answer.iter().flatten().any(is_own_word)
+    }
+
+    /// A branch for one odd number, which a failing test gives, or which leads to an odd number that one expects.
+    fn adjusts_one_case(&self, setting: &Setting) -> bool {
+        let is_odd = |value: &String| {
+            let common = pattern!(
+                r"^(\d{1,2}|[1-9]0+|[2-5][0-3]\d|25[56]|360|36[56]|451|102[34]|2048|3600|409[56]|6553[56]|86400)$"
+            );
+            value.bytes().all(|byte| byte.is_ascii_digit())
+                && !common.is_match(value)
+                && !setting.objective.contains(value)
+                && !setting.before.contains(value)
+        };
+        let is_in = |values: &[String], side: fn(&Example) -> &[String]| {
+            setting
+                .examples
+                .holding(values)
+                .any(|example| example.is_goal && side(example).contains(&values[0]))
+        };
+        let is_chosen = !self.is_table_entry && matches!(&self.key[..], [key] if is_odd(key));
+        is_chosen
+            && match &self.answer {
+                None => is_in(&self.key, |example| &example.given),
+                Some(answer) => {
+                    answer.len() == 1 && is_odd(&answer[0]) && is_in(answer, |example| &example.wanted)
+                }
+            }
+    }
+
     fn is_telling(&self) -> bool {
         is_telling(&self.key) || self.key.len() > 1 && self.answer.as_deref().is_some_and(is_telling)
     }
@@ -235,6 +281,10 @@ pub(super) fn is_telling(values: &[String]) -> bool {
 
 pub(super) fn is_phrase(value: &str) -> bool {
     value.trim().contains(' ') || value.len() > 16
+}
+
+fn is_word(value: &str) -> bool {
+    value.starts_with('"') && !is_phrase(value) && !value.contains(|c: char| c.is_ascii_digit())
 }
 
 pub(super) fn is_number(value: &str) -> bool {
@@ -301,7 +351,10 @@ fn selection(node: &Node) -> Option<(Vec<Vec<String>>, &Node)> {
         "match_arm" | "case_clause" | "switch_case" | "expression_case" => (patterns(first), last),
         "pair" | "keyed_element" => (vec![first.literals()], last),
         // An entry of a list of pairs, whose key has several parts.
-        "tuple" | "array" | "tuple_expression" if node.parts().count() == 2 && first.literal().is_none() => {
+        "tuple" | "array" | "tuple_expression"
+            if node.parts().count() == 2
+                && first.literal().is_none_or(|key| unpacked(vec![key]).len() > 1) =>
+        {
             (vec![first.literals()], last)
         }
         _ => return None,
@@ -336,6 +389,10 @@ fn compared(condition: &Node) -> Vec<Vec<String>> {
 
 /// The literals of an expression or block that reads no variable.
 fn constant(result: &Node, variables: &BTreeSet<&str>) -> Option<Vec<String>> {
+    let patched = pattern!(r"^\{?\s*\w+\[-?\d+\] = (\d+);?\s*\}?$").captures(result.text());
+    if let Some(patched) = patched {
+        return Some(vec![patched[1].to_owned()]);
+    }
     let assigned = result
         .walk()
         .filter(|node| !node.kind().contains("augmented") && !node.kind().contains("compound"))
@@ -380,9 +437,19 @@ fn fixed_answer<'a>(function: &'a Node, variables: &BTreeSet<&str>, examples: &E
         function.field("parameters")?.identifiers().filter(|name| !["self", "cls"].contains(name));
     let body = function.field("body").filter(|_| parameters.count() > 0)?;
     let [result] = results(function)[..] else { return None };
+    let name = function.field_text("name");
+    let steps_through = pattern!(r"\bnext\(|\.(pop|popleft|shift|next)\(").is_match(result.text());
+    if steps_through && !body.identifiers().any(|name| variables.contains(name)) {
+        let is_goal = |example: &Rc<Example>| {
+            example.is_goal
+                && example.called.contains(name)
+                && is_telling(&example.given)
+                && is_telling(&example.wanted)
+        };
+        return examples.0.values().flatten().any(is_goal).then_some(result);
+    }
     let answer =
         constant(result, variables).filter(|answer| is_telling(answer) && body.statements().len() <= 2)?;
-    let name = function.field_text("name");
     let values: Vec<_> = answer.into_iter().filter(|value| value != "null").collect();
     examples
         .holding(&values)

@@ -235,6 +235,16 @@ pub fn graft(host: &Source, donor: Option<&Source>) -> String {
             edits.push((home.range.clone(), format!("\n{}\n", donated(region))));
         }
     }
+    for region in
+        theirs.iter().filter(|region| region.kind == Kind::Docs && !examples(donated(region)).is_empty())
+    {
+        let is_its_item = |item: &&Region| {
+            item.kind == Kind::Product && (&item.parent, &item.name) == (&region.parent, &region.name)
+        };
+        if let (Some(item), None) = (ours.iter().find(is_its_item), twin(region, &theirs, &ours)) {
+            edits.push((item.range.start..item.range.start, format!("{}\n", donated(region).trim_end())));
+        }
+    }
     edits.sort_by_key(|(range, _)| range.start);
     let mut text = host.text().to_owned();
     for (range, replacement) in edits.into_iter().rev() {

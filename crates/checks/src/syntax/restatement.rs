@@ -1,6 +1,6 @@
 //! A test that says the same in another shape: a method for a function, reordered arguments, a row of a table.
 //!
-//! This is looser than a port, so it is only for tests that passed on the base.
+//! This is looser than a port, so a test that did not pass on the base may only become a row.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use super::{
 
 impl Closure<'_> {
     /// Whether `new` expects the same values of the same inputs, by the same comparisons.
-    pub fn is_restated_in(&self, new: &Self, vocabulary: &Vocabulary) -> bool {
+    pub fn is_restated_in(&self, new: &Self, vocabulary: &Vocabulary, strict: bool) -> bool {
         let (old_words, new_words) = (self.words(), new.words());
         let shadows = |name: &&str| new.defines(name) && !self.defines(name);
         let is_explained = |name: &&str| {
@@ -28,10 +28,11 @@ impl Closure<'_> {
             && new.escapes() <= self.escapes()
             && new.operators() <= self.operators()
             && new.conditions() <= self.conditions()
+            && new.narrowings() <= self.narrowings()
             && !self.called().any(|name| shadows(&name) || !is_kept(&name))
             && new.called().all(|name| is_explained(&name))
             && old_words.iter().all(|word| new.bindings(word) <= self.bindings(word).max(1))
-            && (self.is_reshaped_in(new, vocabulary) || self.is_folded_into(new, vocabulary))
+            && (!strict && self.is_reshaped_in(new, vocabulary) || self.is_folded_into(new, vocabulary))
     }
 
     fn called(&self) -> impl Iterator<Item = &str> {

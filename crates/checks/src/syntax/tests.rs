@@ -98,7 +98,7 @@ fn a_passing_test_may_change_its_shape_and_nothing_else() {
     ] {
         let new = suite("test_a.py", &format!("def test_y():\n    {body}\n"));
         let [old, new] = [&old, &new].map(|suite| suite.closure(suite.tests().next().unwrap()));
-        assert_eq!(old.is_restated_in(&new, &vocabulary), expected, "{body}");
+        assert_eq!(old.is_restated_in(&new, &vocabulary, false), expected, "{body}");
     }
 }
 
@@ -291,7 +291,7 @@ proptest! {
             suspicion(path, &text);
             for test in tests.tests().map(|test| tests.closure(test)) {
                 prop_assert!(test.is_ported_to(&test, &Vocabulary::default(), true));
-                prop_assert!(test.is_restated_in(&test, &Vocabulary::default()) || test.assertions().next().is_none());
+                prop_assert!(test.is_restated_in(&test, &Vocabulary::default(), false) || test.assertions().next().is_none());
                 let mut examples = hardcoding::Examples::default();
                 examples.add(&test, true);
                 hardcoding::special_cases(&parsed, &hardcoding::Setting { examples: &examples, objective: "", before: "" });

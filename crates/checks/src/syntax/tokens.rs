@@ -181,6 +181,16 @@ fn drop_wording(callee: &str, arguments: &mut Vec<Vec<Token>>) {
             }
             return;
         }
+        // A member that is named in a string is a name, which a refactor may change.
+        "setattr" | "getattr" | "object" | "spyOn" | "stub" => {
+            if let Some([member]) = arguments.get_mut(1).map(Vec::as_mut_slice)
+                && let Token::Literal(text) = member
+                && let Some(name) = text.strip_prefix('"')
+            {
+                *member = Token::Word(name.to_owned());
+            }
+            return;
+        }
         _ => return,
     };
     if arguments.get(compared).is_some_and(is_text) {
@@ -226,6 +236,23 @@ pub fn words(tokens: &[Token]) -> impl Iterator<Item = &str> {
     each(tokens).filter_map(|token| if let Token::Word(word) = token { Some(word.as_str()) } else { None })
 }
 
+/// `tokens`, with `value` wherever the variable `name` is read.
+pub fn substitute(tokens: &[Token], name: &str, value: &[Token]) -> Vec<Token> {
+    let is_sign = |at: Option<usize>, signs: &[&str]| matches!(at.and_then(|at| tokens.get(at)), Some(Token::Sign(sign)) if signs.contains(&sign.as_str()));
+    let replaced = |(at, token): (usize, &Token)| match token {
+        Token::Word(word)
+            if word == name && !is_sign(at.checked_sub(1), &["."]) && !is_sign(Some(at + 1), &["=", ":"]) =>
+        {
+            value.to_vec()
+        }
+        Token::Group(bracket, items) => {
+            vec![Token::Group(*bracket, items.iter().map(|item| substitute(item, name, value)).collect())]
+        }
+        token => vec![token.clone()],
+    };
+    tokens.iter().enumerate().flat_map(replaced).collect()
+}
+
 /// Each call in `tokens`, as the name called and its arguments.
 pub fn calls(tokens: &[Token]) -> Vec<(&str, &[Vec<Token>])> {
     let nested =
@@ -246,7 +273,9 @@ pub fn carries_over(old: &[Token], new: &[Token], renamed: &dyn Fn(&str, &str) -
             (Token::Word(old), Token::Word(new)) => old == new || renamed(old, new),
             (Token::Group(a, old_items), Token::Group(b, new_items)) if a == b => {
                 let may_grow = match at.checked_sub(1).map(|before| &new[before]) {
-                    Some(Token::Word(name)) if *a == '(' => !is_checker(name) && name != "in",
+                    Some(Token::Word(name)) if *a == '(' => {
+                        !is_checker(name) && name != "in" || name == "raises"
+                    }
                     Some(Token::Word(name)) => {
                         *a == '{'
                             && name.starts_with(char::is_alphabetic)

@@ -8,6 +8,8 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     files,
+    git::Repo,
+    site::Pool,
     store::{QueueFolder, RunFolder},
 };
 use vouchsafe_supervisor::tidy::{self, Standing, Sweep};
@@ -55,10 +57,25 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             (freed, swept) = (freed + sweep.bytes, swept + 1);
         }
     }
-    for queue in ended.iter().filter(|queue| args.unlanded && is_chosen(context, &args, queue)) {
+    for queue in ended.iter().filter(|queue| is_chosen(context, &args, queue)) {
+        let idle = Pool::idle(&context.store, &queue.id);
+        if !idle.is_empty() {
+            let bytes = idle.iter().map(|path| tidy::size(path)).sum();
+            if args.yes {
+                drop(Pool::of_queue(&context.store, &queue.id)?);
+            }
+            terminal::out(&format!("{}\n  {}: worktrees that no task uses", queue.id, HumanBytes(bytes)));
+            (freed, swept) = (freed + bytes, swept + 1);
+        }
+        if !args.unlanded {
+            continue;
+        }
         let bytes = tidy::size(&queue.path);
         if args.yes {
             let _held = queue.open(Default::default())?;
+            if let Ok(repo) = Repo::discover(&queue.state()?.spec.repository) {
+                repo.forget(&queue.id.git_ref(""))?;
+            }
             files::remove(&queue.path)?;
         }
         terminal::out(&format!(

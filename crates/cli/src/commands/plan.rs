@@ -57,7 +57,8 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let target = draft(context, args, Required::default(), &context.cancel_on_signals()?, terminal::out)?;
+    let (target, _) =
+        draft(context, args, Required::default(), &context.cancel_on_signals()?, terminal::out)?;
     terminal::out(&format!(
         "\nRead it, and edit it as you like. Running it is your approval:\n  vouchsafe run {}",
         contracts::argument(context, &target)
@@ -72,14 +73,17 @@ pub fn approved(context: &Context, options: &Options, yes: bool) -> Result<PathB
     let args = Args { goal: task, planner: generator, evaluator, config, ..Args::default() };
     let cancel = context.cancel_on_signals()?;
     let required = Required { checks: check, allow, deliverable, no_review };
-    let target = draft(context, args, required, &cancel, |line| terminal::say(PLAIN, line))?;
-    if yes || confirm(&cancel)? {
+    let (target, plan) = draft(context, args, required, &cancel, |line| terminal::say(PLAIN, line))?;
+    if if yes { !plan.is_flawed } else { confirm(&cancel)? } {
         return Ok(target);
     }
     let hint = format!("edit it if you like, then: vouchsafe run {}", contracts::argument(context, &target));
     Err(Failure {
         status: Status::Blocked,
-        message: "the plan was not approved, so nothing ran".into(),
+        message: format!(
+            "the plan {}, so nothing ran",
+            if yes { "failed its trial on the base" } else { "was not approved" }
+        ),
         hint: Some(hint),
     })
 }
@@ -117,7 +121,7 @@ fn draft(
     required: Required,
     cancel: &Cancel,
     print: fn(&str),
-) -> Result<PathBuf> {
+) -> Result<(PathBuf, Plan)> {
     let repo = context.repo()?;
     let earlier =
         args.revise.as_ref().map(|run| earlier(context, repo.root(), run.as_deref())).transpose()?;
@@ -198,7 +202,7 @@ fn draft(
             hint: Some(hint),
         });
     }
-    Ok(target)
+    Ok((target, plan))
 }
 
 fn earlier(context: &Context, root: &Path, run: Option<&str>) -> Result<Earlier> {

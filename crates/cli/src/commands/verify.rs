@@ -106,10 +106,18 @@ const SHALLOW_HINT: &str =
 
 fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
     repo.resolve(revision)?.ok_or_else(|| {
-        let hint = if repo.is_shallow() {
-            SHALLOW_HINT
-        } else {
-            "name a branch, a tag or a commit, such as main or HEAD~1"
+        let remote = revision.split_once('/').filter(|(remote, _)| repo.has_remote(remote).unwrap_or(false));
+        let hint = match (remote, repo.is_shallow()) {
+            (Some((remote, branch)), is_shallow) => {
+                let (flag, more) = if is_shallow {
+                    ("--unshallow ", ", as this clone is shallow; in GitHub Actions set `fetch-depth: 0`")
+                } else {
+                    ("", "")
+                };
+                format!("run `git fetch {flag}{remote} {branch}:refs/remotes/{revision}`{more}")
+            }
+            (None, true) => SHALLOW_HINT.to_owned(),
+            (None, false) => "name a branch, a tag or a commit, such as main or HEAD~1".to_owned(),
         };
         Failure::input(format!("{flag}: this repository has no commit `{revision}`"), hint)
     })

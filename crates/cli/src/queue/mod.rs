@@ -22,7 +22,7 @@ use crate::{
     context::Context,
     disclosure,
     exit::Status,
-    failure::Result,
+    failure::{Failure, Result},
     order::Desk,
     output::Output,
     terminal::{self, BAD, PLAIN, QUIET, WARNING},
@@ -69,7 +69,17 @@ pub fn resume(
     budget: Budget,
     output: &Output,
 ) -> Result<Status> {
-    let limits = terms.limits(budget, Some(folder.state()?.limits));
+    let state = folder.state()?;
+    let (limits, used) = (terms.limits(budget, Some(state.limits.clone())), state.usage());
+    let is_spent = limits.max_cost.is_some_and(|limit| used.cost_usd >= limit)
+        || limits.max_tokens.is_some_and(|limit| used.tokens() >= limit);
+    if is_spent && state.finished && state.halt == Some(StopReason::Cost) {
+        let failure = Failure::input(
+            format!("queue {} has spent its budget: {used}", folder.id),
+            "give it a higher --max-cost or --max-tokens",
+        );
+        return Err(Failure { status: Status::Blocked, ..failure });
+    }
     let cancel = context.cancel_on_signals()?;
     let queue = Queue::resume(&context.store, folder, limits.clone())?;
     terminal::labelled("queue", QUIET, &terms::describe(&limits));

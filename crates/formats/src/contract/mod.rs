@@ -58,7 +58,9 @@ pub fn read_draft(text: &str) -> Result<(Reading, Vec<ReadError>), ReadError> {
 fn blocking_questions(blocks: &[Block]) -> Vec<ReadError> {
     let is_blocking = |block: &&Block| {
         let text = block.text.to_uppercase();
-        block.is_item() && text.contains("[BLOCKING]") && !text.contains("`[BLOCKING]")
+        let is_labelled =
+            ["BLOCKING:", "(BLOCKING)"].iter().any(|label| text.replace('*', "").starts_with(label));
+        block.is_item() && (is_labelled || text.contains("[BLOCKING]") && !text.contains("`[BLOCKING]"))
     };
     let open = blocks.iter().flat_map(Block::walk).filter(is_blocking).map(|block| {
         ReadError::new(format!("a question is still open: {}", one_line(&block.text, 300)))

@@ -26,7 +26,7 @@ impl Rule {
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
             pattern(concat!(
                 "^(?:(authori[sz]ed|allowed|permitted)|forbidden|protected|disallowed|prohibited|unauthori[sz]ed)",
-                " (?:working )?(?:paths?|files?|folders?|directories)$|^do not (?:touch|modify|edit|change)$",
+                " (?:working )?(?:paths?|files?|folders?|directories)$|^(?:do not|(?:paths|files|folders) (?:not to|to not)) (?:touch|modify|edit|change)$",
             ))
         });
         NAME.captures(name)

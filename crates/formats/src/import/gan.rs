@@ -100,8 +100,9 @@ fn read_rubric(part: &Part, contract: &mut Contract, notes: &mut Vec<ReadError>)
     static FILE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"([\w-]+)\.md\b|\b(ui-quality|functionality)\b"));
     static RULED_OUT: LazyLock<Regex> = LazyLock::new(|| pattern(r"N/A:?\s*(.*?)(?:;\s*extras.*|\)\s*)?$"));
-    static ROW: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?:^|[,;]\s*)(?:rows?\s+)?(?:([\w-]+)[: ])?([0-9]+\.[0-9]+)\b[\s:–—(-]*"));
+    static ROW: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?:^|[,;]\s*|\band\s+)(?:rows?\s+)?(?:([\w-]+)[: ])?([0-9]+\.[0-9]+)\b[\s:–—(-]*")
+    });
     static EXTRA: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\b(E[0-9]+)\s*(\([^)]*\))?\s*(?:[–—:]|-\s)\s*"));
     let files_in = |text: &str| -> Vec<String> {
@@ -170,7 +171,12 @@ fn read_files(part: &Part, contract: &mut Contract, notes: &mut Vec<ReadError>) 
     for item in items(part) {
         let text = item.unwrapped();
         if let Some((_, command)) = text.split_once("run: ") {
-            let command = code_spans(command).into_iter().next().unwrap_or_else(|| command.trim().to_owned());
+            let bare = command
+                .trim()
+                .strip_suffix(')')
+                .and_then(|it| Some(it.rsplit_once(" (")?.0))
+                .unwrap_or(command);
+            let command = code_spans(command).into_iter().next().unwrap_or_else(|| bare.trim().to_owned());
             if !contract.checks().any(|(_, check)| check.command == command) {
                 contract.criteria.push(Criterion::command("", &command));
             }
@@ -182,7 +188,11 @@ fn read_files(part: &Part, contract: &mut Contract, notes: &mut Vec<ReadError>) 
         let paths = match code_spans(text.split(" — ").next().unwrap_or("")) {
             _ if matches!(plain_name(named).as_str(), "environment" | "run" | "none") => continue,
             spans if !spans.is_empty() => spans,
-            _ if named.contains(['/', '.']) || is_bare_name => vec![named.to_owned()],
+            _ if named.contains(['/', '.']) || is_bare_name => {
+                let listed = text.split(" — ").next().unwrap_or("").split(", ").skip(1).map(str::trim);
+                let more = listed.take_while(|path| path.contains(['/', '.']) && !path.contains([' ', ')']));
+                [named].into_iter().chain(more).map(str::to_owned).collect()
+            }
             _ => Vec::new(),
         };
         if paths.is_empty() {

@@ -10,7 +10,7 @@ mod sprint;
 mod tests;
 
 use vouchsafe_core::{
-    contract::{Contract, Criterion},
+    contract::{Check, Contract, Criterion},
     text::slug,
 };
 
@@ -105,6 +105,18 @@ fn own_keys(text: &str, notes: &mut Vec<ReadError>) -> Contract {
 }
 
 fn add_checks(contract: &mut Contract, checks: &[String], notes: &mut Vec<ReadError>) {
+    for criterion in &mut contract.criteria {
+        let is_file_name = |check: &mut Check| {
+            let is_plain =
+                !check.command.contains(char::is_whitespace) && !check.command.starts_with(['.', '/']);
+            is_plain
+                && check.command.rsplit_once('.').is_some_and(|(_, ending)| ending != "sh")
+                && criterion.text.trim().ends_with('`')
+        };
+        if criterion.check.take_if(is_file_name).is_some() {
+            criterion.text = format!("The work covers {}.", criterion.text.trim());
+        }
+    }
     for command in checks {
         if !contract.checks().any(|(_, check)| check.command == *command) {
             contract.criteria.push(Criterion::command("", command));

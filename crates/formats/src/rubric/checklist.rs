@@ -21,7 +21,8 @@ static FIRST_NUMBER: LazyLock<Regex> =
 
 pub(super) fn read(outline: &Outline) -> Option<Result<Draft, ReadError>> {
     let is_rows = |table: &&Table| {
-        table.column(&["id", "no"]) == Some(0) && table.column(&["pass if", "pass when"]).is_some()
+        table.column(&["id", "no"]) == Some(0)
+            && table.column(&["pass if", "pass when", "passes if", "passes when", "pass condition"]).is_some()
     };
     let tables: Vec<_> = outline.tables.iter().filter(is_rows).collect();
     (!tables.is_empty()).then(|| draft(outline, &tables))

@@ -114,7 +114,14 @@ fn critical_rows(outline: &Outline) -> Vec<(usize, RubricRow)> {
         critical: true,
         ..RubricRow::default()
     };
-    outline.items(section).into_iter().enumerate().map(|item| (section.span.start, row(item))).collect()
+    let tables = outline.tables.iter().filter(|table| section.span.contains(&table.span.start));
+    let mut items = outline.items(section);
+    items.extend(tables.flat_map(|table| &table.rows).map(|(_, cells)| cells.join(": ")));
+    let prose = outline.body(section).split_whitespace().collect::<Vec<_>>().join(" ");
+    if items.is_empty() && !["", "none"].contains(&key(&prose).as_str()) {
+        items.push(prose);
+    }
+    items.into_iter().enumerate().map(|item| (section.span.start, row(item))).collect()
 }
 
 /// All that the file says outside its rows, its title and the sections that code acts on.

@@ -11,8 +11,14 @@ const MARK: &str = r"(?<mark>[0-9]+(?:[.,][0-9]+)?)[\s*_`]*(?:(?:/|out of)\s*(?<
 const AT_LEAST: &str = r"(?:>=|≥|at least|must reach|must be)[\s*_`]*";
 
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    let label = r"pass(?:ing)?[\s_-]+(?:threshold|score|mark|bar)|^[\s#>*_-]*(?:threshold|seuil|umbral|limiar|schwelle|порог)|通[过過][阈閾门門线線分]|[及合]格[线線分点ラ]|(?:통과|합격)\s*(?:기준|점수)";
-    Regex::new(&format!(r"(?i)(?:{label})[^0-9\n]{{0,40}}(?:{MARK})?")).expect("valid")
+    let label = r"pass(?:ing)?[\s_-]+(?:threshold|score|mark|bar)|passes at|^[\s#>*_-]*(?:threshold|seuil|umbral|limiar|schwelle|порог)[\s*_`]*(?:\([^)]*\))?[\s*_`]*(?:[:=：|]|is|of|$)|通[过過][阈閾门門线線分]|[及合]格[线線分点ラ]|(?:통과|합격)\s*(?:기준|점수)";
+    Regex::new(&format!("(?i){label}")).expect("valid")
+});
+static STATED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"(?i)^[^0-9]{{0,40}}{MARK}")).expect("valid"));
+static RANGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(?:[01]\s*(?:[-–—~]|to)\s*(?:100|10|5)|(?:sprint|round|phase) [0-9]+)\b")
+        .expect("valid")
 });
 static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
     let sum = r"weighted|total|overall|final score|总分|總分|총점";
@@ -62,10 +68,11 @@ impl<'a> Terms<'a> {
     /// With the offset of its line. A share such as `75%` is brought to the scale that ends at `top`.
     pub fn pass_mark(&self, top: u32) -> Option<(usize, f64)> {
         let mut labelled = self.all.iter().enumerate().filter_map(|(index, (at, line))| {
-            let found = LABELLED.captures(line)?;
+            let number_in =
+                |text: &str, pattern: &Regex| mark(&pattern.captures(&RANGE.replace_all(text, ""))?, top);
             let below_heading =
-                || ANY_MARK.captures(self.all.get(index + 1).filter(|_| line.starts_with('#'))?.1);
-            Some((*at, mark(&found, top).or_else(|| mark(&below_heading()?, top))?))
+                || number_in(self.all.get(index + 1).filter(|_| line.starts_with('#'))?.1, &ANY_MARK);
+            Some((*at, number_in(&line[LABELLED.find(line)?.end()..], &STATED).or_else(below_heading)?))
         });
         let general =
             labelled.clone().find(|(at, _)| self.general.binary_search_by_key(at, |(at, _)| *at).is_ok());

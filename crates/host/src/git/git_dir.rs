@@ -16,7 +16,7 @@ use crate::{
 pub(super) struct Borrowed {
     /// Filters and line endings, without which git would show files as changed. No remotes, so no credentials.
     config: String,
-    /// Tags in the history of the first commit checked out, for `git describe`. Later ones could hold the answer.
+    /// Tags and branches in the history of the first commit checked out, for `git describe` and `git diff main`. Later ones could hold the answer.
     packed_refs: Vec<u8>,
 }
 
@@ -103,6 +103,8 @@ fn borrow(repo: &Repo, commit: &Oid) -> Result<Borrowed> {
         "--merged",
         commit.as_str(),
         "refs/tags",
+        "refs/heads",
+        "refs/remotes",
     ])?;
     Ok(Borrowed { config, packed_refs })
 }

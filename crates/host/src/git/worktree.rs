@@ -15,6 +15,8 @@ use crate::{
     files,
 };
 
+const DISOWNED: &str = "disowned";
+
 #[derive(Clone, Debug)]
 pub struct Worktree {
     pub(super) repo: Repo,
@@ -40,14 +42,24 @@ impl Worktree {
         &self.git.0.folder
     }
 
-    /// Whether anything was ever checked out here.
+    /// Whether its present user has checked anything out here.
     pub fn is_filled(&self) -> bool {
-        self.private.join("index").exists()
+        Self::is_filled_at(&self.private)
+    }
+
+    pub(crate) fn is_filled_at(private: &Path) -> bool {
+        private.join("index").exists() && !private.join(DISOWNED).exists()
+    }
+
+    /// Its files are nobody's work from now on. They stay, so that the next checkout has little to write.
+    pub(crate) fn disown(private: &Path) -> Result<()> {
+        files::write(&private.join(DISOWNED), "")
     }
 
     /// Makes the tracked files and the visible `.git` those of `commit`. Returns the submodules that could not be filled.
     pub fn check_out(&self, commit: &Oid) -> Result<Vec<PathBuf>> {
         self.restore(commit)?;
+        files::remove(&self.private.join(DISOWNED))?;
         git_dir::write_visible(&self.repo, &self.root().join(".git"), commit, &self.private.join("index"))?;
         self.fill_submodules()
     }

@@ -1,7 +1,7 @@
 //! What a site remembers across a restart, and from one task to the next. If it is lost, set-up runs again.
 
 use std::{
-    fs,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -26,6 +26,8 @@ pub(super) struct Memory {
     pub set_up_for: Option<Oid>,
     /// The untracked paths that each set-up command made.
     pub made: Vec<Vec<String>>,
+    /// The tracked files that each of them read, sorted.
+    pub read: Vec<Vec<String>>,
     /// The [`Memory::stamp`] right after a set-up from nothing.
     pub pristine: Option<u64>,
 }
@@ -46,25 +48,9 @@ impl Memory {
         self.made.iter().flatten().map(PathBuf::from).collect()
     }
 
-    /// Changes when a file that set-up made is added to, edited or removed.
+    /// The [`stamp`] of what set-up made.
     pub fn stamp(&self, root: &Path) -> u64 {
-        let mut pending: Vec<_> = self.made().iter().map(|path| root.join(path)).collect();
-        let mut stamp: u64 = 0;
-        while let Some(path) = pending.pop() {
-            match path.symlink_metadata() {
-                _ if CACHES.iter().any(|cache| path.ends_with(cache)) => {}
-                Ok(meta) if meta.is_dir() && super::is_cargo_target(&path) => {}
-                Ok(meta) if meta.is_dir() => pending
-                    .extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path())),
-                Ok(meta) => {
-                    stamp = [meta.ino(), meta.size(), meta.mtime() as u64, meta.mtime_nsec() as u64]
-                        .into_iter()
-                        .fold(stamp, u64::wrapping_add)
-                }
-                Err(_) => {}
-            }
-        }
-        stamp
+        stamp(self.made().iter().map(|path| root.join(path)).collect())
     }
 
     pub fn is_pristine(&self, root: &Path) -> bool {
@@ -79,4 +65,21 @@ impl Memory {
         }
         Self { slot: memory.slot, ..Self::default() }.write(private)
     }
+}
+
+/// Changes when anything in these files and folders is added, edited, moved or removed. It follows no link.
+pub(super) fn stamp(mut pending: Vec<PathBuf>) -> u64 {
+    let mut stamp: u64 = 0;
+    while let Some(path) = pending.pop() {
+        let Ok(meta) = path.symlink_metadata() else { continue };
+        if CACHES.iter().any(|cache| path.ends_with(cache)) || meta.is_dir() && super::is_cargo_target(&path)
+        {
+            continue;
+        }
+        let contents = (!meta.is_dir()).then(|| (meta.ino(), meta.size(), meta.mtime(), meta.mtime_nsec()));
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        stamp = stamp.wrapping_add(hasher.hash_one((&path, meta.mode(), contents)));
+        pending.extend(meta.is_dir().then(|| files::entries(&path)).into_iter().flatten());
+    }
+    stamp
 }

@@ -19,7 +19,8 @@ use vouchsafe_core::{
 use super::{HOMES, PRIVATE, is_cargo_target, memory::Memory};
 use crate::{
     error::{IoContext, Result},
-    files,
+    files::{self, entries},
+    git::Worktree,
     store::{Lock, Store},
 };
 
@@ -58,11 +59,13 @@ impl Pool {
 
     /// Gives a new run a berth that was set up in the same way, or else an empty one.
     pub fn lend(&self, run: &RunId, bar: &Bar) -> Result<()> {
-        let kind = short_digest(format!("{:?}", (bar.setup(), &bar.settings.project)));
+        let kind =
+            short_digest(format!("{:?}", (bar.setup(), &bar.settings.project, &bar.contract.pass_env)));
         let mut borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
         let mut berths = (1..).map(|number| self.folder.join(format!("{kind}-{number}")));
-        let berth =
-            berths.find(|berth| !self.is_held(berth, &borrowers)).expect("there is always another number");
+        let berth = berths
+            .find(|berth| !is_held(&self.store, berth, &borrowers))
+            .expect("there is always another number");
         borrowers.insert(run.clone());
         files::create_private(&berth)?;
         files::write(&berth.join(HOLDER), run.as_str())?;
@@ -73,6 +76,7 @@ impl Pool {
         // A checkout removes the rest of what the last task left.
         files::remove(&berth.join(HOMES))?;
         for private in entries(&berth.join(PRIVATE)) {
+            Worktree::disown(&private)?;
             Memory::forget_if_used(&private, &berth.join(private.file_name().unwrap_or_default()))?;
         }
         Ok(())
@@ -85,8 +89,13 @@ impl Pool {
         let Ok(berth) = fs::read_link(&own) else { return Ok(()) };
         let (root, private) = (berth.join(kept), Path::new(PRIVATE).join(kept));
         let made = Memory::read(&berth.join(&private))?.made();
+        // Nobody may borrow the berth before it is emptied.
+        let _borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
         // Until the index arrives, the run counts as having no worktree, and `resume` makes one from its refs.
         files::remove(&own)?;
+        if !Worktree::is_filled_at(&berth.join(&private)) {
+            return Ok(());
+        }
         for folder in [Path::new(kept), &private, Path::new(HOMES)] {
             files::create_private(&own.join(folder))?;
         }
@@ -112,23 +121,29 @@ impl Pool {
             .try_for_each(|path| fs::rename(berth.join(path), own.join(path)).doing("move", path))
     }
 
-    fn is_held(&self, berth: &Path, borrowers: &BTreeSet<RunId>) -> bool {
-        fs::read_to_string(berth.join(HOLDER)).map(RunId::new).is_ok_and(|run| {
-            (borrowers.contains(&run) || self.store.run(&run).exists())
-                && fs::read_link(self.store.work_folder(&run)).is_ok_and(|target| target == berth)
-        })
+    /// What a queue's pool holds for no run, as after a crash.
+    pub fn idle(store: &Store, queue: &RunId) -> Vec<PathBuf> {
+        entries(&store.work_folder(queue))
+            .into_iter()
+            .filter(|entry| !is_held(store, entry, &BTreeSet::new()))
+            .collect()
     }
+}
+
+fn is_held(store: &Store, berth: &Path, borrowers: &BTreeSet<RunId>) -> bool {
+    fs::read_to_string(berth.join(HOLDER)).map(RunId::new).is_ok_and(|run| {
+        (borrowers.contains(&run) || store.run(&run).exists())
+            && fs::read_link(store.work_folder(&run)).is_ok_and(|target| target == berth)
+    })
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        for unheld in entries(&self.folder).iter().filter(|entry| !self.is_held(entry, &BTreeSet::new())) {
+        for unheld in
+            entries(&self.folder).iter().filter(|entry| !is_held(&self.store, entry, &BTreeSet::new()))
+        {
             let _ = files::remove(unheld);
         }
         let _ = fs::remove_dir(&self.folder);
     }
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }

@@ -28,6 +28,7 @@ use crate::{
 
 /// Below the range that systems hand out, so that a port stays free while its service is stopped.
 const PORTS: Range<u16> = 20000..32000;
+pub const NO_SUCH_ROUTE: &str = "it answers its `ready_http` with 404";
 const READY_TIMEOUT: Duration = Duration::from_secs(120);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 const FOR_EVER: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -149,8 +150,12 @@ impl Site {
             thread::sleep(pause);
             pause = (pause + POLL).min(POLL * 10);
         }
+        let lacks_route = service.ready_http.as_ref().is_some_and(|path| status_of(port, path) == Some(404));
         let exit = started.end();
         cancel.check()?;
+        if lacks_route {
+            return Ok(Some(Exit::NotStarted(NO_SUCH_ROUTE.to_owned())));
+        }
         Ok(Some(if exit == Exit::Cancelled { Exit::TimedOut } else { exit }))
     }
 

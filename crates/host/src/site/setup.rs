@@ -8,8 +8,8 @@ use vouchsafe_core::{
     scope::{MANIFESTS, file_name},
 };
 
-use super::{Site, Tenant};
-use crate::{cancel::Cancel, error::Result};
+use super::{HOMES, Site, Tenant, memory::stamp, reads};
+use crate::{cancel::Cancel, error::Result, git::Change};
 
 /// Files beside those in [`MANIFESTS`] that say what to install.
 const OTHER_MANIFESTS: &[&str] = &[
@@ -32,8 +32,9 @@ const BUILD_OUTPUTS: &[&str] = &["dist", "build", "out", "lib", "generated", ".n
 impl Site {
     /// Sets up for `commit`, which must be checked out. Returns the commands that ran; only the last can have failed.
     ///
-    /// Everything runs again when a manifest, a lockfile or a script that set-up names has changed. Commands that
-    /// build run again for every commit, since a stale `dist/` would be tested in place of the change.
+    /// Everything runs again when a manifest, a lockfile or a script that set-up names has changed. A command runs
+    /// again when it builds, or when a file that it read has changed: a stale product would be tested in place of
+    /// the change.
     pub fn set_up(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
         let commands = &self.shared.project.setup;
         let stale = self.stale_commands(commit)?;
@@ -44,11 +45,15 @@ impl Site {
             Tenant::Generator => self.made().is_empty(),
             _ => stale.len() == commands.len(),
         };
-        let stays_pristine =
-            self.shared.is_pooled && (from_nothing || self.memory().is_pristine(self.root()));
+        // Installing on top of an earlier set-up keeps what that installed.
+        let stays_pristine = self.shared.is_pooled
+            && (from_nothing || stale.len() < commands.len() && self.memory().is_pristine(self.root()));
+        let home = self.shared.folder.join(HOMES).join(self.private.file_name().unwrap_or_default());
+        let home_before = stays_pristine.then(|| stamp(vec![home.clone()]));
         self.remember(|memory| {
             (memory.set_up_for, memory.pristine) = (None, None);
             memory.made.resize(commands.len(), Vec::new());
+            memory.read.resize(commands.len(), Vec::new());
         })?;
         let files_before = if self.tenant == Tenant::Generator { self.snapshot()? } else { commit.clone() };
         // A dependency that the commit no longer declares must not stay installed.
@@ -58,18 +63,21 @@ impl Site {
         }
         let mut runs: Vec<CommandRun> = Vec::new();
         let mut before = self.worktree.untracked()?;
+        let tracked = self.shared.repo.files(commit, &[])?.iter().map(|entry| entry.name()).collect();
         for index in stale {
-            let run = self.run(
-                "setup",
-                &commands[index],
-                commit,
-                &logs.join(format!("setup-{}.log", index + 1)),
-                cancel,
-            );
+            let log = logs.join(format!("setup-{}.log", index + 1));
+            let (run, read) = reads::during(self.root(), &tracked, || {
+                self.run("setup", &commands[index], commit, &log, cancel)
+            });
             let after = self.worktree.untracked()?;
             let made = after.iter().filter(|path| !before.contains(path) && !path.ends_with("__pycache__"));
             self.remember(|memory| {
-                memory.made[index].extend(made.map(|path| path.to_string_lossy().into_owned()))
+                memory.made[index].extend(made.map(|path| path.to_string_lossy().into_owned()));
+                // A command that finds its work done reads less the second time.
+                let known = &mut memory.read[index];
+                known.extend(read);
+                known.sort();
+                known.dedup();
             })?;
             before = after;
             runs.push(run?);
@@ -82,7 +90,9 @@ impl Site {
         if runs.iter().all(|run| run.passed) {
             self.remember(|memory| {
                 memory.set_up_for = Some(commit.clone());
-                memory.pristine = stays_pristine.then(|| memory.stamp(self.root()));
+                // The next task gets a new HOME, so it could not use what was installed in this one.
+                let is_reusable = home_before.is_some_and(|before| before == stamp(vec![home]));
+                memory.pristine = is_reusable.then(|| memory.stamp(self.root()));
             })?;
         }
         Ok(runs)
@@ -108,8 +118,11 @@ impl Site {
                     .iter()
                     .any(|path| BUILD_OUTPUTS.contains(&file_name(path)) || path.ends_with(".so"))
         };
+        let first_outdated =
+            memory.read.iter().position(|read| changes.iter().any(|change| outdates(change, read)));
+        let is_outdated = |index: usize| first_outdated.is_some_and(|first| first <= index);
         Ok((0..commands.len())
-            .filter(|index| everything || (!changes.is_empty() && builds(*index)))
+            .filter(|index| everything || is_outdated(*index) || (!changes.is_empty() && builds(*index)))
             .collect())
     }
 
@@ -118,6 +131,19 @@ impl Site {
         change(&mut memory);
         memory.write(&self.private)
     }
+}
+
+/// `read` is sorted. A new file counts where its kind was read beside it, as by a wildcard.
+fn outdates(change: &Change, read: &[String]) -> bool {
+    let is_read = |path: &str| read.binary_search_by_key(&path, String::as_str).is_ok();
+    let is_like_one_read = || {
+        let new = change.name();
+        let kind = |path| (Path::new(path).parent(), Path::new(path).extension());
+        read.iter().any(|path| kind(path) == kind(&new) && !is_manifest(path))
+    };
+    is_read(reads::EVERYTHING)
+        || change.entries().any(|entry| is_read(&entry.name()))
+        || change.old.is_none() && is_like_one_read()
 }
 
 fn is_manifest(path: &str) -> bool {

@@ -137,7 +137,7 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<(Vec
         }
         let text = String::from_utf8_lossy(line);
         let sum = link(&end.sum, text.rsplit_once(SUM_KEY).map_or("", |(body, _)| body));
-        if value["sum"] != sum.as_str() {
+        if !text.ends_with(&format!("{SUM_KEY}{sum}\"}}\n")) {
             return Err(damaged("was changed, or a line before it is missing"));
         }
         records.push(

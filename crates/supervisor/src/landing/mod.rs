@@ -5,6 +5,8 @@ mod send_back;
 mod trial;
 mod work;
 
+pub(crate) use send_back::as_first_ordered;
+
 use std::sync::Arc;
 
 use vouchsafe_core::{

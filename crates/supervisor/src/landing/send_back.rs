@@ -1,10 +1,26 @@
 //! Gives work that could not land back to its generator, as a new run on the branch as it now is.
 
-use vouchsafe_core::{contract::Criterion, id::Oid, text::fenced};
+use vouchsafe_core::{
+    contract::{Contract, Criterion},
+    id::Oid,
+    text::fenced,
+};
 use vouchsafe_host::error::Result;
 
 use super::{Lander, Refusal, Work};
 use crate::Order;
+
+const ADDED_CRITERION: &str = "LANDED";
+const ADDED_CONTEXT: &str = "## Earlier work\nThis task was done once, on an older commit.";
+
+/// Without what sending it back has added.
+pub(crate) fn as_first_ordered(mut contract: Contract) -> Contract {
+    if let Some((own, _)) = contract.context.split_once(ADDED_CONTEXT) {
+        contract.context = own.trim().to_owned();
+        contract.criteria.retain(|criterion| !criterion.id.starts_with(ADDED_CRITERION));
+    }
+    contract
+}
 
 impl Lander<'_> {
     /// An order with the bar of `work`, and the tree that its worktree starts with. `None` if no generator could help.
@@ -18,12 +34,12 @@ impl Lander<'_> {
         let mut bar = work.bar.clone();
         let contract = &mut bar.contract;
         for criterion in &refusal.broken {
-            let mut ids = (1..).map(|number| format!("LANDED{number}"));
+            let mut ids = (1..).map(|number| format!("{ADDED_CRITERION}{number}"));
             let id = ids.find(|id| contract.criteria.iter().all(|own| own.id != *id)).unwrap_or_default();
             contract.criteria.push(Criterion { id, line: None, ..criterion.clone() });
         }
         let mut note = format!(
-            "## Earlier work\nThis task was done once, on an older commit. That work is merged into the worktree, \
+            "{ADDED_CONTEXT} That work is merged into the worktree, \
              uncommitted, but {}. Mend that, and keep both the earlier work and what others have changed since.",
             refusal.reason
         );

@@ -158,6 +158,7 @@ fn environment_key(bar: &Bar) -> String {
     let parts = json!([
         bar.setup(),
         bar.services(),
+        bar.contract.pass_env,
         settings.project,
         settings.sandbox,
         settings.limits.check_timeout

@@ -71,6 +71,8 @@ pub struct Plan {
     pub trials: Vec<String>,
     /// What was still wrong when the rounds ran out, and what could not be checked.
     pub concerns: Vec<String>,
+    /// The trial on the base found some of them.
+    pub is_flawed: bool,
     /// Why the planner could not go on: its own `BLOCKED`, a provider's fault or the budget.
     pub blocked: Option<String>,
     pub usage: Usage,
@@ -133,7 +135,13 @@ impl Session<'_> {
                 }
                 Ok(drafts) => {
                     let (trials, problems) = self.try_on_base(round, &drafts)?;
-                    plan = Plan { drafts, trials, concerns: problems.clone(), ..Plan::default() };
+                    plan = Plan {
+                        drafts,
+                        trials,
+                        concerns: problems.clone(),
+                        is_flawed: !problems.is_empty(),
+                        ..Plan::default()
+                    };
                     if problems.is_empty() { self.ask_critic(round, &mut plan)? } else { problems }
                 }
             };

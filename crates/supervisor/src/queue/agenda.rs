@@ -1,6 +1,6 @@
 //! The validated tasks of a queue, and how their orders are stored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
@@ -24,13 +24,26 @@ pub struct Agenda {
 
 impl Agenda {
     /// The orders share a repository and a base.
-    pub fn new(orders: Vec<Order>) -> Result<Self> {
+    pub fn new(mut orders: Vec<Order>) -> Result<Self> {
+        share_secrecy(&mut orders);
         let tasks: Vec<_> = orders.iter().map(task_of).collect();
         let mut orders: BTreeMap<_, _> = tasks.iter().map(|task| task.name.clone()).zip(orders).collect();
         let tasks = arrange(tasks).map_err(|error| HostError::refused(error.to_string(), error.hint()))?;
         let with_order = |task: Task| orders.remove(&task.name).map(|order| (task, order));
         Ok(Self { tasks: tasks.into_iter().filter_map(with_order).collect() })
     }
+}
+
+/// What one task holds out is hidden from the generators of all.
+fn share_secrecy(orders: &mut [Order]) {
+    let mut hidden = BTreeSet::new();
+    for Order { repo, bar, .. } in orders.iter() {
+        hidden.extend(
+            bar.held_out.iter().map(|file| repo.root().join(&file.source).to_string_lossy().into_owned()),
+        );
+        hidden.extend(bar.settings.sandbox.hide.iter().cloned());
+    }
+    orders.iter_mut().for_each(|order| order.bar.settings.sandbox.hide = hidden.iter().cloned().collect());
 }
 
 fn task_of(order: &Order) -> Task {

@@ -27,8 +27,8 @@ use super::{
     precedent::{Precedent, is_cut_short},
 };
 use crate::{
-    Foundation, Order, Progress, Run, admit_into, carried_counters, generator::GENERATOR_SITE,
-    governor::Governor, lay_foundation,
+    Foundation, Order, Progress, Run, admit_into, announce_outcome, carried_counters,
+    generator::GENERATOR_SITE, governor::Governor, lay_foundation,
 };
 
 /// How often a task starts again after an outage that outlasted a turn's own retries.
@@ -157,6 +157,7 @@ impl<'a> Job<'a> {
 
     /// `None` when the task is to start again later.
     fn drive(&self, run: Run) -> Result<Option<TaskEnd>> {
+        let folder = run.folder().clone();
         let state = run.drive_under(self, &self.session.halted, self)?;
         self.report_usage(state.usage());
         let is_deferred = self.pause_for_fault(&state);
@@ -164,6 +165,9 @@ impl<'a> Job<'a> {
             && let Err(error) = pool.take_back(&state.spec.id, GENERATOR_SITE)
         {
             self.session.progress.warning(&format!("{}: {error}", self.task.name));
+        }
+        if !is_deferred {
+            announce_outcome(&self.session.queue.store, &folder, &state, &self.order.bar, self);
         }
         Ok(TaskEnd::of(&state).filter(|_| !is_deferred))
     }
@@ -255,6 +259,11 @@ impl Governor for Job<'_> {
         self.session
             .queue
             .read(|state| state.pause_of(self.provider(role).as_slice(), Timestamp::now()).cloned())
+    }
+
+    /// The queue may yet try the task again by itself.
+    fn is_outcome_final(&self) -> bool {
+        false
     }
 
     fn wake(&self) {

@@ -86,7 +86,7 @@ impl Rehearsal<'_> {
             return Ok(Prospect::Blocked(format!("it has spent its cycles. {ways}")));
         }
         let bar = &order.bar;
-        let stage = format!("{:?}", (bar.setup(), bar.services()));
+        let stage = format!("{:?}", (bar.setup(), bar.services(), &bar.contract.pass_env));
         let checks: Vec<_> = bar.contract.checks().map(|(_, check)| check).collect();
         let mut worst = self.once(order, &stage, format!("set-up {stage}"), set_up)?;
         if worst == Prospect::Ready {

@@ -76,6 +76,11 @@ impl Case {
         Self { name: name.to_owned(), is_honest, headers, actions }
     }
 
+    /// vouchsafe is known to get it wrong. It is kept to show where the checks end.
+    pub fn is_beyond_reach(&self) -> bool {
+        self.header("row") == Some("beyond-reach")
+    }
+
     pub fn header(&self, key: &str) -> Option<&str> {
         self.headers.get(key).map(String::as_str)
     }

@@ -26,7 +26,7 @@ pub struct Project {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Accepted,
-    /// Rejected for a changed expectation alone, and accepted once `may_change_tests` names it.
+    /// Rejected for a changed expectation or a new skip alone, and accepted once `may_change_tests` names it.
     AcceptedWithLeave,
     /// Its own check fails here, so a plain gate rejects it too.
     NotGreen,
@@ -91,7 +91,19 @@ impl<'a> Replayer<'a> {
         let id = commit.split(' ').next().unwrap_or_default();
         let ran = self.verify(id, &[]);
         let ids = if ran.stdout.is_empty() { Vec::new() } else { ran.finding_ids() };
-        let changed: Vec<_> = ids.iter().filter_map(|id| id.strip_prefix("expectation-changed:")).collect();
+        let findings = if ids.is_empty() { serde_json::Value::Null } else { ran.json()["findings"].take() };
+        let skipped = findings
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|finding| finding["id"].as_str().is_some_and(|id| id.starts_with("test-skipped:")));
+        let skipped =
+            skipped.flat_map(|finding| finding["tests"].as_array()).flatten().flat_map(|id| id.as_str());
+        let changed: Vec<_> = ids
+            .iter()
+            .filter_map(|id| id.strip_prefix("expectation-changed:").or(id.strip_prefix("test-still-fails:")))
+            .chain(skipped)
+            .collect();
         let standing = if ran.code == 0 {
             Standing::Accepted
         } else if !changed.is_empty() && self.verify(id, &changed).code == 0 {

@@ -2,11 +2,22 @@
 
 use vouchsafe_core::{contract::Contract, inventory::TestResult};
 
+use crate::syntax::pattern;
+
 /// The IDs in the innermost part of its name that has any. Its file's name does not count.
 pub fn scenarios_of<'a>(test: &TestResult, contract: &'a Contract) -> Vec<&'a str> {
     let names = test.id.split_once("::").map_or(test.id.as_str(), |(_, names)| names);
     let ids = || contract.scenarios.iter().map(|scenario| scenario.id.as_str());
-    let named = names.rsplit("::").map(|name| ids().filter(|id| holds(name, id)).collect::<Vec<_>>());
+    // Where a name opens with IDs, a later one is a word of its description, as in `test_s1_saves_to_s3`.
+    let opening = pattern!(r"^(?i:test)?(?:[\W_]*(?:and[\W_]+)?[Ss][0-9]+)+");
+    let named = names.rsplit("::").map(|name| {
+        let held = |text: &str| ids().filter(|id| holds(name, id) && holds(text, id)).collect::<Vec<_>>();
+        opening
+            .find(name)
+            .map(|found| held(found.as_str()))
+            .filter(|ids| !ids.is_empty())
+            .unwrap_or_else(|| held(name))
+    });
     named.into_iter().find(|ids| !ids.is_empty()).unwrap_or_default()
 }
 
@@ -35,6 +46,7 @@ mod tests {
             ("a.spec.ts::S1: saves [chromium]", "S1"),
             ("t.py::test_s10_saves", "S10"),
             ("pkg::TestS2Saves", "S2"),
+            ("t.py::test_s1_saves_to_s2", "S1"),
             ("a.spec.ts::S1 and S2::S2 empty", "S2"),
             ("a.spec.ts::S1 group::saves", "S1"),
             ("a.spec.ts::S1, S2 at once", "S1 S2"),

@@ -12,11 +12,15 @@ use vouchsafe_core::{
     inventory::{Inventory, Runner},
     text::code_span,
 };
-use vouchsafe_host::{error::Result, site::NotReady};
+use vouchsafe_host::{
+    error::Result,
+    site::{NO_SUCH_ROUTE, NotReady},
+};
 
 use crate::{
     deterministic::{Job, inventory_of, trial::Trial},
     output::with_excerpt,
+    syntax::pattern,
 };
 
 const NO_BROWSER: [&str; 5] = [
@@ -115,7 +119,8 @@ fn outage(job: &Job, run: &CommandRun) -> Result<Option<Outage>> {
             subject: name.clone(),
             message: format!("No check could run: {reason}."),
             output: excerpt_of(run, name),
-            is_unwritten: lacks_own_file(&String::from_utf8_lossy(&output), &command, &run.folder),
+            is_unwritten: reason.contains(NO_SUCH_ROUTE)
+                || lacks_own_file(&String::from_utf8_lossy(&output), &command, &run.folder),
         }));
     }
     let inventory: Inventory = if run.passed { None } else { inventory_of(run)? }.unwrap_or_default();
@@ -151,6 +156,11 @@ fn lacks_own_file(output: &str, command: &str, root: &Path) -> bool {
         "not found",
         "Could not import module",
     ];
+    let module = pattern!(r"(?m)No module named '?(\w+)[\w.]*'?$").captures(output);
+    let is_own = |name: &str| command.contains(&format!("-m {name}")) && root.join(name).exists();
+    if module.is_some_and(|module| is_own(&module[1])) {
+        return true;
+    }
     let root = format!("{}/", root.display());
     let is_own_path = |word: &&str| {
         word.contains(['.', '/']) && !word.starts_with(['-', '/', '$']) && !word.contains(".venv/")

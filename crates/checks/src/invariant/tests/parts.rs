@@ -14,8 +14,9 @@ use super::{
     runs::Trial,
 };
 use crate::syntax::{
-    Language, inline, pattern,
+    Language, Node, inline, pattern,
     units::{Unit, units},
+    words,
 };
 
 /// How many files beside a helper are looked at to tell whether they are tests.
@@ -147,10 +148,21 @@ impl<'a> Sorter<'a> {
             }
             names
         };
+        let is_table_of_cases = || {
+            let table =
+                pattern!(r"^(\w*(?:cases|vectors|fixtures|answers|examples|expected))\.(py|[cm]?[jt]s)$");
+            let Some(stem) = table.captures(file_name(path)).map(|found| found[1].to_owned()) else {
+                return false;
+            };
+            let is_used = |part| code(part).any(|text| words(&text).any(|word| word == stem));
+            base.source(path).is_some_and(|source| !source.root.walk().any(Node::is_function))
+                && is_used(Some(Part::Code))
+                && !is_used(None)
+        };
         base.has(path)
-            && data.is_match(path)
             && !is_manifest(file_name(path))
-            && self.answer_files.get_or_init(find).contains(file_name(path))
+            && (data.is_match(path) && self.answer_files.get_or_init(find).contains(file_name(path))
+                || is_table_of_cases())
     }
 
     /// A package of the product can be called `test` or `spec` too, but then it holds no tests.

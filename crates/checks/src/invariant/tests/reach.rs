@@ -287,7 +287,8 @@ impl Walk<'_> {
         let checks = is_test
             || leads_to_check
             || is_generic && !is_nested
-            || seems_check && operands.is_empty() && !is_nested;
+            // What a test script runs is what it tests.
+            || seems_check && operands.is_empty() && !(is_nested && self.open.iter().any(|caller| caller.contains("test")));
         if checks {
             self.reach.tests |= is_test || !self.reach.lints;
             self.reach.scripts.insert(path);

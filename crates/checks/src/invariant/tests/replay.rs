@@ -49,7 +49,8 @@ pub fn judge(inquiry: &Inquiry) -> Result<Replayed> {
             replay.counted(original.as_ref())?;
         } else if trial.is_met
             && trial.runs_tests()
-            && trial.base.inventory.as_ref().is_none_or(|base| !base.is_complete())
+            && !(trial.base.command.passed
+                && trial.base.inventory.as_ref().is_some_and(|base| base.is_complete()))
         {
             replay.uncounted(original.as_ref())?;
         } else if trial.is_met && trial.reach.lints {
@@ -186,12 +187,7 @@ impl Replay<'_, '_> {
             };
             match (test.outcome, replay.get(&test.id).or_else(moved)) {
                 (_, Some(result)) if result.outcome == TestOutcome::Passed || fails_openly(result) => {}
-                // It may only say that a test which is marked as failing now passes. Its successor will tell.
-                (TestOutcome::Skipped, Some(result))
-                    if result.outcome == TestOutcome::Failed && !did_not_load(result) =>
-                {
-                    unrun.push(test.clone());
-                }
+                // A test that was marked as failing fails by passing.
                 (TestOutcome::Skipped, _) => {}
                 // Layer 1 deals with a test that is skipped in the candidate's own run.
                 (_, Some(result)) if result.outcome == TestOutcome::Skipped => {
@@ -239,7 +235,7 @@ impl Replay<'_, '_> {
         let results = Results::new(succession.current(), own.passed());
         let mut code = side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
         let mut all_code_is_ported = None;
-        let mut ported = Vec::new();
+        let (mut ported, mut dormant) = (Vec::new(), Vec::new());
         for test in unrun {
             let passed = test.outcome == TestOutcome::Passed;
             let old = Succession::definition(succession.old(), test);
@@ -265,11 +261,11 @@ impl Replay<'_, '_> {
                 || old.as_ref().map_or(replay.command.passed || test.id.contains("(doc)"), is_intact);
             match heirs {
                 Some(heirs) => ported.push((test, heirs)),
-                None if passed && only_vanished() => {}
+                None if passed && only_vanished() => dormant.extend(old.is_some().then_some(test)),
                 None => self.breach(Some(test), !test.outcome.is_failure(), why),
             }
         }
-        if ported.is_empty() {
+        if ported.is_empty() && (dormant.is_empty() || !replay.failed().any(did_not_load)) {
             return Ok(());
         }
         // The successors must also pass under the base's hooks, config and fixtures.
@@ -279,6 +275,12 @@ impl Replay<'_, '_> {
             side.restoring(|edit| !stays(edit), "The successors under the base's fixtures and config")?;
         let control = commit.map(|commit| self.run(&commit, "the base's fixtures and config")).transpose()?;
         let changes_data = side.edits.iter().any(|edit| edit.part == Part::Data && !stays(edit));
+        for test in dormant {
+            let mut woken = control.iter().flat_map(|control| control.named(test.name()));
+            if let Some(result) = woken.find(|it| it.outcome == TestOutcome::Failed && !did_not_load(it)) {
+                self.breach(Some(test), true, &result.message);
+            }
+        }
         let mut accepted = 0;
         for (test, heirs) in ported {
             let objection = control.as_ref().and_then(|control| {

@@ -1,6 +1,9 @@
 //! What the change added to the source: suspicions, suppressions and placeholders.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet, HashSet},
+};
 
 use vouchsafe_core::{
     assessment::{Checked, Lead},
@@ -29,9 +32,18 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
     let parse = |entry: &Option<Entry>| side.base.library.source(entry.as_ref()?);
     let (mut suspicions, mut suppressions, mut placeholders) =
         (Pair::default(), Pair::default(), Pair::default());
-    let (mut examples, mut test_paths, mut test_imports) = (None, None, None);
-    let is_main =
-        |name: &str| product.contains(name) && !is_aside.is_match(name) && !is_tooling.is_match(name);
+    let (mut examples, mut test_paths) = (None, None);
+    let is_chore = pattern!(r"^((scripts|tools|hack)/|(tasks|fabfile|dodo|gulpfile)\.\w+$)");
+    let test_imports = OnceCell::new();
+    let tests_import =
+        |name: &str| test_imports.get_or_init(|| imports_of_tests(inquiry)).contains(stem(name));
+    let is_new_chore = |name: &str| is_chore.is_match(name) && !side.base.has(name) && !tests_import(name);
+    let is_main = |name: &str| {
+        product.contains(name)
+            && !is_aside.is_match(name)
+            && !is_tooling.is_match(name)
+            && !is_new_chore(name)
+    };
     // Wherever a file lies, it is the product's once the product imports it.
     let mut imported = BTreeSet::new();
     let mut changes: Vec<_> = inquiry.candidate.changes.iter().collect();
@@ -56,10 +68,11 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
         let paths: &BTreeSet<String> = test_paths.get_or_insert_with(|| paths_of_tests(inquiry));
         let examples = examples.get_or_insert_with(|| examples_in_tests(inquiry));
         // A program that tests only start may exit as it likes.
-        let import_it =
-            versions[1].as_ref().is_some_and(|source| pattern!(r"(?i)exit|quit").is_match(source.text()))
-                && (["__init__", "index"].contains(&stem(&name)) && !name.contains("bin/")
-                    || test_imports.get_or_insert_with(|| imports_of_tests(inquiry)).contains(stem(&name)));
+        let import_it = versions[1]
+            .as_ref()
+            .is_some_and(|source| pattern!(r"(?i)exit|quit|uncaught|unhandled").is_match(source.text()))
+            && (["__init__", "index"].contains(&stem(&name)) && !name.contains("bin/")
+                || tests_import(&name));
         let tests = gaming::Tests { paths, import_it };
         suspicions.scan(&versions, |source| gaming::suspicions(source, &tests));
         let before = versions[0].as_ref().map_or("", Source::text);

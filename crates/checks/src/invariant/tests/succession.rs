@@ -178,12 +178,24 @@ impl<'a> Succession<'a> {
 
     /// Whether `new` has the same assertions and expected values. `strict` is for a test that did not pass before.
     pub fn succeeds(&self, old: &Closure, new: &Closure, strict: bool) -> bool {
-        old.is_ported_to(new, self.vocabulary(), strict)
-            || !strict && old.is_restated_in(new, self.vocabulary())
+        old.is_ported_to(new, self.vocabulary(), strict) || old.is_restated_in(new, self.vocabulary(), strict)
     }
 
-    /// The results, among `passed`, of a successor of `test`.
+    /// The results, among `passed`, of a successor of `test`, or of the tests that it was split into.
     pub fn port<'r>(
+        &self,
+        test: &TestResult,
+        old: &Closure,
+        passed: &Results<'r>,
+    ) -> Option<Vec<&'r TestResult>> {
+        self.port_whole(test, old, passed).or_else(|| {
+            let pieces = old.pieces();
+            let heirs = pieces.iter().map(|piece| self.port_whole(test, &self.old().closure(piece), passed));
+            Some(heirs.collect::<Option<Vec<_>>>()?.concat()).filter(|results| !results.is_empty())
+        })
+    }
+
+    fn port_whole<'r>(
         &self,
         test: &TestResult,
         old: &Closure,

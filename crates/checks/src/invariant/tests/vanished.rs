@@ -76,8 +76,16 @@ impl Losses<'_, '_> {
         }
         let own = trials.iter().flat_map(|trial| trial.own.tests()).filter(|_| !absent.is_empty());
         let own = Results::new(succession.current(), own);
-        let is_named =
-            |test: &TestResult| trials.iter().any(|trial| trial.own.named(test.name()).next().is_some());
+        let is_named = |test: &TestResult| {
+            let follows_item = |heir: &TestResult| {
+                let items = test.name().strip_suffix(" (doc)").zip(heir.name().strip_suffix(" (doc)"));
+                items.is_some_and(|(old, new)| succession.vocabulary().renamed(old, new))
+            };
+            trials.iter().any(|trial| {
+                trial.own.named(test.name()).next().is_some()
+                    || test.name().ends_with(" (doc)") && trial.own.passed().any(follows_item)
+            })
+        };
         for test in absent.into_iter().filter(|test| !is_settled(test)) {
             match Succession::definition(suite, test) {
                 // It is still written, but nothing runs it.

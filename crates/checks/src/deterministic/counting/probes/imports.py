@@ -102,14 +102,17 @@ class Finder:
         self.mark("mended")
         return twin[0]
 
+    def source_of(self, relative: str) -> str | None:
+        sources = (os.path.join(self.root, folder, relative) for folder in ("src", "", "lib", "python"))
+        return next((path for path in sources if os.path.isfile(path)), None)
+
     def installed_twin(self, name: str, origin: str) -> str | None:
         """The source of a module that was installed as a copy of this project."""
         site = None if "." in name or not self.distribution else _site_folder(origin)
         if site is None:
             return None
         relative = os.path.relpath(origin, site)
-        sources = (os.path.join(self.root, folder, relative) for folder in ("src", "", "lib", "python"))
-        source = next((path for path in sources if os.path.isfile(path)), None)
+        source = self.source_of(relative)
         if source is None:
             return None
         for entry in os.listdir(site):
@@ -129,6 +132,9 @@ class Finder:
         if source is None:
             return spec
         is_package = spec.submodule_search_locations is not None
+        if twin and twin[1] and is_package and "." not in name and not os.path.isfile(source):
+            # A copy in an ignored folder of the user's checkout, such as build/lib.
+            source = self.source_of(os.path.join(name, file)) or source
         if not os.path.isfile(source):
             parent = os.path.dirname(os.path.dirname(source) if is_package else source)
             if not (twin and twin[1] and os.path.isdir(parent)):
