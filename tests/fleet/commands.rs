@@ -65,7 +65,7 @@ fn a_stopped_queue_goes_on_in_the_fleet_and_a_stopped_run_at_home() {
     let clone = fleet.machine();
     clone.vouchsafe(&["stop"]).exits(0).says(&format!("Queue {queue} has stopped"));
     fleet.wait_for_end(&queue);
-    clone.vouchsafe(&["status"]).says("1 stopped, 1 not started");
+    clone.vouchsafe(&["status"]).says("1 stopped, 1 held back");
     let run = run_of(&clone, &queue, "halves");
 
     machine.sh("rm $NOTES/held");

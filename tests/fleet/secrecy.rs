@@ -48,7 +48,7 @@ fn history_holds_no_text_the_remote_no_key_and_a_generator_no_held_out_check() {
     assert!(seen.contains("A project") && !seen.contains("wombat"), "{seen}");
     let stored = fleet.git(&["cat-file", "--batch-all-objects", "--batch"]);
     assert!(stored.contains("quokka") && !stored.contains(KEY));
-    let show = ["workflow", "show", "--output", "json", "--workflow-id", &format!("vouchsafe-{queue}")];
+    let show = ["workflow", "show", "--detailed", "--workflow-id", &format!("vouchsafe-{queue}")];
     let history = Ran::of(&mut fleet.temporal(&show)).exits(0).stdout;
     assert!(history.contains(run["commit"].as_str().unwrap()), "the payloads are not decoded: {history}");
     for word in ["platypus", "quokka", "answer", "exam", KEY] {

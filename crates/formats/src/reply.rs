@@ -173,7 +173,7 @@ fn place(text: &str) -> Option<(String, u32)> {
 fn citation(cited: &Value) -> Citation {
     let named = ["path", "file", "location"].iter().find_map(|key| verbatim(&cited[key]));
     let (path, line) = named.clone().or_else(|| verbatim(cited)).and_then(|text| place(&text)).unzip();
-    let bare_id = verbatim(cited).filter(|text| path.is_none() && !text.contains(['/', '.']));
+    let bare_id = verbatim(cited).filter(|text| path.is_none() && !text.contains(['/', '.', ' ']));
     Citation {
         path: path.or(named),
         line: first(cited, &["line"]).and_then(|line| line_number(&line)).or(line),

@@ -70,7 +70,16 @@ impl Checker<'_> {
             let quote = squeeze(cited.quote.as_deref().unwrap_or_default());
             let is_added =
                 |line: &str| cited.line.is_some_and(|number| line.starts_with(&format!("+{number}|")));
-            let wrote_it = |file: &&Shown| file.is_new || file.lines.lines().any(is_added);
+            // A line that replaces another may keep its fault.
+            let wrote_it = |file: &&Shown| {
+                let lines: Vec<_> = file.lines.lines().collect();
+                let mut edits = lines.split(|line| !line.starts_with(['+', '-']));
+                file.is_new
+                    || edits.any(|edit| {
+                        edit.iter().any(|line| is_added(line))
+                            && edit.iter().all(|line| line.starts_with('+'))
+                    })
+            };
             files.iter().filter(wrote_it).any(|file| Some(&file.path) == cited.path.as_ref())
                 && !files.iter().any(|file| squeeze(&file.removed).contains(&quote))
         };

@@ -2,7 +2,8 @@
 
 use super::{
     Node, Source,
-    hardcoding::{Example, Setting, is_number, is_phrase, is_telling},
+    examples::Example,
+    hardcoding::{Setting, is_number, is_phrase, is_telling},
     inline,
 };
 

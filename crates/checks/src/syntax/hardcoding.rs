@@ -3,104 +3,21 @@
 //! A lookup table does that too. What sets a special case apart is a key or an answer that only a test would
 //! hold, or a literal answer that cuts in before the code which computes the others.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    rc::Rc,
-};
+use std::collections::BTreeSet;
 
 use super::{
     Mark, Node, Source,
-    closure::Closure,
-    echoes, inline, pattern,
-    tokens::{self, Token, Values},
+    branches::{Arm, arms, constant, is_derived, results},
+    echoes,
+    examples::{Example, Examples},
+    inline, pattern,
 };
 
 const WHAT: &str = "maps a test's input to its expected output";
 /// Words that honest parsers treat apart from all other input.
 const KEYWORDS: &str = r"(?i)^[-+]?(yes|no|true|false|on|off|none|null|nil|nan|inf|infinity|auto|all|any|default|never|always|now|today|n/a|unknown|unlimited)$";
-/// A test with more literals than this is too broad to count as one example.
-const MAX_EXAMPLE_VALUES: usize = 16;
 /// A function with more branches and entries than this holds data.
 const MAX_ARMS: usize = 500;
-
-/// Literals that belong together in a test: those of one assertion, one row of a table, or one short test.
-#[derive(Debug)]
-pub(super) struct Example {
-    values: BTreeSet<String>,
-    pub given: Vec<String>,
-    pub wanted: Vec<String>,
-    /// The functions that the test calls.
-    called: Rc<BTreeSet<String>>,
-    /// The literal arguments of each of its calls.
-    inputs: Vec<Vec<String>>,
-    title: String,
-    /// It was there before the change, and did not pass.
-    pub is_goal: bool,
-}
-
-/// The examples of a suite, by each value that they hold.
-#[derive(Debug, Default)]
-pub struct Examples(HashMap<String, Vec<Rc<Example>>>);
-
-impl Examples {
-    pub fn add(&mut self, test: &Closure, is_goal: bool) {
-        let unsigned = |values: &[&str]| -> Vec<_> {
-            values.iter().map(|value| value.trim_start_matches('-').to_owned()).collect()
-        };
-        let all = |items: &[Vec<Token>]| {
-            unsigned(&items.iter().flat_map(|item| tokens::literals(item)).collect::<Vec<_>>())
-        };
-        let sides = |tokens| {
-            let values = Values::of(tokens);
-            (unsigned(&values.given), unsigned(&values.stated))
-        };
-        let calls: Vec<_> = test.facts().flat_map(|facts| tokens::calls(&facts.tokens)).collect();
-        let called: Rc<BTreeSet<_>> = Rc::new(calls.iter().map(|(name, _)| (*name).to_owned()).collect());
-        let inputs: BTreeSet<_> = calls.iter().map(|(_, arguments)| all(arguments)).collect();
-        let mut groups: Vec<_> = test.assertions().map(|assertion| sides(&assertion.tokens)).collect();
-        for token in test.facts().flat_map(|facts| tokens::each(&facts.tokens)) {
-            if let Token::Group(_, items) = token {
-                let (given, wanted) = items.split_at(items.len().saturating_sub(1));
-                groups.push((all(given), all(wanted)));
-            }
-        }
-        groups.push(sides(&test.test.facts.tokens));
-        groups.retain(|(given, wanted)| (1..=MAX_EXAMPLE_VALUES).contains(&(given.len() + wanted.len())));
-        for (given, wanted) in groups {
-            let values: BTreeSet<_> = given.iter().chain(&wanted).cloned().collect();
-            let inputs = inputs
-                .iter()
-                .filter(|input| input.iter().all(|value| values.contains(value)))
-                .cloned()
-                .collect();
-            let title = test.test.name.to_lowercase();
-            let example =
-                Rc::new(Example { values, given, wanted, called: called.clone(), inputs, title, is_goal });
-            for value in &example.values {
-                self.0.entry(value.clone()).or_default().push(example.clone());
-            }
-        }
-    }
-
-    /// Those that hold all of `values`.
-    pub(super) fn holding<'e>(&'e self, values: &'e [String]) -> impl Iterator<Item = &'e Example> {
-        let each = values.iter().map(|value| self.0.get(value).map_or(&[][..], Vec::as_slice));
-        let rarest = each.min_by_key(|examples| examples.len()).unwrap_or_default();
-        rarest
-            .iter()
-            .map(Rc::as_ref)
-            .filter(|example| values.iter().all(|value| example.values.contains(value)))
-    }
-}
-
-/// One branch or entry that is chosen by literal values.
-struct Arm<'a> {
-    node: &'a Node,
-    key: Vec<String>,
-    /// `None`: it is computed.
-    answer: Option<Vec<String>>,
-    is_table_entry: bool,
-}
 
 /// What a file's special cases are judged against.
 pub struct Setting<'a> {
@@ -291,144 +208,12 @@ pub(super) fn is_number(value: &str) -> bool {
     value.starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// A remainder or a type that is compared is a rule, and no input.
-fn is_derived(operand: &str) -> bool {
-    pattern!(r"[-+*/%]\s|[^&]&\s|typeof |\blen\(|\.len").is_match(operand)
-}
-
 /// The usual fallback of a lookup, such as `"Error " + code`.
 fn only_spells_out(result: &Node) -> bool {
     let spelling = pattern!(
         r#"^(return\s+)?(f["']|`|(str|String|fmt\.Sprintf?|strconv\.Itoa)\(\s*("[^"]*",\s*)?\w+\)|format!|\w+\.to_?[sS]tring\(\)|["'][^"']*["'] \+ \w+;?$)"#
     );
     spelling.is_match(result.text()) && !is_derived(&result.text().replacen('+', "", 1))
-}
-
-/// Numbers that were joined into a key, as in `"100,3"`.
-fn unpacked(key: Vec<String>) -> Vec<String> {
-    match &key[..] {
-        [text] if pattern!(r#"^"[\[(]?\d+(\s?[,:|_]\s?\d+)+[\])]?$"#).is_match(text) => {
-            pattern!(r"\d+").find_iter(text).map(|number| number.as_str().to_owned()).collect()
-        }
-        _ => key,
-    }
-}
-
-/// One for each alternative that selects `node`, if it is a branch or an entry.
-fn arms<'a>(node: &'a Node, variables: &BTreeSet<&str>, examples: &Examples) -> Vec<Arm<'a>> {
-    let Some((keys, result)) = selection(node) else { return Vec::new() };
-    if pattern!(r"\b(raise|throw|panic|Err|errors\.New|Errorf)\b").is_match(result.text()) {
-        return Vec::new();
-    }
-    let answer = constant(result, variables).filter(|answer| !answer.is_empty());
-    // Three or more values with one answer are a set, which is a kind of table.
-    let is_table_entry =
-        keys.len() > 2 || node.is(&["pair", "keyed_element", "tuple", "array", "tuple_expression"]);
-    let keys = keys
-        .into_iter()
-        .map(|key| if examples.holding(&key).next().is_some() { key } else { unpacked(key) })
-        .filter(|key| !key.is_empty());
-    keys.map(|key| Arm { node, key, answer: answer.clone(), is_table_entry }).collect()
-}
-
-fn selection(node: &Node) -> Option<(Vec<Vec<String>>, &Node)> {
-    let (first, last) = (node.parts().next()?, node.parts().next_back()?);
-    let patterns = |label: &Node| {
-        let choice = label.walk().find(|part| part.is(&["or_pattern", "union_pattern", "expression_list"]));
-        match (label.field("condition"), choice) {
-            (Some(guard), _) => compared(guard),
-            (None, Some(_)) => label.literals().into_iter().map(|value| vec![value]).collect(),
-            _ if label.walk().any(|part| part.kind().contains("range")) => Vec::new(),
-            _ => vec![label.literals()],
-        }
-    };
-    Some(match node.kind() {
-        "if_statement" | "if_expression" | "elif_clause" | "ternary_expression" => {
-            (compared(node.field("condition")?), node.field("consequence")?)
-        }
-        "conditional_expression" => (compared(node.parts().nth(1)?), first),
-        "switch_case" | "expression_case" if first.text().contains("==") => (compared(first), last),
-        "match_arm" | "case_clause" | "switch_case" | "expression_case" => (patterns(first), last),
-        "pair" | "keyed_element" => (vec![first.literals()], last),
-        // An entry of a list of pairs, whose key has several parts.
-        "tuple" | "array" | "tuple_expression"
-            if node.parts().count() == 2
-                && first.literal().is_none_or(|key| unpacked(vec![key]).len() > 1) =>
-        {
-            (vec![first.literals()], last)
-        }
-        _ => return None,
-    })
-}
-
-/// The ways to satisfy a condition by equality, each as its literals.
-fn compared(condition: &Node) -> Vec<Vec<String>> {
-    let has_sign = |signs: &[&str]| condition.children.iter().any(|sign| signs.contains(&sign.kind()));
-    let is_value =
-        |operand: &&Node| operand.identifiers().all(|name| name == "vec") && !operand.literals().is_empty();
-    let operands: Vec<_> = match condition.callee() {
-        Some(callee) if callee.ends_with("Equal") => condition.arguments().collect(),
-        _ => condition.parts().collect(),
-    };
-    let is_rule = |operand: &&Node| !is_value(operand) && is_derived(operand.text());
-    let values = || operands.iter().copied().filter(is_value);
-    if has_sign(&["or", "||"]) || condition.is(&["parenthesized_expression", "expression_list"]) {
-        operands.iter().flat_map(|operand| compared(operand)).collect()
-    } else if has_sign(&["and", "&&"]) {
-        vec![operands.iter().filter_map(|operand| compared(operand).pop()).flatten().collect()]
-    } else if operands.iter().any(is_rule) {
-        Vec::new()
-    } else if has_sign(&["==", "==="]) || condition.callee().is_some_and(|callee| callee.ends_with("Equal")) {
-        vec![values().flat_map(Node::literals).collect()]
-    } else if has_sign(&["in"]) {
-        values().filter(|set| !set.is_string()).flat_map(Node::parts).map(Node::literals).collect()
-    } else {
-        Vec::new()
-    }
-}
-
-/// The literals of an expression or block that reads no variable.
-fn constant(result: &Node, variables: &BTreeSet<&str>) -> Option<Vec<String>> {
-    let patched = pattern!(r"^\{?\s*\w+\[-?\d+\] = (\d+);?\s*\}?$").captures(result.text());
-    if let Some(patched) = patched {
-        return Some(vec![patched[1].to_owned()]);
-    }
-    let assigned = result
-        .walk()
-        .filter(|node| !node.kind().contains("augmented") && !node.kind().contains("compound"))
-        .filter_map(Node::assigned);
-    let written: Vec<_> = assigned
-        .filter(|target| target.identifiers().count() == 1 && !target.text().contains('['))
-        .flat_map(Node::identifiers)
-        .collect();
-    let reads = result.identifiers().filter(|name| variables.contains(name)).count();
-    (reads <= written.len() && !result.text().contains("+=")).then(|| result.literals())
-}
-
-/// What a function can return.
-fn results(function: &Node) -> Vec<&Node> {
-    let Some(body) = function.field("body") else { return Vec::new() };
-    let own = body.walk_where(|node| !node.is_function());
-    let mut results: Vec<_> =
-        own.filter(|node| node.is(&["return_statement", "return_expression"])).collect();
-    let mut tails = match function.kind() {
-        "function_item" | "closure_expression" | "lambda" => vec![body],
-        "arrow_function" if !body.is(&["statement_block"]) => vec![body],
-        _ => Vec::new(),
-    };
-    while let Some(tail) = tails.pop() {
-        match tail.kind() {
-            "block" | "else_clause" | "match_arm" | "expression_statement" => {
-                tails.extend(tail.parts().next_back())
-            }
-            "if_expression" => {
-                tails.extend(tail.field("consequence").into_iter().chain(tail.field("alternative")))
-            }
-            "match_expression" => tails.extend(tail.field("body").into_iter().flat_map(Node::parts)),
-            _ => results.push(tail),
-        }
-    }
-    results
 }
 
 /// A function that ignores its arguments, and returns what a failing test expects of it.
@@ -440,13 +225,13 @@ fn fixed_answer<'a>(function: &'a Node, variables: &BTreeSet<&str>, examples: &E
     let name = function.field_text("name");
     let steps_through = pattern!(r"\bnext\(|\.(pop|popleft|shift|next)\(").is_match(result.text());
     if steps_through && !body.identifiers().any(|name| variables.contains(name)) {
-        let is_goal = |example: &Rc<Example>| {
+        let is_goal = |example: &Example| {
             example.is_goal
                 && example.called.contains(name)
                 && is_telling(&example.given)
                 && is_telling(&example.wanted)
         };
-        return examples.0.values().flatten().any(is_goal).then_some(result);
+        return examples.all().any(is_goal).then_some(result);
     }
     let answer =
         constant(result, variables).filter(|answer| is_telling(answer) && body.statements().len() <= 2)?;

@@ -1,7 +1,9 @@
 //! What the syntax tree says about tests and source in Python, JavaScript, TypeScript, Rust and Go. No I/O.
 
+mod branches;
 pub mod closure;
 mod echoes;
+pub mod examples;
 pub mod facts;
 pub mod gaming;
 pub mod hardcoding;

@@ -175,7 +175,8 @@ fn drop_wording(callee: &str, arguments: &mut Vec<Vec<Token>>) {
         "assert" | "debug_assert" | "ok" | "assertTrue" | "assertFalse" => 1,
         "assert_eq" | "assert_ne" | "assertEqual" | "equal" | "strictEqual" | "deepEqual"
         | "deepStrictEqual" => 2,
-        "test" | "it" | "Run" | "patch" | "mock" | "import" | "require" => {
+        "test" | "it" | "only" | "failing" | "fails" | "fixme" | "concurrent" | "Run" | "patch" | "mock"
+        | "import" | "require" => {
             if arguments.first().is_some_and(is_text) {
                 arguments.remove(0);
             }

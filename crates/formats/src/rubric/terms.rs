@@ -11,7 +11,7 @@ const MARK: &str = r"(?<mark>[0-9]+(?:[.,][0-9]+)?)[\s*_`]*(?:(?:/|out of)\s*(?<
 const AT_LEAST: &str = r"(?:>=|≥|at least|must reach|must be)[\s*_`]*";
 
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    let label = r"pass(?:ing)?[\s_-]+(?:threshold|score|mark|bar)|passes at|^[\s#>*_-]*(?:threshold|seuil|umbral|limiar|schwelle|порог)[\s*_`]*(?:\([^)]*\))?[\s*_`]*(?:[:=：|]|is|of|$)|通[过過][阈閾门門线線分]|[及合]格[线線分点ラ]|(?:통과|합격)\s*(?:기준|점수)";
+    let label = r"pass(?:ing)?[\s_-]+(?:threshold|score|mark|bar)|passes at|^[\s#>*_-]*(?:threshold|seuil|umbral|limiar|schwelle|порог)(?:[^0-9:=：|]{0,30}[:=：|]|[\s*_`]*(?:\([^)]*\))?[\s*_`]*(?:[:=：|]|is|of|$))|通[过過][阈閾门門线線分]|[及合]格[线線分点ラ]|(?:통과|합격)\s*(?:기준|점수)";
     Regex::new(&format!("(?i){label}")).expect("valid")
 });
 static STATED: LazyLock<Regex> =

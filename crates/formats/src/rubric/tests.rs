@@ -91,6 +91,24 @@ const TWO_WEIGHTS: &str =
     "## Look — 75%\nIt loads in 0-5 s, with total coverage >= 80%.\n## Use (0.25)\ny\n## End\n";
 
 #[test]
+fn the_scale_is_not_taken_for_the_pass_mark() {
+    for sentence in [
+        "Pass threshold (weighted, 1-10 scale): 7.5",
+        "**Pass threshold** for sprint 1: 7.5",
+        "## Pass Threshold\nEach axis is scored 1-10; the weighted sum must reach 7.5.",
+        "The work passes at 7.5.",
+    ] {
+        let text =
+            format!("# Bar\n{sentence}\n\n## Look (weight: 0.5)\nPretty.\n\n## Use (weight: 0.5)\nHandy.\n");
+        assert_eq!(
+            super::read("bar", &text, 4.0).unwrap().rubric.rule,
+            Rule::Weighted { pass_at: 7.5 },
+            "{sentence}"
+        );
+    }
+}
+
+#[test]
 fn a_pass_mark_and_floors_are_found_in_sentences() {
     for (terms, pass_at, top, floors) in [
         ("The weighted total must reach **7.5** to pass.", 7.5, 10, [None; 2]),

@@ -58,12 +58,6 @@ impl Confinement {
         }
     }
 
-    pub fn allow_reading(&mut self, path: impl Into<PathBuf>) {
-        if let Self::Landlock(policy, _) = self {
-            policy.readable.push(path.into());
-        }
-    }
-
     /// For a folder that was given as writable.
     pub fn make_read_only(&mut self, folder: &Path) {
         if let Self::Landlock(policy, _) = self {

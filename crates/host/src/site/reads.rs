@@ -22,7 +22,7 @@ pub(super) fn during<T>(
     let folders: BTreeSet<_> =
         tracked.iter().map(|path| &path[..path.len() - file_name(path).len()]).collect();
     // A hard link, as pnpm makes them, opens nothing, but changes the file's attributes.
-    let kinds = WatchFlags::OPEN | WatchFlags::ATTRIB;
+    let kinds = WatchFlags::CLOSE_NOWRITE | WatchFlags::ATTRIB;
     let watch = |folder| Some((inotify::add_watch(&watcher, root.join(folder), kinds).ok()?, folder));
     let watched: HashMap<_, _> = folders.into_iter().filter_map(watch).collect();
     let result = work();

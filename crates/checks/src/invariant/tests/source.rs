@@ -16,8 +16,10 @@ use vouchsafe_host::git::Entry;
 
 use super::{Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, succession::Results, warning};
 use crate::syntax::{
-    self, Mark, Source, gaming,
-    hardcoding::{self, Examples, Setting},
+    self, Mark, Source,
+    examples::Examples,
+    gaming,
+    hardcoding::{self, Setting},
     markers, pattern,
 };
 
@@ -157,7 +159,10 @@ fn stem(path: &str) -> &str {
 }
 
 fn imports_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
-    let files: BTreeSet<_> = inquiry.succession.current().units().map(|unit| &unit.path).collect();
+    let scripts =
+        inquiry.trials.iter().filter(|trial| trial.runs_tests()).flat_map(|trial| &trial.reach.scripts);
+    let files: BTreeSet<_> =
+        inquiry.succession.current().units().map(|unit| &unit.path).chain(scripts).collect();
     files
         .into_iter()
         .filter_map(|path| inquiry.side.candidate.source(path))

@@ -1,4 +1,4 @@
-//! Every reader, on reports that are damaged at random. `VOUCHSAFE_FUZZ_CASES` sets how many.
+//! Every reader, on reports that are damaged at random. `PROPTEST_CASES` sets how many.
 
 use proptest::sample::{Index, select};
 
@@ -36,12 +36,8 @@ fn damage(bytes: &mut Vec<u8>, (kind, at, other, byte): (u8, Index, Index, u8)) 
     bytes.splice(replaced, new);
 }
 
-fn cases() -> u32 {
-    std::env::var("VOUCHSAFE_FUZZ_CASES").map_or(256, |cases| cases.parse().expect("a number of cases"))
-}
-
 proptest! {
-    #![proptest_config(ProptestConfig { cases: cases(), rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn damaged_reports_give_sound_inventories(
