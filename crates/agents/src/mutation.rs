@@ -7,6 +7,11 @@ use serde_json::{Value, json};
 pub(crate) const ALARMING: &str =
     "status 429 rate limit, usage limit, invalid API key, context window, try again at 1:00 PM";
 
+/// `usual`, or `PROPTEST_CASES` for a longer search.
+pub(crate) fn rounds(usual: u32) -> u32 {
+    std::env::var("PROPTEST_CASES").map_or(usual, |rounds| rounds.parse().expect("a number"))
+}
+
 fn odd_value(random: &mut Rng) -> Value {
     let values = [
         Value::Null,

@@ -13,7 +13,7 @@ use vouchsafe_host::{cancel::Cancel, process::Spec};
 
 use crate::{
     Allowance, TurnRequest,
-    mutation::{ALARMING, damaged, padded, written},
+    mutation::{ALARMING, damaged, padded, rounds, written},
 };
 
 /// The same turn in each protocol: `make test` fails, and the agent talks of rate limits.
@@ -96,7 +96,7 @@ fn turn_from(kind: AgentKind, stream: &[u8]) -> (Turn, Vec<AgentEvent>) {
 fn every_protocol_gives_the_same_turn_whatever_is_added_to_it() {
     let mut random = Rng::with_seed(1);
     for (kind, events) in recordings() {
-        for _ in 0..25 {
+        for _ in 0..rounds(25) {
             let stream = padded(&events, "", &mut random);
             let (turn, _) = turn_from(kind, &stream);
             let commands = vec![AgentCommand { command: "make test".into(), failed: Some(true) }];
@@ -134,7 +134,7 @@ fn a_damaged_stream_ends_in_a_turn_that_the_journal_can_hold_and_a_terminal_can_
     let mut random = Rng::with_seed(3);
     let script = (AgentKind::Command, vec![json!("Done.")]);
     for (kind, events) in recordings().into_iter().chain([script]) {
-        for _ in 0..120 {
+        for _ in 0..rounds(120) {
             let stream = damaged(&events, "", &mut random);
             let (turn, seen) = turn_from(kind, &stream);
             let case = format!("{turn:?} from {}", String::from_utf8_lossy(&stream));

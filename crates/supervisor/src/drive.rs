@@ -122,7 +122,7 @@ impl Driver<'_> {
 
     fn check(&self, state: &RunState) -> Result<()> {
         let (cycle, snapshot, earlier) = current(state);
-        let changes = self.run.repo.changes(&state.spec.base, &snapshot.commit)?;
+        let changes = self.run.repo.changes(&state.spec.base, &snapshot.tree)?;
         let baseline = state.baseline.as_ref().expect("the baseline is awaited before any check");
         let candidate = Candidate { cycle: cycle.number, snapshot, changes: &changes, baseline, earlier };
         self.record(Event::Checked(vouchsafe_checks::check(&self.bench, &candidate, cycle.turn.as_ref())?))
@@ -230,6 +230,6 @@ fn current(state: &RunState) -> (&Cycle, &Snapshot, &[Cycle]) {
     (cycle, cycle.snapshot.as_ref().expect("core names this step only after a snapshot"), earlier)
 }
 
-fn join(thread: ScopedJoinHandle<Result<()>>) -> Result<()> {
+pub(crate) fn join<T>(thread: ScopedJoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -1,6 +1,6 @@
 //! The steps that happen in the generator's worktree: preparing it, a turn, and the snapshot.
 
-use std::sync::Arc;
+use std::{sync::Arc, thread};
 
 use vouchsafe_agents::TurnRequest;
 use vouchsafe_checks::{environment, invariant::paths};
@@ -20,7 +20,7 @@ use vouchsafe_host::{
 use crate::{
     briefing::Briefing,
     commit_message,
-    drive::{Driver, allowance},
+    drive::{Driver, allowance, join},
 };
 
 pub(crate) const GENERATOR_SITE: &str = "generator";
@@ -126,19 +126,37 @@ impl Driver<'_> {
         // After a crash, the edits may have been undone already, and must still count against the cycle.
         let before_revert = format!("cycle-{cycle}-before-revert");
         let seen = self.run.was_taken_up.then(|| repo.resolve(&self.bench.spec.id.git_ref(&before_revert)));
-        let mut tree =
+        let tree =
             seen.transpose()?.flatten().map_or_else(|| site.snapshot(), |commit| repo.tree_of(&commit))?;
+        thread::scope(|scope| {
+            // In a large worktree, this walk takes as long as all the rest.
+            let walk = scope.spawn(|| site.left_out());
+            let snapshot = self.commit_allowed(tree, cycle, &before_revert);
+            let mut ignored = join(walk)?;
+            ignored.truncate(LISTED_IGNORED_PATHS);
+            let snapshot = Snapshot { ignored, ..snapshot? };
+            if !snapshot.reverted.is_empty() {
+                site.worktree().restore(&snapshot.tree)?;
+            }
+            Ok(snapshot)
+        })
+    }
+
+    fn commit_allowed(&self, mut tree: Oid, cycle: u32, before_revert: &str) -> Result<Snapshot> {
+        let repo = &self.run.repo;
         let trespasses = paths::trespasses(&self.bench, &tree, &repo.changes(&self.bench.spec.base, &tree)?)?;
         let reverted = paths::findings(&trespasses, true);
         if !trespasses.is_empty() {
-            self.keep(&tree, &before_revert)?;
+            self.keep(&tree, before_revert)?;
             tree = repo
                 .undo(&tree, &trespasses.into_iter().map(|trespass| trespass.change).collect::<Vec<_>>())?;
-            site.worktree().restore(&tree)?;
         }
-        let mut ignored = site.left_out()?;
-        ignored.truncate(LISTED_IGNORED_PATHS);
-        Ok(Snapshot { commit: self.keep(&tree, &format!("cycle-{cycle}"))?, tree, reverted, ignored })
+        Ok(Snapshot {
+            commit: self.keep(&tree, &format!("cycle-{cycle}"))?,
+            tree,
+            reverted,
+            ignored: Vec::new(),
+        })
     }
 
     pub fn keep_unfinished_edits(&self) -> Result<()> {

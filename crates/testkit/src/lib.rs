@@ -13,3 +13,8 @@ mod world;
 pub use ran::{Ran, is_alive, kill, wait_until};
 pub use world::{World, tools};
 pub mod model_server;
+
+/// How often a seeded search tries: `usual`, or `PROPTEST_CASES` for a longer one.
+pub fn rounds(usual: usize) -> usize {
+    std::env::var("PROPTEST_CASES").map_or(usual, |rounds| rounds.parse().expect("a number"))
+}

@@ -16,7 +16,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{files, store::Store};
 use vouchsafe_report::Extras;
-use vouchsafe_testkit::World;
+use vouchsafe_testkit::{World, rounds};
 
 use super::results;
 use crate::answer::project;
@@ -104,7 +104,7 @@ fn a_damaged_journal_is_refused_or_reads_as_a_start_of_its_history() {
     let mut refused = 0;
     for run in store.all_runs().iter().map(|id| store.run(id)) {
         let (whole, history) = (fs::read(run.journal()).unwrap(), run.records().unwrap());
-        for round in 0..80 {
+        for round in 0..rounds(80) {
             fs::write(run.journal(), damaged(&whole, &mut random)).unwrap();
             match run.records() {
                 Ok(records) => assert!(history.starts_with(&records), "{} in round {round}", run.id),
@@ -115,7 +115,7 @@ fn a_damaged_journal_is_refused_or_reads_as_a_start_of_its_history() {
     let queue = &store.all_queues()[0];
     let (whole, history) = (fs::read(queue.journal()).unwrap(), queue_records(&queue.journal()));
     let past: Vec<_> = (1..=history.len()).flat_map(|length| QueueState::fold(&history[..length])).collect();
-    for round in 0..150 {
+    for round in 0..rounds(150) {
         fs::write(queue.journal(), damaged(&whole, &mut random)).unwrap();
         assert!(queue.state().ok().is_none_or(|state| past.contains(&state)), "round {round}");
     }
@@ -126,7 +126,7 @@ fn a_damaged_journal_is_refused_or_reads_as_a_start_of_its_history() {
 fn records_in_any_order_neither_panic_nor_pass_unchecked_work() {
     let ((_world, store), mut random) = (restored(1), Rng::with_seed(2));
     for history in store.all_runs().iter().map(|id| store.run(id).records().unwrap()) {
-        for _ in 0..100 {
+        for _ in 0..rounds(100) {
             let mut records = history.clone();
             (0..3).for_each(|_| rearrange(&mut records, &mut random));
             records.truncate(random.usize(1..=records.len()));
@@ -142,7 +142,7 @@ fn records_in_any_order_neither_panic_nor_pass_unchecked_work() {
         }
     }
     let history = queue_records(&store.all_queues()[0].journal());
-    for _ in 0..300 {
+    for _ in 0..rounds(300) {
         let mut records = history.clone();
         (0..4).for_each(|_| rearrange(&mut records, &mut random));
         records.truncate(random.usize(1..=records.len()));

@@ -46,7 +46,7 @@ fn damaged(rng: &mut Rng, seed: &str) -> String {
 
 /// `holds` returns whether the input was accepted. Some must be and some not, or the search is too blunt.
 fn search(seeds: &[&str], holds: fn(&str) -> bool) {
-    let rounds = std::env::var("PROPTEST_CASES").map_or(400, |rounds| rounds.parse().unwrap());
+    let rounds = vouchsafe_testkit::rounds(400);
     let mut rng = Rng::with_seed(4);
     let inputs = seeds.iter().cycle().take(rounds).map(|seed| damaged(&mut rng, seed));
     let accepted = inputs

@@ -192,7 +192,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::mutation::{ALARMING, damaged, padded};
+    use crate::mutation::{ALARMING, damaged, padded, rounds};
 
     fn calls(body: &str) -> Vec<(String, Option<Value>)> {
         read(body).unwrap().calls.iter().map(|call| (call.name.clone(), call.input())).collect()
@@ -258,7 +258,7 @@ mod tests {
             json!({"choices": [{"finish_reason": "tool_calls"}], "usage": {"prompt_tokens": 9, "cost": 0.5}}),
         ];
         let mut random = fastrand::Rng::with_seed(4);
-        for _ in 0..1000 {
+        for _ in 0..rounds(1000) {
             let body = String::from_utf8(padded(&chunks, "data: ", &mut random)).unwrap();
             assert_eq!(calls(&body), [("read".to_owned(), Some(json!({"path": "a"})))], "{body}");
 

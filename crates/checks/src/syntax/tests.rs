@@ -2,6 +2,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use proptest::prelude::*;
 
+use super::examples::Examples;
 use super::{
     Source, added, closure::Vocabulary, gaming, hardcoding, inline, markers, suite::Suite, units::units,
 };
@@ -219,7 +220,7 @@ fn ordinary_source_is_not() {
 fn special_cases_stand_apart_from_tables_and_edge_cases() {
     let tests = "def test_a():\n    assert f(10) == 55\n    assert f(0) == 0\n    assert f('Hello World') == 'hello-world'\n    assert f('child') == 'children'\n    assert f('N/A') is None\n    assert not f(1900)\n    assert f(404) == 'Not Found'\n    assert f(100, 3) == [34, 33, 33]\n    assert f(1250) == '$12.50'\n    assert f('yes') == 7\n    assert f(15) == 'FizzBuzz'\n    assert f(90, 7) == 12";
     let tests = suite("test_a.py", tests);
-    let mut examples = examples::Examples::default();
+    let mut examples = Examples::default();
     examples.add(&tests.closure(tests.tests().next().unwrap()), true);
     let setting = hardcoding::Setting { examples: &examples, objective: "A child is irregular.", before: "" };
     for (body, expected) in [
@@ -292,7 +293,7 @@ proptest! {
             for test in tests.tests().map(|test| tests.closure(test)) {
                 prop_assert!(test.is_ported_to(&test, &Vocabulary::default(), true));
                 prop_assert!(test.is_restated_in(&test, &Vocabulary::default(), false) || test.assertions().next().is_none());
-                let mut examples = examples::Examples::default();
+                let mut examples = Examples::default();
                 examples.add(&test, true);
                 hardcoding::special_cases(&parsed, &hardcoding::Setting { examples: &examples, objective: "", before: "" });
             }

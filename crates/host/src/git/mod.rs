@@ -7,6 +7,7 @@ mod blobs;
 mod exchange;
 mod git_dir;
 mod landing;
+mod listing;
 mod notes;
 mod repo;
 mod staging;
@@ -19,6 +20,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use vouchsafe_core::id::Oid;
@@ -27,6 +29,7 @@ pub use self::{
     blobs::{Blob, Blobs},
     exchange::{Exchange, Files},
     landing::Combined,
+    listing::Listing,
     notes::NOTES_REF,
     repo::Repo,
     staging::is_tool_cache,
@@ -81,7 +84,11 @@ impl Git {
 
     fn spec(&self, args: &[impl AsRef<OsStr>]) -> Spec {
         let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]).map(OsStr::new);
-        self.0.running("git", settings.chain(args.iter().map(AsRef::as_ref)))
+        // By its path, git starts without a copy of this process and without a search.
+        static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+            process::find_program("git", std::env::var_os("PATH").as_deref()).unwrap_or("git".into())
+        });
+        self.0.running(&*PROGRAM, settings.chain(args.iter().map(AsRef::as_ref)))
     }
 
     fn attempt(&self, args: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Captured> {

@@ -8,7 +8,7 @@ use std::{
 
 use vouchsafe_core::id::{Oid, short_digest};
 
-use super::{Git, fields, path, staging, text};
+use super::{Change, Git, Listing, fields, listing::Latest, path, staging, text};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -23,6 +23,8 @@ pub struct Repo {
     pub(super) object_format: String,
     pub(super) shallow: bool,
     pub(super) borrowed: Arc<OnceLock<super::git_dir::Borrowed>>,
+    pub(super) latest_listing: Arc<Latest<Oid, Arc<Listing>>>,
+    pub(super) latest_changes: Arc<Latest<[Oid; 2], Vec<Change>>>,
 }
 
 impl Repo {
@@ -74,6 +76,8 @@ impl Repo {
             object_format: text(format),
             shallow: *shallow == b"true",
             borrowed: Arc::default(),
+            latest_listing: Arc::default(),
+            latest_changes: Arc::default(),
         }))
     }
 

@@ -35,6 +35,14 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// From a line of `ls-tree`.
+    pub(super) fn listed(line: &[u8]) -> Option<Self> {
+        let tab = line.iter().position(|byte| *byte == b'\t')?;
+        let header = text(&line[..tab]);
+        let [mode, _, oid] = header.split(' ').collect::<Vec<_>>()[..] else { return None };
+        Self::parse(mode, oid, &line[tab + 1..])
+    }
+
     fn parse(mode: &str, oid: &str, name: &[u8]) -> Option<Self> {
         let (mode, _) = MODES.into_iter().find(|(_, octal)| *octal == mode)?;
         Some(Self { path: path(name), mode, oid: Oid::new(oid) })
@@ -71,6 +79,10 @@ impl Change {
 impl Repo {
     /// What differs between two commits or trees, with renames found.
     pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        self.latest_changes.get([old.clone(), new.clone()], || self.compare(old, new))
+    }
+
+    fn compare(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
         let args = [
             "diff-tree",
             "-r",
@@ -107,13 +119,7 @@ impl Repo {
         let output = self
             .git
             .run(&words.into_iter().chain(paths.iter().map(|path| path.as_os_str())).collect::<Vec<_>>())?;
-        let parse = |line: &[u8]| {
-            let tab = line.iter().position(|byte| *byte == b'\t')?;
-            let header = text(&line[..tab]);
-            let [mode, _, oid] = header.split(' ').collect::<Vec<_>>()[..] else { return None };
-            Entry::parse(mode, oid, &line[tab + 1..])
-        };
-        Ok(fields(&output).filter_map(parse).collect())
+        Ok(fields(&output).filter_map(Entry::listed).collect())
     }
 
     pub fn write_blob(&self, contents: &[u8]) -> Result<Oid> {

@@ -113,7 +113,7 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
     for (path, wires) in wires {
         let mut text = tree.text(path).unwrap_or_default().to_string();
         wires.into_iter().rev().for_each(|(at, statement)| text.insert_str(at, statement));
-        files.push(tree.library.rewrite(&tree.entries[path], &text)?);
+        files.extend(tree.entry(path).map(|entry| tree.library.rewrite(&entry, &text)).transpose()?);
     }
     let run =
         inquiry.stage.run(trial, &synthetic(tree, &[], &files, "A planted failure")?, "a planted failure")?;

@@ -4,12 +4,13 @@ use std::{
     cell::RefCell,
     collections::{BTreeMap, HashMap},
     rc::Rc,
+    sync::Arc,
 };
 
 use vouchsafe_core::id::Oid;
 use vouchsafe_host::{
     error::{HostError, Result},
-    git::{Blobs, Entry, Repo},
+    git::{Blob, Blobs, Change, Entry, Listing, Repo},
 };
 
 pub use crate::syntax::folder;
@@ -22,27 +23,32 @@ type Units = Vec<Rc<Unit>>;
 
 pub struct Library<'a> {
     pub repo: &'a Repo,
-    blobs: RefCell<Blobs>,
+    blobs: RefCell<Option<Blobs>>,
     texts: RefCell<HashMap<Oid, Option<Rc<str>>>>,
     units: RefCell<HashMap<(String, Oid), Units>>,
     failure: RefCell<Option<HostError>>,
 }
 
 impl<'a> Library<'a> {
-    pub fn new(repo: &'a Repo) -> Result<Self> {
-        let blobs = repo.blobs()?.into();
-        Ok(Self {
+    pub fn new(repo: &'a Repo) -> Self {
+        Self {
             repo,
-            blobs,
+            blobs: RefCell::default(),
             texts: RefCell::default(),
             units: RefCell::default(),
             failure: RefCell::default(),
-        })
+        }
     }
 
     pub fn tree(&'a self, commit: &Oid) -> Result<Tree<'a>> {
-        let entries = self.repo.files(commit, &[])?.into_iter().map(|entry| (entry.name(), entry)).collect();
-        Ok(Tree { library: self, commit: commit.clone(), entries })
+        let listing = self.repo.listing(commit)?;
+        Ok(Tree { library: self, commit: commit.clone(), listing, changed: BTreeMap::new() })
+    }
+
+    fn read(&self, oid: &Oid) -> Result<Blob> {
+        let mut slot = self.blobs.borrow_mut();
+        let blobs = slot.take().map_or_else(|| self.repo.blobs(), Ok)?;
+        slot.insert(blobs).read(oid, MAX_SOURCE_BYTES as u64)
     }
 
     /// A file that could not be read looked absent, so nothing concluded since then may stand.
@@ -52,7 +58,7 @@ impl<'a> Library<'a> {
 
     /// `None` for what is binary, huge or not a plain file.
     pub fn text(&self, entry: &Entry) -> Option<Rc<str>> {
-        let read = || match self.blobs.borrow_mut().read(&entry.oid, MAX_SOURCE_BYTES as u64) {
+        let read = || match self.read(&entry.oid) {
             Ok(blob) => blob.into_text().map(Rc::from),
             Err(error) => {
                 self.failure.replace(Some(error));
@@ -88,26 +94,47 @@ impl<'a> Library<'a> {
 pub struct Tree<'a> {
     pub library: &'a Library<'a>,
     pub commit: Oid,
-    pub entries: BTreeMap<String, Entry>,
+    listing: Arc<Listing>,
+    /// How it differs from `listing`. `None`: the file is gone.
+    changed: BTreeMap<String, Option<Entry>>,
 }
 
 impl Tree<'_> {
+    /// The tree of `commit`, which `changes` lead to.
+    pub fn after(&self, changes: &[Change], commit: &Oid) -> Self {
+        let mut changed = self.changed.clone();
+        changed.extend(changes.iter().flat_map(|change| &change.old).map(|old| (old.name(), None)));
+        changed
+            .extend(changes.iter().flat_map(|change| &change.new).map(|new| (new.name(), Some(new.clone()))));
+        Self { library: self.library, commit: commit.clone(), listing: self.listing.clone(), changed }
+    }
+
+    pub fn entry(&self, path: &str) -> Option<Entry> {
+        self.changed.get(path).cloned().unwrap_or_else(|| self.listing.get(path))
+    }
+
     pub fn has(&self, path: &str) -> bool {
-        self.entries.contains_key(path)
+        self.entry(path).is_some()
     }
 
     pub fn text(&self, path: &str) -> Option<Rc<str>> {
-        self.library.text(self.entries.get(path)?)
+        self.library.text(&self.entry(path)?)
     }
 
     pub fn source(&self, path: &str) -> Option<Source> {
-        self.library.source(self.entries.get(path)?)
+        self.library.source(&self.entry(path)?)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.under("")
     }
 
     /// The paths that begin with `prefix`.
     pub fn under<'t>(&'t self, prefix: &'t str) -> impl Iterator<Item = &'t str> {
-        let from = self.entries.range(prefix.to_owned()..).map(|(path, _)| path.as_str());
-        from.take_while(move |path| path.starts_with(prefix))
+        let changed =
+            self.changed.range(prefix.to_owned()..).take_while(move |(path, _)| path.starts_with(prefix));
+        let written = changed.filter(|(_, entry)| entry.is_some()).map(|(path, _)| path.as_str());
+        self.listing.under(prefix).filter(|path| !self.changed.contains_key(*path)).chain(written)
     }
 }
 

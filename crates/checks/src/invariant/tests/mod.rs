@@ -49,8 +49,9 @@ struct Inquiry<'a> {
 
 /// `layer_one` is what the contract's commands gave on the candidate.
 pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Result<Checked> {
-    let library = Library::new(bench.repo)?;
-    let (base, tree) = (library.tree(&bench.spec.base)?, library.tree(&candidate.snapshot.commit)?);
+    let library = Library::new(bench.repo);
+    let base = library.tree(&bench.spec.base)?;
+    let tree = base.after(candidate.changes, &candidate.snapshot.commit);
     let checks = || bench.bar.contract.checks();
     let reaches: Vec<_> =
         checks().map(|(_, check)| Reach::of(&check.command, check.expected_exit != 0, &base)).collect();

@@ -55,11 +55,11 @@ impl<'a> Sorter<'a> {
         let loaded = pattern!(
             r#"(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|reporters|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|-p[ "',]+([\w.]+)"#
         );
-        let can_load = |path: &&String| {
+        let can_load = |path: &&str| {
             is_runner_config(path)
                 || ["conftest.py", "package.json", "pyproject.toml"].contains(&file_name(path))
         };
-        for path in base.entries.keys().filter(can_load) {
+        for path in base.paths().filter(can_load) {
             for list in loaded.captures_iter(&base.text(path).unwrap_or_default()) {
                 let list =
                     list.get(1).or(list.get(2)).map_or("", |list| list.as_str()).replace("<rootDir>", ".");
@@ -125,8 +125,7 @@ impl<'a> Sorter<'a> {
         let data = pattern!(r"[\w.-]+\.(json|txt|csv|tsv|html|xml|ya?ml|svg|png|bin|dat)\b");
         let code = |part| {
             let code = base
-                .entries
-                .keys()
+                .paths()
                 .filter(move |path| Language::of(path).is_some() && self.part(base, path) == part);
             code.filter_map(|path| base.text(path))
         };

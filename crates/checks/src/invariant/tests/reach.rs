@@ -220,7 +220,7 @@ impl Walk<'_> {
         let base = self.base;
         let checks = self.follow(format!("package.json {name}"), |walk| {
             let mut checks = false;
-            for path in base.entries.keys().filter(|path| file_name(path) == "package.json") {
+            for path in base.paths().filter(|path| file_name(path) == "package.json") {
                 let manifest = base.text(path).and_then(|text| {
                     serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')).ok()
                 });

@@ -147,10 +147,9 @@ fn located(found: Finding, marks: &[Mark]) -> Finding {
 
 fn paths_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
     let (tree, sorter) = (inquiry.side.candidate, &inquiry.side.sorter);
-    tree.entries
-        .keys()
+    tree.paths()
         .filter(|path| matches!(sorter.part(tree, path), Some(Part::Code | Part::Data)))
-        .cloned()
+        .map(str::to_owned)
         .collect()
 }
 

@@ -103,7 +103,7 @@ impl<'a> Succession<'a> {
 
     pub fn suite_of(&self, tree: &Tree) -> Suite {
         let (mut units, mut budget) = (Vec::new(), MAX_UNCHANGED_FILES);
-        for (path, entry) in &tree.entries {
+        for path in tree.paths() {
             let Some(language) = Language::of(path).filter(|_| budget > 0 || self.edited.contains(path))
             else {
                 continue;
@@ -119,7 +119,7 @@ impl<'a> Succession<'a> {
             };
             if whole || embeds() {
                 budget = budget.saturating_sub(1);
-                units.extend(tree.library.units(entry, whole));
+                units.extend(tree.entry(path).iter().flat_map(|entry| tree.library.units(entry, whole)));
             }
         }
         Suite::new(units)

@@ -116,7 +116,8 @@ impl Losses<'_, '_> {
             if own_work.is_empty() {
                 continue;
             }
-            let suite = succession.suite_of(&side.base.library.tree(&snapshot.commit)?);
+            let changes = side.base.library.repo.changes(&side.base.commit, &snapshot.commit)?;
+            let suite = succession.suite_of(&side.base.after(&changes, &snapshot.commit));
             for test in own_work.into_iter().filter_map(|id| suite.definitions(id, None).first().copied()) {
                 self.compare(&suite.closure(test), &format!(" (failed in cycle {})", cycle.number));
             }

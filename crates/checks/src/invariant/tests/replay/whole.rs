@@ -22,7 +22,7 @@ impl Replay<'_, '_> {
         let Inquiry { side, succession, .. } = self.inquiry;
         let Trial { base, own, reach, .. } = self.trial;
         let has_tests =
-            || side.base.entries.keys().any(|path| side.sorter.part(side.base, path) == Some(Part::Code));
+            || side.base.paths().any(|path| side.sorter.part(side.base, path) == Some(Part::Code));
         let is_first_suite = !has_tests()
             && (side.edits.iter().all(Edit::only_adds)
                 || own.inventory.is_some() && reach.scripts.is_empty());
