@@ -79,7 +79,9 @@ fn confirmed_defects_outweigh_scores_and_nothing_else_does() {
         (with_defect(json!({"severity": "SUGGESTION"})), "PASS", 1),
         (with_defect(json!({"older": true})), "PASS", 1),
         (with_defect(json!({"evidence": invented})), "PASS", 2),
-        (with_defect(json!({"reproducer": "grep -q 42 answer.txt"})), "PASS", 2),
+        (with_defect(json!({"reproducer": "grep -q 42 answer.txt"})), "BLOCKED", 2),
+        (with_defect(json!({"severity": "WARNING", "reproducer": "grep -q 42 answer.txt"})), "PASS", 2),
+        (with_defect(json!({"evidence": [], "reproducer": "Call it (twice) and look"})), "PASS", 2),
         (with_defect(json!({"evidence": [], "reproducer": "no-such-program"})), "PASS", 2),
     ] {
         let world = solved("");

@@ -180,17 +180,17 @@ impl Checker<'_> {
             let readings = [lines_holding(text, quote), lines_holding(text, &GUTTER.replace_all(quote, ""))];
             readings.into_iter().find(|lines| !lines.is_empty()).unwrap_or_else(abridged)
         };
-        // A defect has to be in the work as it is now.
-        let is_gone = || !lines_suffice && text.as_ref().is_none_or(|text| find(text).is_empty());
-        if (citation.removed || is_gone()) && changed.is_some_and(|file| !find(&file.removed).is_empty()) {
+        let was_removed = changed.is_some_and(|file| !find(&file.removed).is_empty());
+        if citation.removed && was_removed {
             evidence.line = None;
             return Ok(());
         }
         let text = text.ok_or_else(|| contradicted(format!("there is no text file {name}")))?;
         let lines = find(&text);
         let nearest = lines.iter().copied().min_by_key(|line| line.abs_diff(citation.line.unwrap_or(0)));
+        let hint = if was_removed { " any more; cite deleted text with `\"removed\": true`" } else { "" };
         let nearest =
-            nearest.ok_or_else(|| contradicted(format!("`{}` is not in {name}", one_line(quote, 80))))?;
+            nearest.ok_or_else(|| contradicted(format!("`{}` is not in {name}{hint}", one_line(quote, 80))))?;
         // A quote that stands only once is found whatever the number, as long as the file has such a line.
         let is_plausible = |line: u32| {
             line.abs_diff(nearest) <= LINE_SLACK

@@ -25,7 +25,7 @@ pub(super) fn write_private(repo: &Repo, folder: &Path) -> Result<()> {
     let quoted_path = |name: &str| quoted(&repo.common_dir().join(name).to_string_lossy());
     let config = format!(
         "[lfs]\nstorage = {}\n[include]\npath = {}\n{}[core]\nsparseCheckout = false\nuntrackedCache = false\nignoreStat = false\n\
-         trustctime = true\ncheckStat = default\n[index]\nsparse = false\n[submodule]\nrecurse = false\n\
+         logAllRefUpdates = false\ntrustctime = true\ncheckStat = default\n[index]\nsparse = false\n[submodule]\nrecurse = false\n\
          [checkout]\nworkers = 0\n",
         quoted_path("lfs"),
         quoted_path("config"),

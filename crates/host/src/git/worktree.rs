@@ -30,7 +30,7 @@ impl Worktree {
         std::fs::create_dir_all(root).doing("create", root)?;
         git_dir::write_private(repo, private)?;
         // Only one supervisor drives a run, so a lock here is from one that died.
-        files::remove(&private.join("index.lock"))?;
+        ["index.lock", "HEAD.lock"].iter().try_for_each(|lock| files::remove(&private.join(lock)))?;
         let git = Git::at(root)
             .with("GIT_DIR", private)
             .with("GIT_WORK_TREE", root)
@@ -58,7 +58,8 @@ impl Worktree {
 
     /// Makes the tracked files and the visible `.git` those of `commit`. Returns the submodules that could not be filled.
     pub fn check_out(&self, commit: &Oid) -> Result<Vec<PathBuf>> {
-        self.restore(commit)?;
+        // Twice as fast as `restore` on a large tree.
+        self.git.run(&["checkout", "--quiet", "--force", "--detach", commit.as_str(), "--"])?;
         files::remove(&self.private.join(DISOWNED))?;
         git_dir::write_visible(&self.repo, &self.root().join(".git"), commit, &self.private.join("index"))?;
         self.fill_submodules()

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A longer line arrives in pieces.
-pub const MAX_LINE_BYTES: usize = 2 << 20;
+pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// How long to wait for pipes that something still holds open after the child has gone.
 const DRAIN: Duration = Duration::from_secs(2);
 
