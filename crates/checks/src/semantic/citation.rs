@@ -189,8 +189,8 @@ impl Checker<'_> {
         let lines = find(&text);
         let nearest = lines.iter().copied().min_by_key(|line| line.abs_diff(citation.line.unwrap_or(0)));
         let hint = if was_removed { " any more; cite deleted text with `\"removed\": true`" } else { "" };
-        let nearest =
-            nearest.ok_or_else(|| contradicted(format!("`{}` is not in {name}{hint}", one_line(quote, 80))))?;
+        let nearest = nearest
+            .ok_or_else(|| contradicted(format!("`{}` is not in {name}{hint}", one_line(quote, 80))))?;
         // A quote that stands only once is found whatever the number, as long as the file has such a line.
         let is_plausible = |line: u32| {
             line.abs_diff(nearest) <= LINE_SLACK
