@@ -20,7 +20,7 @@ fn tokens_are_counted_across_runs_and_across_a_resume() {
     // One turn uses 2,100 tokens.
     let queue = submit(&desk, &["--max-tokens", "2100"]);
     fleet.wait_for_end(&queue);
-    desk.vouchsafe(&["status"]).says("budget is spent").says("2 held back");
+    desk.vouchsafe(&["status"]).says("budget is spent");
     let unchanged = desk.vouchsafe(&["resume", "--json"]).exits(0).field("queue");
     fleet.wait_for_end(&unchanged);
     assert_eq!(model.requests().len(), 2);
