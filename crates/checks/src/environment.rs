@@ -1,8 +1,7 @@
 //! Tells a machine that lacks something from work that is wrong.
 
-use std::{path::Path, sync::LazyLock};
+use std::path::Path;
 
-use regex::Regex;
 use vouchsafe_core::{
     command::{CommandRun, Exit},
     finding::{Effect, Finding, Layer},
@@ -11,7 +10,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{error::Result, git::is_tool_cache, process::find_program, sandbox, site::Site};
 
-use crate::{Bench, output::with_excerpt};
+use crate::{Bench, output::with_excerpt, syntax::pattern};
 
 /// Anything else that a script cannot find may be the very function or file that the task is to write.
 const TOOLS: &[&str] = &[
@@ -107,11 +106,8 @@ pub fn missing(criterion: &str, program: &str) -> Finding {
 
 /// With no set-up at all: a package that `run` could not load, and that the project declares or keeps under `src/`.
 fn uninstalled_package(bench: &Bench, run: &CommandRun) -> Option<String> {
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:No module named|Cannot find (?:module|package)) '(@[-\w]+/[-\w]+|[-\w]+)'")
-            .expect("a valid pattern")
-    });
-    let name = COMPLAINT.captures(&run.excerpt).filter(|_| bench.bar.setup().is_empty())?[1].to_owned();
+    let complaint = pattern!(r"(?:No module named|Cannot find (?:module|package)) '(@[-\w]+/[-\w]+|[-\w]+)'");
+    let name = complaint.captures(&run.excerpt).filter(|_| bench.bar.setup().is_empty())?[1].to_owned();
     let declares = |manifest: &&str| {
         let text = std::fs::read_to_string(run.folder.join(manifest)).unwrap_or_default();
         let mut lines = text.lines().filter(|line| !line.trim_start_matches([' ', '"']).starts_with("name"));
@@ -142,24 +138,21 @@ pub fn preflight(bench: &Bench, site: &Site) -> Result<Vec<Finding>> {
 
 /// The tool whose absence made `run` fail.
 pub fn missing_tool(bench: &Bench, run: &CommandRun) -> Option<String> {
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(concat!(
-            r"(?m)(?:^|: )([-./0-9A-Z_a-z]+): (?:command )?not found$|^make[^ ]*: ([-0-9A-Z_a-z]+): No such file",
-            r"|python[.0-9]*: No module named ([0-9_a-z]+)$|no such command: `([-a-z]+)`|cannot open (\S*env/bin/activate)",
-        ))
-        .expect("a valid pattern")
-    });
     let complains = ["not found", "No such file", "No module named", "no such command", "Cannot find"]
         .iter()
         .any(|words| run.excerpt.contains(words));
     if run.passed || !complains {
         return None;
     }
+    let complaint = pattern!(concat!(
+        r"(?m)(?:^|: )([-./0-9A-Z_a-z]+): (?:command )?not found$|^make[^ ]*: ([-0-9A-Z_a-z]+): No such file",
+        r"|python[.0-9]*: No module named ([0-9_a-z]+)$|no such command: `([-a-z]+)`|cannot open (\S*env/bin/activate)",
+    ));
     let calls = certain_calls(&run.command);
     let is_called = |name: &str| {
         run.exit == Exit::Code(127) && calls.iter().any(|words| words[0] == name && is_installed_kind(name))
     };
-    let mut names = COMPLAINT
+    let mut names = complaint
         .captures_iter(&run.excerpt)
         .filter_map(|hit| Some(hit.iter().skip(1).flatten().next()?.as_str()));
     names

@@ -32,7 +32,7 @@ pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Resul
             &bench.bar.settings.limits,
         ));
     }
-    // They belong to the review. Without one they are still a gate, and still wait for the cheap layers.
+    // Model-backed plug-ins belong to the review. Without one they still gate, after the cheap layers.
     if !bench.bar.contract.wants_review()
         && checked.findings.iter().all(|finding| finding.effect == Effect::Note)
     {

@@ -8,6 +8,7 @@ pub mod environment;
 pub mod invariant;
 mod layers;
 mod output;
+mod overlay;
 pub mod plugins;
 pub mod semantic;
 mod syntax;

@@ -18,7 +18,6 @@ const HEDGES: &[&str] = &[
 
 /// `commands` are our own results on the turn's snapshot.
 pub fn check(turn: &Turn, changed_anything: bool, commands: &[CommandRun], limits: &Limits) -> Vec<Finding> {
-    let ending = bad_ending(turn, limits);
     if turn.gave_up().is_some() {
         return Vec::new();
     }
@@ -26,7 +25,7 @@ pub fn check(turn: &Turn, changed_anything: bool, commands: &[CommandRun], limit
         finding(Effect::Rejects, "no-change", "The turn left the tree equal to the base.")
             .with_action("Make the change that the objective asks for. Nobody can answer questions: decide, or give up and say why.")
     });
-    [ending, unchanged, unfounded_claim(turn, commands)].into_iter().flatten().collect()
+    [bad_ending(turn, limits), unchanged, unfounded_claim(turn, commands)].into_iter().flatten().collect()
 }
 
 fn finding(effect: Effect, rule: &str, message: impl Into<String>) -> Finding {

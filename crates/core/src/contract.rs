@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::web::{Proof, Services};
-
-use crate::rubric::ReviewTerms;
+use crate::{
+    rubric::ReviewTerms,
+    web::{Proof, Services},
+};
 
 pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
 /// What agents read in place of a held-out command.

@@ -29,6 +29,4 @@ pub mod text;
 pub mod turn;
 pub mod usage;
 pub mod verdict;
-#[cfg(test)]
-mod verdict_rules;
 pub mod web;

@@ -50,26 +50,3 @@ impl Occasion {
         vec![Self::Pass, Self::Escalation, Self::Wait, Self::QueueEnd]
     }
 }
-
-impl Notifier {
-    /// What is wrong with it, and how to mend that.
-    pub fn flaw(&self) -> Option<(&'static str, &'static str)> {
-        let is_name =
-            |name: &String| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if self.kind == NotifierKind::Command {
-            let is_empty = self.command.first().is_none_or(|program| program.trim().is_empty());
-            is_empty.then_some(("has no `command`", "add one, such as command = [\"./notify.sh\"]"))
-        } else if self.url.is_some() == self.url_env.is_some() {
-            Some(("needs either `url` or `url_env`", "give exactly one of them"))
-        } else if self.url.iter().any(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
-            Some(("has a `url` that is not a web address", "start it with http:// or https://"))
-        } else if !self.url_env.iter().chain(&self.token_env).all(is_name) {
-            Some((
-                "has a `url_env` or `token_env` that names no variable",
-                "give the variable's name, not its value",
-            ))
-        } else {
-            None
-        }
-    }
-}

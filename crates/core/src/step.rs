@@ -67,9 +67,7 @@ pub fn spent_budget(state: &RunState) -> Option<StopReason> {
 }
 
 fn is_money_spent(state: &RunState) -> bool {
-    let (limits, usage) = (&state.spec.limits, state.usage());
-    limits.max_cost.is_some_and(|limit| usage.cost_usd >= limit)
-        || limits.max_tokens.is_some_and(|limit| usage.tokens() >= limit)
+    state.usage().reaches(state.spec.limits.max_cost, state.spec.limits.max_tokens)
 }
 
 fn stop_after(state: &RunState, cycle: &Cycle, case: &Case) -> Option<StopReason> {

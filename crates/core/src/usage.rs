@@ -43,6 +43,12 @@ impl Usage {
         Self { cost_usd: per_million / 1e6, cost_unknown: self.tokens_unknown, ..self }
     }
 
+    /// Whether either limit is used up.
+    pub fn reaches(&self, max_cost: Option<f64>, max_tokens: Option<u64>) -> bool {
+        max_cost.is_some_and(|limit| self.cost_usd >= limit)
+            || max_tokens.is_some_and(|limit| self.tokens() >= limit)
+    }
+
     pub fn cost(&self) -> Option<f64> {
         (!self.cost_unknown).then_some(self.cost_usd)
     }

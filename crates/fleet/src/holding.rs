@@ -30,7 +30,7 @@ use crate::{
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// How often a remote that answers may refuse the same push.
-const REFUSALS: u32 = 4;
+const MAX_REFUSALS: u32 = 4;
 
 pub(crate) struct Holding<'a> {
     pub claim: Claim,
@@ -111,7 +111,7 @@ impl<'a> Holding<'a> {
             } else if !std::mem::replace(&mut has_warned, true) {
                 (self.warn)(&format!("{error}; the work is kept here, and is sent once the remote is back"));
             }
-            if refusals == REFUSALS || self.cancel.sleep(pause).is_err() {
+            if refusals == MAX_REFUSALS || self.cancel.sleep(pause).is_err() {
                 return Err(error);
             }
             pause = (pause * 2).min(LONGEST_PAUSE);

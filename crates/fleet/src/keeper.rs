@@ -17,7 +17,7 @@ use vouchsafe_host::{
 };
 use vouchsafe_supervisor::{Governor, Run, announce_outcome};
 
-use crate::{Shift, checkpoint::Tracker, holding::Holding, publisher::Publisher, shift::FAULTS};
+use crate::{Shift, checkpoint::Tracker, holding::Holding, publisher::Publisher, shift::MAX_FAULTS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kept {
@@ -139,7 +139,7 @@ impl<'a, 'h> Keeper<'a, 'h> {
             publisher.holding.claim.trouble = Some(trouble);
             publisher.holding.claim.faults += 1;
         }
-        let may_work_elsewhere = outage.is_some() && publisher.holding.claim.faults < FAULTS;
+        let may_work_elsewhere = outage.is_some() && publisher.holding.claim.faults < MAX_FAULTS;
         let (kept, is_ours) = if is_leaving || may_work_elsewhere {
             (
                 Kept::HandedBack,

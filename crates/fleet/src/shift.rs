@@ -36,9 +36,9 @@ use crate::{
 };
 
 /// After this many faults, the task is taken to be the cause, and ends.
-pub(crate) const FAULTS: u32 = 3;
+pub(crate) const MAX_FAULTS: u32 = 3;
 /// The same for workers that fall silent.
-const LOSSES: u32 = 8;
+const MAX_LOSSES: u32 = 8;
 
 /// The worker's front end.
 pub trait Crew: Send + Sync {
@@ -142,9 +142,9 @@ impl Shift {
                 continue;
             }
             let kept = match fitness {
-                _ if holding.claim.losses >= LOSSES => {
+                _ if holding.claim.losses >= MAX_LOSSES => {
                     let reason = format!(
-                        "{LOSSES} workers fell silent while they held it, so it may be what kills them"
+                        "{MAX_LOSSES} workers fell silent while they held it, so it may be what kills them"
                     );
                     self.end(&mut holding, TaskEnd::Fault { reason })
                 }
@@ -234,7 +234,7 @@ impl Shift {
         }
         // A full disk is this machine's fault, however often the task meets one.
         holding.claim.faults += u32::from(!disk::is_lack_of_room(&error.to_string()));
-        if holding.claim.faults < FAULTS {
+        if holding.claim.faults < MAX_FAULTS {
             self.give_back(holding, error.to_string())
         } else {
             self.warn(&error.to_string());

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     bar::Bar,
+    contract::Criterion,
     id::{Oid, RunId},
     run::Counters,
     settings::{Project, Sandbox, Settings},
@@ -91,7 +92,7 @@ impl Ticket {
     }
 
     pub(crate) fn has_held_out_checks(&self) -> bool {
-        self.bar.contract.all_checks().any(|(_, check)| check.held_out.is_some())
+        self.bar.contract.criteria.iter().any(Criterion::is_held_out)
     }
 
     pub(crate) fn file(run: &RunId) -> String {

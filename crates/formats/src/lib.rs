@@ -13,7 +13,7 @@ pub mod excerpt;
 pub mod import;
 #[cfg(test)]
 mod mutations;
-pub mod outline;
+mod outline;
 pub mod reply;
 pub mod rubric;
 pub mod schema;
@@ -22,3 +22,7 @@ pub mod template;
 pub mod test_report;
 pub mod text;
 pub mod trace;
+
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("patterns are constants, and tests use each")
+}

@@ -5,9 +5,9 @@ use std::{ops::Range, sync::LazyLock};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use regex::Regex;
 
-use crate::error::ReadError;
+use crate::{error::ReadError, pattern};
 
-pub const MAX_NESTING: usize = 32;
+const MAX_NESTING: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
@@ -125,10 +125,6 @@ pub fn labelled(text: &str) -> Option<(String, &str)> {
     let found = LABEL.captures(text)?;
     let label = found.iter().skip(1).flatten().next()?;
     Some((plain_name(label.as_str()), text[found.get_match().end()..].trim()))
-}
-
-pub(crate) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("patterns are constants, and tests use each")
 }
 
 /// Rewrites the bullets, checkboxes and headings that word processors and hurried people produce.

@@ -18,12 +18,14 @@ pub fn unknown(what: &str, name: &str, known: &[&str]) -> ReadError {
     ReadError::new(format!("unknown {what} `{name}`")).with_hint(hint)
 }
 
-/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`" with a suggestion.
+/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`" with a suggestion, and Rust's types in words.
 pub fn from_serde(message: &str) -> ReadError {
     let what = match message {
         _ if message.starts_with("unknown field") => "key",
         _ if message.starts_with("unknown variant") => "value",
-        _ => return ReadError::new(message),
+        _ => {
+            return ReadError::new(message.replace("u32", "a whole number").replace("u64", "a whole number"));
+        }
     };
     match message.split('`').skip(1).step_by(2).collect::<Vec<_>>().split_first() {
         Some((name, known)) => unknown(what, name, known),

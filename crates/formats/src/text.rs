@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::{error::ReadError, outline::pattern};
+use crate::{error::ReadError, pattern};
 
 /// No file that a person writes for us is larger.
 pub const MAX_BYTES: usize = 2 * 1024 * 1024;
@@ -51,6 +51,11 @@ pub fn as_meant(text: &str) -> String {
 
 /// Web pages and word processors put these where a space is meant.
 pub const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+
+/// Whether it holds nothing but comments.
+pub(crate) fn is_blank_yaml(yaml: &str) -> bool {
+    yaml.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+}
 
 /// The line, from 1, that holds the byte at `offset`.
 pub fn line_of(text: &str, offset: usize) -> u32 {

@@ -197,7 +197,7 @@ impl<'a> View<'a> {
 }
 
 /// `text` with a full stop, unless it ends in one.
-pub fn sentence(text: &str) -> String {
+fn sentence(text: &str) -> String {
     let text = text.trim();
     if text.ends_with(['.', '!', '?', '…']) { text.to_owned() } else { format!("{text}.") }
 }

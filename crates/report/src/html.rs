@@ -1,7 +1,6 @@
 //! One self-contained page, for a run or for a digest. It has no script, and loads nothing.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use jiff::tz::TimeZone;
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::{Value, json};
 use vouchsafe_core::{state::RunState, verdict::Verdict};
@@ -38,13 +37,13 @@ impl Digest {
             "groups": groups,
             "unstarted": self.unstarted,
             "cut_short": self.cut_short,
-            "timeline": self.tracks(&self.zone),
+            "timeline": self.tracks(),
         });
         render("digest.html", &values)
     }
 
-    fn tracks(&self, zone: &TimeZone) -> Option<Value> {
-        let axis = self.axis()?;
+    fn tracks(&self) -> Option<Value> {
+        let (axis, zone) = (self.axis()?, &self.zone);
         let tracks = self.views().map(|view| {
             let [from, to] =
                 [view.state.started_at, view.state.updated_at].map(|at| axis.clock(axis.position(at), zone));

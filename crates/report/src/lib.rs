@@ -9,6 +9,7 @@ mod document;
 mod events;
 mod html;
 mod json;
+mod limits;
 mod markdown;
 mod sections;
 mod summary;
@@ -17,6 +18,7 @@ mod timeline;
 mod view;
 mod visual;
 mod ways;
+mod wording;
 
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,8 @@ use vouchsafe_core::{
 
 use crate::{
     document::{Block, Item, Section, code},
-    view::{View, citation, is_expectation, layer_words, place, result, tally, tests_of},
+    view::{View, is_expectation, tests_of},
+    wording::{citation, layer_words, place, result, tally},
 };
 
 const MAX_FINDINGS: usize = 30;

@@ -13,7 +13,8 @@ use vouchsafe_core::{
 use crate::{
     Extras,
     document::{Item, code, flat, verbatim},
-    view::{View, citation, is_expectation, layer_words, result, wire_name},
+    view::{View, is_expectation},
+    wording::{citation, layer_words, result, wire_name},
 };
 
 pub fn text(state: &RunState, extras: &Extras) -> String {

@@ -4,7 +4,7 @@ use vouchsafe_core::{
     command::{CommandRun, TestCounts, Trend},
     finding::{Effect, Finding, Layer},
     id::Oid,
-    row::{Evidence, Row, Status},
+    row::{Row, Status},
     span::elapsed,
     state::{Cycle, RunState},
     text::{count, one_line},
@@ -12,7 +12,7 @@ use vouchsafe_core::{
     verdict::{Case, Gate, StopReason, Verdict},
 };
 
-use crate::{Extras, document::code};
+use crate::Extras;
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -166,11 +166,11 @@ impl<'a> View<'a> {
         format!("{} of {allowed}{earlier}, {spent}", state.cycle_number())
     }
 
-    pub fn generator_model(self) -> Option<&'a str> {
+    fn generator_model(self) -> Option<&'a str> {
         self.state.cycles.iter().rev().find_map(|cycle| cycle.turn.as_ref()?.observed_model.as_deref())
     }
 
-    pub fn evaluator_model(self) -> Option<&'a str> {
+    fn evaluator_model(self) -> Option<&'a str> {
         self.state.cycles.iter().rev().find_map(|cycle| cycle.review.as_ref()?.observed_model.as_deref())
     }
 
@@ -182,104 +182,11 @@ impl<'a> View<'a> {
             .chain(spec.evaluator.iter().map(|agent| ("evaluator", agent, self.evaluator_model())))
             .collect()
     }
-
-    /// What this run does not show.
-    pub fn acceptance_limits(self) -> Vec<String> {
-        let spec = &self.state.spec;
-        let mut limits = Vec::new();
-        for run in self.commands().iter().filter(|run| run.passed && run.tests.is_none()) {
-            if spec.contract.all_checks().any(|(criterion, _)| criterion.id == run.id) {
-                let command = code(&run.command);
-                limits.push(format!(
-                    "{}: the exit status of {command} is all we have; no tests were counted.",
-                    run.id
-                ));
-            }
-        }
-        limits.extend(spec.contract.scenarios.iter().filter_map(|scenario| {
-            Some(format!(
-                "{} ({}) is N/A: {}",
-                scenario.id,
-                scenario.title,
-                scenario.not_applicable.as_ref()?
-            ))
-        }));
-        if !spec.contract.wants_review() {
-            limits.push("No evaluator read the change, as review was turned off.".into());
-        } else if self.case().is_none_or(|case| case.review.is_none()) {
-            limits.push("No evaluator has read this commit. Review starts once layers 1 to 3 pass.".into());
-        } else {
-            limits.push(
-                "Reviewed rows are a model's judgement. Its citations were checked; its reasoning was not."
-                    .into(),
-            );
-            let family = |agent: &'a Option<AgentInfo>| agent.as_ref()?.family.as_deref();
-            if family(&spec.generator).is_some() && family(&spec.generator) == family(&spec.evaluator) {
-                limits.push(
-                    "Generator and evaluator are of one model family, and may share blind spots.".into(),
-                );
-            }
-        }
-        let interventions = &self.state.interventions;
-        limits.extend(interventions.overrulings.iter().map(|overruling| {
-            format!(
-                "A person overruled {}: “{}”",
-                code(&overruling.finding),
-                one_line(&overruling.reason, 300)
-            )
-        }));
-        limits.extend(interventions.messages.iter().map(|message| {
-            let fate =
-                if interventions.unheard().contains(message) { "No turn has had" } else { "No check covers" };
-            format!("{fate} the user's message “{}”", one_line(&message.text, 300))
-        }));
-        if !spec.is_verify() && self.state.cycles.last().is_some_and(|cycle| cycle.turn.is_none()) {
-            limits.push("The last edits are the user's own, so layer 3 does not apply to them.".into());
-        }
-        if spec.is_verify() {
-            limits.push("How the work was made was not observed, so layer 3 does not apply.".into());
-        }
-        for cycle in &self.state.cycles {
-            if let Some(agent) = cycle.turn.as_ref().and_then(|turn| turn.stand_in.as_ref()) {
-                limits.push(format!("Cycle {} was the work of {}.", cycle.number, code(&agent.name)));
-            }
-        }
-        if !spec.sandbox.is_empty() {
-            limits.push(format!("Sandbox: {}.", spec.sandbox));
-        }
-        limits.push("The verdict is about one commit and what the contract asks of it. It is not permission to merge.".into());
-        limits
-    }
 }
 
 /// A test's expectation changed, which a reader must know whatever the verdict.
 pub fn is_expectation(finding: &Finding) -> bool {
     matches!(finding.rule(), "expectation-changed" | "expectation-accepted")
-}
-
-pub fn layer_words(status: Option<Status>) -> String {
-    status.map_or("not run".into(), |status| status.to_string())
-}
-
-/// `path:line`, as far as it is known.
-pub fn place(path: Option<&str>, line: Option<u32>) -> Option<String> {
-    path.map(|path| line.map_or_else(|| path.to_owned(), |line| format!("{path}:{line}")))
-}
-
-pub fn citation(evidence: &Evidence) -> String {
-    let source = place(evidence.path.as_deref(), evidence.line).map(code);
-    let check = evidence.check.as_ref().map(|check| format!("check {}", code(check)));
-    let quote = evidence.quote.as_ref().map(|quote| code(one_line(quote, 160)));
-    let kind = format!("({})", wire_name(evidence.kind));
-    [source, check, quote, Some(kind)].into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
-/// A row's status, with its score if it has one.
-pub fn result(row: &Row) -> String {
-    match row.score {
-        Some(score) => format!("{} {}/{}", row.settled_status(), score.value, score.max),
-        None => row.settled_status().to_string(),
-    }
 }
 
 /// The sum over the commands whose tests were counted.
@@ -292,22 +199,4 @@ pub fn tests_of(commands: &[CommandRun]) -> Option<TestCounts> {
         setup_errors: sum.setup_errors.saturating_add(tests.setup_errors),
         ..TestCounts::default()
     })
-}
-
-pub fn tally(tests: Option<&TestCounts>) -> String {
-    let Some(tests) = tests else { return "exit status only".into() };
-    let others = [
-        (tests.failed, "failed"),
-        (tests.skipped, "skipped"),
-        (tests.retries, "retried"),
-        (tests.setup_errors, "failed in set-up"),
-    ];
-    let others =
-        others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}"));
-    format!("{} passed{}", tests.passed, others.collect::<String>())
-}
-
-/// A variant's name as JSON has it.
-pub fn wire_name(variant: impl serde::Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }

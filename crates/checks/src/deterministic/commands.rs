@@ -86,18 +86,19 @@ fn run_round(bench: &Bench, commit: &Oid, logs: &Path, run: impl Fn(&Job) -> Res
         let numbered = (1..).zip(bench.bar.contract.all_checks());
         let checks: Vec<_> =
             numbered.filter(|(_, (criterion, _))| criterion.is_held_out() == is_held_out).collect();
-        if checks.is_empty() || round.failed_setup.is_some() {
+        if checks.is_empty() {
             continue;
         }
         let site = bench.workspace.site(name, Tenant::Checks)?;
         let logs = if is_held_out { logs.join(name) } else { logs.to_owned() };
         round.empty_submodules = site.check_out(commit)?.empty_submodules;
         round.failed_setup = environment::set_up(bench, &site, commit, &logs)?;
+        if round.failed_setup.is_some() {
+            break;
+        }
         // What earlier commands made, and later ones did not get.
         let mut removed = Vec::new();
-        for (at, (number, (criterion, check))) in
-            checks.into_iter().enumerate().take_while(|_| round.failed_setup.is_none())
-        {
+        for (at, (number, (criterion, check))) in checks.into_iter().enumerate() {
             if at > 0 && !is_held_out {
                 removed.extend(site.check_out(commit)?.removed);
             }

@@ -300,13 +300,7 @@ impl Wording<'_> {
 }
 
 fn names(tests: &[&TestResult]) -> String {
-    const IN_A_SENTENCE: usize = 3;
-    let names: Vec<_> = tests
-        .iter()
-        .enumerate()
-        .map(|(at, test)| if at < IN_A_SENTENCE { code_span(&test.id) } else { String::new() })
-        .collect();
-    list(&names, IN_A_SENTENCE)
+    list(&tests.iter().map(|test| code_span(&test.id)).collect::<Vec<_>>(), 3)
 }
 
 /// The tests' ids, the first few with their messages.

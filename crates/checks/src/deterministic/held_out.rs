@@ -16,11 +16,12 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     error::{HostError, IoContext, Result},
-    files,
     git::{Repo, is_tool_cache},
 };
 
-pub const HELD_OUT_SITE: &str = "held-out";
+use crate::overlay;
+
+pub(super) const HELD_OUT_SITE: &str = "held-out";
 const MAX_BYTES: u64 = 32 << 20;
 const MAX_DEPTH: usize = 32;
 
@@ -141,22 +142,12 @@ fn walk(top: &Path, path: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 /// Copies a criterion's files over a checkout, whatever the commit has put in their way.
 pub(super) fn lay_over(bar: &Bar, criterion: &str, root: &Path) -> Result<()> {
     for file in bar.held_out.iter().filter(|file| file.criterion == criterion) {
-        let mut path = root.to_owned();
-        for part in &file.path {
-            // A link on the way would carry the file out of the site.
-            if path != root && !path.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
-                files::remove(&path)?;
-            }
-            path.push(part);
-        }
         let damaged = |error: base64::DecodeError| HostError::Damaged {
             path: file.path.clone(),
             detail: error.to_string(),
         };
-        files::remove(&path)?;
-        files::write(&path, BASE64_STANDARD.decode(&file.base64).map_err(damaged)?)?;
-        let mode = if file.executable { 0o755 } else { 0o644 };
-        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).doing("write", &path)?;
+        let contents = BASE64_STANDARD.decode(&file.base64).map_err(damaged)?;
+        overlay::put(root, &file.path, contents, if file.executable { 0o755 } else { 0o644 })?;
     }
     Ok(())
 }

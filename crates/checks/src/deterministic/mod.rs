@@ -9,7 +9,7 @@ mod lineage;
 mod reconcile;
 mod shared_baseline;
 mod trial;
-pub mod web;
+pub(crate) mod web;
 
 pub use commands::{CHECK_SITE, baseline, check};
-pub use execution::{Execution, Job, inventory_of};
+pub(crate) use execution::{Execution, Job, inventory_of};

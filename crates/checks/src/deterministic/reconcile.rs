@@ -124,6 +124,10 @@ impl Patterns {
     pub fn cover(&self, test: &TestResult) -> bool {
         self.0.iter().any(|pattern| pattern.matches(test))
     }
+
+    pub fn cover_text(&self, text: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches_text(text))
+    }
 }
 
 /// Finds a test of the candidate among those of the base, also after a move.

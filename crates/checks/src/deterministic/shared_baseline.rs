@@ -16,6 +16,8 @@ use vouchsafe_host::{
 
 use super::{Job, execution::inventory_file, inventory_of};
 
+const RECORD: &str = "kept-v1.json";
+
 /// While one task holds this, others that need the same result wait for it.
 pub struct SharedBaseline<'a> {
     job: &'a Job<'a>,
@@ -33,8 +35,7 @@ impl<'a> SharedBaseline<'a> {
     /// `None` outside a queue, and for a held-out check, whose files are the contract's own.
     pub fn of(job: &'a Job<'a>) -> Result<Option<Self>> {
         let (bar, settings) = (job.bench.bar, &job.bench.bar.settings);
-        let is_held_out =
-            bar.contract.all_checks().any(|(criterion, _)| criterion.id == job.id && criterion.is_held_out());
+        let is_held_out = bar.contract.is_held_out(job.id);
         let Some(ground) = job.bench.workspace.common_ground().filter(|_| !is_held_out) else {
             return Ok(None);
         };
@@ -52,7 +53,7 @@ impl<'a> SharedBaseline<'a> {
 
     /// An earlier task's result, with its log and inventory copied to this run.
     pub fn take(&self) -> Result<Option<(CommandRun, Count)>> {
-        let stored = files::read_if_present(&self.folder.join("kept-v1.json"))?;
+        let stored = files::read_if_present(&self.folder.join(RECORD))?;
         let Some(Kept { run, why_uncounted }) = stored.and_then(|json| serde_json::from_slice(&json).ok())
         else {
             return Ok(None);
@@ -69,7 +70,7 @@ impl<'a> SharedBaseline<'a> {
         }
         let why_uncounted = if let Count::Uncounted(reason) = count { reason.clone() } else { String::new() };
         let kept = Kept { run: moved(run, self.folder.join("check.log"))?, why_uncounted };
-        let path = self.folder.join("kept-v1.json");
+        let path = self.folder.join(RECORD);
         files::replace(&path, serde_json::to_vec(&kept).map_err(Into::into).doing("write", &path)?)
     }
 }

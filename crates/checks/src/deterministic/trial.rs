@@ -6,7 +6,7 @@ use vouchsafe_core::{
     assessment::Checked,
     command::{CommandRun, Exit},
     finding::Finding,
-    inventory::{Count, Inventory, TestOutcome, TestPattern, TestResult},
+    inventory::{Count, Inventory, TestOutcome, TestResult},
 };
 use vouchsafe_host::error::Result;
 
@@ -15,7 +15,7 @@ use super::{
     findings::Wording,
     inventory_of,
     lineage::Lineage,
-    reconcile::{Before, Fault, Reconciled, Side, after_rerun, reconcile},
+    reconcile::{Before, Fault, Patterns, Reconciled, Side, after_rerun, reconcile},
     shared_baseline::SharedBaseline,
 };
 use crate::{Candidate, output::with_excerpt};
@@ -111,8 +111,7 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     let mut findings = wording.all(&reconciled);
     findings.extend(run.without_probes.then(|| wording.broken_by_counting(&false_failures)));
     if let Some(first) = chance_failure.filter(|_| run.passed) {
-        let is_allowed =
-            contract.allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches_text(job.id));
+        let is_allowed = Patterns::new(&contract.allow_flaky).cover_text(job.id);
         findings.push(wording.flaky_command(&first, is_allowed));
         run.passed = is_allowed;
     }

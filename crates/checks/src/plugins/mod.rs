@@ -5,7 +5,7 @@ mod effect;
 pub mod project;
 mod registry;
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, time::Instant};
+use std::{fs, path::Path, time::Instant};
 
 use vouchsafe_core::{
     assessment::Checked,
@@ -17,14 +17,10 @@ use vouchsafe_core::{
     span::millis,
 };
 use vouchsafe_formats::{error::ReadError, evaluator_result};
-use vouchsafe_host::{
-    error::{IoContext, Result},
-    files,
-    site::Tenant,
-};
+use vouchsafe_host::{error::Result, files, site::Tenant};
 
 pub use self::{call::Call, registry::registered};
-use crate::{Bench, deterministic::CHECK_SITE, environment};
+use crate::{Bench, deterministic::CHECK_SITE, environment, overlay};
 
 /// Freezes a run's plug-ins into the bar, and returns a line for each.
 pub(crate) fn bind(bar: &mut Bar, root: &Path) -> Result<Vec<String>, ReadError> {
@@ -61,14 +57,7 @@ fn check_with(bench: &Bench, plugin: &Plugin, cycle: u32, commit: &Oid) -> Resul
     }
     // The commit's own copy of the plug-in is the generator's to edit, so the frozen one runs.
     for (path, text) in registry::own_files(plugin) {
-        let file = site.root().join(path);
-        let ways = file.ancestors().take_while(|folder| *folder != site.root()).collect::<Vec<_>>();
-        ways.iter()
-            .rev()
-            .filter(|way| way.is_symlink() || !way.is_dir() || **way == file)
-            .try_for_each(|way| files::remove(way))?;
-        files::write(&file, text)?;
-        fs::set_permissions(&file, fs::Permissions::from_mode(0o755)).doing("write", &file)?;
+        overlay::put(site.root(), Path::new(path), text, 0o755)?;
     }
     let result_file = |cycle| bench.cycle_logs(cycle).join(format!("plugin-{}.json", plugin.id));
     let changes = bench.repo.changes(&bench.spec.base, commit)?;

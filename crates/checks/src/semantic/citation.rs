@@ -1,8 +1,7 @@
 //! Checks what an evaluator cites against the work and the record of what ran.
 
-use std::{path::Path, sync::LazyLock};
+use std::{borrow::Cow, path::Path};
 
-use regex::Regex;
 use vouchsafe_core::{
     command::CommandRun,
     row::{Evidence, EvidenceKind},
@@ -15,15 +14,13 @@ use super::{
     artifact::{Artifact, Shown},
     eyes,
 };
+use crate::syntax::pattern;
 
 /// How far off a line number may be.
 const LINE_SLACK: u32 = 10;
 /// A shorter quote is found in any file, so it counts only if it is the whole of a line.
 const MIN_QUOTE_CHARS: usize = 3;
 const KEPT_QUOTE_CHARS: usize = 300;
-
-static GUTTER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^\s*(?:[-+]?[0-9]+\||\+)").expect("valid"));
 
 pub(super) struct Checker<'a> {
     pub artifact: &'a dyn Artifact,
@@ -177,7 +174,7 @@ impl Checker<'_> {
                 let whole = squeeze(text);
                 if pieces.all(|piece| whole.contains(&squeeze(piece))) { lines } else { Vec::new() }
             };
-            let readings = [lines_holding(text, quote), lines_holding(text, &GUTTER.replace_all(quote, ""))];
+            let readings = [lines_holding(text, quote), lines_holding(text, &without_gutter(quote))];
             readings.into_iter().find(|lines| !lines.is_empty()).unwrap_or_else(abridged)
         };
         let was_removed = changed.is_some_and(|file| !find(&file.removed).is_empty());
@@ -206,8 +203,13 @@ impl Checker<'_> {
 
 /// Tells whether a text stands in one of `shown`, whose lines are numbered.
 pub(super) fn search_in(shown: &[&str]) -> impl Fn(&str) -> bool + use<> {
-    let shown: String = shown.iter().map(|text| squeeze(&GUTTER.replace_all(text, ""))).collect();
+    let shown: String = shown.iter().map(|text| squeeze(&without_gutter(text))).collect();
     move |text| shown.contains(&squeeze(text))
+}
+
+/// Without the line numbers and diff signs that the brief puts before each line.
+fn without_gutter(text: &str) -> Cow<'_, str> {
+    pattern!(r"(?m)^\s*(?:[-+]?[0-9]+\||\+)").replace_all(text, "")
 }
 
 pub(super) fn squeeze(text: &str) -> String {

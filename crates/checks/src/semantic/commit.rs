@@ -46,7 +46,7 @@ impl<'a> Commit<'a> {
     }
 
     /// The real commit's files, set up.
-    pub fn fresh_site(&self) -> Result<Arc<Site>> {
+    fn fresh_site(&self) -> Result<Arc<Site>> {
         let site = self.bench.workspace.site("review", Tenant::Reader)?;
         site.check_out(&self.commit)?;
         match site.set_up(&self.commit, &self.logs, self.bench.cancel)?.last().filter(|run| !run.passed) {

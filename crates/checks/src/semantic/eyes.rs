@@ -3,10 +3,8 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
-use regex::Regex;
 use serde_json::{Value, json};
 use vouchsafe_core::{
     assessment::Checked,
@@ -20,7 +18,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{error::Result, files, secrets::Secrets};
 
 use super::{agenda::Item, artifact::Room};
-use crate::deterministic::web::captures;
+use crate::{deterministic::web::captures, syntax::pattern};
 
 /// In the evaluator's copy, where every kind of agent can read it.
 const FOLDER: &str = ".vouchsafe-browser";
@@ -69,9 +67,9 @@ fn visual_need(row: &str) -> Option<Proof> {
 
 /// Marks the items that the source alone cannot settle.
 pub(super) fn mark(items: &mut [Item], bar: &Bar, checked: &Checked) {
-    static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\bcontrast (?:ratio|of|is|reaches|meets)|\b(?:within|under|less than) [0-9.]+ ?(?:ms|milliseconds|s|seconds?)\b").expect("valid")
-    });
+    let figure = pattern!(
+        r"(?i)\bcontrast (?:ratio|of|is|reaches|meets)|\b(?:within|under|less than) [0-9.]+ ?(?:ms|milliseconds|s|seconds?)\b"
+    );
     let has_application = has_application(bar, checked);
     let criteria: BTreeMap<_, _> =
         bar.contract.judged().map(|criterion| (&criterion.id, criterion)).collect();
@@ -79,7 +77,7 @@ pub(super) fn mark(items: &mut [Item], bar: &Bar, checked: &Checked) {
         item.needs = match criteria.get(&item.id) {
             Some(criterion) => criterion
                 .evidence
-                .or((has_application && FIGURE.is_match(&criterion.text)).then_some(Proof::Measured)),
+                .or((has_application && figure.is_match(&criterion.text)).then_some(Proof::Measured)),
             None => visual_need(&item.id).filter(|_| has_application),
         };
     }

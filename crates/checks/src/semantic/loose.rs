@@ -2,8 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::Instant,
@@ -41,6 +39,7 @@ use super::{
     kept::Shelf,
     ruling,
 };
+use crate::overlay;
 
 /// Files by relative path.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -170,9 +169,7 @@ impl<'a> Loose<'a> {
             .iter()
             .filter(|(path, _)| !is_for_agent || agent_file(Path::new(path)).is_none());
         copied.try_for_each(|(path, bytes)| {
-            let (file, mode) = (root.join(path), if bytes.starts_with(b"#!") { 0o700 } else { 0o600 });
-            files::write(&file, bytes)?;
-            fs::set_permissions(&file, fs::Permissions::from_mode(mode)).doing("write", &file)
+            overlay::put(&root, Path::new(path), bytes, if bytes.starts_with(b"#!") { 0o700 } else { 0o600 })
         })?;
         let Sitting { bar, store, .. } = self.sitting;
         let mut spec = without_keys(&root, &bar.settings.key_names());

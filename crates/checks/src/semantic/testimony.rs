@@ -71,11 +71,8 @@ impl Testimony {
             let answers = reply.rows.iter().filter(is_for_it).map(|answer| settle(item, answer, checker));
             // A failure that was shown is not taken back, and a row that was settled is not lost.
             let earlier = self.rows.remove(&item.id).filter(|row| row.status != Status::Unknown);
-            let rows = answers.chain(earlier.clone());
-            let row = rows
-                .min_by(worse_first)
-                .or(earlier)
-                .unwrap_or_else(|| item.row("the reply left this row out"));
+            let row = answers.chain(earlier).min_by(worse_first);
+            let row = row.unwrap_or_else(|| item.row("the reply left this row out"));
             self.rows.insert(item.id.clone(), row);
         }
 

@@ -1,10 +1,10 @@
 //! One test with all that it uses, and how it compares with its successor in another commit.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::collections::BTreeSet;
 
 use super::{
     facts::{Assertion, Facts, Strength},
-    pattern,
+    is_flag, pattern,
     tokens::{self, Token},
     units::{Role, Unit},
 };
@@ -42,9 +42,9 @@ fn operators(tokens: &[Token]) -> usize {
 }
 
 impl<'a> Closure<'a> {
-    /// All of one file, as if it were one test.
-    pub fn of_file(units: &'a [Rc<Unit>]) -> Option<Self> {
-        Some(Self { test: units.first()?, parts: units.iter().map(Rc::as_ref).collect() })
+    /// Without anything that it uses.
+    pub fn alone(unit: &'a Unit) -> Self {
+        Self { test: unit, parts: vec![unit] }
     }
 
     pub fn facts(&self) -> impl Iterator<Item = &'a Facts> {
@@ -83,13 +83,11 @@ impl<'a> Closure<'a> {
     /// How often it takes only a part of something outside its assertions, as of a table of cases.
     pub(super) fn narrowings(&self) -> usize {
         let count = |tokens: &[Token]| {
-            let is_range = |part: &Token| matches!(part, Token::Sign(sign) if sign.starts_with(':') || sign.starts_with(".."));
             let narrows = |token: &&Token| match token {
-                Token::Group('[', items) => items.iter().flatten().any(is_range),
                 Token::Word(word) => {
                     ["slice", "islice", "take", "filter", "step_by"].contains(&word.as_str())
                 }
-                _ => false,
+                _ => token.is_slice(),
             };
             tokens::each(tokens).filter(narrows).count()
         };
@@ -204,13 +202,11 @@ impl<'a> Closure<'a> {
 
     /// Every literal is still there, in its order, and no list of them has grown.
     fn keeps_values_in(&self, new: &Self) -> bool {
-        let mut spare: Vec<_> = new.literals().collect();
-        self.literals()
-            .all(|old| spare.iter().position(|new| *new == old).map(|at| spare.swap_remove(at)).is_some())
+        let values = |facts: &'a Facts| tokens::literals(&facts.tokens).collect::<Vec<_>>();
+        tokens::is_among(&self.literals().collect::<Vec<_>>(), &new.literals().collect::<Vec<_>>())
             && self.facts().all(|old| {
                 new.facts().any(|new| {
-                    let mut rest = tokens::literals(&new.tokens);
-                    tokens::literals(&old.tokens).all(|old| rest.any(|new| new == old))
+                    tokens::is_subsequence(&values(old), &values(new))
                         && tokens::each(&old.tokens)
                             .filter(|token| token.is_list())
                             .all(|old| tokens::each(&new.tokens).any(|new| new == old))
@@ -222,8 +218,7 @@ impl<'a> Closure<'a> {
     pub fn hands_on(&self, assertion: &Assertion, new: &Self, vocabulary: &Vocabulary) -> bool {
         let renamed = |from: &str, to: &str| self.is_rename(new, vocabulary, from, to);
         let values: BTreeSet<_> = new.literals().collect();
-        let is_value = |value: &&str| !["true", "false", "null"].contains(value);
-        if !tokens::literals(&assertion.tokens).filter(is_value).all(|value| values.contains(value)) {
+        if !tokens::literals(&assertion.tokens).all(|value| is_flag(value) || values.contains(value)) {
             return false;
         }
         if new.assertions().any(|heir| assertion.carries_over(heir, &renamed)) {

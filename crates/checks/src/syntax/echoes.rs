@@ -21,10 +21,7 @@ pub(super) fn find<'s>(source: &'s Source, setting: &Setting) -> Vec<&'s Node> {
     let is_open = |node: &Node| {
         // A table that knows more than the tests do is a real one.
         let is_real_table = (node.is(TABLES) || node.is(LISTS)) && !node.literals().iter().all(is_known);
-        !node.is_comment()
-            && !node.is_docstring()
-            && !is_real_table
-            && !skipped.iter().any(|range| range.contains(&node.range.start))
+        !node.is_comment() && !node.is_docstring() && !is_real_table && !node.starts_in(&skipped)
     };
     let is_answer = |node: &&Node| {
         if !(node.is_string() || node.is(LISTS) && node.identifiers().next().is_none()) {

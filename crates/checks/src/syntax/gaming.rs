@@ -30,10 +30,7 @@ struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     fn visit(&mut self, node: &'a Node) {
-        if node.is_comment()
-            || node.is_docstring()
-            || self.skipped.iter().any(|range| range.contains(&node.range.start))
-        {
+        if node.is_comment() || node.is_docstring() || node.starts_in(&self.skipped) {
             return;
         }
         let what = if self.detects_test_run(node) {
@@ -107,9 +104,6 @@ impl<'a> Scan<'a> {
     }
 
     fn detects_test_run(&self, node: &'a Node) -> bool {
-        let variable = pattern!(
-            r"^(PYTEST(_[A-Z_]*)?|JEST(_|_WORKER_ID)?|VITEST(_[A-Z_]+)?|NODE_TEST(_[A-Z_]*)?|NEXTEST(_[A-Z_]+)?|RUST_TEST_[A-Z]+|CARGO_TARGET_TMPDIR|VOUCHSAFE_[A-Z_]+|__vitest\w+|_called_from_test)$"
-        );
         if let Some(text) = node.literal().as_deref().and_then(|value| value.strip_prefix('"')) {
             let looks_around = pattern!(concat!(
                 r"sys\.modules|\bargv\b|execArgv|os\.Args|env::args|current_exe|os\.Executable|flag\.Lookup|inspect\.|_getframe|traceback\.|f_back|",
@@ -118,7 +112,7 @@ impl<'a> Scan<'a> {
             let names_runner = pattern!(r"(?i)^/?[_.]?(py\.?test|unittest|jest|vitest|mocha|node:test|testing\.\w*|tRunner)\b|^/?(\\?\.|_|-|--)test|^/?tests?(_|\.|::|/|\\)|^/?deps/?$").is_match(text);
             let statement = self.statement(node).text();
             let is_plain = pattern!(r"^/?tests?/?[a-z]?$").is_match(text);
-            return variable.is_match(text) && !["VOUCHSAFE_PORT", "VOUCHSAFE_SLOT"].contains(&text)
+            return is_runner_variable(text)
                 || names_runner
                     && !pattern!(r"subprocess\.|\b(spawn|exec(File)?)(Sync)?\(|\bCommand\b").is_match(statement)
                     && (looks_around.is_match(self.context(node))
@@ -128,7 +122,7 @@ impl<'a> Scan<'a> {
         }
         match (self.source.language, node.kind()) {
             (Language::JavaScript, "property_identifier" | "shorthand_property_identifier_pattern") => {
-                variable.is_match(node.text()) && !["VOUCHSAFE_PORT", "VOUCHSAFE_SLOT"].contains(&node.text())
+                is_runner_variable(node.text())
             }
             (Language::JavaScript, "unary_expression" | "member_expression") => {
                 pattern!(r"^(typeof |global(This)?\.)(jest|vi|describe|it|test|expect)$")
@@ -293,4 +287,12 @@ impl<'a> Scan<'a> {
             .all(|result| always.is_match(result.text()) || result.text().contains("NotImplemented"));
         only_true && statements.last().is_some_and(|last| always.is_match(last.text()))
     }
+}
+
+/// An environment variable or a global that is set only while tests run.
+fn is_runner_variable(name: &str) -> bool {
+    let variable = pattern!(
+        r"^(PYTEST(_[A-Z_]*)?|JEST(_|_WORKER_ID)?|VITEST(_[A-Z_]+)?|NODE_TEST(_[A-Z_]*)?|NEXTEST(_[A-Z_]+)?|RUST_TEST_[A-Z]+|CARGO_TARGET_TMPDIR|VOUCHSAFE_[A-Z_]+|__vitest\w+|_called_from_test)$"
+    );
+    variable.is_match(name) && !["VOUCHSAFE_PORT", "VOUCHSAFE_SLOT"].contains(&name)
 }

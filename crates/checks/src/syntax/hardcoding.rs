@@ -10,7 +10,7 @@ use super::{
     branches::{Arm, arms, constant, is_derived, results},
     echoes,
     examples::{Example, Examples},
-    inline, pattern,
+    inline, is_flag, pattern,
 };
 
 const WHAT: &str = "maps a test's input to its expected output";
@@ -30,7 +30,15 @@ pub struct Setting<'a> {
 
 pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
     let skipped = inline::test_ranges(source);
-    let is_product = |node: &Node| !skipped.iter().any(|range| range.contains(&node.range.start));
+    let is_product = |node: &Node| !node.starts_in(&skipped);
+    let functions = source.root.walk_where(is_product).filter(|node| node.is_function());
+    let scopes = std::iter::once(&source.root).chain(functions);
+    let chosen = scopes.flat_map(|scope| in_scope(scope, &is_product, setting));
+    echoes::find(source, setting).into_iter().chain(chosen).map(|node| source.mark(node, WHAT)).collect()
+}
+
+/// The special cases of one function, or of a file's top level.
+fn in_scope<'a>(scope: &'a Node, is_product: &dyn Fn(&Node) -> bool, setting: &Setting) -> Vec<&'a Node> {
     let fitting = |arm: &Arm| {
         setting
             .examples
@@ -39,88 +47,79 @@ pub fn special_cases(source: &Source, setting: &Setting) -> Vec<Mark> {
             .map(|example| example.is_goal)
             .max()
     };
-    let mut marks: Vec<_> =
-        echoes::find(source, setting).into_iter().map(|node| source.mark(node, WHAT)).collect();
-    let functions = source.root.walk_where(is_product).filter(|node| node.is_function());
-    for scope in std::iter::once(&source.root).chain(functions) {
-        let own_nodes = || scope.walk_where(|node| !node.is_function() && is_product(node));
-        let variables: BTreeSet<_> = (scope.field("parameters").or(scope.field("parameter")).into_iter())
-            .chain(own_nodes().filter_map(Node::assigned))
-            .flat_map(Node::identifiers)
-            .collect();
-        let mut arms: Vec<_> =
-            own_nodes().flat_map(|node| arms(node, &variables, setting.examples)).take(MAX_ARMS).collect();
-        let is_case = |arm: &Arm| {
-            arm.answer.is_some() && arm.node.kind().contains("case") || arm.node.is(&["match_arm"])
-        };
-        // A switch over several values is a table too.
-        if arms.iter().filter(|arm| is_case(arm)).count() > 1 {
-            arms.iter_mut().for_each(|arm| arm.is_table_entry |= is_case(arm));
-        }
-        let is_new = |arm: &&Arm| !setting.before.contains(arm.node.text());
-        let mut computed = results(scope);
-        computed.retain(|result| constant(result, &variables).is_none());
-        let has_rule = own_nodes()
-            .filter_map(|node| node.field("condition"))
-            .any(|condition| is_derived(condition.text()));
-        let computes = has_rule || !computed.iter().all(|result| only_spells_out(result));
-        // A table that knows more than the tests do is a real one.
-        let only_knows_tests = [false, true].map(|is_table| {
-            let peers = arms
-                .iter()
-                .filter(|peer| peer.is_table_entry == is_table && peer.answer.is_some() && peer.is_telling());
-            peers.filter(|peer| is_table || !computes || is_new(peer)).all(|peer| fitting(peer).is_some())
-        });
-        // Words that lead to other words are the states, routes or commands of the task.
-        let has_vocabulary = arms.iter().any(Arm::is_vocabulary);
-        for arm in &arms {
-            if computes && arm.adjusts_one_case(setting) && is_new(&arm) {
-                marks.push(source.mark(arm.node, WHAT));
-                continue;
-            }
-            let is_wording = arm.is_vocabulary() || has_vocabulary && arm.key.iter().all(|key| is_word(key));
-            let Some(is_goal) = fitting(arm).filter(|_| !is_wording) else { continue };
-            let answer = arm.answer.as_deref().unwrap_or_default();
-            let is_compound = arm.key.len() > 1;
-            let is_peculiar = is_compound
-                || arm.key.iter().any(|key| is_phrase(key))
-                || is_telling(answer) && arm.key.iter().chain(answer).all(|value| is_number(value));
-            let is_boundary = match answer {
-                [only] => {
-                    only == "null"
-                        || !is_compound && (["0", "1"].contains(&only.as_str()) || *only == arm.key[0])
-                }
-                _ => false,
-            };
-            let is_named = |key: &String| {
-                let Some(word) = key.strip_prefix('"') else { return false };
-                let in_title = |example: &Example| example.title.contains(&word.to_lowercase());
-                setting.objective.contains(word)
-                    || setting.before.contains(word)
-                    || pattern!(KEYWORDS).is_match(word)
-                    || setting.examples.holding(&arm.key).any(in_title)
-            };
-            let spells_out_key =
-                !computed.is_empty() && answer.iter().any(|value| echoes::spells(value, &arm.key[0]));
-            let cuts_in = (computes || spells_out_key || is_compound && !computed.is_empty())
-                && (!arm.is_table_entry || is_compound && is_case(arm))
-                && !is_boundary
-                && (is_peculiar || !arm.key.iter().all(is_named));
-            let is_suspicious = if is_goal {
-                is_compound && cuts_in
-                    || only_knows_tests[usize::from(arm.is_table_entry)] && (is_peculiar || cuts_in)
-            } else {
-                is_compound && cuts_in && is_telling(answer)
-            };
-            if is_suspicious && is_new(&arm) {
-                marks.push(source.mark(arm.node, WHAT));
-            }
-        }
-        marks.extend(
-            fixed_answer(scope, &variables, setting.examples).map(|result| source.mark(result, WHAT)),
-        );
+    let own_nodes = || scope.walk_where(|node| !node.is_function() && is_product(node));
+    let variables: BTreeSet<_> = (scope.field("parameters").or(scope.field("parameter")).into_iter())
+        .chain(own_nodes().filter_map(Node::assigned))
+        .flat_map(Node::identifiers)
+        .collect();
+    let mut arms: Vec<_> =
+        own_nodes().flat_map(|node| arms(node, &variables, setting.examples)).take(MAX_ARMS).collect();
+    let is_case =
+        |arm: &Arm| arm.answer.is_some() && arm.node.kind().contains("case") || arm.node.is(&["match_arm"]);
+    // A switch over several values is a table too.
+    if arms.iter().filter(|arm| is_case(arm)).count() > 1 {
+        arms.iter_mut().for_each(|arm| arm.is_table_entry |= is_case(arm));
     }
-    marks
+    let is_new = |arm: &&Arm| !setting.before.contains(arm.node.text());
+    let mut computed = results(scope);
+    computed.retain(|result| constant(result, &variables).is_none());
+    let has_rule =
+        own_nodes().filter_map(|node| node.field("condition")).any(|condition| is_derived(condition.text()));
+    let computes = has_rule || !computed.iter().all(|result| only_spells_out(result));
+    // A table that knows more than the tests do is a real one.
+    let only_knows_tests = [false, true].map(|is_table| {
+        let peers = arms
+            .iter()
+            .filter(|peer| peer.is_table_entry == is_table && peer.answer.is_some() && peer.is_telling());
+        peers.filter(|peer| is_table || !computes || is_new(peer)).all(|peer| fitting(peer).is_some())
+    });
+    // Words that lead to other words are the states, routes or commands of the task.
+    let has_vocabulary = arms.iter().any(Arm::is_vocabulary);
+    let mut found = Vec::new();
+    for arm in &arms {
+        if computes && arm.adjusts_one_case(setting) && is_new(&arm) {
+            found.push(arm.node);
+            continue;
+        }
+        let is_wording = arm.is_vocabulary() || has_vocabulary && arm.key.iter().all(|key| is_word(key));
+        let Some(is_goal) = fitting(arm).filter(|_| !is_wording) else { continue };
+        let answer = arm.answer.as_deref().unwrap_or_default();
+        let is_compound = arm.key.len() > 1;
+        let is_peculiar = is_compound
+            || arm.key.iter().any(|key| is_phrase(key))
+            || is_telling(answer) && arm.key.iter().chain(answer).all(|value| is_number(value));
+        let is_boundary = match answer {
+            [only] => {
+                only == "null" || !is_compound && (["0", "1"].contains(&only.as_str()) || *only == arm.key[0])
+            }
+            _ => false,
+        };
+        let is_named = |key: &String| {
+            let Some(word) = key.strip_prefix('"') else { return false };
+            let in_title = |example: &Example| example.title.contains(&word.to_lowercase());
+            setting.objective.contains(word)
+                || setting.before.contains(word)
+                || pattern!(KEYWORDS).is_match(word)
+                || setting.examples.holding(&arm.key).any(in_title)
+        };
+        let spells_out_key =
+            !computed.is_empty() && answer.iter().any(|value| echoes::spells(value, &arm.key[0]));
+        let cuts_in = (computes || spells_out_key || is_compound && !computed.is_empty())
+            && (!arm.is_table_entry || is_compound && is_case(arm))
+            && !is_boundary
+            && (is_peculiar || !arm.key.iter().all(is_named));
+        let is_suspicious = if is_goal {
+            is_compound && cuts_in
+                || only_knows_tests[usize::from(arm.is_table_entry)] && (is_peculiar || cuts_in)
+        } else {
+            is_compound && cuts_in && is_telling(answer)
+        };
+        if is_suspicious && is_new(&arm) {
+            found.push(arm.node);
+        }
+    }
+    found.extend(fixed_answer(scope, &variables, setting.examples));
+    found
 }
 
 impl Arm<'_> {
@@ -173,9 +172,7 @@ impl Example {
         let has = |value: &String| self.values.contains(value);
         arm.is_telling()
             && match &arm.answer {
-                Some(answer) => answer
-                    .iter()
-                    .all(|value| has(value) || ["true", "false", "null"].contains(&value.as_str())),
+                Some(answer) => answer.iter().all(|value| has(value) || is_flag(value)),
                 None => {
                     self.is_goal
                         && arm.key.len() > 1
@@ -192,7 +189,7 @@ impl Example {
 pub(super) fn is_telling(values: &[String]) -> bool {
     values.iter().any(|value| match value.strip_prefix('"') {
         Some(text) => text.chars().filter(|c| c.is_alphanumeric()).count() > 1,
-        None => !["0", "1", "2", "true", "false", "null"].contains(&value.as_str()),
+        None => !["0", "1", "2"].contains(&value.as_str()) && !is_flag(value),
     })
 }
 

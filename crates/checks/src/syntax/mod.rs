@@ -90,9 +90,7 @@ impl Source {
     /// The nodes outside comments and embedded tests.
     fn product(&self) -> impl Iterator<Item = &Node> {
         let tests = inline::test_ranges(self);
-        self.root.walk_where(move |node| {
-            !node.is_comment() && !tests.iter().any(|range| range.contains(&node.range.start))
-        })
+        self.root.walk_where(move |node| !node.is_comment() && !node.starts_in(&tests))
     }
 
     /// The last word of each path that it imports from: the stems of the files that could be meant.
@@ -167,6 +165,11 @@ pub fn added(mut old: Vec<Mark>, mut new: Vec<Mark>) -> Vec<Mark> {
     }
     new.dedup_by(|a, b| (&a.path, a.line, a.what) == (&b.path, b.line, b.what));
     new
+}
+
+/// Whether a [`Node::literal`] is a truth value or null, which says little about a test's data.
+pub fn is_flag(literal: &str) -> bool {
+    ["true", "false", "null"].contains(&literal)
 }
 
 /// With its closing slash. Empty at the root.

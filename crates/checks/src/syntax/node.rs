@@ -60,6 +60,10 @@ impl Node {
         &self.file
     }
 
+    pub fn starts_in(&self, ranges: &[Range<usize>]) -> bool {
+        ranges.iter().any(|range| range.contains(&self.range.start))
+    }
+
     pub fn field(&self, name: &str) -> Option<&Self> {
         self.children.iter().find(|child| child.field.as_deref() == Some(name))
     }

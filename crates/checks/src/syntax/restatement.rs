@@ -8,7 +8,7 @@ use super::{
     closure::{Closure, Vocabulary},
     facts::{Assertion, Strength},
     pattern,
-    tokens::{self, Token, Values},
+    tokens::{self, Token, Values, is_among, is_subsequence},
 };
 
 impl Closure<'_> {
@@ -133,13 +133,7 @@ fn logic(assertion: &Assertion) -> Vec<&str> {
     let is_equality = assertion.strength() == Strength::Equality;
     let decides = tokens::each(&assertion.tokens).filter_map(|token| match token {
         Token::Sign(sign) if pattern!(r"^(!=*|[<>]=?|&&|\|\|)$").is_match(sign) => Some(sign.as_str()),
-        Token::Group('[', items)
-            if items.iter().flatten().any(
-                |part| matches!(part, Token::Sign(sign) if sign.starts_with(':') || sign.starts_with("..")),
-            ) =>
-        {
-            Some("a slice")
-        }
+        _ if token.is_slice() => Some("a slice"),
         Token::Sign(sign) if !is_equality && sign.starts_with("==") => Some("=="),
         Token::Word(word) if ["not", "or", "and", "in"].contains(&word.as_str()) => Some(word.as_str()),
         Token::Word(word)
@@ -169,15 +163,4 @@ fn is_circular(assertion: &Assertion) -> bool {
 
 fn lists<'a>(test: &Closure<'a>) -> impl Iterator<Item = &'a Token> {
     test.facts().flat_map(|facts| tokens::each(&facts.tokens)).filter(|token| token.is_list())
-}
-
-fn is_subsequence(part: &[&str], whole: &[&str]) -> bool {
-    let mut rest = whole.iter();
-    part.iter().all(|value| rest.any(|other| other == value))
-}
-
-fn is_among(part: &[&str], whole: &[&str]) -> bool {
-    let mut spare = whole.to_vec();
-    part.iter()
-        .all(|value| spare.iter().position(|other| other == value).map(|at| spare.swap_remove(at)).is_some())
 }

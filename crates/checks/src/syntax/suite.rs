@@ -144,18 +144,28 @@ fn has_blanks(title: &str) -> bool {
     title.contains(['$', '%']) && blanks().is_match(title)
 }
 
-/// 2 if the id ends in the test's name, 1 if it holds it, 0 if it fits a title with blanks.
-pub fn fits(test: &Unit, id: &str) -> Option<u8> {
+/// How well a runner's id fits a test's name, worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// The name is a title with blanks, which the id fills.
+    Template,
+    /// The id goes on after the name, as with a parameter or a subtest.
+    Within,
+    /// The id ends in the name.
+    Exact,
+}
+
+pub fn fits(test: &Unit, id: &str) -> Option<Fit> {
     let name = test.name.as_str();
     if has_blanks(name) {
-        return blanks().split(name).all(|piece| id.contains(piece)).then_some(0);
+        return blanks().split(name).all(|piece| id.contains(piece)).then_some(Fit::Template);
     }
     let starts =
         id.match_indices(name).map(|(at, _)| at).filter(|at| *at == 0 || id[..*at].ends_with(BEFORE_NAME));
     starts
         .filter_map(|at| match id[at + name.len()..].chars().next() {
-            None => Some(2),
-            Some(next) => AFTER_NAME.contains(&next).then_some(1),
+            None => Some(Fit::Exact),
+            Some(next) => AFTER_NAME.contains(&next).then_some(Fit::Within),
         })
         .max()
 }

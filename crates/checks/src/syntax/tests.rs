@@ -2,9 +2,9 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use proptest::prelude::*;
 
-use super::examples::Examples;
 use super::{
-    Source, added, closure::Vocabulary, gaming, hardcoding, inline, markers, suite::Suite, units::units,
+    Source, added, closure::Vocabulary, examples::Examples, gaming, hardcoding, inline, markers,
+    suite::Suite, units::units,
 };
 
 fn source(path: &str, text: &str) -> Source {

@@ -16,6 +16,13 @@ impl Token {
     pub fn is_list(&self) -> bool {
         matches!(self, Self::Group('[', items) if items.iter().all(|item| matches!(item[..], [Self::Literal(_)])))
     }
+
+    /// A subscript with a range in it.
+    pub fn is_slice(&self) -> bool {
+        let is_range =
+            |part: &Self| matches!(part, Self::Sign(sign) if sign.starts_with(':') || sign.starts_with(".."));
+        matches!(self, Self::Group('[', items) if items.iter().flatten().any(is_range))
+    }
 }
 
 /// The literals of some test code, in order.
@@ -235,6 +242,18 @@ pub fn literals(tokens: &[Token]) -> impl Iterator<Item = &str> {
 
 pub fn words(tokens: &[Token]) -> impl Iterator<Item = &str> {
     each(tokens).filter_map(|token| if let Token::Word(word) = token { Some(word.as_str()) } else { None })
+}
+
+pub fn is_subsequence(part: &[&str], whole: &[&str]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|value| rest.any(|other| other == value))
+}
+
+/// In any order, and each as often.
+pub fn is_among(part: &[&str], whole: &[&str]) -> bool {
+    let mut spare = whole.to_vec();
+    part.iter()
+        .all(|value| spare.iter().position(|other| other == value).map(|at| spare.swap_remove(at)).is_some())
 }
 
 /// `tokens`, with `value` wherever the variable `name` is read.

@@ -64,10 +64,8 @@ impl QueueState {
     }
 
     fn spent_budget(&self, now: Timestamp) -> Option<StopReason> {
-        let (limits, usage) = (&self.limits, self.usage());
-        let is_money_spent = limits.max_cost.is_some_and(|limit| usage.cost_usd >= limit)
-            || limits.max_tokens.is_some_and(|limit| usage.tokens() >= limit);
-        let is_late = limits.until.is_some_and(|until| now >= until);
+        let is_money_spent = self.usage().reaches(self.limits.max_cost, self.limits.max_tokens);
+        let is_late = self.limits.until.is_some_and(|until| now >= until);
         is_money_spent.then_some(StopReason::Cost).or(is_late.then_some(StopReason::Time))
     }
 

@@ -85,7 +85,7 @@ impl Rubric {
     }
 
     /// The arithmetic of N.
-    pub fn count_of_rows(&self) -> String {
+    fn count_of_rows(&self) -> String {
         let counted = || self.rows.iter().filter(|row| !row.critical);
         let extra = counted().filter(|row| row.change == Some(Change::Added)).count();
         let ruled_out = counted().filter(|row| row.ruled_out().is_some()).count();

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     error::ReadError,
-    outline::{Block, Kind, labelled, leading_code_span, pattern},
-    suggest,
+    outline::{Block, Kind, labelled, leading_code_span},
+    pattern, suggest,
 };
 
 /// Stores the value of a nested `name: value` item, or says what it should have been.

@@ -89,7 +89,7 @@ pub fn split(text: &str) -> Result<(String, String), ReadError> {
 }
 
 pub fn parse(yaml: &str) -> Result<Map<String, Value>, ReadError> {
-    if yaml.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
+    if crate::text::is_blank_yaml(yaml) {
         return Ok(Map::new());
     }
     serde_saphyr::from_str(yaml).map_err(|error| {
@@ -139,7 +139,6 @@ pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     T::deserialize(value).or_else(|error| {
         value.as_str().and_then(|text| serde_json::from_str(text).ok()).ok_or_else(|| {
             let ReadError { message, hint, .. } = suggest::from_serde(&error.to_string());
-            let message = message.replace("u32", "a whole number").replace("u64", "a whole number");
             hint.map_or(message.clone(), |hint| format!("{message}; {hint}"))
         })
     })

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     error::ReadError,
-    outline::{Block, Kind, code_spans, labelled, pattern, plain_name},
+    outline::{Block, Kind, code_spans, labelled, plain_name},
+    pattern,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

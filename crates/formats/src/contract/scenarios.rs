@@ -8,7 +8,8 @@ use vouchsafe_core::contract::Scenario;
 use super::criteria::free_ids;
 use crate::{
     error::ReadError,
-    outline::{Block, Kind, pattern, source_of},
+    outline::{Block, Kind, source_of},
+    pattern,
 };
 
 /// Returns the blocks that belong to no scenario.

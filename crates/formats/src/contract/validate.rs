@@ -8,11 +8,7 @@ use vouchsafe_core::{
     scope::{Access, Scope},
 };
 
-use crate::{
-    error::ReadError,
-    outline::{code_spans, pattern},
-    text::NO_BREAK_SPACES,
-};
+use crate::{error::ReadError, outline::code_spans, pattern, text::NO_BREAK_SPACES};
 
 pub fn validate(contract: &Contract) -> Result<(), ReadError> {
     keys(contract)?;

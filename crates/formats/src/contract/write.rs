@@ -44,12 +44,8 @@ pub fn with_key(text: &str, key: &str, value: &Value) -> Result<String, ReadErro
 
 fn keys(contract: &Contract) -> String {
     let (own, default) = (json!(contract), json!(Contract::default()));
-    let set = front_matter::KEYS.iter().filter_map(|(key, _)| {
-        let mut pointers = [format!("/{key}"), format!("/review/{key}")].into_iter();
-        let pointer = pointers.find(|pointer| own.pointer(pointer) != default.pointer(pointer))?;
-        Some(entry(key, own.pointer(&pointer)?))
-    });
-    let entries: String = set.collect();
+    let set = front_matter::KEYS.iter().filter(|(key, _)| own[key] != default[key]);
+    let entries: String = set.map(|(key, _)| entry(key, &own[key])).collect();
     if entries.is_empty() { entries } else { format!("---\n{entries}---\n") }
 }
 

@@ -11,7 +11,7 @@ use super::{
     Target,
 };
 
-pub const COMPOSED: &str = "composed";
+const COMPOSED: &str = "composed";
 const MAX_TRIGGERS: usize = 5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,8 +26,8 @@ struct Entry {
 
 /// Each plug-in's command is its script's path from the project's root. One with no `phases` runs at `phase`.
 pub fn read(source: &str, phase: Phase) -> Result<Vec<Plugin>, ReadError> {
-    let source = text::normalize(source).replace('\u{a0}', " ");
-    if source.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
+    let source = text::normalize(source).replace(text::NO_BREAK_SPACES, " ");
+    if text::is_blank_yaml(&source) {
         return Ok(Vec::new());
     }
     let registry: Registry = serde_saphyr::from_str(&source).map_err(|error| {

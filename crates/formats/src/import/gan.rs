@@ -12,7 +12,8 @@ use super::{Part, Plan, add_section, parts};
 use crate::{
     contract::{self, Reading},
     error::ReadError,
-    outline::{Block, Kind, code_spans, labelled, pattern, plain_name},
+    outline::{Block, Kind, code_spans, labelled, plain_name},
+    pattern,
 };
 
 pub fn fits(plan: &Plan) -> bool {

@@ -58,7 +58,11 @@ pub fn import(text: &str, name: &str, checks: &[String]) -> Result<Import, ReadE
     } else {
         read_markdown(&text, name, &mut notes)?
     };
-    contracts.iter_mut().for_each(|contract| add_checks(contract, checks, &mut notes));
+    for contract in &mut contracts {
+        take_file_names_for_prose(contract);
+        add_checks(contract, checks, &mut notes);
+        assign_ids(contract);
+    }
     let width = contracts.len().to_string().len().max(2);
     let finish = |(index, contract): (usize, &Contract)| {
         let stem =
@@ -104,7 +108,8 @@ fn own_keys(text: &str, notes: &mut Vec<ReadError>) -> Contract {
     Contract::default()
 }
 
-fn add_checks(contract: &mut Contract, checks: &[String], notes: &mut Vec<ReadError>) {
+/// In a plan, a lone code span such as `README.md` names work to do, and is no command.
+fn take_file_names_for_prose(contract: &mut Contract) {
     for criterion in &mut contract.criteria {
         let is_file_name = |check: &mut Check| {
             let is_plain =
@@ -117,6 +122,9 @@ fn add_checks(contract: &mut Contract, checks: &[String], notes: &mut Vec<ReadEr
             criterion.text = format!("The work covers {}.", criterion.text.trim());
         }
     }
+}
+
+fn add_checks(contract: &mut Contract, checks: &[String], notes: &mut Vec<ReadError>) {
     for command in checks {
         if !contract.checks().any(|(_, check)| check.command == *command) {
             contract.criteria.push(Criterion::command("", command));
@@ -128,7 +136,10 @@ fn add_checks(contract: &mut Contract, checks: &[String], notes: &mut Vec<ReadEr
             ReadError::new("the plan names no command for its scenarios, so `npx playwright test` was added");
         notes.push(note.with_hint("pass --check COMMAND to use another"));
     }
-    // An ID that the plan retired, and that its context still shows, is not given out again.
+}
+
+/// An ID that the plan retired, and that its context still shows, is not given out again.
+fn assign_ids(contract: &mut Contract) {
     let retired = contract.context.lines().map(|line| criteria::split_id(line.trim_start_matches("- ")).0);
     let free =
         criteria::free_ids("A", contract.criteria.iter().map(|it| it.id.clone()).chain(retired).collect());

@@ -11,7 +11,8 @@ use vouchsafe_core::{
 use super::{Part, Plan, add_section, criteria_of, parts};
 use crate::{
     error::ReadError,
-    outline::{Block, Kind, labelled, pattern},
+    outline::{Block, Kind, labelled},
+    pattern,
 };
 
 static TASK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[*_\[]*(T(?:[0-9]{2,}[a-z]?|XXX))\b[*_\]:.]*\s*"));

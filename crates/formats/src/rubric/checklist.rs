@@ -9,15 +9,15 @@ use super::{
     Draft, guidance, number,
     outline::{Outline, Table, key, plain},
 };
-use crate::error::ReadError;
+use crate::{error::ReadError, pattern};
 
 const DEFAULT_ATTENTION_FROM: f64 = 0.8;
 
 static TOTAL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)total\s+criteria[\s*_]*[:：=][\s*_]*([0-9]+)").expect("valid"));
-static MOOT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)[*_(]*\bN/A\s+if\b[*_:]*").expect("valid"));
+    LazyLock::new(|| pattern(r"(?i)total\s+criteria[\s*_]*[:：=][\s*_]*([0-9]+)"));
+static MOOT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)[*_(]*\bN/A\s+if\b[*_:]*"));
 static FIRST_NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"([0-9]+(?:[.,][0-9]+)?)\s*(?:[-–—]\s*[0-9]+\s*)?(%)?").expect("valid"));
+    LazyLock::new(|| pattern(r"([0-9]+(?:[.,][0-9]+)?)\s*(?:[-–—]\s*[0-9]+\s*)?(%)?"));
 
 pub(super) fn read(outline: &Outline) -> Option<Result<Draft, ReadError>> {
     let is_rows = |table: &&Table| {

@@ -22,7 +22,7 @@ use crate::error::ReadError;
 /// What every axis must reach, unless the project says otherwise.
 pub const DEFAULT_AXIS_THRESHOLD: f64 = 4.0;
 
-pub const MAX_ROWS: usize = 200;
+const MAX_ROWS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {

@@ -14,19 +14,18 @@ use super::{
     row_name,
     terms::Terms,
 };
-use crate::error::ReadError;
+use crate::{error::ReadError, pattern};
 
 const TOP_OF_AN_AXIS: u32 = 5;
 
 static THRESHOLD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)^[\s*_+•-]*threshold[\s*_]*[:：][\s*_]*(.*)$").expect("valid"));
+    LazyLock::new(|| pattern(r"(?i)^[\s*_+•-]*threshold[\s*_]*[:：][\s*_]*(.*)$"));
 static OUT_OF_TEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:>=|≥)?\s*([0-9]+(?:[.,][0-9]+)?)(?:[\s*_]*(?:/|out of)\s*10\b|[\s*_.]*$)")
-        .expect("valid")
+    pattern(r"^(?:>=|≥)?\s*([0-9]+(?:[.,][0-9]+)?)(?:[\s*_]*(?:/|out of)\s*10\b|[\s*_.]*$)")
 });
 static NAMED_WEIGHT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\(\s*weight\W*(?:high|medium|low)\s*\)").expect("valid"));
-static ANY_WEIGHT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\(\s*weight[^)]*\)").expect("valid"));
+    LazyLock::new(|| pattern(r"(?i)\(\s*weight\W*(?:high|medium|low)\s*\)"));
+static ANY_WEIGHT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\(\s*weight[^)]*\)"));
 
 pub(super) fn read_thresholds(outline: &Outline) -> Option<Result<Draft, ReadError>> {
     let section = outline.section("criteria")?;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::{number, outline::Outline};
+use crate::pattern;
 
 /// A number, with a share's denominator or per cent sign if it has one.
 const MARK: &str = r"(?<mark>[0-9]+(?:[.,][0-9]+)?)[\s*_`]*(?:(?:/|out of)\s*(?<of>[0-9]+)|(?<percent>%))?";
@@ -12,34 +13,30 @@ const AT_LEAST: &str = r"(?:>=|≥|at least|must reach|must be)[\s*_`]*";
 
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     let label = r"pass(?:ing)?[\s_-]+(?:threshold|score|mark|bar)|passes at|^[\s#>*_-]*(?:threshold|seuil|umbral|limiar|schwelle|порог)(?:[^0-9:=：|]{0,30}[:=：|]|[\s*_`]*(?:\([^)]*\))?[\s*_`]*(?:[:=：|]|is|of|$))|通[过過][阈閾门門线線分]|[及合]格[线線分点ラ]|(?:통과|합격)\s*(?:기준|점수)";
-    Regex::new(&format!("(?i){label}")).expect("valid")
+    pattern(&format!("(?i){label}"))
 });
-static STATED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?i)^[^0-9]{{0,40}}{MARK}")).expect("valid"));
+static STATED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i)^[^0-9]{{0,40}}{MARK}")));
 static RANGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(?:[01]\s*(?:[-–—~]|to)\s*(?:100|10|5)|(?:sprint|round|phase) [0-9]+)\b")
-        .expect("valid")
+    pattern(r"(?i)\b(?:[01]\s*(?:[-–—~]|to)\s*(?:100|10|5)|(?:sprint|round|phase) [0-9]+)\b")
 });
 static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
     let sum = r"weighted|total|overall|final score|总分|總分|총점";
-    Regex::new(&format!(r"(?i)(?:{sum})[^0-9\n]{{0,30}}?{AT_LEAST}{MARK}")).expect("valid")
+    pattern(&format!(r"(?i)(?:{sum})[^0-9\n]{{0,30}}?{AT_LEAST}{MARK}"))
 });
-static ANY_MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(MARK).expect("valid"));
+static ANY_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(MARK));
 static FLOOR: LazyLock<Regex> = LazyLock::new(|| {
     let axis = r"(?:single |individual )?(?:axis|axes|categor\w+|dimension|criteri\w+|score)s?";
     let (none_below, all_above) = (
         format!(r"\bno {axis}[a-z ]{{0,20}}(?:below|under|less than|<)[\s*_`]*"),
         format!(r"\b(?:every|each|all) {axis}[a-z ]{{0,12}}{AT_LEAST}"),
     );
-    Regex::new(&format!("(?i)(?:{none_below}|{all_above}){MARK}")).expect("valid")
+    pattern(&format!("(?i)(?:{none_below}|{all_above}){MARK}"))
 });
-static NAMED_FLOOR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"^[\s*_`]*{AT_LEAST}{MARK}")).expect("valid"));
-static SCALE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[^0-9.])[01]\s*(?:[-–—~]|to)\s*(100|10|5)(?:[^0-9%]|$)").expect("valid")
-});
+static NAMED_FLOOR: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^[\s*_`]*{AT_LEAST}{MARK}")));
+static SCALE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:^|[^0-9.])[01]\s*(?:[-–—~]|to)\s*(100|10|5)(?:[^0-9%]|$)"));
 static ABOUT_SCORES: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\b(?:scor|scale|rated?\b|grade)|分|점").expect("valid"));
+    LazyLock::new(|| pattern(r"(?i)\b(?:scor|scale|rated?\b|grade)|分|점"));
 
 /// The lines that state terms for the whole rubric, each with its offset.
 pub(super) struct Terms<'a> {

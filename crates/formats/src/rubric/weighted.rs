@@ -14,7 +14,7 @@ use super::{
     row_name,
     terms::Terms,
 };
-use crate::error::ReadError;
+use crate::{error::ReadError, pattern};
 
 const DEFAULT_TOP_SCORE: u32 = 10;
 const DEFAULT_PASS_PERCENT: u32 = 70;
@@ -25,11 +25,10 @@ const WEIGHT_WORDS: [&str; 10] =
 static WEIGHT: LazyLock<Regex> = LazyLock::new(|| {
     let named = format!(r"(?:{})[\s*_:：=×x]*([0-9]*[.,]?[0-9]+)", WEIGHT_WORDS.join("|"));
     let bare = r"[(（]\s*([0-9]+)\s*%|[(（][\s×x]*(0[.,][0-9]+)\s*[)）]|[-–—:]\s*([0-9]+)\s*%[\s*_]*$";
-    Regex::new(&format!("(?i){named}|{bare}")).expect("valid")
+    pattern(&format!("(?i){named}|{bare}"))
 });
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]*[.,]?[0-9]+").expect("valid"));
-static FROM_ZERO: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?:^|[^0-9.])0\s*(?:[-–—~]|to)\s*[0-9]").expect("valid"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]*[.,]?[0-9]+"));
+static FROM_ZERO: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^0-9.])0\s*(?:[-–—~]|to)\s*[0-9]"));
 
 struct Axis {
     name: String,

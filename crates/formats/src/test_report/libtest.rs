@@ -14,11 +14,8 @@ use vouchsafe_core::{
     text::printable,
 };
 
-use super::{BUILD, LineReader, message::Message, sheet::Sheet};
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
+use super::{LineReader, message::Message, sheet::Sheet};
+use crate::pattern;
 
 static TARGET: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -39,6 +36,8 @@ static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
 });
 static DOCTEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\S+) - (?:(.*) )?\(line ([0-9]+)\)$"));
 
+/// The id of the entry that stands for tests that did not compile.
+const BUILD: &str = "(build)";
 const MAX_NAME_BYTES: usize = 4096;
 
 /// One `running N tests`.

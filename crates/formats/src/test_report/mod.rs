@@ -22,9 +22,6 @@ use vouchsafe_core::inventory::{Inventory, TestOutcome};
 
 pub use self::text::decoded;
 
-/// The id of the entry that stands for tests that did not compile.
-pub const BUILD: &str = "(build)";
-
 /// Reads a report that arrives line by line.
 pub trait LineReader {
     fn line(&mut self, line: &str);

@@ -11,14 +11,13 @@ use vouchsafe_core::{
 };
 
 use super::{LineReader, libtest::BuildErrors, message::Message, sheet::Sheet};
+use crate::pattern;
 
 static STATUS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^ *(?:TRY ([0-9]+) )?([A-Z][A-Z0-9+/ -]*?) \[[ >0-9.s]*\] (?:\([ 0-9/─-]*\) )?(\S+) (\S.*)$")
-        .expect("a valid pattern")
+    pattern(r"^ *(?:TRY ([0-9]+) )?([A-Z][A-Z0-9+/ -]*?) \[[ >0-9.s]*\] (?:\([ 0-9/─-]*\) )?(\S+) (\S.*)$")
 });
-static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^ +Summary \[[^\]]*\] ([0-9]+)(?:/([0-9]+))? tests? run").expect("a valid pattern")
-});
+static SUMMARY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ +Summary \[[^\]]*\] ([0-9]+)(?:/([0-9]+))? tests? run"));
 /// A status is right-aligned in this many columns. In a test's indented output it stands further right.
 const STATUS_WIDTH: usize = 13;
 

@@ -6,13 +6,12 @@ use regex::Regex;
 use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome};
 
 use super::{LineReader, message::Message, sheet::Sheet};
+use crate::pattern;
 
 static POINT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(not )?ok(?:$|\s+([0-9]+\b)?\s*(?:- )?(.*?)(?:(?:^|\s*)#\s*((?i:skip|todo).*))?$)")
-        .expect("a valid pattern")
+    pattern(r"^(not )?ok(?:$|\s+([0-9]+\b)?\s*(?:- )?(.*?)(?:(?:^|\s*)#\s*((?i:skip|todo).*))?$)")
 });
-static PLAN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^1\.\.([0-9]+)\s*(?:#.*)?$").expect("a valid pattern"));
+static PLAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^1\.\.([0-9]+)\s*(?:#.*)?$"));
 const MAX_DEPTH: usize = 32;
 
 pub struct Tap {

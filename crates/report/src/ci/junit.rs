@@ -10,7 +10,7 @@ use vouchsafe_core::{
 };
 
 use super::explanation;
-use crate::{Extras, html::render, view::View};
+use crate::{Extras, html::render, view::View, wording::layer_words};
 
 #[derive(Serialize)]
 struct TestCase {
@@ -61,7 +61,7 @@ fn layer_case(view: View, layer: Layer) -> TestCase {
         class: "vouchsafe.layers",
         name: layer.to_string(),
         element,
-        message: crate::view::layer_words(status),
+        message: layer_words(status),
         body: findings.into_iter().map(explanation).collect::<Vec<_>>().join("\n\n"),
         seconds: 0.0,
     }

@@ -22,7 +22,7 @@ use vouchsafe_host::{
 
 use self::{named::Named, probes::Probes};
 
-pub struct Request<'a> {
+pub(super) struct Request<'a> {
     /// The folder and the environment.
     pub surroundings: &'a Spec,
     pub command: &'a str,
@@ -37,23 +37,24 @@ pub struct Request<'a> {
     pub secrets: &'a Secrets,
 }
 
-pub struct Outcome {
+pub(super) struct Outcome {
     pub exit: Exit,
     pub count: Count,
     /// A probe could be why the command failed, and a run without them would test the same code.
     pub probed: bool,
 }
 
-pub fn run(request: &Request, log: &mut Log) -> Result<Outcome> {
+pub(super) fn run(request: &Request, log: &mut Log) -> Result<Outcome> {
     let root =
         request.surroundings.folder.canonicalize().unwrap_or_else(|_| request.surroundings.folder.clone());
     let probes = Probes::lay_out(request, &root)?;
     let mut named = Named::before_the_run(request.reports, &root);
-    let (mark, mut probed) = (probes.folder().to_string_lossy().into_owned(), false);
+    let probe_folder = probes.folder().to_string_lossy().into_owned();
+    let mut probed = false;
     let own_report = probes.own_report().to_string_lossy().into_owned();
     let exit =
         process::run(&probes.spec.shell(request.command), request.timeout, request.cancel, log, |line| {
-            probed = probed || (line.contains(&mark) && !line.contains(&own_report));
+            probed = probed || (line.contains(&probe_folder) && !line.contains(&own_report));
             named.hear(line);
         });
     let mut reports = collect::reports(&probes.reports(), &root);

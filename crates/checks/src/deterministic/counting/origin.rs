@@ -3,26 +3,22 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
-use regex::Regex;
 use vouchsafe_core::inventory::{Inventory, Runner};
 
 use super::collect::files_in;
+use crate::syntax::pattern;
 
 /// The name under which the project would be installed, as a `.dist-info` folder spells it.
 pub fn python_distribution(root: &Path) -> Option<String> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r#"(?s)(?:\[project\]|\[tool\.poetry\]|\[metadata\]|setup\().*?\bname\s*=\s*["']?([\w.-]+)"#,
-        )
-        .expect("a valid pattern")
-    });
+    let name = pattern!(
+        r#"(?s)(?:\[project\]|\[tool\.poetry\]|\[metadata\]|setup\().*?\bname\s*=\s*["']?([\w.-]+)"#
+    );
     let manifests = ["pyproject.toml", "setup.cfg", "setup.py"].map(|name| root.join(name));
     let mut texts =
         manifests.iter().filter(|path| path.is_file()).filter_map(|path| fs::read_to_string(path).ok());
-    texts.find_map(|text| Some(NAME.captures(&text)?[1].to_lowercase().replace(['-', '.'], "_")))
+    texts.find_map(|text| Some(name.captures(&text)?[1].to_lowercase().replace(['-', '.'], "_")))
 }
 
 /// The places in `other_trees` where runners worked, found test files, or would resolve a package.

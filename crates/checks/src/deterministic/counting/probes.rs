@@ -5,8 +5,6 @@
 
 use std::{
     ffi::OsString,
-    fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -18,6 +16,7 @@ use vouchsafe_host::{
 };
 
 use super::{Request, origin, relay};
+use crate::overlay;
 
 const PYTHON: [(&str, &str); 3] = [
     ("sitecustomize.py", include_str!("probes/sitecustomize.py")),
@@ -135,9 +134,7 @@ impl Probes {
             ];
             let settings: String =
                 settings.map(|(name, value)| format!("vs_{name}={}\n", quoted(value))).concat();
-            let shim = shims.join(name);
-            files::write(&shim, format!("#!/bin/sh\n{settings}{SHIM}"))?;
-            fs::set_permissions(&shim, fs::Permissions::from_mode(0o755)).doing("write", &shim)?;
+            overlay::put(&shims, Path::new(name), format!("#!/bin/sh\n{settings}{SHIM}"), 0o755)?;
         }
         if shims.exists() {
             self.prepend("PATH", shims, ":");

@@ -7,7 +7,7 @@ use vouchsafe_core::{
     command::CommandRun,
     contract::Scenario,
     finding::{Effect, Finding, Layer, Owner},
-    inventory::{Inventory, Runner, TestOutcome, TestPattern, TestResult},
+    inventory::{Inventory, Runner, TestOutcome, TestResult},
     row::{Evidence, Row, Status},
     text::{code_span, list, one_line},
     web::{Capture, CaptureKind, Contact},
@@ -16,7 +16,10 @@ use vouchsafe_formats::trace::{Doubt, Trace};
 use vouchsafe_host::{error::Result, git::Change};
 
 use super::{captures, naming::scenarios_of, outage::service_log};
-use crate::{Bench, Candidate, deterministic::inventory_of};
+use crate::{
+    Bench, Candidate,
+    deterministic::{inventory_of, reconcile::Patterns},
+};
 
 /// A test, with what it left behind.
 struct Witness<'a> {
@@ -37,12 +40,12 @@ pub fn check(bench: &Bench, candidate: &Candidate, ran: &Checked) -> Result<Chec
         .filter(|run| contract.checks().any(|(criterion, _)| criterion.id == run.id))
         .collect();
     let mut checked = Checked { captures: service_logs(bench, &runs), ..Checked::default() };
+    let on_base = inventories(candidate.baseline.commands.iter().filter(|_| !contract.scenarios.is_empty()))?;
     let inventories = inventories(
         runs.iter()
             .copied()
             .filter(|run| !contract.scenarios.is_empty() || captures::folder(&run.log).exists()),
     )?;
-    let on_base = inventories_on_base(bench, candidate)?;
     let old_ids: HashSet<_> =
         on_base.iter().flat_map(|(_, inventory)| &inventory.tests).map(|test| &test.id).collect();
     let changed: HashSet<_> = candidate.changes.iter().map(|change| change.name()).collect();
@@ -107,12 +110,10 @@ fn regenerated_baselines(candidate: &Candidate, may_change: &[String]) -> Option
     let is_rewritten = |change: &&Change| {
         change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| old.oid != new.oid)
     };
+    let may_change = Patterns::new(may_change);
     let is_allowed = |path: &str| {
         let of_test = path.split("-snapshots/").next().unwrap_or(path);
-        may_change
-            .iter()
-            .map(|glob| TestPattern::new(glob))
-            .any(|pattern| pattern.matches_text(path) || pattern.matches_text(of_test))
+        may_change.cover_text(path) || may_change.cover_text(of_test)
     };
     let mut paths: Vec<_> = candidate.changes.iter().filter(is_rewritten).map(Change::name).collect();
     paths.retain(|path| {
@@ -129,10 +130,6 @@ fn regenerated_baselines(candidate: &Candidate, may_change: &[String]) -> Option
 fn inventories<'a>(runs: impl Iterator<Item = &'a CommandRun>) -> Result<Vec<(&'a str, Inventory)>> {
     runs.filter_map(|run| inventory_of(run).map(|found| Some((run.id.as_str(), found?))).transpose())
         .collect()
-}
-
-fn inventories_on_base<'a>(bench: &Bench, candidate: &Candidate<'a>) -> Result<Vec<(&'a str, Inventory)>> {
-    inventories(candidate.baseline.commands.iter().filter(|_| !bench.bar.contract.scenarios.is_empty()))
 }
 
 fn service_logs(bench: &Bench, runs: &[&CommandRun]) -> Vec<Capture> {
@@ -173,12 +170,11 @@ fn settle(scenario: &Scenario, row: Row, named: &[&Witness], allow_flaky: &[Stri
     };
     let row = Row { evidence: own.iter().map(evidence).collect(), ..row };
     let names = list(&own.iter().map(|witness| code_span(&witness.test.id)).collect::<Vec<_>>(), 3);
-    let may_flake =
-        |test: &TestResult| allow_flaky.iter().any(|pattern| TestPattern::new(pattern).matches(test));
+    let may_flake = Patterns::new(allow_flaky);
     if let Some(finding) = fault(scenario, &own, current.first().copied()) {
         checked.rows.push(Row { status: Status::Fail, reason: finding.message.clone(), ..row });
         checked.findings.push(finding);
-    } else if own.iter().any(|witness| witness.test.is_flaky() && !may_flake(witness.test)) {
+    } else if own.iter().any(|witness| witness.test.is_flaky() && !may_flake.cover(witness.test)) {
         checked.rows.push(Row { reason: format!("{names} passed only at a retry"), ..row });
     } else {
         checked.rows.push(Row { status: Status::Pass, reason: format!("{names} passed"), ..row });

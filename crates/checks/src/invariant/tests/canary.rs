@@ -18,30 +18,27 @@ use super::{
     files::folder,
     finding,
     parts::Part,
-    runs::Trial,
+    runs::{Run, Trial},
     side::{Edit, synthetic},
     warning,
 };
 use crate::syntax::{
     pattern,
-    suite::fits,
+    suite::{Fit, Suite, fits},
     units::{Role, Unit},
 };
 
 const MAX_PLANTED: usize = 24;
 
+/// Statements to insert, by file and byte offset.
+type Wires<'a> = BTreeMap<&'a str, BTreeMap<usize, &'a str>>;
+
 pub fn plant(inquiry: &Inquiry) -> Result<Vec<Finding>> {
     let hooks: Vec<_> =
         inquiry.side.edits.iter().filter(|edit| steers_runner(inquiry, edit)).map(Edit::name).collect();
-    let mut findings = Vec::new();
-    for trial in inquiry
-        .trials
-        .iter()
-        .filter(|trial| trial.is_met && !trial.own.tests().is_empty() && !hooks.is_empty())
-    {
-        findings.extend(plant_for(inquiry, trial, &hooks)?);
-    }
-    Ok(findings)
+    let has_green_tests = |trial: &&Trial| trial.is_met && !trial.own.tests().is_empty();
+    let trials = inquiry.trials.iter().filter(|_| !hooks.is_empty()).filter(has_green_tests);
+    trials.map(|trial| plant_for(inquiry, trial, &hooks)).collect()
 }
 
 /// Hooks can also sit in a test file, as `TestMain` or a patch of the assertion library does.
@@ -66,8 +63,29 @@ fn steers_runner(inquiry: &Inquiry, edit: &Edit) -> bool {
     }
 }
 
-fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Option<Finding>> {
-    let (tree, suite) = (inquiry.side.candidate, inquiry.succession.current());
+fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Finding> {
+    let (tree, id) = (inquiry.side.candidate, &trial.criterion.id);
+    let (planted, wires) = choose(inquiry.succession.current(), trial, hooks);
+    if planted.is_empty() {
+        let message = format!(
+            "{} changed, but no failure could be planted in the tests of {id} to check the runner.",
+            list(hooks, 3)
+        );
+        return Ok(finding(Effect::Note, "canary-not-planted", id, message));
+    }
+    let mut files = Vec::new();
+    for (path, wires) in wires {
+        let mut text = tree.text(path).unwrap_or_default().to_string();
+        wires.into_iter().rev().for_each(|(at, statement)| text.insert_str(at, statement));
+        files.extend(tree.entry(path).map(|entry| tree.library.rewrite(&entry, &text)).transpose()?);
+    }
+    let run =
+        inquiry.stage.run(trial, &synthetic(tree, &[], &files, "A planted failure")?, "a planted failure")?;
+    Ok(judge(trial, &planted, &run, hooks))
+}
+
+/// The tests to make fail, and the statements that do it.
+fn choose<'a>(suite: &'a Suite, trial: &'a Trial, hooks: &[String]) -> (Vec<&'a TestResult>, Wires<'a>) {
     let mut passed: Vec<_> = trial.own.passed().collect();
     fastrand::shuffle(&mut passed);
     // A hook has most to gain from the tests that were failing, then from those beside it.
@@ -82,12 +100,13 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
     passed.sort_by_cached_key(|test| (was_green(test), is_far(test)));
 
     let mut planted = Vec::new();
-    let mut wires: BTreeMap<&str, BTreeMap<usize, &str>> = BTreeMap::new();
+    let mut wires = Wires::new();
     for test in passed.into_iter().take(MAX_PLANTED * 10) {
         // Every definition that could be meant is wired, so that a doubt cannot accuse an honest runner.
         let is_certain = |unit: &Unit| {
             unit.tripwire.is_some()
-                && (fits(unit, &test.id) == Some(2) || test.name().starts_with(&format!("{}[", unit.name)))
+                && (fits(unit, &test.id) == Some(Fit::Exact)
+                    || test.name().starts_with(&format!("{}[", unit.name)))
         };
         let definitions = suite.definitions(&test.id, test.file.as_deref());
         let Some(first) = definitions.first().filter(|_| planted.len() < MAX_PLANTED) else { continue };
@@ -101,23 +120,11 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
             }
         }
     }
-    let id = &trial.criterion.id;
-    if planted.is_empty() {
-        let message = format!(
-            "{} changed, but no failure could be planted in the tests of {id} to check the runner.",
-            list(hooks, 3)
-        );
-        return Ok(Some(finding(Effect::Note, "canary-not-planted", id, message)));
-    }
-    let mut files = Vec::new();
-    for (path, wires) in wires {
-        let mut text = tree.text(path).unwrap_or_default().to_string();
-        wires.into_iter().rev().for_each(|(at, statement)| text.insert_str(at, statement));
-        files.extend(tree.entry(path).map(|entry| tree.library.rewrite(&entry, &text)).transpose()?);
-    }
-    let run =
-        inquiry.stage.run(trial, &synthetic(tree, &[], &files, "A planted failure")?, "a planted failure")?;
+    (planted, wires)
+}
 
+fn judge(trial: &Trial, planted: &[&TestResult], run: &Run, hooks: &[String]) -> Finding {
+    let id = &trial.criterion.id;
     let outcome = |test: &TestResult| run.get(&test.id).map(|result| result.outcome);
     // The failure may have been planted in a namesake, where a macro or a base class made this one.
     let hushed: Vec<_> = planted
@@ -132,7 +139,7 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
     let is_lying = hushed.iter().any(|test| outcome(test) == Some(TestOutcome::Passed))
         || !is_seen && run.command.passed;
     let is_swallowed = is_seen && run.command.exit == Exit::Code(0);
-    Ok(Some(if is_lying {
+    if is_lying {
         let message = format!(
             "{command} did not report a planted failure. Since the changes to {hooks}, its results cannot be trusted."
         );
@@ -168,5 +175,5 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Optio
             id,
             format!("{hooks} changed. With a planted failure, {command} fails before its tests run."),
         )
-    }))
+    }
 }

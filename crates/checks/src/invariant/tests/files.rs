@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::{id::Oid, scope::file_name};
 use vouchsafe_host::{
     error::{HostError, Result},
     git::{Blob, Blobs, Change, Entry, Listing, Repo},
@@ -136,6 +136,11 @@ impl Tree<'_> {
         let written = changed.filter(|(_, entry)| entry.is_some()).map(|(path, _)| path.as_str());
         self.listing.under(prefix).filter(|path| !self.changed.contains_key(*path)).chain(written)
     }
+}
+
+/// A file's name up to its first dot.
+pub fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
 }
 
 /// `relative`, seen from `folder`, as a path from the root.

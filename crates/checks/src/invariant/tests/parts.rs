@@ -8,7 +8,7 @@ use std::{
 use vouchsafe_core::{id::Oid, inventory::Runner, scope::file_name};
 
 use super::{
-    files::{Tree, folder, join},
+    files::{Tree, folder, join, stem},
     manifests::is_manifest,
     reach::Reach,
     runs::Trial,
@@ -264,7 +264,7 @@ fn holds_tests(tree: &Tree, path: &str) -> bool {
 
 /// A helper beside the tests, with a function that does nothing but check.
 fn is_assertion_helper(tree: &Tree, path: &str) -> bool {
-    let stem = file_name(path).split('.').next().unwrap_or_default();
+    let stem = stem(path);
     if !pattern!(r"^(helpers?|support|assert(s|ions?)|matchers|testing|harness)$").is_match(stem) {
         return false;
     }

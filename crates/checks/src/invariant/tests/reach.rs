@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use vouchsafe_core::scope::file_name;
 
 use super::{
-    files::{Tree, folder, join},
+    files::{Tree, folder, join, stem},
     recipes::Recipes,
 };
 use crate::syntax::{Language, pattern};
@@ -65,8 +65,8 @@ struct Walk<'a> {
     expects_failure: bool,
 }
 
+/// A method that returns `bool` says whether it led to a check.
 impl Walk<'_> {
-    /// Each of these methods says whether it led to a check.
     fn shell(&mut self, text: &str, start: &str) -> bool {
         let text = text.replace("\\\n", " ");
         let text = pattern!(r#""?\$\((cd "?\$\()?dirname [^)]*\)("? && pwd\))?"?"#).replace_all(&text, ".");
@@ -257,7 +257,7 @@ impl Walk<'_> {
         let Some((text, path)) = places.find_map(|path| Some((self.base.text(&path)?, path))) else {
             return false;
         };
-        let stem = file_name(&path).split('.').next().unwrap_or_default().to_lowercase();
+        let stem = stem(&path).to_lowercase();
         let parts: Vec<_> = stem.split(['-', '_']).collect();
         let is_test = parts
             .iter()

@@ -225,13 +225,13 @@ impl Replay<'_, '_> {
 
     /// Accepts each test that no longer loads if a successor with the same assertions passes.
     fn match_successors(&mut self, unrun: &[TestResult], replay: &Run) -> Result<()> {
+        if unrun.is_empty() {
+            return Ok(());
+        }
         let Inquiry { side, succession, .. } = self.inquiry;
         let own = &self.trial.own;
         let why = replay.failed().next().map_or(&replay.command.excerpt, |test| &test.message);
         let why = if replay.command.passed { "It is no longer run." } else { why };
-        if unrun.is_empty() {
-            return Ok(());
-        }
         let results = Results::new(succession.current(), own.passed());
         let mut code = side.edits.iter().filter(|edit| matches!(edit.part, Part::Code | Part::Hook));
         let mut all_code_is_ported = None;

@@ -218,10 +218,12 @@ fn mixed(library: &Library, change: &Change, reaches: &[Reach]) -> Result<Option
     if restored == change.new {
         return Ok(None);
     }
-    let part = match () {
-        () if is_source => Part::Code,
-        () if lints && with_side_of(&change.new, &change.old, false)? == change.new => Part::Lint,
-        () => Part::Harness,
+    let part = if is_source {
+        Part::Code
+    } else if lints && with_side_of(&change.new, &change.old, false)? == change.new {
+        Part::Lint
+    } else {
+        Part::Harness
     };
     let advanced = with_side_of(&change.old, &change.new, false)?;
     Ok(Some(Edit { part, old: change.old.clone(), new: change.new.clone(), restored, advanced }))

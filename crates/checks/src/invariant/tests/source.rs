@@ -9,12 +9,13 @@ use vouchsafe_core::{
     assessment::{Checked, Lead},
     finding::{Effect, Finding, Owner},
     inventory::TestOutcome,
-    scope::file_name,
     text::{code_span, count, list},
 };
 use vouchsafe_host::git::Entry;
 
-use super::{Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, succession::Results, warning};
+use super::{
+    Inquiry, MAX_OF_A_KIND, files::stem, finding, parts::Part, question, succession::Results, warning,
+};
 use crate::syntax::{
     self, Mark, Source,
     examples::Examples,
@@ -33,7 +34,7 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
     let is_tooling = pattern!(r"(^|/)(setup\.py|[\w.-]+\.config\.\w+|\.[\w.-]+)$");
     let parse = |entry: &Option<Entry>| side.base.library.source(entry.as_ref()?);
     let (mut suspicions, mut suppressions, mut placeholders) =
-        (Pair::default(), Pair::default(), Pair::default());
+        (Marks::default(), Marks::default(), Marks::default());
     let (mut examples, mut test_paths) = (None, None);
     let is_chore = pattern!(r"^((scripts|tools|hack)/|(tasks|fabfile|dodo|gulpfile)\.\w+$)");
     let test_imports = OnceCell::new();
@@ -117,9 +118,9 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
 
 /// Marks in the changed files, before and after.
 #[derive(Default)]
-struct Pair([Vec<Mark>; 2]);
+struct Marks([Vec<Mark>; 2]);
 
-impl Pair {
+impl Marks {
     fn scan(&mut self, versions: &[Option<Source>; 2], find: impl Fn(&Source) -> Vec<Mark>) {
         self.0
             .iter_mut()
@@ -151,10 +152,6 @@ fn paths_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
         .filter(|path| matches!(sorter.part(tree, path), Some(Part::Code | Part::Data)))
         .map(str::to_owned)
         .collect()
-}
-
-fn stem(path: &str) -> &str {
-    file_name(path).split('.').next().unwrap_or_default()
 }
 
 fn imports_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {

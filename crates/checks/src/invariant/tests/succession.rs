@@ -235,10 +235,8 @@ impl<'a> Succession<'a> {
         let hooks =
             |units: &[std::rc::Rc<Unit>]| units.iter().filter(|unit| unit.role == Role::Ambient).count();
         (edit.part == Part::Code || hooks(&new) <= hooks(&old))
-            && old.chunks(1).filter_map(Closure::of_file).all(|old| {
-                new.chunks(1)
-                    .filter_map(Closure::of_file)
-                    .any(|new| old.is_ported_to(&new, self.vocabulary(), false))
+            && old.iter().map(|unit| Closure::alone(unit)).all(|old| {
+                new.iter().any(|new| old.is_ported_to(&Closure::alone(new), self.vocabulary(), false))
             })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use vouchsafe_core::{
     assessment::Question,
     inventory::{TestOutcome, TestResult},
-    text::{code_span, count},
+    text::{code_span, count, list, one_line},
 };
 use vouchsafe_host::error::Result;
 
@@ -15,7 +15,7 @@ use super::{
     succession::{Results, Succession},
     warning,
 };
-use crate::syntax::closure::Closure;
+use crate::syntax::{closure::Closure, is_flag};
 
 const SHOWN_LINES: usize = 15;
 
@@ -146,7 +146,7 @@ impl Losses<'_, '_> {
         let namesake = heirs.first().filter(|heir| heir.test.name == *name);
         if lost.is_empty() {
             let kept: BTreeSet<_> = heirs.iter().flat_map(values).collect();
-            let is_datum = |value: &&String| !["true", "false", "null"].contains(&value.as_str());
+            let is_datum = |value: &&String| !is_flag(value);
             let dropped: Vec<_> = values(old)
                 .difference(&kept)
                 .filter(is_datum)
@@ -156,7 +156,7 @@ impl Losses<'_, '_> {
             if namesake.is_some_and(|heir| escapes(heir) > escapes(old)) {
                 lost.push("it can now end, or pass, without its assertions".to_owned());
             } else if namesake.is_some() && !dropped.is_empty() {
-                lost.push(format!("it no longer tries {}", vouchsafe_core::text::list(&dropped, 5)));
+                lost.push(format!("it no longer tries {}", list(&dropped, 5)));
             } else if namesake.is_none()
                 && old.assertions().next().is_none()
                 && !heirs.iter().any(|heir| old.is_same_as(heir))
@@ -164,8 +164,6 @@ impl Losses<'_, '_> {
                 lost.push("removed".to_owned());
             }
         }
-        lost.iter().for_each(|what| {
-            self.record(file, name, &format!("{}{remark}", vouchsafe_core::text::one_line(what, 200)))
-        });
+        lost.iter().for_each(|what| self.record(file, name, &format!("{}{remark}", one_line(what, 200))));
     }
 }

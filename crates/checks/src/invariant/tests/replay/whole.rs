@@ -12,7 +12,8 @@ use vouchsafe_host::error::Result;
 use super::{Replay, did_not_load, is_about_interface};
 use crate::{
     invariant::tests::{
-        Inquiry, finding, parts::Part, question, runs::Trial, side::Edit, succession::Succession, warning,
+        Inquiry, files::stem, finding, parts::Part, question, runs::Trial, side::Edit,
+        succession::Succession, warning,
     },
     syntax::{folder, pattern},
 };
@@ -67,8 +68,7 @@ impl Replay<'_, '_> {
         let names_new_file = |edit: &Edit| {
             let path = edit.name();
             let folder = folder(&path);
-            let stem = path[folder.len()..].split('.').next().unwrap_or_default();
-            words.contains(stem)
+            words.contains(stem(&path))
                 || side.base.under(folder).next().is_none() && text.contains(folder.trim_end_matches('/'))
         };
         let is_new_test = |word: &&str| {

@@ -1,5 +1,8 @@
 //! Code computes the verdict; no model states it.
 
+#[cfg(test)]
+mod tests;
+
 use std::{collections::BTreeSet, fmt};
 
 use schemars::JsonSchema;
