@@ -2,8 +2,13 @@
 
 use serde_json::{Value, json};
 use vouchsafe_core::{
-    bar::Bar, finding::Finding, intervention::Message, span::elapsed, span::millis, state::RunState,
-    text::count, verdict::Verdict,
+    bar::Bar,
+    finding::Finding,
+    intervention::Message,
+    span::{elapsed, millis},
+    state::RunState,
+    text::count,
+    verdict::Verdict,
 };
 use vouchsafe_formats::template;
 use vouchsafe_host::{
@@ -25,10 +30,7 @@ pub(crate) struct Briefing {
 
 impl Briefing {
     pub fn write(bar: &Bar, state: &RunState) -> Result<Self> {
-        let render = |name: &str, values: Value| {
-            template::render(&bar.assets, &format!("prompts/{name}.md"), &values)
-                .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))
-        };
+        let render = |name: &str, values: Value| render_prompt(bar, name, &values);
         let brief = render("brief", brief_values(bar, state))?;
         let correction = correction_values(state).map(|values| render("correction", values));
         let interruption = state.turn_unfinished.then(|| render("continue", json!({})));
@@ -44,6 +46,11 @@ impl Briefing {
         let sequel = news.into_iter().chain(unheard).reduce(|above, below| format!("{above}\n\n{below}"));
         Ok(Self { whole, sequel })
     }
+}
+
+pub(crate) fn render_prompt(bar: &Bar, name: &str, values: &Value) -> Result<String> {
+    template::render(&bar.assets, &format!("prompts/{name}.md"), values)
+        .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))
 }
 
 /// From the journal's copy of the contract, in which secrets are masked.

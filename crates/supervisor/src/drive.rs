@@ -25,6 +25,8 @@ use vouchsafe_host::{
 
 use crate::{Progress, Run, governor::Governor, notify::Notification, steering::CurrentTurn};
 
+const PAUSE_POLL: Duration = Duration::from_millis(100);
+
 pub(crate) struct Driver<'a> {
     pub run: &'a Run,
     /// Its token also ends when the run halts or the loop is left.
@@ -193,6 +195,21 @@ impl Driver<'_> {
                 self.halt(StopReason::Environment, vec![finding.with_action(error.hint)]).map(|()| None)
             }
         }
+    }
+
+    /// Waits out a limit that another run of the queue has met.
+    pub fn await_provider(&self, role: Role) -> Result<()> {
+        self.governor.before_call();
+        let mut shown = None;
+        while let Some((until, reason)) =
+            self.governor.pause(role).and_then(|pause| Some((pause.until?, pause.reason)))
+        {
+            if shown.replace(until) != Some(until) {
+                self.record(Event::Waiting { until, reason })?;
+            }
+            self.bench.cancel.sleep(PAUSE_POLL)?;
+        }
+        shown.map_or(Ok(()), |_| self.record(Event::Woken {}))
     }
 
     pub fn observe(&self, role: Role, event: &AgentEvent) {

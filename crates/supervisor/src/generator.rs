@@ -14,6 +14,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     error::Result,
+    files,
     site::{Site, Tenant},
 };
 
@@ -21,6 +22,7 @@ use crate::{
     briefing::Briefing,
     commit_message,
     drive::{Driver, allowance, join},
+    reporting::correction_file,
 };
 
 pub(crate) const GENERATOR_SITE: &str = "generator";
@@ -49,7 +51,7 @@ impl Driver<'_> {
         }
         // Whatever ran git here has been ended.
         if !site.root().join(".git").is_symlink() {
-            vouchsafe_host::files::remove(&site.root().join(".git/index.lock"))?;
+            files::remove(&site.root().join(".git/index.lock"))?;
         }
         if state.cycles.is_empty() {
             let obstacles = match environment::set_up(
@@ -87,10 +89,7 @@ impl Driver<'_> {
         let (state, cancel) = &self.start_turn(cycle)?;
         let briefing = Briefing::write(&self.run.bar, state)?;
         if let Some(sequel) = &briefing.sequel {
-            vouchsafe_host::files::write(
-                &crate::reporting::correction_file(&self.run.folder, cycle),
-                sequel,
-            )?;
+            files::write(&correction_file(&self.run.folder, cycle), sequel)?;
         }
         let limits = &self.run.bar.settings.limits;
         let request = TurnRequest {
@@ -180,11 +179,11 @@ impl Driver<'_> {
     }
 }
 
+pub(crate) fn latest_snapshot(state: &RunState) -> Option<&Oid> {
+    state.cycles.iter().rev().find_map(|cycle| Some(&cycle.snapshot.as_ref()?.commit))
+}
+
+/// The base, until there is a snapshot.
 pub(crate) fn latest_commit(state: &RunState) -> &Oid {
-    state
-        .cycles
-        .iter()
-        .rev()
-        .find_map(|cycle| cycle.snapshot.as_ref())
-        .map_or(&state.spec.base, |snapshot| &snapshot.commit)
+    latest_snapshot(state).unwrap_or(&state.spec.base)
 }

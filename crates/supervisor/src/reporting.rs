@@ -3,7 +3,6 @@
 use std::{fs, path::PathBuf};
 
 use vouchsafe_core::{
-    id::Oid,
     state::RunState,
     web::{Capture, CaptureKind},
 };
@@ -17,7 +16,7 @@ use vouchsafe_host::{
 };
 use vouchsafe_report::{Digest, Exhibits, Extras, Unstarted};
 
-use crate::generator::GENERATOR_SITE;
+use crate::generator::{GENERATOR_SITE, latest_snapshot};
 
 const MAX_DELIVERABLE_BYTES: u64 = 1 << 20;
 /// How much of diffs, and how much of screenshots, one page holds. Its runs share it.
@@ -81,10 +80,6 @@ pub(crate) fn correction_file(folder: &RunFolder, cycle: u32) -> PathBuf {
     folder.logs().join(format!("cycle-{cycle}/correction.md"))
 }
 
-fn latest_commit(state: &RunState) -> Option<&Oid> {
-    state.cycles.iter().rev().find_map(|cycle| Some(&cycle.snapshot.as_ref()?.commit))
-}
-
 /// A rejected commit may hold the very secret that it was rejected for.
 pub(crate) fn secrets(folder: &RunFolder, state: &RunState) -> Secrets {
     secrets_of(&state.spec.repository, &folder.bar(&state.spec.bar_hash).unwrap_or_default())
@@ -94,13 +89,13 @@ fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
     let path = state.spec.contract.deliverable.as_ref()?.trim_start_matches("./");
     let repo = Repo::discover(&state.spec.repository).ok()?;
     let text =
-        repo.read_file(latest_commit(state)?, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
+        repo.read_file(latest_snapshot(state)?, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
     Some(secrets(folder, state).redact(&text).into_owned())
 }
 
 fn diff(folder: &RunFolder, state: &RunState, room: usize) -> Option<String> {
     let repo = Repo::discover(&state.spec.repository).ok()?;
-    let patch = repo.patch(&state.spec.base, latest_commit(state)?, &[], &[]).ok()?;
+    let patch = repo.patch(&state.spec.base, latest_snapshot(state)?, &[], &[]).ok()?;
     let mut patch = secrets(folder, state).redact(&String::from_utf8_lossy(&patch)).into_owned();
     if patch.len() > room {
         patch.truncate(patch.floor_char_boundary(room));

@@ -82,7 +82,7 @@ impl Run {
     }
 
     /// Has a new run's worktree start with `tree`, as uncommitted changes to the base.
-    pub fn seed(&self, tree: vouchsafe_core::id::Oid) -> Result<()> {
+    pub fn seed(&self, tree: Oid) -> Result<()> {
         let spec = self.state().spec;
         let commit = self.repo.commit_tree(&tree, &spec.base, "The work that this run starts with\n")?;
         self.repo.keep(&spec.id.git_ref("seed"), &commit)?;

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use vouchsafe_core::{event::Event, intervention::Message, state::RunState, turn::Role};
+use vouchsafe_core::{event::Event, intervention::Message, state::RunState};
 use vouchsafe_host::{cancel::Cancel, error::Result, store::Request};
 
 use crate::drive::Driver;
@@ -61,20 +61,5 @@ impl Driver<'_> {
         self.record(Event::TurnStarted { cycle })?;
         *turn = self.bench.cancel.child();
         Ok((before, turn.clone()))
-    }
-
-    /// Waits out a limit that another run of the queue has met.
-    pub fn await_provider(&self, role: Role) -> Result<()> {
-        self.governor.before_call();
-        let mut shown = None;
-        while let Some((until, reason)) =
-            self.governor.pause(role).and_then(|pause| Some((pause.until?, pause.reason)))
-        {
-            if shown.replace(until) != Some(until) {
-                self.record(Event::Waiting { until, reason })?;
-            }
-            self.bench.cancel.sleep(INBOX_POLL)?;
-        }
-        shown.map_or(Ok(()), |_| self.record(Event::Woken {}))
     }
 }

@@ -54,7 +54,7 @@ impl Lander<'_> {
             }
             for step in &stack.steps {
                 self.cancel.check()?;
-                let opened = self.open(&gh, &remote, step);
+                let opened = self.push_and_open(&gh, &remote, step);
                 fates.push((
                     work,
                     opened.map_or_else(|error| Fate::Refused(Refusal::from(error)), Fate::Proposed),
@@ -65,7 +65,7 @@ impl Lander<'_> {
         Ok(fates)
     }
 
-    fn open(&self, gh: &Path, remote: &str, step: &Step) -> Result<String> {
+    fn push_and_open(&self, gh: &Path, remote: &str, step: &Step) -> Result<String> {
         let Step { work, commit, .. } = step;
         self.write_receipt(step)?;
         (self.announce)(&format!("pushing {} to {remote}", work.branch()));

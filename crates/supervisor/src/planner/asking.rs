@@ -8,7 +8,7 @@ use vouchsafe_core::{
     text::one_line,
     turn::{Role, TurnEnd},
 };
-use vouchsafe_formats::{draft::SEPARATOR, reply, template};
+use vouchsafe_formats::{draft::SEPARATOR, reply};
 use vouchsafe_host::{
     error::{HostError, Result},
     files,
@@ -16,6 +16,7 @@ use vouchsafe_host::{
 };
 
 use super::{Commission, Plan, Session};
+use crate::briefing::render_prompt;
 
 const CRITIC_ROWS: [(&str, &str); 3] = [
     (
@@ -113,8 +114,7 @@ impl Session<'_> {
     fn ask(&mut self, agent: &dyn Agent, role: Role, round: u32, name: &str, values: &Value) -> Result<Said> {
         let Commission { bar, base, cancel, progress, .. } = self.commission;
         let (limits, secrets) = (&bar.settings.limits, self.workspace.secrets());
-        let prompt = template::render(&bar.assets, &format!("prompts/{name}.md"), values)
-            .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))?;
+        let prompt = render_prompt(bar, name, values)?;
         let prompt = secrets.redact(&prompt);
         files::write(&self.logs.join(format!("{name}-{round}.brief.md")), prompt.as_bytes())?;
         let site = self.workspace.site("planner", Tenant::Reader)?;

@@ -38,12 +38,12 @@ pub(super) struct Job<'a> {
     session: &'a Session<'a>,
     task: &'a Task,
     order: Order,
-    seen: Mutex<Seen>,
+    latest_call: Mutex<LatestCall>,
 }
 
-/// Of the run's latest call of an agent.
+/// How the provider took the run's latest call of an agent.
 #[derive(Clone, Copy, Default)]
-struct Seen {
+struct LatestCall {
     was_served: bool,
     was_retried: bool,
 }
@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
             disk::ensure_room(&queue.store, &queue.repo)?;
             let base = queue.read(|state| state.spec.base.clone());
             let order = queue.folder.order::<Ticket>(&task.order)?.into_order(queue.repo.clone(), base);
-            let job = Self { session, task, order, seen: Mutex::default() };
+            let job = Self { session, task, order, latest_call: Mutex::default() };
             match job.start()? {
                 Start::Drive(run) => job.drive(*run),
                 Start::Ended(end) => Ok(Some(end)),
@@ -178,16 +178,16 @@ impl<'a> Job<'a> {
             state.outcome.as_ref().is_some_and(|outcome| outcome.stop_reason == StopReason::Environment);
         let fault =
             state.findings().into_iter().find(|finding| is_blocked && finding.rule() == "agent-unavailable");
-        let seen = self.see(|seen| *seen);
+        let call = self.with_latest_call(|call| *call);
         // A provider that served the call and then refused may object to this task alone, as to its size.
-        let Some(fault) = fault.filter(|_| seen.was_retried || !seen.was_served) else { return false };
+        let Some(fault) = fault.filter(|_| call.was_retried || !call.was_served) else { return false };
         let deferrals = self.session.queue.read(|queue| queue.tasks[&self.task.name].deferrals);
         let limits = &state.spec.limits;
         let delay = limits.retry_delay.0.saturating_mul(1 << limits.retries.min(10)).min(limits.max_wait.0);
         let until = Timestamp::now()
             .checked_add(delay)
             .ok()
-            .filter(|_| seen.was_retried && deferrals < MAX_DEFERRALS);
+            .filter(|_| call.was_retried && deferrals < MAX_DEFERRALS);
         let role = if fault.layer == Layer::Semantic { Role::Evaluator } else { Role::Generator };
         let reason =
             fault.action.iter().fold(fault.message.clone(), |message, cure| format!("{message} ({cure})"));
@@ -209,8 +209,8 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn see<T>(&self, look: impl FnOnce(&mut Seen) -> T) -> T {
-        look(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner))
+    fn with_latest_call<T>(&self, look: impl FnOnce(&mut LatestCall) -> T) -> T {
+        look(&mut self.latest_call.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
@@ -222,7 +222,9 @@ impl Progress for Job<'_> {
                 .read(|queue| queue.limits.max_cost.is_some() || queue.limits.max_tokens.is_some())
         };
         match event {
-            Event::TurnStarted { .. } | Event::Checked(_) => self.see(|seen| *seen = Seen::default()),
+            Event::TurnStarted { .. } | Event::Checked(_) => {
+                self.with_latest_call(|call| *call = LatestCall::default())
+            }
             Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(state.usage()),
             Event::Used { .. } if has_budget() => self.report_usage(state.usage()),
             _ => {}
@@ -234,9 +236,11 @@ impl Progress for Job<'_> {
 
     fn agent(&self, role: Role, event: &AgentEvent) {
         match event {
-            AgentEvent::Usage { usage } => self.see(|seen| seen.was_served |= usage.tokens() > 0),
+            AgentEvent::Usage { usage } => {
+                self.with_latest_call(|call| call.was_served |= usage.tokens() > 0)
+            }
             AgentEvent::Waiting { until, reason } => {
-                self.see(|seen| seen.was_retried = true);
+                self.with_latest_call(|call| call.was_retried = true);
                 let pause =
                     Pause { provider: self.provider(role), until: Some(*until), reason: reason.clone() };
                 self.session.record(QueueEvent::Paused(pause));
