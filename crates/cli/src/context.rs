@@ -44,6 +44,11 @@ impl Context {
         Ok(Repo::discover(&self.folder)?)
     }
 
+    /// The repository's root, or outside one the current folder.
+    pub fn project_root(&self) -> PathBuf {
+        self.repo().map_or_else(|_| self.folder.clone(), |repo| repo.root().to_owned())
+    }
+
     /// The run of that name, or the latest of this repository. Outside a repository, the latest of all.
     pub fn run(&self, name: Option<&str>) -> Result<RunFolder> {
         if let Some(name) = name {

@@ -1,4 +1,4 @@
-//! What the commands that show and write contracts share.
+//! What the commands that find, show and write contracts share.
 
 use std::{
     fs::File,
@@ -21,9 +21,29 @@ use crate::{
 /// Where contracts are written unless the user says otherwise. No generator may change it.
 pub const FOLDER: &str = ".vouchsafe/contracts";
 
-/// The repository's root, or outside one the current folder.
-pub fn project_root(context: &Context) -> PathBuf {
-    context.repo().map_or_else(|_| context.folder.clone(), |repo| repo.root().to_owned())
+/// The contracts in a folder, by name. Any other path stands for itself.
+pub fn files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
+    let Ok(entries) = std::fs::read_dir(context.folder.join(path)) else { return Ok(vec![path.to_owned()]) };
+    let is_contract = |name: &std::ffi::OsString| {
+        let name = name.to_string_lossy().to_lowercase();
+        (name.ends_with(".md") || name.ends_with(".markdown"))
+            && !name.starts_with('.')
+            && name != "readme.md"
+    };
+    let mut files: Vec<_> = entries
+        .flatten()
+        .map(|entry| entry.file_name())
+        .filter(is_contract)
+        .map(|name| path.join(name))
+        .collect();
+    files.sort();
+    if files.is_empty() {
+        return Err(Failure::input(
+            format!("{} holds no contracts", path.display()),
+            "a contract is a .md file; `vouchsafe init` writes one",
+        ));
+    }
+    Ok(files)
 }
 
 pub fn detect(root: &Path) -> detect::Commands {

@@ -59,7 +59,7 @@ pub fn show_choices(desk: &Desk, order: &Order) {
     if let Ok(enforcement) = vouchsafe_host::sandbox::Enforcement::of(sandbox) {
         terminal::labelled("sandbox", QUIET, &enforcement.describe(sandbox));
     }
-    order.notices.iter().for_each(|notice| terminal::labelled("note", QUIET, notice));
+    order.notices.iter().for_each(|notice| terminal::note(notice));
 }
 
 /// Before the first run in a repository, and whenever any of it changes.

@@ -34,11 +34,7 @@ pub fn announce(state: &RunState) {
     terminal::say(PLAIN.bold(), &format!("run {}: {}", spec.id, spec.contract.title));
     if spec.carried.cycles_spent > 0 {
         let spent = count(spec.carried.cycles_spent as usize, "cycle");
-        terminal::labelled(
-            "note",
-            terminal::QUIET,
-            &format!("earlier runs of this contract spent {spent}; --fresh resets that"),
-        );
+        terminal::note(&format!("earlier runs of this contract spent {spent}; --fresh resets that"));
     }
 }
 

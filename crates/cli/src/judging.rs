@@ -35,11 +35,6 @@ pub fn open_evaluator(settings: &Settings) -> Result<Box<dyn Agent>> {
     Ok(vouchsafe_agents::open(&name, settings)?)
 }
 
-/// The checkout's root, or else the current folder.
-pub fn project_root(context: &Context) -> PathBuf {
-    context.repo().map_or_else(|_| context.folder.clone(), |repo| repo.root().to_owned())
-}
-
 /// A new folder for the briefs and logs of one judgement.
 pub fn log_folder(context: &Context) -> PathBuf {
     let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
@@ -58,7 +53,7 @@ pub struct Shelves {
 
 impl Shelves {
     pub fn open(context: &Context) -> Result<Self> {
-        let root = project_root(context);
+        let root = context.project_root();
         let assets = assets::load(Some(&root))?;
         Ok(Self { library: Library::load(&assets, &root), root, assets })
     }

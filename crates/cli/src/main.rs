@@ -12,11 +12,11 @@ mod failure;
 mod fleet;
 mod judging;
 mod mcp;
+mod options;
 mod order;
 mod output;
 mod progress;
 mod queue;
-mod receipt;
 mod target;
 mod terminal;
 

@@ -42,6 +42,10 @@ pub fn clock(at: jiff::Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %H:%M:%S %Z").to_string()
 }
 
+pub fn note(text: &str) {
+    labelled("note", QUIET, text);
+}
+
 pub fn warning(text: &str) {
     labelled("warning", WARNING, text);
 }

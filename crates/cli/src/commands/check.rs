@@ -10,7 +10,6 @@ use vouchsafe_core::{
 };
 use vouchsafe_formats::contract::{self, Reading};
 
-use super::run::contract_files;
 use crate::{
     assets, config,
     context::{Context, read_text},
@@ -31,12 +30,12 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let root = contracts::project_root(context);
+    let root = context.project_root();
     let settings = config::load(context, Some(&root), args.config.as_deref())?.settings;
     let shared = Bar { settings, assets: assets::load(Some(&root))?, ..Bar::default() };
     let mut statuses = Vec::new();
     for path in &args.contracts {
-        for file in contract_files(context, path)? {
+        for file in contracts::files(context, path)? {
             if !statuses.is_empty() {
                 terminal::out("");
             }

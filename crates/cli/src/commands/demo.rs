@@ -8,7 +8,9 @@ use crate::{
     context::Context,
     exit::Status,
     failure::Result,
-    order::Options,
+    options::Options,
+    order::Desk,
+    output::Output,
     terminal::{self, PLAIN},
 };
 
@@ -44,11 +46,11 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         generator: Some(args.generator.clone().unwrap_or("scripted-generator".into())),
         evaluator: Some(args.evaluator.clone().unwrap_or("scripted-evaluator".into())),
         config: args.config.map(|path| context.folder.join(path)),
-        output: crate::output::Output { json: args.json, ..Default::default() },
+        output: Output { json: args.json, ..Default::default() },
         ..Options::default()
     };
     let context = Context { folder: project.clone(), ..context.clone() };
-    let mut desk = crate::order::Desk::open(&context, repo, project.clone(), &options)?;
+    let mut desk = Desk::open(&context, repo, project.clone(), &options)?;
     for role in ["generator", "evaluator"] {
         let command =
             vec!["/bin/sh".into(), folder.join(format!("{role}.sh")).to_string_lossy().into_owned()];

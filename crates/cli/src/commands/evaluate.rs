@@ -60,7 +60,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let mut rubrics = vec![shelves.read(&shelves.find(&args.rubric)?)?.rubric];
     let contract = task(args.contract.as_deref())?;
     semantic::amend(&mut rubrics, &contract.review)?;
-    let files = gather(&context.folder, &args.paths, check_out_file(&args)?)?;
+    let files = gather(&context.folder, &args.paths, existing_report(&args)?)?;
     let settings = args.flags.settings(context, &shelves.root)?;
     let evaluator = open_evaluator(&settings);
     let guides =
@@ -104,8 +104,8 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Ok(status)
 }
 
-/// The real path of a report that is already there.
-fn check_out_file(args: &Args) -> Result<Option<PathBuf>> {
+/// The real path of `--out`, if it is there already. It must not be one of the inputs.
+fn existing_report(args: &Args) -> Result<Option<PathBuf>> {
     let Some(out) = args.out.as_ref().and_then(|out| out.canonicalize().ok()) else { return Ok(None) };
     let mut inputs =
         args.paths.iter().chain(&args.contract).map(PathBuf::as_path).chain([args.rubric.as_ref()]);
@@ -132,11 +132,11 @@ fn task(path: Option<&Path>) -> Result<Contract> {
             return Err(Failure::in_file(path, &text, error));
         }
         Err(error) => {
-            terminal::labelled(
-                "note",
-                QUIET,
-                &format!("{} is passed whole, as the objective: {}", path.display(), error.message),
-            );
+            terminal::note(&format!(
+                "{} is passed whole, as the objective: {}",
+                path.display(),
+                error.message
+            ));
             plain(&text)
         }
     };

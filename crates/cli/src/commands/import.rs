@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let root = contracts::project_root(context);
+    let root = context.project_root();
     let configured = config::load(context, Some(&root), None)?.settings.project.checks;
     let checks = if args.check.is_empty() { &configured } else { &args.check };
     let (text, name) = (read_text(&args.file)?, name_of(&context.folder.join(&args.file)));

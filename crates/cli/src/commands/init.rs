@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let root = contracts::project_root(context);
+    let root = context.project_root();
     let assets = assets::load(Some(&root))?;
     let (name, files) = find_template(&assets, &args.template)?;
     let detected = contracts::detect(&root);

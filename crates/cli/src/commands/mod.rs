@@ -1,6 +1,5 @@
 //! One file per command.
 
-mod calibrate;
 mod check;
 mod clean;
 mod completions;

@@ -14,7 +14,7 @@ use vouchsafe_core::{
 use vouchsafe_host::store::{Placed, Request, RunFolder};
 use vouchsafe_supervisor::{Run, change_generator};
 
-use super::{status, steer::words};
+use super::status;
 use crate::{
     config,
     context::Context,
@@ -22,7 +22,7 @@ use crate::{
     exit::Status,
     failure::{Failure, Result},
     fleet,
-    order::dollars,
+    options::{dollars, words},
     output::Output,
     queue::{
         self, detach,

@@ -8,10 +8,11 @@ use vouchsafe_supervisor::{Order, queue::Precedent};
 
 use crate::{
     context::{Context, read_text},
-    driving,
+    contracts, driving,
     exit::Status,
     failure::{Failure, Result},
-    order::{Desk, Options},
+    options::Options,
+    order::Desk,
     queue::{self, terms::Terms},
 };
 
@@ -76,7 +77,7 @@ fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
         Failure::input("this repository has no commit to start from", "make one: git add -A && git commit")
     })?;
     let files =
-        Failure::gather(args.contracts.iter().map(|path| contract_files(desk.context, path)))?.concat();
+        Failure::gather(args.contracts.iter().map(|path| contracts::files(desk.context, path)))?.concat();
     let mut sources = Failure::gather(files.iter().map(|file| desk.read_contract(file)))?;
     // A file that is named twice, or with its folder, is one task.
     let mut paths = std::collections::BTreeSet::new();
@@ -114,7 +115,8 @@ fn with_accepted_dependencies(desk: &Desk, mut orders: Vec<Order>) -> Result<Vec
             {
                 continue;
             }
-            let neighbours = contract_files(desk.context, path.parent().unwrap_or(&path)).unwrap_or_default();
+            let neighbours =
+                contracts::files(desk.context, path.parent().unwrap_or(&path)).unwrap_or_default();
             let is_meant = |file: &&PathBuf| {
                 let reading = read_text(file).ok().and_then(|text| contract::read(&text).ok());
                 reading.is_some_and(|reading| is_called(&reading.contract, file.to_str(), &name))
@@ -128,30 +130,6 @@ fn with_accepted_dependencies(desk: &Desk, mut orders: Vec<Order>) -> Result<Vec
         at += 1;
     }
     Ok(orders)
-}
-
-pub fn contract_files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
-    let Ok(entries) = std::fs::read_dir(context.folder.join(path)) else { return Ok(vec![path.to_owned()]) };
-    let is_contract = |name: &std::ffi::OsString| {
-        let name = name.to_string_lossy().to_lowercase();
-        (name.ends_with(".md") || name.ends_with(".markdown"))
-            && !name.starts_with('.')
-            && name != "readme.md"
-    };
-    let mut files: Vec<_> = entries
-        .flatten()
-        .map(|entry| entry.file_name())
-        .filter(is_contract)
-        .map(|name| path.join(name))
-        .collect();
-    files.sort();
-    if files.is_empty() {
-        return Err(Failure::input(
-            format!("{} holds no contracts", path.display()),
-            "a contract is a .md file; `vouchsafe init` writes one",
-        ));
-    }
-    Ok(files)
 }
 
 fn uncommitted_notice(desk: &Desk, contracts: &[&str]) -> Result<Option<String>> {

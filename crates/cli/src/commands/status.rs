@@ -35,6 +35,30 @@ pub struct Args {
     json: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Life {
+    Running,
+    Waiting,
+    /// Unfinished, with no supervisor at work on it.
+    Dead,
+    Paused,
+    Stopped,
+    Finished,
+}
+
+impl Life {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Dead => "dead",
+            Self::Paused => "paused",
+            Self::Stopped => "stopped",
+            Self::Finished => "finished",
+        }
+    }
+}
+
 /// A run as it stands. Whether it is driven is asked first, so that one that ends meanwhile is not taken for dead.
 struct Sighting {
     folder: RunFolder,
@@ -75,8 +99,8 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 /// Whether a supervisor is at work on it, and waits for a provider.
 pub fn is_waiting(target: &Target) -> Result<bool> {
     Ok(match target {
-        Target::Run(folder) => Sighting::of(folder.clone())?.life() == "waiting",
-        Target::Queue(folder) => queue_life(folder.is_driven(), &folder.state()?) == "waiting",
+        Target::Run(folder) => Sighting::of(folder.clone())?.life() == Life::Waiting,
+        Target::Queue(folder) => queue_life(folder.is_driven(), &folder.state()?) == Life::Waiting,
     })
 }
 
@@ -103,12 +127,12 @@ impl Sighting {
         Ok(Self { is_driven: folder.is_driven(), state: folder.state()?, folder })
     }
 
-    fn life(&self) -> &'static str {
+    fn life(&self) -> Life {
         match &self.state.waiting {
-            _ if self.state.outcome.is_some() => "finished",
-            _ if !self.is_driven => "dead",
-            Some((until, _)) if *until > Timestamp::now() => "waiting",
-            _ => "running",
+            _ if self.state.outcome.is_some() => Life::Finished,
+            _ if !self.is_driven => Life::Dead,
+            Some((until, _)) if *until > Timestamp::now() => Life::Waiting,
+            _ => Life::Running,
         }
     }
 
@@ -116,10 +140,10 @@ impl Sighting {
         match (&self.state.outcome, self.life(), next_step(&self.state)) {
             (Some(outcome), ..) if outcome.overruled => "accepted by a person".into(),
             (Some(outcome), ..) => outcome.verdict.map_or("stopped".into(), |verdict| verdict.to_string()),
-            (_, "running", Step::Generate { cycle }) => format!("running: turn {cycle}"),
-            (_, "running", Step::Snapshot | Step::Check) => "running: checks".into(),
-            (_, "running", Step::Review) => "running: review".into(),
-            (_, life, _) => life.into(),
+            (_, Life::Running, Step::Generate { cycle }) => format!("running: turn {cycle}"),
+            (_, Life::Running, Step::Snapshot | Step::Check) => "running: checks".into(),
+            (_, Life::Running, Step::Review) => "running: review".into(),
+            (_, life, _) => life.word().into(),
         }
     }
 
@@ -140,8 +164,9 @@ impl Sighting {
     fn object(&self, context: &Context) -> Value {
         let mut object =
             vouchsafe_report::json(&self.state, &extras(&context.store, &self.folder, &self.state));
-        object["state"] = self.life().into();
-        let until = self.state.waiting.as_ref().filter(|_| self.life() == "waiting").map(|(until, _)| until);
+        object["state"] = self.life().word().into();
+        let until =
+            self.state.waiting.as_ref().filter(|_| self.life() == Life::Waiting).map(|(until, _)| until);
         object["worker"] = serde_json::json!(self.state.worker);
         object["waiting_until"] = serde_json::json!(until);
         object
@@ -153,28 +178,28 @@ impl Sighting {
         }
         let summary =
             vouchsafe_report::summary(&self.state, &extras(&context.store, &self.folder, &self.state));
-        let hint = (self.life() == "waiting")
+        let hint = (self.life() == Life::Waiting)
             .then(|| format!("  To try again now: vouchsafe resume {}", self.folder.id));
         [self.heading(), summary].into_iter().chain(hint).collect()
     }
 }
 
-fn queue_life(is_driven: bool, state: &QueueState) -> &'static str {
+fn queue_life(is_driven: bool, state: &QueueState) -> Life {
     let pauses = || state.pauses.iter().map(|pause| pause.until);
     match () {
-        () if state.finished && state.halt.is_some() => "stopped",
-        () if state.finished && pauses().any(|until| until.is_none()) => "paused",
-        () if state.finished => "finished",
-        () if !is_driven => "dead",
-        () if pauses().flatten().any(|until| until > Timestamp::now()) => "waiting",
-        () => "running",
+        () if state.finished && state.halt.is_some() => Life::Stopped,
+        () if state.finished && pauses().any(|until| until.is_none()) => Life::Paused,
+        () if state.finished => Life::Finished,
+        () if !is_driven => Life::Dead,
+        () if pauses().flatten().any(|until| until > Timestamp::now()) => Life::Waiting,
+        () => Life::Running,
     }
 }
 
 fn queue_heading(is_driven: bool, state: &QueueState) -> String {
     let mut state = state.clone();
     state.tasks.values_mut().for_each(|task| task.running &= is_driven);
-    format!("{}  {:<15}  {}", state.spec.id, queue_life(is_driven, &state), headline(&state))
+    format!("{}  {:<15}  {}", state.spec.id, queue_life(is_driven, &state).word(), headline(&state))
 }
 
 fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<Vec<String>> {
@@ -196,7 +221,7 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
         if json {
             lines.extend(run.into_iter().flatten().map(|run| {
                 let mut object = queue::in_queue(run.object(context), &state, &task.name);
-                object["queue_state"] = queue_life(is_driven, &state).into();
+                object["queue_state"] = queue_life(is_driven, &state).word().into();
                 object.to_string()
             }));
         } else {
@@ -210,20 +235,22 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
     }
     let id = &folder.id;
     let next = match queue_life(is_driven, &state) {
-        "dead" => {
+        Life::Dead => {
             format!("No supervisor is at work on it, and its work is kept. To go on: vouchsafe resume {id}")
         }
-        "waiting" => {
+        Life::Waiting => {
             let until = state.pauses.iter().filter_map(|pause| pause.until).max().map(terminal::clock);
             format!(
                 "Waiting for a provider until {}. To try again now: vouchsafe resume {id}",
                 until.unwrap_or_default()
             )
         }
-        "running" if folder.is_elsewhere() => {
+        Life::Running if folder.is_elsewhere() => {
             format!("With the fleet, which `vouchsafe worker` joins; spent so far: {}", state.usage())
         }
-        "running" => format!("{}; spent so far: {}", queue::terms::describe(&state.limits), state.usage()),
+        Life::Running => {
+            format!("{}; spent so far: {}", queue::terms::describe(&state.limits), state.usage())
+        }
         _ => "What needs a decision, and what it cost: vouchsafe digest".into(),
     };
     Ok([queue_heading(is_driven, &state)].into_iter().chain(lines).chain([next]).collect())

@@ -7,6 +7,7 @@ use crate::{
     exit::Status,
     failure::{Failure, Result},
     fleet,
+    options::words,
     terminal::{self, PLAIN},
 };
 
@@ -21,11 +22,6 @@ pub struct Args {
     /// Interrupt the turn under way. Its edits are kept, and it spends no cycle
     #[arg(long)]
     now: bool,
-}
-
-/// For all text that a person adds to a run.
-pub fn words(text: &str) -> Result<String, &'static str> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
 }
 
 pub fn run(context: &Context, mut args: Args) -> Result<Status> {

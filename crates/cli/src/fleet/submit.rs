@@ -29,7 +29,7 @@ use crate::{
         self, Lines,
         terms::{Budget, Terms},
     },
-    terminal::{self, PLAIN, QUIET},
+    terminal::{self, PLAIN},
 };
 
 const HEARTBEAT: Span = Span::minutes(1);
@@ -69,11 +69,7 @@ pub fn start(desk: &Desk, orders: Vec<Order>, terms: &Terms, options: &Options) 
     let with_ticket =
         |(task, order)| Ok((task, Ticket::of(order, flags.generator.clone(), flags.evaluator.clone())?));
     let tasks: Vec<_> = agenda.tasks.into_iter().map(with_ticket).collect::<Result<_>>()?;
-    tasks
-        .iter()
-        .take(1)
-        .flat_map(|(_, ticket)| &ticket.notices)
-        .for_each(|note| terminal::labelled("note", QUIET, note));
+    tasks.iter().take(1).flat_map(|(_, ticket)| &ticket.notices).for_each(|note| terminal::note(note));
     // The workers' slots are the limit, unless --jobs sets a lower one.
     let all = u32::try_from(tasks.len()).unwrap_or(u32::MAX);
     let limits =

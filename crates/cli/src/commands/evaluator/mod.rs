@@ -19,7 +19,6 @@ use crate::{
     context::Context,
     exit::Status,
     failure::{Failure, Result},
-    judging::project_root,
     terminal,
 };
 
@@ -106,7 +105,7 @@ struct Results<'a> {
 
 impl<'a> Results<'a> {
     fn open(context: &'a Context, flags: &Flags) -> Result<Self> {
-        let outer = project_root(context);
+        let outer = context.project_root();
         let mut folders = context.folder.ancestors().take_while(|folder| folder.starts_with(&outer));
         let root = folders.find(|folder| folder.join(".specify").is_dir()).unwrap_or(&outer).to_owned();
         let default = root.join(EXTENSION).join("results");

@@ -1,32 +1,27 @@
 //! `vouchsafe plan`, and the planning half of `run --plan`.
 
+mod revision;
+
 use std::{
     path::{Path, PathBuf},
     sync::mpsc::{self, RecvTimeoutError},
 };
 
-use vouchsafe_core::{
-    bar::Bar,
-    contract::Contract,
-    state::RunState,
-    text::{one_line, slug},
-    turn::Role,
-    usage::Usage,
-};
-use vouchsafe_formats::contract;
+use vouchsafe_core::{bar::Bar, text::slug, turn::Role, usage::Usage};
 use vouchsafe_host::{
     cancel::{Cancel, POLL},
     files,
 };
-use vouchsafe_supervisor::planner::{self, Commission, Draft, Plan, Required, Revising};
+use vouchsafe_supervisor::planner::{self, Commission, Draft, Plan, Required};
 
+use self::revision::Earlier;
 use crate::{
     assets, config,
     context::{Context, read_text},
     contracts,
     exit::Status,
     failure::{Failure, Result},
-    order::Options,
+    options::Options,
     progress::Live,
     terminal::{self, PLAIN, QUIET},
 };
@@ -74,7 +69,8 @@ pub fn approved(context: &Context, options: &Options, yes: bool) -> Result<PathB
     let cancel = context.cancel_on_signals()?;
     let required = Required { checks: check, allow, deliverable, no_review };
     let (target, plan) = draft(context, args, required, &cancel, |line| terminal::say(PLAIN, line))?;
-    if if yes { !plan.is_flawed } else { confirm(&cancel)? } {
+    let is_approved = if yes { !plan.is_flawed } else { confirm(&cancel)? };
+    if is_approved {
         return Ok(target);
     }
     let hint = format!("edit it if you like, then: vouchsafe run {}", contracts::argument(context, &target));
@@ -106,15 +102,6 @@ fn confirm(cancel: &Cancel) -> Result<bool> {
     }
 }
 
-/// The contract of a run that did not pass.
-struct Earlier {
-    state: RunState,
-    /// `None` for a `--task`.
-    file: Option<PathBuf>,
-    text: String,
-    contract: Contract,
-}
-
 fn draft(
     context: &Context,
     args: Args,
@@ -124,7 +111,7 @@ fn draft(
 ) -> Result<(PathBuf, Plan)> {
     let repo = context.repo()?;
     let earlier =
-        args.revise.as_ref().map(|run| earlier(context, repo.root(), run.as_deref())).transpose()?;
+        args.revise.as_ref().map(|run| Earlier::of_run(context, repo.root(), run.as_deref())).transpose()?;
     let from_file = args.from.as_deref().map(read_text).transpose()?;
     let goal = args.goal.into_iter().chain(from_file).collect::<Vec<_>>().join("\n\n").trim().to_owned();
     if goal.is_empty() && earlier.is_none() {
@@ -160,7 +147,7 @@ fn draft(
         bar: Bar { settings, assets: assets::load(Some(repo.root()))?, ..Bar::default() },
         goal,
         required,
-        revising: earlier.as_ref().map(revising),
+        revising: earlier.as_ref().map(Earlier::revising),
         planner: planner.as_ref(),
         critic: critic.as_deref(),
         cancel,
@@ -176,11 +163,7 @@ fn draft(
             Some((file, before)) => {
                 let kept = plan.logs.join("previous-revision.md");
                 files::write(&kept, before).and_then(|()| files::write(&file, &plan.drafts[0].text))?;
-                terminal::labelled(
-                    "note",
-                    QUIET,
-                    &format!("the previous revision is kept in {}", kept.display()),
-                );
+                terminal::note(&format!("the previous revision is kept in {}", kept.display()));
                 (file.clone(), vec![file])
             }
             None => write(&repo.root().join(contracts::FOLDER), out, &plan.drafts)?,
@@ -191,7 +174,7 @@ fn draft(
         if let Some(id) = revised.id.as_ref().filter(|_| earlier.file.is_none()) {
             context.store.count_under(&repo, &earlier.state.spec.id, &format!("id:{id}"))?;
         }
-        show_changes(earlier, revised, print);
+        earlier.show_changes(revised, print);
     }
     if plan.drafts.iter().any(|draft| !draft.blocking_questions.is_empty()) {
         let hint =
@@ -203,52 +186,6 @@ fn draft(
         });
     }
     Ok((target, plan))
-}
-
-fn earlier(context: &Context, root: &Path, run: Option<&str>) -> Result<Earlier> {
-    let folder = context.run(run)?;
-    let state = folder.state()?;
-    let refuse = |why: &str, hint: &str| Err(Failure::input(format!("run {} {why}", folder.id), hint));
-    if state.spec.repository != root {
-        return refuse(&format!("belongs to {}", state.spec.repository.display()), "revise it from there");
-    }
-    if folder.is_driven() {
-        return refuse("is still going", "wait for it, or stop it first");
-    }
-    if Status::of(&state) == Status::Success {
-        return refuse(
-            "passed, so its plan needs no revision",
-            "plan further work with `vouchsafe plan GOAL`",
-        );
-    }
-    let bar = folder.bar(&state.spec.bar_hash)?;
-    let file = state.spec.contract_path.as_ref().map(|path| root.join(path));
-    let mut frozen = bar.contract;
-    let text = match &file {
-        Some(file) if file.exists() => read_text(file)?,
-        Some(_) => bar.contract_text,
-        None => {
-            frozen.id = Some(format!("{}-{}", slug(&frozen.title), folder.id));
-            contract::write(&frozen)
-        }
-    };
-    let contract = contract::read_draft(&text).map_or(frozen, |(reading, _)| reading.contract);
-    Ok(Earlier { state, file, text, contract })
-}
-
-fn revising(earlier: &Earlier) -> Revising {
-    let findings = earlier.state.findings();
-    let serious =
-        findings.iter().filter(|finding| finding.effect.is_defect() || finding.effect.lacks_evidence());
-    let lines = serious.take(25).map(|finding| {
-        let detail = one_line(finding.detail.as_deref().unwrap_or(""), 600);
-        format!("- {} (owner: {:?}): {} {detail}", finding.subject, finding.owner, finding.message)
-    });
-    Revising {
-        text: earlier.text.clone(),
-        contract: earlier.contract.clone(),
-        findings: lines.collect::<Vec<_>>().join("\n"),
-    }
 }
 
 fn no_plan(plan: &Plan) -> Failure {
@@ -315,22 +252,4 @@ fn show(context: &Context, plan: &Plan, paths: &[PathBuf], print: fn(&str)) {
     if plan.usage != Usage::default() {
         terminal::labelled("spent", QUIET, &plan.usage.to_string());
     }
-}
-
-fn show_changes(earlier: &Earlier, revised: &Contract, print: fn(&str)) {
-    let (before, after) = (contract::write(&earlier.contract), contract::write(revised));
-    print(&format!("\nchanged in revision {}:", revised.revision.unwrap_or(1)));
-    for (sign, own, other) in [('-', &before, &after), ('+', &after, &before)] {
-        let changed = own.lines().filter(|line| {
-            !line.starts_with("revision:") && *line != "---" && !other.lines().any(|it| it == *line)
-        });
-        changed.for_each(|line| print(&format!("  {sign} {line}")));
-    }
-    let (spent, allowed) = (earlier.state.counters().cycles_spent, earlier.state.cycles_allowed());
-    let way = if spent >= allowed { "; only `run --fresh` gives it more" } else { "" };
-    terminal::labelled(
-        "note",
-        QUIET,
-        &format!("its counters are kept: {spent} of {allowed} cycles are spent{way}"),
-    );
 }

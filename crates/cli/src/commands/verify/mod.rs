@@ -1,5 +1,7 @@
 //! `vouchsafe verify`
 
+mod receipt;
+
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -17,13 +19,15 @@ use crate::{
     driving,
     exit::Status,
     failure::{Failure, Result},
-    order::{Desk, Options},
+    options::Options,
+    order::Desk,
     output::CiOutput,
-    receipt,
 };
 
 /// Where projects keep config, prompts, rubrics, guides and plug-ins.
 const BAR_FOLDERS: &[&str] = &[".vouchsafe", ".ade", ".gan", ".claude", ".specify", "gan-harness"];
+const SHALLOW_HINT: &str =
+    "this clone is shallow: run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -100,9 +104,6 @@ fn judge(desk: &Desk, order: Order) -> Result<Status> {
     desk.options.output.ci.clear()?;
     driving::start(desk, order, &desk.context.cancel_on_signals()?)
 }
-
-const SHALLOW_HINT: &str =
-    "this clone is shallow: run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`";
 
 fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
     repo.resolve(revision)?.ok_or_else(|| {

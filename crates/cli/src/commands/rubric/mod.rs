@@ -1,5 +1,7 @@
 //! `vouchsafe rubric`
 
+mod calibrate;
+
 use std::{fmt::Write, path::Path};
 
 use serde_json::json;
@@ -10,7 +12,6 @@ use vouchsafe_core::{
 };
 use vouchsafe_formats::rubric::is_guide;
 
-use super::calibrate;
 use crate::{
     context::Context,
     exit::Status,
