@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, PermissionsExt, symlink},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::error::{IoContext, Result};
@@ -90,6 +90,6 @@ fn create_parent(path: &Path) -> Result<()> {
 }
 
 /// What is in a folder, or nothing if it cannot be read.
-pub fn entries(folder: &Path) -> Vec<std::path::PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }

@@ -13,8 +13,8 @@ use crate::{
     secrets::Secrets,
 };
 
-pub const HEAD_BYTES: u64 = 15 << 20;
-pub const TAIL_BYTES: usize = 1 << 20;
+const HEAD_BYTES: u64 = 15 << 20;
+const TAIL_BYTES: usize = 1 << 20;
 
 /// Appends to a file. A failed write is reported by [`Log::close`].
 pub struct Log {

@@ -47,10 +47,10 @@ impl Repo {
             let entry = self.files(tree, &[path])?.into_iter().find(|entry| entry.path == path);
             return entry.map(|entry| self.blobs()?.read(&entry.oid, max_bytes)).transpose();
         }
-        let name = [tree.as_str().as_bytes(), b":", path.as_os_str().as_bytes()].concat();
         if path.components().any(|part| !matches!(part, std::path::Component::Normal(_))) {
             return Ok(None);
         }
+        let name = [tree.as_str().as_bytes(), b":", path.as_os_str().as_bytes()].concat();
         self.blobs()?.request(&name, max_bytes).map_err(failure)
     }
 }

@@ -192,19 +192,6 @@ impl Exchange {
     }
 }
 
-impl Repo {
-    pub fn has_remote(&self, name: &str) -> Result<bool> {
-        Ok(self.git.ask(&["remote", "get-url", "--", name])?.is_some())
-    }
-
-    /// The refs in a folder such as `refs/vouchsafe/<run>/`, by their names within it.
-    pub fn refs_under(&self, folder: &str) -> Result<BTreeMap<String, Oid>> {
-        let listing = text(&self.git.run(&["for-each-ref", "--format=%(refname) %(objectname)", folder])?);
-        let refs = listing.lines().filter_map(|line| line.strip_prefix(folder)?.split_once(' '));
-        Ok(refs.map(|(name, oid)| (name.to_owned(), Oid::new(oid))).collect())
-    }
-}
-
 fn escaped(path: &Path) -> String {
     path.as_os_str().as_bytes().iter().fold(String::new(), |mut octal, byte| {
         let _ = write!(octal, "\\{byte:03o}");

@@ -1,4 +1,4 @@
-//! Combining work with a user's branch, and moving that branch. Only `land` and `clean` call this.
+//! Combining work with a user's branch, and moving that branch.
 
 use std::{
     fs,
@@ -7,8 +7,11 @@ use std::{
 
 use vouchsafe_core::{id::Oid, text::list};
 
-use super::{Git, Repo, fields, path, text};
-use crate::error::{HostError, Result};
+use super::{Repo, fields, path, text};
+use crate::{
+    error::{HostError, Result},
+    files,
+};
 
 /// Files in a git directory that mean an operation is half done.
 const UNFINISHED: &[&str] = &["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply"];
@@ -148,7 +151,7 @@ impl Repo {
     }
 
     /// The worktree of the user's in which `branch` is checked out.
-    fn checkout_of(&self, branch: &str) -> Result<Option<Self>> {
+    pub(super) fn checkout_of(&self, branch: &str) -> Result<Option<Self>> {
         let listing = self.git.run(&["worktree", "list", "--porcelain", "-z"])?;
         let wanted = format!("branch refs/heads/{branch}");
         let mut folder = None;
@@ -167,9 +170,9 @@ impl Repo {
         Ok(None)
     }
 
-    fn is_being_rebased(&self, branch: &str) -> bool {
-        let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
-        linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]).any(|git_dir| {
+    pub(super) fn is_being_rebased(&self, branch: &str) -> bool {
+        let linked = files::entries(&self.common_dir().join("worktrees"));
+        linked.into_iter().chain([self.common_dir().to_owned()]).any(|git_dir| {
             let mut names = ["rebase-merge", "rebase-apply"].into_iter();
             names.any(|name| {
                 fs::read_to_string(git_dir.join(name).join("head-name"))
@@ -177,75 +180,4 @@ impl Repo {
             })
         })
     }
-
-    /// Where `git push` would send `branch`.
-    pub fn push_remote(&self, branch: &str) -> Result<Option<String>> {
-        for key in [
-            format!("branch.{branch}.pushRemote"),
-            "remote.pushDefault".into(),
-            format!("branch.{branch}.remote"),
-        ] {
-            if let Some(remote) = self.git.ask(&["config", "--get", &key])?.filter(|remote| remote != ".") {
-                return Ok(Some(remote));
-            }
-        }
-        let remotes = text(&self.git.run(&["remote"])?);
-        Ok(remotes.lines().find(|name| *name == "origin").or(remotes.lines().next()).map(str::to_owned))
-    }
-
-    /// Fetches the commit that `branch` is at on `remote` into `keep`, a ref of ours.
-    pub fn fetch_branch(&self, remote: &str, branch: &str, keep: &str) -> Result<Oid> {
-        assert!(keep.starts_with("refs/vouchsafe/"), "{keep} is not ours to write");
-        let refspec = format!("+refs/heads/{branch}:{keep}");
-        let options = [
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--refmap=",
-            "--no-recurse-submodules",
-        ];
-        self.git.run(&[&options[..], &["--", remote, &refspec]].concat())?;
-        self.git.oid(&["rev-parse", "--verify", keep])
-    }
-
-    /// Never by force. The user's hooks run, since a `pre-push` hook guards what leaves, and uploads LFS files.
-    pub fn push(&self, remote: &str, source: &str, destination: &str) -> Result<()> {
-        let Git(spec) = &self.git;
-        let spec = spec.running("git", ["push", "--quiet", "--", remote, &format!("{source}:{destination}")]);
-        let failure = |stderr| HostError::Git { command: format!("push {remote}"), stderr };
-        let pushed = crate::process::capture(&spec, b"").map_err(|error| failure(error.to_string()))?;
-        if pushed.code == 0 { Ok(()) } else { Err(failure(pushed.stderr)) }
-    }
-
-    /// Whether `commit` is in the history of a branch that is not one of ours.
-    pub fn is_on_users_branch(&self, commit: &Oid) -> Result<bool> {
-        let args =
-            ["for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit.as_str(), "refs/heads/"];
-        Ok(self.git.ask(&args)?.is_some_and(|branches| branches.lines().any(|branch| !is_ours(branch))))
-    }
-
-    /// Whether a branch that we delivered is still at `commit`, and nobody has it checked out.
-    pub fn is_untouched(&self, branch: &str, commit: &Oid) -> Result<bool> {
-        Ok(self.branch_tip(branch)?.as_ref() == Some(commit)
-            && self.checkout_of(branch)?.is_none()
-            && !self.is_being_rebased(branch))
-    }
-
-    /// Deletes a branch that we delivered, unless it has moved from `commit`.
-    pub fn withdraw(&self, branch: &str, commit: &Oid) -> Result<()> {
-        assert!(is_ours(branch), "{branch} is not ours to delete");
-        self.git.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), commit.as_str()]).map(drop)
-    }
-
-    /// Deletes the refs under `prefix`, which is under `refs/vouchsafe/`.
-    pub fn forget(&self, prefix: &str) -> Result<()> {
-        assert!(prefix.starts_with("refs/vouchsafe/"), "{prefix} is not ours to delete");
-        let deletions = self.git.run(&["for-each-ref", "--format=delete %(refname)", prefix])?;
-        self.git.feed(&["update-ref", "--stdin"], &deletions).map(drop)
-    }
-}
-
-fn is_ours(branch: &str) -> bool {
-    branch.starts_with("vouchsafe/") || branch.starts_with("vouchsafe-")
 }

@@ -8,7 +8,7 @@ use std::{
 
 use vouchsafe_core::id::{Oid, short_digest};
 
-use super::{Change, Git, Listing, fields, listing::Latest, path, staging, text};
+use super::{Change, Git, Listing, fields, latest::Latest, path, staging, text};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -158,48 +158,6 @@ impl Repo {
             .feed(&args, message.as_bytes())
             .or_else(|_| as_us(&self.git).feed(&args, message.as_bytes()))?;
         Ok(Oid::new(text(&commit)))
-    }
-
-    /// Sets a ref under `refs/vouchsafe/`, so that git never prunes `commit`.
-    pub fn keep(&self, git_ref: &str, commit: &Oid) -> Result<()> {
-        assert!(git_ref.starts_with("refs/vouchsafe/"), "{git_ref} is not ours to write");
-        self.git.run(&["update-ref", git_ref, commit.as_str()]).map(drop)
-    }
-
-    /// Makes `vouchsafe/<name>`, or `<name>-2` and so on when that holds other work. No branch is ever moved.
-    pub fn deliver(&self, name: &str, commit: &Oid) -> Result<String> {
-        // A branch named `vouchsafe` leaves no room for any under `vouchsafe/`.
-        let prefix =
-            if self.resolve("refs/heads/vouchsafe")?.is_some() { "vouchsafe-" } else { "vouchsafe/" };
-        let listing = self.git.run(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/"])?;
-        let listing = text(&listing);
-        let taken: Vec<_> =
-            listing.lines().filter_map(|line| line.strip_prefix("refs/heads/")?.split_once(' ')).collect();
-        let mut refusals = 0;
-        for number in 1.. {
-            let branch =
-                if number == 1 { format!("{prefix}{name}") } else { format!("{prefix}{name}-{number}") };
-            if taken.contains(&(&branch, commit.as_str())) {
-                return Ok(branch);
-            }
-            if taken.iter().any(|(other, _)| Path::new(other).starts_with(&branch)) {
-                continue;
-            }
-            // The empty old value refuses a name that a parallel run took a moment ago.
-            match self.git.run(&[
-                "update-ref",
-                "-m",
-                "vouchsafe: verified",
-                &format!("refs/heads/{branch}"),
-                commit.as_str(),
-                "",
-            ]) {
-                Ok(_) => return Ok(branch),
-                Err(error) if refusals == 16 => return Err(error),
-                Err(_) => refusals += 1,
-            }
-        }
-        unreachable!("there is always another number")
     }
 
     /// Whether any file of `commit` holds `text`, which may be a secret and so stays out of the arguments.

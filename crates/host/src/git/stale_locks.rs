@@ -10,7 +10,7 @@ use std::{
 use vouchsafe_core::id::RunId;
 
 use super::{NOTES_REF, Repo};
-use crate::cancel::POLL;
+use crate::{cancel::POLL, files};
 
 /// Git holds a ref's lock for an instant.
 const ABANDONED_AFTER: Duration = Duration::from_secs(5);
@@ -26,8 +26,8 @@ impl Repo {
 }
 
 fn remove_locks(folder: &Path, age: Duration) {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths
+    files::entries(folder)
+        .into_iter()
         .filter(|path| path.extension().is_some_and(|ending| ending == "lock"))
         .for_each(|lock| remove_if_older(&lock, age));
 }

@@ -6,11 +6,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Site;
-use crate::process::orphans;
-use crate::{git::LOCATING_VARIABLES, process::Env, secrets::is_secret_name};
+use super::{Site, cargo};
+use crate::{
+    git::LOCATING_VARIABLES,
+    process::{Env, orphans},
+    secrets::is_secret_name,
+};
 
-/// Each of these made tests pass on code other than the checked commit, or let a worktree change the user's setup.
+/// Each of these can make tests pass on code other than the checked commit, or let a worktree change the user's setup.
 const NOT_INHERITED: &[&str] = &[
     "VIRTUAL_ENV",
     "VIRTUAL_ENV_PROMPT",
@@ -79,7 +82,7 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     if audience == Audience::Command {
         set("CI", "1".as_ref());
     }
-    if cargo_config_shares_builds() {
+    if cargo::config_shares_builds() {
         set("CARGO_TARGET_DIR", site.root().join("target").as_ref());
         set("CARGO_BUILD_BUILD_DIR", site.root().join("target").as_ref());
     }
@@ -114,21 +117,6 @@ fn activate_own_venv(site: &Site, env: &mut Env) {
     if let Ok(path) = env::join_paths([venv.join("bin")].into_iter().chain(inherited)) {
         env.extend([("PATH".into(), path), ("VIRTUAL_ENV".into(), venv.into())]);
     }
-}
-
-fn cargo_config_shares_builds() -> bool {
-    let homes = env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .into_iter()
-        .chain(env::home_dir().map(|home| home.join(".cargo")));
-    let mut configs = homes
-        .flat_map(|home| ["config.toml", "config"].map(|name| std::fs::read_to_string(home.join(name))))
-        .flatten();
-    configs.any(|text| {
-        text.lines().any(|line| {
-            !line.trim_start().starts_with('#') && (line.contains("target-dir") || line.contains("build-dir"))
-        })
-    })
 }
 
 /// Replaces each `${NAME}`. A variable that is not set is empty, as in a shell.

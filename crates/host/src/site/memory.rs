@@ -72,7 +72,7 @@ pub(super) fn stamp(mut pending: Vec<PathBuf>) -> u64 {
     let mut stamp: u64 = 0;
     while let Some(path) = pending.pop() {
         let Ok(meta) = path.symlink_metadata() else { continue };
-        if CACHES.iter().any(|cache| path.ends_with(cache)) || meta.is_dir() && super::is_cargo_target(&path)
+        if CACHES.iter().any(|cache| path.ends_with(cache)) || meta.is_dir() && super::cargo::is_target(&path)
         {
             continue;
         }

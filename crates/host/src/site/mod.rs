@@ -1,5 +1,6 @@
 //! A site is a worktree with the project's environment: set-up, copied files, variables, a slot and a port.
 
+mod cargo;
 mod confinement;
 mod environment;
 mod memory;
@@ -119,8 +120,8 @@ impl Site {
         let kept = self.made();
         let mut removed = self.worktree.untracked()?;
         removed.retain(|path| !kept.iter().any(|kept| path.starts_with(kept)));
-        for target in removed.extract_if(.., |path| is_cargo_target(&self.root().join(path))) {
-            cargo_products(&self.root().join(target), 2).iter().try_for_each(|file| files::remove(file))?;
+        for target in removed.extract_if(.., |path| cargo::is_target(&self.root().join(path))) {
+            cargo::products(&self.root().join(target), 2).iter().try_for_each(|file| files::remove(file))?;
         }
         let caches_among_dependencies =
             kept.iter().filter(|kept| kept.ends_with("node_modules") && !self.root().join(kept).is_symlink());
@@ -229,30 +230,6 @@ impl Site {
         }
         Ok(())
     }
-}
-
-fn is_cargo_target(path: &Path) -> bool {
-    std::fs::read_to_string(path.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("cargo"))
-}
-
-/// The programs and libraries that cargo links to from `deps`. It restores those that a commit still builds, and
-/// would leave the others where a check finds them.
-fn cargo_products(folder: &Path, depth: u32) -> Vec<PathBuf> {
-    let (folders, mut products): (Vec<_>, Vec<_>) =
-        files::entries(folder).into_iter().filter(|path| !path.is_symlink()).partition(|path| path.is_dir());
-    if !folder.join(".fingerprint").exists() {
-        return folders
-            .iter()
-            .filter(|_| depth > 0)
-            .flat_map(|inner| cargo_products(inner, depth - 1))
-            .collect();
-    }
-    products.extend(folders.iter().filter(|it| it.ends_with("examples")).flat_map(|it| files::entries(it)));
-    products.retain(|path| {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        !stem.starts_with('.') && stem.rsplit_once('-').is_none_or(|(_, hash)| hash.len() != 16)
-    });
-    products
 }
 
 impl Drop for Site {

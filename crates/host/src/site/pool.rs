@@ -16,7 +16,7 @@ use vouchsafe_core::{
     id::{RunId, short_digest},
 };
 
-use super::{HOMES, PRIVATE, is_cargo_target, memory::Memory};
+use super::{HOMES, PRIVATE, cargo, memory::Memory};
 use crate::{
     error::{IoContext, Result},
     files::{self, entries},
@@ -99,7 +99,8 @@ impl Pool {
         for folder in [Path::new(kept), &private, Path::new(HOMES)] {
             files::create_private(&own.join(folder))?;
         }
-        let is_warm = |path: &Path| made.iter().any(|made| made == path) || is_cargo_target(&root.join(path));
+        let is_warm =
+            |path: &Path| made.iter().any(|made| made == path) || cargo::is_target(&root.join(path));
         let holds_warm = |path: &Path| made.iter().any(|made| made.starts_with(path));
         let mut pending = entries(&root);
         while let Some(from) = pending.pop() {
@@ -123,11 +124,12 @@ impl Pool {
 
     /// What a queue's pool holds for no run, as after a crash.
     pub fn idle(store: &Store, queue: &RunId) -> Vec<PathBuf> {
-        entries(&store.work_folder(queue))
-            .into_iter()
-            .filter(|entry| !is_held(store, entry, &BTreeSet::new()))
-            .collect()
+        unheld(store, &store.work_folder(queue))
     }
+}
+
+fn unheld(store: &Store, pool: &Path) -> Vec<PathBuf> {
+    entries(pool).into_iter().filter(|entry| !is_held(store, entry, &BTreeSet::new())).collect()
 }
 
 fn is_held(store: &Store, berth: &Path, borrowers: &BTreeSet<RunId>) -> bool {
@@ -139,10 +141,8 @@ fn is_held(store: &Store, berth: &Path, borrowers: &BTreeSet<RunId>) -> bool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        for unheld in
-            entries(&self.folder).iter().filter(|entry| !is_held(&self.store, entry, &BTreeSet::new()))
-        {
-            let _ = files::remove(unheld);
+        for entry in unheld(&self.store, &self.folder) {
+            let _ = files::remove(&entry);
         }
         let _ = fs::remove_dir(&self.folder);
     }

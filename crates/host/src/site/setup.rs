@@ -111,7 +111,8 @@ impl Site {
         let is_lost =
             memory.made.iter().flatten().any(|path| self.root().join(path).symlink_metadata().is_err());
         let everything = is_lost
-            || changed.any(|path| is_manifest(&path) || commands.iter().any(|command| names(command, &path)));
+            || changed
+                .any(|path| is_manifest(&path) || commands.iter().any(|command| mentions(command, &path)));
         let builds = |index: usize| {
             commands[index].split(|c: char| !c.is_alphanumeric()).any(|word| BUILD_WORDS.contains(&word))
                 || memory.made[index]
@@ -153,7 +154,7 @@ fn is_manifest(path: &str) -> bool {
         || (path.contains("requirements") && name.ends_with(".txt"))
 }
 
-fn names(command: &str, path: &str) -> bool {
+fn mentions(command: &str, path: &str) -> bool {
     let mut words = command.split(|c: char| c.is_whitespace() || "'\";&|<>=()".contains(c));
     words.any(|word| word.trim_start_matches("./") == path || (word == "make" && path == "Makefile"))
 }

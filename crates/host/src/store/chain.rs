@@ -99,7 +99,7 @@ impl Drop for Chain {
 fn line_after(previous: &str, record: &impl Serialize) -> io::Result<(String, String)> {
     let json = serde_json::to_string(record)?;
     let body = &json[..json.len() - 1];
-    let sum = link(previous, body);
+    let sum = sum_of(previous, body);
     Ok((format!("{body}{SUM_KEY}{sum}\"}}\n"), sum))
 }
 
@@ -113,7 +113,7 @@ pub(super) fn replace(path: &Path, records: &[impl Serialize]) -> Result<()> {
     files::replace(path, text)
 }
 
-fn link(previous: &str, body: &str) -> String {
+fn sum_of(previous: &str, body: &str) -> String {
     short_digest([previous, body].concat())
 }
 
@@ -136,7 +136,7 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<(Vec
             return Err(HostError::refused(message, "upgrade vouchsafe"));
         }
         let text = String::from_utf8_lossy(line);
-        let sum = link(&end.sum, text.rsplit_once(SUM_KEY).map_or("", |(body, _)| body));
+        let sum = sum_of(&end.sum, text.rsplit_once(SUM_KEY).map_or("", |(body, _)| body));
         if !text.ends_with(&format!("{SUM_KEY}{sum}\"}}\n")) {
             return Err(damaged("was changed, or a line before it is missing"));
         }

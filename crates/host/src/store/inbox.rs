@@ -48,8 +48,7 @@ impl Inbox {
             let id = path.file_name()?.to_str()?.strip_suffix(ENDING)?.to_owned();
             Some(Letter { id, request: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path })
         };
-        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        let mut letters: Vec<_> = entries.filter_map(|entry| open(entry.path())).collect();
+        let mut letters: Vec<_> = files::entries(&self.0).into_iter().filter_map(open).collect();
         letters.sort_by(|one, other| one.id.cmp(&other.id));
         letters
     }

@@ -5,7 +5,8 @@
 //! queues/<queue>/        journal.jsonl, orders/, output.log, digest.html
 //! work/<run>/            the worktrees, and our git directories for them
 //! repositories/<key>/    which runs a repository has, and the latest of each contract
-//! locks/                 slots and exclusive resources
+//! caches/<key>/<role>/   the package caches of sandboxed sites
+//! locks/                 slots, ports, pools and exclusive resources
 //! ```
 
 mod chain;
