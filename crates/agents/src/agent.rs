@@ -5,7 +5,9 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use serde::Serialize;
 use vouchsafe_core::{
     bar::Assets,
+    queue::QueueLimits,
     turn::{AgentEvent, AgentInfo, Fault, Role, Turn},
+    usage::Usage,
 };
 use vouchsafe_formats::template;
 use vouchsafe_host::{cancel::Cancel, process::Spec, secrets::Secrets};
@@ -67,19 +69,9 @@ pub struct Allowance {
     pub tokens: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct RowSpec {
-    pub id: String,
-    pub max_score: Option<u32>,
-}
-
 impl Allowance {
     /// Lowered to what a queue has left.
-    pub fn within(
-        self,
-        limits: &vouchsafe_core::queue::QueueLimits,
-        used: vouchsafe_core::usage::Usage,
-    ) -> Self {
+    pub fn within(self, limits: &QueueLimits, used: Usage) -> Self {
         let cost = limits.max_cost.map(|limit| (limit - used.cost_usd).max(0.0));
         let tokens = limits.max_tokens.map(|limit| limit.saturating_sub(used.tokens()));
         Self {
@@ -88,4 +80,10 @@ impl Allowance {
             ..self
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct RowSpec {
+    pub id: String,
+    pub max_score: Option<u32>,
 }

@@ -151,7 +151,7 @@ fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> 
     let mut agent = settings.agents.get(base).cloned().or_else(|| built_in(base)).ok_or_else(|| {
         let built_in = PRESETS
             .iter()
-            .map(|agent| agent.name)
+            .map(|preset| preset.name)
             .chain(["openai"])
             .filter(|name| !settings.agents.contains_key(*name));
         let known: Vec<_> = settings.agents.keys().map(String::as_str).chain(built_in).collect();
@@ -181,7 +181,7 @@ fn built_in(name: &str) -> Option<AgentSettings> {
     let kind = if name == "openai" {
         AgentKind::Openai
     } else {
-        PRESETS.iter().find(|agent| agent.name == name)?.kind
+        PRESETS.iter().find(|preset| preset.name == name)?.kind
     };
     let mut agent = AgentSettings { kind, ..AgentSettings::default() };
     if kind == AgentKind::Openai {
@@ -202,8 +202,8 @@ fn program(name: &str, agent: &AgentSettings) -> Result<Program, OpenError> {
     };
     let path = find_program(first, env::var_os("PATH").as_deref()).ok_or_else(|| {
         let problem = if first.contains('/') { "is missing or not executable" } else { "is not on PATH" };
-        let hint = match PRESETS.iter().find(|agent| agent.command.first() == Some(&first.as_str())) {
-            Some(agent) => format!("install it with `npm install -g {}`", agent.package),
+        let hint = match PRESETS.iter().find(|preset| preset.command.first() == Some(&first.as_str())) {
+            Some(preset) => format!("install it with `npm install -g {}`", preset.package),
             None => format!("install it, make it executable, or mend `command` under [agents.{name}]"),
         };
         OpenError::new(format!("the agent `{name}` cannot start: {first} {problem}"), hint)

@@ -92,7 +92,7 @@ impl Claude {
             ("--effort", self.settings.effort.clone()),
             ("--max-turns", self.settings.max_steps.map(|steps| steps.to_string())),
             ("--max-budget-usd", cost_left.map(|max| (max - watch.usage().cost_usd).max(1e-6).to_string())),
-            ("--json-schema", request.reply_schema.map(|schema| lenient(schema).to_string())),
+            ("--json-schema", request.reply_schema.map(|schema| loosened(schema).to_string())),
         ];
         for (flag, value) in options {
             spec.args.extend(value.into_iter().flat_map(|value| [flag.into(), value.into()]));
@@ -229,16 +229,16 @@ impl Stream {
 }
 
 /// Claude Code throws away a reply that misses its schema by one optional field. Our own reader would take it.
-fn lenient(schema: &Value) -> Value {
+fn loosened(schema: &Value) -> Value {
     let is_strict = |key: &str, value: &Value| {
         matches!((key, value), ("required", Value::Array(_)) | ("additionalProperties", Value::Bool(_)))
     };
     match schema {
-        Value::Array(items) => items.iter().map(lenient).collect(),
+        Value::Array(items) => items.iter().map(loosened).collect(),
         Value::Object(fields) => fields
             .iter()
             .filter(|(key, value)| !is_strict(key, value))
-            .map(|(key, value)| (key.clone(), lenient(value)))
+            .map(|(key, value)| (key.clone(), loosened(value)))
             .collect(),
         other => other.clone(),
     }

@@ -1,8 +1,7 @@
 //! Takes a turn to its end through lost sessions, provider faults and usage limits.
 
-use std::{fs, path::Path, time::Duration};
+use std::{fs, path::Path};
 
-use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use jiff::Timestamp;
 use serde_json::json;
 use vouchsafe_core::{
@@ -17,15 +16,12 @@ use crate::{
     adapter::{Adapter, Call, Stop},
     fault,
     lodging::Belongings,
+    patience::Patience,
     set_aside::{self, AgentFiles},
     watch::Watch,
 };
 
-const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(120);
-/// Bounds a turn whose every attempt gets a little further before it fails.
-const MAX_ATTEMPTS: u32 = 100;
 const MAX_NEW_SESSIONS: u32 = 2;
-const MAX_DOUBTFUL_RETRIES: u32 = 2;
 const MAX_NAMED_FILES: usize = 30;
 const WAKE_FILE: &str = "retry-now";
 
@@ -69,7 +65,7 @@ impl Agent for Driver {
             }
         };
         let mut watch = Watch::new(request, observer, log, self.prices);
-        let (end, message) = match self.persist(request, &mut watch) {
+        let (end, message) = match self.attempt_until_done(request, &mut watch) {
             Ok(message) => (TurnEnd::Completed, message),
             Err(end) => (end, String::new()),
         };
@@ -100,7 +96,8 @@ impl Driver {
         Ok(())
     }
 
-    fn lodged(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
+    /// One attempt, with the agent's settings and login in the sandbox's home folder.
+    fn attempt_lodged(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
         let (Some(belongings), Confinement::Landlock(_, home)) =
             (self.belongings, &watch.request.surroundings.confinement)
         else {
@@ -140,7 +137,7 @@ impl Driver {
         result
     }
 
-    fn persist(&self, request: &TurnRequest, watch: &mut Watch) -> Result<String, TurnEnd> {
+    fn attempt_until_done(&self, request: &TurnRequest, watch: &mut Watch) -> Result<String, TurnEnd> {
         let (mut session, mut message) = match request.resume {
             Some((session, message)) => (Some(session.to_owned()), message),
             None => (None, request.prompt),
@@ -149,7 +146,7 @@ impl Driver {
         let mut new_sessions = 0;
         loop {
             watch.check()?;
-            let result = self.lodged(Call { session: session.as_deref(), message }, watch);
+            let result = self.attempt_lodged(Call { session: session.as_deref(), message }, watch);
             let progressed = watch.end_attempt();
             let result = result.map_err(|stop| match stop {
                 Stop::Doubtful(fault) if patience.doubts_again(progressed) => fault.into(),
@@ -191,59 +188,5 @@ impl Driver {
                 Err(Stop::End(end)) => return Err(end),
             }
         }
-    }
-}
-
-/// How much longer one turn puts up with faults.
-struct Patience<'a> {
-    limits: &'a Limits,
-    delays: ExponentialBackoff,
-    wait_left: Duration,
-    attempts: u32,
-    doubts: u32,
-}
-
-impl<'a> Patience<'a> {
-    fn new(limits: &'a Limits) -> Self {
-        Self { limits, delays: Self::delays(limits), wait_left: limits.max_wait.0, attempts: 0, doubts: 0 }
-    }
-
-    fn delays(limits: &Limits) -> ExponentialBackoff {
-        ExponentialBuilder::new()
-            .with_min_delay(limits.retry_delay.0)
-            .with_max_delay(LONGEST_RETRY_DELAY.max(limits.retry_delay.0))
-            .with_max_times(limits.retries as usize)
-            .with_jitter()
-            .build()
-    }
-
-    fn doubts_again(&mut self, progressed: bool) -> bool {
-        self.doubts = if progressed { 1 } else { self.doubts + 1 };
-        self.doubts <= MAX_DOUBTFUL_RETRIES
-    }
-
-    /// `None` when there is no point in waiting.
-    fn delay_after(
-        &mut self,
-        fault: &Fault,
-        progressed: bool,
-        allowed: Option<Duration>,
-    ) -> Option<Duration> {
-        self.attempts += 1;
-        if progressed {
-            self.delays = Self::delays(self.limits);
-        }
-        let asked =
-            fault.retry_at.and_then(|at| Duration::try_from(at.duration_since(Timestamp::now())).ok());
-        let delay = match (fault.kind, asked) {
-            (FaultKind::Lasting, _) => return None,
-            // The provider's clock may be a little behind ours.
-            (FaultKind::UsageLimit, Some(asked)) => asked + self.limits.retry_delay.0,
-            (_, asked) => self.delays.next()?.max(asked.unwrap_or_default()),
-        };
-        if asked.is_some() {
-            self.wait_left = self.wait_left.checked_sub(delay)?;
-        }
-        (self.attempts < MAX_ATTEMPTS && allowed.is_none_or(|left| delay < left)).then_some(delay)
     }
 }

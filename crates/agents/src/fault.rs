@@ -81,10 +81,9 @@ impl ProviderError {
         let later = |kind, cure: &str| Fault { kind, retry_at: self.retry_at, ..lasting(&detail, cure) };
         let model = "check the agent's `model` and `base_url`, or name a model as AGENT:MODEL";
         let fault = match self.status {
-            _ if self.mentions(NO_CREDIT) => {
+            status if status == Some(402) || self.mentions(NO_CREDIT) => {
                 lasting(&detail, "add credit to the account, or use another agent")
             }
-            Some(402) => lasting(&detail, "add credit to the account, or use another agent"),
             Some(429) | None if self.mentions(USAGE_LIMIT) => {
                 later(FaultKind::UsageLimit, "wait for the limit to reset, or use another agent")
             }

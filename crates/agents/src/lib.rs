@@ -18,6 +18,7 @@ mod lodging;
 #[cfg(test)]
 mod mutation;
 mod openai;
+mod patience;
 mod presets;
 mod program;
 mod relay;

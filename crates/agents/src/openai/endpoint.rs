@@ -94,7 +94,7 @@ impl Endpoint {
 
     pub fn connect(&self) -> Result<Connection<'_>, Fault> {
         let client = crate::http_client(&self.base).build().map_err(|error| {
-            fault::lasting(causes(error), "check the machine's CA certificates and proxy variables")
+            fault::lasting(root_cause(error), "check the machine's CA certificates and proxy variables")
         })?;
         let runtime =
             runtime::Builder::new_current_thread().enable_all().build().map_err(fault::of_machine)?;
@@ -218,21 +218,21 @@ impl Connection<'_> {
     fn broken(&self, error: reqwest::Error) -> Stop {
         let server = self.endpoint.base.origin().ascii_serialization();
         if error.is_builder() {
-            fault::lasting(causes(error), "check the agent's key and `api_key_header`").into()
+            fault::lasting(root_cause(error), "check the agent's key and `api_key_header`").into()
         } else if error.is_connect() && !self.endpoint.has_answered.load(Ordering::Relaxed) {
             let cure = Some("check that the server is running, and the agent's `base_url`".to_owned());
             Stop::Doubtful(Fault {
                 cure,
-                ..fault::passing(format!("cannot reach {server}: {}", causes(error)))
+                ..fault::passing(format!("cannot reach {server}: {}", root_cause(error)))
             })
         } else {
-            fault::passing(format!("the connection to {server} broke: {}", causes(error))).into()
+            fault::passing(format!("the connection to {server} broke: {}", root_cause(error))).into()
         }
     }
 }
 
-/// The innermost cause, which says the most. The URL may hold a key, and is left out.
-fn causes(error: reqwest::Error) -> String {
+/// The innermost cause says the most. The URL may hold a key, and is left out.
+fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     chain.last().map(ToString::to_string).unwrap_or_default()

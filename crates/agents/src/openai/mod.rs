@@ -1,11 +1,11 @@
 //! Our own small agent, for any server that speaks OpenAI's chat completions.
 
 mod endpoint;
+mod file_tools;
 mod history;
 mod reply;
 mod shell;
 mod tools;
-mod workspace;
 
 use async_openai::types::chat::{
     ChatCompletionStreamOptions, CreateChatCompletionRequest, ResponseFormat, ResponseFormatJsonSchema,

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use vouchsafe_core::turn::{Fault, Role, TurnEnd};
 use vouchsafe_host::{error::IoContext, process::Spec};
 
-use super::{reply::ToolCall, shell, workspace::Workspace};
+use super::{file_tools::FileTools, reply::ToolCall, shell};
 use crate::{
     TurnRequest, fault,
     json::Lenient,
@@ -69,7 +69,7 @@ const TOOLS: &[Tool] = &[
 
 pub(super) struct Toolbox<'a> {
     request: &'a TurnRequest<'a>,
-    workspace: Workspace,
+    file_tools: FileTools,
     surroundings: Spec,
     /// How long a result may be.
     pub output_bytes: usize,
@@ -85,9 +85,9 @@ impl<'a> Toolbox<'a> {
             !is_key || std::env::var_os(name).as_ref() != Some(value)
         });
         let root = &surroundings.folder;
-        let workspace =
-            Workspace::new(root, &request.scratch).doing("open", root).map_err(fault::of_machine)?;
-        Ok(Self { request, workspace, surroundings, output_bytes: 0, images: Vec::new() })
+        let file_tools =
+            FileTools::new(root, &request.scratch).doing("open", root).map_err(fault::of_machine)?;
+        Ok(Self { request, file_tools, surroundings, output_bytes: 0, images: Vec::new() })
     }
 
     fn offered(&self) -> impl Iterator<Item = &'static Tool> {
@@ -124,7 +124,7 @@ impl<'a> Toolbox<'a> {
     }
 
     fn data_url(&self, path: &str, kind: &str) -> Result<String, String> {
-        Ok(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(self.workspace.bytes(path)?)))
+        Ok(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(self.file_tools.bytes(path)?)))
     }
 
     /// The images that were read since the last time, as data URLs.
@@ -184,12 +184,15 @@ impl<'a> Toolbox<'a> {
                 self.images.push(self.data_url(path, kind)?);
                 Ok("The image follows.".to_owned())
             }
-            ("read", None) => {
-                self.workspace.read(path, number("offset", 1), number("limit", usize::MAX), self.output_bytes)
-            }
-            ("search", _) => self.workspace.search(input["pattern"].text(), path, self.output_bytes),
-            ("edit", _) => self.workspace.edit(path, input["old"].text(), input["new"].text()),
-            _ => self.workspace.write(path, input["content"].text()),
+            ("read", None) => self.file_tools.read(
+                path,
+                number("offset", 1),
+                number("limit", usize::MAX),
+                self.output_bytes,
+            ),
+            ("search", _) => self.file_tools.search(input["pattern"].text(), path, self.output_bytes),
+            ("edit", _) => self.file_tools.edit(path, input["old"].text(), input["new"].text()),
+            _ => self.file_tools.write(path, input["content"].text()),
         }
     }
 }

@@ -18,12 +18,12 @@ const LINE_CHARS: usize = 2000;
 /// An error is a message for the model.
 type Result<T> = std::result::Result<T, String>;
 
-pub(super) struct Workspace {
+pub(super) struct FileTools {
     root: PathBuf,
     scratch: Option<PathBuf>,
 }
 
-impl Workspace {
+impl FileTools {
     pub fn new(root: &Path, scratch: &Path) -> std::io::Result<Self> {
         Ok(Self {
             root: root.canonicalize()?,
@@ -153,21 +153,21 @@ mod tests {
 
     use super::*;
 
-    fn workspace() -> (tempfile::TempDir, Workspace) {
+    fn file_tools() -> (tempfile::TempDir, FileTools) {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("tree")).unwrap();
-        let workspace = Workspace::new(&folder.path().join("tree"), &folder.path().join("none")).unwrap();
-        (folder, workspace)
+        let file_tools = FileTools::new(&folder.path().join("tree"), &folder.path().join("none")).unwrap();
+        (folder, file_tools)
     }
 
     #[test]
     fn no_path_leads_out() {
-        let (folder, workspace) = workspace();
+        let (folder, file_tools) = file_tools();
         let outside = folder.path().join("outside");
         fs::write(&outside, "private").unwrap();
-        symlink(&outside, workspace.root.join("link")).unwrap();
-        symlink(folder.path(), workspace.root.join("up")).unwrap();
-        symlink(folder.path().join("new"), workspace.root.join("dangling")).unwrap();
+        symlink(&outside, file_tools.root.join("link")).unwrap();
+        symlink(folder.path(), file_tools.root.join("up")).unwrap();
+        symlink(folder.path().join("new"), file_tools.root.join("dangling")).unwrap();
         for path in [
             "../outside",
             "link",
@@ -178,26 +178,26 @@ mod tests {
             outside.to_str().unwrap(),
         ] {
             assert!(
-                workspace.read(path, 1, 10, 100).is_err() && workspace.write(path, "x").is_err(),
+                file_tools.read(path, 1, 10, 100).is_err() && file_tools.write(path, "x").is_err(),
                 "{path}"
             );
         }
-        assert_eq!(workspace.search("private", ".", 100).unwrap(), "No matches.");
+        assert_eq!(file_tools.search("private", ".", 100).unwrap(), "No matches.");
         assert_eq!(fs::read_to_string(outside).unwrap(), "private");
         assert!(!folder.path().join("new").exists());
     }
 
     #[test]
     fn an_edit_is_exact_and_keeps_line_ends() {
-        let (_folder, workspace) = workspace();
-        workspace.write("src/a.txt", "one\r\ntwo\r\ntwo\r\n").unwrap();
-        assert!(workspace.edit("src/a.txt", "two", "2").unwrap_err().contains("2 times"));
-        workspace.edit("src/a.txt", "one\ntwo", "1\n2").unwrap();
-        assert_eq!(workspace.bytes("src/a.txt").unwrap(), b"1\r\n2\r\ntwo\r\n");
+        let (_folder, file_tools) = file_tools();
+        file_tools.write("src/a.txt", "one\r\ntwo\r\ntwo\r\n").unwrap();
+        assert!(file_tools.edit("src/a.txt", "two", "2").unwrap_err().contains("2 times"));
+        file_tools.edit("src/a.txt", "one\ntwo", "1\n2").unwrap();
+        assert_eq!(file_tools.bytes("src/a.txt").unwrap(), b"1\r\n2\r\ntwo\r\n");
         assert_eq!(
-            workspace.read("src/a.txt", 2, 1, 100).unwrap(),
+            file_tools.read("src/a.txt", 2, 1, 100).unwrap(),
             "2\t2\n[3 lines in all. Go on with offset 3.]"
         );
-        assert_eq!(workspace.search("tw.", ".", 100).unwrap(), "src/a.txt:3:two\n");
+        assert_eq!(file_tools.search("tw.", ".", 100).unwrap(), "src/a.txt:3:two\n");
     }
 }
