@@ -78,3 +78,20 @@ fn other_tools_accept_the_workflow_and_read_the_junit() {
         .exits(0);
     assert_eq!((passes("green.xml"), passes("vouchsafe.xml")), (true, false));
 }
+
+#[test]
+fn a_change_cannot_choose_its_contract_through_a_link() {
+    let world = crate::answer::project();
+    for (folder, check) in [("strict", "false"), ("lax", "true")] {
+        world.write(
+            format!("{folder}/gate.md"),
+            format!("---\nrubrics: []\n---\n# Gate\n## Acceptance criteria\n- `{check}`\n"),
+        );
+    }
+    world.commit("Add the gates");
+    world.sh("rm -r strict; ln -s lax strict");
+    world
+        .vouchsafe(&["verify", "strict/gate.md", "--base", "HEAD", "--trust-base"])
+        .exits(2)
+        .says("strict is a link");
+}

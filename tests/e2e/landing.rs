@@ -239,3 +239,32 @@ fn a_queue_lands_in_dependency_order_and_the_rest_is_listed() {
     assert_eq!(world.git(&["log", "-3", "--format=%s"]), "Task roof\nTask walls\nMeanwhile");
     world.vouchsafe(&["land", "--passed"]).exits(0).says(&stray).says("Task cellar");
 }
+
+#[test]
+fn a_landed_check_still_holds_when_another_of_its_contract_is_retired() {
+    let world = project();
+    world.generator(&["touch lonely"]);
+    let lonely =
+        crate::answer::run_checking(&world, "test -f lonely", &["--check", "test ! -f crowd"]).exits(0);
+    let crowd = add_file(&world, "crowd");
+    world.vouchsafe(&["land", &lonely.field("run")]).exits(0);
+    world.sh("git rm -q lonely; git commit -qm Retire");
+    refused(&world, &[&crowd]).says("test ! -f crowd");
+}
+
+#[test]
+fn what_the_user_decided_when_resuming_holds_for_landing_and_sending_back() {
+    let world = project();
+    let suite = "printf '1..2\\nok 1 - a\\nok 2 - b%s\\n' \"$(cat skip)\" > results.tap";
+    world.write("skip", "");
+    world.write("task.md", format!("---\nrubrics: []\nmax_cycles: 1\n---\n# Skip\n## Acceptance criteria\n- `{suite}`\n  - report: results.tap\n"));
+    world.commit("Add a suite");
+    world.generator(&["echo ' # SKIP' > skip; echo 42 > answer.txt"]);
+    world.vouchsafe(&["run", "task.md", "--json"]).exits(1).finds("test-skipped");
+    world.agent("later", "echo 42 > answer.txt; echo Done.");
+    world.vouchsafe(&["resume", "--may-change-tests", "b", "--generator", "later"]).exits(0);
+    world.write("answer.txt", "forty-one\n");
+    world.commit("Conflict");
+    world.vouchsafe(&["land", "--send-back"]).exits(1).says("PASS");
+    world.vouchsafe(&["land", "--passed"]).exits(0).says("Landed on main");
+}

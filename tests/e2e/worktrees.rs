@@ -34,10 +34,11 @@ fn nothing_that_the_agent_does_to_git_hides_an_edit() {
 fn tool_caches_stay_out_and_their_look_alikes_do_not() {
     let world = answer::project();
     world.write("fixtures/node_modules/a.js", "");
+    world.write(".gitignore", ".env\n");
     world.commit("Add a fixture");
     world.generator(&["mkdir -p __pycache__ node_modules/x target src/target env app
         touch __pycache__/a.pyc node_modules/x/i.js target/CACHEDIR.TAG target/bin env/pyvenv.cfg .DS_Store
-        touch src/target/mod.rs fixtures/node_modules/b.js app/main.js; git -C app init -q; echo 42 > answer.txt"]);
+        touch src/target/mod.rs fixtures/node_modules/b.js app/main.js app/.env; git -C app init -q; echo 42 > answer.txt"]);
     let expected = ["answer.txt", "app/main.js", "fixtures/node_modules/b.js", "src/target/mod.rs"];
     assert_eq!(answer::changed(&world, &answer::run(&world, &[]).exits(0)), expected);
 }

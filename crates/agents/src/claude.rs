@@ -166,16 +166,17 @@ impl Stream {
     }
 
     fn assistant(&mut self, event: &Value, watch: &mut Watch) {
-        let message = &event["message"];
-        if event["parent_tool_use_id"].is_null() {
+        let (message, is_main) = (&event["message"], event["parent_tool_use_id"].is_null());
+        if is_main {
             watch.served_by(message["model"].text());
         }
         for block in message["content"].items() {
             match block["type"].text() {
                 "text" => {
                     let text = block["text"].text();
-                    self.last_object =
-                        text.contains('{').then(|| text.to_owned()).or(self.last_object.take());
+                    if is_main && text.contains('{') {
+                        self.last_object = Some(text.to_owned());
+                    }
                     watch.said(text);
                 }
                 "tool_use" => {

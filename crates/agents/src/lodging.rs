@@ -2,7 +2,7 @@
 //!
 //! It is done anew for each attempt, so whatever the last one planted there is gone.
 
-use std::{fs, path::Path};
+use std::{fs, io::Write, path::Path};
 
 use vouchsafe_host::{
     error::{IoContext, Result},
@@ -69,7 +69,12 @@ impl Belongings {
         let renewed = fs::read(&own).doing("read", &own)?;
         let is_whole = serde_json::from_slice::<serde_json::Value>(&renewed).is_ok();
         if is_whole && real.is_file() && saved(&own) >= saved(&real) {
-            files::replace(&real.canonicalize().doing("find", &real)?, renewed)?;
+            // In place: the sandboxes of other running agents open this very file, and no successor of it.
+            let mut file = fs::OpenOptions::new().write(true).open(&real).doing("open", &real)?;
+            file.write_all(&renewed)
+                .and_then(|()| file.set_len(renewed.len() as u64))
+                .and_then(|()| file.sync_all())
+                .doing("write", &real)?;
         }
         files::remove(&own)
     }

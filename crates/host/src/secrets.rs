@@ -1,6 +1,6 @@
 //! Keeps secrets out of what we store and send. Best effort: known values, and a few unmistakable patterns.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, path::Path, sync::LazyLock};
 
 use regex::Regex;
 
@@ -37,8 +37,12 @@ static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 pub fn is_secret_name(name: &str) -> bool {
     const WORDS: &[&str] =
         &["APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PGPASSWORD", "CREDENTIALS", "PAT"];
+    // Keys that name things, and open nothing.
+    const LABELS: &[&str] =
+        &["CACHE", "SORT", "FOREIGN", "PARTITION", "ROUTING", "PROJECT", "PUBLIC", "PUBLISHABLE"];
     let name = name.to_ascii_uppercase();
-    name.ends_with("_KEY")
+    let kind_of_key = name.strip_suffix("_KEY").and_then(|rest| rest.rsplit('_').next());
+    kind_of_key.is_some_and(|kind| !LABELS.contains(&kind))
         || name.contains("API_KEY")
         || name.contains("ACCESS_KEY")
         || name.split('_').any(|word| WORDS.contains(&word))
@@ -86,7 +90,7 @@ impl Secrets {
     fn add(&mut self, name: &str, value: &str) {
         // Masking a word such as `postgres`, a number or a path would garble every log.
         let is_ordinary = value.len() < 8
-            || value.starts_with('/')
+            || is_path(value)
             || value.contains("${")
             || (value.len() < 16
                 && (value.chars().all(char::is_alphabetic) || value.chars().all(char::is_numeric)));
@@ -143,6 +147,23 @@ impl Secrets {
     }
 }
 
+/// A key in base64 can begin with a slash too, but it has no dot and names no folder.
+fn is_path(value: &str) -> bool {
+    let mut folders = Path::new(value).ancestors().filter(|folder| folder.parent().is_some());
+    value.starts_with('/') && (value.contains('.') || folders.any(Path::exists))
+}
+
+/// A URL without its user and password. Either can be a token.
+pub(crate) fn without_credentials(url: &str) -> String {
+    let parts = url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
+    match parts {
+        Some((scheme, (user, place))) if scheme != "file" && (scheme != "ssh" || user.contains(':')) => {
+            format!("{scheme}://{MASK}@{place}")
+        }
+        _ => url.to_owned(),
+    }
+}
+
 /// Made-up keys in docs and tests announce themselves, or repeat a few characters.
 fn is_placeholder(key: &str) -> bool {
     let lower = key.to_ascii_lowercase();
@@ -166,6 +187,18 @@ mod tests {
         let aws = ["AKIA", "Q3ZR7TLM2WXB5VNC"].concat();
         let masked = secrets.redact(&format!("t0ken-of-mine hunter2hunter2 postgres {aws}")).into_owned();
         assert_eq!(masked, "[redacted] [redacted] postgres [redacted]");
+    }
+
+    #[test]
+    fn a_secret_is_told_from_a_path_and_from_a_label() {
+        let mut secrets = Secrets::default();
+        secrets.learn_file("A_SECRET=/K7MDENG/bPxRfiCY\nB_SECRET=/dev/mine\nCACHE_KEY=build-1234");
+        assert_eq!(
+            secrets.redact("/K7MDENG/bPxRfiCY /dev/mine build-1234"),
+            "[redacted] /dev/mine build-1234"
+        );
+        assert_eq!(without_credentials("https://token@host/a"), "https://[redacted]@host/a");
+        assert_eq!(without_credentials("ssh://git@host/a"), "ssh://git@host/a");
     }
 
     #[test]

@@ -58,27 +58,45 @@ fn chosen_generator_file(folder: &RunFolder) -> PathBuf {
     folder.path.join("generator-v1.json")
 }
 
-/// Stores how `current`, the config as it is now, defines the agent. Pass the result to [`Run::reopen`].
-pub fn change_generator(folder: &RunFolder, name: &str, current: &Settings) -> Result<AgentInfo> {
-    let spec = folder.state()?.spec;
-    let mut settings = folder.bar(&spec.bar_hash)?.settings;
-    let key = |name: &str| name.split(':').next().unwrap_or_default().to_owned();
-    let chosen: BTreeMap<_, _> =
-        current.agents.clone().into_iter().filter(|(known, _)| *known == key(name)).collect();
-    let is_evaluators = spec.evaluator.iter().any(|evaluator| key(&evaluator.name) == key(name));
-    if is_evaluators && chosen.iter().any(|(name, agent)| settings.agents.get(name) != Some(agent)) {
-        let message =
-            format!("`{}` is this run's evaluator too, and has been changed since the run began", key(name));
-        return Err(HostError::refused(
-            message,
-            "define the generator under another name, or run the contract again",
-        ));
+/// Another generator for a run, as the config now defines it. Nothing is stored until it is installed.
+pub struct ChosenGenerator {
+    pub info: AgentInfo,
+    /// The run's settings, with this agent.
+    pub settings: Settings,
+    definition: BTreeMap<String, AgentSettings>,
+}
+
+impl ChosenGenerator {
+    pub fn new(folder: &RunFolder, name: &str, current: &Settings) -> Result<Self> {
+        let spec = folder.state()?.spec;
+        let mut settings = folder.bar(&spec.bar_hash)?.settings;
+        let key = |name: &str| name.split(':').next().unwrap_or_default().to_owned();
+        let definition: BTreeMap<_, _> =
+            current.agents.clone().into_iter().filter(|(known, _)| *known == key(name)).collect();
+        let is_evaluators = spec.evaluator.iter().any(|evaluator| key(&evaluator.name) == key(name));
+        if is_evaluators && definition.iter().any(|(name, agent)| settings.agents.get(name) != Some(agent)) {
+            let message = format!(
+                "`{}` is this run's evaluator too, and has been changed since the run began",
+                key(name)
+            );
+            return Err(HostError::refused(
+                message,
+                "define the generator under another name, or run the contract again",
+            ));
+        }
+        settings.agents.extend(definition.clone());
+        let agent = vouchsafe_agents::open_as(Role::Generator, name, &settings)
+            .map_err(|error| HostError::refused(error.message, error.hint))?;
+        Ok(Self { info: agent.info().clone(), settings, definition })
     }
-    settings.agents.extend(chosen.clone());
-    let agent = vouchsafe_agents::open_as(Role::Generator, name, &settings)
-        .map_err(|error| HostError::refused(error.message, error.hint))?;
-    files::replace(&chosen_generator_file(folder), serde_json::json!(chosen).to_string())?;
-    Ok(agent.info().clone())
+
+    /// Opens the run anew, since its worktrees and its journal must know this agent's secrets.
+    pub fn install(&self, run: Run) -> Result<Run> {
+        let (store, folder) = (run.store.clone(), run.folder.clone());
+        files::replace(&chosen_generator_file(&folder), serde_json::json!(self.definition).to_string())?;
+        drop(run);
+        Run::open(&store, folder)
+    }
 }
 
 pub(crate) fn add_chosen_generator(folder: &RunFolder, settings: &mut Settings) -> Result<()> {
@@ -114,6 +132,14 @@ impl Run {
         let tree = site.snapshot()?;
         Ok(tree != self.repo.tree_of(latest_commit(&state))?
             && tree != self.repo.tree_of(&state.spec.base)?)
+    }
+
+    /// Until its first turn a run starts from its base at each attempt, which would undo the user's edits.
+    pub fn keep_early_edits(&self) -> Result<()> {
+        if self.state().cycles.is_empty() && self.has_edits(false)? {
+            self.seed(self.workspace.site(GENERATOR_SITE, Tenant::Generator)?.snapshot()?)?;
+        }
+        Ok(())
     }
 
     /// `names` are ids or subjects of findings, or `all`. Once no objection is left, the work is delivered.

@@ -26,7 +26,7 @@ pub use self::{
     admission::{Admission, Order, admit, admit_into, carried_counters},
     foundation::{Foundation, lay_foundation},
     governor::Governor,
-    intervention::{change_generator, steer},
+    intervention::{ChosenGenerator, steer},
     progress::Progress,
     reporting::{digest, extras, page_extras, write as write_report},
     run::{Run, announce_outcome},

@@ -144,3 +144,15 @@ fn a_detached_queue_outlives_its_terminal_and_keeps_the_machine_awake() {
     log.finish().exits(0).says("a: accepted");
     wait_until("nothing is left running", || processes(&world).is_empty());
 }
+
+#[test]
+fn a_deadline_that_passes_before_a_queue_is_detached_still_holds() {
+    let world = project();
+    worker(&world, "");
+    world.config("[project]\nsetup = ['sleep 1.1']");
+    task(&world, "a", "");
+    world.vouchsafe(&["run", "tasks", "--detach", "--max-time", "1s"]);
+    world.vouchsafe(&["status", "--watch"]);
+    wait_until("nothing is left running", || processes(&world).is_empty());
+    assert_eq!(turns(&world), "");
+}

@@ -64,6 +64,8 @@ fn another_generator_goes_on_with_the_counters() {
     world.agent("better", &format!("cat > \"$NOTES/brief\"; {FIX}; echo Done."));
     world.vouchsafe(&["resume", "--generator", "nobody", "--add-cycles", "1"]).exits(2);
     world.vouchsafe(&["resume", "--generator", "better"]).exits(1);
+    world.agent("worse", "echo Done.");
+    world.vouchsafe(&["resume", "--generator", "worse", "--edits"]).exits(2);
     assert_eq!(world.vouchsafe(&["resume", "--add-cycles", "1", "--json"]).exits(0).json()["cycles"], 2);
     assert!(world.note("brief").contains("Correction"));
 }
@@ -96,4 +98,16 @@ fn overruled_work_is_accepted_by_a_person_and_never_a_pass() {
     world.vouchsafe(&["status"]).says("accepted by a person");
     world.vouchsafe(&["report"]).says("The check is stale");
     assert!(result["branch"].is_string());
+}
+
+#[test]
+fn edits_from_before_the_first_turn_outlast_an_answer() {
+    let world = answer::project();
+    world.config("[project]\nsetup = ['test -e $NOTES/ready']");
+    world.generator(&[FIX]);
+    let worktree = answer::run(&world, &[]).exits(3).field("worktree");
+    fs::write(Path::new(&worktree).join("mine.txt"), "mine").unwrap();
+    world.sh("touch $NOTES/ready");
+    let ran = world.vouchsafe(&["resume", "--answer", "Go on", "--json"]).exits(0);
+    assert_eq!(answer::changed(&world, &ran), ["answer.txt", "mine.txt"]);
 }

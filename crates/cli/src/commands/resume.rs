@@ -12,7 +12,7 @@ use vouchsafe_core::{
     verdict::StopReason,
 };
 use vouchsafe_host::store::{Placed, Request, RunFolder};
-use vouchsafe_supervisor::{Run, change_generator};
+use vouchsafe_supervisor::{ChosenGenerator, Run};
 
 use super::status;
 use crate::{
@@ -133,6 +133,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         Target::Queue(folder) if folder.placement()?.is_some() => {
             fleet::submit::resume(context, &folder, &args.terms, args.budget(), &args.output)
         }
+        Target::Queue(folder) if args.in_background => queue::take_over(context, folder, &args.output),
         Target::Queue(folder) => queue::resume(context, folder, &args.terms, args.budget(), &args.output),
         Target::Run(folder) if args.terms.needs_queue() => Err(Failure::input(
             format!("--jobs, --check-jobs and --until are for a queue, and {} is a run", folder.id),
@@ -173,7 +174,7 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
         fleet::take_over(context, &folder, decision.generator.as_deref(), decision.config.as_deref())?;
     let generator = decision.generator.as_ref().filter(|_| !folder.is_driven()).map(|name| -> Result<_> {
         let current = config::load(context, Some(&state.spec.repository), decision.config.as_deref())?;
-        Ok(change_generator(&folder, name, &current.settings)?)
+        Ok(ChosenGenerator::new(&folder, name, &current.settings)?)
     });
     let generator = generator.transpose()?;
     let mut run = Run::open(&context.store, folder.clone())?;
@@ -186,14 +187,24 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
         add_cycles: decision.add_cycles.unwrap_or(0),
         may_change_tests: decision.may_change_tests.clone(),
         message,
-        generator,
+        generator: generator.as_ref().map(|chosen| chosen.info.clone()),
         edits,
         max_time: args.max_time,
         max_cost: args.max_cost,
         max_tokens: args.max_tokens,
         handover: handover.map(Box::new),
     };
-    check_enforceable(&state, &resumption, &run.bar().settings)?;
+    check_enforceable(
+        &state,
+        &resumption,
+        generator.as_ref().map_or(&run.bar().settings, |chosen| &chosen.settings),
+    )?;
+    if let Some(chosen) = generator {
+        run = chosen.install(run)?;
+    }
+    if !edits {
+        run.keep_early_edits()?;
+    }
     run.reopen(resumption)?;
     driving::announce(&run.state());
     if edits {

@@ -80,10 +80,26 @@ pub fn resume(
         );
         return Err(Failure { status: Status::Blocked, ..failure });
     }
+    go_on(context, folder, limits, terms.detach, output)
+}
+
+/// For the supervisor that `--detach` starts. A deadline holds even if it passed meanwhile.
+pub fn take_over(context: &Context, folder: QueueFolder, output: &Output) -> Result<Status> {
+    let limits = folder.state()?.limits;
+    go_on(context, folder, limits, false, output)
+}
+
+fn go_on(
+    context: &Context,
+    folder: QueueFolder,
+    limits: QueueLimits,
+    is_detached: bool,
+    output: &Output,
+) -> Result<Status> {
     let cancel = context.cancel_on_signals()?;
     let queue = Queue::resume(&context.store, folder, limits.clone())?;
     terminal::labelled("queue", QUIET, &terms::describe(&limits));
-    go(context, queue, terms.detach, &cancel, output)
+    go(context, queue, is_detached, &cancel, output)
 }
 
 fn go(

@@ -8,23 +8,19 @@ use std::{
     fmt::Write,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
 };
 
 use vouchsafe_core::id::Oid;
 
-use super::{Blob, Git, Repo, git_dir, text};
+use super::{Blob, Git, Repo, git_dir, remotes, text};
 use crate::{
     cancel::Cancel,
     error::{HostError, Result},
     files,
-    process::{Child, Output, Streams},
-    secrets::Secrets,
+    secrets::without_credentials,
     store::Lock,
 };
 
-/// A transfer that takes longer is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
 const MAX_RECORD_BYTES: u64 = 256 << 20;
 const FETCH: &[&str] = &[
     "fetch",
@@ -68,11 +64,9 @@ impl Exchange {
         &self.remote
     }
 
-    /// For messages: a URL may hold a password.
+    /// For messages: a URL may hold a password or a token.
     pub fn name(&self) -> String {
-        let mut secrets = Secrets::default();
-        secrets.learn("", &self.remote);
-        secrets.redact(&self.remote).into_owned()
+        without_credentials(&self.remote)
     }
 
     /// The remote's folder, if it is on this machine.
@@ -172,23 +166,12 @@ impl Exchange {
         let mut args = vec!["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"];
         args.extend(options.iter().copied().chain(["--", &self.remote]));
         args.extend(refspecs.iter().map(String::as_str));
-        let failure = |detail: &str| {
-            let detail = detail.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
-            HostError::Remote { remote: self.name(), detail: detail.replace(&self.remote, &self.name()) }
-        };
-        let spawned = Child::spawn(&git.spec(&args), Streams::Merged);
-        let mut child = spawned.map_err(|error| failure(&error.to_string()))?;
-        child.close_stdin();
-        let (deadline, mut said) = (Instant::now() + PATIENCE, String::new());
-        loop {
-            match child.next(deadline, cancel) {
-                Output::Lines(_, lines) => said += &lines,
-                Output::Exited(0) => return Ok(()),
-                Output::Exited(_) => return Err(failure(said.trim_start_matches("fatal: "))),
-                Output::Deadline => return Err(failure("it does not answer")),
-                Output::Cancelled => return Err(HostError::Cancelled),
-            }
-        }
+        remotes::transfer(&git.spec(&args), cancel, |said| {
+            let detail =
+                said.trim_start_matches("fatal: ").lines().map(str::trim).find(|line| !line.is_empty());
+            let detail = detail.unwrap_or_default().replace(&self.remote, &self.name());
+            HostError::Remote { remote: self.name(), detail }
+        })
     }
 }
 

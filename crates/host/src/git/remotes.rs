@@ -1,12 +1,30 @@
 //! The user's remotes: finding one, fetching a branch and pushing.
 
-use vouchsafe_core::id::Oid;
+use std::time::Duration;
+
+use vouchsafe_core::{command::Exit, id::Oid};
 
 use super::{Git, Repo, text};
 use crate::{
+    cancel::Cancel,
     error::{HostError, Result},
-    process,
+    process::{self, Spec},
 };
+
+/// A transfer that takes longer is taken to hang.
+const PATIENCE: Duration = Duration::from_secs(15 * 60);
+
+/// Runs a fetch or a push. `failure` gets what git said.
+pub(super) fn transfer(git: &Spec, cancel: &Cancel, failure: impl FnOnce(&str) -> HostError) -> Result<()> {
+    match process::gather(git, PATIENCE, cancel) {
+        (Exit::Code(0), _) => Ok(()),
+        (Exit::Cancelled, _) => Err(HostError::Cancelled),
+        (Exit::TimedOut, _) => Err(failure(
+            "it does not answer, or ssh waits for a passphrase or for a new host to be confirmed",
+        )),
+        (_, said) => Err(failure(said.trim())),
+    }
+}
 
 impl Repo {
     pub fn has_remote(&self, name: &str) -> Result<bool> {
@@ -29,7 +47,7 @@ impl Repo {
     }
 
     /// Fetches the commit that `branch` is at on `remote` into `keep`, a ref of ours.
-    pub fn fetch_branch(&self, remote: &str, branch: &str, keep: &str) -> Result<Oid> {
+    pub fn fetch_branch(&self, remote: &str, branch: &str, keep: &str, cancel: &Cancel) -> Result<Oid> {
         assert!(keep.starts_with("refs/vouchsafe/"), "{keep} is not ours to write");
         let refspec = format!("+refs/heads/{branch}:{keep}");
         let options = [
@@ -40,16 +58,21 @@ impl Repo {
             "--refmap=",
             "--no-recurse-submodules",
         ];
-        self.git.run(&[&options[..], &["--", remote, &refspec]].concat())?;
+        let fetch = self.git.spec(&[&options[..], &["--", remote, &refspec]].concat());
+        transfer(&fetch, cancel, |said| HostError::Git {
+            command: format!("fetch {remote}"),
+            stderr: said.to_owned(),
+        })?;
         self.git.oid(&["rev-parse", "--verify", keep])
     }
 
     /// Never by force. The user's hooks run, since a `pre-push` hook guards what leaves, and uploads LFS files.
-    pub fn push(&self, remote: &str, source: &str, destination: &str) -> Result<()> {
+    pub fn push(&self, remote: &str, source: &str, destination: &str, cancel: &Cancel) -> Result<()> {
         let Git(spec) = &self.git;
         let spec = spec.running("git", ["push", "--quiet", "--", remote, &format!("{source}:{destination}")]);
-        let failure = |stderr| HostError::Git { command: format!("push {remote}"), stderr };
-        let pushed = process::capture(&spec, b"").map_err(|error| failure(error.to_string()))?;
-        if pushed.code == 0 { Ok(()) } else { Err(failure(pushed.stderr)) }
+        transfer(&spec, cancel, |said| HostError::Git {
+            command: format!("push {remote}"),
+            stderr: said.to_owned(),
+        })
     }
 }

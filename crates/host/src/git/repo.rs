@@ -160,9 +160,9 @@ impl Repo {
         Ok(Oid::new(text(&commit)))
     }
 
-    /// Whether any file of `commit` holds `text`, which may be a secret and so stays out of the arguments.
+    /// Whether one file of `commit` holds every line of `text`, which may be a secret and so stays out of the arguments.
     pub fn contains_text(&self, commit: &Oid, text: &str) -> Result<bool> {
-        let args = ["grep", "--quiet", "--fixed-strings", "-f", "-", commit.as_str(), "--"];
+        let args = ["grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", commit.as_str(), "--"];
         Ok(self.git.attempt(&args, text.as_bytes())?.code == 0)
     }
 

@@ -1,7 +1,7 @@
 //! Turns a folder's files into a tree, leaving out what tools made.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     thread,
@@ -9,7 +9,7 @@ use std::{
 
 use vouchsafe_core::id::Oid;
 
-use super::{Git, nul_terminated};
+use super::{Git, fields, nul_terminated, path};
 use crate::error::Result;
 
 const CACHE_FOLDERS: &[&str] = &[
@@ -77,15 +77,7 @@ pub(super) fn stage(git: &Git, leave_out: &[PathBuf], nested: Nested) -> Result<
             Nested::Flatten { submodules } if submodules.contains(&path) => {
                 new.push(path.components().collect())
             }
-            Nested::Flatten { .. } => {
-                let mut inner = git.clone().with("GIT_WORK_TREE", git.0.folder.join(&path));
-                inner.0.folder.push(&path);
-                let empty_index =
-                    git.0.var("GIT_DIR").map(|dir| Path::new(dir).join("no-index")).unwrap_or_default();
-                pending.extend(
-                    untracked(&inner.with("GIT_INDEX_FILE", empty_index))?.iter().map(|file| path.join(file)),
-                );
-            }
+            Nested::Flatten { .. } => pending.extend(files_of_nested(git, &path)?),
             Nested::Skip => {}
         }
     }
@@ -102,6 +94,22 @@ pub(super) fn stage(git: &Git, leave_out: &[PathBuf], nested: Nested) -> Result<
 /// Files that git does not ignore. A nested repository is one path that ends in a slash.
 fn untracked(git: &Git) -> Result<Vec<PathBuf>> {
     git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])
+}
+
+/// Those that neither the nested repository nor the project ignores.
+fn files_of_nested(git: &Git, folder: &Path) -> Result<Vec<PathBuf>> {
+    let empty_index = git.0.var("GIT_DIR").map(|dir| Path::new(dir).join("no-index")).unwrap_or_default();
+    let mut inner =
+        git.clone().with("GIT_WORK_TREE", git.0.folder.join(folder)).with("GIT_INDEX_FILE", empty_index);
+    inner.0.folder.push(folder);
+    let files: Vec<_> = untracked(&inner)?.iter().map(|file| folder.join(file)).collect();
+    // This command refuses literal paths; the dot keeps a leading colon from being read as magic.
+    let dotted = |file: &PathBuf| Path::new(".").join(file);
+    let asked: Vec<_> = files.iter().map(dotted).collect();
+    let ignored = (git.clone().with("GIT_LITERAL_PATHSPECS", "0"))
+        .attempt(&["check-ignore", "--no-index", "-z", "--stdin"], &nul_terminated(&asked))?;
+    let ignored: HashSet<_> = fields(&ignored.stdout).map(path).collect();
+    Ok(files.into_iter().filter(|file| !ignored.contains(&dotted(file))).collect())
 }
 
 /// A folder with a cache's name in which the project tracks files, such as a fixture's `node_modules`, is no cache.

@@ -111,3 +111,21 @@ pub fn run(
         }
     }
 }
+
+/// Runs a tool that talks to a server, and returns all that it said.
+pub fn gather(spec: &Spec, timeout: Duration, cancel: &Cancel) -> (Exit, String) {
+    let (deadline, mut said) = (Instant::now() + timeout, String::new());
+    let mut child = match Child::spawn(spec, Streams::Merged) {
+        Ok(child) => child,
+        Err(error) => return (Exit::NotStarted(error.to_string()), error.to_string()),
+    };
+    child.close_stdin();
+    loop {
+        match child.next(deadline, cancel) {
+            Output::Lines(_, lines) => said += &lines,
+            Output::Exited(code) => return (Exit::Code(code), said),
+            Output::Deadline => return (Exit::TimedOut, said),
+            Output::Cancelled => return (Exit::Cancelled, said),
+        }
+    }
+}

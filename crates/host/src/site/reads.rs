@@ -13,18 +13,27 @@ pub(super) fn during<T>(
 ) -> (T, Vec<String>) {
     use std::{collections::HashMap, mem::MaybeUninit};
 
-    use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+    use rustix::{
+        fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags},
+        io::Errno,
+    };
     use vouchsafe_core::scope::file_name;
 
     let Ok(watcher) = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK) else {
-        return (work(), Vec::new());
+        return (work(), vec![EVERYTHING.to_owned()]);
     };
     let folders: BTreeSet<_> =
         tracked.iter().map(|path| &path[..path.len() - file_name(path).len()]).collect();
     // A hard link, as pnpm makes them, opens nothing, but changes the file's attributes.
     let kinds = WatchFlags::CLOSE_NOWRITE | WatchFlags::ATTRIB;
-    let watch = |folder| Some((inotify::add_watch(&watcher, root.join(folder), kinds).ok()?, folder));
-    let watched: HashMap<_, _> = folders.into_iter().filter_map(watch).collect();
+    let mut watched = HashMap::new();
+    for folder in folders {
+        match inotify::add_watch(&watcher, root.join(folder), kinds) {
+            Ok(watch) => _ = watched.insert(watch, folder),
+            Err(Errno::NOSPC | Errno::NOMEM) => return (work(), vec![EVERYTHING.to_owned()]),
+            Err(_) => {}
+        }
+    }
     let result = work();
 
     let (mut buffer, mut read) = ([MaybeUninit::uninit(); 4096], BTreeSet::new());

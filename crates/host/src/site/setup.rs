@@ -80,7 +80,7 @@ impl Site {
                 known.dedup();
             })?;
             before = after;
-            runs.push(run?);
+            runs.push(run.inspect_err(|_| _ = self.worktree.restore(&files_before))?);
             if runs.last().is_some_and(|run| !run.passed) {
                 break;
             }

@@ -1,16 +1,12 @@
 //! Proposes work as a pull request, through `gh`. No branch of the user's moves.
 
-use std::{
-    env,
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::{env, path::Path, time::Duration};
 
-use vouchsafe_core::text::one_line;
+use vouchsafe_core::{command::Exit, text::one_line};
 use vouchsafe_host::{
     error::{HostError, Result},
     files,
-    process::{Child, Output, Spec, Streams, find_program},
+    process::{self, Spec, find_program},
 };
 
 use super::{Fate, Lander, Refusal, Stack, Step, Trial, Work};
@@ -36,14 +32,13 @@ impl Lander<'_> {
         })?;
         let _turn = self.take_turn()?;
         (self.announce)(&format!("fetching {} from {remote}", self.branch));
-        let tip = self.repo.fetch_branch(&remote, self.branch, "refs/vouchsafe/pull-request-base").map_err(
-            |error| {
-                HostError::refused(
-                    error.to_string(),
-                    format!("push {} first, or name another branch with --onto", self.branch),
-                )
-            },
-        )?;
+        let tip =
+            self.repo.fetch_branch(&remote, self.branch, "refs/vouchsafe/pull-request-base", self.cancel);
+        self.cancel.check()?;
+        let tip = tip.map_err(|error| {
+            let hint = format!("push {} first, or name another branch with --onto", self.branch);
+            HostError::refused(error.to_string(), hint)
+        })?;
         let mut trial = Trial::new(self, &tip)?;
         let mut fates = Vec::new();
         for work in super::work::in_dependency_order(works) {
@@ -69,7 +64,7 @@ impl Lander<'_> {
         let Step { work, commit, .. } = step;
         self.write_receipt(step)?;
         (self.announce)(&format!("pushing {} to {remote}", work.branch()));
-        self.repo.push(remote, commit.as_str(), &format!("refs/heads/{}", work.branch()))?;
+        self.repo.push(remote, commit.as_str(), &format!("refs/heads/{}", work.branch()), self.cancel)?;
         let extras = crate::extras(self.store, &work.folder, &work.state);
         let mut body = vouchsafe_report::shared_markdown(&work.state, &extras, MAX_BODY_BYTES);
         if *commit != work.commit {
@@ -104,23 +99,13 @@ impl Lander<'_> {
 
     /// The address that `gh` printed, or all that it said if it failed.
     fn ask_gh(&self, spec: &Spec) -> Result<String, String> {
-        let mut child = Child::spawn(spec, Streams::Merged).map_err(|error| error.to_string())?;
-        child.close_stdin();
-        let (deadline, mut said) = (Instant::now() + GH_TIMEOUT, String::new());
-        loop {
-            match child.next(deadline, self.cancel) {
-                Output::Lines(_, lines) => said += &lines,
-                // The push has brought a pull request that was open already up to date.
-                Output::Exited(code) if code == 0 || said.contains("already exists") => {
-                    return Ok(said
-                        .lines()
-                        .rfind(|line| line.starts_with("http"))
-                        .unwrap_or(&said)
-                        .to_owned());
-                }
-                Output::Exited(_) => return Err(said),
-                Output::Deadline | Output::Cancelled => return Err("it did not finish".into()),
+        match process::gather(spec, GH_TIMEOUT, self.cancel) {
+            // The push has brought a pull request that was open already up to date.
+            (Exit::Code(code), said) if code == 0 || said.contains("already exists") => {
+                Ok(said.lines().rfind(|line| line.starts_with("http")).unwrap_or(&said).to_owned())
             }
+            (Exit::TimedOut | Exit::Cancelled, _) => Err("it did not finish".into()),
+            (_, said) => Err(said),
         }
     }
 }

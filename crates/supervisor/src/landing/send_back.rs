@@ -13,11 +13,12 @@ use crate::Order;
 const ADDED_CRITERION: &str = "LANDED";
 const ADDED_CONTEXT: &str = "## Earlier work\nThis task was done once, on an older commit.";
 
-/// Without what sending it back has added.
-pub(crate) fn as_first_ordered(mut contract: Contract) -> Contract {
+/// Without what sending it back has added to `ordered`.
+pub(crate) fn as_first_ordered(mut contract: Contract, ordered: &Contract) -> Contract {
     if let Some((own, _)) = contract.context.split_once(ADDED_CONTEXT) {
         contract.context = own.trim().to_owned();
         contract.criteria.retain(|criterion| !criterion.id.starts_with(ADDED_CRITERION));
+        contract.may_change_tests.truncate(ordered.may_change_tests.len());
     }
     contract
 }
@@ -30,7 +31,7 @@ impl Lander<'_> {
         }
         let (spec, tip) = (&work.state.spec, self.tip()?);
         // Anew, since other work may have landed after this was refused.
-        let combined = self.repo.combine(&spec.base, &work.commit, &tip)?;
+        let combined = self.repo.combine(work.start(self.repo, &tip)?, &work.commit, &tip)?;
         let mut bar = work.bar.clone();
         let contract = &mut bar.contract;
         for criterion in &refusal.broken {

@@ -62,13 +62,7 @@ impl Lander<'_> {
 
     fn place(&self, stack: &Stack, work: &Work, selection: Option<Selection>) -> Result<Result<Oid, Fate>> {
         let (repo, top, branch) = (self.repo, stack.top(), self.branch);
-        let mut from = &work.state.spec.base;
-        // Of a run that was reopened after it landed, only what is new remains.
-        if let Some(landing) = &work.state.landing
-            && repo.is_ancestor(&landing.commit, top)?
-        {
-            from = &landing.work;
-        }
+        let from = work.start(repo, top)?;
         if *from == work.commit || repo.is_ancestor(&work.commit, top)? {
             return Ok(Err(Fate::AlreadyThere));
         }

@@ -70,7 +70,7 @@ impl<'a> Trial<'a> {
         Ok(landed)
     }
 
-    /// `None` for work that has landed, and whose checks the branch has since left behind.
+    /// `None` for work that has landed, and all of whose checks the branch has since left behind.
     fn layer_one(
         &mut self,
         work: &Work,
@@ -100,9 +100,12 @@ impl<'a> Trial<'a> {
                 new.insert(deterministic::baseline(&bench)?)
             }
         };
-        if has_landed && !baseline.commands.iter().all(|run| run.passed) {
+        let narrowed =
+            (has_landed && !baseline.commands.iter().all(|run| run.passed)).then(|| still_met(bar, baseline));
+        if narrowed.as_ref().is_some_and(|bar| bar.contract.criteria.is_empty()) {
             return Ok(None);
         }
+        let bench = Bench { bar: narrowed.as_ref().unwrap_or(bar), ..bench };
         let snapshot =
             Snapshot { commit: commit.clone(), tree: repo.tree_of(commit)?, ..Snapshot::default() };
         let changes = repo.changes(&self.tip, commit)?;
@@ -151,6 +154,15 @@ impl Drop for Trial<'_> {
         self.workspaces.clear();
         let _ = files::remove(&self.lander.store.work_folder(&workspace_id(self.lander.repo)));
     }
+}
+
+/// Only the commands that pass in `baseline`.
+fn still_met(bar: &Bar, baseline: &Baseline) -> Bar {
+    let mut bar = bar.clone();
+    let passes = |id: &str| baseline.commands.iter().any(|run| run.id == id && run.passed);
+    bar.contract.criteria.retain(|criterion| passes(&criterion.id));
+    bar.contract.scenarios.clear();
+    bar
 }
 
 fn environment_key(bar: &Bar) -> String {

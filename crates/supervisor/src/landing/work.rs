@@ -16,6 +16,8 @@ use vouchsafe_host::{
     store::{RunFolder, Store},
 };
 
+use crate::intervention::add_chosen_generator;
+
 pub struct Work {
     pub(super) folder: RunFolder,
     pub state: RunState,
@@ -40,7 +42,11 @@ impl Work {
                 ),
             });
         };
-        Ok(Self { bar: folder.bar(&state.spec.bar_hash)?, folder, state, commit })
+        // With what the user decided when resuming.
+        let mut bar = folder.bar(&state.spec.bar_hash)?;
+        bar.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
+        add_chosen_generator(&folder, &mut bar.settings)?;
+        Ok(Self { bar, folder, state, commit })
     }
 
     /// Each contract's latest accepted run, oldest first, unless it has landed or the user deleted its branch.
@@ -70,6 +76,14 @@ impl Work {
 
     pub(super) fn landing_commit(&self) -> Option<&Oid> {
         self.state.landed_on().and(self.state.landing.as_ref()).map(|landing| &landing.commit)
+    }
+
+    /// Where the part that `tip` lacks begins. Of a run that was reopened after it landed, only what is new remains.
+    pub(super) fn start(&self, repo: &Repo, tip: &Oid) -> Result<&Oid> {
+        Ok(match &self.state.landing {
+            Some(landing) if repo.is_ancestor(&landing.commit, tip)? => &landing.work,
+            _ => &self.state.spec.base,
+        })
     }
 
     /// Whether the person who accepted this work knew of that very fault.

@@ -31,7 +31,7 @@ impl Precedent {
         let (repo, state, new) = (&order.repo, &self.state, &order.bar);
         let Some(commit) = state.accepted() else { return Ok(None) };
         let is_unchanged = self.folder.bar(&state.spec.bar_hash).is_ok_and(|old| {
-            (&as_first_ordered(old.contract), &old.rubrics, &old.held_out)
+            (&as_first_ordered(old.contract, &new.contract), &old.rubrics, &old.held_out)
                 == (&new.contract, &new.rubrics, &new.held_out)
         });
         if !is_unchanged || repo.resolve(commit.as_str())?.is_none() {

@@ -162,6 +162,8 @@ fn draft(
         match earlier.as_ref().and_then(|earlier| Some((earlier.file.clone()?, &earlier.text))) {
             Some((file, before)) => {
                 let kept = plan.logs.join("previous-revision.md");
+                // The user may have edited it while the planner worked.
+                let before = std::fs::read(&file).unwrap_or_else(|_| before.clone().into_bytes());
                 files::write(&kept, before).and_then(|()| files::write(&file, &plan.drafts[0].text))?;
                 terminal::note(&format!("the previous revision is kept in {}", kept.display()));
                 (file.clone(), vec![file])

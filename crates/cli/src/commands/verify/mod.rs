@@ -66,11 +66,11 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
         let hint = if repo.is_shallow() { SHALLOW_HINT } else { "name a --base that the work branched from" };
         Failure::input(format!("`{base_name}` and the work have no commit in common"), hint)
     })?;
-    let named = args
-        .contract
-        .iter()
-        .chain(&args.options.config)
-        .map(|path| PathBuf::from(context.name_in(&repo, path)));
+    let named = args.contract.iter().chain(&args.options.config);
+    if args.trust_base {
+        named.clone().try_for_each(|path| refuse_links(&repo, &context.folder.join(path)))?;
+    }
+    let named = named.map(|path| PathBuf::from(context.name_in(&repo, path)));
     let bar_files: Vec<_> = named.filter(|path| path.is_relative()).collect();
 
     let mut options = args.options;
@@ -147,6 +147,22 @@ fn working_commit(desk: &Desk, contract: &Contract, head: &Oid, bar_files: &[Pat
     }
     let tree = if bar_changes.is_empty() { tree } else { repo.undo(&tree, &bar_changes)? };
     Ok(repo.commit_tree(&tree, head, "Uncommitted changes, as `vouchsafe verify` found them\n")?)
+}
+
+/// The change could have made a folder on the way a link, and so choose its own contract.
+fn refuse_links(repo: &Repo, path: &Path) -> Result<()> {
+    let is_in_repo = |link: &Path| {
+        link.parent()
+            .and_then(|folder| folder.canonicalize().ok())
+            .is_some_and(|real| real.starts_with(repo.root()))
+    };
+    match path.ancestors().skip(1).find(|folder| folder.is_symlink() && is_in_repo(folder)) {
+        Some(link) => Err(Failure::input(
+            format!("{} is a link in the checkout, which --trust-base cannot trust", link.display()),
+            "name the file by the path that --base has for it",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The files that make up the bar, as `commit` has them, in a folder that stands in for the repository root.
