@@ -78,3 +78,10 @@ fn an_imported_plan_runs_and_edits_to_it_are_not_overwritten() {
     world.write("idea.md", "Make it nicer.");
     world.vouchsafe(&["import", "idea.md"]).exits(2).says("vouchsafe plan --from idea.md");
 }
+
+#[test]
+fn half_an_options_name_draws_a_warning() {
+    let world = crate::answer::project();
+    world.write("task.md", "# Count\n## Acceptance criteria\n- `make test`\n  - report: results.tap\n");
+    world.vouchsafe(&["check", "task.md"]).exits(0).says("task.md:4").says("did you mean `test_report`?");
+}

@@ -257,7 +257,7 @@ fn what_the_user_decided_when_resuming_holds_for_landing_and_sending_back() {
     let world = project();
     let suite = "printf '1..2\\nok 1 - a\\nok 2 - b%s\\n' \"$(cat skip)\" > results.tap";
     world.write("skip", "");
-    world.write("task.md", format!("---\nrubrics: []\nmax_cycles: 1\n---\n# Skip\n## Acceptance criteria\n- `{suite}`\n  - report: results.tap\n"));
+    world.write("task.md", format!("---\nrubrics: []\nmax_cycles: 1\n---\n# Skip\n## Acceptance criteria\n- `{suite}`\n  - test_report: results.tap\n"));
     world.commit("Add a suite");
     world.generator(&["echo ' # SKIP' > skip; echo 42 > answer.txt"]);
     world.vouchsafe(&["run", "task.md", "--json"]).exits(1).finds("test-skipped");

@@ -150,6 +150,9 @@ pub fn read_item(item: &Block, reading: &mut Reading) -> Result<(), ReadError> {
         } else if child.is_checkbox() {
             nested_criteria.push(child);
         } else {
+            reading
+                .warnings
+                .extend(shortened_option(&name).filter(|_| own.check.is_some()).map(|it| it.at(child.line)));
             own.text.extend(child.walk().into_iter().filter_map(detail));
         }
     }
@@ -184,6 +187,14 @@ fn misspelt_option(name: &str) -> Option<ReadError> {
     let known: Vec<&str> = OPTIONS.iter().map(|(known, _)| *known).chain(["run"]).collect();
     let is_near = |known: &&str| strsim::damerau_levenshtein(known, name) <= 1 + known.len() / 8;
     known.iter().any(is_near).then(|| suggest::unknown("option", name, &known))
+}
+
+/// A word such as `report` may be meant as prose, so it only draws a warning.
+fn shortened_option(name: &str) -> Option<ReadError> {
+    let word = if matches!(name, "junit" | "tap") { "report" } else { name };
+    let (option, _) = OPTIONS.iter().find(|(known, _)| known.split('_').any(|part| part == word))?;
+    let warning = ReadError::new(format!("`{name}` is no option, so this item is only text"));
+    Some(warning.with_hint(format!("did you mean `{option}`?")))
 }
 
 /// The command is the value, with or without backticks, or a code block below it.

@@ -28,7 +28,7 @@ pub fn of_input(binary: &Path) {
         let world = repository(binary, 10);
         world.generator(&["echo more >> src/0/0.txt"]);
         let suite = format!("{{ echo 1..{tests}; seq {tests} | sed 's/.*/ok & - case &/'; }} > results.tap");
-        world.write("task.md", format!("---\nrubrics: []\n---\n# Edit\n## Acceptance criteria\n- A1 `{suite}`\n  - report: results.tap\n"));
+        world.write("task.md", format!("---\nrubrics: []\n---\n# Edit\n## Acceptance criteria\n- A1 `{suite}`\n  - test_report: results.tap\n"));
         let cost = cost(&world, &["run", "task.md", "--fresh"]);
         world.vouchsafe(&["report", "--format", "text"]).says(&tests.to_string());
         cost
