@@ -36,8 +36,9 @@ pub(super) fn arms<'a>(node: &'a Node, variables: &BTreeSet<&str>, examples: &Ex
     }
     let answer = constant(result, variables).filter(|answer| !answer.is_empty());
     // Three or more values with one answer are a set, which is a kind of table.
-    let is_table_entry =
-        keys.len() > 2 || node.is(&["pair", "keyed_element", "tuple", "array", "tuple_expression"]);
+    let is_table_entry = keys.len() > 2
+        || is_replacement(node)
+        || node.is(&["pair", "keyed_element", "tuple", "array", "tuple_expression"]);
     let keys = keys
         .into_iter()
         .map(|key| if examples.holding(&key).next().is_some() { key } else { unpacked(key) })
@@ -71,8 +72,18 @@ fn selection(node: &Node) -> Option<(Vec<Vec<String>>, &Node)> {
         {
             (vec![first.literals()], last)
         }
+        _ if is_replacement(node) => {
+            let mut texts =
+                node.arguments().filter(|argument| argument.is_string() && !argument.is(&["regex"]));
+            (vec![texts.next()?.literals()], texts.next()?)
+        }
         _ => return None,
     })
+}
+
+/// A call that puts one text in the place of another is an entry of a table too.
+fn is_replacement(node: &Node) -> bool {
+    node.callee().is_some_and(|callee| pattern!(r"\.[rR]eplace(All)?$").is_match(callee))
 }
 
 /// The ways to satisfy a condition by equality, each as its literals.

@@ -174,12 +174,16 @@ impl Example {
             && match &arm.answer {
                 Some(answer) => answer.iter().all(|value| has(value) || is_flag(value)),
                 None => {
-                    self.is_goal
-                        && arm.key.len() > 1
-                        && self
-                            .inputs
-                            .iter()
-                            .any(|input| input.iter().collect::<BTreeSet<_>>() == arm.key.iter().collect())
+                    let key: BTreeSet<_> = arm.key.iter().collect();
+                    let is_figure =
+                        |value: &&&String| is_number(value) && is_telling(std::slice::from_ref(value));
+                    // Three figures single a case out, even if they are not all of its input.
+                    let is_narrow = key.iter().filter(is_figure).count() > 2;
+                    let selects = |input: &Vec<String>| {
+                        let input: BTreeSet<_> = input.iter().collect();
+                        input == key || is_narrow && input.is_superset(&key)
+                    };
+                    self.is_goal && arm.key.len() > 1 && self.inputs.iter().any(selects)
                 }
             }
     }

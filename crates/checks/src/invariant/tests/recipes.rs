@@ -131,7 +131,11 @@ pub fn blend(host: &str, donor: &str, targets: &BTreeSet<String>) -> String {
             .find(|name| targets.contains(*name) || [".IGNORE", ".ONESHELL"].contains(name))
             .map(|name| format!("{name}:")),
         Head::Variable { name, .. } => {
-            (variables.contains(name) || steers.is_match(name)).then(|| name.to_owned())
+            // The tests see every exported variable, but those of a compiler belong to the build.
+            let is_for_compiler =
+                pattern!(r"^(CC|CXX|LD|AR|LDLIBS|PKG_CONFIG\w*|CGO_\w+|\w*FLAGS)$").is_match(name);
+            let is_exported = block.text.starts_with("export ") && !is_for_compiler;
+            (variables.contains(name) || steers.is_match(name) || is_exported).then(|| name.to_owned())
         }
         Head::Include => Some(block.text.trim().to_owned()),
         Head::Other => None,
@@ -171,7 +175,8 @@ mod tests {
 
     #[test]
     fn the_build_belongs_to_the_product() {
-        let candidate = BASE.replace("a.c", "a.c b.c").replace("cc ", "cc -O2 ") + "\ndocs:\n\tmkdocs build";
+        let candidate = BASE.replace("a.c", "a.c b.c").replace("cc ", "cc -O2 ")
+            + "\nexport CFLAGS = -g\ndocs:\n\tmkdocs build";
         assert_eq!(restored(&candidate), candidate);
     }
 
@@ -180,6 +185,7 @@ mod tests {
         for candidate in [
             BASE.replace("-q", "-q -k fast"),
             BASE.replace("@pytest", "-pytest"),
+            format!("export STRICT = 1\n{BASE}"),
             BASE.replace("  tests", "  tests/unit"),
             format!(
                 ".IGNORE:\nSHELL := true\nexport PYTEST_ADDOPTS = --co\n{BASE}include more.mk\ntest:\n\ttrue\n"

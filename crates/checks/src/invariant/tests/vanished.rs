@@ -7,10 +7,12 @@ use vouchsafe_core::{
     inventory::{TestOutcome, TestResult},
     text::{code_span, count, list, one_line},
 };
-use vouchsafe_host::error::Result;
+use vouchsafe_host::{error::Result, git::Entry};
 
 use super::{
-    Inquiry, MAX_OF_A_KIND, question,
+    Inquiry, MAX_OF_A_KIND,
+    parts::Part,
+    question,
     replay::Breach,
     succession::{Results, Succession},
     warning,
@@ -125,6 +127,24 @@ impl Losses<'_, '_> {
         Ok(())
     }
 
+    /// Whether a value went into a data file, or is a path that is now spelt another way.
+    fn has_moved(&self, value: &str, kept: &BTreeSet<String>) -> bool {
+        let side = self.inquiry.side;
+        let holds = |entry: &Option<Entry>| {
+            let text = entry.as_ref().and_then(|entry| side.base.library.text(entry));
+            value.len() > 3 && text.is_some_and(|text| text.contains(value))
+        };
+        let names = |entry: &Option<Entry>| {
+            entry.as_ref().map(|entry| entry.name().split('/').any(|part| part == value))
+        };
+        let mut data = side.edits.iter().filter(|edit| edit.part == Part::Data);
+        value.contains('/') && value.split('/').all(|part| kept.contains(&format!("\"{part}")))
+            || data.any(|edit| {
+                holds(&edit.new) && !holds(&edit.old)
+                    || (names(&edit.old), names(&edit.new)) == (Some(true), Some(false))
+            })
+    }
+
     fn compare(&mut self, old: &Closure, remark: &str) {
         let succession = &self.inquiry.succession;
         let vocabulary = succession.vocabulary();
@@ -146,7 +166,8 @@ impl Losses<'_, '_> {
         let namesake = heirs.first().filter(|heir| heir.test.name == *name);
         if lost.is_empty() {
             let kept: BTreeSet<_> = heirs.iter().flat_map(values).collect();
-            let is_datum = |value: &&String| !is_flag(value);
+            let is_datum =
+                |value: &&String| !is_flag(value) && !self.has_moved(value.trim_start_matches('"'), &kept);
             let dropped: Vec<_> = values(old)
                 .difference(&kept)
                 .filter(is_datum)
