@@ -219,10 +219,8 @@ impl Fleet {
         }
         folder.place(&Placement { record: Some(tip.clone()), ..placement })?;
         if !self.store.runs_of(repo)?.contains(run) {
-            let key = &state.spec.counter_key;
-            let latest = self.store.latest_of_contract(repo, key)?.and_then(|latest| latest.state().ok());
-            let is_latest = latest.is_none_or(|latest| latest.started_at <= state.started_at);
-            self.store.register(repo, run, is_latest.then_some(key))?;
+            self.store.register(repo, run, None)?;
+            self.store.count_if_latest(repo, &state)?;
         }
         vouchsafe_supervisor::write_report(&self.store, folder, &folder.state()?)
     }

@@ -15,6 +15,8 @@ use crate::{
 
 const HEAD_BYTES: u64 = 15 << 20;
 const TAIL_BYTES: usize = 1 << 20;
+/// Once a large buffer has been freed, glibc keeps megabytes for each thread. So the tail is held in small pieces.
+const PIECE_BYTES: usize = 16 << 10;
 
 /// Appends to a file. A failed write is reported by [`Log::close`].
 pub struct Log {
@@ -22,7 +24,8 @@ pub struct Log {
     file: BufWriter<File>,
     secrets: Arc<Secrets>,
     written: u64,
-    tail: VecDeque<u8>,
+    tail: VecDeque<String>,
+    tail_bytes: usize,
     dropped: u64,
     failure: Option<io::Error>,
 }
@@ -39,6 +42,7 @@ impl Log {
             secrets,
             written: 0,
             tail: VecDeque::new(),
+            tail_bytes: 0,
             dropped: 0,
             failure: None,
         })
@@ -56,11 +60,20 @@ impl Log {
             let written = self.file.write_all(self.secrets.redact(text).as_bytes());
             self.note(written);
         } else {
-            let kept = &text.as_bytes()[text.len().saturating_sub(TAIL_BYTES)..];
-            let excess = (self.tail.len() + kept.len()).saturating_sub(TAIL_BYTES);
-            self.tail.drain(..excess);
-            self.tail.extend(kept);
-            self.dropped += (excess + text.len() - kept.len()) as u64;
+            self.keep_in_tail(text);
+        }
+    }
+
+    fn keep_in_tail(&mut self, text: &str) {
+        match self.tail.back_mut().filter(|piece| piece.len() + text.len() <= PIECE_BYTES) {
+            Some(piece) => piece.push_str(text),
+            None => self.tail.push_back(text.to_owned()),
+        }
+        self.tail_bytes += text.len();
+        while self.tail_bytes > TAIL_BYTES && self.tail.len() > 1 {
+            let oldest = self.tail.pop_front().map_or(0, |piece| piece.len());
+            self.tail_bytes -= oldest;
+            self.dropped += oldest as u64;
         }
     }
 
@@ -76,17 +89,12 @@ impl Log {
     }
 
     fn write_tail(&mut self) {
-        let mut tail = Vec::from(std::mem::take(&mut self.tail));
-        let mut text = String::new();
-        if self.dropped > 0 {
-            // The cut may run through a secret, so the first word goes too.
-            let cut = tail.iter().take(256).position(u8::is_ascii_whitespace).unwrap_or(256).min(tail.len());
-            tail.drain(..cut);
-            text = format!("\n[… {} bytes left out …]\n", std::mem::take(&mut self.dropped) + cut as u64);
+        let gap = std::mem::take(&mut self.dropped);
+        let gap = (gap > 0).then(|| format!("\n[… {gap} bytes left out …]\n"));
+        for piece in gap.into_iter().chain(std::mem::take(&mut self.tail)) {
+            let written = self.file.write_all(self.secrets.redact(&piece).as_bytes());
+            self.note(written);
         }
-        text.push_str(&self.secrets.redact(&String::from_utf8_lossy(&tail)));
-        let written = self.file.write_all(text.as_bytes());
-        self.note(written);
         self.flush();
     }
 

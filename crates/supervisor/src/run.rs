@@ -56,13 +56,16 @@ impl Run {
 
     /// Takes up a stored run, with the bar that was frozen for it, and clears what a dead supervisor left.
     pub fn open(store: &Store, folder: RunFolder) -> Result<Self> {
-        let spec = folder.state()?.spec;
+        let state = folder.state()?;
+        let spec = &state.spec;
         let mut bar = folder.bar(&spec.bar_hash)?;
         crate::intervention::add_chosen_generator(&folder, &mut bar.settings)?;
         let repo = Repo::discover(&spec.repository)?;
         let journal = Journal::open(&folder, secrets_of(repo.root(), &bar).into())?;
         orphans::end(store, &folder.id);
         repo.clear_stale_locks(&folder.id);
+        // A crash may have come between listing the run and pointing its contract at it.
+        store.count_if_latest(&repo, &state)?;
         let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
         let run = Self::assemble(store, folder, repo, bar, workspace, journal)?;
         Ok(Self { was_taken_up: true, ..run })

@@ -78,3 +78,14 @@ fn a_torn_line_is_tolerated_and_other_damage_is_never_a_pass() {
     world.vouchsafe(&["run", "tasks"]).exits(3).says("--fresh");
     assert_eq!(turns(&world), "a a");
 }
+
+#[test]
+fn a_run_that_died_before_its_contract_knew_of_it_still_counts() {
+    let world = crate::answer::project();
+    world.generator(&[crate::answer::GUESS]);
+    let run = || crate::answer::run(&world, &["--max-cycles", "1"]).exits(1);
+    run();
+    world.sh("rm $VOUCHSAFE_HOME/repositories/*/contracts/*");
+    world.vouchsafe(&["resume"]).exits(1);
+    run().says("nothing was started");
+}

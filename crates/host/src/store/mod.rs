@@ -23,7 +23,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::id::{RunId, short_digest};
+use vouchsafe_core::{
+    id::{RunId, short_digest},
+    state::RunState,
+};
 
 pub use self::{
     inbox::{Inbox, Letter, Request},
@@ -90,6 +93,16 @@ impl Store {
     /// Makes a run the one whose counters a contract goes on from.
     pub fn count_under(&self, repo: &Repo, id: &RunId, counter_key: &str) -> Result<()> {
         files::replace(&self.counter_file(repo, counter_key), id.as_str())
+    }
+
+    /// As [`Self::count_under`], unless the contract has a later run.
+    pub fn count_if_latest(&self, repo: &Repo, state: &RunState) -> Result<()> {
+        let (id, key) = (&state.spec.id, &state.spec.counter_key);
+        let other = self.latest_of_contract(repo, key)?.and_then(|latest| latest.state().ok());
+        if state.spec.is_verify() || other.is_some_and(|other| other.started_at >= state.started_at) {
+            return Ok(());
+        }
+        self.count_under(repo, id, key)
     }
 
     /// A repository's runs, oldest first. The folders of some may have been removed.
