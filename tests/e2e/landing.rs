@@ -179,6 +179,16 @@ fn a_pull_request_is_checked_against_the_remote_and_carries_the_report() {
 
     world.script("gh", "printf 'a pull request already exists:\\nhttps://example.com/pull/1\\n' >&2; exit 1");
     world.vouchsafe(&["land", "--pr"]).exits(0).says("https://example.com/pull/1");
+
+    let move_on = "cd ../colleague; git commit -q --allow-empty -m More; git push -q origin main";
+    world.sh(move_on);
+    world.vouchsafe(&["land", "--pr"]).exits(0);
+    assert_eq!(world.sh("git -C ../origin log -2 --format=%s vouchsafe/answer"), "Task answer\nMore");
+    world.sh(&format!(
+        "{move_on}; git commit -q --allow-empty -m Review; git push -qf origin HEAD:vouchsafe/answer"
+    ));
+    refused(&world, &["--pr"]);
+    assert_eq!(world.sh("git -C ../origin log -1 --format=%s vouchsafe/answer"), "Review");
 }
 
 #[test]
@@ -267,4 +277,13 @@ fn what_the_user_decided_when_resuming_holds_for_landing_and_sending_back() {
     world.commit("Conflict");
     world.vouchsafe(&["land", "--send-back"]).exits(1).says("PASS");
     world.vouchsafe(&["land", "--passed"]).exits(0).says("Landed on main");
+}
+
+#[test]
+fn a_run_that_fails_after_feedback_names_the_branch_that_passed() {
+    let world = project();
+    attempt(&world, "answer", "max_cycles: 1", CHECK, FIX).exits(0);
+    world.generator(&["echo 7 > answer.txt"]);
+    world.vouchsafe(&["resume", "--feedback", "More"]).exits(1);
+    refused(&world, &[]).says("before it was reopened is on vouchsafe/answer");
 }

@@ -43,6 +43,8 @@ pub struct RunState {
     pub outcome: Option<Outcome>,
     /// The latest. The run may have been reopened since.
     pub landing: Option<Landing>,
+    /// The branch of the work that was accepted before the run was last reopened.
+    pub earlier_branch: Option<String>,
     pub seed: Option<crate::id::Oid>,
     /// In a fleet, the machine that took the run up last.
     pub worker: Option<String>,
@@ -91,6 +93,7 @@ impl RunState {
             halt: None,
             outcome: None,
             landing: None,
+            earlier_branch: None,
             seed: None,
             worker: None,
         };
@@ -194,6 +197,7 @@ impl RunState {
         resumption.handover.iter().for_each(|handover| self.hand_over(handover));
         // After a crash nobody has seen a result, so the stop rules apply as they would have.
         let Some(outcome) = self.outcome.take() else { return };
+        self.earlier_branch = outcome.branch.or(self.earlier_branch.take());
         self.halt = None;
         if outcome.stop_reason == StopReason::User {
             return;

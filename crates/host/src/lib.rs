@@ -2,6 +2,7 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
+pub mod allocator;
 pub mod cancel;
 pub mod disk;
 pub mod error;

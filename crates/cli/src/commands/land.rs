@@ -174,10 +174,13 @@ fn describe(work: &Work, fate: &Fate, branch: &str, args: &Args) -> String {
         );
     }
     lines.extend(refusal.hint.as_ref().map(|hint| format!("  Hint: {hint}")));
-    if refusal.mendable.is_some() && !args.send_back && !args.pr {
+    if refusal.mendable.is_some() && !args.send_back {
         let which = if args.runs.len() > 1 { "--passed".into() } else { work.id().to_string() };
         let onto = args.onto.as_ref().map(|branch| format!(" --onto {branch}")).unwrap_or_default();
-        lines.push(format!("  To have the generator mend it: vouchsafe land {which}{onto} --send-back"));
+        let first = if args.pr { format!("pull {branch}, then ") } else { String::new() };
+        lines.push(format!(
+            "  To have the generator mend it: {first}vouchsafe land {which}{onto} --send-back"
+        ));
     }
     lines.join("\n")
 }

@@ -236,6 +236,9 @@ fn check_room_for_turn(state: &RunState, decision: &Decision, has_message: bool)
             "add --add-cycles N",
         ));
     }
+    if decision.generator.is_some() && is_spent && decision.add_cycles.is_none() {
+        terminal::warning("no cycle is left for that generator; --add-cycles N gives it a turn");
+    }
     Ok(())
 }
 

@@ -66,10 +66,29 @@ impl Repo {
         self.git.oid(&["rev-parse", "--verify", keep])
     }
 
-    /// Never by force. The user's hooks run, since a `pre-push` hook guards what leaves, and uploads LFS files.
-    pub fn push(&self, remote: &str, source: &str, destination: &str, cancel: &Cancel) -> Result<()> {
+    /// It replaces no commit but `ours`, an earlier push. The user's hooks run, since a `pre-push` hook guards what
+    /// leaves, and uploads LFS files.
+    pub fn push(
+        &self,
+        remote: &str,
+        commit: &Oid,
+        branch: &str,
+        ours: Option<&Oid>,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        match (self.push_with(&["--", remote, &refspec], remote, cancel), ours) {
+            (Err(HostError::Git { stderr, .. }), Some(ours)) if stderr.contains("[rejected]") => {
+                let lease = format!("--force-with-lease=refs/heads/{branch}:{ours}");
+                self.push_with(&[&lease, "--", remote, &refspec], remote, cancel)
+            }
+            (pushed, _) => pushed,
+        }
+    }
+
+    fn push_with(&self, args: &[&str], remote: &str, cancel: &Cancel) -> Result<()> {
         let Git(spec) = &self.git;
-        let spec = spec.running("git", ["push", "--quiet", "--", remote, &format!("{source}:{destination}")]);
+        let spec = spec.running("git", [&["push", "--quiet"], args].concat());
         transfer(&spec, cancel, |said| HostError::Git {
             command: format!("push {remote}"),
             stderr: said.to_owned(),

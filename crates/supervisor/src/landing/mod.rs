@@ -172,7 +172,10 @@ impl Lander<'_> {
 
     fn tip(&self) -> Result<Oid> {
         self.repo.branch_tip(self.branch)?.ok_or_else(|| {
-            HostError::refused(format!("there is no branch `{}`", self.branch), "name one with --onto")
+            HostError::refused(
+                format!("there is no branch `{}`", self.branch),
+                "`git branch` lists those that --onto can name",
+            )
         })
     }
 

@@ -50,6 +50,9 @@ impl Lander<'_> {
             for step in &stack.steps {
                 self.cancel.check()?;
                 let opened = self.push_and_open(&gh, &remote, step);
+                if opened.is_err() {
+                    self.cancel.check()?;
+                }
                 fates.push((
                     work,
                     opened.map_or_else(|error| Fate::Refused(Refusal::from(error)), Fate::Proposed),
@@ -64,7 +67,9 @@ impl Lander<'_> {
         let Step { work, commit, .. } = step;
         self.write_receipt(step)?;
         (self.announce)(&format!("pushing {} to {remote}", work.branch()));
-        self.repo.push(remote, commit.as_str(), &format!("refs/heads/{}", work.branch()), self.cancel)?;
+        let pushed = work.id().git_ref("pushed");
+        self.repo.push(remote, commit, work.branch(), self.repo.resolve(&pushed)?.as_ref(), self.cancel)?;
+        self.repo.keep(&pushed, commit)?;
         let extras = crate::extras(self.store, &work.folder, &work.state);
         let mut body = vouchsafe_report::shared_markdown(&work.state, &extras, MAX_BODY_BYTES);
         if *commit != work.commit {

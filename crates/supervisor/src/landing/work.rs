@@ -31,6 +31,10 @@ impl Work {
         let state = folder.state()?;
         let Some(commit) = state.accepted().cloned() else {
             let id = &folder.id;
+            let earlier = state
+                .earlier_branch
+                .as_ref()
+                .map(|branch| format!("; what passed before it was reopened is on {branch}"));
             return Err(match state.spec.is_verify() {
                 true => HostError::refused(
                     format!("run {id} only judged work that exists"),
@@ -38,7 +42,7 @@ impl Work {
                 ),
                 false => HostError::refused(
                     format!("run {id} has not passed, so it has nothing to land"),
-                    format!("`vouchsafe report {id}` says what it needs"),
+                    format!("`vouchsafe report {id}` says what it needs{}", earlier.unwrap_or_default()),
                 ),
             });
         };

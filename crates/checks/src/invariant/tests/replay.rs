@@ -135,7 +135,7 @@ impl Replay<'_, '_> {
             let passed = count(replay.passed().count(), "test");
             self.note(
                 "base-tests-hold",
-                format!("In their original form, {passed} of the base pass on the new code."),
+                format!("The base's own tests hold on the new code: {passed} passed."),
             );
         }
         let is_unexplained = trial.is_met && !replay.is_green() && replay.failed().next().is_none();

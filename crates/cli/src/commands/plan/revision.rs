@@ -86,7 +86,11 @@ impl Earlier {
             changed.for_each(|line| print(&format!("  {sign} {line}")));
         }
         let (spent, allowed) = (self.state.counters().cycles_spent, self.state.cycles_allowed());
-        let way = if spent >= allowed { "; only `run --fresh` gives it more" } else { "" };
+        let way = if spent >= allowed {
+            "; more need a higher `max_cycles` than that run had, or `run --fresh`"
+        } else {
+            ""
+        };
         terminal::note(&format!("its counters are kept: {spent} of {allowed} cycles are spent{way}"));
     }
 }

@@ -33,7 +33,7 @@ const SHALLOW_HINT: &str =
 pub struct Args {
     /// The contract that the work must meet; or give --check
     contract: Option<PathBuf>,
-    /// Compare from the merge base with this revision
+    /// Compare from the merge base with this revision. Required, unless --receipt is given
     #[arg(long, value_name = "REV", required_unless_present = "receipt")]
     base: Option<String>,
     /// The work to judge [default: the working tree]
