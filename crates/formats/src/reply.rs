@@ -98,7 +98,7 @@ fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Result<
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let length = match values.next() {
             Some(Ok(object)) => {
-                let text = &rest[start..][..values.byte_offset()];
+                let (text, object) = (&rest[start..][..values.byte_offset()], with_plain_keys(object));
                 found.extend((object["rows"].is_array() && !is_quoted(text)).then_some(object));
                 values.byte_offset()
             }
@@ -108,6 +108,25 @@ fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Result<
         rest = &rest[start + length..];
     }
     Ok(found)
+}
+
+/// A defect must be heard under `"Defects"` too.
+fn with_plain_keys(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(with_plain_keys).collect(),
+        Value::Object(fields) => {
+            let mut plain = serde_json::Map::new();
+            for (key, value) in fields {
+                let key = key.to_lowercase().replace(char::is_whitespace, "");
+                match (plain.entry(key).or_insert(Value::Null), with_plain_keys(value)) {
+                    (Value::Array(known), Value::Array(more)) => known.extend(more),
+                    (known, value) => *known = value,
+                }
+            }
+            Value::Object(plain)
+        }
+        other => other,
+    }
 }
 
 fn listed(value: &Value) -> &[Value] {
@@ -297,6 +316,12 @@ mod tests {
             (Some(4.0), Some("A1"))
         );
         assert_eq!((reply.defects[0].0.severity, reply.defects[0].1[0].line), (Severity::Critical, Some(2)));
+    }
+
+    #[test]
+    fn keys_are_read_whatever_their_case_and_spacing() {
+        let reply = read(r#"{"Rows": [], "Defects ": [{"Summary": "wrong"}], "defects": []}"#).unwrap();
+        assert_eq!(reply.defects[0].0.summary, "wrong");
     }
 
     #[test]
