@@ -8,7 +8,10 @@ pub const GUESS: &str = "echo $VOUCHSAFE_CYCLE > answer.txt";
 pub const CHECK: &str = "grep -qx 42 answer.txt";
 
 pub fn project() -> World {
-    let world = World::new(env!("CARGO_BIN_EXE_vouchsafe"));
+    project_in(World::new(env!("CARGO_BIN_EXE_vouchsafe")))
+}
+
+pub fn project_in(world: World) -> World {
     world.write("answer.txt", "41\n");
     world.commit("Start");
     world

@@ -59,8 +59,8 @@ pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Resul
     }
     let thought = message.trim_start().strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"));
     let message = thought.map_or(message, |(_, reply)| reply);
-    let objects = objects_with_rows(message, |text| text != message.trim() && is_in_the_work(text))?;
-    if objects.is_empty() {
+    let objects = parts_of_reply(message, |text| text != message.trim() && is_in_the_work(text))?;
+    if !objects.iter().any(|object| object["rows"].is_array()) {
         return Err(ReadError::new(match message.trim() {
             "" => "the reply is empty".to_owned(),
             text => format!(
@@ -88,7 +88,7 @@ pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Resul
     })
 }
 
-fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Result<Vec<Value>, ReadError> {
+fn parts_of_reply(message: &str, is_quoted: impl Fn(&str) -> bool) -> Result<Vec<Value>, ReadError> {
     let (mut found, mut rest) = (Vec::new(), message);
     while let Some(start) = rest.find('{') {
         // Whatever is still whole in a broken reply must not be taken for all of it.
@@ -99,7 +99,8 @@ fn objects_with_rows(message: &str, is_quoted: impl Fn(&str) -> bool) -> Result<
         let length = match values.next() {
             Some(Ok(object)) => {
                 let (text, object) = (&rest[start..][..values.byte_offset()], with_plain_keys(object));
-                found.extend((object["rows"].is_array() && !is_quoted(text)).then_some(object));
+                let is_part = object["rows"].is_array() || object["defects"].is_array();
+                found.extend((is_part && !is_quoted(text)).then_some(object));
                 values.byte_offset()
             }
             Some(Err(error)) if error.is_eof() => break,
@@ -322,6 +323,13 @@ mod tests {
     fn keys_are_read_whatever_their_case_and_spacing() {
         let reply = read(r#"{"Rows": [], "Defects ": [{"Summary": "wrong"}], "defects": []}"#).unwrap();
         assert_eq!(reply.defects[0].0.summary, "wrong");
+    }
+
+    #[test]
+    fn defects_in_an_object_of_their_own_are_heard() {
+        let defects = r#"{"defects": [{"summary": "wrong"}]}"#;
+        assert_eq!(read(&format!("{defects}\n{{\"rows\": []}}")).unwrap().defects.len(), 1);
+        assert!(read(defects).is_err());
     }
 
     #[test]

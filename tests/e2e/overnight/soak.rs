@@ -1,14 +1,14 @@
 //! A long queue of agents that hang, crash, flood their output and hit limits.
 //!
-//! `VOUCHSAFE_TEST_LONG=1` takes 200 contracts in place of 24.
+//! `VOUCHSAFE_TEST_LONG=1` takes 200 contracts in place of 24. `VOUCHSAFE_TEST_BINARY` names a release build to measure.
 #![cfg(target_os = "linux")]
 
-use std::{fs, thread, time::Duration};
+use std::{fs, path::PathBuf, thread, time::Duration};
 
-use vouchsafe_testkit::Ran;
+use vouchsafe_testkit::{Ran, World};
 
 use super::{is_long, metered_worker, processes, results, task, task_checking};
-use crate::answer::project;
+use crate::answer::project_in;
 
 const JOBS: usize = 8;
 const MAX_MIB: f64 = 60.0;
@@ -43,6 +43,10 @@ struct Sample {
     open_files: f64,
 }
 
+fn release_build() -> Option<PathBuf> {
+    std::env::var_os("VOUCHSAFE_TEST_BINARY").map(|path| std::path::absolute(path).unwrap())
+}
+
 fn sample(pid: u32, turns: usize) -> Option<Sample> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let kib = |key| {
@@ -50,7 +54,7 @@ fn sample(pid: u32, turns: usize) -> Option<Sample> {
     };
     let open_files = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.count() as f64;
     // Unoptimised code is several times the size of what users run.
-    let code = if cfg!(debug_assertions) { kib("RssFile:")? } else { 0.0 };
+    let code = if cfg!(debug_assertions) && release_build().is_none() { kib("RssFile:")? } else { 0.0 };
     Some(Sample {
         turns,
         resident_mib: (kib("VmRSS:")? - code) / 1024.0,
@@ -74,7 +78,8 @@ fn by_quarter(samples: &[Sample], figure: impl Fn(&Sample) -> f64) -> [f64; 4] {
 #[ignore = "needs a minute"]
 #[allow(clippy::print_stderr)]
 fn a_long_queue_of_unruly_agents_ends_with_every_verdict_right() {
-    let (world, count) = (project(), if is_long() { 200 } else { 24 });
+    let binary = release_build().unwrap_or(env!("CARGO_BIN_EXE_vouchsafe").into());
+    let (world, count) = (project_in(World::new(binary)), if is_long() { 200 } else { 24 });
     metered_worker(&world, AGENT);
     world.config("[limits]\nidle_timeout = \"15s\"\nretry_delay = \"100ms\"\nmax_cycles = 2");
     let name = |number: usize| format!("{number:03}-{}", KINDS[number % KINDS.len()].0);
