@@ -43,7 +43,7 @@ fn main() -> ExitCode {
         Some(relay::ARGUMENT) => std::process::exit(reaper::enable().map_or(126, |()| relay::main(args))),
         _ => {}
     }
-    vouchsafe_host::allocator::share_heaps();
+    vouchsafe_host::allocator::share_one_heap();
     let command = Cli::parse().command;
     let run = || {
         reaper::enable()
