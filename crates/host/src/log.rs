@@ -15,7 +15,7 @@ use crate::{
 
 const HEAD_BYTES: u64 = 15 << 20;
 const TAIL_BYTES: usize = 1 << 20;
-/// Once a large buffer has been freed, glibc keeps megabytes for each thread. So the tail is held in small pieces.
+/// Once a large buffer has been freed, glibc holds on to megabytes of its heap. So the tail is held in small pieces.
 const PIECE_BYTES: usize = 16 << 10;
 
 /// Appends to a file. A failed write is reported by [`Log::close`].

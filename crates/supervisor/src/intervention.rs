@@ -3,9 +3,11 @@
 use std::{collections::BTreeMap, path::PathBuf, thread};
 
 use vouchsafe_core::{
+    bar::Bar,
     event::Event,
     finding::Finding,
     intervention::{Message, Overruling},
+    run::RunSpec,
     settings::{AgentSettings, Settings},
     text::list,
     turn::{AgentInfo, Role},
@@ -99,7 +101,14 @@ impl ChosenGenerator {
     }
 }
 
-pub(crate) fn add_chosen_generator(folder: &RunFolder, settings: &mut Settings) -> Result<()> {
+/// The frozen bar, with what the user decided when resuming.
+pub(crate) fn bar_in_force(folder: &RunFolder, spec: &RunSpec) -> Result<Bar> {
+    let mut bar = folder.bar(&spec.bar_hash)?;
+    bar.contract.may_change_tests.clone_from(&spec.contract.may_change_tests);
+    add_chosen_generator(folder, &mut bar.settings).map(|()| bar)
+}
+
+fn add_chosen_generator(folder: &RunFolder, settings: &mut Settings) -> Result<()> {
     let path = chosen_generator_file(folder);
     let Some(json) = files::read_if_present(&path)? else { return Ok(()) };
     let chosen: BTreeMap<String, AgentSettings> =

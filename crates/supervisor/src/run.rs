@@ -58,8 +58,7 @@ impl Run {
     pub fn open(store: &Store, folder: RunFolder) -> Result<Self> {
         let state = folder.state()?;
         let spec = &state.spec;
-        let mut bar = folder.bar(&spec.bar_hash)?;
-        crate::intervention::add_chosen_generator(&folder, &mut bar.settings)?;
+        let bar = crate::intervention::bar_in_force(&folder, spec)?;
         let repo = Repo::discover(&spec.repository)?;
         let journal = Journal::open(&folder, secrets_of(repo.root(), &bar).into())?;
         orphans::end(store, &folder.id);

@@ -202,7 +202,8 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
     if let Some(chosen) = generator {
         run = chosen.install(run)?;
     }
-    if !edits {
+    // Without a message, edits were looked for above.
+    if resumption.message.is_some() {
         run.keep_early_edits()?;
     }
     run.reopen(resumption)?;

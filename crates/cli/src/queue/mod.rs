@@ -71,8 +71,7 @@ pub fn resume(
 ) -> Result<Status> {
     let state = folder.state()?;
     let (limits, used) = (terms.limits(budget, Some(state.limits.clone())), state.usage());
-    let is_spent = limits.max_cost.is_some_and(|limit| used.cost_usd >= limit)
-        || limits.max_tokens.is_some_and(|limit| used.tokens() >= limit);
+    let is_spent = used.reaches(limits.max_cost, limits.max_tokens);
     if is_spent && state.finished && state.halt == Some(StopReason::Cost) {
         let failure = Failure::input(
             format!("queue {} has spent its budget: {used}", folder.id),

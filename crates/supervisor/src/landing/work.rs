@@ -16,7 +16,7 @@ use vouchsafe_host::{
     store::{RunFolder, Store},
 };
 
-use crate::intervention::add_chosen_generator;
+use crate::intervention::bar_in_force;
 
 pub struct Work {
     pub(super) folder: RunFolder,
@@ -46,11 +46,7 @@ impl Work {
                 ),
             });
         };
-        // With what the user decided when resuming.
-        let mut bar = folder.bar(&state.spec.bar_hash)?;
-        bar.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
-        add_chosen_generator(&folder, &mut bar.settings)?;
-        Ok(Self { bar, folder, state, commit })
+        Ok(Self { bar: bar_in_force(&folder, &state.spec)?, folder, state, commit })
     }
 
     /// Each contract's latest accepted run, oldest first, unless it has landed or the user deleted its branch.
