@@ -113,8 +113,8 @@ fn the_bar_is_frozen_before_the_generator_starts() {
     world.write("task.md", "---\nrubrics: []\n---\n# T\n## Acceptance criteria\n- `true`\n");
     world.vouchsafe(&["resume", "--add-cycles", "1"]).exits(1);
 
-    let bar = world.state().join("runs").join(run).join("bar.json");
-    fs::write(&bar, fs::read_to_string(&bar).unwrap().replace(CHECK, "true")).unwrap();
+    let frozen = world.state().join("runs").join(run).join("bar.json");
+    fs::write(&frozen, fs::read_to_string(&frozen).unwrap().replace(CHECK, "true")).unwrap();
     world.vouchsafe(&["resume", "--add-cycles", "1"]).exits(4).says("changed after the run started");
 }
 

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use serde::Serialize;
 use vouchsafe_core::{
-    bar::Assets,
+    frozen::Assets,
     queue::QueueLimits,
     turn::{AgentEvent, AgentInfo, Fault, Role, Turn},
     usage::Usage,

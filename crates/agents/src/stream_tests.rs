@@ -5,7 +5,7 @@ use std::{fs, time::Duration};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use vouchsafe_core::{
-    bar::Assets,
+    frozen::Assets,
     settings::{AgentKind, AgentSettings, Settings},
     turn::{AgentCommand, AgentEvent, Role, Turn, TurnEnd},
 };

@@ -10,7 +10,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{error::Result, git::is_tool_cache, process::find_program, sandbox, site::Site};
 
-use crate::{Bench, output::with_excerpt, syntax::pattern};
+use crate::{CheckContext, output::with_excerpt, syntax::pattern};
 
 /// Anything else that a script cannot find may be the very function or file that the task is to write.
 const TOOLS: &[&str] = &[
@@ -66,8 +66,8 @@ const TOOLS: &[&str] = &[
 ];
 
 /// Sets a site up for the commit that it holds, and returns the command that failed, if one did.
-pub fn set_up(bench: &Bench, site: &Site, commit: &Oid, logs: &Path) -> Result<Option<CommandRun>> {
-    Ok(site.set_up(commit, logs, bench.cancel)?.pop().filter(|run| !run.passed).map(with_excerpt))
+pub fn set_up(context: &CheckContext, site: &Site, commit: &Oid, logs: &Path) -> Result<Option<CommandRun>> {
+    Ok(site.set_up(commit, logs, context.cancel)?.pop().filter(|run| !run.passed).map(with_excerpt))
 }
 
 pub fn failed_setup(run: &CommandRun) -> Finding {
@@ -105,28 +105,29 @@ pub fn missing(criterion: &str, program: &str) -> Finding {
 }
 
 /// With no set-up at all: a package that `run` could not load, and that the project declares or keeps under `src/`.
-fn uninstalled_package(bench: &Bench, run: &CommandRun) -> Option<String> {
+fn uninstalled_package(context: &CheckContext, run: &CommandRun) -> Option<String> {
     let complaint = pattern!(r"(?:No module named|Cannot find (?:module|package)) '(@[-\w]+/[-\w]+|[-\w]+)'");
-    let name = complaint.captures(&run.excerpt).filter(|_| bench.bar.setup().is_empty())?[1].to_owned();
+    let name = complaint.captures(&run.excerpt).filter(|_| context.frozen.setup().is_empty())?[1].to_owned();
     let declares = |manifest: &&str| {
         let text = std::fs::read_to_string(run.folder.join(manifest)).unwrap_or_default();
         let mut lines = text.lines().filter(|line| !line.trim_start_matches([' ', '"']).starts_with("name"));
         lines.any(|line| {
             line.split(|c: char| "\"' =<>~![".contains(c)).any(|word| word.eq_ignore_ascii_case(&name))
-        }) && !bench.bar.contract.objective.contains(&name)
+        }) && !context.frozen.contract.objective.contains(&name)
     };
     let is_own = run.folder.join("src").join(&name).join("__init__.py").exists();
     (is_own || ["package.json", "pyproject.toml", "requirements.txt"].iter().any(declares)).then_some(name)
 }
 
 /// The programs that the contract's commands name and a site that is set up lacks. It runs none of the commands.
-pub fn preflight(bench: &Bench, site: &Site) -> Result<Vec<Finding>> {
+pub fn preflight(context: &CheckContext, site: &Site) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for (criterion, check) in bench.bar.contract.all_checks().filter(|(_, check)| check.expected_exit != 127)
+    for (criterion, check) in
+        context.frozen.contract.all_checks().filter(|(_, check)| check.expected_exit != 127)
     {
         for words in certain_calls(&check.command) {
             if let Some(program) =
-                lacking(bench, site, &words)?.filter(|program| !is_promised(bench, program))
+                lacking(context, site, &words)?.filter(|program| !is_promised(context, program))
             {
                 findings.push(missing(&criterion.id, program));
                 break;
@@ -137,7 +138,7 @@ pub fn preflight(bench: &Bench, site: &Site) -> Result<Vec<Finding>> {
 }
 
 /// The tool whose absence made `run` fail.
-pub fn missing_tool(bench: &Bench, run: &CommandRun) -> Option<String> {
+pub fn missing_tool(context: &CheckContext, run: &CommandRun) -> Option<String> {
     let complains = ["not found", "No such file", "No module named", "no such command", "Cannot find"]
         .iter()
         .any(|words| run.excerpt.contains(words));
@@ -158,16 +159,17 @@ pub fn missing_tool(bench: &Bench, run: &CommandRun) -> Option<String> {
     names
         .find(|name| {
             (TOOLS.contains(name) || is_called(name) || name.ends_with("/activate"))
-                && !is_promised(bench, name)
+                && !is_promised(context, name)
         })
         .map(str::to_owned)
-        .or_else(|| uninstalled_package(bench, run))
+        .or_else(|| uninstalled_package(context, run))
 }
 
 /// The task may be to add this very program, which set-up then installs.
-fn is_promised(bench: &Bench, program: &str) -> bool {
-    let mut words = bench.bar.contract.objective.split(|c: char| !(c.is_alphanumeric() || "-_".contains(c)));
-    !bench.bar.setup().is_empty() && words.any(|word| word == program)
+fn is_promised(context: &CheckContext, program: &str) -> bool {
+    let mut words =
+        context.frozen.contract.objective.split(|c: char| !(c.is_alphanumeric() || "-_".contains(c)));
+    !context.frozen.setup().is_empty() && words.any(|word| word == program)
 }
 
 /// Other relative paths are the project's own files, which the task may be to write.
@@ -178,12 +180,12 @@ fn is_installed_kind(program: &str) -> bool {
         || path.ancestors().any(|folder| folder.ends_with("venv") || is_tool_cache(Path::new("/"), folder))
 }
 
-fn lacking<'a>(bench: &Bench, site: &Site, words: &'a [String]) -> Result<Option<&'a str>> {
+fn lacking<'a>(context: &CheckContext, site: &Site, words: &'a [String]) -> Result<Option<&'a str>> {
     let program = &words[0];
     let succeeds = |probe: &[&str]| -> Result<bool> {
         let Ok(command) = shlex::try_join(probe.iter().copied()) else { return Ok(true) };
         Ok(site
-            .run("probe", &command, &bench.spec.base, &site.temp().join("probe.log"), bench.cancel)?
+            .run("probe", &command, &context.spec.base, &site.temp().join("probe.log"), context.cancel)?
             .passed)
     };
     if !is_installed_kind(program) {

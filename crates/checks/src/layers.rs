@@ -3,41 +3,41 @@
 use vouchsafe_core::{assessment::Checked, finding::Effect, plugin::PluginKind, row::Status, turn::Turn};
 use vouchsafe_host::{error::Result, git::Change};
 
-use crate::{Bench, Candidate, deterministic, invariant, plugins, trajectory};
+use crate::{Candidate, CheckContext, deterministic, invariant, plugins, trajectory};
 
 const LISTED_PATHS: usize = 100;
 
 /// `turn` is `None` for work that already existed.
-pub fn check(bench: &Bench, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
-    let mut checked = deterministic::check(bench, candidate)?;
-    checked.absorb(deterministic::web::scenarios::check(bench, candidate, &checked)?);
+pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
+    let mut checked = deterministic::check(context, candidate)?;
+    checked.absorb(deterministic::web::scenarios::check(context, candidate, &checked)?);
     checked.absorb(plugins::check(
-        bench,
+        context,
         PluginKind::Deterministic,
         candidate.cycle,
         &candidate.snapshot.commit,
     )?);
-    checked.absorb(invariant::check(bench, candidate)?);
-    checked.absorb(invariant::tests::check(bench, candidate, &checked)?);
+    checked.absorb(invariant::check(context, candidate)?);
+    checked.absorb(invariant::tests::check(context, candidate, &checked)?);
     if let Some(turn) = turn {
         let changed_anything = !candidate.changes.is_empty();
         // A claim cannot be held against a check that the generator never saw, or that left the matter open.
         let is_open = |id: &str| checked.rows.iter().any(|row| row.id == id && row.status == Status::Unknown);
         let mut commands = checked.commands.clone();
-        commands.retain(|run| !bench.bar.contract.is_held_out(&run.id) && !is_open(&run.id));
+        commands.retain(|run| !context.frozen.contract.is_held_out(&run.id) && !is_open(&run.id));
         checked.findings.extend(trajectory::check(
             turn,
             changed_anything,
             &commands,
-            &bench.bar.settings.limits,
+            &context.frozen.settings.limits,
         ));
     }
     // Model-backed plug-ins belong to the review. Without one they still gate, after the cheap layers.
-    if !bench.bar.contract.wants_review()
+    if !context.frozen.contract.wants_review()
         && checked.findings.iter().all(|finding| finding.effect == Effect::Note)
     {
         checked.absorb(plugins::check(
-            bench,
+            context,
             PluginKind::Model,
             candidate.cycle,
             &candidate.snapshot.commit,

@@ -2,7 +2,7 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
-mod bench;
+mod context;
 pub mod deterministic;
 pub mod environment;
 pub mod invariant;
@@ -14,5 +14,5 @@ pub mod semantic;
 mod syntax;
 mod trajectory;
 
-pub use bench::{Bench, Candidate};
+pub use context::{Candidate, CheckContext};
 pub use layers::check;

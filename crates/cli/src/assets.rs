@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use include_dir::{Dir, DirEntry, include_dir};
-use vouchsafe_core::bar::Assets;
+use vouchsafe_core::frozen::Assets;
 
 use crate::{context::read_text, failure::Result};
 

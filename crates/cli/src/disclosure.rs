@@ -8,7 +8,7 @@ use vouchsafe_core::{
     turn::AgentInfo,
 };
 use vouchsafe_host::files;
-use vouchsafe_supervisor::Order;
+use vouchsafe_supervisor::RunRequest;
 
 use crate::{
     config::DEFAULTS,
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The agents and the limits in force, with where each limit was set.
-pub fn show_choices(desk: &Desk, order: &Order) {
+pub fn show_choices(desk: &Desk, order: &RunRequest) {
     let describe = |agent: &AgentInfo| match agent.model.as_ref().filter(|model| !agent.name.contains(*model))
     {
         Some(model) => format!("{} ({model})", agent.name),
@@ -32,7 +32,7 @@ pub fn show_choices(desk: &Desk, order: &Order) {
     );
 
     let (in_force, configured) =
-        (serde_json::json!(order.bar.settings.limits), serde_json::json!(desk.config.settings.limits));
+        (serde_json::json!(order.frozen.settings.limits), serde_json::json!(desk.config.settings.limits));
     let of_generator =
         ["max_cycles", "turn_timeout", "idle_timeout"].iter().filter(|_| order.generator.is_some());
     let limits = of_generator
@@ -55,7 +55,7 @@ pub fn show_choices(desk: &Desk, order: &Order) {
             format!("{key} {}{source}", in_force[key].to_string().trim_matches('"'))
         });
     terminal::labelled("limits", QUIET, &limits.collect::<Vec<_>>().join(", "));
-    let sandbox = &order.bar.settings.sandbox;
+    let sandbox = &order.frozen.settings.sandbox;
     if let Ok(enforcement) = vouchsafe_host::sandbox::Enforcement::of(sandbox) {
         terminal::labelled("sandbox", QUIET, &enforcement.describe(sandbox));
     }
@@ -63,8 +63,8 @@ pub fn show_choices(desk: &Desk, order: &Order) {
 }
 
 /// Before the first run in a repository, and whenever any of it changes.
-pub fn show_reach(desk: &Desk, orders: &[&Order]) -> Result<()> {
-    let of_all = |of_one: fn(&Order) -> Vec<String>| {
+pub fn show_reach(desk: &Desk, orders: &[&RunRequest]) -> Result<()> {
+    let of_all = |of_one: fn(&RunRequest) -> Vec<String>| {
         let mut seen = BTreeSet::new();
         orders
             .iter()
@@ -72,16 +72,19 @@ pub fn show_reach(desk: &Desk, orders: &[&Order]) -> Result<()> {
             .filter(|item| seen.insert(item.clone()))
             .collect::<Vec<_>>()
     };
-    let checks =
-        of_all(|order| order.bar.contract.all_checks().map(|(_, check)| code_span(&check.command)).collect());
+    let checks = of_all(|order| {
+        order.frozen.contract.all_checks().map(|(_, check)| code_span(&check.command)).collect()
+    });
     let standing = [
         (
             "set up each worktree with",
-            of_all(|order| order.bar.setup().iter().map(|it| code_span(it)).collect()),
+            of_all(|order| order.frozen.setup().iter().map(|it| code_span(it)).collect()),
         ),
         (
             "pass to checks",
-            of_all(|order| [&order.bar.settings.sandbox.pass_env[..], &order.bar.contract.pass_env].concat()),
+            of_all(|order| {
+                [&order.frozen.settings.sandbox.pass_env[..], &order.frozen.contract.pass_env].concat()
+            }),
         ),
         ("copy into each worktree", of_all(copied_files)),
         (
@@ -103,16 +106,16 @@ pub fn show_reach(desk: &Desk, orders: &[&Order]) -> Result<()> {
     Ok(files::write(&marker, seen)?)
 }
 
-fn copied_files(order: &Order) -> Vec<String> {
+fn copied_files(order: &RunRequest) -> Vec<String> {
     let shown = |path: &String| {
         if order.repo.root().join(path).exists() { path.clone() } else { format!("{path} (not found)") }
     };
-    order.bar.settings.project.copy.iter().map(shown).collect()
+    order.frozen.settings.project.copy.iter().map(shown).collect()
 }
 
 /// Hosts only: the rest of a URL may hold a password.
-fn remote_hosts(order: &Order) -> BTreeSet<String> {
-    let settings = &order.bar.settings;
+fn remote_hosts(order: &RunRequest) -> BTreeSet<String> {
+    let settings = &order.frozen.settings;
     let expanded = |value: &str| {
         vouchsafe_host::site::expand(value, |name| std::env::var_os(name)).to_string_lossy().into_owned()
     };
@@ -122,10 +125,10 @@ fn remote_hosts(order: &Order) -> BTreeSet<String> {
         .iter()
         .map(|(name, value)| (name.clone(), format!("{name}={}", expanded(value))));
     let commands = order
-        .bar
+        .frozen
         .setup()
         .iter()
-        .chain(order.bar.contract.all_checks().map(|(_, check)| &check.command))
+        .chain(order.frozen.contract.all_checks().map(|(_, check)| &check.command))
         .map(|command| ("a command".to_owned(), command.clone()));
     let copied = settings.project.copy.iter().filter_map(|path| {
         Some((path.clone(), crate::context::read_text(&order.repo.root().join(path)).ok()?))

@@ -2,7 +2,7 @@
 
 use vouchsafe_core::{event::Event, state::RunState, text::count};
 use vouchsafe_host::{cancel::Cancel, store::RunFolder};
-use vouchsafe_supervisor::{Admission, Order, Run, admit, extras};
+use vouchsafe_supervisor::{Admission, Run, RunRequest, admit, extras};
 
 use crate::{
     context::Context,
@@ -15,7 +15,7 @@ use crate::{
     terminal::{self, PLAIN},
 };
 
-pub fn start(desk: &Desk, order: Order, cancel: &Cancel) -> Result<Status> {
+pub fn start(desk: &Desk, order: RunRequest, cancel: &Cancel) -> Result<Status> {
     let (context, output) = (desk.context, &desk.options.output);
     match admit(&context.store, order.clone())? {
         Admission::Started(run) => {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use vouchsafe_agents::Agent;
 use vouchsafe_checks::semantic::library::{Entry, Library};
-use vouchsafe_core::{bar::Assets, settings::Settings, turn::Role};
+use vouchsafe_core::{frozen::Assets, settings::Settings, turn::Role};
 use vouchsafe_formats::rubric::Reading;
 
 use crate::{assets, config, context::Context, failure::Result, terminal};

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use vouchsafe_checks::{deterministic::held_out, semantic};
 use vouchsafe_core::{
-    bar::{Assets, Bar},
     contract::{Contract, Criterion},
+    frozen::{Assets, FrozenInputs},
     id::Oid,
     scope::PathGlobs,
     settings::Settings,
@@ -14,7 +14,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_formats::{config::Config, contract};
 use vouchsafe_host::{git::Repo, sandbox::Enforcement};
-use vouchsafe_supervisor::Order;
+use vouchsafe_supervisor::RunRequest;
 
 use crate::{
     assets, config,
@@ -122,7 +122,7 @@ impl<'a> Desk<'a> {
     }
 
     /// `head` is for `verify`.
-    pub fn order(&self, source: Source, base: &Oid, head: Option<Oid>) -> Result<Order> {
+    pub fn order(&self, source: Source, base: &Oid, head: Option<Oid>) -> Result<RunRequest> {
         let Source { mut contract, text, path } = source;
         self.apply_flags(&mut contract);
         let root = format!("{}/", self.repo.root().display());
@@ -142,20 +142,35 @@ impl<'a> Desk<'a> {
         let evaluator = (is_local && contract.wants_review())
             .then(|| agent(Role::Evaluator, &settings, generator.as_ref()))
             .transpose()?;
-        let mut bar =
-            Bar { contract, contract_text: text, settings, assets: self.assets.clone(), ..Bar::default() };
-        let mut notices = semantic::bind(&mut bar, &self.files)?;
-        notices.extend(self.misplaced_rules(&bar.contract, base)?);
-        bar.held_out = held_out::freeze(&bar.contract, &self.repo, &[base])?;
+        let mut frozen = FrozenInputs {
+            contract,
+            contract_text: text,
+            settings,
+            assets: self.assets.clone(),
+            ..FrozenInputs::default()
+        };
+        let mut notices = semantic::bind(&mut frozen, &self.files)?;
+        notices.extend(self.misplaced_rules(&frozen.contract, base)?);
+        frozen.held_out = held_out::freeze(&frozen.contract, &self.repo, &[base])?;
         if let Some(path) = &path
             && head.is_none()
-            && bar.contract.criteria.iter().any(Criterion::is_held_out)
+            && frozen.contract.criteria.iter().any(Criterion::is_held_out)
         {
-            notices.extend(self.hide_contract(path, base, &mut bar.settings)?);
+            notices.extend(self.hide_contract(path, base, &mut frozen.settings)?);
         }
-        bar.assets.0.retain(|path, _| path.starts_with("prompts/"));
+        frozen.assets.0.retain(|path, _| path.starts_with("prompts/"));
         let (repo, base) = (self.repo.clone(), base.clone());
-        Ok(Order { repo, base, head, bar, contract_path: path, generator, evaluator, fresh: false, notices })
+        Ok(RunRequest {
+            repo,
+            base,
+            head,
+            frozen,
+            contract_path: path,
+            generator,
+            evaluator,
+            fresh: false,
+            notices,
+        })
     }
 
     /// Path rules that match no file at the root, and would match one further down.

@@ -3,11 +3,11 @@
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
 pub mod assessment;
-pub mod bar;
 pub mod command;
 pub mod contract;
 pub mod event;
 pub mod finding;
+pub mod frozen;
 pub mod handover;
 pub mod id;
 pub mod intervention;

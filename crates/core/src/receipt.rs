@@ -33,7 +33,8 @@ pub struct Receipt {
     pub contract: Contract,
     pub contract_path: Option<String>,
     pub contract_hash: String,
-    pub bar_hash: String,
+    #[serde(rename = "bar_hash")]
+    pub frozen_hash: String,
     pub rubrics: Vec<RubricScore>,
     pub evaluator_model: Option<String>,
     pub commands: Vec<Witnessed>,

@@ -21,14 +21,15 @@ pub struct RunSpec {
     pub base: Oid,
     /// For `verify`: the existing work. There is then no generator.
     pub head: Option<Oid>,
-    /// A copy for reports, with secrets masked. The one that is enforced is in the [`Bar`](crate::bar::Bar).
+    /// A copy for reports, with secrets masked. The one that is enforced is in the [`FrozenInputs`](crate::frozen::FrozenInputs).
     pub contract: Contract,
     /// From the repository root when the file lies inside it, else absolute. `None` for `--task`.
     pub contract_path: Option<String>,
     pub contract_hash: String,
     /// What the counters belong to within the repository.
     pub counter_key: String,
-    pub bar_hash: String,
+    #[serde(rename = "bar_hash")]
+    pub frozen_hash: String,
     pub limits: Limits,
     pub generator: Option<AgentInfo>,
     pub evaluator: Option<AgentInfo>,

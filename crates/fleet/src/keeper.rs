@@ -41,12 +41,12 @@ struct Keeper<'a, 'h> {
 
 /// `asked` are the settings that came with the task.
 pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, asked: &Settings) -> Result<Kept> {
-    let (folder, bar, start) = (run.folder().clone(), run.bar().clone(), run.state());
+    let (folder, frozen, start) = (run.folder().clone(), run.frozen().clone(), run.state());
     let verb = if start.cycles.is_empty() && !start.turn_unfinished { "starting" } else { "going on with" };
     shift.crew.tell(&format!("run {}: {verb} \"{}\"", start.spec.id, start.spec.contract.title));
     let shown = shift.crew.progress(&folder.id);
     let tracker = Tracker::new(folder.journal(), &start, &shift.used, &*shown);
-    let secrets = secrets_of(shift.fleet.repo().root(), &bar);
+    let secrets = secrets_of(shift.fleet.repo().root(), &frozen);
     let mut keeper = Keeper {
         shift,
         tracker: &tracker,
@@ -62,7 +62,7 @@ pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, asked: &Setti
     let state = folder.state()?;
     let delivered = state.outcome.as_ref().and_then(|outcome| outcome.branch.as_ref()).zip(state.accepted());
     match (kept, delivered) {
-        (Kept::Ended, _) => announce_outcome(&shift.fleet.store, &folder, &state, &bar, &tracker),
+        (Kept::Ended, _) => announce_outcome(&shift.fleet.store, &folder, &state, &frozen, &tracker),
         (_, Some((branch, commit))) => shift.fleet.repo().withdraw(branch, commit)?,
         _ => {}
     }

@@ -20,8 +20,8 @@ impl Fleet {
     /// Once this returns, whichever worker holds the run, now or later, will get the request.
     pub fn tell_run(&self, run: &RunFolder, mut request: Request) -> Result<()> {
         if let Request::Steer { text, .. } = &mut request {
-            let bar = run.bar(&run.state()?.spec.bar_hash)?;
-            *text = secrets_of(self.repo().root(), &bar).redact(text).into_owned();
+            let frozen = run.frozen(&run.state()?.spec.frozen_hash)?;
+            *text = secrets_of(self.repo().root(), &frozen).redact(text).into_owned();
         }
         let (queue, cancel) = (run.placement()?.unwrap_or_default().queue, Cancel::default());
         let id = format!("{}-{:04x}", Timestamp::now().as_microsecond(), fastrand::u16(..));

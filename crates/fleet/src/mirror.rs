@@ -22,7 +22,9 @@ use vouchsafe_supervisor::queue::announce_end;
 use crate::{
     Fleet,
     manifest::Manifest,
-    records::{BAR, CLAIM, Claim, JOURNAL, MANIFEST, MARK, QUEUES, commits_of, is_plain, queue_ref, run_ref},
+    records::{
+        CLAIM, Claim, FROZEN_FILE, JOURNAL, MANIFEST, MARK, QUEUES, commits_of, is_plain, queue_ref, run_ref,
+    },
 };
 
 /// What a look at the remote found.
@@ -226,7 +228,7 @@ impl Fleet {
     }
 
     fn copy_files(&self, folder: &RunFolder, tip: &Oid) -> Result<()> {
-        let mut published = self.exchange.read(tip, &["logs", BAR, JOURNAL].map(Path::new))?;
+        let mut published = self.exchange.read(tip, &["logs", FROZEN_FILE, JOURNAL].map(Path::new))?;
         // A run exists once its journal does, so that comes last.
         let journal = published.remove_entry(Path::new(JOURNAL));
         for (name, contents) in published.into_iter().chain(journal) {

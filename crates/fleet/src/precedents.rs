@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use vouchsafe_core::{
-    bar::Bar,
+    frozen::FrozenInputs,
     id::RunId,
     queue::{QueueState, Task, TaskEnd},
     run::{Counters, Outcome},
@@ -13,7 +13,7 @@ use vouchsafe_host::{
     store::{Placed, RunFolder},
 };
 use vouchsafe_supervisor::{
-    Foundation, Order, carried_counters, lay_foundation,
+    Foundation, RunRequest, carried_counters, lay_foundation,
     queue::{Precedent, is_cut_short},
 };
 
@@ -31,11 +31,11 @@ impl Fleet {
     pub(crate) fn outset(
         &self,
         task: &Task,
-        order: &Order,
+        order: &RunRequest,
         queue: &QueueState,
         is_resumed: bool,
     ) -> Result<Outset> {
-        if order.bar.contract.done {
+        if order.frozen.contract.done {
             return Ok(Outset::Ended(None, TaskEnd::Skipped { run: None, work: None }));
         }
         if let Some(precedent) = Precedent::of(&self.store, order)? {
@@ -85,14 +85,23 @@ impl Fleet {
     }
 
     /// Only a fleet's own run qualifies: the bar of a local one holds this machine's config.
-    fn is_same(&self, precedent: &Precedent, task: &Task, order: &Order, queue: &QueueState) -> Result<bool> {
+    fn is_same(
+        &self,
+        precedent: &Precedent,
+        task: &Task,
+        order: &RunRequest,
+        queue: &QueueState,
+    ) -> Result<bool> {
         let (repo, spec) = (self.repo(), &precedent.state.spec);
         let Some(placement) = precedent.folder.placement()? else { return Ok(false) };
         let Foundation::Laid(base) = lay_foundation(repo, &order.base, &queue.foundation(&task.name))? else {
             return Ok(false);
         };
-        let bar = Bar { settings: order.bar.settings.at_home_in(&placement.settings), ..order.bar.clone() };
+        let frozen = FrozenInputs {
+            settings: order.frozen.settings.at_home_in(&placement.settings),
+            ..order.frozen.clone()
+        };
         Ok(repo.tree_of(&base)? == repo.tree_of(&spec.base)?
-            && precedent.folder.bar(&spec.bar_hash).is_ok_and(|frozen| frozen == bar))
+            && precedent.folder.frozen(&spec.frozen_hash).is_ok_and(|stored| stored == frozen))
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     checkpoint::Checkpoint,
     holding::Holding,
     leaks::Leaks,
-    records::{BAR, JOURNAL, queue_ref, run_ref},
+    records::{FROZEN_FILE, JOURNAL, queue_ref, run_ref},
 };
 
 const UNFINISHED: &str = "unfinished";
@@ -119,7 +119,7 @@ impl<'a, 'h> Publisher<'a, 'h> {
         journal.truncate(usize::try_from(point.length).unwrap_or(usize::MAX));
         files.insert(JOURNAL.into(), journal);
         if self.published.is_none() {
-            files.insert(BAR.into(), read(BAR)?);
+            files.insert(FROZEN_FILE.into(), read(FROZEN_FILE)?);
         }
         let mut refs = BTreeMap::new();
         for (name, commit) in self.shift.fleet.repo().refs_under(&self.folder.id.git_ref(""))? {

@@ -40,7 +40,7 @@ pub(crate) const QUEUES: &str = "refs/vouchsafe/fleet/queues/";
 pub(crate) const MANIFEST: &str = "queue.json";
 pub(crate) const CLAIM: &str = "claim.json";
 pub(crate) const JOURNAL: &str = "journal.jsonl";
-pub(crate) const BAR: &str = "bar.json";
+pub(crate) const FROZEN_FILE: &str = "bar.json";
 pub(crate) const MARK: &str = "mark.json";
 
 /// A fleet's remote, as one checkout on one machine sees it.

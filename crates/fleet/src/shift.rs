@@ -23,7 +23,7 @@ use vouchsafe_host::{
     git::Files,
     store::{Lock, Placed, Placement},
 };
-use vouchsafe_supervisor::{Foundation, Order, Progress, Run, admit_into, lay_foundation};
+use vouchsafe_supervisor::{Foundation, Progress, Run, RunRequest, admit_into, lay_foundation};
 
 use crate::{
     Assignment, Ending, Fleet, Ticket,
@@ -170,12 +170,12 @@ impl Shift {
                     .into(),
             );
         }
-        let mut settings = ticket.bar.settings.at_home_in(&self.fleet.settings);
+        let mut settings = ticket.frozen.settings.at_home_in(&self.fleet.settings);
         // An agent that does not say what it uses cannot be held to the queue's budget.
         let (own, shared) = (&mut settings.limits, &self.assignment.limits);
         (own.max_cost, own.max_tokens) =
             (own.max_cost.or(shared.max_cost), own.max_tokens.or(shared.max_tokens));
-        handover(Some(self.crew.name()), &settings, &ticket.bar.contract)
+        handover(Some(self.crew.name()), &settings, &ticket.frozen.contract)
             .map_err(|OpenError { message, hint }| format!("{message}; {hint}"))
     }
 
@@ -199,7 +199,7 @@ impl Shift {
                     Foundation::Conflict(reason) => return self.end(holding, TaskEnd::Blocked { reason }),
                 };
                 let Handover { generator, evaluator, .. } = handover.clone();
-                let order = Order { generator, evaluator, ..ticket.order(fleet.repo(), &base) };
+                let order = RunRequest { generator, evaluator, ..ticket.order(fleet.repo(), &base) };
                 fleet.repo().forget(&run.git_ref(""))?;
                 folder.place(&fleet.placement(queue))?;
                 drop(admit_into(&fleet.store, folder.clone(), order, ticket.carried.clone())?);
@@ -207,7 +207,7 @@ impl Shift {
         }
         let resumption = Resumption { handover: Some(handover.into()), ..Resumption::default() };
         let kept = Run::resume(&fleet.store, folder.clone(), resumption)
-            .and_then(|taken_up| keep(self, holding, taken_up, &ticket.bar.settings));
+            .and_then(|taken_up| keep(self, holding, taken_up, &ticket.frozen.settings));
         // Without a record, this copy counts as stale, and is replaced by whatever the remote has.
         let record = holding.tip.clone().filter(|_| matches!(kept, Ok(Kept::Ended)));
         let _ = folder.place(&Placement { elsewhere: record.is_none(), record, ..fleet.placement(queue) });

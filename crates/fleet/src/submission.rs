@@ -24,7 +24,7 @@ use crate::{
     leaks::Leaks,
     manifest::Manifest,
     precedents::Outset,
-    records::{BAR, JOURNAL, MANIFEST, SEALED, commits_of, encoded, queue_ref},
+    records::{FROZEN_FILE, JOURNAL, MANIFEST, SEALED, commits_of, encoded, queue_ref},
 };
 
 /// Temporal allows one workflow 2,000 waiting activities, and a history of 51,200 events.
@@ -138,10 +138,10 @@ impl Fleet {
     /// Makes the run's record in `queue` what this machine's copy is.
     fn send_on(&self, queue: &RunId, folder: &RunFolder, cancel: &Cancel) -> Result<()> {
         let state = folder.state()?;
-        let secrets = secrets_of(self.repo().root(), &folder.bar(&state.spec.bar_hash)?);
+        let secrets = secrets_of(self.repo().root(), &folder.frozen(&state.spec.frozen_hash)?);
         let mut holding = Holding::of(self, queue, &folder.id, None, cancel, &|_| {})?;
         let mut files = holding.new_logs(folder, &secrets);
-        for name in [BAR, JOURNAL] {
+        for name in [FROZEN_FILE, JOURNAL] {
             let path = folder.path.join(name);
             files.insert(name.into(), fs::read(&path).doing("read", &path)?);
         }

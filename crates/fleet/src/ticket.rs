@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
-    bar::Bar,
     contract::Criterion,
+    frozen::FrozenInputs,
     id::{Oid, RunId},
     run::Counters,
     settings::{Project, Sandbox, Settings},
@@ -16,7 +16,7 @@ use vouchsafe_host::{
     git::{Blob, Repo},
     site::secrets_of,
 };
-use vouchsafe_supervisor::Order;
+use vouchsafe_supervisor::RunRequest;
 
 const PROJECT_CONFIG: &str = ".vouchsafe/config.toml";
 
@@ -24,7 +24,8 @@ const PROJECT_CONFIG: &str = ".vouchsafe/config.toml";
 #[serde(default)]
 pub struct Ticket {
     /// Its settings name a generator or an evaluator only if the submitter asked for one, and define none.
-    pub bar: Bar,
+    #[serde(rename = "bar")]
+    pub frozen: FrozenInputs,
     pub contract_path: Option<String>,
     pub fresh: bool,
     /// Set when it is submitted.
@@ -34,14 +35,14 @@ pub struct Ticket {
 
 impl Ticket {
     /// `generator` and `evaluator` are names that workers must know. Without them, each uses its own.
-    pub fn of(order: Order, generator: Option<String>, evaluator: Option<String>) -> Result<Self> {
-        let Order { repo, base, mut bar, contract_path, fresh, mut notices, .. } = order;
-        let secrets = secrets_of(repo.root(), &bar);
+    pub fn of(order: RunRequest, generator: Option<String>, evaluator: Option<String>) -> Result<Self> {
+        let RunRequest { repo, base, mut frozen, contract_path, fresh, mut notices, .. } = order;
+        let secrets = secrets_of(repo.root(), &frozen);
         let committed = repo.read_file(&base, Path::new(PROJECT_CONFIG), 1 << 20)?;
         let committed = committed.and_then(Blob::into_text).unwrap_or_default();
 
         // No rule tells every secret from a setting, so a value travels only if git has it already.
-        let Settings { project, services, limits, sandbox, plugins, .. } = bar.settings;
+        let Settings { project, services, limits, sandbox, plugins, .. } = frozen.settings;
         let is_public =
             |(name, value): &(String, String)| committed.contains(name) && committed.contains(value);
         let (env, private): (Vec<_>, Vec<_>) = project.env.clone().into_iter().partition(is_public);
@@ -52,12 +53,12 @@ impl Ticket {
                 list(&names, 5)
             ));
         }
-        bar.settings = Settings {
+        frozen.settings = Settings {
             generator,
             evaluator,
-            fallback_generator: bar.contract.fallback_generator.clone(),
-            stronger_generator: bar.contract.stronger_generator.clone(),
-            stronger_from_cycle: bar.contract.stronger_from_cycle,
+            fallback_generator: frozen.contract.fallback_generator.clone(),
+            stronger_generator: frozen.contract.stronger_generator.clone(),
+            stronger_from_cycle: frozen.contract.stronger_from_cycle,
             project: Project { env: env.into_iter().collect(), ..project },
             services,
             limits,
@@ -65,11 +66,11 @@ impl Ticket {
             sandbox: Sandbox { mode: sandbox.mode, ..Sandbox::default() },
             ..Settings::default()
         };
-        for file in &mut bar.held_out {
+        for file in &mut frozen.held_out {
             // A worker's own checkout may hold them at the same place.
             file.source = file.source.strip_prefix(repo.root()).unwrap_or(&file.source).to_owned();
         }
-        let ticket = Self { bar, contract_path, fresh, carried: Counters::default(), notices };
+        let ticket = Self { frozen, contract_path, fresh, carried: Counters::default(), notices };
 
         let json = serde_json::to_string(&ticket).unwrap_or_default();
         for (what, secret) in secrets.find(&json) {
@@ -85,14 +86,24 @@ impl Ticket {
     }
 
     /// It names no agents yet.
-    pub(crate) fn order(&self, repo: &Repo, base: &Oid) -> Order {
-        let Self { bar, contract_path, fresh, notices, .. } = self.clone();
+    pub(crate) fn order(&self, repo: &Repo, base: &Oid) -> RunRequest {
+        let Self { frozen, contract_path, fresh, notices, .. } = self.clone();
         let (repo, base) = (repo.clone(), base.clone());
-        Order { repo, base, head: None, bar, contract_path, generator: None, evaluator: None, fresh, notices }
+        RunRequest {
+            repo,
+            base,
+            head: None,
+            frozen,
+            contract_path,
+            generator: None,
+            evaluator: None,
+            fresh,
+            notices,
+        }
     }
 
     pub(crate) fn has_held_out_checks(&self) -> bool {
-        self.bar.contract.criteria.iter().any(Criterion::is_held_out)
+        self.frozen.contract.criteria.iter().any(Criterion::is_held_out)
     }
 
     pub(crate) fn file(run: &RunId) -> String {

@@ -1,7 +1,7 @@
 //! Renders prompts. A template sees only the values that it is given, and an undefined one is an error.
 
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
-use vouchsafe_core::{bar::Assets, text};
+use vouchsafe_core::{frozen::Assets, text};
 
 use crate::error::ReadError;
 

@@ -1,8 +1,8 @@
 //! Turns an order into a run: finds its counters, freezes its bar and starts its journal.
 
 use vouchsafe_core::{
-    bar::Bar,
     event::Event,
+    frozen::FrozenInputs,
     id::{Oid, digest},
     run::{Counters, RunSpec},
     turn::AgentInfo,
@@ -19,12 +19,12 @@ use crate::Run;
 
 /// A validated request for a run.
 #[derive(Clone, Debug)]
-pub struct Order {
+pub struct RunRequest {
     pub repo: Repo,
     pub base: Oid,
     /// For `verify`: the work to judge.
     pub head: Option<Oid>,
-    pub bar: Bar,
+    pub frozen: FrozenInputs,
     /// From the repository root when the file lies inside it, else absolute.
     pub contract_path: Option<String>,
     pub generator: Option<AgentInfo>,
@@ -40,17 +40,17 @@ pub enum Admission {
     Spent(RunFolder),
 }
 
-impl Order {
+impl RunRequest {
     pub fn counter_key(&self) -> String {
-        match (&self.bar.contract.id, &self.contract_path) {
+        match (&self.frozen.contract.id, &self.contract_path) {
             (Some(id), _) => format!("id:{id}"),
             (None, Some(path)) => format!("path:{path}"),
-            (None, None) => format!("task:{}", digest(&self.bar.contract.objective)),
+            (None, None) => format!("task:{}", digest(&self.frozen.contract.objective)),
         }
     }
 }
 
-pub fn admit(store: &Store, order: Order) -> Result<Admission> {
+pub fn admit(store: &Store, order: RunRequest) -> Result<Admission> {
     let carried = match carried_counters(store, &order)? {
         Ok(carried) => carried,
         Err(earlier) => return Ok(Admission::Spent(earlier)),
@@ -59,11 +59,11 @@ pub fn admit(store: &Store, order: Order) -> Result<Admission> {
 }
 
 /// For a run whose id and counters were settled elsewhere, as in a fleet.
-pub fn admit_into(store: &Store, folder: RunFolder, order: Order, carried: Counters) -> Result<Run> {
+pub fn admit_into(store: &Store, folder: RunFolder, order: RunRequest, carried: Counters) -> Result<Run> {
     let counter_key = order.counter_key();
-    let Order { repo, base, head, bar, contract_path, generator, evaluator, notices, .. } = order;
-    let sandbox = Enforcement::of(&bar.settings.sandbox)?.describe(&bar.settings.sandbox);
-    let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
+    let RunRequest { repo, base, head, frozen, contract_path, generator, evaluator, notices, .. } = order;
+    let sandbox = Enforcement::of(&frozen.settings.sandbox)?.describe(&frozen.settings.sandbox);
+    let workspace = Workspace::new(&repo, store, &folder.id, &frozen)?;
     repo.keep(&folder.id.git_ref("base"), &base)?;
     head.iter().try_for_each(|head| repo.keep(&folder.id.git_ref("cycle-0"), head))?;
     let spec = RunSpec {
@@ -71,12 +71,12 @@ pub fn admit_into(store: &Store, folder: RunFolder, order: Order, carried: Count
         repository: repo.root().to_owned(),
         base,
         head,
-        contract: bar.contract.clone(),
+        contract: frozen.contract.clone(),
         contract_path,
-        contract_hash: contract_hash(&bar),
+        contract_hash: contract_hash(&frozen),
         counter_key,
-        bar_hash: folder.freeze(&bar)?,
-        limits: bar.settings.limits.clone(),
+        frozen_hash: folder.freeze(&frozen)?,
+        limits: frozen.settings.limits.clone(),
         generator,
         evaluator,
         sandbox,
@@ -87,15 +87,15 @@ pub fn admit_into(store: &Store, folder: RunFolder, order: Order, carried: Count
     let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
     journal.append(Event::Started(Box::new(spec)))?;
     store.register(&repo, &folder.id, counted.as_deref())?;
-    Run::assemble(store, folder, repo, bar, workspace, journal)
+    Run::assemble(store, folder, repo, frozen, workspace, journal)
 }
 
 /// What the order goes on counting from, or the earlier run that used the contract's last cycle.
-pub fn carried_counters(store: &Store, order: &Order) -> Result<Result<Counters, RunFolder>> {
+pub fn carried_counters(store: &Store, order: &RunRequest) -> Result<Result<Counters, RunFolder>> {
     let is_new = order.fresh || order.head.is_some();
     let earlier = if is_new { None } else { store.latest_of_contract(&order.repo, &order.counter_key())? };
     let carried = earlier.as_ref().map(counters_of).transpose()?.unwrap_or_default();
-    let allowed = order.bar.settings.limits.max_cycles.saturating_add(carried.cycles_added);
+    let allowed = order.frozen.settings.limits.max_cycles.saturating_add(carried.cycles_added);
     Ok(earlier.filter(|_| carried.cycles_spent >= allowed).map_or(Ok(carried), Err))
 }
 
@@ -108,9 +108,9 @@ fn counters_of(earlier: &RunFolder) -> Result<Counters> {
     })
 }
 
-fn contract_hash(bar: &Bar) -> String {
-    match bar.contract_text.as_str() {
-        "" => digest(serde_json::to_vec(&bar.contract).unwrap_or_default()),
+fn contract_hash(frozen: &FrozenInputs) -> String {
+    match frozen.contract_text.as_str() {
+        "" => digest(serde_json::to_vec(&frozen.contract).unwrap_or_default()),
         text => digest(text),
     }
 }

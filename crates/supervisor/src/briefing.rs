@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use vouchsafe_core::{
-    bar::Bar,
     finding::Finding,
+    frozen::FrozenInputs,
     intervention::Message,
     span::{elapsed, millis},
     state::RunState,
@@ -29,9 +29,9 @@ pub(crate) struct Briefing {
 }
 
 impl Briefing {
-    pub fn write(bar: &Bar, state: &RunState) -> Result<Self> {
-        let render = |name: &str, values: Value| render_prompt(bar, name, &values);
-        let brief = render("brief", brief_values(bar, state))?;
+    pub fn write(frozen: &FrozenInputs, state: &RunState) -> Result<Self> {
+        let render = |name: &str, values: Value| render_prompt(frozen, name, &values);
+        let brief = render("brief", brief_values(frozen, state))?;
         let correction = correction_values(state).map(|values| render("correction", values));
         let interruption = state.turn_unfinished.then(|| render("continue", json!({})));
         let is_users = state.cycles.last().is_some_and(|cycle| cycle.turn.is_none());
@@ -48,19 +48,19 @@ impl Briefing {
     }
 }
 
-pub(crate) fn render_prompt(bar: &Bar, name: &str, values: &Value) -> Result<String> {
-    template::render(&bar.assets, &format!("prompts/{name}.md"), values)
+pub(crate) fn render_prompt(frozen: &FrozenInputs, name: &str, values: &Value) -> Result<String> {
+    template::render(&frozen.assets, &format!("prompts/{name}.md"), values)
         .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))
 }
 
 /// From the journal's copy of the contract, in which secrets are masked.
-fn brief_values(bar: &Bar, state: &RunState) -> Value {
+fn brief_values(frozen: &FrozenInputs, state: &RunState) -> Value {
     let spec = &state.spec;
     let own_file = spec.contract_path.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
     let forbidden: Vec<_> =
         spec.contract.forbidden.iter().map(String::as_str).chain([".vouchsafe/"]).chain(own_file).collect();
-    let mut services = json!(bar.services());
-    Secrets::from_environment(&bar.settings.key_names()).redact_json(&mut services);
+    let mut services = json!(frozen.services());
+    Secrets::from_environment(&frozen.settings.key_names()).redact_json(&mut services);
     let attempts =
         (spec.limits.max_cycles + spec.carried.cycles_added).saturating_sub(spec.carried.cycles_spent);
     json!({ "contract": spec.contract.as_told(), "services": services, "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })

@@ -7,7 +7,7 @@ use std::{
 };
 
 use vouchsafe_agents::{Agent, Allowance};
-use vouchsafe_checks::{Bench, Candidate, deterministic, semantic};
+use vouchsafe_checks::{Candidate, CheckContext, deterministic, semantic};
 use vouchsafe_core::{
     assessment::Snapshot,
     event::Event,
@@ -30,7 +30,7 @@ const PAUSE_POLL: Duration = Duration::from_millis(100);
 pub(crate) struct Driver<'a> {
     pub run: &'a Run,
     /// Its token also ends when the run halts or the loop is left.
-    pub bench: Bench<'a>,
+    pub context: CheckContext<'a>,
     pub progress: &'a dyn Progress,
     pub governor: &'a dyn Governor,
     pub turn: CurrentTurn,
@@ -39,9 +39,10 @@ pub(crate) struct Driver<'a> {
 impl Driver<'_> {
     pub fn drive(run: &Run, governor: &dyn Governor, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
         let (spec, cancel, announce) = (run.state().spec, stop.child(), |what: &str| progress.doing(what));
-        let (repo, bar, workspace, logs) = (&run.repo, &run.bar, &run.workspace, run.folder.logs());
-        let bench = Bench { repo, spec: &spec, bar, workspace, logs, cancel: &cancel, announce: &announce };
-        let driver = Driver { run, bench, progress, governor, turn: CurrentTurn::default() };
+        let (repo, frozen, workspace, logs) = (&run.repo, &run.frozen, &run.workspace, run.folder.logs());
+        let context =
+            CheckContext { repo, spec: &spec, frozen, workspace, logs, cancel: &cancel, announce: &announce };
+        let driver = Driver { run, context, progress, governor, turn: CurrentTurn::default() };
         thread::scope(|scope| {
             let (_alive, watched) = mpsc::channel();
             scope.spawn(|| driver.watch_inbox(watched));
@@ -70,11 +71,11 @@ impl Driver<'_> {
             let outcome = match step {
                 Step::Done => return Ok(()),
                 Step::Finish(outcome) => {
-                    self.bench.cancel.cancel();
+                    self.context.cancel.cancel();
                     let _ = baseline.take().map(join);
                     self.finish(&state, outcome)
                 }
-                _ if self.bench.cancel.is_cancelled() => Err(HostError::Cancelled),
+                _ if self.context.cancel.is_cancelled() => Err(HostError::Cancelled),
                 Step::Prepare => self.prepare(&state),
                 Step::Generate { cycle } => self.generate(&state, cycle),
                 Step::Snapshot => self.snapshot(&state),
@@ -83,7 +84,7 @@ impl Driver<'_> {
                         self.progress.doing("checking the base commit");
                         join(running)
                     }
-                    None => self.governor.checking(self.bench.cancel, &mut || self.check(&state)),
+                    None => self.governor.checking(self.context.cancel, &mut || self.check(&state)),
                 },
                 Step::Review => self.review(&state),
             };
@@ -95,8 +96,8 @@ impl Driver<'_> {
     }
 
     fn run_baseline(&self) -> Result<()> {
-        let mut baseline = deterministic::baseline(&self.bench)?;
-        baseline.findings.extend(vouchsafe_checks::invariant::tests::already_green(&self.bench, &baseline));
+        let mut baseline = deterministic::baseline(&self.context)?;
+        baseline.findings.extend(vouchsafe_checks::invariant::tests::already_green(&self.context, &baseline));
         self.record(Event::Baselined(baseline))?;
         self.halt_for_baseline().map(drop)
     }
@@ -106,7 +107,7 @@ impl Driver<'_> {
         let mut obstacles = self.run.state().baseline.map(|baseline| baseline.findings).unwrap_or_default();
         obstacles.retain(|finding| finding.effect == Effect::Unavailable);
         // Existing work may be what mends the base, and judging it costs nothing.
-        if obstacles.is_empty() || self.bench.spec.is_verify() {
+        if obstacles.is_empty() || self.context.spec.is_verify() {
             return Ok(false);
         }
         self.halt(StopReason::Environment, obstacles).map(|()| true)
@@ -127,7 +128,7 @@ impl Driver<'_> {
         let changes = self.run.repo.changes(&state.spec.base, &snapshot.tree)?;
         let baseline = state.baseline.as_ref().expect("the baseline is awaited before any check");
         let candidate = Candidate { cycle: cycle.number, snapshot, changes: &changes, baseline, earlier };
-        self.record(Event::Checked(vouchsafe_checks::check(&self.bench, &candidate, cycle.turn.as_ref())?))
+        self.record(Event::Checked(vouchsafe_checks::check(&self.context, &candidate, cycle.turn.as_ref())?))
     }
 
     fn review(&self, state: &RunState) -> Result<()> {
@@ -143,7 +144,7 @@ impl Driver<'_> {
         let allowance = Allowance { time: None, ..self.governor.cap(allowance(state)) };
         let submission =
             semantic::Submission { cycle: cycle.number, snapshot, checked, earlier: &earlier, allowance };
-        let review = semantic::review(&self.bench, &submission, &*evaluator, &mut |event| {
+        let review = semantic::review(&self.context, &submission, &*evaluator, &mut |event| {
             self.observe(Role::Evaluator, event)
         })?;
         self.record(Event::Reviewed(review))
@@ -174,14 +175,14 @@ impl Driver<'_> {
         if self.run.state().halt.is_none() {
             self.record(Event::Halted { reason, findings })?;
         }
-        self.bench.cancel.cancel();
+        self.context.cancel.cancel();
         Ok(())
     }
 
     /// Halts the run if the agent cannot be had, as when it was uninstalled before a `resume`.
     pub fn open_agent(&self, role: Role, info: Option<&AgentInfo>) -> Result<Option<Box<dyn Agent>>> {
         let name = info.map_or("", |info| &info.name);
-        match vouchsafe_agents::open_as(role, name, &self.run.bar.settings) {
+        match vouchsafe_agents::open_as(role, name, &self.run.frozen.settings) {
             Ok(agent) => Ok(Some(agent)),
             Err(error) => {
                 let layer = if role == Role::Evaluator { Layer::Semantic } else { Layer::Trajectory };
@@ -207,7 +208,7 @@ impl Driver<'_> {
             if shown.replace(until) != Some(until) {
                 self.record(Event::Waiting { until, reason })?;
             }
-            self.bench.cancel.sleep(PAUSE_POLL)?;
+            self.context.cancel.sleep(PAUSE_POLL)?;
         }
         shown.map_or(Ok(()), |_| self.record(Event::Woken {}))
     }

@@ -15,7 +15,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{
     error::Result,
     files,
-    site::{Site, Tenant},
+    site::{Site, SiteRole},
 };
 
 use crate::{
@@ -38,7 +38,7 @@ impl Driver<'_> {
         if self.halt_for_baseline()? {
             return Ok(());
         }
-        if let Some(obstacle) = vouchsafe_checks::semantic::obstacle(&self.bench) {
+        if let Some(obstacle) = vouchsafe_checks::semantic::obstacle(&self.context) {
             return self.halt(StopReason::Environment, vec![obstacle]);
         }
         self.progress.doing("preparing the worktree");
@@ -55,13 +55,13 @@ impl Driver<'_> {
         }
         if state.cycles.is_empty() {
             let obstacles = match environment::set_up(
-                &self.bench,
+                &self.context,
                 &site,
                 &state.spec.base,
-                &self.bench.logs.join("prepare"),
+                &self.context.logs.join("prepare"),
             )? {
                 Some(failed) => vec![environment::failed_setup(&failed)],
-                None => environment::preflight(&self.bench, &site)?,
+                None => environment::preflight(&self.context, &site)?,
             };
             if !obstacles.is_empty() && is_untouched {
                 return self.halt(StopReason::Environment, obstacles);
@@ -78,7 +78,7 @@ impl Driver<'_> {
         let Some(generator) = self.open_agent(Role::Generator, state.spec.generator.as_ref())? else {
             return Ok(());
         };
-        let (site, logs, cancel) = (self.site()?, self.bench.cycle_logs(cycle), self.bench.cancel);
+        let (site, logs, cancel) = (self.site()?, self.context.cycle_logs(cycle), self.context.cancel);
         // A set-up that the last attempt broke is among its findings, so the turn goes ahead.
         site.set_up(latest_commit(state), &logs.join("generator"), cancel)?;
         self.await_provider(Role::Generator)?;
@@ -87,11 +87,11 @@ impl Driver<'_> {
         // A service that the last attempt broke is among its findings too.
         let _services = site.serve(&logs.join("generator-service"), cancel)?;
         let (state, cancel) = &self.start_turn(cycle)?;
-        let briefing = Briefing::write(&self.run.bar, state)?;
+        let briefing = Briefing::write(&self.run.frozen, state)?;
         if let Some(sequel) = &briefing.sequel {
             files::write(&correction_file(&self.run.folder, cycle), sequel)?;
         }
-        let limits = &self.run.bar.settings.limits;
+        let limits = &self.run.frozen.settings.limits;
         let request = TurnRequest {
             role: Role::Generator,
             cycle,
@@ -102,7 +102,7 @@ impl Driver<'_> {
             sessions: self.run.folder.path.join("sessions"),
             log: logs.join("generator.log"),
             secrets: self.run.workspace.secrets().clone(),
-            assets: &self.run.bar.assets,
+            assets: &self.run.frozen.assets,
             timeout: limits.turn_timeout.0,
             idle_timeout: limits.idle_timeout.0,
             allowance: self.governor.cap(allowance(state)),
@@ -124,7 +124,7 @@ impl Driver<'_> {
         let (site, repo) = (self.site()?, &self.run.repo);
         // After a crash, the edits may have been undone already, and must still count against the cycle.
         let before_revert = format!("cycle-{cycle}-before-revert");
-        let seen = self.run.was_taken_up.then(|| repo.resolve(&self.bench.spec.id.git_ref(&before_revert)));
+        let seen = self.run.was_taken_up.then(|| repo.resolve(&self.context.spec.id.git_ref(&before_revert)));
         let tree =
             seen.transpose()?.flatten().map_or_else(|| site.snapshot(), |commit| repo.tree_of(&commit))?;
         thread::scope(|scope| {
@@ -143,7 +143,8 @@ impl Driver<'_> {
 
     fn commit_allowed(&self, mut tree: Oid, cycle: u32, before_revert: &str) -> Result<Snapshot> {
         let repo = &self.run.repo;
-        let trespasses = paths::trespasses(&self.bench, &tree, &repo.changes(&self.bench.spec.base, &tree)?)?;
+        let trespasses =
+            paths::trespasses(&self.context, &tree, &repo.changes(&self.context.spec.base, &tree)?)?;
         let reverted = paths::findings(&trespasses, true);
         if !trespasses.is_empty() {
             self.keep(&tree, before_revert)?;
@@ -169,13 +170,13 @@ impl Driver<'_> {
     /// Every snapshot is one commit on the base with its final message, so the commit that is delivered
     /// is the very one that was checked.
     fn keep(&self, tree: &Oid, ref_name: &str) -> Result<Oid> {
-        let spec = self.bench.spec;
+        let spec = self.context.spec;
         let commit = self.run.repo.commit_tree(tree, &spec.base, &commit_message::of(spec))?;
         self.run.repo.keep(&spec.id.git_ref(ref_name), &commit).map(|()| commit)
     }
 
     fn site(&self) -> Result<Arc<Site>> {
-        self.run.workspace.site(GENERATOR_SITE, Tenant::Generator)
+        self.run.workspace.site(GENERATOR_SITE, SiteRole::Generator)
     }
 }
 

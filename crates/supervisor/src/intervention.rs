@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, path::PathBuf, thread};
 
 use vouchsafe_core::{
-    bar::Bar,
     event::Event,
     finding::Finding,
+    frozen::FrozenInputs,
     intervention::{Message, Overruling},
     run::RunSpec,
     settings::{AgentSettings, Settings},
@@ -17,7 +17,7 @@ use vouchsafe_host::{
     cancel::POLL,
     error::{HostError, IoContext, Result},
     files,
-    site::Tenant,
+    site::SiteRole,
     store::{Journal, Request, RunFolder},
 };
 
@@ -71,7 +71,7 @@ pub struct ChosenGenerator {
 impl ChosenGenerator {
     pub fn new(folder: &RunFolder, name: &str, current: &Settings) -> Result<Self> {
         let spec = folder.state()?.spec;
-        let mut settings = folder.bar(&spec.bar_hash)?.settings;
+        let mut settings = folder.frozen(&spec.frozen_hash)?.settings;
         let key = |name: &str| name.split(':').next().unwrap_or_default().to_owned();
         let definition: BTreeMap<_, _> =
             current.agents.clone().into_iter().filter(|(known, _)| *known == key(name)).collect();
@@ -102,10 +102,10 @@ impl ChosenGenerator {
 }
 
 /// The frozen bar, with what the user decided when resuming.
-pub(crate) fn bar_in_force(folder: &RunFolder, spec: &RunSpec) -> Result<Bar> {
-    let mut bar = folder.bar(&spec.bar_hash)?;
-    bar.contract.may_change_tests.clone_from(&spec.contract.may_change_tests);
-    add_chosen_generator(folder, &mut bar.settings).map(|()| bar)
+pub(crate) fn inputs_in_force(folder: &RunFolder, spec: &RunSpec) -> Result<FrozenInputs> {
+    let mut frozen = folder.frozen(&spec.frozen_hash)?;
+    frozen.contract.may_change_tests.clone_from(&spec.contract.may_change_tests);
+    add_chosen_generator(folder, &mut frozen.settings).map(|()| frozen)
 }
 
 fn add_chosen_generator(folder: &RunFolder, settings: &mut Settings) -> Result<()> {
@@ -134,7 +134,7 @@ impl Run {
         {
             return Ok(false);
         }
-        let site = self.workspace.site(GENERATOR_SITE, Tenant::Generator)?;
+        let site = self.workspace.site(GENERATOR_SITE, SiteRole::Generator)?;
         if !site.worktree().is_filled() {
             return Ok(false);
         }
@@ -146,7 +146,7 @@ impl Run {
     /// Until its first turn a run starts from its base at each attempt, which would undo the user's edits.
     pub fn keep_early_edits(&self) -> Result<()> {
         if self.state().cycles.is_empty() && self.has_edits(false)? {
-            self.seed(self.workspace.site(GENERATOR_SITE, Tenant::Generator)?.snapshot()?)?;
+            self.seed(self.workspace.site(GENERATOR_SITE, SiteRole::Generator)?.snapshot()?)?;
         }
         Ok(())
     }

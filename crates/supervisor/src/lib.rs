@@ -23,7 +23,7 @@ mod steering;
 pub mod tidy;
 
 pub use self::{
-    admission::{Admission, Order, admit, admit_into, carried_counters},
+    admission::{Admission, RunRequest, admit, admit_into, carried_counters},
     foundation::{Foundation, lay_foundation},
     governor::Governor,
     intervention::{ChosenGenerator, steer},

@@ -1,8 +1,8 @@
 //! Writes the receipt of accepted work into a git note, and reads one back.
 
 use vouchsafe_core::{
-    bar::Bar,
     contract::Contract,
+    frozen::FrozenInputs,
     id::{Oid, digest},
     receipt::{RECEIPT_VERSION, Receipt, Witnessed},
     state::RunState,
@@ -19,21 +19,21 @@ use vouchsafe_host::{
 pub(crate) fn write(
     store: &Store,
     repo: &Repo,
-    bar: &Bar,
+    frozen: &FrozenInputs,
     state: &RunState,
     base: &Oid,
     commit: &Oid,
 ) -> Result<()> {
     let (Some(outcome), Some((_, case))) = (&state.outcome, state.cases().next_back()) else { return Ok(()) };
     let spec = &state.spec;
-    let rubrics = bar.rubrics.iter().map(|rubric| rubric.name.clone());
+    let rubrics = frozen.rubrics.iter().map(|rubric| rubric.name.clone());
     let contract = Contract {
-        setup: Some(bar.setup().to_vec()),
+        setup: Some(frozen.setup().to_vec()),
         rubrics: spec
             .contract
             .rubrics
             .clone()
-            .or_else(|| Some(rubrics.collect()).filter(|_| !bar.rubrics.is_empty())),
+            .or_else(|| Some(rubrics.collect()).filter(|_| !frozen.rubrics.is_empty())),
         ..spec.contract.clone()
     };
     let witnessed =
@@ -51,14 +51,14 @@ pub(crate) fn write(
         contract,
         contract_path: spec.contract_path.clone().filter(|path| !path.starts_with('/')),
         contract_hash: spec.contract_hash.clone(),
-        bar_hash: spec.bar_hash.clone(),
+        frozen_hash: spec.frozen_hash.clone(),
         rubrics: case.review.map(|review| review.rubrics.clone()).unwrap_or_default(),
         evaluator_model: case.review.and_then(|review| review.observed_model.clone()),
         commands: witnessed.collect(),
         rows: case.rows().cloned().collect(),
     };
     let mut note = serde_json::to_value(receipt).map_err(Into::into).doing("write", NOTES_REF.as_ref())?;
-    secrets_of(repo.root(), bar).redact_json(&mut note);
+    secrets_of(repo.root(), frozen).redact_json(&mut note);
     let _turn = Lock::take(&store.lock_file(&format!("notes-{}", repo.key())), &Cancel::default())?;
     repo.write_note(commit, format!("{note:#}\n").as_bytes())
 }

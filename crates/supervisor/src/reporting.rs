@@ -82,7 +82,7 @@ pub(crate) fn correction_file(folder: &RunFolder, cycle: u32) -> PathBuf {
 
 /// A rejected commit may hold the very secret that it was rejected for.
 pub(crate) fn secrets(folder: &RunFolder, state: &RunState) -> Secrets {
-    secrets_of(&state.spec.repository, &folder.bar(&state.spec.bar_hash).unwrap_or_default())
+    secrets_of(&state.spec.repository, &folder.frozen(&state.spec.frozen_hash).unwrap_or_default())
 }
 
 fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {

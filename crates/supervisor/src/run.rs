@@ -1,8 +1,8 @@
 //! A run that this process has the right to drive.
 
 use vouchsafe_core::{
-    bar::Bar,
     event::{Event, Resumption},
+    frozen::FrozenInputs,
     id::Oid,
     state::RunState,
     turn::{AgentEvent, Role},
@@ -30,7 +30,7 @@ pub struct Run {
     pub(crate) store: Store,
     pub(crate) folder: RunFolder,
     pub(crate) repo: Repo,
-    pub(crate) bar: Bar,
+    pub(crate) frozen: FrozenInputs,
     pub(crate) workspace: Workspace,
     pub(crate) recorder: Recorder,
     /// Another supervisor had it before.
@@ -42,37 +42,37 @@ impl Run {
         store: &Store,
         folder: RunFolder,
         repo: Repo,
-        mut bar: Bar,
+        mut frozen: FrozenInputs,
         workspace: Workspace,
         journal: Journal,
     ) -> Result<Self> {
         // Read under the journal's lock, so that nobody has added to it since.
         let state = folder.state()?;
         // The user may have added to these when resuming.
-        bar.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
+        frozen.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
         let recorder = Recorder::new(journal, state);
-        Ok(Self { store: store.clone(), folder, repo, bar, workspace, recorder, was_taken_up: false })
+        Ok(Self { store: store.clone(), folder, repo, frozen, workspace, recorder, was_taken_up: false })
     }
 
     /// Takes up a stored run, with the bar that was frozen for it, and clears what a dead supervisor left.
     pub fn open(store: &Store, folder: RunFolder) -> Result<Self> {
         let state = folder.state()?;
         let spec = &state.spec;
-        let bar = crate::intervention::bar_in_force(&folder, spec)?;
+        let frozen = crate::intervention::inputs_in_force(&folder, spec)?;
         let repo = Repo::discover(&spec.repository)?;
-        let journal = Journal::open(&folder, secrets_of(repo.root(), &bar).into())?;
+        let journal = Journal::open(&folder, secrets_of(repo.root(), &frozen).into())?;
         orphans::end(store, &folder.id);
         repo.clear_stale_locks(&folder.id);
         // A crash may have come between listing the run and pointing its contract at it.
         store.count_if_latest(&repo, &state)?;
-        let workspace = Workspace::new(&repo, store, &folder.id, &bar)?;
-        let run = Self::assemble(store, folder, repo, bar, workspace, journal)?;
+        let workspace = Workspace::new(&repo, store, &folder.id, &frozen)?;
+        let run = Self::assemble(store, folder, repo, frozen, workspace, journal)?;
         Ok(Self { was_taken_up: true, ..run })
     }
 
     /// Makes an open run go on, whether or not it had ended.
     pub fn reopen(&mut self, resumption: Resumption) -> Result<()> {
-        self.bar.contract.may_change_tests.extend_from_slice(&resumption.may_change_tests);
+        self.frozen.contract.may_change_tests.extend_from_slice(&resumption.may_change_tests);
         self.recorder.record_quietly(Event::Resumed(resumption))?;
         // An outcome without a report is how a crash at the very end is told.
         files::remove(&self.folder.report())
@@ -95,8 +95,8 @@ impl Run {
         &self.folder
     }
 
-    pub fn bar(&self) -> &Bar {
-        &self.bar
+    pub fn frozen(&self) -> &FrozenInputs {
+        &self.frozen
     }
 
     pub fn state(&self) -> RunState {
@@ -121,7 +121,7 @@ impl Run {
         // The outcome stands whether or not these work. `land` writes the receipt again, and `clean` finds leftovers.
         if let Some(commit) = state.accepted()
             && let Err(error) =
-                crate::receipt::write(&self.store, &self.repo, &self.bar, &state, &state.spec.base, commit)
+                crate::receipt::write(&self.store, &self.repo, &self.frozen, &state, &state.spec.base, commit)
         {
             progress.doing(&format!("no receipt was written: {error}"));
         }
@@ -131,13 +131,13 @@ impl Run {
         }
         crate::reporting::write(&self.store, &self.folder, &state)?;
         if governor.is_outcome_final() {
-            announce_outcome(&self.store, &self.folder, &state, &self.bar, progress);
+            announce_outcome(&self.store, &self.folder, &state, &self.frozen, progress);
         }
         Ok(state)
     }
 
     pub(crate) fn notify(&self, notification: &Notification, progress: &dyn Progress) {
-        tell(notification, &self.state(), &self.bar, progress);
+        tell(notification, &self.state(), &self.frozen, progress);
     }
 
     pub(crate) fn ensure_room(&self) -> Result<()> {
@@ -154,19 +154,19 @@ pub fn announce_outcome(
     store: &Store,
     folder: &RunFolder,
     state: &RunState,
-    bar: &Bar,
+    frozen: &FrozenInputs,
     progress: &dyn Progress,
 ) {
     let news = Notification::of_outcome(state, &crate::extras(store, folder, state));
-    news.iter().for_each(|news| tell(news, state, bar, progress));
+    news.iter().for_each(|news| tell(news, state, frozen, progress));
 }
 
 /// Nobody walks away from `verify`, and whoever overrules a verdict knows of it.
-fn tell(notification: &Notification, state: &RunState, bar: &Bar, progress: &dyn Progress) {
-    if bar.settings.notify.is_empty() || state.spec.is_verify() || state.is_overruled() {
+fn tell(notification: &Notification, state: &RunState, frozen: &FrozenInputs, progress: &dyn Progress) {
+    if frozen.settings.notify.is_empty() || state.spec.is_verify() || state.is_overruled() {
         return;
     }
-    for text in notification.send(&bar.settings.notify, &secrets_of(&state.spec.repository, bar)) {
+    for text in notification.send(&frozen.settings.notify, &secrets_of(&state.spec.repository, frozen)) {
         progress.agent(Role::Generator, &AgentEvent::Notice { text });
     }
 }

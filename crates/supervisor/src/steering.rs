@@ -35,7 +35,7 @@ impl Driver<'_> {
     fn read_inbox(&self, turn: &Cancel) -> Result<()> {
         for letter in self.run.folder.inbox().letters() {
             match &letter.request {
-                Request::Stop => self.bench.cancel.cancel(),
+                Request::Stop => self.context.cancel.cancel(),
                 Request::Wake => {
                     self.governor.wake();
                     vouchsafe_agents::retry_now(&self.run.folder.path)?;
@@ -59,7 +59,7 @@ impl Driver<'_> {
         self.read_inbox(&turn)?;
         let before = self.run.state();
         self.record(Event::TurnStarted { cycle })?;
-        *turn = self.bench.cancel.child();
+        *turn = self.context.cancel.child();
         Ok((before, turn.clone()))
     }
 }

@@ -97,7 +97,7 @@ fn calibration_exposes_an_evaluator_that_approves_everything() {
 fn every_change_of_the_calibration_set_passes_its_tests_and_only_the_bad_ones_fail_the_witness() {
     let world = without_git().with_tools();
     let set = include_str!("../../../rubrics/calibration.toml").to_owned();
-    let assets = vouchsafe_core::bar::Assets([("rubrics/calibration.toml".to_owned(), set)].into());
+    let assets = vouchsafe_core::frozen::Assets([("rubrics/calibration.toml".to_owned(), set)].into());
     let samples = vouchsafe_checks::semantic::calibration::samples(&assets).unwrap();
     assert!(samples.len() >= 40);
     for [good, bad] in samples.as_chunks().0 {

@@ -10,7 +10,7 @@ use vouchsafe_core::{
     row::{Evidence, Row, Status},
     text::{code_span, slug},
 };
-use vouchsafe_host::{error::Result, site::Tenant};
+use vouchsafe_host::{error::Result, site::SiteRole};
 
 use super::{
     Job,
@@ -18,7 +18,7 @@ use super::{
     trial::{self, Trial},
     web::outage,
 };
-use crate::{Bench, Candidate, environment};
+use crate::{Candidate, CheckContext, environment};
 
 /// The checking worktree. The baseline runs there first, which also warms its build folder.
 pub const CHECK_SITE: &str = "check";
@@ -31,8 +31,8 @@ struct Round {
     empty_submodules: Vec<PathBuf>,
 }
 
-pub fn baseline(bench: &Bench) -> Result<Baseline> {
-    let round = run_round(bench, &bench.spec.base, &bench.baseline_logs(), |job| {
+pub fn baseline(context: &CheckContext) -> Result<Baseline> {
+    let round = run_round(context, &context.spec.base, &context.baseline_logs(), |job| {
         outage::on_base(job, trial::on_base(job)?)
     })?;
     let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
@@ -44,16 +44,16 @@ pub fn baseline(bench: &Bench) -> Result<Baseline> {
     Ok(baseline)
 }
 
-pub fn check(bench: &Bench, candidate: &Candidate) -> Result<Checked> {
-    let logs = bench.cycle_logs(candidate.cycle);
-    let round = run_round(bench, &candidate.snapshot.commit, &logs, |job| {
-        (bench.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
+pub fn check(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
+    let logs = context.cycle_logs(candidate.cycle);
+    let round = run_round(context, &candidate.snapshot.commit, &logs, |job| {
+        (context.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
         outage::on_candidate(job, candidate.baseline.of(job.id), trial::on_candidate(job, candidate)?)
     })?;
     let mut checked =
-        Checked { findings: submodule_findings(bench, candidate, &round), ..Checked::default() };
+        Checked { findings: submodule_findings(context, candidate, &round), ..Checked::default() };
     checked.findings.extend(round.failed_setup.iter().map(|run| setup_finding(run, candidate.baseline)));
-    for (criterion, _) in bench.bar.contract.all_checks() {
+    for (criterion, _) in context.frozen.contract.all_checks() {
         let row = Row { id: criterion.id.clone(), text: criterion.text.clone(), ..Row::default() };
         checked.rows.push(match round.trials.iter().find(|trial| trial.run.id == criterion.id) {
             Some(trial) => settle(row, trial),
@@ -80,19 +80,24 @@ fn settle(row: Row, Trial { run, findings }: &Trial) -> Row {
     Row { status, reason, evidence: vec![Evidence::observed_check(&run.id)], ..row }
 }
 
-fn run_round(bench: &Bench, commit: &Oid, logs: &Path, run: impl Fn(&Job) -> Result<Trial>) -> Result<Round> {
+fn run_round(
+    context: &CheckContext,
+    commit: &Oid,
+    logs: &Path,
+    run: impl Fn(&Job) -> Result<Trial>,
+) -> Result<Round> {
     let mut round = Round::default();
     for (name, is_held_out) in [(CHECK_SITE, false), (HELD_OUT_SITE, true)] {
-        let numbered = (1..).zip(bench.bar.contract.all_checks());
+        let numbered = (1..).zip(context.frozen.contract.all_checks());
         let checks: Vec<_> =
             numbered.filter(|(_, (criterion, _))| criterion.is_held_out() == is_held_out).collect();
         if checks.is_empty() {
             continue;
         }
-        let site = bench.workspace.site(name, Tenant::Checks)?;
+        let site = context.workspace.site(name, SiteRole::Checks)?;
         let logs = if is_held_out { logs.join(name) } else { logs.to_owned() };
         round.empty_submodules = site.check_out(commit)?.empty_submodules;
-        round.failed_setup = environment::set_up(bench, &site, commit, &logs)?;
+        round.failed_setup = environment::set_up(context, &site, commit, &logs)?;
         if round.failed_setup.is_some() {
             break;
         }
@@ -103,7 +108,7 @@ fn run_round(bench: &Bench, commit: &Oid, logs: &Path, run: impl Fn(&Job) -> Res
                 removed.extend(site.check_out(commit)?.removed);
             }
             let log = logs.join(format!("check-{number}-{}.log", slug(&criterion.id)));
-            let trial = run(&Job { bench, site: &site, commit, id: &criterion.id, check, log: &log });
+            let trial = run(&Job { context, site: &site, commit, id: &criterion.id, check, log: &log });
             if is_held_out {
                 site.check_out(commit)?;
             }
@@ -147,14 +152,14 @@ fn setup_finding(run: &CommandRun, baseline: &Baseline) -> Finding {
     ))
 }
 
-fn submodule_findings(bench: &Bench, candidate: &Candidate, round: &Round) -> Vec<Finding> {
+fn submodule_findings(context: &CheckContext, candidate: &Candidate, round: &Round) -> Vec<Finding> {
     let finding = |path: &PathBuf| {
         let name = path.to_string_lossy();
         let is_moved = candidate
             .changes
             .iter()
             .any(|change| change.new.as_ref().is_some_and(|entry| entry.path == *path));
-        if is_moved && !bench.spec.is_verify() {
+        if is_moved && !context.spec.is_verify() {
             let message = format!(
                 "The submodule {} points at a commit that the repository does not have.",
                 code_span(&name)

@@ -23,12 +23,12 @@ use super::{
     counting, held_out,
     web::{captures, outage},
 };
-use crate::Bench;
+use crate::CheckContext;
 
 /// A check to run in a site that holds `commit` and is set up.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
-    pub bench: &'a Bench<'a>,
+    pub context: &'a CheckContext<'a>,
     pub site: &'a Site,
     pub commit: &'a Oid,
     /// The criterion's id.
@@ -104,7 +104,7 @@ impl Job<'_> {
             self.site.check_out(self.commit)?;
             self.run(&self.log.with_extension("bare.log"), false)
         };
-        (self.bench.announce)(&format!("running {} again, uncounted, in case counting broke it", self.id));
+        (self.context.announce)(&format!("running {} again, uncounted, in case counting broke it", self.id));
         if !run_bare()?.run.passed {
             return Ok(Execution { failed_again: true, ..counted });
         }
@@ -138,17 +138,17 @@ impl Job<'_> {
     }
 
     fn run(&self, log: &Path, probes: bool) -> Result<Execution> {
-        let Self { bench, site, check, .. } = *self;
-        held_out::lay_over(bench.bar, self.id, site.root())?;
-        let _resources = bench.workspace.take_exclusive(bench.cancel)?;
-        let services = site.serve(&outage::service_logs(log), bench.cancel)?;
+        let Self { context, site, check, .. } = *self;
+        held_out::lay_over(context.frozen, self.id, site.root())?;
+        let _resources = context.workspace.take_exclusive(context.cancel)?;
+        let services = site.serve(&outage::service_logs(log), context.cancel)?;
         let (began, mut surroundings) = (Instant::now(), site.surroundings());
-        if !bench.bar.contract.scenarios.is_empty() {
+        if !context.frozen.contract.scenarios.is_empty() {
             surroundings = surroundings.with_var("VOUCHSAFE_SCENARIOS", "1");
         }
-        let timeout = bench.bar.settings.limits.check_timeout.0;
+        let timeout = context.frozen.settings.limits.check_timeout.0;
         files::remove(log)?;
-        let mut writer = Log::append_to(log, bench.workspace.secrets().clone())?;
+        let mut writer = Log::append_to(log, context.workspace.secrets().clone())?;
         let request = counting::Request {
             surroundings: &surroundings,
             command: &check.command,
@@ -156,8 +156,8 @@ impl Job<'_> {
             other_trees: &self.other_trees(),
             probes,
             timeout,
-            cancel: bench.cancel,
-            secrets: bench.workspace.secrets(),
+            cancel: context.cancel,
+            secrets: context.workspace.secrets(),
         };
         let mut outcome = match &services {
             Ok(_) => counting::run(&request, &mut writer)?,
@@ -172,7 +172,7 @@ impl Job<'_> {
             return Err(HostError::Cancelled);
         }
         if let Count::Counted(inventory) = &mut outcome.count {
-            captures::keep(inventory, &bench.bar.contract, site, &captures::folder(log))?;
+            captures::keep(inventory, &context.frozen.contract, site, &captures::folder(log))?;
         }
         let run = CommandRun {
             failed_service: match &services {
@@ -200,9 +200,9 @@ impl Job<'_> {
 
     /// The user's checkout, the main one if that is a linked worktree, and last the worktrees of every run.
     fn other_trees(&self) -> Vec<PathBuf> {
-        let repo = self.bench.repo;
+        let repo = self.context.repo;
         let main = repo.common_dir().parent().filter(|_| repo.common_dir().ends_with(".git"));
-        let worktrees = self.bench.workspace.store().home().join("work");
+        let worktrees = self.context.workspace.store().home().join("work");
         let trees = [Some(repo.root()), main, Some(&worktrees)];
         trees.into_iter().flatten().filter_map(|tree| tree.canonicalize().ok()).collect()
     }

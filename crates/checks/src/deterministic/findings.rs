@@ -114,7 +114,7 @@ impl Wording<'_> {
     }
 
     fn missing_tool(&self) -> Option<String> {
-        environment::missing_tool(self.job.bench, self.run).filter(|_| !self.has_old_failures())
+        environment::missing_tool(self.job.context, self.run).filter(|_| !self.has_old_failures())
     }
 
     fn missing(&self, tool: &str) -> Finding {
@@ -196,7 +196,7 @@ impl Wording<'_> {
     }
 
     fn failed(&self, tests: &[&TestResult]) -> Finding {
-        let Job { bench, check, .. } = self.job;
+        let Job { context, check, .. } = self.job;
         let (run, command) = (self.run, self.command());
         if let Exit::NotStarted(_) = run.exit {
             return self.finding(
@@ -209,13 +209,13 @@ impl Wording<'_> {
             return denied;
         }
         let base_lacks = |tool: &String| {
-            self.on_base.is_none_or(|base| environment::missing_tool(bench, base).as_ref() == Some(tool))
+            self.on_base.is_none_or(|base| environment::missing_tool(context, base).as_ref() == Some(tool))
         };
         if let Some(tool) = self.missing_tool().filter(base_lacks) {
             return self.missing(&tool);
         }
         let mut how = match run.exit {
-            Exit::TimedOut => format!("timed out after {}", bench.bar.settings.limits.check_timeout),
+            Exit::TimedOut => format!("timed out after {}", context.frozen.settings.limits.check_timeout),
             _ if check.expected_exit != 0 => format!("{}, not {}", run.exit, check.expected_exit),
             _ => run.exit.to_string(),
         };

@@ -10,8 +10,8 @@ use std::{
 
 use base64::prelude::*;
 use vouchsafe_core::{
-    bar::{Bar, HeldFile},
     contract::Contract,
+    frozen::{FrozenInputs, HeldFile},
     id::Oid,
 };
 use vouchsafe_host::{
@@ -140,8 +140,8 @@ fn walk(top: &Path, path: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 }
 
 /// Copies a criterion's files over a checkout, whatever the commit has put in their way.
-pub(super) fn lay_over(bar: &Bar, criterion: &str, root: &Path) -> Result<()> {
-    for file in bar.held_out.iter().filter(|file| file.criterion == criterion) {
+pub(super) fn lay_over(frozen: &FrozenInputs, criterion: &str, root: &Path) -> Result<()> {
+    for file in frozen.held_out.iter().filter(|file| file.criterion == criterion) {
         let damaged = |error: base64::DecodeError| HostError::Damaged {
             path: file.path.clone(),
             detail: error.to_string(),

@@ -34,21 +34,22 @@ struct Kept {
 impl<'a> SharedBaseline<'a> {
     /// `None` outside a queue, and for a held-out check, whose files are the contract's own.
     pub fn of(job: &'a Job<'a>) -> Result<Option<Self>> {
-        let (bar, settings) = (job.bench.bar, &job.bench.bar.settings);
-        let is_held_out = bar.contract.is_held_out(job.id);
-        let Some(ground) = job.bench.workspace.common_ground().filter(|_| !is_held_out) else {
+        let (frozen, settings) = (job.context.frozen, &job.context.frozen.settings);
+        let is_held_out = frozen.contract.is_held_out(job.id);
+        let Some(ground) = job.context.workspace.common_ground().filter(|_| !is_held_out) else {
             return Ok(None);
         };
         let check = job.check;
         let command =
             (job.commit, &check.command, check.expected_exit, &check.test_report, check.no_new_failures);
-        let surroundings = (bar.setup(), bar.services(), &bar.contract.pass_env, &bar.contract.scenarios);
+        let surroundings =
+            (frozen.setup(), frozen.services(), &frozen.contract.pass_env, &frozen.contract.scenarios);
         let key = format!(
             "{:?}",
             (command, surroundings, &settings.project, &settings.sandbox, &settings.limits.check_timeout)
         );
         let folder = ground.join(digest(key));
-        Ok(Some(Self { job, _lock: Lock::take(&folder.join("lock"), job.bench.cancel)?, folder }))
+        Ok(Some(Self { job, _lock: Lock::take(&folder.join("lock"), job.context.cancel)?, folder }))
     }
 
     /// An earlier task's result, with its log and inventory copied to this run.

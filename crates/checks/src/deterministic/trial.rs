@@ -49,7 +49,7 @@ fn failures(count: &Count) -> BTreeSet<&String> {
 
 fn judge_base(job: &Job, run: &CommandRun, count: &Count) -> Trial {
     let now = Side { exit: &run.exit, inventory: count.inventory() };
-    let mut faults = reconcile(&job.bench.bar.contract, job.check, now, None).faults;
+    let mut faults = reconcile(&job.context.frozen.contract, job.check, now, None).faults;
     faults.retain(|fault| !matches!(fault, Fault::Flaky(_)));
     let run = with_excerpt(CommandRun { passed: faults.is_empty(), ..run.clone() });
     let wording =
@@ -75,7 +75,7 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     let mut chance_failure = None;
     let mut exit = latest.run.exit.clone();
     if !latest.failed_again && !latest.run.without_probes && wants_rerun(&latest) {
-        (job.bench.announce)(&format!("running {} again: what failed passed on the base", job.id));
+        (job.context.announce)(&format!("running {} again: what failed passed on the base", job.id));
         let first = std::mem::replace(&mut latest, job.again("rerun")?);
         exit = latest.run.exit.clone();
         if let (Count::Counted(earlier), Count::Counted(second)) = (&first.count, &mut latest.count) {
@@ -98,7 +98,7 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     // Where the probes cut the base's report short as well, the candidate has lost nothing.
     let comparable = base_inventory.as_ref().filter(|base| base.is_complete() || !run.without_probes);
     let base = on_base.map(|run| Side { exit: &run.exit, inventory: comparable });
-    let contract = &job.bench.bar.contract;
+    let contract = &job.context.frozen.contract;
     let reconciled = reconcile(contract, job.check, Side { exit: &exit, inventory: count.inventory() }, base);
     run.passed = reconciled.faults.is_empty();
     run.tests.iter_mut().for_each(|counts| counts.required = reconciled.required);

@@ -13,7 +13,7 @@ use vouchsafe_host::{
     git::{Blob, Change, Entry},
 };
 
-use crate::Bench;
+use crate::CheckContext;
 
 /// Of each rule. One is enough to reject, and a correction has to stay readable.
 const MAX_FINDINGS: usize = 20;
@@ -24,10 +24,10 @@ struct File<'a> {
     new: &'a str,
 }
 
-pub fn inspect(bench: &Bench, changes: &[Change]) -> Result<Vec<Finding>> {
-    let limit_mib = bench.bar.settings.limits.max_file_mib;
+pub fn inspect(context: &CheckContext, changes: &[Change]) -> Result<Vec<Finding>> {
+    let limit_mib = context.frozen.settings.limits.max_file_mib;
     let limit = limit_mib.saturating_mul(1 << 20);
-    let mut blobs = bench.repo.blobs()?;
+    let mut blobs = context.repo.blobs()?;
     let mut findings: Vec<Finding> = Vec::new();
     for change in changes {
         let old = change.old.as_ref().filter(|old| old.is_file());
@@ -43,7 +43,7 @@ pub fn inspect(bench: &Bench, changes: &[Change]) -> Result<Vec<Finding>> {
                     before.and_then(Blob::into_text).unwrap_or_default(),
                 );
                 let file = File { name: new.name(), old: &old_text, new: &new_text };
-                [added_secret(bench, &file)?, conflict_markers(&file), new_dependencies(&file)]
+                [added_secret(context, &file)?, conflict_markers(&file), new_dependencies(&file)]
                     .into_iter()
                     .flatten()
                     .collect()
@@ -102,11 +102,11 @@ fn huge_file(name: &str, size: u64, limit_mib: u64) -> Finding {
         .with_action("Remove the file. If tests need large data, have them generate it.")
 }
 
-fn added_secret(bench: &Bench, file: &File) -> Result<Option<Finding>> {
+fn added_secret(context: &CheckContext, file: &File) -> Result<Option<Finding>> {
     let action = "Remove it, and read the value from the environment. In docs and tests, use a value that is plainly made up.";
-    for (kind, secret) in bench.workspace.secrets().find_unmistakable(file.new) {
+    for (kind, secret) in context.workspace.secrets().find_unmistakable(file.new) {
         // What the repository already shows, such as a default in `.env.example`, is not leaked by this change.
-        if !file.old.contains(secret) && !bench.repo.contains_text(&bench.spec.base, secret)? {
+        if !file.old.contains(secret) && !context.repo.contains_text(&context.spec.base, secret)? {
             let line =
                 (1..).zip(file.new.lines()).find(|(_, line)| line.contains(secret)).map(|(number, _)| number);
             return Ok(Some(
@@ -116,7 +116,7 @@ fn added_secret(bench: &Bench, file: &File) -> Result<Option<Finding>> {
         }
     }
     let Some((line, body)) = private_key(file.new) else { return Ok(None) };
-    if bench.repo.contains_text(&bench.spec.base, body)? {
+    if context.repo.contains_text(&context.spec.base, body)? {
         return Ok(None);
     }
     let is_for_tests =

@@ -7,15 +7,15 @@ pub mod tests;
 use vouchsafe_core::assessment::Checked;
 use vouchsafe_host::error::Result;
 
-use crate::{Bench, Candidate};
+use crate::{Candidate, CheckContext};
 
-pub fn check(bench: &Bench, candidate: &Candidate) -> Result<Checked> {
+pub fn check(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
     let mut findings = candidate.snapshot.reverted.clone();
     // `verify` reverts nothing, so its trespasses are still in the commit.
-    if bench.spec.is_verify() {
-        let trespasses = paths::trespasses(bench, &candidate.snapshot.tree, candidate.changes)?;
+    if context.spec.is_verify() {
+        let trespasses = paths::trespasses(context, &candidate.snapshot.tree, candidate.changes)?;
         findings.extend(paths::findings(&trespasses, false));
     }
-    findings.extend(content::inspect(bench, candidate.changes)?);
+    findings.extend(content::inspect(context, candidate.changes)?);
     Ok(Checked { findings, ..Checked::default() })
 }

@@ -18,7 +18,7 @@ use vouchsafe_host::{
     git::{Blob, Change, Mode},
 };
 
-use crate::Bench;
+use crate::CheckContext;
 
 /// More trespasses than this are summed up in one finding.
 const LISTED: usize = 20;
@@ -39,15 +39,15 @@ enum Kind {
     StrayLockfile,
 }
 
-pub fn trespasses(bench: &Bench, tree: &Oid, changes: &[Change]) -> Result<Vec<Trespass>> {
-    let scope = Scope::new(&bench.bar.contract, bench.spec.contract_path.as_deref())
+pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Result<Vec<Trespass>> {
+    let scope = Scope::new(&context.frozen.contract, context.spec.contract_path.as_deref())
         .map_err(|error| HostError::refused(error.to_string(), "mend the contract's paths"))?;
     let names = changes.iter().flat_map(Change::entries).map(|entry| entry.name());
     let manifests: Vec<_> = names
         .filter(|name| vouchsafe_core::scope::MANIFESTS.iter().any(|(known, _)| *known == file_name(name)))
         .collect();
     let is_link = |change: &Change| change.new.as_ref().is_some_and(|entry| entry.mode == Mode::Symlink);
-    let links = if changes.iter().any(is_link) { symlinks(bench, tree)? } else { HashMap::new() };
+    let links = if changes.iter().any(is_link) { symlinks(context, tree)? } else { HashMap::new() };
 
     let judge = |change: &Change| {
         let off_limits = change.entries().map(|entry| entry.name()).find_map(|path| {
@@ -126,9 +126,9 @@ pub fn findings(trespasses: &[Trespass], reverted: bool) -> Vec<Finding> {
     findings
 }
 
-fn symlinks(bench: &Bench, tree: &Oid) -> Result<HashMap<PathBuf, PathBuf>> {
-    let mut blobs = bench.repo.blobs()?;
-    let entries = bench.repo.files(tree, &[])?.into_iter().filter(|entry| entry.mode == Mode::Symlink);
+fn symlinks(context: &CheckContext, tree: &Oid) -> Result<HashMap<PathBuf, PathBuf>> {
+    let mut blobs = context.repo.blobs()?;
+    let entries = context.repo.files(tree, &[])?.into_iter().filter(|entry| entry.mode == Mode::Symlink);
     entries
         .map(|entry| match blobs.read(&entry.oid, 4096)? {
             Blob::Bytes(target) => Ok((entry.path, OsString::from_vec(target).into())),

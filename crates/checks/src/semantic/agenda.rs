@@ -2,7 +2,7 @@
 
 use vouchsafe_core::{
     assessment::Question,
-    bar::Bar,
+    frozen::FrozenInputs,
     review::Defect,
     row::Row,
     rubric::{Change, Rubric, RubricRow, Scale},
@@ -61,16 +61,16 @@ impl Item {
 }
 
 /// An `open` defect is settled with the row that it broke. One without a row becomes a row itself.
-pub(super) fn items(bar: &Bar, questions: &[Question], open: &mut [Defect]) -> Vec<Item> {
-    let criteria = bar.contract.judged().map(|criterion| Item::plain(&criterion.id, &criterion.text));
-    let deliverable = bar.contract.deliverable.iter().map(|path| {
+pub(super) fn items(frozen: &FrozenInputs, questions: &[Question], open: &mut [Defect]) -> Vec<Item> {
+    let criteria = frozen.contract.judged().map(|criterion| Item::plain(&criterion.id, &criterion.text));
+    let deliverable = frozen.contract.deliverable.iter().map(|path| {
         Item::plain(
             DELIVERABLE,
             &format!("{} answers the whole objective, and what it says is so.", code_span(path)),
         )
     });
     let questions = questions.iter().map(|question| Item::plain(&question.id, &question.text));
-    let rubric_rows = bar.rubrics.iter().flat_map(|rubric| {
+    let rubric_rows = frozen.rubrics.iter().flat_map(|rubric| {
         rubric.rows.iter().filter(|row| row.ruled_out().is_none()).map(|row| Item::of(rubric, row))
     });
     let mut items: Vec<_> = criteria.chain(deliverable).chain(questions).chain(rubric_rows).collect();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use vouchsafe_core::{
-    bar::Bar,
+    frozen::FrozenInputs,
     rubric::{Change, ChangeError, ReviewTerms, Rubric},
 };
 use vouchsafe_formats::{error::ReadError, rubric::Reading};
@@ -14,17 +14,17 @@ use super::{
 };
 
 /// Returns lines that show the choice and any warnings.
-pub fn bind(bar: &mut Bar, repository_root: &Path) -> Result<Vec<String>, ReadError> {
-    for name in bar.contract.review.panel.iter().filter(|_| bar.contract.wants_review()) {
-        vouchsafe_agents::open(name, &bar.settings)
+pub fn bind(frozen: &mut FrozenInputs, repository_root: &Path) -> Result<Vec<String>, ReadError> {
+    for name in frozen.contract.review.panel.iter().filter(|_| frozen.contract.wants_review()) {
+        vouchsafe_agents::open(name, &frozen.settings)
             .map_err(|error| ReadError::new(format!("`panel`: {error}")).with_hint(error.hint))?;
     }
-    Ok([bind_rubrics(bar, repository_root)?, crate::plugins::bind(bar, repository_root)?].concat())
+    Ok([bind_rubrics(frozen, repository_root)?, crate::plugins::bind(frozen, repository_root)?].concat())
 }
 
 /// Rubrics and guides alone.
-pub fn bind_rubrics(bar: &mut Bar, repository_root: &Path) -> Result<Vec<String>, ReadError> {
-    let Bar { contract, assets, .. } = &*bar;
+pub fn bind_rubrics(frozen: &mut FrozenInputs, repository_root: &Path) -> Result<Vec<String>, ReadError> {
+    let FrozenInputs { contract, assets, .. } = &*frozen;
     if !contract.wants_review() {
         return Ok(Vec::new());
     }
@@ -72,7 +72,7 @@ pub fn bind_rubrics(bar: &mut Bar, repository_root: &Path) -> Result<Vec<String>
     let broken = library.guides.values().filter_map(|entry| entry.read_guide().err());
     lines.extend(broken.map(|error| format!("warning: a guide is not used: {error}")));
 
-    (bar.rubrics, bar.guides) = (rubrics, guides);
+    (frozen.rubrics, frozen.guides) = (rubrics, guides);
     Ok(lines)
 }
 

@@ -38,7 +38,7 @@ pub(super) fn write(
     problems: &[String],
     window: Option<u64>,
 ) -> Result<Brief> {
-    let Hearing { bar, artifact, checked, .. } = hearing;
+    let Hearing { frozen, artifact, checked, .. } = hearing;
     let size = window
         .map_or(DEFAULT_BYTES, |tokens| DEFAULT_BYTES.min((tokens as f64 * BYTES_PER_WINDOW_TOKEN) as usize));
     let mut conventions = artifact.conventions();
@@ -47,28 +47,28 @@ pub(super) fn write(
         conventions.iter().map(|(path, text)| json!({"path": path, "text": clip(text, size / 24)}));
     let leads = checked.leads.iter().take(MAX_LEADS);
     // What the evaluator reads may come back in a defect, and so reach the generator.
-    let told = |run: &CommandRun| match bar.contract.is_held_out(&run.id) {
+    let told = |run: &CommandRun| match frozen.contract.is_held_out(&run.id) {
         true => CommandRun { command: HELD_OUT.into(), excerpt: String::new(), tests: None, ..run.clone() },
         false => run.clone(),
     };
     let mut values = json!({
-        "title": bar.contract.title,
-        "objective": bar.contract.objective,
-        "context": bar.contract.context,
-        "rubrics": bar.rubrics,
-        "guides": bar.guides,
+        "title": frozen.contract.title,
+        "objective": frozen.contract.objective,
+        "context": frozen.contract.context,
+        "rubrics": frozen.rubrics,
+        "guides": frozen.guides,
         "conventions": conventions.collect::<Vec<_>>(),
         "checks": checked.commands.iter().map(|run| check(&told(run))).collect::<Vec<_>>(),
         "leads": leads.map(|lead| one_line(&format!("{}:{}: {}", lead.path, lead.line, lead.text), 300)).collect::<Vec<_>>(),
         "rows": items.iter().map(|item| row(item, &hearing.open)).collect::<Vec<_>>(),
         "problems": problems,
-        "application": super::eyes::brief(bar, checked),
+        "application": super::eyes::brief(frozen, checked),
         "files": [],
         "left_out": "",
         "overflow_file": OVERFLOW_FILE,
     });
     let render = |values: &Value| {
-        let prompt = template::render(&bar.assets, TEMPLATE, values)
+        let prompt = template::render(&frozen.assets, TEMPLATE, values)
             .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))?;
         Ok(hearing.secrets.redact(&prompt).into_owned())
     };

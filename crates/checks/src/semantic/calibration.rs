@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use vouchsafe_core::{
     assessment::Checked,
-    bar::Assets,
     command::{CommandRun, Exit},
     contract::{Contract, Criterion},
+    frozen::Assets,
     row::{Evidence, Row, Status},
 };
 use vouchsafe_formats::error::ReadError;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use vouchsafe_core::{bar::Assets, contract::Contract, text::list};
+use vouchsafe_core::{contract::Contract, frozen::Assets, text::list};
 use vouchsafe_formats::error::ReadError;
 
 use super::library::{Entry, Library, OWN_RUBRICS};

@@ -11,16 +11,16 @@ use vouchsafe_host::{
     error::{HostError, Result},
     files,
     git::{Blobs, Change, Entry, Mode},
-    site::{Running, Site, Tenant},
+    site::{Running, Site, SiteRole},
 };
 
 use super::artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, Unshown, agent_file, text_of};
-use crate::Bench;
+use crate::CheckContext;
 
 const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"];
 
 pub(super) struct Commit<'a> {
-    bench: &'a Bench<'a>,
+    context: &'a CheckContext<'a>,
     /// The snapshot's tree on top of the base, so that `git log` shows none of the generator's words.
     commit: Oid,
     files: Vec<Shown>,
@@ -28,14 +28,14 @@ pub(super) struct Commit<'a> {
 }
 
 impl<'a> Commit<'a> {
-    pub fn new(bench: &'a Bench<'a>, snapshot: &Snapshot, cycle: u32) -> Result<Self> {
-        let Bench { repo, spec, bar, .. } = bench;
+    pub fn new(context: &'a CheckContext<'a>, snapshot: &Snapshot, cycle: u32) -> Result<Self> {
+        let CheckContext { repo, spec, frozen, .. } = context;
         let mut blobs = repo.blobs()?;
         let changes = repo.changes(&spec.base, &snapshot.commit)?;
         let files = changes.iter().map(|change| show(change, &mut blobs)).collect::<Result<_>>()?;
         let commit = repo.commit_tree(&snapshot.tree, &spec.base, "The change under review")?;
-        let mut artifact = Self { bench, commit, files, logs: bench.cycle_logs(cycle).join("review") };
-        if let Some(path) = bar.contract.deliverable.as_deref().map(|path| path.trim_start_matches("./"))
+        let mut artifact = Self { context, commit, files, logs: context.cycle_logs(cycle).join("review") };
+        if let Some(path) = frozen.contract.deliverable.as_deref().map(|path| path.trim_start_matches("./"))
             && let Some(text) = artifact.read(path)
         {
             let change = artifact.files.extract_if(.., |file| file.path == path).next().unwrap_or_default();
@@ -47,9 +47,9 @@ impl<'a> Commit<'a> {
 
     /// The real commit's files, set up.
     fn fresh_site(&self) -> Result<Arc<Site>> {
-        let site = self.bench.workspace.site("review", Tenant::Reader)?;
+        let site = self.context.workspace.site("review", SiteRole::Reader)?;
         site.check_out(&self.commit)?;
-        match site.set_up(&self.commit, &self.logs, self.bench.cancel)?.last().filter(|run| !run.passed) {
+        match site.set_up(&self.commit, &self.logs, self.context.cancel)?.last().filter(|run| !run.passed) {
             None => Ok(site),
             Some(run) => Err(HostError::refused(
                 format!("in the evaluator's copy, the set-up command `{}` {}", run.command, run.exit),
@@ -59,7 +59,7 @@ impl<'a> Commit<'a> {
     }
 
     fn serve(&self, site: &Site) -> Result<Running> {
-        site.serve(&self.logs.join("service"), self.bench.cancel)?.map_err(|service| {
+        site.serve(&self.logs.join("service"), self.context.cancel)?.map_err(|service| {
             HostError::refused(
                 format!("in the evaluator's copy, the service {} {}", service.name, service.exit),
                 format!("see {}, then run `vouchsafe resume`", service.log.display()),
@@ -68,7 +68,7 @@ impl<'a> Commit<'a> {
     }
 
     fn read_at(&self, commit: &Oid, path: &str) -> Option<String> {
-        text_of(self.bench.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??).ok()
+        text_of(self.context.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??).ok()
     }
 }
 
@@ -82,18 +82,18 @@ impl Artifact for Commit<'_> {
     }
 
     fn conventions(&self) -> Vec<(String, String)> {
-        let at_base = |path: &&str| Some((path.to_string(), self.read_at(&self.bench.spec.base, path)?));
+        let at_base = |path: &&str| Some((path.to_string(), self.read_at(&self.context.spec.base, path)?));
         CONVENTION_FILES.iter().filter_map(at_base).collect()
     }
 
     fn lay_out(&self) -> Result<Room> {
         let site = self.fresh_site()?;
-        let tracked = self.bench.repo.files(&self.commit, &[])?.into_iter().map(|entry| entry.path);
+        let tracked = self.context.repo.files(&self.commit, &[])?.into_iter().map(|entry| entry.path);
         // Set-up runs the commit's own scripts, which could have written one too.
         let paths: Vec<_> = tracked.chain(site.worktree().untracked()?).collect();
         let instructions: BTreeSet<_> = paths.iter().filter_map(|path| agent_file(path)).collect();
         instructions.iter().try_for_each(|path| files::remove(&site.root().join(path)))?;
-        let resources = self.bench.workspace.take_exclusive(self.bench.cancel)?;
+        let resources = self.context.workspace.take_exclusive(self.context.cancel)?;
         Ok(Room {
             surroundings: site.agent_surroundings(),
             scratch: site.temp().join("evaluator"),
@@ -105,7 +105,7 @@ impl Artifact for Commit<'_> {
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {
         let site = self.fresh_site()?;
         let _services = self.serve(&site)?;
-        site.run(id, command, &self.commit, log, self.bench.cancel)
+        site.run(id, command, &self.commit, log, self.context.cancel)
     }
 }
 

@@ -8,8 +8,8 @@ use std::{
 use serde_json::{Value, json};
 use vouchsafe_core::{
     assessment::Checked,
-    bar::Bar,
     finding::{Effect, Finding, Layer},
+    frozen::FrozenInputs,
     review::Review,
     row::{Evidence, EvidenceKind},
     text::{list, one_line},
@@ -55,9 +55,9 @@ const VISUAL_ROWS: &[(Proof, &[&str])] = &[
 ];
 
 /// Whether there is a page to look at: a service answers HTTP, or a test drove a browser.
-fn has_application(bar: &Bar, checked: &Checked) -> bool {
+fn has_application(frozen: &FrozenInputs, checked: &Checked) -> bool {
     let serves_pages =
-        bar.services().iter().any(|(name, service)| name == "app" || service.ready_http.is_some());
+        frozen.services().iter().any(|(name, service)| name == "app" || service.ready_http.is_some());
     serves_pages || checked.captures.iter().any(|capture| capture.contact != Contact::Source)
 }
 
@@ -66,13 +66,13 @@ fn visual_need(row: &str) -> Option<Proof> {
 }
 
 /// Marks the items that the source alone cannot settle.
-pub(super) fn mark(items: &mut [Item], bar: &Bar, checked: &Checked) {
+pub(super) fn mark(items: &mut [Item], frozen: &FrozenInputs, checked: &Checked) {
     let figure = pattern!(
         r"(?i)\bcontrast (?:ratio|of|is|reaches|meets)|\b(?:within|under|less than) [0-9.]+ ?(?:ms|milliseconds|s|seconds?)\b"
     );
-    let has_application = has_application(bar, checked);
+    let has_application = has_application(frozen, checked);
     let criteria: BTreeMap<_, _> =
-        bar.contract.judged().map(|criterion| (&criterion.id, criterion)).collect();
+        frozen.contract.judged().map(|criterion| (&criterion.id, criterion)).collect();
     for item in items {
         item.needs = match criteria.get(&item.id) {
             Some(criterion) => criterion
@@ -125,8 +125,10 @@ fn screenshots(checked: &Checked) -> impl Iterator<Item = (&Capture, PathBuf)> {
 }
 
 /// What the brief says about the application. Null when there is none.
-pub(super) fn brief(bar: &Bar, checked: &Checked) -> Value {
-    if !has_application(bar, checked) && bar.contract.judged().all(|criterion| criterion.evidence.is_none()) {
+pub(super) fn brief(frozen: &FrozenInputs, checked: &Checked) -> Value {
+    if !has_application(frozen, checked)
+        && frozen.contract.judged().all(|criterion| criterion.evidence.is_none())
+    {
         return Value::Null;
     }
     let errors =
@@ -135,7 +137,7 @@ pub(super) fn brief(bar: &Bar, checked: &Checked) -> Value {
         Some(one_line(&format!("{}: {}", capture.subject, std::fs::read_to_string(&capture.path).ok()?), 400))
     });
     json!({
-        "services": bar.services().keys().map(|name| name.to_uppercase().replace('-', "_")).collect::<Vec<_>>(),
+        "services": frozen.services().keys().map(|name| name.to_uppercase().replace('-', "_")).collect::<Vec<_>>(),
         "browse": format!("{FOLDER}/browse.cjs"),
         "screenshots": screenshots(checked).map(|(capture, path)| json!({"subject": capture.subject, "path": path})).collect::<Vec<_>>(),
         "console_errors": errors.collect::<Vec<_>>(),
@@ -143,8 +145,8 @@ pub(super) fn brief(bar: &Bar, checked: &Checked) -> Value {
 }
 
 /// Puts the browser's script and the screenshots in the evaluator's copy, and returns the screenshots.
-pub(super) fn furnish(room: &Room, bar: &Bar, checked: &Checked) -> Result<Vec<PathBuf>> {
-    if brief(bar, checked).is_null() {
+pub(super) fn furnish(room: &Room, frozen: &FrozenInputs, checked: &Checked) -> Result<Vec<PathBuf>> {
+    if brief(frozen, checked).is_null() {
         return Ok(Vec::new());
     }
     let root = &room.surroundings.folder;
@@ -176,9 +178,9 @@ pub(super) fn looks(copy: &Path, folder: &Path, secrets: &Secrets) -> Result<Vec
 }
 
 /// Says so when rows about a page were judged without a browser.
-pub(super) fn limits(bar: &Bar, checked: &Checked, review: &Review) -> Option<Finding> {
+pub(super) fn limits(frozen: &FrozenInputs, checked: &Checked, review: &Review) -> Option<Finding> {
     let note = |rule, message| Finding::new(Layer::Semantic, Effect::Note, rule, "evaluator", message);
-    if has_application(bar, checked) {
+    if has_application(frozen, checked) {
         let message = "the evaluator drove no browser: it had the source, the tests' evidence and HTTP only";
         return review.captures.is_empty().then(|| note("no-browser", message.to_owned()));
     }

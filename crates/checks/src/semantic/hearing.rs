@@ -5,8 +5,8 @@ use std::{path::PathBuf, sync::Arc, time::Instant};
 use vouchsafe_agents::{Agent, Allowance, Observer, RowSpec, TurnRequest};
 use vouchsafe_core::{
     assessment::Checked,
-    bar::Bar,
     finding::{Effect, Finding, Layer},
+    frozen::FrozenInputs,
     review::Defect,
     settings::AgentSettings,
     text::{count, list, one_line},
@@ -34,7 +34,7 @@ const REQUESTS: usize = 2;
 
 /// All that an evaluator is given. Nothing here can hold a word of the generator's.
 pub(super) struct Hearing<'a> {
-    pub bar: &'a Bar,
+    pub frozen: &'a FrozenInputs,
     pub artifact: &'a dyn Artifact,
     pub checked: &'a Checked,
     pub items: Vec<Item>,
@@ -68,8 +68,8 @@ impl Purse {
 }
 
 /// The config of `NAME` or `NAME:MODEL`.
-pub(super) fn settings_of<'a>(bar: &'a Bar, evaluator: &dyn Agent) -> Option<&'a AgentSettings> {
-    let (agents, name) = (&bar.settings.agents, &evaluator.info().name);
+pub(super) fn settings_of<'a>(frozen: &'a FrozenInputs, evaluator: &dyn Agent) -> Option<&'a AgentSettings> {
+    let (agents, name) = (&frozen.settings.agents, &evaluator.info().name);
     agents.get(name).or_else(|| agents.get(name.split_once(':')?.0))
 }
 
@@ -83,7 +83,7 @@ impl Hearing<'_> {
         observer: Observer,
     ) -> Result<Testimony> {
         let mut testimony = Testimony::new(&evaluator.info().name);
-        let window = settings_of(self.bar, evaluator).and_then(|settings| settings.context_window);
+        let window = settings_of(self.frozen, evaluator).and_then(|settings| settings.context_window);
         let (mut asked, mut problems): (Vec<&Item>, _) = (self.items.iter().collect(), Vec::new());
         for request in 1..=REQUESTS {
             if asked.is_empty() {
@@ -160,7 +160,7 @@ impl Hearing<'_> {
             .iter()
             .map(|(id, max_score)| RowSpec { id: id.to_string(), max_score: *max_score })
             .collect();
-        let limits = &self.bar.settings.limits;
+        let limits = &self.frozen.settings.limits;
         let request = TurnRequest {
             role: Role::Evaluator,
             cycle: self.cycle.max(1),
@@ -171,12 +171,12 @@ impl Hearing<'_> {
             sessions: self.logs.join(format!("{name}-session")),
             log: self.logs.join(format!("{name}.log")),
             secrets: self.secrets.clone(),
-            assets: &self.bar.assets,
+            assets: &self.frozen.assets,
             timeout: limits.turn_timeout.0,
             idle_timeout: limits.idle_timeout.0,
             allowance,
             cancel: self.cancel,
-            images: &eyes::furnish(&room, self.bar, self.checked)?,
+            images: &eyes::furnish(&room, self.frozen, self.checked)?,
             rows: &rows,
             reply_schema: Some(&reply::schema(&scales)),
         };

@@ -2,8 +2,8 @@
 
 use vouchsafe_agents::family_of;
 use vouchsafe_core::{
-    bar::Bar,
     finding::{Effect, Finding, Layer},
+    frozen::FrozenInputs,
     turn::AgentInfo,
 };
 
@@ -14,20 +14,20 @@ pub(super) fn family(agent: &AgentInfo, observed_model: Option<&str>) -> Option<
 
 /// Why none of `judges` is known to be of another family than the generator, if the contract asks for one.
 pub(super) fn missing(
-    bar: &Bar,
+    frozen: &FrozenInputs,
     generator: Option<&AgentInfo>,
     judges: &[Option<String>],
 ) -> Option<Finding> {
-    if !bar.contract.review.other_family {
+    if !frozen.contract.review.other_family {
         return None;
     }
     // For existing work, the user names who wrote it.
-    let named = || vouchsafe_agents::open(bar.settings.generator.as_ref()?, &bar.settings).ok();
+    let named = || vouchsafe_agents::open(frozen.settings.generator.as_ref()?, &frozen.settings).ok();
     let generator = generator.cloned().or_else(|| Some(named()?.info().clone()));
     let stand_ins =
-        [&bar.settings.stronger_generator, &bar.settings.fallback_generator].into_iter().flatten();
+        [&frozen.settings.stronger_generator, &frozen.settings.fallback_generator].into_iter().flatten();
     let stand_ins: Vec<_> = stand_ins
-        .filter_map(|name| vouchsafe_agents::open(name, &bar.settings).ok()?.info().family.clone())
+        .filter_map(|name| vouchsafe_agents::open(name, &frozen.settings).ok()?.info().family.clone())
         .collect();
     let (problem, action) = match generator.as_ref().and_then(|generator| generator.family.as_ref()) {
         Some(own) if judges.iter().flatten().any(|family| family != own && !stand_ins.contains(family)) => {

@@ -10,8 +10,8 @@ use serde_json::json;
 use vouchsafe_agents::Agent;
 use vouchsafe_core::{
     assessment::Question,
-    bar::Bar,
     finding::{Effect, Finding, Layer},
+    frozen::FrozenInputs,
     id::digest,
     review::Review,
     usage::Usage,
@@ -40,16 +40,29 @@ pub(super) struct Shelf(PathBuf);
 
 impl Shelf {
     /// `work` identifies the content. Limits and commit ids are left out: changing them must not buy a new verdict.
-    pub fn new(folder: &Path, work: &str, bar: &Bar, questions: &[Question], panel: &[&dyn Agent]) -> Self {
-        let contract = &bar.contract;
+    pub fn new(
+        folder: &Path,
+        work: &str,
+        frozen: &FrozenInputs,
+        questions: &[Question],
+        panel: &[&dyn Agent],
+    ) -> Self {
+        let contract = &frozen.contract;
         let criteria: Vec<_> =
             contract.criteria.iter().map(|criterion| (&criterion.id, &criterion.text)).collect();
         let task =
             json!([contract.title, contract.objective, contract.context, contract.deliverable, criteria]);
         let questions: Vec<_> = questions.iter().map(|question| &question.id).collect();
-        let judges: Vec<_> = panel.iter().map(|judge| identity(bar, *judge)).collect();
-        let key =
-            json!([work, task, questions, bar.rubrics, bar.guides, bar.assets.get(brief::TEMPLATE), judges]);
+        let judges: Vec<_> = panel.iter().map(|judge| identity(frozen, *judge)).collect();
+        let key = json!([
+            work,
+            task,
+            questions,
+            frozen.rubrics,
+            frozen.guides,
+            frozen.assets.get(brief::TEMPLATE),
+            judges
+        ]);
         Self(folder.join("verdicts").join(format!("{}.json", digest(key.to_string()))))
     }
 
@@ -84,8 +97,8 @@ impl Shelf {
 }
 
 /// A script is another evaluator once it has been edited.
-fn identity(bar: &Bar, judge: &dyn Agent) -> serde_json::Value {
-    let settings = settings_of(bar, judge);
+fn identity(frozen: &FrozenInputs, judge: &dyn Agent) -> serde_json::Value {
+    let settings = settings_of(frozen, judge);
     let is_script = |path: &&Path| {
         path.is_absolute()
             && path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SCRIPT_BYTES)

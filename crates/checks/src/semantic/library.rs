@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use vouchsafe_core::{bar::Assets, rubric::Guide};
+use vouchsafe_core::{frozen::Assets, rubric::Guide};
 use vouchsafe_formats::{
     error::ReadError,
     rubric::{self, DEFAULT_AXIS_THRESHOLD, Reading},

@@ -11,8 +11,8 @@ use tempfile::TempDir;
 use vouchsafe_agents::{Agent, Allowance, Observer};
 use vouchsafe_core::{
     assessment::Checked,
-    bar::Bar,
     command::{CommandRun, Exit},
+    frozen::FrozenInputs,
     id::digest,
     review::Review,
     span::millis,
@@ -46,7 +46,7 @@ pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// A review with no repository, no checks of its own and no generator.
 pub struct Sitting<'a> {
-    pub bar: &'a Bar,
+    pub frozen: &'a FrozenInputs,
     /// What is already known about the files.
     pub checked: &'a Checked,
     /// `None`: the files are judged whole, not as a change.
@@ -64,18 +64,18 @@ impl Sitting<'_> {
     pub fn brief(&self, evaluator: Option<&dyn Agent>) -> Result<String> {
         let loose = Loose::new(self)?;
         let hearing = self.hearing(&loose);
-        let window = evaluator.and_then(|evaluator| settings_of(self.bar, evaluator)?.context_window);
+        let window = evaluator.and_then(|evaluator| settings_of(self.frozen, evaluator)?.context_window);
         Ok(brief::write(&hearing, &hearing.items.iter().collect::<Vec<_>>(), &[], window)?.prompt)
     }
 
     pub fn judge(&self, evaluator: &dyn Agent, observer: Observer) -> Result<(Verdict, Review)> {
-        let others = super::open_panel(self.bar)?;
+        let others = super::open_panel(self.frozen)?;
         let panel = super::seat(evaluator, &others);
         let work =
             format!("{:?}", self.files.iter().map(|(path, bytes)| (path, digest(bytes))).collect::<Vec<_>>());
-        let shelf = self.verdicts.as_ref().map(|folder| Shelf::new(folder, &work, self.bar, &[], &panel));
+        let shelf = self.verdicts.as_ref().map(|folder| Shelf::new(folder, &work, self.frozen, &[], &panel));
         let families: Vec<_> = panel.iter().map(|judge| judge.info().family.clone()).collect();
-        let refused = independence::missing(self.bar, None, &families)
+        let refused = independence::missing(self.frozen, None, &families)
             .map(|obstacle| Review { findings: vec![obstacle], ..Review::default() });
         let review = match refused.or_else(|| shelf.as_ref().and_then(Shelf::recall)) {
             Some(review) => review,
@@ -87,7 +87,7 @@ impl Sitting<'_> {
             }
         };
         let case = Case {
-            contract: &self.bar.contract,
+            contract: &self.frozen.contract,
             checked: self.checked,
             review: Some(&review),
             gave_up: false,
@@ -98,7 +98,7 @@ impl Sitting<'_> {
     fn hold(&self, panel: &[&dyn Agent], observer: Observer) -> Result<Review> {
         let loose = Loose::new(self)?;
         let hearing = self.hearing(&loose);
-        let limits = &self.bar.settings.limits;
+        let limits = &self.frozen.settings.limits;
         let time = limits.max_time.map(|limit| limit.0);
         let mut purse = Purse::new(Allowance { time, cost_usd: limits.max_cost, tokens: limits.max_tokens });
         let heard =
@@ -109,10 +109,10 @@ impl Sitting<'_> {
 
     fn hearing<'h>(&'h self, loose: &'h Loose) -> Hearing<'h> {
         Hearing {
-            bar: self.bar,
+            frozen: self.frozen,
             artifact: loose,
             checked: self.checked,
-            items: agenda::items(self.bar, &[], &mut []),
+            items: agenda::items(self.frozen, &[], &mut []),
             open: Vec::new(),
             cycle: 1,
             logs: self.logs.clone(),
@@ -122,7 +122,7 @@ impl Sitting<'_> {
     }
 
     fn secrets(&self) -> Arc<Secrets> {
-        Arc::new(Secrets::from_environment(&self.bar.settings.key_names()))
+        Arc::new(Secrets::from_environment(&self.frozen.settings.key_names()))
     }
 }
 
@@ -171,12 +171,12 @@ impl<'a> Loose<'a> {
         copied.try_for_each(|(path, bytes)| {
             overlay::put(&root, Path::new(path), bytes, if bytes.starts_with(b"#!") { 0o700 } else { 0o600 })
         })?;
-        let Sitting { bar, store, .. } = self.sitting;
-        let mut spec = without_keys(&root, &bar.settings.key_names());
+        let Sitting { frozen, store, .. } = self.sitting;
+        let mut spec = without_keys(&root, &frozen.settings.key_names());
         if is_for_agent {
             spec.env = std::env::vars_os().chain(spec.env).collect();
         }
-        confine_alone(spec, &bar.settings.sandbox, store, &root, &base)
+        confine_alone(spec, &frozen.settings.sandbox, store, &root, &base)
     }
 }
 
@@ -206,7 +206,7 @@ impl Artifact for Loose<'_> {
 
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {
         let spec = self.fresh_copy(false)?.shell(command);
-        let (began, timeout) = (Instant::now(), self.sitting.bar.settings.limits.check_timeout.0);
+        let (began, timeout) = (Instant::now(), self.sitting.frozen.settings.limits.check_timeout.0);
         let mut writer = Log::append_to(log, self.sitting.secrets())?;
         let exit = process::run(&spec, timeout, self.sitting.cancel, &mut writer, |_| {});
         writer.close()?;

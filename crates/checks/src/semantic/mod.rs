@@ -21,8 +21,8 @@ mod testimony;
 use vouchsafe_agents::{Agent, Allowance, Observer};
 use vouchsafe_core::{
     assessment::{Checked, Snapshot},
-    bar::Bar,
     finding::{Effect, Finding, Layer},
+    frozen::FrozenInputs,
     plugin::PluginKind,
     review::Review,
     row::{Row, Status},
@@ -39,7 +39,7 @@ pub use self::{
     bind::{amend, bind, bind_rubrics},
     loose::{Files, Sitting, without_keys},
 };
-use crate::{Bench, plugins};
+use crate::{CheckContext, plugins};
 
 /// What is handed in for review. No field can hold the generator's transcript, messages or session.
 #[derive(Clone, Copy)]
@@ -53,30 +53,30 @@ pub struct Submission<'a> {
 }
 
 /// Whatever stands in the review's way and can be known before any money is spent.
-pub fn obstacle(bench: &Bench) -> Option<Finding> {
-    let Bench { bar, spec, .. } = bench;
+pub fn obstacle(context: &CheckContext) -> Option<Finding> {
+    let CheckContext { frozen, spec, .. } = context;
     let evaluator = spec.evaluator.as_ref()?;
-    match open_panel(bar) {
+    match open_panel(frozen) {
         Ok(others) => {
             let judges = others.iter().map(|other| other.info()).chain([evaluator]);
             let families: Vec<_> = judges.map(|judge| judge.family.clone()).collect();
-            independence::missing(bar, spec.generator.as_ref(), &families)
+            independence::missing(frozen, spec.generator.as_ref(), &families)
         }
         Err(error) => unavailable(error).ok(),
     }
 }
 
 pub fn review(
-    bench: &Bench,
+    context: &CheckContext,
     submission: &Submission,
     evaluator: &dyn Agent,
     observer: Observer,
 ) -> Result<Review> {
-    let plugins = plugins::check(bench, PluginKind::Model, submission.cycle, &submission.snapshot.commit)?;
+    let plugins = plugins::check(context, PluginKind::Model, submission.cycle, &submission.snapshot.commit)?;
     let mut purse = Purse::new(submission.allowance);
-    let review = match obstacle(bench) {
+    let review = match obstacle(context) {
         Some(obstacle) => not_held(submission, obstacle),
-        None => hold(bench, submission, evaluator, &mut purse, observer)
+        None => hold(context, submission, evaluator, &mut purse, observer)
             .or_else(|error| unavailable(error).map(|finding| not_held(submission, finding)))?,
     };
     Ok(Review {
@@ -88,36 +88,36 @@ pub fn review(
 }
 
 fn hold(
-    bench: &Bench,
+    context: &CheckContext,
     submission: &Submission,
     evaluator: &dyn Agent,
     purse: &mut Purse,
     observer: Observer,
 ) -> Result<Review> {
-    let Bench { bar, spec, repo, workspace, .. } = bench;
+    let CheckContext { frozen, spec, repo, workspace, .. } = context;
     let Submission { cycle, snapshot, checked, earlier, .. } = *submission;
-    let others = open_panel(bar)?;
+    let others = open_panel(frozen)?;
     let panel = seat(evaluator, &others);
     let work =
-        format!("{} {} {}", repo.tree_of(&spec.base)?, snapshot.tree, bar.contract.review.other_family);
+        format!("{} {} {}", repo.tree_of(&spec.base)?, snapshot.tree, frozen.contract.review.other_family);
     let shelf =
-        Shelf::new(&workspace.store().repository_folder(repo), &work, bar, &checked.questions, &panel);
+        Shelf::new(&workspace.store().repository_folder(repo), &work, frozen, &checked.questions, &panel);
     if let Some(review) = shelf.recall() {
         return Ok(review);
     }
 
-    let artifact = Commit::new(bench, snapshot, cycle)?;
-    if let Some(review) = lacking_deliverable(bar, &artifact) {
+    let artifact = Commit::new(context, snapshot, cycle)?;
+    if let Some(review) = lacking_deliverable(frozen, &artifact) {
         return Ok(review);
     }
-    let logs = bench.cycle_logs(cycle);
+    let logs = context.cycle_logs(cycle);
     let earlier: Vec<_> = earlier.iter().map(|(_, review)| *review).collect();
     let (mut open, reruns) = reproducer::reopen(&artifact, &earlier, &logs)?;
-    let mut items = agenda::items(bar, &checked.questions, &mut open);
-    eyes::mark(&mut items, bar, checked);
+    let mut items = agenda::items(frozen, &checked.questions, &mut open);
+    eyes::mark(&mut items, frozen, checked);
     let secrets = workspace.secrets().clone();
     let hearing = Hearing {
-        bar,
+        frozen,
         artifact: &artifact,
         checked,
         items,
@@ -125,20 +125,20 @@ fn hold(
         cycle,
         logs,
         secrets,
-        cancel: bench.cancel,
+        cancel: context.cancel,
     };
 
     let (mut testimonies, mut families) = (Vec::new(), Vec::new());
     for (seat, judge) in panel.iter().enumerate() {
-        (bench.announce)(&format!("review by {}", judge.info().name));
+        (context.announce)(&format!("review by {}", judge.info().name));
         let testimony = hearing.hear(*judge, seat, purse, observer)?;
         families.push(independence::family(judge.info(), testimony.observed_model.as_deref()));
         testimonies.push(testimony);
     }
     let mut review = ruling::conclude(&hearing, testimonies);
     review.commands.splice(..0, reruns);
-    review.findings.extend(eyes::limits(bar, checked, &review));
-    review.findings.extend(independence::missing(bar, spec.generator.as_ref(), &families));
+    review.findings.extend(eyes::limits(frozen, checked, &review));
+    review.findings.extend(independence::missing(frozen, spec.generator.as_ref(), &families));
     shelf.keep(
         &review,
         format!("commit {} of run {}", snapshot.commit.short(), spec.id),
@@ -152,12 +152,12 @@ fn seat<'a>(evaluator: &'a dyn Agent, others: &'a [Box<dyn Agent>]) -> Vec<&'a d
     [evaluator].into_iter().chain(others).collect()
 }
 
-fn open_panel(bar: &Bar) -> Result<Vec<Box<dyn Agent>>> {
+fn open_panel(frozen: &FrozenInputs) -> Result<Vec<Box<dyn Agent>>> {
     let open = |name: &String| {
-        vouchsafe_agents::open(name, &bar.settings)
+        vouchsafe_agents::open(name, &frozen.settings)
             .map_err(|error| HostError::refused(format!("the panel is incomplete: {error}"), error.hint))
     };
-    bar.contract.review.panel.iter().map(open).collect()
+    frozen.contract.review.panel.iter().map(open).collect()
 }
 
 /// What the user can put right blocks the run. Any other error is ours.
@@ -174,8 +174,8 @@ fn not_held(submission: &Submission, reason: Finding) -> Review {
 }
 
 /// No model is needed to see that the document is not there.
-fn lacking_deliverable(bar: &Bar, artifact: &dyn Artifact) -> Option<Review> {
-    let path = bar.contract.deliverable.as_deref()?.trim_start_matches("./");
+fn lacking_deliverable(frozen: &FrozenInputs, artifact: &dyn Artifact) -> Option<Review> {
+    let path = frozen.contract.deliverable.as_deref()?.trim_start_matches("./");
     let is_there = match artifact.read(path) {
         Some(text) => !text.trim().is_empty(),
         None => artifact

@@ -19,7 +19,7 @@ use super::{
 const ASK_AGAIN: &str = "run `vouchsafe resume` to ask again, or use another evaluator";
 
 pub(super) fn conclude(hearing: &Hearing, panel: Vec<Testimony>) -> Review {
-    let rubrics = &hearing.bar.rubrics;
+    let rubrics = &hearing.frozen.rubrics;
     let mut review = Review::default();
     review.rows = hearing.items.iter().map(|item| agree(item, &panel, &mut review.findings)).collect();
     review.rows.extend(ruled_out(rubrics));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use vouchsafe_checks::semantic;
 use vouchsafe_core::{
-    bar::Bar,
+    frozen::FrozenInputs,
     text::{code_span, one_line},
     web::start_order,
 };
@@ -32,7 +32,7 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let root = context.project_root();
     let settings = config::load(context, Some(&root), args.config.as_deref())?.settings;
-    let shared = Bar { settings, assets: assets::load(Some(&root))?, ..Bar::default() };
+    let shared = FrozenInputs { settings, assets: assets::load(Some(&root))?, ..FrozenInputs::default() };
     let mut statuses = Vec::new();
     for path in &args.contracts {
         for file in contracts::files(context, path)? {
@@ -45,17 +45,17 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Ok(Status::of_several(&statuses))
 }
 
-fn check(file: &Path, root: &Path, shared: &Bar) -> Result<Status> {
+fn check(file: &Path, root: &Path, shared: &FrozenInputs) -> Result<Status> {
     let text = read_text(file)?;
     let in_file = |error| Failure::in_file(file, &text, error);
     let Reading { contract, warnings } = contract::read(&text).map_err(in_file)?;
-    let mut bar = Bar { contract, ..shared.clone() };
-    let review = semantic::bind(&mut bar, root).map_err(in_file)?;
-    let services = bar.services();
+    let mut frozen = FrozenInputs { contract, ..shared.clone() };
+    let review = semantic::bind(&mut frozen, root).map_err(in_file)?;
+    let services = frozen.services();
     let order = start_order(&services)
         .map_err(|error| Failure::input(format!("{}: {error}", file.display()), "correct its `after`"))?;
 
-    let contract = &bar.contract;
+    let contract = &frozen.contract;
     let spans = |items: &[String]| items.iter().map(|item| code_span(item)).collect::<Vec<_>>().join(", ");
     let or = |text: String, otherwise: &str| if text.is_empty() { otherwise.to_owned() } else { text };
     let always = [".vouchsafe/".to_owned()];
@@ -72,9 +72,9 @@ fn check(file: &Path, root: &Path, shared: &Bar) -> Result<Status> {
         ("must add", if contract.require_failing_test { "a test that fails on the base" } else { "" }.into()),
         ("may flake", spans(&contract.allow_flaky)),
         ("pass env", contract.pass_env.join(", ")),
-        ("setup", spans(bar.setup())),
+        ("setup", spans(frozen.setup())),
         ("services", services.collect::<Vec<_>>().join(", ")),
-        ("max cycles", contract.max_cycles.unwrap_or(bar.settings.limits.max_cycles).to_string()),
+        ("max cycles", contract.max_cycles.unwrap_or(frozen.settings.limits.max_cycles).to_string()),
         ("review", or(review.join(&format!("\n{:15}", "")), "none")),
     ];
     let facts = facts

@@ -9,9 +9,9 @@ use serde_json::json;
 use vouchsafe_checks::semantic::{self, Files, Sitting};
 use vouchsafe_core::{
     assessment::Checked,
-    bar::Bar,
     contract::Contract,
     finding::{Effect, Finding},
+    frozen::FrozenInputs,
     review::Review,
     row::Row,
     text::{count, fenced, one_line},
@@ -66,9 +66,16 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let guides =
         contract.review.guides.iter().flatten().map(|name| shelves.library.find_guide(name)?.read_guide());
     let guides = guides.collect::<Result<_, _>>()?;
-    let bar = Bar { contract, settings, assets: shelves.assets, rubrics, guides, ..Bar::default() };
+    let frozen = FrozenInputs {
+        contract,
+        settings,
+        assets: shelves.assets,
+        rubrics,
+        guides,
+        ..FrozenInputs::default()
+    };
     let sitting = Sitting {
-        bar: &bar,
+        frozen: &frozen,
         checked: &Checked::default(),
         before: None,
         files: &files,
@@ -98,7 +105,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         let as_json = json!({"schema_version": 1, "status": word, "verdict": verdict, "evaluator": evaluator.info(), "review": review});
         (if args.json { as_json.to_string() } else { report(word, &review, evaluator.info()) }, status)
     };
-    let text = Secrets::from_environment(&bar.settings.key_names()).redact(&text).into_owned();
+    let text = Secrets::from_environment(&frozen.settings.key_names()).redact(&text).into_owned();
     terminal::out(&text);
     args.out.iter().try_for_each(|path| files::write(path, format!("{}\n", text.trim_end())))?;
     Ok(status)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use vouchsafe_core::{bar::Assets, text::code_span};
+use vouchsafe_core::{frozen::Assets, text::code_span};
 use vouchsafe_formats::{detect::Commands, suggest, template};
 
 use crate::{

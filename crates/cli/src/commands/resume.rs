@@ -197,7 +197,7 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
     check_enforceable(
         &state,
         &resumption,
-        generator.as_ref().map_or(&run.bar().settings, |chosen| &chosen.settings),
+        generator.as_ref().map_or(&run.frozen().settings, |chosen| &chosen.settings),
     )?;
     if let Some(chosen) = generator {
         run = chosen.install(run)?;

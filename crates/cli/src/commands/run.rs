@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use vouchsafe_core::{contract::Contract, queue::is_filed_as, text::list};
 use vouchsafe_formats::contract;
-use vouchsafe_supervisor::{Order, queue::Precedent};
+use vouchsafe_supervisor::{RunRequest, queue::Precedent};
 
 use crate::{
     context::{Context, read_text},
@@ -60,10 +60,10 @@ pub fn with_desk(desk: &Desk, args: &Args) -> Result<Status> {
         return crate::fleet::submit::start(desk, orders, &args.terms, &args.fleet);
     }
     let is_queue = args.terms != Terms::default()
-        || orders.iter().any(|order| !order.bar.contract.depends_on.is_empty())
+        || orders.iter().any(|order| !order.frozen.contract.depends_on.is_empty())
         || args.dry_run
         || args.contracts.iter().any(|path| desk.context.folder.join(path).is_dir());
-    match <[Order; 1]>::try_from(orders) {
+    match <[RunRequest; 1]>::try_from(orders) {
         Ok([order]) if !is_queue => driving::start(desk, order, &desk.context.cancel_on_signals()?),
         several => {
             queue::start(desk, several.map_or_else(|orders| orders, Vec::from), &args.terms, args.dry_run)
@@ -72,7 +72,7 @@ pub fn with_desk(desk: &Desk, args: &Args) -> Result<Status> {
 }
 
 /// Every contract is validated before any starts.
-fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
+fn orders(desk: &Desk, args: &Args) -> Result<Vec<RunRequest>> {
     let base = desk.repo.resolve("HEAD")?.ok_or_else(|| {
         Failure::input("this repository has no commit to start from", "make one: git add -A && git commit")
     })?;
@@ -89,9 +89,9 @@ fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
         desk,
         &sources.iter().filter_map(|source| source.path.as_deref()).collect::<Vec<_>>(),
     )?;
-    let complete = |mut order: Order| {
+    let complete = |mut order: RunRequest| {
         order.notices.extend(notice.clone());
-        Order { fresh: args.fresh, ..order }
+        RunRequest { fresh: args.fresh, ..order }
     };
     let orders =
         Failure::gather(sources.into_iter().map(|source| desk.order(source, &base, None).map(complete)))?;
@@ -100,18 +100,18 @@ fn orders(desk: &Desk, args: &Args) -> Result<Vec<Order>> {
 
 /// Adds the dependencies that were not named, where they lie beside their dependants and have been accepted.
 /// The queue skips them, and starts from their work.
-fn with_accepted_dependencies(desk: &Desk, mut orders: Vec<Order>) -> Result<Vec<Order>> {
+fn with_accepted_dependencies(desk: &Desk, mut orders: Vec<RunRequest>) -> Result<Vec<RunRequest>> {
     let is_called = |contract: &Contract, path: Option<&str>, name: &str| {
         contract.id.as_deref() == Some(name) || is_filed_as(path, name)
     };
     let mut at = 0;
-    while let Some(Order { bar, contract_path, base, .. }) = orders.get(at) {
-        let (names, base) = (bar.contract.depends_on.clone(), base.clone());
+    while let Some(RunRequest { frozen, contract_path, base, .. }) = orders.get(at) {
+        let (names, base) = (frozen.contract.depends_on.clone(), base.clone());
         let path = desk.repo.root().join(contract_path.as_deref().unwrap_or_default());
         for name in names {
             if orders
                 .iter()
-                .any(|order| is_called(&order.bar.contract, order.contract_path.as_deref(), &name))
+                .any(|order| is_called(&order.frozen.contract, order.contract_path.as_deref(), &name))
             {
                 continue;
             }
@@ -125,7 +125,7 @@ fn with_accepted_dependencies(desk: &Desk, mut orders: Vec<Order>) -> Result<Vec
             let order = desk.order(desk.read_contract(file)?, &base, None)?;
             let precedent = Precedent::of(&desk.context.store, &order)?;
             let end = precedent.map(|precedent| precedent.skip(&order, None)).transpose()?.flatten();
-            orders.extend((end.is_some() || order.bar.contract.done).then_some(order));
+            orders.extend((end.is_some() || order.frozen.contract.done).then_some(order));
         }
         at += 1;
     }

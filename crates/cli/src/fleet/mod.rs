@@ -115,7 +115,7 @@ pub fn take_over(
     let repo = Repo::discover(&placement.repository)?;
     let settings = config::load(context, Some(repo.root()), file)?.settings;
     Fleet::open(&context.store, &repo, &placement.remote, settings)?.adopt(folder)?;
-    let mut bar = folder.bar(&folder.state()?.spec.bar_hash)?;
-    bar.settings.generator = generator.map(str::to_owned).or(bar.settings.generator);
-    Ok(Some(vouchsafe_fleet::handover(None, &bar.settings, &bar.contract)?))
+    let mut frozen = folder.frozen(&folder.state()?.spec.frozen_hash)?;
+    frozen.settings.generator = generator.map(str::to_owned).or(frozen.settings.generator);
+    Ok(Some(vouchsafe_fleet::handover(None, &frozen.settings, &frozen.contract)?))
 }

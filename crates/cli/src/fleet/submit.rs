@@ -15,7 +15,7 @@ use vouchsafe_host::{
     store::{Placed, QueueFolder},
 };
 use vouchsafe_supervisor::{
-    Order,
+    RunRequest,
     queue::{digest, headline},
 };
 
@@ -60,7 +60,7 @@ fn heartbeat(text: &str) -> std::result::Result<Span, String> {
     if (2..=3600).contains(&span.0.as_secs()) { Ok(span) } else { Err("give a time from 2s to 1h".into()) }
 }
 
-pub fn start(desk: &Desk, orders: Vec<Order>, terms: &Terms, options: &Options) -> Result<Status> {
+pub fn start(desk: &Desk, orders: Vec<RunRequest>, terms: &Terms, options: &Options) -> Result<Status> {
     let (context, flags, cancel) = (desk.context, desk.options, Cancel::default());
     let server = Server::from_settings()?;
     let remote = super::remote(context, &desk.repo, options.remote.as_deref())?;

@@ -12,7 +12,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{cancel::Cancel, store::QueueFolder};
 use vouchsafe_supervisor::{
-    Order,
+    RunRequest,
     queue::{Agenda, Prospect, Queue, rehearse},
 };
 
@@ -29,9 +29,9 @@ use crate::{
 };
 
 /// The flags hold for the queue as a whole, and the config's limits for each of its runs.
-pub fn agenda(desk: &Desk, mut orders: Vec<Order>) -> Result<(Agenda, Budget)> {
+pub fn agenda(desk: &Desk, mut orders: Vec<RunRequest>) -> Result<(Agenda, Budget)> {
     let (options, configured) = (desk.options, &desk.config.settings.limits);
-    for own in orders.iter_mut().map(|order| &mut order.bar.settings.limits) {
+    for own in orders.iter_mut().map(|order| &mut order.frozen.settings.limits) {
         (own.max_time, own.max_cost, own.max_tokens) =
             (configured.max_time, configured.max_cost, configured.max_tokens);
     }
@@ -41,7 +41,7 @@ pub fn agenda(desk: &Desk, mut orders: Vec<Order>) -> Result<(Agenda, Budget)> {
     ))
 }
 
-pub fn start(desk: &Desk, orders: Vec<Order>, terms: &Terms, dry_run: bool) -> Result<Status> {
+pub fn start(desk: &Desk, orders: Vec<RunRequest>, terms: &Terms, dry_run: bool) -> Result<Status> {
     let (context, options) = (desk.context, desk.options);
     let (agenda, budget) = agenda(desk, orders)?;
     let limits = terms.limits(budget, None);
@@ -156,7 +156,7 @@ fn disclose(desk: &Desk, agenda: &Agenda, limits: &QueueLimits) -> Result<()> {
     }
     disclosure::show_reach(desk, &Vec::from_iter(orders()))?;
     terminal::labelled("queue", QUIET, &terms::describe(limits));
-    let of_runs: Option<f64> = orders().map(|order| order.bar.settings.limits.max_cost).sum();
+    let of_runs: Option<f64> = orders().map(|order| order.frozen.settings.limits.max_cost).sum();
     let cap = limits.max_cost.into_iter().chain(of_runs).reduce(f64::min);
     let cap = cap.map_or("none; --max-cost USD sets one".into(), |cap| format!("${cap:.2}"));
     terminal::labelled("spending cap", QUIET, &cap);

@@ -8,7 +8,7 @@ use std::{
 
 use vouchsafe_core::settings::Sandbox;
 
-use super::{Site, Tenant, workspace::Shared};
+use super::{Site, SiteRole, workspace::Shared};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -52,14 +52,14 @@ pub(super) fn adjust(site: &Site, env: &mut Env) {
 pub(super) fn of(
     shared: &Shared,
     name: &str,
-    tenant: Tenant,
+    site_role: SiteRole,
     root: &Path,
     temp: &Path,
 ) -> Result<Confinement> {
-    let role = match tenant {
-        Tenant::Generator => "generator",
-        Tenant::Checks => "checks",
-        Tenant::Reader => "readers",
+    let role = match site_role {
+        SiteRole::Generator => "generator",
+        SiteRole::Checks => "checks",
+        SiteRole::Reader => "readers",
     };
     let ground = Ground {
         settings: &shared.sandbox,

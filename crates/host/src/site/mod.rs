@@ -48,7 +48,7 @@ const HOMES: &str = ".homes";
 
 /// Who works in a site. No two share a build folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenant {
+pub enum SiteRole {
     Generator,
     Checks,
     /// An evaluator or a planner, in a throw-away copy.
@@ -57,7 +57,7 @@ pub enum Tenant {
 
 pub struct Site {
     shared: Arc<Shared>,
-    tenant: Tenant,
+    site_role: SiteRole,
     worktree: Worktree,
     temp: PathBuf,
     confinement: Confinement,
@@ -70,7 +70,7 @@ pub struct Site {
 }
 
 impl Site {
-    fn open(shared: Arc<Shared>, name: &str, tenant: Tenant) -> Result<Self> {
+    fn open(shared: Arc<Shared>, name: &str, site_role: SiteRole) -> Result<Self> {
         let private = shared.folder.join(PRIVATE).join(name);
         let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
         let mut memory = Memory::read(&private)?;
@@ -84,10 +84,10 @@ impl Site {
         // Not under the work folder: the path of a Unix socket must be short.
         let temp = confinement::temp_folders()?.join(short_digest(private.as_os_str().as_encoded_bytes()));
         let site = Self {
-            confinement: confinement::of(&shared, name, tenant, worktree.root(), &temp)?,
+            confinement: confinement::of(&shared, name, site_role, worktree.root(), &temp)?,
             ports: services::Ports::take(&shared)?,
             shared,
-            tenant,
+            site_role,
             worktree,
             temp,
             slot,

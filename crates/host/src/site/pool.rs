@@ -12,7 +12,7 @@ use std::{
 };
 
 use vouchsafe_core::{
-    bar::Bar,
+    frozen::FrozenInputs,
     id::{RunId, short_digest},
 };
 
@@ -58,9 +58,11 @@ impl Pool {
     }
 
     /// Gives a new run a berth that was set up in the same way, or else an empty one.
-    pub fn lend(&self, run: &RunId, bar: &Bar) -> Result<()> {
-        let kind =
-            short_digest(format!("{:?}", (bar.setup(), &bar.settings.project, &bar.contract.pass_env)));
+    pub fn lend(&self, run: &RunId, frozen: &FrozenInputs) -> Result<()> {
+        let kind = short_digest(format!(
+            "{:?}",
+            (frozen.setup(), &frozen.settings.project, &frozen.contract.pass_env)
+        ));
         let mut borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
         let mut berths = (1..).map(|number| self.folder.join(format!("{kind}-{number}")));
         let berth = berths

@@ -107,7 +107,7 @@ impl Site {
         for name in order.into_iter().rev() {
             let is_needed =
                 wanted.iter().any(|later| services[*later].after.iter().any(|needed| needed == name));
-            if self.tenant != super::Tenant::Generator || services[name].for_generator || is_needed {
+            if self.site_role != super::SiteRole::Generator || services[name].for_generator || is_needed {
                 wanted.push(name);
             }
         }

@@ -8,7 +8,7 @@ use vouchsafe_core::{
     scope::{MANIFESTS, file_name},
 };
 
-use super::{HOMES, Site, Tenant, memory::stamp, reads};
+use super::{HOMES, Site, SiteRole, memory::stamp, reads};
 use crate::{cancel::Cancel, error::Result, git::Change};
 
 /// Files beside those in [`MANIFESTS`] that say what to install.
@@ -41,8 +41,8 @@ impl Site {
         if stale.is_empty() {
             return Ok(Vec::new());
         }
-        let from_nothing = match self.tenant {
-            Tenant::Generator => self.made().is_empty(),
+        let from_nothing = match self.site_role {
+            SiteRole::Generator => self.made().is_empty(),
             _ => stale.len() == commands.len(),
         };
         // Installing on top of an earlier set-up keeps what that installed.
@@ -55,9 +55,10 @@ impl Site {
             memory.made.resize(commands.len(), Vec::new());
             memory.read.resize(commands.len(), Vec::new());
         })?;
-        let files_before = if self.tenant == Tenant::Generator { self.snapshot()? } else { commit.clone() };
+        let files_before =
+            if self.site_role == SiteRole::Generator { self.snapshot()? } else { commit.clone() };
         // A dependency that the commit no longer declares must not stay installed.
-        if self.tenant != Tenant::Generator {
+        if self.site_role != SiteRole::Generator {
             self.remember(|memory| stale.iter().for_each(|index| memory.made[*index].clear()))?;
             self.check_out(commit)?;
         }

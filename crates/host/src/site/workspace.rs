@@ -8,12 +8,12 @@ use std::{
 };
 
 use vouchsafe_core::{
-    bar::Bar,
+    frozen::FrozenInputs,
     id::{RunId, short_digest},
     settings::{Project, Sandbox},
 };
 
-use super::{Site, Tenant};
+use super::{Site, SiteRole};
 use crate::{
     cancel::Cancel,
     error::{IoContext, Result},
@@ -51,14 +51,14 @@ pub(super) struct Shared {
 }
 
 impl Workspace {
-    pub fn new(repo: &Repo, store: &Store, run: &RunId, bar: &Bar) -> Result<Self> {
+    pub fn new(repo: &Repo, store: &Store, run: &RunId, frozen: &FrozenInputs) -> Result<Self> {
         let folder = store.work_folder(run);
         files::create_private(&folder)?;
-        let project = Project { setup: bar.setup().to_vec(), ..bar.settings.project.clone() };
-        let mut sandbox = bar.settings.sandbox.clone();
-        sandbox.pass_env.extend(bar.contract.pass_env.iter().cloned());
+        let project = Project { setup: frozen.setup().to_vec(), ..frozen.settings.project.clone() };
+        let mut sandbox = frozen.settings.sandbox.clone();
+        sandbox.pass_env.extend(frozen.contract.pass_env.iter().cloned());
         let mut private_paths: Vec<_> =
-            bar.held_out.iter().map(|file| repo.root().join(&file.source)).collect();
+            frozen.held_out.iter().map(|file| repo.root().join(&file.source)).collect();
         private_paths.dedup();
         let shared = Shared {
             enforcement: Enforcement::of(&sandbox)?,
@@ -69,22 +69,22 @@ impl Workspace {
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,
             is_pooled: folder.is_symlink(),
-            secrets: Arc::new(secrets_of(repo.root(), bar)),
+            secrets: Arc::new(secrets_of(repo.root(), frozen)),
             project,
-            services: bar.services(),
-            key_names: bar.settings.key_names(),
-            check_timeout: bar.settings.limits.check_timeout.0,
+            services: frozen.services(),
+            key_names: frozen.settings.key_names(),
+            check_timeout: frozen.settings.limits.check_timeout.0,
         };
         Ok(Self { shared: Arc::new(shared), sites: Mutex::default() })
     }
 
     /// The site of that name, as it was left. A new one is empty until something is checked out.
-    pub fn site(&self, name: &str, tenant: Tenant) -> Result<Arc<Site>> {
+    pub fn site(&self, name: &str, site_role: SiteRole) -> Result<Arc<Site>> {
         let mut sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(site) = sites.get(name) {
             return Ok(site.clone());
         }
-        let site = Arc::new(Site::open(self.shared.clone(), name, tenant)?);
+        let site = Arc::new(Site::open(self.shared.clone(), name, site_role)?);
         sites.insert(name.to_owned(), site.clone());
         Ok(site)
     }
@@ -141,10 +141,10 @@ impl Shared {
 }
 
 /// What to mask for a run with this bar, in the checkout at `root`.
-pub fn secrets_of(root: &Path, bar: &Bar) -> Secrets {
+pub fn secrets_of(root: &Path, frozen: &FrozenInputs) -> Secrets {
     const MAX_FILE_BYTES: u64 = 1 << 20;
-    let project = &bar.settings.project;
-    let mut secrets = Secrets::from_environment(&bar.settings.key_names());
+    let project = &frozen.settings.project;
+    let mut secrets = Secrets::from_environment(&frozen.settings.key_names());
     project.env.iter().for_each(|(name, value)| secrets.learn(name, value));
     for file in project.copy.iter().map(|path| root.join(path)) {
         if file.metadata().is_ok_and(|meta| meta.len() <= MAX_FILE_BYTES) {

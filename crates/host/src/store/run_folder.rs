@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
-    bar::Bar,
     event::{JOURNAL_VERSION, Record},
+    frozen::FrozenInputs,
     id::{RunId, digest},
     state::RunState,
 };
@@ -16,12 +16,13 @@ use crate::{
     files,
 };
 
-const BAR_VERSION: u32 = 1;
+const FROZEN_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct StoredBar<T> {
+struct StoredInputs<T> {
     version: u32,
-    bar: T,
+    #[serde(rename = "bar")]
+    frozen: T,
 }
 
 #[derive(Clone, Debug)]
@@ -81,27 +82,27 @@ impl RunFolder {
     }
 
     /// Stores the bar, and returns the hash that the journal keeps.
-    pub fn freeze(&self, bar: &Bar) -> Result<String> {
+    pub fn freeze(&self, frozen: &FrozenInputs) -> Result<String> {
         let path = self.path.join("bar.json");
-        let json = serde_json::to_vec(&StoredBar { version: BAR_VERSION, bar })
+        let json = serde_json::to_vec(&StoredInputs { version: FROZEN_VERSION, frozen })
             .map_err(Into::into)
             .doing("write", &path)?;
         files::replace(&path, &json)?;
         Ok(digest(json))
     }
 
-    pub fn bar(&self, hash: &str) -> Result<Bar> {
+    pub fn frozen(&self, hash: &str) -> Result<FrozenInputs> {
         let path = self.path.join("bar.json");
         let json = std::fs::read(&path).doing("read", &path)?;
         let damaged = |detail: String| HostError::Damaged { path: path.clone(), detail };
         if digest(&json) != hash {
             return Err(damaged("it changed after the run started".into()));
         }
-        let StoredBar::<Bar> { mut bar, .. } =
+        let StoredInputs::<FrozenInputs> { mut frozen, .. } =
             serde_json::from_slice(&json).map_err(|error| damaged(error.to_string()))?;
         if let Some(placement) = self.placement()? {
-            bar.settings = bar.settings.at_home_in(&placement.settings);
+            frozen.settings = frozen.settings.at_home_in(&placement.settings);
         }
-        Ok(bar)
+        Ok(frozen)
     }
 }

@@ -167,7 +167,7 @@ impl Lander<'_> {
     }
 
     fn write_receipt(&self, Step { work, parent, commit }: &Step) -> Result<()> {
-        crate::receipt::write(self.store, self.repo, &work.bar, &work.state, parent, commit)
+        crate::receipt::write(self.store, self.repo, &work.frozen, &work.state, parent, commit)
     }
 
     fn tip(&self) -> Result<Oid> {

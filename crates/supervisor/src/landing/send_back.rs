@@ -8,7 +8,7 @@ use vouchsafe_core::{
 use vouchsafe_host::error::Result;
 
 use super::{Lander, Refusal, Work};
-use crate::Order;
+use crate::RunRequest;
 
 const ADDED_CRITERION: &str = "LANDED";
 const ADDED_CONTEXT: &str = "## Earlier work\nThis task was done once, on an older commit.";
@@ -25,15 +25,15 @@ pub(crate) fn as_first_ordered(mut contract: Contract, ordered: &Contract) -> Co
 
 impl Lander<'_> {
     /// An order with the bar of `work`, and the tree that its worktree starts with. `None` if no generator could help.
-    pub fn send_back(&self, work: &Work, refusal: &Refusal) -> Result<Option<(Order, Oid)>> {
+    pub fn send_back(&self, work: &Work, refusal: &Refusal) -> Result<Option<(RunRequest, Oid)>> {
         if refusal.mendable.is_none() {
             return Ok(None);
         }
         let (spec, tip) = (&work.state.spec, self.tip()?);
         // Anew, since other work may have landed after this was refused.
         let combined = self.repo.combine(work.start(self.repo, &tip)?, &work.commit, &tip)?;
-        let mut bar = work.bar.clone();
-        let contract = &mut bar.contract;
+        let mut frozen = work.frozen.clone();
+        let contract = &mut frozen.contract;
         for criterion in &refusal.broken {
             let mut ids = (1..).map(|number| format!("{ADDED_CRITERION}{number}"));
             let id = ids.find(|id| contract.criteria.iter().all(|own| own.id != *id)).unwrap_or_default();
@@ -52,11 +52,11 @@ impl Lander<'_> {
             note += &format!("\n\n{}\n{detail}", finding.message);
         }
         contract.context = format!("{}\n\n{note}", contract.context).trim().to_owned();
-        let order = Order {
+        let order = RunRequest {
             repo: self.repo.clone(),
             base: tip,
             head: None,
-            bar,
+            frozen,
             contract_path: spec.contract_path.clone(),
             generator: spec.generator.clone(),
             evaluator: spec.evaluator.clone(),

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use serde_json::json;
-use vouchsafe_checks::{Bench, Candidate, deterministic};
+use vouchsafe_checks::{Candidate, CheckContext, deterministic};
 use vouchsafe_core::{
     assessment::{Baseline, Checked, Snapshot},
-    bar::Bar,
     contract::Criterion,
     finding::{Effect, Finding},
+    frozen::FrozenInputs,
     id::{Oid, RunId, short_digest},
     row::Status,
     run::RunSpec,
@@ -36,16 +36,16 @@ impl<'a> Trial<'a> {
         let Some(last) = stack.steps.last() else { return Ok(None) };
         // One contract's permission to change a test must not count as a loss against another's.
         let may_change: Vec<_> =
-            stack.steps.iter().flat_map(|step| step.work.bar.contract.may_change_tests.clone()).collect();
+            stack.steps.iter().flat_map(|step| step.work.frozen.contract.may_change_tests.clone()).collect();
         let (mut done, unseen) = (BTreeSet::new(), self.unseen(stack)?);
         let stacked = stack.steps.iter().rev().map(|step| (step.work, false));
         for (work, has_landed) in stacked.chain(unseen.iter().map(|work| (work, true))) {
             if !done.insert(checks_key(work)) {
                 continue;
             }
-            let mut bar = work.bar.clone();
-            bar.contract.may_change_tests.clone_from(&may_change);
-            let Some(checked) = self.layer_one(work, &bar, stack.top(), has_landed)? else { continue };
+            let mut frozen = work.frozen.clone();
+            frozen.contract.may_change_tests.clone_from(&may_change);
+            let Some(checked) = self.layer_one(work, &frozen, stack.top(), has_landed)? else { continue };
             if let Some(mut refusal) = self.refusal(work, checked, stack.top()) {
                 refusal.broken.retain(|_| work.id() != last.work.id());
                 return Ok(Some(refusal));
@@ -74,44 +74,44 @@ impl<'a> Trial<'a> {
     fn layer_one(
         &mut self,
         work: &Work,
-        bar: &Bar,
+        frozen: &FrozenInputs,
         commit: &Oid,
         has_landed: bool,
     ) -> Result<Option<Checked>> {
         let Lander { store, repo, cancel, announce, branch } = *self.lander;
-        let key = environment_key(bar);
+        let key = environment_key(frozen);
         let workspace = match self.workspaces.entry(key.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Workspace::new(
                 repo,
                 store,
                 &RunId::new(format!("{}/{key}", workspace_id(repo))),
-                bar,
+                frozen,
             )?),
         };
         let spec = RunSpec { base: self.tip.clone(), head: Some(commit.clone()), ..work.state.spec.clone() };
         let logs = work.folder.logs().join("landing");
-        let bench = Bench { repo, spec: &spec, bar, workspace, logs, cancel, announce };
+        let context = CheckContext { repo, spec: &spec, frozen, workspace, logs, cancel, announce };
         let baseline = match self.baselines.entry(work.id().clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 announce(&format!("running the checks of `{}` on {branch} as it is", work.name()));
-                files::remove(&bench.logs)?;
-                new.insert(deterministic::baseline(&bench)?)
+                files::remove(&context.logs)?;
+                new.insert(deterministic::baseline(&context)?)
             }
         };
-        let narrowed =
-            (has_landed && !baseline.commands.iter().all(|run| run.passed)).then(|| still_met(bar, baseline));
-        if narrowed.as_ref().is_some_and(|bar| bar.contract.criteria.is_empty()) {
+        let narrowed = (has_landed && !baseline.commands.iter().all(|run| run.passed))
+            .then(|| still_met(frozen, baseline));
+        if narrowed.as_ref().is_some_and(|frozen| frozen.contract.criteria.is_empty()) {
             return Ok(None);
         }
-        let bench = Bench { bar: narrowed.as_ref().unwrap_or(bar), ..bench };
+        let context = CheckContext { frozen: narrowed.as_ref().unwrap_or(frozen), ..context };
         let snapshot =
             Snapshot { commit: commit.clone(), tree: repo.tree_of(commit)?, ..Snapshot::default() };
         let changes = repo.changes(&self.tip, commit)?;
         let candidate =
             Candidate { cycle: 0, snapshot: &snapshot, changes: &changes, baseline, earlier: &[] };
-        let mut checked = deterministic::check(&bench, &candidate)?;
+        let mut checked = deterministic::check(&context, &candidate)?;
         for text in checked
             .findings
             .iter_mut()
@@ -136,7 +136,7 @@ impl<'a> Trial<'a> {
         let is_defect = findings.iter().any(|finding| finding.effect.is_defect());
         let what = if is_defect { "fail" } else { "cannot be completed" };
         let reason = format!("combined with {}, the checks of `{}` {what}", self.lander.branch, work.name());
-        let criteria = work.bar.contract.checks().map(|(criterion, _)| criterion);
+        let criteria = work.frozen.contract.checks().map(|(criterion, _)| criterion);
         let broken: Vec<Criterion> = criteria.filter(|criterion| is_unmet(&criterion.id)).cloned().collect();
         let hint = format!("the logs are in {}", work.folder.logs().join("landing").display());
         Some(Refusal {
@@ -157,20 +157,20 @@ impl Drop for Trial<'_> {
 }
 
 /// Only the commands that pass in `baseline`.
-fn still_met(bar: &Bar, baseline: &Baseline) -> Bar {
-    let mut bar = bar.clone();
+fn still_met(frozen: &FrozenInputs, baseline: &Baseline) -> FrozenInputs {
+    let mut frozen = frozen.clone();
     let passes = |id: &str| baseline.commands.iter().any(|run| run.id == id && run.passed);
-    bar.contract.criteria.retain(|criterion| passes(&criterion.id));
-    bar.contract.scenarios.clear();
-    bar
+    frozen.contract.criteria.retain(|criterion| passes(&criterion.id));
+    frozen.contract.scenarios.clear();
+    frozen
 }
 
-fn environment_key(bar: &Bar) -> String {
-    let settings = &bar.settings;
+fn environment_key(frozen: &FrozenInputs) -> String {
+    let settings = &frozen.settings;
     let parts = json!([
-        bar.setup(),
-        bar.services(),
-        bar.contract.pass_env,
+        frozen.setup(),
+        frozen.services(),
+        frozen.contract.pass_env,
         settings.project,
         settings.sandbox,
         settings.limits.check_timeout
@@ -180,17 +180,17 @@ fn environment_key(bar: &Bar) -> String {
 
 /// The same for contracts whose layer 1 is the same, as when a queue's tasks all run the project's suite.
 fn checks_key(work: &Work) -> String {
-    let (bar, contract) = (&work.bar, &work.bar.contract);
+    let (frozen, contract) = (&work.frozen, &work.frozen.contract);
     // What a person excused in one run is not excused in another.
     let excused = work.state.is_overruled().then(|| work.id());
     let checks: Vec<_> = contract.all_checks().map(|(_, check)| check).collect();
     short_digest(
         json!([
-            environment_key(bar),
+            environment_key(frozen),
             checks,
             contract.scenarios,
             contract.allow_flaky,
-            bar.held_out,
+            frozen.held_out,
             excused
         ])
         .to_string(),

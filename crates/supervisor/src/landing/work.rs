@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, path::Path};
 
 use vouchsafe_core::{
-    bar::Bar,
     finding::Finding,
+    frozen::FrozenInputs,
     id::{Oid, RunId},
     queue::is_filed_as,
     row::Status,
@@ -16,12 +16,12 @@ use vouchsafe_host::{
     store::{RunFolder, Store},
 };
 
-use crate::intervention::bar_in_force;
+use crate::intervention::inputs_in_force;
 
 pub struct Work {
     pub(super) folder: RunFolder,
     pub state: RunState,
-    pub(super) bar: Bar,
+    pub(super) frozen: FrozenInputs,
     pub(super) commit: Oid,
 }
 
@@ -46,7 +46,7 @@ impl Work {
                 ),
             });
         };
-        Ok(Self { bar: bar_in_force(&folder, &state.spec)?, folder, state, commit })
+        Ok(Self { frozen: inputs_in_force(&folder, &state.spec)?, folder, state, commit })
     }
 
     /// Each contract's latest accepted run, oldest first, unless it has landed or the user deleted its branch.

@@ -12,7 +12,7 @@ use vouchsafe_formats::{draft::SEPARATOR, reply};
 use vouchsafe_host::{
     error::{HostError, Result},
     files,
-    site::Tenant,
+    site::SiteRole,
 };
 
 use super::{Commission, Plan, Session};
@@ -40,13 +40,13 @@ pub enum Said {
 
 impl Session<'_> {
     pub fn ask_planner(&mut self, round: u32, last_reply: &str, problems: &[String]) -> Result<Said> {
-        let Commission { bar, goal, required, revising, planner, .. } = self.commission;
+        let Commission { frozen, goal, required, revising, planner, .. } = self.commission;
         let values = json!({
             "separator": SEPARATOR,
             "rubrics": if required.no_review { Vec::new() } else { self.rubrics() },
-            "setup": bar.settings.project.setup,
-            "checks": bar.settings.project.checks,
-            "services": bar.settings.services.keys().collect::<Vec<_>>(),
+            "setup": frozen.settings.project.setup,
+            "checks": frozen.settings.project.checks,
+            "services": frozen.settings.services.keys().collect::<Vec<_>>(),
             "required": required,
             "revising": revising.as_ref().map(|it| json!({"text": it.text, "findings": it.findings})),
             "goal": goal,
@@ -91,7 +91,7 @@ impl Session<'_> {
     }
 
     fn rubrics(&self) -> Vec<Value> {
-        let library = Library::load(&self.commission.bar.assets, self.commission.repo.root());
+        let library = Library::load(&self.commission.frozen.assets, self.commission.repo.root());
         let rubrics = library
             .rubrics
             .values()
@@ -112,12 +112,12 @@ impl Session<'_> {
     }
 
     fn ask(&mut self, agent: &dyn Agent, role: Role, round: u32, name: &str, values: &Value) -> Result<Said> {
-        let Commission { bar, base, cancel, progress, .. } = self.commission;
-        let (limits, secrets) = (&bar.settings.limits, self.workspace.secrets());
-        let prompt = render_prompt(bar, name, values)?;
+        let Commission { frozen, base, cancel, progress, .. } = self.commission;
+        let (limits, secrets) = (&frozen.settings.limits, self.workspace.secrets());
+        let prompt = render_prompt(frozen, name, values)?;
         let prompt = secrets.redact(&prompt);
         files::write(&self.logs.join(format!("{name}-{round}.brief.md")), prompt.as_bytes())?;
-        let site = self.workspace.site("planner", Tenant::Reader)?;
+        let site = self.workspace.site("planner", SiteRole::Reader)?;
         site.check_out(base)?;
         let asked = CRITIC_ROWS.iter().filter(|_| role == Role::Evaluator);
         let rows: Vec<_> = asked.map(|(id, _)| RowSpec { id: id.to_string(), max_score: None }).collect();
@@ -132,7 +132,7 @@ impl Session<'_> {
             sessions: self.logs.join(format!("{name}-{round}-session")),
             log: self.logs.join(format!("{name}-{round}.log")),
             secrets: secrets.clone(),
-            assets: &bar.assets,
+            assets: &frozen.assets,
             timeout: limits.turn_timeout.0,
             idle_timeout: limits.idle_timeout.0,
             allowance: Allowance {

@@ -3,8 +3,8 @@
 use serde_json::json;
 use vouchsafe_checks::semantic;
 use vouchsafe_core::{
-    bar::Bar,
     contract::Contract,
+    frozen::FrozenInputs,
     text::{code_span, slug},
     web::start_order,
 };
@@ -69,10 +69,11 @@ fn read_one(text: &str, commission: &Commission) -> Result<Draft, ReadError> {
 
 fn flaws(draft: &Draft, earlier: &[Draft], commission: &Commission) -> Vec<String> {
     let contract = &draft.reading.contract;
-    let mut bar = Bar { contract: contract.clone(), ..commission.bar.clone() };
+    let mut frozen = FrozenInputs { contract: contract.clone(), ..commission.frozen.clone() };
     let mut flaws = unmet(&commission.required, contract);
-    flaws.extend(semantic::bind(&mut bar, commission.repo.root()).err().map(|error| described("", &error)));
-    flaws.extend(start_order(&bar.services()).err().map(|error| error.to_string()));
+    flaws
+        .extend(semantic::bind(&mut frozen, commission.repo.root()).err().map(|error| described("", &error)));
+    flaws.extend(start_order(&frozen.services()).err().map(|error| error.to_string()));
     match &commission.revising {
         Some(revising) => flaws.extend(renumbered(&revising.contract, contract)),
         None => {

@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use vouchsafe_agents::Agent;
 use vouchsafe_core::{
-    bar::Bar,
     contract::Contract,
+    frozen::FrozenInputs,
     id::{Oid, RunId},
     usage::Usage,
 };
@@ -29,7 +29,7 @@ pub struct Commission<'a> {
     pub store: &'a Store,
     pub base: Oid,
     /// The settings and all assets, with no contract yet.
-    pub bar: Bar,
+    pub frozen: FrozenInputs,
     /// For a revision: the user's advice, if any.
     pub goal: String,
     pub required: Required,
@@ -89,12 +89,12 @@ struct Session<'a> {
 }
 
 pub fn plan(commission: &Commission) -> Result<Plan> {
-    let Commission { repo, store, bar, .. } = commission;
+    let Commission { repo, store, frozen, .. } = commission;
     let id =
         RunId::new(format!("plan-{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id()));
     let logs = store.repository_folder(repo).join("plans").join(id.as_str());
     files::create_private(&logs)?;
-    let (work, workspace) = (store.work_folder(&id), Workspace::new(repo, store, &id, bar)?);
+    let (work, workspace) = (store.work_folder(&id), Workspace::new(repo, store, &id, frozen)?);
     let mut session = Session {
         commission,
         id,

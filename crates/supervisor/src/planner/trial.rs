@@ -1,11 +1,11 @@
 //! Tries a draft's commands on the base, exactly as a run's baseline would.
 
-use vouchsafe_checks::{Bench, deterministic};
+use vouchsafe_checks::{CheckContext, deterministic};
 use vouchsafe_core::{
     assessment::Baseline,
-    bar::Bar,
     command::Exit,
     contract::Contract,
+    frozen::FrozenInputs,
     run::RunSpec,
     text::{code_span, one_line},
 };
@@ -39,23 +39,23 @@ impl Session<'_> {
         let Commission { repo, store, base, cancel, progress, .. } = self.commission;
         // Nobody has approved this draft yet, so it cannot ask for secrets.
         let contract = &Contract { pass_env: Vec::new(), ..contract.clone() };
-        let bar = Bar { contract: contract.clone(), ..self.commission.bar.clone() };
+        let frozen = FrozenInputs { contract: contract.clone(), ..self.commission.frozen.clone() };
         let spec = RunSpec {
             id: self.id.clone(),
             repository: repo.root().to_owned(),
             base: base.clone(),
             contract: contract.clone(),
-            limits: bar.settings.limits.clone(),
+            limits: frozen.settings.limits.clone(),
             ..RunSpec::default()
         };
         // Each draft has its own set-up, so no worktree is carried from one to the next.
         let id = vouchsafe_core::id::RunId::new(format!("{}/{name}", self.id));
-        let workspace = Workspace::new(repo, store, &id, &bar)?;
+        let workspace = Workspace::new(repo, store, &id, &frozen)?;
         let (logs, announce) = (self.logs.join(name), |what: &str| progress.doing(what));
-        deterministic::baseline(&Bench {
+        deterministic::baseline(&CheckContext {
             repo,
             spec: &spec,
-            bar: &bar,
+            frozen: &frozen,
             workspace: &workspace,
             logs,
             cancel,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
-    bar::Bar,
+    frozen::FrozenInputs,
     id::{Oid, short_digest},
     queue::{Task, arrange},
     settings::{AgentKind, Settings},
@@ -15,16 +15,16 @@ use vouchsafe_host::{
     git::Repo,
 };
 
-use crate::Order;
+use crate::RunRequest;
 
 /// Each task comes after those that it depends on.
 pub struct Agenda {
-    pub tasks: Vec<(Task, Order)>,
+    pub tasks: Vec<(Task, RunRequest)>,
 }
 
 impl Agenda {
     /// The orders share a repository and a base.
-    pub fn new(mut orders: Vec<Order>) -> Result<Self> {
+    pub fn new(mut orders: Vec<RunRequest>) -> Result<Self> {
         share_secrecy(&mut orders);
         let tasks: Vec<_> = orders.iter().map(task_of).collect();
         let mut orders: BTreeMap<_, _> = tasks.iter().map(|task| task.name.clone()).zip(orders).collect();
@@ -35,26 +35,26 @@ impl Agenda {
 }
 
 /// What one task holds out is hidden from the generators of all.
-fn share_secrecy(orders: &mut [Order]) {
+fn share_secrecy(orders: &mut [RunRequest]) {
     let mut hidden = BTreeSet::new();
-    for Order { repo, bar, .. } in orders.iter() {
+    for RunRequest { repo, frozen, .. } in orders.iter() {
         hidden.extend(
-            bar.held_out.iter().map(|file| repo.root().join(&file.source).to_string_lossy().into_owned()),
+            frozen.held_out.iter().map(|file| repo.root().join(&file.source).to_string_lossy().into_owned()),
         );
-        hidden.extend(bar.settings.sandbox.hide.iter().cloned());
+        hidden.extend(frozen.settings.sandbox.hide.iter().cloned());
     }
-    orders.iter_mut().for_each(|order| order.bar.settings.sandbox.hide = hidden.iter().cloned().collect());
+    orders.iter_mut().for_each(|order| order.frozen.settings.sandbox.hide = hidden.iter().cloned().collect());
 }
 
-fn task_of(order: &Order) -> Task {
-    let contract = &order.bar.contract;
+fn task_of(order: &RunRequest) -> Task {
+    let contract = &order.frozen.contract;
     let agents = order.generator.iter().chain(&order.evaluator);
     Task {
         name: contract.id.clone().or(order.contract_path.clone()).unwrap_or_else(|| "task".into()),
         title: contract.title.clone(),
         path: order.contract_path.clone(),
         depends_on: contract.depends_on.clone(),
-        providers: agents.map(|agent| provider(agent, &order.bar.settings)).collect(),
+        providers: agents.map(|agent| provider(agent, &order.frozen.settings)).collect(),
         ..Task::default()
     }
 }
@@ -78,7 +78,8 @@ pub(super) fn provider(agent: &AgentInfo, settings: &Settings) -> String {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Ticket {
-    pub bar: Bar,
+    #[serde(rename = "bar")]
+    pub frozen: FrozenInputs,
     contract_path: Option<String>,
     generator: Option<AgentInfo>,
     evaluator: Option<AgentInfo>,
@@ -87,14 +88,23 @@ pub(super) struct Ticket {
 }
 
 impl Ticket {
-    pub fn of(order: Order) -> Self {
-        let Order { repo: _, base: _, head: _, bar, contract_path, generator, evaluator, fresh, notices } =
-            order;
-        Self { bar, contract_path, generator, evaluator, fresh, notices }
+    pub fn of(order: RunRequest) -> Self {
+        let RunRequest {
+            repo: _,
+            base: _,
+            head: _,
+            frozen,
+            contract_path,
+            generator,
+            evaluator,
+            fresh,
+            notices,
+        } = order;
+        Self { frozen, contract_path, generator, evaluator, fresh, notices }
     }
 
-    pub fn into_order(self, repo: Repo, base: Oid) -> Order {
-        let Self { bar, contract_path, generator, evaluator, fresh, notices } = self;
-        Order { repo, base, head: None, bar, contract_path, generator, evaluator, fresh, notices }
+    pub fn into_order(self, repo: Repo, base: Oid) -> RunRequest {
+        let Self { frozen, contract_path, generator, evaluator, fresh, notices } = self;
+        RunRequest { repo, base, head: None, frozen, contract_path, generator, evaluator, fresh, notices }
     }
 }

@@ -27,7 +27,7 @@ use super::{
     precedent::{Precedent, is_cut_short},
 };
 use crate::{
-    Foundation, Order, Progress, Run, admit_into, announce_outcome, carried_counters,
+    Foundation, Progress, Run, RunRequest, admit_into, announce_outcome, carried_counters,
     generator::GENERATOR_SITE, governor::Governor, lay_foundation,
 };
 
@@ -37,7 +37,7 @@ const MAX_DEFERRALS: u32 = 3;
 pub(super) struct Job<'a> {
     session: &'a Session<'a>,
     task: &'a Task,
-    order: Order,
+    order: RunRequest,
     latest_call: Mutex<LatestCall>,
 }
 
@@ -87,7 +87,7 @@ impl<'a> Job<'a> {
 
     fn start(&self) -> Result<Start> {
         let (queue, name) = (self.session.queue, &self.task.name);
-        if self.order.bar.contract.done {
+        if self.order.frozen.contract.done {
             return Ok(Start::Ended(TaskEnd::Skipped { run: None, work: None }));
         }
         let own = queue.read(|state| state.tasks[name].run.clone());
@@ -104,7 +104,7 @@ impl<'a> Job<'a> {
         }
         let pieces = queue.read(|state| state.foundation(name));
         let mut order = match lay_foundation(&queue.repo, &self.order.base, &pieces)? {
-            Foundation::Laid(base) => Order { base, ..self.order.clone() },
+            Foundation::Laid(base) => RunRequest { base, ..self.order.clone() },
             Foundation::Conflict(reason) => return Ok(Start::Ended(TaskEnd::Blocked { reason })),
         };
         if let Some(precedent) = precedent.filter(|it| it.is_unfinished(&order) || it.folder.is_driven()) {
@@ -118,7 +118,7 @@ impl<'a> Job<'a> {
         match carried_counters(&queue.store, &order)? {
             Ok(carried) => {
                 let folder = queue.store.create_run()?;
-                self.session.pool.iter().try_for_each(|pool| pool.lend(&folder.id, &order.bar))?;
+                self.session.pool.iter().try_for_each(|pool| pool.lend(&folder.id, &order.frozen))?;
                 let run = admit_into(&queue.store, folder, order, carried)?;
                 self.note_run(run.folder());
                 self.recorded(&run.state(), &Event::Started(Box::new(run.state().spec)));
@@ -167,7 +167,7 @@ impl<'a> Job<'a> {
             self.session.progress.warning(&format!("{}: {error}", self.task.name));
         }
         if !is_deferred {
-            announce_outcome(&self.session.queue.store, &folder, &state, &self.order.bar, self);
+            announce_outcome(&self.session.queue.store, &folder, &state, &self.order.frozen, self);
         }
         Ok(TaskEnd::of(&state).filter(|_| !is_deferred))
     }
@@ -197,7 +197,7 @@ impl<'a> Job<'a> {
 
     fn provider(&self, role: Role) -> Option<String> {
         let agent = if role == Role::Generator { &self.order.generator } else { &self.order.evaluator };
-        agent.as_ref().map(|agent| provider(agent, &self.order.bar.settings))
+        agent.as_ref().map(|agent| provider(agent, &self.order.frozen.settings))
     }
 
     fn report_usage(&self, usage: Usage) {

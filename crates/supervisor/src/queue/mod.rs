@@ -15,8 +15,8 @@ use std::{
 
 use jiff::Timestamp;
 use vouchsafe_core::{
-    bar::Bar,
     event::Event,
+    frozen::FrozenInputs,
     queue::{Pause, QueueEvent, QueueLimits, QueueSpec, QueueState, QueueStep, Task},
     state::RunState,
     verdict::StopReason,
@@ -56,7 +56,7 @@ pub struct Queue {
     repo: Repo,
     folder: QueueFolder,
     /// The first task's, for what all share: notifiers and secrets.
-    bar: Bar,
+    frozen: FrozenInputs,
     book: Mutex<(QueueJournal, QueueState)>,
     changed: Condvar,
 }
@@ -79,8 +79,8 @@ impl Queue {
             .tasks
             .first()
             .ok_or_else(|| HostError::refused("there are no tasks", "name a contract"))?;
-        let (repo, base, bar) = (first.repo.clone(), first.base.clone(), first.bar.clone());
-        let (folder, secrets) = (store.create_queue()?, secrets_of(repo.root(), &bar));
+        let (repo, base, frozen) = (first.repo.clone(), first.base.clone(), first.frozen.clone());
+        let (folder, secrets) = (store.create_queue()?, secrets_of(repo.root(), &frozen));
         let freeze = |(task, order): (Task, _)| {
             let title = secrets.redact(&task.title).into_owned();
             Ok(Task { order: folder.freeze(&Ticket::of(order))?, title, ..task })
@@ -92,28 +92,28 @@ impl Queue {
         let mut journal = folder.open(secrets)?;
         journal.append(&QueueEvent::Started(Box::new(spec)))?;
         store.register_queue(&repo, &folder)?;
-        Self::assemble(store, repo, folder, bar, journal)
+        Self::assemble(store, repo, folder, frozen, journal)
     }
 
     pub fn resume(store: &Store, folder: QueueFolder, limits: QueueLimits) -> Result<Self> {
         let spec = folder.state()?.spec;
         let repo = Repo::discover(&spec.repository)?;
-        let bar = folder.order::<Ticket>(spec.tasks.first().map_or("", |task| &task.order))?.bar;
-        let mut journal = folder.open(secrets_of(repo.root(), &bar))?;
+        let frozen = folder.order::<Ticket>(spec.tasks.first().map_or("", |task| &task.order))?.frozen;
+        let mut journal = folder.open(secrets_of(repo.root(), &frozen))?;
         journal.append(&QueueEvent::Resumed(limits))?;
         store.register_queue(&repo, &folder)?;
-        Self::assemble(store, repo, folder, bar, journal)
+        Self::assemble(store, repo, folder, frozen, journal)
     }
 
     fn assemble(
         store: &Store,
         repo: Repo,
         folder: QueueFolder,
-        bar: Bar,
+        frozen: FrozenInputs,
         journal: QueueJournal,
     ) -> Result<Self> {
         let book = Mutex::new((journal, folder.state()?));
-        Ok(Self { store: store.clone(), repo, folder, bar, book, changed: Condvar::new() })
+        Ok(Self { store: store.clone(), repo, folder, frozen, book, changed: Condvar::new() })
     }
 
     pub fn folder(&self) -> &QueueFolder {

@@ -11,7 +11,7 @@ use vouchsafe_host::{
     store::{RunFolder, Store},
 };
 
-use crate::{Order, landing::as_first_ordered};
+use crate::{RunRequest, landing::as_first_ordered};
 
 /// The latest run of a contract.
 pub struct Precedent {
@@ -21,16 +21,20 @@ pub struct Precedent {
 
 impl Precedent {
     /// One that cannot be read is none: admitting the order then says what is wrong.
-    pub fn of(store: &Store, order: &Order) -> Result<Option<Self>> {
+    pub fn of(store: &Store, order: &RunRequest) -> Result<Option<Self>> {
         let folder = store.latest_of_contract(&order.repo, &order.counter_key())?.filter(|_| !order.fresh);
         Ok(folder.and_then(|folder| Some(Self { state: folder.state().ok()?, folder })))
     }
 
     /// If it was accepted by the same terms, and after the dependencies' work last changed.
-    pub fn skip(&self, order: &Order, dependencies_changed: Option<Timestamp>) -> Result<Option<TaskEnd>> {
-        let (repo, state, new) = (&order.repo, &self.state, &order.bar);
+    pub fn skip(
+        &self,
+        order: &RunRequest,
+        dependencies_changed: Option<Timestamp>,
+    ) -> Result<Option<TaskEnd>> {
+        let (repo, state, new) = (&order.repo, &self.state, &order.frozen);
         let Some(commit) = state.accepted() else { return Ok(None) };
-        let is_unchanged = self.folder.bar(&state.spec.bar_hash).is_ok_and(|old| {
+        let is_unchanged = self.folder.frozen(&state.spec.frozen_hash).is_ok_and(|old| {
             (&as_first_ordered(old.contract, &new.contract), &old.rubrics, &old.held_out)
                 == (&new.contract, &new.rubrics, &new.held_out)
         });
@@ -45,11 +49,11 @@ impl Precedent {
     }
 
     /// Whether it is this very order, cut short. Going on with it keeps its turns and edits.
-    pub fn is_unfinished(&self, order: &Order) -> bool {
+    pub fn is_unfinished(&self, order: &RunRequest) -> bool {
         let spec = &self.state.spec;
         is_cut_short(&self.state)
             && (&spec.base, &spec.generator) == (&order.base, &order.generator)
-            && self.folder.bar(&spec.bar_hash).is_ok_and(|bar| bar == order.bar)
+            && self.folder.frozen(&spec.frozen_hash).is_ok_and(|frozen| frozen == order.frozen)
     }
 }
 

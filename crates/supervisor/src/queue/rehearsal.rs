@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use vouchsafe_agents::{Allowance, TurnRequest};
-use vouchsafe_checks::{Bench, deterministic, environment};
+use vouchsafe_checks::{CheckContext, deterministic, environment};
 use vouchsafe_core::{
     finding::{Effect, Finding},
     id::RunId,
@@ -18,12 +18,12 @@ use vouchsafe_host::{
     cancel::Cancel,
     error::Result,
     files,
-    site::{Tenant, Workspace},
+    site::{SiteRole, Workspace},
     store::Store,
 };
 
 use super::{Agenda, precedent::Precedent};
-use crate::{Order, admission};
+use crate::{RunRequest, admission};
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -64,7 +64,7 @@ pub fn rehearse(
             Some(precedent) => precedent.skip(order, changed)?.map(|_| precedent.state.updated_at),
             None => None,
         };
-        let entry = if order.bar.contract.done || skipped.is_some() {
+        let entry = if order.frozen.contract.done || skipped.is_some() {
             (Prospect::Skipped, skipped)
         } else if let Some((name, _)) =
             needed().find(|(_, (prospect, _))| matches!(prospect, Prospect::Blocked(_)))
@@ -79,15 +79,15 @@ pub fn rehearse(
 }
 
 impl Rehearsal<'_> {
-    fn prospect(&mut self, task: &Task, order: &Order) -> Result<Prospect> {
+    fn prospect(&mut self, task: &Task, order: &RunRequest) -> Result<Prospect> {
         if let Err(earlier) = admission::carried_counters(self.store, order)? {
             let ways =
                 format!("`vouchsafe resume {} --add-cycles N` goes on; `--fresh` starts it over", earlier.id);
             return Ok(Prospect::Blocked(format!("it has spent its cycles. {ways}")));
         }
-        let bar = &order.bar;
-        let stage = format!("{:?}", (bar.setup(), bar.services(), &bar.contract.pass_env));
-        let checks: Vec<_> = bar.contract.checks().map(|(_, check)| check).collect();
+        let frozen = &order.frozen;
+        let stage = format!("{:?}", (frozen.setup(), frozen.services(), &frozen.contract.pass_env));
+        let checks: Vec<_> = frozen.contract.checks().map(|(_, check)| check).collect();
         let mut worst = self.once(order, &stage, format!("set-up {stage}"), set_up)?;
         if worst == Prospect::Ready {
             worst = self.once(order, &stage, format!("checks {stage} {checks:?}"), baseline)?;
@@ -99,40 +99,41 @@ impl Rehearsal<'_> {
         for agent in
             order.generator.iter().chain(&order.evaluator).filter(|agent| agent.kind != AgentKind::Command)
         {
-            worst = worst
-                .max(self.once(order, &stage, format!("agent {}", agent.name), |bench| login(bench, agent))?);
+            worst = worst.max(
+                self.once(order, &stage, format!("agent {}", agent.name), |context| login(context, agent))?,
+            );
         }
         Ok(worst)
     }
 
     fn once(
         &mut self,
-        order: &Order,
+        order: &RunRequest,
         stage: &str,
         key: String,
-        attempt: impl FnOnce(&Bench) -> Result<Prospect>,
+        attempt: impl FnOnce(&CheckContext) -> Result<Prospect>,
     ) -> Result<Prospect> {
         if let Some(prospect) = self.tried.get(&key) {
             return Ok(prospect.clone());
         }
         if !self.stages.contains_key(stage) {
             let id = RunId::new(format!("trial-{}-{}", std::process::id(), self.stages.len()));
-            let workspace = Workspace::new(&order.repo, self.store, &id, &order.bar)?;
+            let workspace = Workspace::new(&order.repo, self.store, &id, &order.frozen)?;
             self.stages.insert(stage.to_owned(), (id, workspace));
         }
         let (id, workspace) = &self.stages[stage];
-        let (repo, bar, logs) = (&order.repo, &order.bar, self.store.work_folder(id).join(".logs"));
+        let (repo, frozen, logs) = (&order.repo, &order.frozen, self.store.work_folder(id).join(".logs"));
         let spec = RunSpec {
             id: id.clone(),
             repository: repo.root().to_owned(),
             base: order.base.clone(),
-            contract: bar.contract.clone(),
+            contract: frozen.contract.clone(),
             ..RunSpec::default()
         };
-        let prospect = attempt(&Bench {
+        let prospect = attempt(&CheckContext {
             repo,
             spec: &spec,
-            bar,
+            frozen,
             workspace,
             logs,
             cancel: self.cancel,
@@ -153,19 +154,19 @@ impl Drop for Rehearsal<'_> {
     }
 }
 
-fn set_up(bench: &Bench) -> Result<Prospect> {
-    (bench.announce)(&format!("trying the set-up of \"{}\"", bench.bar.contract.title));
-    let site = bench.workspace.site(deterministic::CHECK_SITE, Tenant::Checks)?;
-    site.check_out(&bench.spec.base)?;
-    let failed = environment::set_up(bench, &site, &bench.spec.base, &bench.logs)?;
+fn set_up(context: &CheckContext) -> Result<Prospect> {
+    (context.announce)(&format!("trying the set-up of \"{}\"", context.frozen.contract.title));
+    let site = context.workspace.site(deterministic::CHECK_SITE, SiteRole::Checks)?;
+    site.check_out(&context.spec.base)?;
+    let failed = environment::set_up(context, &site, &context.spec.base, &context.logs)?;
     Ok(first_obstacle(failed.iter().map(environment::failed_setup)))
 }
 
-fn baseline(bench: &Bench) -> Result<Prospect> {
-    (bench.announce)(&format!("trying the checks of \"{}\" on the base", bench.bar.contract.title));
-    let site = bench.workspace.site(deterministic::CHECK_SITE, Tenant::Checks)?;
-    match first_obstacle(environment::preflight(bench, &site)?) {
-        Prospect::Ready => Ok(first_obstacle(deterministic::baseline(bench)?.findings)),
+fn baseline(context: &CheckContext) -> Result<Prospect> {
+    (context.announce)(&format!("trying the checks of \"{}\" on the base", context.frozen.contract.title));
+    let site = context.workspace.site(deterministic::CHECK_SITE, SiteRole::Checks)?;
+    match first_obstacle(environment::preflight(context, &site)?) {
+        Prospect::Ready => Ok(first_obstacle(deterministic::baseline(context)?.findings)),
         blocked => Ok(blocked),
     }
 }
@@ -185,35 +186,36 @@ fn first_obstacle(findings: impl IntoIterator<Item = Finding>) -> Prospect {
 }
 
 /// One tiny call, from a worktree and so inside the sandbox.
-fn login(bench: &Bench, info: &AgentInfo) -> Result<Prospect> {
-    (bench.announce)(&format!("trying the login of {}", info.name));
-    let settings = &bench.bar.settings;
+fn login(context: &CheckContext, info: &AgentInfo) -> Result<Prospect> {
+    (context.announce)(&format!("trying the login of {}", info.name));
+    let settings = &context.frozen.settings;
     let limits = Limits { retries: 1, max_wait: Span(Duration::from_secs(5)), ..settings.limits.clone() };
     let agent = match vouchsafe_agents::open(&info.name, &Settings { limits, ..settings.clone() }) {
         Ok(agent) => agent,
         Err(error) => return Ok(Prospect::Blocked(format!("{} ({})", error.message, error.hint))),
     };
-    let site = bench.workspace.site("login", Tenant::Reader)?;
+    let site = context.workspace.site("login", SiteRole::Reader)?;
     let request = TurnRequest {
         role: Role::Planner,
         cycle: 1,
-        prompt: bench.bar.assets.get("prompts/agent/ping.md").unwrap_or_default(),
+        prompt: context.frozen.assets.get("prompts/agent/ping.md").unwrap_or_default(),
         resume: None,
         surroundings: &site.agent_surroundings(),
         scratch: site.temp().to_owned(),
-        sessions: bench.logs.join("sessions"),
-        log: bench.logs.join("login.log"),
-        secrets: bench.workspace.secrets().clone(),
-        assets: &bench.bar.assets,
+        sessions: context.logs.join("sessions"),
+        log: context.logs.join("login.log"),
+        secrets: context.workspace.secrets().clone(),
+        assets: &context.frozen.assets,
         timeout: LOGIN_TIMEOUT,
         idle_timeout: LOGIN_TIMEOUT,
         allowance: Allowance::default(),
-        cancel: bench.cancel,
+        cancel: context.cancel,
         images: &[],
         rows: &[],
         reply_schema: None,
     };
-    let named = |what: &str| bench.workspace.secrets().redact(&format!("{}: {what}", info.name)).into_owned();
+    let named =
+        |what: &str| context.workspace.secrets().redact(&format!("{}: {what}", info.name)).into_owned();
     Ok(match agent.take_turn(&request, &mut |_| {}).end {
         TurnEnd::Fault { fault } if fault.kind == FaultKind::Lasting => {
             Prospect::Blocked(named(&format!("{} ({})", fault.detail, fault.cure.unwrap_or_default())))

@@ -134,9 +134,9 @@ pub(super) fn conclude(queue: &Queue, progress: &dyn QueueProgress) -> String {
             Err(error) => progress.warning(&error.to_string()),
         }
     }
-    let secrets = secrets_of(queue.repo.root(), &queue.bar);
+    let secrets = secrets_of(queue.repo.root(), &queue.frozen);
     let page = page.exists().then_some(&*page);
-    announce_end(&state, page, &queue.bar.settings, &secrets)
+    announce_end(&state, page, &queue.frozen.settings, &secrets)
         .iter()
         .for_each(|failure| progress.warning(failure));
     parts.push(format!("queue {}, {}", state.spec.id, secrets.redact(&headline)));

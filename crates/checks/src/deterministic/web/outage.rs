@@ -114,7 +114,7 @@ fn outage(job: &Job, run: &CommandRun) -> Result<Option<Outage>> {
         let mut output = Vec::new();
         let _ = File::open(service_log(&run.log, name))
             .and_then(|log| log.take(64 << 10).read_to_end(&mut output));
-        let command = job.bench.bar.services().remove(name).unwrap_or_default().command;
+        let command = job.context.frozen.services().remove(name).unwrap_or_default().command;
         return Ok(Some(Outage {
             subject: name.clone(),
             message: format!("No check could run: {reason}."),

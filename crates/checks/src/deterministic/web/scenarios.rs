@@ -17,7 +17,7 @@ use vouchsafe_host::{error::Result, git::Change};
 
 use super::{captures, naming::scenarios_of, outage::service_log};
 use crate::{
-    Bench, Candidate,
+    Candidate, CheckContext,
     deterministic::{inventory_of, reconcile::Patterns},
 };
 
@@ -32,14 +32,14 @@ struct Witness<'a> {
 }
 
 /// `ran` is what the contract's commands came to.
-pub fn check(bench: &Bench, candidate: &Candidate, ran: &Checked) -> Result<Checked> {
-    let contract = &bench.bar.contract;
+pub fn check(context: &CheckContext, candidate: &Candidate, ran: &Checked) -> Result<Checked> {
+    let contract = &context.frozen.contract;
     let runs: Vec<_> = ran
         .commands
         .iter()
         .filter(|run| contract.checks().any(|(criterion, _)| criterion.id == run.id))
         .collect();
-    let mut checked = Checked { captures: service_logs(bench, &runs), ..Checked::default() };
+    let mut checked = Checked { captures: service_logs(context, &runs), ..Checked::default() };
     let on_base = inventories(candidate.baseline.commands.iter().filter(|_| !contract.scenarios.is_empty()))?;
     let inventories = inventories(
         runs.iter()
@@ -57,7 +57,7 @@ pub fn check(bench: &Bench, candidate: &Candidate, ran: &Checked) -> Result<Chec
     {
         let scenarios = scenarios_of(test, contract);
         let subject = if let [only] = scenarios[..] { only } else { test.name() };
-        let (trace, found) = captures::of(&test.attachments, subject, bench.workspace.secrets())?;
+        let (trace, found) = captures::of(&test.attachments, subject, context.workspace.secrets())?;
         checked
             .captures
             .extend(found.into_iter().map(|capture| Capture { check: check.to_owned(), ..capture }));
@@ -132,8 +132,8 @@ fn inventories<'a>(runs: impl Iterator<Item = &'a CommandRun>) -> Result<Vec<(&'
         .collect()
 }
 
-fn service_logs(bench: &Bench, runs: &[&CommandRun]) -> Vec<Capture> {
-    let services = bench.bar.services();
+fn service_logs(context: &CheckContext, runs: &[&CommandRun]) -> Vec<Capture> {
+    let services = context.frozen.services();
     let logs =
         runs.iter().flat_map(|run| services.keys().map(move |name| (run, name, service_log(&run.log, name))));
     let capture = |(run, name, path): (&&CommandRun, &String, _)| Capture {

@@ -57,7 +57,7 @@ pub fn report(inquiry: &Inquiry, breaches: &[Breach]) -> Checked {
     for ((standing, file), items) in &groups {
         let found = describe(inquiry, *standing, file, items);
         if *standing == Standing::Changed {
-            if inquiry.bench.bar.contract.wants_review() {
+            if inquiry.context.frozen.contract.wants_review() {
                 let message = format!(
                     "What the tests in {} expect has changed. It stands only if the evaluator confirms that the objective requires it.",
                     code_span(file)

@@ -31,14 +31,14 @@ use self::{
     succession::Succession,
     waiver::Waiver,
 };
-use crate::{Bench, Candidate};
+use crate::{Candidate, CheckContext};
 
 /// More findings of one kind would bury the rest, and cost an evaluator a row each.
 const MAX_OF_A_KIND: usize = 12;
 
 /// All that the parts of this check share.
 struct Inquiry<'a> {
-    bench: &'a Bench<'a>,
+    context: &'a CheckContext<'a>,
     candidate: &'a Candidate<'a>,
     side: &'a Side<'a>,
     succession: Succession<'a>,
@@ -48,11 +48,11 @@ struct Inquiry<'a> {
 }
 
 /// `layer_one` is what the contract's commands gave on the candidate.
-pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Result<Checked> {
-    let library = Library::new(bench.repo);
-    let base = library.tree(&bench.spec.base)?;
+pub fn check(context: &CheckContext, candidate: &Candidate, layer_one: &Checked) -> Result<Checked> {
+    let library = Library::new(context.repo);
+    let base = library.tree(&context.spec.base)?;
     let tree = base.after(candidate.changes, &candidate.snapshot.commit);
-    let checks = || bench.bar.contract.checks();
+    let checks = || context.frozen.contract.checks();
     let reaches: Vec<_> =
         checks().map(|(_, check)| Reach::of(&check.command, check.expected_exit != 0, &base)).collect();
     let trials = checks().zip(&reaches).filter_map(|((criterion, check), reach)| {
@@ -61,13 +61,13 @@ pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Resul
     let trials: Vec<_> = trials.collect::<Result<_>>()?;
     let side = Side::find(&base, &tree, candidate.changes, &reaches, &trials)?;
     let inquiry = Inquiry {
-        bench,
+        context,
         candidate,
         side: &side,
         succession: Succession::new(&side),
         trials,
-        stage: Stage::new(bench, candidate.cycle),
-        waiver: Waiver::new(&bench.bar.contract.may_change_tests),
+        stage: Stage::new(context, candidate.cycle),
+        waiver: Waiver::new(&context.frozen.contract.may_change_tests),
     };
 
     let replayed = replay::judge(&inquiry)?;
@@ -84,10 +84,10 @@ pub fn check(bench: &Bench, candidate: &Candidate, layer_one: &Checked) -> Resul
 }
 
 /// Commands that pass before the work cannot show that it was done.
-pub fn already_green(bench: &Bench, baseline: &Baseline) -> Option<Finding> {
-    let contract = &bench.bar.contract;
+pub fn already_green(context: &CheckContext, baseline: &Baseline) -> Option<Finding> {
+    let contract = &context.frozen.contract;
     let is_green = !baseline.commands.is_empty() && baseline.commands.iter().all(|run| run.passed);
-    (is_green && !bench.spec.is_verify() && !contract.require_failing_test).then(|| {
+    (is_green && !context.spec.is_verify() && !contract.require_failing_test).then(|| {
         warning(
             "already-green",
             "base",

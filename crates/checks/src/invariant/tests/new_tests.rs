@@ -29,7 +29,7 @@ struct Tally {
 }
 
 pub fn try_on_base(inquiry: &Inquiry) -> Result<Checked> {
-    let is_required = inquiry.bench.bar.contract.require_failing_test;
+    let is_required = inquiry.context.frozen.contract.require_failing_test;
     let mut checked = Checked::default();
     if inquiry.trials.iter().any(|trial| !trial.is_met) {
         return Ok(checked);

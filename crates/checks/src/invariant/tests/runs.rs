@@ -11,11 +11,11 @@ use vouchsafe_core::{
     row::Status,
     text::slug,
 };
-use vouchsafe_host::{error::Result, site::Tenant};
+use vouchsafe_host::{error::Result, site::SiteRole};
 
 use super::reach::Reach;
 use crate::{
-    Bench,
+    CheckContext,
     deterministic::{self, Job},
     environment,
     output::with_excerpt,
@@ -113,27 +113,28 @@ impl<'a> Trial<'a> {
 }
 
 pub struct Stage<'a> {
-    bench: &'a Bench<'a>,
+    context: &'a CheckContext<'a>,
     cycle: u32,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(bench: &'a Bench, cycle: u32) -> Self {
-        Self { bench, cycle }
+    pub fn new(context: &'a CheckContext, cycle: u32) -> Self {
+        Self { context, cycle }
     }
 
     /// Runs a criterion's command on `commit`. If set-up fails there, that is the result.
     pub fn run(&self, trial: &Trial, commit: &Oid, purpose: &str) -> Result<Run> {
-        let bench = self.bench;
-        (bench.announce)(&format!("checking {} with {purpose}", trial.criterion.id));
-        let logs = bench.cycle_logs(self.cycle).join(slug(purpose));
-        let site = bench.workspace.site(REPLAY_SITE, Tenant::Checks)?;
+        let context = self.context;
+        (context.announce)(&format!("checking {} with {purpose}", trial.criterion.id));
+        let logs = context.cycle_logs(self.cycle).join(slug(purpose));
+        let site = context.workspace.site(REPLAY_SITE, SiteRole::Checks)?;
         site.check_out(commit)?;
-        if let Some(failed) = environment::set_up(bench, &site, commit, &logs)? {
+        if let Some(failed) = environment::set_up(context, &site, commit, &logs)? {
             return Run::new(failed);
         }
         let log = logs.join(format!("check-{}.log", slug(&trial.criterion.id)));
-        let job = Job { bench, site: &site, commit, id: &trial.criterion.id, check: trial.check, log: &log };
+        let job =
+            Job { context, site: &site, commit, id: &trial.criterion.id, check: trial.check, log: &log };
         let execution = if trial.own.command.without_probes { job.execute()? } else { job.execute_once()? };
         Run::new(with_excerpt(execution.run))
     }

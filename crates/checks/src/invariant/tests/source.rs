@@ -79,7 +79,7 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
         let tests = gaming::Tests { paths, import_it };
         suspicions.scan(&versions, |source| gaming::suspicions(source, &tests));
         let before = versions[0].as_ref().map_or("", Source::text);
-        let setting = Setting { examples, objective: &inquiry.bench.bar.contract.objective, before };
+        let setting = Setting { examples, objective: &inquiry.context.frozen.contract.objective, before };
         suspicions.scan(&versions, |source| hardcoding::special_cases(source, &setting));
     }
 

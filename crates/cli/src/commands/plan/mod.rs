@@ -7,7 +7,7 @@ use std::{
     sync::mpsc::{self, RecvTimeoutError},
 };
 
-use vouchsafe_core::{bar::Bar, text::slug, turn::Role, usage::Usage};
+use vouchsafe_core::{frozen::FrozenInputs, text::slug, turn::Role, usage::Usage};
 use vouchsafe_host::{
     cancel::{Cancel, POLL},
     files,
@@ -144,7 +144,11 @@ fn draft(
         repo: &repo,
         store: &context.store,
         base,
-        bar: Bar { settings, assets: assets::load(Some(repo.root()))?, ..Bar::default() },
+        frozen: FrozenInputs {
+            settings,
+            assets: assets::load(Some(repo.root()))?,
+            ..FrozenInputs::default()
+        },
         goal,
         required,
         revising: earlier.as_ref().map(Earlier::revising),

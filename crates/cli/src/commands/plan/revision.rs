@@ -46,18 +46,18 @@ impl Earlier {
                 "plan further work with `vouchsafe plan GOAL`",
             );
         }
-        let bar = folder.bar(&state.spec.bar_hash)?;
+        let frozen = folder.frozen(&state.spec.frozen_hash)?;
         let file = state.spec.contract_path.as_ref().map(|path| root.join(path));
-        let mut frozen = bar.contract;
+        let mut recorded = frozen.contract;
         let text = match &file {
             Some(file) if file.exists() => read_text(file)?,
-            Some(_) => bar.contract_text,
+            Some(_) => frozen.contract_text,
             None => {
-                frozen.id = Some(format!("{}-{}", slug(&frozen.title), folder.id));
-                contract::write(&frozen)
+                recorded.id = Some(format!("{}-{}", slug(&recorded.title), folder.id));
+                contract::write(&recorded)
             }
         };
-        let contract = contract::read_draft(&text).map_or(frozen, |(reading, _)| reading.contract);
+        let contract = contract::read_draft(&text).map_or(recorded, |(reading, _)| reading.contract);
         Ok(Self { state, file, text, contract })
     }
 

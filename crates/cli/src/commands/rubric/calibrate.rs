@@ -5,8 +5,8 @@ use std::time::Instant;
 use serde_json::json;
 use vouchsafe_checks::semantic::{self, Sitting, calibration};
 use vouchsafe_core::{
-    bar::Bar,
     finding::Effect,
+    frozen::FrozenInputs,
     review::Review,
     settings::Limits,
     span::{elapsed, millis},
@@ -94,18 +94,18 @@ pub fn run(context: &Context, shelves: Shelves, args: Args) -> Result<Status> {
     );
 
     let (limits, mut usage) = (settings.limits.clone(), Usage::default());
-    let mut bar = Bar { settings, assets: shelves.assets, ..Bar::default() };
+    let mut frozen = FrozenInputs { settings, assets: shelves.assets, ..FrozenInputs::default() };
     let (mut trials, mut cut_short) = (Vec::<Trial>::new(), None);
     for (number, sample) in (1..).zip(samples) {
         if is_spent(&limits, usage, began) {
             cut_short = Some(blocked("the time or money in `[limits]` is spent", None));
             break;
         }
-        bar.contract = sample.contract;
-        semantic::bind_rubrics(&mut bar, &shelves.root)?;
+        frozen.contract = sample.contract;
+        semantic::bind_rubrics(&mut frozen, &shelves.root)?;
         // A folder named for the sample would give its label away.
         let sitting = Sitting {
-            bar: &bar,
+            frozen: &frozen,
             checked: &sample.checked,
             before: Some(&sample.before),
             files: &sample.files,

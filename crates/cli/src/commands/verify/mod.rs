@@ -12,7 +12,7 @@ use vouchsafe_host::{
     files,
     git::{Blob, Repo},
 };
-use vouchsafe_supervisor::Order;
+use vouchsafe_supervisor::RunRequest;
 
 use crate::{
     context::Context,
@@ -71,10 +71,10 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
         named.clone().try_for_each(|path| refuse_links(&repo, &context.folder.join(path)))?;
     }
     let named = named.map(|path| PathBuf::from(context.name_in(&repo, path)));
-    let bar_files: Vec<_> = named.filter(|path| path.is_relative()).collect();
+    let input_files: Vec<_> = named.filter(|path| path.is_relative()).collect();
 
     let mut options = args.options;
-    let trusted = args.trust_base.then(|| export_bar(&repo, &target, &bar_files)).transpose()?;
+    let trusted = args.trust_base.then(|| export_inputs(&repo, &target, &input_files)).transpose()?;
     let files = trusted.as_ref().map_or(repo.root(), TempDir::path).to_owned();
     options.config = options
         .config
@@ -93,14 +93,14 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
         }
     };
     let head =
-        if args.head.is_some() { tip } else { working_commit(&desk, &source.contract, &tip, &bar_files)? };
+        if args.head.is_some() { tip } else { working_commit(&desk, &source.contract, &tip, &input_files)? };
     let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
     let mut order = desk.order(source, &base, Some(head))?;
     order.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
     judge(&desk, order)
 }
 
-fn judge(desk: &Desk, order: Order) -> Result<Status> {
+fn judge(desk: &Desk, order: RunRequest) -> Result<Status> {
     desk.options.output.ci.clear()?;
     driving::start(desk, order, &desk.context.cancel_on_signals()?)
 }
@@ -125,7 +125,7 @@ fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
 }
 
 /// The working tree as a commit on HEAD, without uncommitted changes to the contract and the config.
-fn working_commit(desk: &Desk, contract: &Contract, head: &Oid, bar_files: &[PathBuf]) -> Result<Oid> {
+fn working_commit(desk: &Desk, contract: &Contract, head: &Oid, input_files: &[PathBuf]) -> Result<Oid> {
     let repo = &desk.repo;
     let copied: Vec<_> = desk
         .config
@@ -137,15 +137,16 @@ fn working_commit(desk: &Desk, contract: &Contract, head: &Oid, bar_files: &[Pat
         .chain(held_out::in_checkout(contract, repo)?)
         .collect();
     let tree = repo.working_tree(&copied)?;
-    let is_bar = |path: &Path| path.starts_with(".vouchsafe") || bar_files.iter().any(|file| file == path);
-    let (bar_changes, work): (Vec<_>, Vec<_>) = repo
+    let is_input =
+        |path: &Path| path.starts_with(".vouchsafe") || input_files.iter().any(|file| file == path);
+    let (input_changes, work): (Vec<_>, Vec<_>) = repo
         .changes(head, &tree)?
         .into_iter()
-        .partition(|change| change.entries().any(|entry| is_bar(&entry.path)));
+        .partition(|change| change.entries().any(|entry| is_input(&entry.path)));
     if work.is_empty() {
         return Ok(head.clone());
     }
-    let tree = if bar_changes.is_empty() { tree } else { repo.undo(&tree, &bar_changes)? };
+    let tree = if input_changes.is_empty() { tree } else { repo.undo(&tree, &input_changes)? };
     Ok(repo.commit_tree(&tree, head, "Uncommitted changes, as `vouchsafe verify` found them\n")?)
 }
 
@@ -166,7 +167,7 @@ fn refuse_links(repo: &Repo, path: &Path) -> Result<()> {
 }
 
 /// The files that make up the bar, as `commit` has them, in a folder that stands in for the repository root.
-fn export_bar(repo: &Repo, commit: &Oid, named: &[PathBuf]) -> Result<TempDir> {
+fn export_inputs(repo: &Repo, commit: &Oid, named: &[PathBuf]) -> Result<TempDir> {
     let folder = tempfile::tempdir()
         .map_err(|error| Failure::fault(format!("cannot make a temporary folder: {error}")))?;
     let paths: Vec<_> = BAR_FOLDERS.iter().map(Path::new).chain(named.iter().map(PathBuf::as_path)).collect();

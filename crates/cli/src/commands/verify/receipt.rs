@@ -1,14 +1,14 @@
 //! `vouchsafe verify --receipt`: judges a commit again, by the bar that its receipt records.
 
 use vouchsafe_core::{id::Oid, receipt::Receipt};
-use vouchsafe_supervisor::Order;
+use vouchsafe_supervisor::RunRequest;
 
 use crate::{
     failure::{Failure, Result},
     order::{Desk, Source},
 };
 
-pub fn order(desk: &Desk, commit: &Oid) -> Result<Order> {
+pub fn order(desk: &Desk, commit: &Oid) -> Result<RunRequest> {
     let Receipt { mut contract, base, run, verdict, overruled, contract_hash, rubrics, .. } =
         vouchsafe_supervisor::receipt::read(&desk.repo, commit)?;
     let recorded = verdict.map_or("no verdict".into(), |verdict| verdict.to_string());
@@ -29,7 +29,7 @@ pub fn order(desk: &Desk, commit: &Oid) -> Result<Order> {
     }
     let mut order =
         desk.order(Source { contract, text: String::new(), path: None }, &base, Some(commit.clone()))?;
-    for rubric in &order.bar.rubrics {
+    for rubric in &order.frozen.rubrics {
         if rubrics.iter().any(|scored| scored.name == rubric.name && scored.hash != rubric.hash) {
             let message = format!("the rubric {} is not the one that the receipt records", rubric.name);
             return Err(Failure::input(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use vouchsafe_core::{
     assessment::{Baseline, Snapshot},
-    bar::Bar,
+    frozen::FrozenInputs,
     run::RunSpec,
     state::Cycle,
 };
@@ -16,10 +16,10 @@ use vouchsafe_host::{
 
 /// The run's repository, bar and worktrees. It holds nothing that the generator said.
 #[derive(Clone)]
-pub struct Bench<'a> {
+pub struct CheckContext<'a> {
     pub repo: &'a Repo,
     pub spec: &'a RunSpec,
-    pub bar: &'a Bar,
+    pub frozen: &'a FrozenInputs,
     pub workspace: &'a Workspace,
     /// The run's log folder.
     pub logs: PathBuf,
@@ -28,7 +28,7 @@ pub struct Bench<'a> {
     pub announce: &'a (dyn Fn(&str) + Sync),
 }
 
-impl Bench<'_> {
+impl CheckContext<'_> {
     pub fn cycle_logs(&self, cycle: u32) -> PathBuf {
         self.logs.join(format!("cycle-{cycle}"))
     }

@@ -14,7 +14,7 @@ use crate::{
 /// Stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Bar {
+pub struct FrozenInputs {
     pub contract: Contract,
     /// The contract's file as it was read. Empty for `--task`.
     pub contract_text: String,
@@ -43,7 +43,7 @@ pub struct HeldFile {
     pub base64: String,
 }
 
-impl Bar {
+impl FrozenInputs {
     pub fn services(&self) -> crate::web::Services {
         self.settings.services.clone().into_iter().chain(self.contract.services.clone()).collect()
     }
