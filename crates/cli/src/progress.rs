@@ -135,6 +135,7 @@ impl Live {
         let findings: Vec<_> = findings.into_iter().collect();
         for finding in findings.iter().take(SHOWN_FINDINGS) {
             let (style, mark) = match finding.effect {
+                Effect::Note if finding.passed => (GOOD, '✓'),
                 Effect::Note => (QUIET, '·'),
                 effect if effect.is_defect() => (BAD, '✗'),
                 _ => (WARNING, '?'),

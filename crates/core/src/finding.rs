@@ -116,6 +116,9 @@ pub struct Finding {
     pub preexisting: bool,
     /// Stable keys of the failing tests that this names, for the `same_failure` rule.
     pub tests: Vec<String>,
+    /// It is good news: a check that passed. Reports show a tick in place of its severity.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub passed: bool,
 }
 
 impl Finding {
@@ -134,6 +137,16 @@ impl Finding {
         };
         let id = format!("{rule}:{subject}");
         Self { id, layer, severity, effect, subject, message: message.into(), ..Self::default() }
+    }
+
+    /// Turns a note into a passed check.
+    pub fn passed(self) -> Self {
+        Self { effect: Effect::Note, severity: Severity::Suggestion, passed: true, ..self }
+    }
+
+    /// What a report shows before the message: a tick for a passed check, or else the severity.
+    pub fn label(&self) -> String {
+        if self.passed { "✓".to_owned() } else { self.severity.to_string() }
     }
 
     pub fn rule(&self) -> &str {

@@ -43,12 +43,14 @@ impl View<'_> {
     /// What the verdict rests on.
     pub fn evidence_sections(self) -> Vec<Section> {
         let notes = self.findings(|finding| finding.effect == Effect::Note && !is_expectation(finding));
+        let (passed, notes): (Vec<_>, Vec<_>) = notes.into_iter().partition(|finding| finding.passed);
         let limits = self.acceptance_limits().into_iter().map(Item::plain).collect();
         let sections = [
             Section::new("Deliverable", self.extras.deliverable.clone().map(Block::Verbatim)),
             self.history(),
             self.criteria(),
             self.command_table(),
+            Section::new("Other checks that passed", self.finding_blocks(&passed)),
             self.review(),
             Section::new("The running application", [Block::Items(self.visual_items())]),
             Section::new("Notes", self.finding_blocks(&notes)),
@@ -84,7 +86,7 @@ impl View<'_> {
         let action = finding.action.as_ref().map(|action| format!("Next: {action}"));
         let about = format!("{}; {}", about.join(", "), code(&finding.id));
         Item {
-            lead: finding.severity.to_string(),
+            lead: finding.label(),
             text: finding.message.clone(),
             notes: [action, owner, Some(about)].into_iter().flatten().collect(),
             verbatim: finding.detail.as_deref().map(|detail| clip(detail, MAX_DETAIL_CHARS)),

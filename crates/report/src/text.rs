@@ -139,7 +139,7 @@ fn row_item(row: &Row) -> Item {
 }
 
 fn brief(finding: &Finding) -> Item {
-    Item::new(format!("[{}] {}:", finding.severity, finding.id), &finding.message)
+    Item::new(format!("[{}] {}:", finding.label(), finding.id), &finding.message)
 }
 
 fn judgement(page: &mut Page, view: View) {

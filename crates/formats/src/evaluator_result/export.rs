@@ -30,7 +30,7 @@ pub fn layers(state: &RunState) -> Vec<EvaluatorResult> {
     let export = |layer| {
         let findings: Vec<_> =
             state.findings().into_iter().filter(|finding| finding.layer == layer).collect();
-        let outcomes = findings.iter().map(|finding| outcome_of(finding.effect));
+        let outcomes = findings.iter().filter(|finding| !finding.passed).map(|finding| outcome_of(finding.effect));
         let outcome = outcomes.fold(coverage(layer, latest.as_ref().map(|(_, case)| case)), Outcome::max);
         let summary = format!(
             "Layer {} ({layer}) of run {}: {}",
@@ -103,6 +103,7 @@ fn outcome_of(effect: Effect) -> Outcome {
 
 fn translate(ours: &finding::Finding) -> Finding {
     let severity = match (ours.effect, ours.severity) {
+        _ if ours.passed => Severity::Info,
         (Effect::Note, _) | (_, finding::Severity::Suggestion) => Severity::Low,
         (_, finding::Severity::Critical) => Severity::Critical,
         (_, finding::Severity::Warning) => Severity::High,

@@ -15,7 +15,7 @@ pub fn annotations(state: &RunState, extras: &Extras) -> String {
         let level = match Level::of(finding) {
             Level::Error => "error",
             Level::Warning => "warning",
-            Level::Note => "notice",
+            Level::Note | Level::Passed => "notice",
         };
         let place = anchor(view, finding).map(|(path, line)| format!("file={},line={line},", property(path)));
         let (place, title) = (place.unwrap_or_default(), property(&finding.id));

@@ -17,6 +17,7 @@ enum Level {
     Error,
     Warning,
     Note,
+    Passed,
 }
 
 impl Level {
@@ -25,6 +26,7 @@ impl Level {
         match finding.effect {
             Effect::Rejects | Effect::Attention => Self::Error,
             Effect::Unknown | Effect::Unavailable | Effect::Pauses => Self::Warning,
+            Effect::Note if finding.passed => Self::Passed,
             Effect::Note => Self::Note,
         }
     }
@@ -42,6 +44,8 @@ fn anchor<'a>(view: View<'a>, finding: &'a Finding) -> Option<(&'a str, u32)> {
 
 fn explanation(finding: &Finding) -> String {
     let action = finding.action.as_ref().map(|action| format!("Next: {}", flat(action)));
-    let parts = [Some(flat(&finding.message)), finding.detail.as_deref().map(verbatim), action];
+    let tick = if finding.passed { "✓ " } else { "" };
+    let message = format!("{tick}{}", flat(&finding.message));
+    let parts = [Some(message), finding.detail.as_deref().map(verbatim), action];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }

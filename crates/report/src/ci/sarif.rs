@@ -41,19 +41,26 @@ fn result(view: View, finding: &Finding) -> Value {
     // Code scanning refuses a result without a place, so the change's first file stands in.
     let first_changed = view.case().and_then(|case| case.checked.changed.first());
     let (path, line) = anchor(view, finding).unwrap_or((first_changed.map_or(".", String::as_str), 1));
-    json!({
+    let mut result = json!({
         "ruleId": finding.rule(),
         "level": match Level::of(finding) {
             Level::Error => "error",
             Level::Warning => "warning",
             Level::Note => "note",
+            Level::Passed => "none",
         },
         // Brackets would make a link.
         "message": {"text": explanation(finding).replace("](", "] (")},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": line}}}],
         "partialFingerprints": {"findingId/v1": digest(&finding.id)},
-        "properties": {"id": finding.id, "layer": finding.layer, "severity": finding.severity},
-    })
+        "properties": {"id": finding.id, "layer": finding.layer},
+    });
+    if finding.passed {
+        result["kind"] = json!("pass");
+    } else {
+        result["properties"]["severity"] = json!(finding.severity);
+    }
+    result
 }
 
 fn uri(path: &str) -> String {
