@@ -8,7 +8,6 @@ mod exchange;
 mod git_dir;
 mod landing;
 mod latest;
-mod listing;
 mod notes;
 mod own_refs;
 mod remotes;
@@ -27,16 +26,15 @@ use std::{
 };
 
 use vouchsafe_core::id::Oid;
+pub use vouchsafe_core::tree::{Change, Entry, Listing, Mode};
 
 pub use self::{
     blobs::{Blob, Blobs},
     exchange::{Exchange, Files},
     landing::Combined,
-    listing::Listing,
     notes::NOTES_REF,
     repo::Repo,
     staging::is_tool_cache,
-    trees::{Change, Entry, Mode},
     worktree::Worktree,
 };
 use crate::{

@@ -4,20 +4,16 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::{
+    id::Oid,
+    tree::{Change, Entry, Listing, Mode},
+};
 
 use super::{Repo, fields, path, text};
 use crate::error::{IoContext, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    File,
-    Executable,
-    Symlink,
-    Submodule,
-}
 
 const MODES: [(Mode, &str); 4] = [
     (Mode::File, "100644"),
@@ -26,54 +22,17 @@ const MODES: [(Mode, &str); 4] = [
     (Mode::Submodule, "160000"),
 ];
 
-/// A file in a tree.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub path: PathBuf,
-    pub mode: Mode,
-    pub oid: Oid,
+/// Reads a line of `ls-tree`.
+fn listed_entry(line: &[u8]) -> Option<Entry> {
+    let tab = line.iter().position(|byte| *byte == b'\t')?;
+    let header = text(&line[..tab]);
+    let [mode, _, oid] = header.split(' ').collect::<Vec<_>>()[..] else { return None };
+    entry(mode, oid, &line[tab + 1..])
 }
 
-impl Entry {
-    /// From a line of `ls-tree`.
-    pub(super) fn listed(line: &[u8]) -> Option<Self> {
-        let tab = line.iter().position(|byte| *byte == b'\t')?;
-        let header = text(&line[..tab]);
-        let [mode, _, oid] = header.split(' ').collect::<Vec<_>>()[..] else { return None };
-        Self::parse(mode, oid, &line[tab + 1..])
-    }
-
-    fn parse(mode: &str, oid: &str, name: &[u8]) -> Option<Self> {
-        let (mode, _) = MODES.into_iter().find(|(_, octal)| *octal == mode)?;
-        Some(Self { path: path(name), mode, oid: Oid::new(oid) })
-    }
-
-    /// The path as text, for matching and for messages.
-    pub fn name(&self) -> String {
-        self.path.to_string_lossy().into_owned()
-    }
-
-    pub fn is_file(&self) -> bool {
-        matches!(self.mode, Mode::File | Mode::Executable)
-    }
-}
-
-/// At least one side is there. The paths differ in a rename.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
-}
-
-impl Change {
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.new.iter().chain(&self.old)
-    }
-
-    /// The new path, or the old one of a deleted file.
-    pub fn name(&self) -> String {
-        self.entries().next().map(Entry::name).unwrap_or_default()
-    }
+fn entry(mode: &str, oid: &str, name: &[u8]) -> Option<Entry> {
+    let (mode, _) = MODES.into_iter().find(|(_, octal)| *octal == mode)?;
+    Some(Entry { path: path(name), mode, oid: Oid::new(oid) })
 }
 
 impl Repo {
@@ -106,11 +65,18 @@ impl Repo {
             let old_name = fields.next()?;
             let new_name = if status.starts_with('R') { fields.next()? } else { old_name };
             Some(Change {
-                old: Entry::parse(old_mode, old_oid, old_name),
-                new: Entry::parse(new_mode, new_oid, new_name),
+                old: entry(old_mode, old_oid, old_name),
+                new: entry(new_mode, new_oid, new_name),
             })
         };
         Ok(std::iter::from_fn(&mut next).collect())
+    }
+
+    pub fn listing(&self, commit: &Oid) -> Result<Arc<Listing>> {
+        self.latest_listing.get(commit.clone(), || {
+            let output = self.git.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
+            Ok(Arc::new(Listing::of(fields(&output).filter_map(listed_entry))))
+        })
     }
 
     /// Every file of a commit or tree, or those at and under `paths`.
@@ -119,7 +85,7 @@ impl Repo {
         let output = self
             .git
             .run(&words.into_iter().chain(paths.iter().map(|path| path.as_os_str())).collect::<Vec<_>>())?;
-        Ok(fields(&output).filter_map(Entry::listed).collect())
+        Ok(fields(&output).filter_map(listed_entry).collect())
     }
 
     pub fn write_blob(&self, contents: &[u8]) -> Result<Oid> {

@@ -1,12 +1,55 @@
-//! Every file of a commit, packed so that a large repository costs little memory.
+//! The files of a commit, and how two commits differ.
 
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use vouchsafe_core::id::Oid;
+use crate::id::Oid;
 
-use super::{Entry, Mode, Repo, fields};
-use crate::error::Result;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    File,
+    Executable,
+    Symlink,
+    Submodule,
+}
 
+/// A file in a tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub path: PathBuf,
+    pub mode: Mode,
+    pub oid: Oid,
+}
+
+impl Entry {
+    /// The path as text, for matching and for messages.
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.mode, Mode::File | Mode::Executable)
+    }
+}
+
+/// At least one side is there. The paths differ in a rename.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Change {
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.new.iter().chain(&self.old)
+    }
+
+    /// The new path, or the old one of a deleted file.
+    pub fn name(&self) -> String {
+        self.entries().next().map(Entry::name).unwrap_or_default()
+    }
+}
+
+/// Every file of a commit, packed so that a large repository costs little memory.
 #[derive(Debug, Default)]
 pub struct Listing {
     /// Each file's object id, then its name.
@@ -25,17 +68,8 @@ struct Packed {
     mode: Mode,
 }
 
-impl Repo {
-    pub fn listing(&self, commit: &Oid) -> Result<Arc<Listing>> {
-        self.latest_listing.get(commit.clone(), || {
-            let output = self.git.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
-            Ok(Arc::new(Listing::of(fields(&output).filter_map(Entry::listed))))
-        })
-    }
-}
-
 impl Listing {
-    fn of(entries: impl Iterator<Item = Entry>) -> Self {
+    pub fn of(entries: impl Iterator<Item = Entry>) -> Self {
         let (mut listing, mut files) = (Self::default(), Vec::new());
         for entry in entries {
             let (name, oid) = (entry.name(), entry.oid.as_str());
