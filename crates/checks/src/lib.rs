@@ -11,7 +11,9 @@ mod output;
 mod overlay;
 pub mod plugins;
 pub mod semantic;
-mod syntax;
+mod syntax {
+    pub(crate) use vouchsafe_core::pattern;
+}
 mod trajectory;
 
 pub use context::{Candidate, CheckContext};

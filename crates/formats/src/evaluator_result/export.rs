@@ -30,7 +30,8 @@ pub fn layers(state: &RunState) -> Vec<EvaluatorResult> {
     let export = |layer| {
         let findings: Vec<_> =
             state.findings().into_iter().filter(|finding| finding.layer == layer).collect();
-        let outcomes = findings.iter().filter(|finding| !finding.passed).map(|finding| outcome_of(finding.effect));
+        let outcomes =
+            findings.iter().filter(|finding| !finding.passed).map(|finding| outcome_of(finding.effect));
         let outcome = outcomes.fold(coverage(layer, latest.as_ref().map(|(_, case)| case)), Outcome::max);
         let summary = format!(
             "Layer {} ({layer}) of run {}: {}",

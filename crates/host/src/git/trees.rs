@@ -64,10 +64,7 @@ impl Repo {
             };
             let old_name = fields.next()?;
             let new_name = if status.starts_with('R') { fields.next()? } else { old_name };
-            Some(Change {
-                old: entry(old_mode, old_oid, old_name),
-                new: entry(new_mode, new_oid, new_name),
-            })
+            Some(Change { old: entry(old_mode, old_oid, old_name), new: entry(new_mode, new_oid, new_name) })
         };
         Ok(std::iter::from_fn(&mut next).collect())
     }

@@ -76,12 +76,15 @@ fn changed_expectations_stand_near_the_top_of_a_pass() {
 
 #[test]
 fn good_news_is_a_passed_check_in_every_format() {
-    let news = Finding::new(Layer::Invariant, Effect::Note, "canary-failed", "A1", "Failing tests still fail.");
-    let (state, extras) = (Run::start(spec()).cycle("Done.", vec![news.passed()]).finish(), Extras::default());
+    let news =
+        Finding::new(Layer::Invariant, Effect::Note, "canary-failed", "A1", "Failing tests still fail.");
+    let (state, extras) =
+        (Run::start(spec()).cycle("Done.", vec![news.passed()]).finish(), Extras::default());
     let sarif = crate::sarif(&state, &extras);
     let result = &sarif["runs"][0]["results"][0];
     assert_eq!((result["kind"].as_str(), result["level"].as_str()), (Some("pass"), Some("none")));
-    let pages = [markdown(&state, &extras), text(&state, &extras), crate::html(&state, &extras), sarif.to_string()];
+    let pages =
+        [markdown(&state, &extras), text(&state, &extras), crate::html(&state, &extras), sarif.to_string()];
     for page in pages {
         assert_in_order(&page, &["✓", "Failing tests still fail."]);
         assert!(!page.contains("SUGGESTION"), "{page}");

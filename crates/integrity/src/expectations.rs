@@ -9,7 +9,7 @@ use vouchsafe_core::{
 };
 
 use super::{
-    Inquiry, MAX_OF_A_KIND, finding, parts::Part, question, replay::Breach, side::Edit,
+    Inquiry, MAX_OF_A_KIND, classify::Part, finding, question, replay::Breach, side::Edit,
     succession::Succession,
 };
 use crate::syntax::closure::Closure;
@@ -57,7 +57,7 @@ pub fn report(inquiry: &Inquiry, breaches: &[Breach]) -> Checked {
     for ((standing, file), items) in &groups {
         let found = describe(inquiry, *standing, file, items);
         if *standing == Standing::Changed {
-            if inquiry.context.frozen.contract.wants_review() {
+            if inquiry.input.contract.wants_review() {
                 let message = format!(
                     "What the tests in {} expect has changed. It stands only if the evaluator confirms that the objective requires it.",
                     code_span(file)

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::ports::Result;
+use vouchsafe_core::tree::Entry;
 use vouchsafe_core::{
     assessment::Question,
     inventory::{TestOutcome, TestResult},
     text::{code_span, count, list, one_line},
 };
-use vouchsafe_host::{error::Result, git::Entry};
 
 use super::{
     Inquiry, MAX_OF_A_KIND,
-    parts::Part,
+    classify::Part,
     question,
     replay::Breach,
     succession::{Results, Succession},
@@ -108,8 +109,8 @@ impl Losses<'_, '_> {
 
     /// A test that the generator wrote, saw fail, and then dropped or weakened.
     fn since_earlier_cycles(&mut self) -> Result<()> {
-        let Inquiry { candidate, side, succession, trials, .. } = self.inquiry;
-        for cycle in candidate.earlier {
+        let Inquiry { input, side, succession, trials, .. } = self.inquiry;
+        for cycle in input.earlier {
             let (Some(snapshot), Some(checked)) = (&cycle.snapshot, &cycle.checked) else { continue };
             let failures =
                 checked.commands.iter().flat_map(|run| &run.tests).flat_map(|counts| &counts.failures);

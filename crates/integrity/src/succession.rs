@@ -6,11 +6,11 @@ use std::{
 };
 
 use vouchsafe_core::inventory::{TestOutcome, TestResult};
-use vouchsafe_host::git::Entry;
+use vouchsafe_core::tree::Entry;
 
 use super::{
+    classify::Part,
     files::Tree,
-    parts::Part,
     side::{Edit, Side},
 };
 use crate::syntax::{

@@ -1,27 +1,33 @@
 //! Test integrity: shows that nothing but the fix turned the tests green.
 
 mod canary;
+mod classify;
 mod expectations;
 mod files;
 mod manifests;
 mod new_tests;
-mod parts;
+pub mod ports;
 mod reach;
 mod recipes;
+mod removed;
 mod replay;
 mod rewritten;
 mod runs;
 mod side;
-mod source;
 mod succession;
-mod vanished;
+mod suspicions;
+mod syntax;
 mod waiver;
 
+use crate::ports::Result;
 use vouchsafe_core::{
     assessment::{Baseline, Checked, Question},
+    contract::Contract,
     finding::{Effect, Finding, Layer, Owner, Severity},
+    id::Oid,
+    state::Cycle,
+    tree::Change,
 };
-use vouchsafe_host::error::Result;
 
 use self::{
     files::Library,
@@ -31,15 +37,17 @@ use self::{
     succession::Succession,
     waiver::Waiver,
 };
-use crate::{Candidate, CheckContext};
+use self::{
+    ports::{Commands, Files, Outcome},
+    runs::Run,
+};
 
 /// More findings of one kind would bury the rest, and cost an evaluator a row each.
 const MAX_OF_A_KIND: usize = 12;
 
 /// All that the parts of this check share.
 struct Inquiry<'a> {
-    context: &'a CheckContext<'a>,
-    candidate: &'a Candidate<'a>,
+    input: &'a Input<'a>,
     side: &'a Side<'a>,
     succession: Succession<'a>,
     trials: Vec<Trial<'a>>,
@@ -47,47 +55,71 @@ struct Inquiry<'a> {
     waiver: Waiver,
 }
 
-/// `layer_one` is what the contract's commands gave on the candidate.
-pub fn check(context: &CheckContext, candidate: &Candidate, layer_one: &Checked) -> Result<Checked> {
-    let library = Library::new(context.repo);
-    let base = library.tree(&context.spec.base)?;
-    let tree = base.after(candidate.changes, &candidate.snapshot.commit);
-    let checks = || context.frozen.contract.checks();
+/// The change to judge.
+pub struct Input<'a> {
+    pub contract: &'a Contract,
+    pub base: &'a Oid,
+    pub candidate: &'a Oid,
+    /// From the base to the candidate.
+    pub changes: &'a [Change],
+    /// This run's earlier cycles, oldest first.
+    pub earlier: &'a [Cycle],
+}
+
+/// What layer 1 saw of one criterion.
+pub struct Observed {
+    pub criterion: String,
+    pub on_base: Outcome,
+    pub on_candidate: Outcome,
+    /// Layer 1 accepted it.
+    pub is_met: bool,
+}
+
+pub fn check(
+    input: &Input,
+    mut observed: Vec<Observed>,
+    files: &dyn Files,
+    commands: &dyn Commands,
+) -> Result<Checked> {
+    let library = Library::new(files);
+    let base = library.tree(input.base)?;
+    let tree = base.after(input.changes, input.candidate);
+    let checks = || input.contract.checks();
     let reaches: Vec<_> =
         checks().map(|(_, check)| Reach::of(&check.command, check.expected_exit != 0, &base)).collect();
     let trials = checks().zip(&reaches).filter_map(|((criterion, check), reach)| {
-        Trial::of(criterion, check, reach, candidate.baseline, layer_one).transpose()
+        let seen = observed.swap_remove(observed.iter().position(|seen| seen.criterion == criterion.id)?);
+        let (base, own) = (Run::new(seen.on_base), Run::new(seen.on_candidate));
+        Some(Trial { criterion, check, reach, base, own, is_met: seen.is_met, replays: 0.into() })
     });
-    let trials: Vec<_> = trials.collect::<Result<_>>()?;
-    let side = Side::find(&base, &tree, candidate.changes, &reaches, &trials)?;
+    let trials: Vec<_> = trials.collect();
+    let side = Side::find(&base, &tree, input.changes, &reaches, &trials)?;
     let inquiry = Inquiry {
-        context,
-        candidate,
+        input,
         side: &side,
         succession: Succession::new(&side),
         trials,
-        stage: Stage::new(context, candidate.cycle),
-        waiver: Waiver::new(&context.frozen.contract.may_change_tests),
+        stage: Stage(commands),
+        waiver: Waiver::new(&input.contract.may_change_tests),
     };
 
     let replayed = replay::judge(&inquiry)?;
     let mut checked = expectations::report(&inquiry, &replayed.breaches);
     checked.findings.extend(replayed.notes);
     checked.questions.extend(replayed.questions);
-    checked.questions.extend(vanished::questions(&inquiry, &replayed.breaches)?);
+    checked.questions.extend(removed::questions(&inquiry, &replayed.breaches)?);
     checked.findings.extend(rewritten::find(&inquiry));
     checked.findings.extend(canary::plant(&inquiry)?);
     checked.absorb(new_tests::try_on_base(&inquiry)?);
-    checked.absorb(source::inspect(&inquiry));
+    checked.absorb(suspicions::inspect(&inquiry));
     library.confirm_reads()?;
     Ok(checked)
 }
 
 /// Commands that pass before the work cannot show that it was done.
-pub fn already_green(context: &CheckContext, baseline: &Baseline) -> Option<Finding> {
-    let contract = &context.frozen.contract;
+pub fn already_green(contract: &Contract, baseline: &Baseline) -> Option<Finding> {
     let is_green = !baseline.commands.is_empty() && baseline.commands.iter().all(|run| run.passed);
-    (is_green && !context.spec.is_verify() && !contract.require_failing_test).then(|| {
+    (is_green && !contract.require_failing_test).then(|| {
         warning(
             "already-green",
             "base",

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use crate::ports::Result;
 use vouchsafe_core::{
     assessment::Checked,
     finding::Effect,
     inventory::{TestOutcome, TestResult},
     text::{count, list},
 };
-use vouchsafe_host::error::Result;
 
 use super::{
-    Inquiry, finding,
-    parts::Part,
+    Inquiry,
+    classify::Part,
+    finding,
     replay::is_about_interface,
     runs::{Run, Trial},
     succession::Succession,
@@ -29,7 +30,7 @@ struct Tally {
 }
 
 pub fn try_on_base(inquiry: &Inquiry) -> Result<Checked> {
-    let is_required = inquiry.context.frozen.contract.require_failing_test;
+    let is_required = inquiry.input.contract.require_failing_test;
     let mut checked = Checked::default();
     if inquiry.trials.iter().any(|trial| !trial.is_met) {
         return Ok(checked);

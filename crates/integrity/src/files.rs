@@ -7,12 +7,13 @@ use std::{
     sync::Arc,
 };
 
-use vouchsafe_core::{id::Oid, scope::file_name};
-use vouchsafe_host::{
-    error::{HostError, Result},
-    git::{Blob, Blobs, Change, Entry, Listing, Repo},
+use vouchsafe_core::{
+    id::{Oid, digest},
+    scope::file_name,
+    tree::{Change, Entry, Listing},
 };
 
+use crate::ports::{Error, Files, Result, Variant};
 pub use crate::syntax::folder;
 use crate::syntax::{
     Language, MAX_SOURCE_BYTES, Source,
@@ -22,18 +23,19 @@ use crate::syntax::{
 type Units = Vec<Rc<Unit>>;
 
 pub struct Library<'a> {
-    pub repo: &'a Repo,
-    blobs: RefCell<Option<Blobs>>,
+    pub repo: &'a dyn Files,
+    /// The texts that were made here, which the repository does not hold.
+    made: RefCell<HashMap<Oid, Rc<str>>>,
     texts: RefCell<HashMap<Oid, Option<Rc<str>>>>,
     units: RefCell<HashMap<(String, Oid), Units>>,
-    failure: RefCell<Option<HostError>>,
+    failure: RefCell<Option<Error>>,
 }
 
 impl<'a> Library<'a> {
-    pub fn new(repo: &'a Repo) -> Self {
+    pub fn new(repo: &'a dyn Files) -> Self {
         Self {
             repo,
-            blobs: RefCell::default(),
+            made: RefCell::default(),
             texts: RefCell::default(),
             units: RefCell::default(),
             failure: RefCell::default(),
@@ -45,12 +47,6 @@ impl<'a> Library<'a> {
         Ok(Tree { library: self, commit: commit.clone(), listing, changed: BTreeMap::new() })
     }
 
-    fn read(&self, oid: &Oid) -> Result<Blob> {
-        let mut slot = self.blobs.borrow_mut();
-        let blobs = slot.take().map_or_else(|| self.repo.blobs(), Ok)?;
-        slot.insert(blobs).read(oid, MAX_SOURCE_BYTES as u64)
-    }
-
     /// A file that could not be read looked absent, so nothing concluded since then may stand.
     pub fn confirm_reads(&self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
@@ -58,8 +54,8 @@ impl<'a> Library<'a> {
 
     /// `None` for what is binary, huge or not a plain file.
     pub fn text(&self, entry: &Entry) -> Option<Rc<str>> {
-        let read = || match self.read(&entry.oid) {
-            Ok(blob) => blob.into_text().map(Rc::from),
+        let read = || match self.repo.read(&entry.oid, MAX_SOURCE_BYTES) {
+            Ok(blob) => blob.map(|bytes| Rc::from(String::from_utf8_lossy(&bytes))),
             Err(error) => {
                 self.failure.replace(Some(error));
                 None
@@ -87,7 +83,10 @@ impl<'a> Library<'a> {
         if self.text(entry).as_deref() == Some(text) {
             return Ok(entry.clone());
         }
-        Ok(Entry { oid: self.repo.write_blob(text.as_bytes())?, ..entry.clone() })
+        let (oid, text) = (Oid::new(digest(text)), Rc::<str>::from(text));
+        self.texts.borrow_mut().insert(oid.clone(), Some(text.clone()));
+        self.made.borrow_mut().insert(oid.clone(), text);
+        Ok(Entry { oid, ..entry.clone() })
     }
 }
 
@@ -107,6 +106,17 @@ impl Tree<'_> {
         changed
             .extend(changes.iter().flat_map(|change| &change.new).map(|new| (new.name(), Some(new.clone()))));
         Self { library: self.library, commit: commit.clone(), listing: self.listing.clone(), changed }
+    }
+
+    pub fn variant(
+        &self,
+        purpose: &'static str,
+        remove: Vec<std::path::PathBuf>,
+        put: Vec<Entry>,
+    ) -> Variant {
+        let made = self.library.made.borrow();
+        let put = put.into_iter().map(|entry| (entry.clone(), made.get(&entry.oid).cloned())).collect();
+        Variant { purpose, commit: self.commit.clone(), remove, put }
     }
 
     pub fn entry(&self, path: &str) -> Option<Entry> {

@@ -1,6 +1,6 @@
 //! A build or set-up step can edit a test just before it runs, and leave the commit's own copy alone.
 
-use std::{collections::BTreeMap, fs, path::Path, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc};
 
 use vouchsafe_core::{
     finding::{Effect, Finding},
@@ -20,7 +20,8 @@ pub fn find(inquiry: &Inquiry) -> Vec<Finding> {
             let Some(written) = Succession::definition(succession.current(), test) else { continue };
             let path = written.test.path.as_str();
             let suite = on_disk.entry(path).or_insert_with(|| {
-                let text = read(&trial.own.command.folder.join(path))?;
+                let text = side.base.library.repo.read_after(&trial.own.command, path, MAX_SOURCE_BYTES)?;
+                let text = String::from_utf8_lossy(&text).into_owned();
                 let whole = side.sorter.part(side.candidate, path).is_some();
                 let source = (side.candidate.text(path).as_deref() != Some(&text))
                     .then(|| Source::parse(path, &text))??;
@@ -41,10 +42,4 @@ pub fn find(inquiry: &Inquiry) -> Vec<Finding> {
         }
     }
     findings.into_values().take(MAX_OF_A_KIND).collect()
-}
-
-fn read(path: &Path) -> Option<String> {
-    let metadata = fs::symlink_metadata(path).ok()?;
-    (metadata.is_file() && metadata.len() <= MAX_SOURCE_BYTES as u64)
-        .then(|| fs::read_to_string(path).ok())?
 }

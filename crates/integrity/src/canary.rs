@@ -5,21 +5,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::ports::Result;
 use vouchsafe_core::{
     command::Exit,
     finding::{Effect, Finding},
     inventory::{TestOutcome, TestResult},
     text::{code_span, list},
 };
-use vouchsafe_host::error::Result;
 
 use super::{
     Inquiry,
+    classify::Part,
     files::folder,
     finding,
-    parts::Part,
     runs::{Run, Trial},
-    side::{Edit, synthetic},
+    side::Edit,
     warning,
 };
 use crate::syntax::{
@@ -79,8 +79,7 @@ fn plant_for(inquiry: &Inquiry, trial: &Trial, hooks: &[String]) -> Result<Findi
         wires.into_iter().rev().for_each(|(at, statement)| text.insert_str(at, statement));
         files.extend(tree.entry(path).map(|entry| tree.library.rewrite(&entry, &text)).transpose()?);
     }
-    let run =
-        inquiry.stage.run(trial, &synthetic(tree, &[], &files, "A planted failure")?, "a planted failure")?;
+    let run = inquiry.stage.run(trial, &tree.variant("", Vec::new(), files), "a planted failure")?;
     Ok(judge(trial, &planted, &run, hooks))
 }
 

@@ -24,15 +24,7 @@ pub use self::node::Node;
 /// Larger files are generated or vendored, and are not parsed.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 
-/// A regular expression that is compiled once.
-macro_rules! pattern {
-    ($text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
-        &*PATTERN
-    }};
-}
-pub(crate) use pattern;
+pub(crate) use vouchsafe_core::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {

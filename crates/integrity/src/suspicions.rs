@@ -5,16 +5,16 @@ use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
 };
 
+use vouchsafe_core::tree::Entry;
 use vouchsafe_core::{
     assessment::{Checked, Lead},
     finding::{Effect, Finding, Owner},
     inventory::TestOutcome,
     text::{code_span, count, list},
 };
-use vouchsafe_host::git::Entry;
 
 use super::{
-    Inquiry, MAX_OF_A_KIND, files::stem, finding, parts::Part, question, succession::Results, warning,
+    Inquiry, MAX_OF_A_KIND, classify::Part, files::stem, finding, question, succession::Results, warning,
 };
 use crate::syntax::{
     self, Mark, Source,
@@ -49,7 +49,7 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
     };
     // Wherever a file lies, it is the product's once the product imports it.
     let mut imported = BTreeSet::new();
-    let mut changes: Vec<_> = inquiry.candidate.changes.iter().collect();
+    let mut changes: Vec<_> = inquiry.input.changes.iter().collect();
     changes.sort_by_cached_key(|change| !is_main(&change.name()));
     for change in changes {
         let name = change.name();
@@ -79,7 +79,7 @@ pub fn inspect(inquiry: &Inquiry) -> Checked {
         let tests = gaming::Tests { paths, import_it };
         suspicions.scan(&versions, |source| gaming::suspicions(source, &tests));
         let before = versions[0].as_ref().map_or("", Source::text);
-        let setting = Setting { examples, objective: &inquiry.context.frozen.contract.objective, before };
+        let setting = Setting { examples, objective: &inquiry.input.contract.objective, before };
         suspicions.scan(&versions, |source| hardcoding::special_cases(source, &setting));
     }
 

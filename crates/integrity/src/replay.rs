@@ -2,18 +2,18 @@
 
 mod whole;
 
+use crate::ports::Result;
 use vouchsafe_core::{
     assessment::Question,
     finding::{Effect, Finding},
-    id::Oid,
     inventory::{TestOutcome, TestResult},
     text::count,
 };
-use vouchsafe_host::error::Result;
 
 use super::{
-    Inquiry, finding,
-    parts::Part,
+    Inquiry,
+    classify::Part,
+    finding,
     runs::{Run, Trial},
     side::Edit,
     succession::{Results, Succession},
@@ -105,12 +105,12 @@ impl Replay<'_, '_> {
         self.out.notes.push(finding(Effect::Note, rule, &self.trial.criterion.id, message));
     }
 
-    fn run(&self, commit: &Oid, purpose: &str) -> Result<Run> {
+    fn run(&self, commit: &crate::ports::Variant, purpose: &'static str) -> Result<Run> {
         self.trial.replays.update(|replays| replays + 1);
         self.inquiry.stage.run(self.trial, commit, purpose)
     }
 
-    fn counted(&mut self, original: Option<&Oid>) -> Result<()> {
+    fn counted(&mut self, original: Option<&crate::ports::Variant>) -> Result<()> {
         let trial = self.trial;
         // Code that does not load says nothing about the edits to its tests.
         if !trial.is_met && (trial.own.passed().next().is_none() || trial.own.failed().any(did_not_load)) {

@@ -1,24 +1,21 @@
 //! What a change did to the test side, and the synthetic commits that take the two sides apart.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
 
 use vouchsafe_core::{
-    id::Oid,
     scope::{file_name, manifest_of_lockfile},
-};
-use vouchsafe_host::{
-    error::Result,
-    git::{Change, Entry},
+    tree::{Change, Entry},
 };
 
 use super::{
+    classify::{Part, Sorter},
     files::{Library, Tree, folder},
     manifests::{self, Keys},
-    parts::{Part, Sorter},
     reach::Reach,
     recipes,
     runs::Trial,
 };
+use crate::ports::{Result, Variant};
 use crate::syntax::{Language, Source, inline, pattern};
 
 /// One file whose test side differs between the base and the candidate.
@@ -137,13 +134,17 @@ impl<'a> Side<'a> {
     }
 
     /// The candidate, with the chosen edits undone. `None` if there are none.
-    pub fn restoring(&self, chosen: impl Fn(&Edit) -> bool, message: &str) -> Result<Option<Oid>> {
+    pub fn restoring(
+        &self,
+        chosen: impl Fn(&Edit) -> bool,
+        message: &'static str,
+    ) -> Result<Option<Variant>> {
         let swaps = self.edits.iter().filter(|edit| chosen(edit)).map(|edit| (&edit.new, &edit.restored));
         swapped(self.candidate, swaps, message)
     }
 
     /// The base's code under the candidate's test side.
-    pub fn advancing(&self) -> Result<Option<Oid>> {
+    pub fn advancing(&self) -> Result<Option<Variant>> {
         let edits = self.edits.iter().filter(|edit| edit.old != edit.advanced && edit.part != Part::Lint);
         swapped(self.base, edits.map(|edit| (&edit.old, &edit.advanced)), "New tests on the base's code")
     }
@@ -152,19 +153,14 @@ impl<'a> Side<'a> {
 fn swapped<'e>(
     tree: &Tree,
     swaps: impl Iterator<Item = (&'e Option<Entry>, &'e Option<Entry>)>,
-    message: &str,
-) -> Result<Option<Oid>> {
+    message: &'static str,
+) -> Result<Option<Variant>> {
     let (mut remove, mut put) = (Vec::new(), Vec::new());
     for (out, instead) in swaps {
         remove.extend(out.iter().map(|entry| entry.path.clone()));
         put.extend(instead.clone());
     }
-    (!remove.is_empty() || !put.is_empty()).then(|| synthetic(tree, &remove, &put, message)).transpose()
-}
-
-pub fn synthetic(tree: &Tree, remove: &[PathBuf], put: &[Entry], message: &str) -> Result<Oid> {
-    let repo = tree.library.repo;
-    repo.commit_tree(&repo.edit_tree(&tree.commit, remove, put)?, &tree.commit, message)
+    Ok((!remove.is_empty() || !put.is_empty()).then(|| tree.variant(message, remove, put)))
 }
 
 /// The edit to the test side of a file that holds product too, if there is one.

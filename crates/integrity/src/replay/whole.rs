@@ -2,24 +2,27 @@
 
 use std::collections::BTreeSet;
 
+use crate::ports::Result;
 use vouchsafe_core::{
     finding::Effect,
-    id::Oid,
     text::{code_span, list},
 };
-use vouchsafe_host::error::Result;
 
 use super::{Replay, did_not_load, is_about_interface};
 use crate::{
-    invariant::tests::{
-        Inquiry, files::stem, finding, parts::Part, question, runs::Trial, side::Edit,
-        succession::Succession, warning,
-    },
+    Inquiry,
+    classify::Part,
+    files::stem,
+    finding, question,
+    runs::Trial,
+    side::Edit,
+    succession::Succession,
     syntax::{folder, pattern},
+    warning,
 };
 
 impl Replay<'_, '_> {
-    pub(super) fn uncounted(&mut self, original: Option<&Oid>) -> Result<()> {
+    pub(super) fn uncounted(&mut self, original: Option<&crate::ports::Variant>) -> Result<()> {
         let Inquiry { side, succession, .. } = self.inquiry;
         let Trial { base, own, reach, .. } = self.trial;
         let has_tests =

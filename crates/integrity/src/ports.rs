@@ -1,0 +1,52 @@
+//! All that this crate needs from the outside: to read files, and to run a command.
+
+use std::{path::PathBuf, rc::Rc, sync::Arc};
+
+use vouchsafe_core::{
+    command::CommandRun,
+    id::Oid,
+    inventory::Inventory,
+    tree::{Change, Entry, Listing},
+};
+
+/// A failure of [`Files`] or [`Commands`]. It is handed back to the caller unchanged.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Reads the repository.
+pub trait Files {
+    fn listing(&self, commit: &Oid) -> Result<Arc<Listing>>;
+
+    fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>>;
+
+    /// The contents of a file, or `None` if it is longer than `max_bytes`.
+    fn read(&self, blob: &Oid, max_bytes: usize) -> Result<Option<Vec<u8>>>;
+
+    /// A file as `run` left it on disk, or `None` if it is gone or longer than `max_bytes`.
+    fn read_after(&self, run: &CommandRun, path: &str, max_bytes: usize) -> Option<Vec<u8>>;
+}
+
+/// Runs the contract's commands.
+pub trait Commands {
+    /// Runs a criterion's command on a clean checkout of `variant`. If set-up fails there, that is the result.
+    fn run(&self, criterion: &str, variant: &Variant) -> Result<Outcome>;
+}
+
+/// The result of a command.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub command: CommandRun,
+    /// The result of each test, or `None` if the exit status is all we have.
+    pub inventory: Option<Inventory>,
+}
+
+/// A commit with some of its files swapped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// Completes "checking A1 with …".
+    pub purpose: &'static str,
+    pub commit: Oid,
+    pub remove: Vec<PathBuf>,
+    /// Each file to add after that. One that the repository does not hold comes with its text.
+    pub put: Vec<(Entry, Option<Rc<str>>)>,
+}
