@@ -5,8 +5,10 @@
 pub mod assessment;
 pub mod command;
 pub mod contract;
+pub mod encoding;
 pub mod event;
 pub mod finding;
+pub mod free_text;
 pub mod frozen;
 pub mod handover;
 pub mod id;

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, path::Path, sync::LazyLock};
 
 use regex::Regex;
+use vouchsafe_core::free_text::FreeText;
 
 const MASK: &str = "[redacted]";
 
@@ -128,6 +129,15 @@ impl Secrets {
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         found.iter().fold(Cow::Borrowed(text), |text, (_, secret)| text.replace(secret, MASK).into())
+    }
+
+    /// Masks the free text of a record, and leaves its ids and paths alone.
+    pub fn mask(&self, record: &mut impl FreeText) {
+        for text in record.free_text() {
+            if let Cow::Owned(masked) = self.redact(text) {
+                *text = masked;
+            }
+        }
     }
 
     /// Masks every string in a JSON value.

@@ -89,13 +89,11 @@ pub(super) enum Unshown {
 
 /// A stray NUL does not make source code binary, or one would hide a file from the review.
 pub(super) fn text_of(blob: Blob) -> Result<String, Unshown> {
-    let Blob::Bytes(bytes) = blob else { return Err(Unshown::TooLarge) };
-    if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
-        return vouchsafe_formats::text::decode(&bytes).map_err(|_| Unshown::Binary);
+    let text = blob.into_text().ok_or(Unshown::TooLarge)?;
+    if vouchsafe_core::encoding::looks_binary(&text) {
+        return Err(Unshown::Binary);
     }
-    let nuls = bytes.iter().filter(|byte| **byte == 0).count();
-    let is_text = nuls == 0 || (nuls * 10 < bytes.len() && str::from_utf8(&bytes).is_ok());
-    is_text.then(|| String::from_utf8_lossy(&bytes).replace('\0', "␀")).ok_or(Unshown::Binary)
+    Ok(text.replace('\0', "␀"))
 }
 
 impl Shown {

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::{encoding::decode, id::Oid};
 
 use super::Repo;
 use crate::{
@@ -21,14 +21,11 @@ pub enum Blob {
 }
 
 impl Blob {
-    /// `None` for a file that is binary or too large.
+    /// `None` only for a file that is too large, so that no byte in a file can hide it from a check.
     pub fn into_text(self) -> Option<String> {
         match self {
-            Self::Bytes(bytes) if !bytes.iter().take(8000).any(|byte| *byte == 0) => Some(
-                String::from_utf8(bytes)
-                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
-            ),
-            _ => None,
+            Self::Bytes(bytes) => Some(decode(&bytes).text.into_owned()),
+            Self::TooLarge(_) => None,
         }
     }
 }

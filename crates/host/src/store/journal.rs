@@ -34,7 +34,7 @@ impl Journal {
     }
 
     /// Returns the record as a reader will find it, with secrets masked.
-    pub fn append(&mut self, event: Event) -> Result<Record> {
+    pub fn append(&mut self, mut event: Event) -> Result<Record> {
         // Losing any other event to a power cut only repeats work that costs nothing.
         let is_costly = matches!(
             event,
@@ -49,17 +49,10 @@ impl Journal {
         if matches!(event, Event::TurnStarted { .. }) {
             self.chain.reserve();
         }
-        let mut write = || -> std::io::Result<Record> {
-            let mut masked = serde_json::to_value(&event)?;
-            self.secrets.redact_json(&mut masked);
-            let record = Record {
-                version: JOURNAL_VERSION,
-                at: jiff::Timestamp::now(),
-                event: serde_json::from_value(masked)?,
-            };
-            self.chain.append(&record, is_costly).map(|()| record)
-        };
-        write().doing("write", &self.chain.path)
+        self.secrets.mask(&mut event);
+        let record = Record { version: JOURNAL_VERSION, at: jiff::Timestamp::now(), event };
+        self.chain.append(&record, is_costly).doing("write", &self.chain.path)?;
+        Ok(record)
     }
 }
 

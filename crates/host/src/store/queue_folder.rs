@@ -153,17 +153,9 @@ impl QueueFolder {
 
 impl QueueJournal {
     pub fn append(&mut self, event: &QueueEvent) -> Result<()> {
-        let mut record = serde_json::json!(QueueRecord {
-            version: QUEUE_VERSION,
-            at: jiff::Timestamp::now(),
-            event: event.clone()
-        });
-        // The rest is names and hashes, which must stay as they are to be found again.
-        if matches!(event, QueueEvent::Paused(_) | QueueEvent::TaskEnded { .. }) {
-            ["/event/paused/reason", "/event/task_ended/end"].iter().for_each(|part| {
-                record.pointer_mut(part).into_iter().for_each(|value| self.secrets.redact_json(value));
-            });
-        }
+        let mut record =
+            QueueRecord { version: QUEUE_VERSION, at: jiff::Timestamp::now(), event: event.clone() };
+        self.secrets.mask(&mut record.event);
         // All else can be told again from the runs' own journals.
         let durable =
             matches!(event, QueueEvent::Started(_) | QueueEvent::RunOpened { .. } | QueueEvent::Resumed(_));
