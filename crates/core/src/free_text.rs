@@ -128,6 +128,7 @@ impl FreeText for Finding {
             line: _,
             owner: _,
             preexisting: _,
+            passed: _,
             tests: _,
         } = self;
         all([message, detail, action])
