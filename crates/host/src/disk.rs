@@ -13,7 +13,7 @@ const RESERVE_BYTES: u64 = 4 << 20;
 
 /// Fails if runs, commits or temporary files would have no room.
 pub fn ensure_room(store: &Store, repo: &Repo) -> Result<()> {
-    for folder in [store.home(), repo.common_dir(), &std::env::temp_dir()] {
+    for folder in [store.home(), &store.work_roots()[0], repo.common_dir(), &std::env::temp_dir()] {
         if is_full(folder) {
             return Err(io::Error::new(io::ErrorKind::StorageFull, "the disk is full"))
                 .doing("write to", folder);

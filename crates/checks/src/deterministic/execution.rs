@@ -202,8 +202,8 @@ impl Job<'_> {
     fn other_trees(&self) -> Vec<PathBuf> {
         let repo = self.context.repo;
         let main = repo.common_dir().parent().filter(|_| repo.common_dir().ends_with(".git"));
-        let worktrees = self.context.workspace.store().home().join("work");
-        let trees = [Some(repo.root()), main, Some(&worktrees)];
+        let own = self.context.workspace.store().work_folder(&self.context.spec.id);
+        let trees = [Some(repo.root()), main, own.parent()];
         trees.into_iter().flatten().filter_map(|tree| tree.canonicalize().ok()).collect()
     }
 }

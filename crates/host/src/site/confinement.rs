@@ -63,7 +63,7 @@ pub(super) fn of(
     };
     let ground = Ground {
         settings: &shared.sandbox,
-        store: shared.store.home(),
+        store: &shared.store,
         project: shared.repo.root(),
         private: shared.private_paths.iter().cloned().chain(temp.parent().map(Path::to_owned)).collect(),
         caches: Path::new(&shared.repo.key()).join(role),
@@ -85,7 +85,7 @@ pub fn confine_alone(
     files::create_private(&temp)?;
     let ground = Ground {
         settings,
-        store: store.home(),
+        store,
         project: &spec.folder,
         private: Vec::new(),
         caches: "no-run".into(),
@@ -103,7 +103,7 @@ pub fn confine_alone(
 /// What a sandbox is built from.
 struct Ground<'a> {
     settings: &'a Sandbox,
-    store: &'a Path,
+    store: &'a Store,
     project: &'a Path,
     /// Hidden beside the credentials and the store.
     private: Vec<PathBuf>,
@@ -114,7 +114,7 @@ struct Ground<'a> {
 
 impl Ground<'_> {
     fn confine(self, enforcement: &Enforcement, root: &Path, temp: &Path) -> Result<Confinement> {
-        let Self { settings, store, .. } = self;
+        let (settings, store) = (self.settings, self.store.home());
         match enforcement {
             Enforcement::Off | Enforcement::Unavailable => return Ok(Confinement::None),
             Enforcement::Wrapper => return Ok(sandbox::wrapper(&settings.wrapper, root, temp)),
@@ -127,7 +127,8 @@ impl Ground<'_> {
         let mut hidden = user.credentials();
         hidden.extend(paths(&settings.hide));
         hidden.extend(self.private);
-        hidden.extend(["runs", "work", "caches"].map(|folder| store.join(folder)));
+        hidden.extend(self.store.work_roots());
+        hidden.extend(["runs", "caches"].map(|folder| store.join(folder)));
         if !self.project.starts_with(store) && !user.locate("").starts_with(store) {
             hidden.push(store.to_owned());
         }

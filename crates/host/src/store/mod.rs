@@ -3,7 +3,7 @@
 //! ```text
 //! runs/<run>/            journal.jsonl, bar.json, report.md, logs/
 //! queues/<queue>/        journal.jsonl, orders/, output.log, digest.html
-//! work/<run>/            the worktrees, and our git directories for them
+//! work/<run>/            the worktrees, and our git directories for them; see `Store::at_default`
 //! repositories/<key>/    which runs a repository has, and the latest of each contract
 //! caches/<key>/<role>/   the package caches of sandboxed sites
 //! locks/                 slots, ports, pools and exclusive resources
@@ -42,15 +42,31 @@ use crate::{
     git::Repo,
 };
 
+const WORK: &str = "work";
+/// The folder for worktrees in the user's home folder.
+const VISIBLE_WORK: &str = "vouchsafe-work";
+
 #[derive(Clone, Debug)]
 pub struct Store {
     home: PathBuf,
+    /// Where new work folders are made.
+    work: PathBuf,
 }
 
 impl Store {
     /// Nothing is created until something is stored.
     pub fn at(home: PathBuf) -> Self {
-        Self { home }
+        Self { work: home.join(WORK), home }
+    }
+
+    /// A store at the platform's place for state, such as `~/.local/state/vouchsafe`. Express and many glob libraries
+    /// skip every file that has a dot folder among its parents, so the worktrees then go to `~/vouchsafe-work`.
+    pub fn at_default(home: PathBuf) -> Self {
+        let has_dot_folder = home.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        match std::env::home_dir() {
+            Some(user) if has_dot_folder => Self { home, work: user.join(VISIBLE_WORK) },
+            _ => Self::at(home),
+        }
     }
 
     pub fn home(&self) -> &Path {
@@ -61,8 +77,17 @@ impl Store {
         RunFolder { id: id.clone(), path: self.home.join("runs").join(id.as_str()) }
     }
 
+    /// The folders that hold work folders: the one for new runs, then the one that 0.1.0 used, if that is another.
+    pub fn work_roots(&self) -> Vec<PathBuf> {
+        let mut roots = vec![self.work.clone(), self.home.join(WORK)];
+        roots.dedup();
+        roots
+    }
+
+    /// A work folder stays where it was made, because virtual environments and agents' sessions hold its path.
     pub fn work_folder(&self, id: &RunId) -> PathBuf {
-        self.home.join("work").join(id.as_str())
+        let in_store = self.home.join(WORK).join(id.as_str());
+        if in_store.symlink_metadata().is_ok() { in_store } else { self.work.join(id.as_str()) }
     }
 
     pub fn repository_folder(&self, repo: &Repo) -> PathBuf {
@@ -75,7 +100,7 @@ impl Store {
 
     /// Makes the folder of a new run. It is listed once [`Store::register`] is called.
     pub fn create_run(&self) -> Result<RunFolder> {
-        files::create_private(&self.home.join("work"))?;
+        files::create_private(&self.work)?;
         create_dated(&self.home.join("runs"), "").map(|id| self.run(&RunId::new(id)))
     }
 
