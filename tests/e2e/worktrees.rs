@@ -116,7 +116,7 @@ fn sparse_shallow_partial_and_other_kinds_of_repository_work() {
     world.write("far/away.txt", "far\n");
     world.commit("Second");
     world.sh("git tag -am one v1; git config uploadpack.allowFilter true; from=file://$PWD; cd ..
-        git clone -q --depth 1 $from shallow; git clone -q --sparse $from sparse; git -C sparse sparse-checkout set --sparse-index near
+        git clone -q --depth 1 $from shallow; git clone -q --sparse $from sparse; git -C sparse sparse-checkout init --cone --sparse-index
         git clone -q --sparse --filter=blob:none $from partial; git clone -q $from split; git -C split update-index --split-index
         git clone -q -c core.autocrlf=input $from endings
         git init -q --object-format=sha256 sha; cp -R repo/answer.txt repo/far sha; cd sha; git add .; git commit -qm x; git tag -am one v1");

@@ -28,8 +28,6 @@ use crate::{
     terminal,
 };
 
-/// `land` needs it; all else works from 2.36.
-const GIT_VERSION: (u32, u32) = (2, 38);
 const CALL_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
@@ -73,7 +71,7 @@ struct Examination(Vec<Item>);
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let mut found = Examination::default();
-    found.add("git", Health::Problem, git_version());
+    found.add("git", Health::Problem, git::version().map(str::to_owned).map_err(Into::into));
     let repo = context.repo();
     let root = repo.as_ref().ok().map(|repo| repo.root().to_owned());
     found.add("repository", Health::Warning, repo.and_then(|repo| first_commit(&repo)));
@@ -200,16 +198,6 @@ fn version_in(text: &str) -> Option<(&str, (u32, u32))> {
         let mut parts = word.trim_start_matches('v').split('.').map(str::parse);
         Some((word, (parts.next()?.ok()?, parts.next()?.ok()?)))
     })
-}
-
-fn git_version() -> Result<String> {
-    let line = git::version()?;
-    match version_in(&line) {
-        Some((_, version)) if version < GIT_VERSION => {
-            Err(Failure::input(line, format!("install git {}.{} or newer", GIT_VERSION.0, GIT_VERSION.1)))
-        }
-        _ => Ok(line),
-    }
 }
 
 fn first_commit(repo: &Repo) -> Result<String> {

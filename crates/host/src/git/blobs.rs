@@ -11,7 +11,7 @@ use vouchsafe_core::{encoding::decode, id::Oid};
 use super::Repo;
 use crate::{
     error::{HostError, Result},
-    process::Dialogue,
+    process::{Dialogue, Spec},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,11 +30,18 @@ impl Blob {
     }
 }
 
-pub struct Blobs(Dialogue);
+/// To skip an object larger than this, it is quicker to start git again than to read on.
+const MAX_SKIPPED_BYTES: u64 = 1 << 20;
+
+pub struct Blobs {
+    command: Spec,
+    git: Dialogue,
+}
 
 impl Repo {
     pub fn blobs(&self) -> Result<Blobs> {
-        Dialogue::start(&self.git.spec(&["cat-file", "--batch-command"])).map(Blobs).map_err(failure)
+        let command = self.git.spec(&["cat-file", "--batch"]);
+        Ok(Blobs { git: Dialogue::start(&command).map_err(failure)?, command })
     }
 
     /// One file of a commit or tree, if it is there and at most `max_bytes` long.
@@ -58,29 +65,62 @@ impl Blobs {
         blob.ok_or_else(|| failure(io::Error::other(format!("the repository has no blob {oid}"))))
     }
 
+    /// `None` unless `name` is a blob.
     fn request(&mut self, name: &[u8], max_bytes: u64) -> io::Result<Option<Blob>> {
-        let Some(size) = self.header(b"info ", name)? else { return Ok(None) };
-        if size > max_bytes {
-            return Ok(Some(Blob::TooLarge(size)));
+        self.git.requests.write_all(&[name, b"\n"].concat())?;
+        let mut line = Vec::new();
+        if self.git.replies.read_until(b'\n', &mut line)? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        self.header(b"contents ", name)?;
+        // The line is "<oid> blob 12", and the contents and a line feed follow. Or it is "<name> missing".
+        let header = super::text(&line);
+        let mut words = header.rsplit(' ');
+        let Some(size) = words.next().and_then(|size| size.parse::<u64>().ok()) else { return Ok(None) };
+        let is_blob = words.next() == Some("blob");
+        if !is_blob || size > max_bytes {
+            self.skip(size + 1)?;
+            return Ok(is_blob.then_some(Blob::TooLarge(size)));
+        }
         let mut bytes = vec![0; size as usize + 1];
-        self.0.replies.read_exact(&mut bytes)?;
+        self.git.replies.read_exact(&mut bytes)?;
         bytes.pop();
         Ok(Some(Blob::Bytes(bytes)))
     }
 
-    /// The size, if `name` is a blob.
-    fn header(&mut self, verb: &[u8], name: &[u8]) -> io::Result<Option<u64>> {
-        self.0.requests.write_all(&[verb, name, b"\n"].concat())?;
-        let mut line = Vec::new();
-        if self.0.replies.read_until(b'\n', &mut line)? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
+    fn skip(&mut self, bytes: u64) -> io::Result<()> {
+        if bytes > MAX_SKIPPED_BYTES {
+            self.git = Dialogue::start(&self.command)?;
+            return Ok(());
         }
-        Ok(super::text(&line).split_once(" blob ").and_then(|(_, size)| size.parse().ok()))
+        io::copy(&mut self.git.replies.by_ref().take(bytes), &mut io::sink()).map(drop)
     }
 }
 
 fn failure(error: io::Error) -> HostError {
     HostError::Git { command: "cat-file".into(), stderr: error.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_goes_on_after_objects_that_are_skipped() {
+        let folder = tempfile::tempdir().unwrap();
+        let files =
+            [("large", vec![b'x'; 2 << 20]), ("medium", vec![b'\n'; 100]), ("in/small", b"ok".to_vec())];
+        files.iter().for_each(|(name, bytes)| crate::files::write(&folder.path().join(name), bytes).unwrap());
+        let mut blobs = Repo::create(folder.path(), "Start").unwrap().blobs().unwrap();
+        let names = ["large", "medium", "in", "no blob 7", "in/small"];
+        assert_eq!(
+            names.map(|name| blobs.request(format!("HEAD:{name}").as_bytes(), 10).unwrap()),
+            [
+                Some(Blob::TooLarge(2 << 20)),
+                Some(Blob::TooLarge(100)),
+                None,
+                None,
+                Some(Blob::Bytes(b"ok".into()))
+            ]
+        );
+    }
 }

@@ -16,12 +16,6 @@ use crate::{
 /// Files in a git directory that mean an operation is half done.
 const UNFINISHED: &[&str] = &["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply"];
 
-pub struct Combined {
-    /// With conflict markers, where there are conflicts.
-    pub tree: Oid,
-    pub conflicts: Vec<String>,
-}
-
 impl Repo {
     /// `None` when HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
@@ -46,37 +40,6 @@ impl Repo {
     pub fn message_of(&self, commit: &Oid) -> Result<String> {
         let object = text(&self.git.run(&["cat-file", "commit", commit.as_str()])?);
         Ok(format!("{}\n", object.split_once("\n\n").map_or("", |(_, message)| message)))
-    }
-
-    /// The change from `base` to `work`, applied to `tip`. No checkout is touched.
-    pub fn combine(&self, base: &Oid, work: &Oid, tip: &Oid) -> Result<Combined> {
-        // Both sides get `base` as their parent, since `--merge-base` needs a newer git than Debian 12 has.
-        let [ours, theirs] = [tip, work].map(|side| self.commit_tree(&self.tree_of(side)?, base, "side\n"));
-        let (ours, theirs) = (ours?, theirs?);
-        let args = [
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            "-z",
-            ours.as_str(),
-            theirs.as_str(),
-        ];
-        let merged = self.git.attempt(&args, b"")?;
-        let mut names = fields(&merged.stdout).map(text);
-        match (merged.code, names.next()) {
-            (0, Some(tree)) => Ok(Combined { tree: Oid::new(tree), conflicts: Vec::new() }),
-            (1, Some(tree)) => {
-                let conflicts =
-                    names.next().or_else(|| Some("a renamed folder".into())).into_iter().chain(names);
-                Ok(Combined { tree: Oid::new(tree), conflicts: conflicts.collect() })
-            }
-            (129, _) => Err(HostError::refused(
-                "this git cannot merge without a checkout",
-                "install git 2.38 or newer",
-            )),
-            _ => Err(HostError::Git { command: "merge-tree".into(), stderr: merged.stderr }),
-        }
     }
 
     /// Refuses if moving `branch` from `old` to `new` would disturb work that is not committed.
@@ -152,22 +115,18 @@ impl Repo {
 
     /// The worktree of the user's in which `branch` is checked out.
     pub(super) fn checkout_of(&self, branch: &str) -> Result<Option<Self>> {
-        let listing = self.git.run(&["worktree", "list", "--porcelain", "-z"])?;
-        let wanted = format!("branch refs/heads/{branch}");
-        let mut folder = None;
-        for field in fields(&listing) {
-            folder = field.strip_prefix(b"worktree ").map(path).or(folder);
-            if field == wanted.as_bytes() {
-                // A submodule's own worktree is listed by its git directory.
-                let is_here = self.current_branch()?.as_deref() == Some(branch);
-                let folder = if is_here { Some(self.root().to_owned()) } else { folder };
-                return folder
-                    .filter(|folder| folder.is_dir())
-                    .map(|folder| Self::discover(&folder))
-                    .transpose();
-            }
+        if self.current_branch()?.as_deref() == Some(branch) {
+            // Git would name a submodule's own worktree by its git directory.
+            return Self::discover(self.root()).map(Some);
         }
-        Ok(None)
+        let name = format!("refs/heads/{branch}");
+        let listing = self.git.run(&["for-each-ref", "--format=%(refname)%00%(worktreepath)%00", &name])?;
+        match fields(&listing).take(3).collect::<Vec<_>>()[..] {
+            [found, folder, _] if found == name.as_bytes() && path(folder).is_dir() => {
+                Self::discover(&path(folder)).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     pub(super) fn is_being_rebased(&self, branch: &str) -> bool {

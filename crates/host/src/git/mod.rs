@@ -4,6 +4,7 @@
 //! a sparse checkout, and ignores the filters on which LFS rests.
 
 mod blobs;
+mod combine;
 mod exchange;
 mod git_dir;
 mod landing;
@@ -16,6 +17,7 @@ mod staging;
 mod stale_locks;
 mod submodules;
 mod trees;
+mod version;
 mod worktree;
 
 use std::{
@@ -30,11 +32,12 @@ pub use vouchsafe_core::tree::{Change, Entry, Listing, Mode};
 
 pub use self::{
     blobs::{Blob, Blobs},
+    combine::Combined,
     exchange::{Exchange, Files},
-    landing::Combined,
     notes::NOTES_REF,
     repo::Repo,
     staging::is_tool_cache,
+    version::version,
     worktree::Worktree,
 };
 use crate::{
@@ -94,10 +97,7 @@ impl Git {
 
     fn attempt(&self, args: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Captured> {
         process::capture(&self.spec(args), input).map_err(|error| match self.0.folder.is_dir() {
-            true => HostError::refused(
-                format!("cannot start git: {error}"),
-                "install git 2.36 or newer and put it on PATH",
-            ),
+            true => HostError::refused(format!("cannot start git: {error}"), version::how_to_install()),
             false => HostError::Io { action: "enter", path: self.0.folder.clone(), cause: error },
         })
     }
@@ -144,9 +144,4 @@ fn path(bytes: &[u8]) -> PathBuf {
 
 fn nul_terminated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0])).collect()
-}
-
-/// Git's own version line, for `doctor`.
-pub fn version() -> Result<String> {
-    Git::at(Path::new("/")).run(&["--version"]).map(|output| text(&output))
 }

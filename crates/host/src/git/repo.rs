@@ -30,6 +30,7 @@ pub struct Repo {
 impl Repo {
     /// Finds the checkout that holds `folder`.
     pub fn discover(folder: &Path) -> Result<Self> {
+        super::version()?;
         Self::locate(Git::at(folder))?.map_err(|stderr| {
             if stderr.contains("not a git repository") || stderr.contains("must be run in a work tree") {
                 let hint =
@@ -46,6 +47,7 @@ impl Repo {
 
     /// Makes a repository of the files in `folder`, for the demo.
     pub fn create(folder: &Path, message: &str) -> Result<Self> {
+        super::version()?;
         let git = Git::at(folder);
         git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
         git.run(&["add", "--all", "--force"])?;

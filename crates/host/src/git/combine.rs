@@ -1,0 +1,82 @@
+//! Applies one commit's change to another commit, without touching any checkout.
+
+use vouchsafe_core::id::Oid;
+
+use super::{Repo, fields, text, version};
+use crate::error::{HostError, IoContext, Result};
+
+/// The first git with `merge-tree --write-tree`.
+const MERGES_IN_MEMORY: (u32, u32) = (2, 38);
+/// The name of a conflict that git ties to no file.
+const UNNAMED_CONFLICT: &str = "a renamed folder";
+
+pub struct Combined {
+    /// With conflict markers, where there are conflicts.
+    pub tree: Oid,
+    pub conflicts: Vec<String>,
+}
+
+impl Combined {
+    fn new(tree: Oid, is_clean: bool, mut conflicts: Vec<String>) -> Self {
+        if !is_clean && conflicts.is_empty() {
+            conflicts.push(UNNAMED_CONFLICT.into());
+        }
+        Self { tree, conflicts }
+    }
+}
+
+impl Repo {
+    /// The change from `base` to `work`, applied to `tip`.
+    pub fn combine(&self, base: &Oid, work: &Oid, tip: &Oid) -> Result<Combined> {
+        // Both sides get `base` as their parent, since `--merge-base` needs a newer git than Debian 12 has.
+        let [ours, theirs] = [tip, work].map(|side| self.commit_tree(&self.tree_of(side)?, base, "side\n"));
+        if version::is_at_least(MERGES_IN_MEMORY)? {
+            self.merge_in_memory(&ours?, &theirs?)
+        } else {
+            self.merge_in_scratch_folder(base, &ours?, &theirs?)
+        }
+    }
+
+    fn merge_in_memory(&self, ours: &Oid, theirs: &Oid) -> Result<Combined> {
+        let command = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
+        let merged = self.git.attempt(&[&command[..], &[ours.as_str(), theirs.as_str()]].concat(), b"")?;
+        let mut names = fields(&merged.stdout).map(text);
+        match (merged.code, names.next()) {
+            (0 | 1, Some(tree)) => Ok(Combined::new(Oid::new(tree), merged.code == 0, names.collect())),
+            _ => Err(HostError::Git { command: "merge-tree".into(), stderr: merged.stderr }),
+        }
+    }
+
+    /// Merges in an index of its own and an empty folder, into which git writes only the files that it merges.
+    fn merge_in_scratch_folder(&self, base: &Oid, ours: &Oid, theirs: &Oid) -> Result<Combined> {
+        let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
+        let folder = scratch.path().join("files");
+        crate::files::create_private(&folder)?;
+        let mut git = self
+            .git
+            .clone()
+            .with("GIT_DIR", self.common_dir())
+            .with("GIT_WORK_TREE", &folder)
+            .with("GIT_INDEX_FILE", scratch.path().join("index"));
+        git.0.folder = folder;
+        let whole = ["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"];
+        git.run(&[&whole[..], &["read-tree", ours.as_str()]].concat())?;
+        let merge = ["merge-recursive", base.as_str(), "--", ours.as_str(), theirs.as_str()];
+        let merged = git.attempt(&[&whole[..], &merge].concat(), b"")?;
+        if !matches!(merged.code, 0 | 1) {
+            return Err(HostError::Git { command: "merge-recursive".into(), stderr: merged.stderr });
+        }
+
+        // Each entry is like "100644 <oid> 2\t<path>", and a path has one for each side.
+        let unmerged = git.run(&["ls-files", "--unmerged", "-z"])?;
+        let mut paths: Vec<_> =
+            fields(&unmerged).filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1)).collect();
+        paths.dedup();
+        if !paths.is_empty() {
+            let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+            git.feed(&[&whole[..], &update].concat(), &[paths.join(&0), vec![0]].concat())?;
+        }
+        let tree = git.oid(&[&whole[..], &["write-tree"]].concat())?;
+        Ok(Combined::new(tree, merged.code == 0, paths.into_iter().map(text).collect()))
+    }
+}
