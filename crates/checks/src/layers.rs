@@ -7,8 +7,8 @@ use crate::{Candidate, CheckContext, deterministic, invariant, plugins, trajecto
 
 const LISTED_PATHS: usize = 100;
 
-/// `turn` is `None` for work that already existed.
-pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
+/// All of layer 1: the contract's commands, its scenarios and the deterministic plug-ins.
+pub fn layer_one(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
     let mut checked = deterministic::check(context, candidate)?;
     checked.absorb(deterministic::web::scenarios::check(context, candidate, &checked)?);
     checked.absorb(plugins::check(
@@ -17,6 +17,12 @@ pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>)
         candidate.cycle,
         &candidate.snapshot.commit,
     )?);
+    Ok(checked)
+}
+
+/// `turn` is `None` for work that already existed.
+pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
+    let mut checked = layer_one(context, candidate)?;
     checked.absorb(invariant::check(context, candidate)?);
     checked.absorb(invariant::tests::check(context, candidate, &checked)?);
     if let Some(turn) = turn {

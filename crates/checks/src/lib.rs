@@ -17,4 +17,4 @@ mod syntax {
 mod trajectory;
 
 pub use context::{Candidate, CheckContext};
-pub use layers::check;
+pub use layers::{check, layer_one};

@@ -19,6 +19,7 @@ mod progress;
 mod queue;
 mod target;
 mod terminal;
+mod toolchains;
 
 use std::process::ExitCode;
 
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
     vouchsafe_host::allocator::share_one_heap();
     let command = Cli::parse().command;
     let run = || {
+        toolchains::embed();
         reaper::enable()
             .and_then(|()| relay::enable())
             .map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;

@@ -9,6 +9,7 @@ use crate::{
     plugin::Plugin,
     rubric::{Guide, Rubric},
     settings::Settings,
+    toolchain::Toolchains,
 };
 
 /// Stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
@@ -27,6 +28,9 @@ pub struct FrozenInputs {
     /// In running order.
     pub plugins: Vec<Plugin>,
     pub held_out: Vec<HeldFile>,
+    /// The first release froze none. Read them with [`Self::toolchains`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolchains: Option<Toolchains>,
 }
 
 /// A file of a held-out check.
@@ -44,6 +48,10 @@ pub struct HeldFile {
 }
 
 impl FrozenInputs {
+    pub fn toolchains(&self) -> &Toolchains {
+        self.toolchains.as_ref().unwrap_or_else(|| Toolchains::bundled())
+    }
+
     pub fn services(&self) -> crate::web::Services {
         self.settings.services.clone().into_iter().chain(self.contract.services.clone()).collect()
     }

@@ -21,6 +21,7 @@ pub mod suggest;
 pub mod template;
 pub mod test_report;
 pub mod text;
+pub mod toolchains;
 pub mod trace;
 
 fn pattern(source: &str) -> regex::Regex {

@@ -18,3 +18,10 @@ pub mod model_server;
 pub fn rounds(usual: usize) -> usize {
     std::env::var("PROPTEST_CASES").map_or(usual, |rounds| rounds.parse().expect("a number"))
 }
+
+/// The name and text of each bundled toolchain, for unit tests, which have no binary that embeds them.
+pub fn toolchain_files() -> Vec<(String, String)> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../config/toolchains");
+    let paths = std::fs::read_dir(folder).expect("the folder").map(|entry| entry.expect("an entry").path());
+    paths.map(|path| (path.display().to_string(), std::fs::read_to_string(&path).expect("text"))).collect()
+}

@@ -78,7 +78,7 @@ fn read_layer(layer: &ConfigLayer, below: &Settings) -> Result<Table, ReadError>
     Ok(table)
 }
 
-fn explain(message: &str) -> ReadError {
+pub(crate) fn explain(message: &str) -> ReadError {
     let error = suggest::from_serde(message);
     match message {
         _ if message.ends_with("expected a sequence") => {
