@@ -2,27 +2,28 @@
 
 use vouchsafe_core::{event::Event, state::RunState, text::count};
 use vouchsafe_host::{cancel::Cancel, store::RunFolder};
-use vouchsafe_supervisor::{Admission, Run, RunRequest, admit, extras};
+use vouchsafe_supervisor::{
+    Admission, Run, RunRequest, admit, extras, request_builder::RequestBuilder, start::cycles_are_spent,
+};
 
 use crate::{
     context::Context,
     disclosure,
     exit::Status,
     failure::{Failure, Result},
-    order::Desk,
     output::Output,
     progress::Live,
     terminal::{self, PLAIN},
 };
 
-pub fn start(desk: &Desk, order: RunRequest, cancel: &Cancel) -> Result<Status> {
-    let (context, output) = (desk.context, &desk.options.output);
-    match admit(&context.store, order.clone())? {
+pub fn start(builder: &RequestBuilder, request: RunRequest, output: &Output) -> Result<Status> {
+    let (context, cancel) = (builder.context, &builder.context.cancel_on_signals()?);
+    match admit(&context.store, request.clone())? {
         Admission::Started(run) => {
             announce(&run.state());
             output.event(&run.state(), &Event::Started(Box::new(run.state().spec)));
-            disclosure::show_choices(desk, &order);
-            disclosure::show_reach(desk, &[&order])?;
+            disclosure::show_choices(builder, &request);
+            disclosure::show_reach(builder, &[&request])?;
             finish(context, *run, cancel, output)
         }
         Admission::Spent(earlier) => refuse_spent(context, &earlier, output.json),
@@ -46,9 +47,9 @@ pub fn finish(context: &Context, run: Run, cancel: &Cancel, output: &Output) -> 
     let state = driven.map_err(|error| {
         let failure = Failure::from(error);
         let way_on =
-            format!("the work is kept; once that is mended, `vouchsafe resume {}` goes on", folder.id);
+            format!("the work is kept; once that is fixed, `vouchsafe resume {}` goes on", folder.id);
         let hint = failure.hint.into_iter().chain([way_on]).collect::<Vec<_>>().join("; ");
-        Failure { status: Status::Fault, message: failure.message, hint: Some(hint) }
+        Failure::new(Status::Fault, failure.message, Some(hint))
     })?;
     show_result(context, &folder, &state, output)?;
     Ok(Status::of(&state))
@@ -65,11 +66,5 @@ fn refuse_spent(context: &Context, earlier: &RunFolder, json: bool) -> Result<St
         result["stop_reason"] = "cycles".into();
         terminal::json(&result);
     }
-    let spent = count(state.counters().cycles_spent as usize, "cycle");
-    let message = format!("\"{}\" has spent its {spent}, so nothing was started", state.spec.contract.title);
-    let hint = format!(
-        "`vouchsafe resume {} --add-cycles N` goes on from its last attempt; `--fresh` starts it over",
-        earlier.id
-    );
-    Err(Failure { status: Status::Rejected, message, hint: Some(hint) })
+    Err(cycles_are_spent(earlier))
 }

@@ -1,33 +1,35 @@
-//! The `vouchsafe` binary: one file per command, config loading, and all printing.
+//! The `vouchsafe` binary: it parses arguments, calls the supervisor, and prints.
 
-mod assets;
 mod commands;
-mod config;
-mod context;
 mod contracts;
 mod disclosure;
 mod driving;
+mod embedded;
 mod exit;
-mod failure;
 mod fleet;
 mod judging;
 mod mcp;
 mod options;
-mod order;
 mod output;
 mod progress;
 mod queue;
-mod target;
 mod terminal;
 mod toolchains;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::Arc};
 
 use clap::Parser;
+use etcetera::BaseStrategy;
 use vouchsafe_checks::deterministic::counting::relay;
-use vouchsafe_host::process::reaper;
+use vouchsafe_host::{process::reaper, store::Store};
+use vouchsafe_supervisor::{assets, config, context, failure, target};
 
-use crate::{commands::Command, context::Context, exit::Status, failure::Failure};
+use crate::{
+    commands::Command,
+    context::{Context, Warning},
+    exit::Status,
+    failure::{Failure, Result},
+};
 
 /// Hand a coding task to an agent and walk away. What comes back as PASS is done.
 #[derive(Parser)]
@@ -45,15 +47,36 @@ fn main() -> ExitCode {
         _ => {}
     }
     vouchsafe_host::allocator::share_one_heap();
+    assets::provide(embedded::files);
     let command = Cli::parse().command;
     let run = || {
         toolchains::embed();
         reaper::enable()
             .and_then(|()| relay::enable())
             .map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;
-        command.run(&Context::of_process()?)
+        command.run(&context_of_process()?)
     };
     // A panic has printed its message, and is a fault of ours like any other.
     let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).unwrap_or(Ok(Status::Fault));
-    ExitCode::from(ended.unwrap_or_else(Failure::print) as u8)
+    ExitCode::from(ended.unwrap_or_else(terminal::failure) as u8)
+}
+
+fn context_of_process() -> Result<Context> {
+    let folder = std::env::current_dir().map_err(|error| {
+        Failure::input(format!("cannot read the current folder: {error}"), "change to one that exists")
+    })?;
+    let platform = etcetera::choose_base_strategy().ok();
+    let state =
+        platform.as_ref().map(|dirs| dirs.state_dir().unwrap_or_else(|| dirs.data_dir()).join("vouchsafe"));
+    let chosen =
+        std::env::var_os("VOUCHSAFE_HOME").filter(|home| !home.is_empty()).map(|home| folder.join(home));
+    let home = chosen
+        .or(state)
+        .ok_or_else(|| Failure::input("there is no home folder to keep runs in", "set VOUCHSAFE_HOME"))?;
+    let user_config = platform.map(|dirs| dirs.config_dir().join("vouchsafe/config.toml"));
+    let warnings = Arc::new(|Warning { message, hint }| {
+        terminal::warning(&message);
+        hint.iter().for_each(|hint| terminal::hint(hint));
+    });
+    Ok(Context { folder, store: Store::at(home), user_config, warnings, fleet: &fleet::Link })
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use vouchsafe_core::{contract::MAX_CYCLES, span::Span};
+use vouchsafe_supervisor::request_builder::{BudgetLimits, RunOptions};
 
 use crate::output::Output;
 
@@ -54,6 +55,26 @@ pub struct Options {
     pub config: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
+}
+
+impl Options {
+    pub fn run_options(&self) -> RunOptions {
+        let flags = self.clone();
+        RunOptions {
+            task: flags.task,
+            check: flags.check,
+            allow: flags.allow,
+            deliverable: flags.deliverable,
+            generator: flags.generator,
+            evaluator: flags.evaluator,
+            no_review: flags.no_review,
+            no_new_failures: flags.no_new_failures,
+            may_change_tests: flags.may_change_tests,
+            max_cycles: flags.max_cycles,
+            budget: BudgetLimits { time: flags.max_time, cost: flags.max_cost, tokens: flags.max_tokens },
+            config: flags.config,
+        }
+    }
 }
 
 pub fn dollars(text: &str) -> Result<f64, &'static str> {

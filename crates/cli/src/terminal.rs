@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 use vouchsafe_core::text::printable;
+use vouchsafe_supervisor::{Status, failure::Failure};
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -52,4 +53,12 @@ pub fn warning(text: &str) {
 
 pub fn hint(text: &str) {
     labelled("hint", AnsiColor::Cyan.on_default().bold(), text);
+}
+
+pub fn failure(failure: Failure) -> Status {
+    for each in failure.all() {
+        labelled("error", BAD, &each.message);
+        each.hint.iter().filter(|text| !text.is_empty()).for_each(|text| hint(text));
+    }
+    failure.status
 }

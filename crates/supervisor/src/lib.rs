@@ -1,11 +1,19 @@
-//! Carries out the steps of a run.
+//! The application: it starts, drives, resumes, verifies, lands and cleans. It prints nothing.
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
 mod admission;
+pub mod assets;
 mod briefing;
 mod commit_message;
+pub mod config;
+pub mod context;
+pub mod contract_files;
+pub mod control;
+pub mod detach;
+pub mod diff;
 mod drive;
+pub mod failure;
 mod foundation;
 mod generator;
 mod governor;
@@ -15,19 +23,27 @@ mod notify;
 pub mod planner;
 mod progress;
 pub mod queue;
+pub mod queue_options;
+pub mod reach;
 pub mod receipt;
 mod recorder;
 mod reporting;
+pub mod request_builder;
+pub mod resume;
 mod run;
+pub mod start;
+mod status;
 mod steering;
+pub mod target;
 pub mod tidy;
+pub mod verify;
 
 pub use self::{
     admission::{Admission, RunRequest, admit, admit_into, carried_counters},
     foundation::{Foundation, lay_foundation},
     governor::Governor,
-    intervention::{ChosenGenerator, steer},
-    progress::Progress,
+    progress::{Progress, Silent},
     reporting::{digest, extras, page_extras, write as write_report},
     run::{Run, announce_outcome},
+    status::Status,
 };

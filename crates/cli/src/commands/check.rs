@@ -15,7 +15,7 @@ use crate::{
     context::{Context, read_text},
     contracts,
     exit::Status,
-    failure::{Failure, Result},
+    failure::{Failure, Result, located},
     terminal,
 };
 
@@ -30,22 +30,33 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let root = context.project_root();
-    let settings = config::load(context, Some(&root), args.config.as_deref())?.settings;
-    let shared = FrozenInputs { settings, assets: assets::load(Some(&root))?, ..FrozenInputs::default() };
     let mut statuses = Vec::new();
-    for path in &args.contracts {
-        for file in contracts::files(context, path)? {
-            if !statuses.is_empty() {
-                terminal::out("");
-            }
-            statuses.push(check(&file, &root, &shared).unwrap_or_else(Failure::print));
+    for description in describe_all(context, &args.contracts, args.config.as_deref())? {
+        if !statuses.is_empty() {
+            terminal::out("");
         }
+        statuses.push(description.map_or_else(terminal::failure, |text| {
+            terminal::out(&text);
+            Status::Success
+        }));
     }
     Ok(Status::of_several(&statuses))
 }
 
-fn check(file: &Path, root: &Path, shared: &FrozenInputs) -> Result<Status> {
+/// Says how each contract is read, or what is wrong with it.
+pub fn describe_all(
+    context: &Context,
+    paths: &[PathBuf],
+    config_file: Option<&Path>,
+) -> Result<Vec<Result<String>>> {
+    let root = context.project_root();
+    let settings = config::load(context, Some(&root), config_file)?.settings;
+    let shared = FrozenInputs { settings, assets: assets::load(Some(&root))?, ..FrozenInputs::default() };
+    let files = Failure::gather(paths.iter().map(|path| contracts::files(context, path)))?.concat();
+    Ok(files.iter().map(|file| describe(context, file, &root, &shared)).collect())
+}
+
+fn describe(context: &Context, file: &Path, root: &Path, shared: &FrozenInputs) -> Result<String> {
     let text = read_text(file)?;
     let in_file = |error| Failure::in_file(file, &text, error);
     let Reading { contract, warnings } = contract::read(&text).map_err(in_file)?;
@@ -83,7 +94,8 @@ fn check(file: &Path, root: &Path, shared: &FrozenInputs) -> Result<Status> {
         .map(|(name, value)| format!("  {name:12} {value}"));
     let lines = [format!("{}: {}", file.display(), contract.title)].into_iter().chain(facts);
     let lines = lines.chain([format!("{}:", contracts::counts(contract))]).chain(contracts::rows(contract));
-    terminal::out(&lines.collect::<Vec<_>>().join("\n"));
-    warnings.iter().for_each(|warning| contracts::warn(&file.display().to_string(), &text, warning));
-    Ok(Status::Success)
+    for warning in warnings {
+        context.warn(located(file.display(), &text, &warning), warning.hint);
+    }
+    Ok(lines.collect::<Vec<_>>().join("\n"))
 }

@@ -1,6 +1,7 @@
 //! `vouchsafe demo`: the real loop on a small project that needs only git and sh.
 
 use vouchsafe_host::{files, git::Repo};
+use vouchsafe_supervisor::request_builder::RequestBuilder;
 
 use super::run;
 use crate::{
@@ -9,7 +10,6 @@ use crate::{
     exit::Status,
     failure::Result,
     options::Options,
-    order::Desk,
     output::Output,
     terminal::{self, PLAIN},
 };
@@ -50,15 +50,15 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         ..Options::default()
     };
     let context = Context { folder: project.clone(), ..context.clone() };
-    let mut desk = Desk::open(&context, repo, project.clone(), &options)?;
+    let mut builder = RequestBuilder::open(&context, repo, project.clone(), options.run_options())?;
     for role in ["generator", "evaluator"] {
         let command =
             vec!["/bin/sh".into(), folder.join(format!("{role}.sh")).to_string_lossy().into_owned()];
         let agent = vouchsafe_core::settings::AgentSettings { command, ..Default::default() };
-        desk.config.settings.agents.insert(format!("scripted-{role}"), agent);
+        builder.config.settings.agents.insert(format!("scripted-{role}"), agent);
     }
     // The user's settings for their own projects do not fit this one.
-    desk.config.settings.project = Default::default();
+    builder.config.settings.project = Default::default();
 
     let scripted = match (&args.generator, &args.evaluator) {
         (None, None) => "The generator and the evaluator are scripted, not models. Everything else is real.",
@@ -67,5 +67,8 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         (Some(_), Some(_)) => "Both agents are real.",
     };
     terminal::say(PLAIN, &format!("A small project with a bug is in {}\n{scripted}\n", project.display()));
-    run::with_desk(&desk, &run::Args { contracts: vec!["contract.md".into()], ..run::Args::default() })
+    run::with_builder(
+        &builder,
+        &run::Args { contracts: vec!["contract.md".into()], options, ..run::Args::default() },
+    )
 }

@@ -2,14 +2,9 @@
 
 use std::io::IsTerminal;
 
-use vouchsafe_host::git::Repo;
+use vouchsafe_supervisor::diff::{self, DiffFormat};
 
-use crate::{
-    context::Context,
-    exit::Status,
-    failure::{Failure, Result},
-    terminal,
-};
+use crate::{context::Context, exit::Status, failure::Result, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,32 +19,15 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let state = context.run(args.run.as_deref())?.state()?;
-    let (spec, repo) = (&state.spec, Repo::discover(&state.spec.repository)?);
-    let wanted =
-        state.cycles.iter().rev().filter(|cycle| args.cycle.is_none_or(|number| number == cycle.number));
-    let snapshot =
-        wanted.filter_map(|cycle| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone()).next();
-    let unfinished = if state.turn_unfinished && args.cycle.is_none() {
-        repo.resolve(&spec.id.git_ref("unfinished"))?
-    } else {
-        None
-    };
-    let commit = unfinished.or(snapshot).ok_or_else(|| {
-        let which = args.cycle.map_or("yet".into(), |number| format!("of cycle {number}"));
-        Failure::input(
-            format!("run {} has no snapshot {which}", spec.id),
-            format!("`vouchsafe report {}` lists its cycles", spec.id),
-        )
-    })?;
+    let folder = context.run(args.run.as_deref())?;
     // In a pipe it is a patch that `git apply` takes, byte for byte.
     let is_terminal = std::io::stdout().is_terminal();
-    let options: &[&str] = match (args.stat, is_terminal) {
-        (true, _) => &["--stat"],
-        (false, true) => &["--patch"],
-        (false, false) => &["--patch", "--binary"],
+    let format = match (args.stat, is_terminal) {
+        (true, _) => DiffFormat::Stat,
+        (false, true) => DiffFormat::Readable,
+        (false, false) => DiffFormat::Applicable,
     };
-    let patch = repo.patch(&spec.base, &commit, options, &[])?;
+    let patch = diff::of_run(&folder, args.cycle, format)?;
     if is_terminal {
         terminal::out(&String::from_utf8_lossy(&patch))
     } else {

@@ -1,6 +1,6 @@
 //! One file per command.
 
-mod check;
+pub mod check;
 mod clean;
 mod completions;
 mod demo;
@@ -23,8 +23,8 @@ mod rubric;
 mod run;
 mod schema;
 mod status;
-mod steer;
-mod stop;
+pub mod steer;
+pub mod stop;
 mod verify;
 mod worker;
 

@@ -16,7 +16,14 @@ use vouchsafe_supervisor::{
     queue::{describe, headline},
 };
 
-use crate::{context::Context, exit::Status, failure::Result, queue, target::Target, terminal};
+use crate::{
+    context::Context,
+    exit::Status,
+    failure::Result,
+    queue,
+    target::{Activity, Target},
+    terminal,
+};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -27,7 +34,7 @@ pub struct Args {
     /// List every queue and run, of every repository
     #[arg(long, conflicts_with_all = ["run", "watch"])]
     all: bool,
-    /// Keep showing it until no supervisor is at work on it
+    /// Keep showing it until it is no longer running
     #[arg(long, short)]
     watch: bool,
     /// Print one JSON object per run
@@ -35,32 +42,8 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Life {
-    Running,
-    Waiting,
-    /// Unfinished, with no supervisor at work on it.
-    Dead,
-    Paused,
-    Stopped,
-    Finished,
-}
-
-impl Life {
-    fn word(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Waiting => "waiting",
-            Self::Dead => "dead",
-            Self::Paused => "paused",
-            Self::Stopped => "stopped",
-            Self::Finished => "finished",
-        }
-    }
-}
-
 /// A run as it stands. Whether it is driven is asked first, so that one that ends meanwhile is not taken for dead.
-struct Sighting {
+struct RunView {
     folder: RunFolder,
     is_driven: bool,
     state: RunState,
@@ -77,7 +60,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     loop {
         let goes_on = args.watch && target.is_driven();
         let lines = match &target {
-            Target::Run(folder) => Sighting::of(folder.clone())?.in_full(context, args.json),
+            Target::Run(folder) => RunView::of(folder.clone())?.in_full(context, args.json),
             Target::Queue(folder) => queue_in_full(context, folder, args.json)?,
         };
         if redraws && lines != shown {
@@ -96,14 +79,6 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     }
 }
 
-/// Whether a supervisor is at work on it, and waits for a provider.
-pub fn is_waiting(target: &Target) -> Result<bool> {
-    Ok(match target {
-        Target::Run(folder) => Sighting::of(folder.clone())?.life() == Life::Waiting,
-        Target::Queue(folder) => queue_life(folder.is_driven(), &folder.state()?) == Life::Waiting,
-    })
-}
-
 fn list_all(context: &Context, json: bool) {
     for folder in context.store.all_queues().iter().filter(|_| !json) {
         match (folder.is_driven(), folder.state()) {
@@ -114,7 +89,7 @@ fn list_all(context: &Context, json: bool) {
         }
     }
     for folder in context.store.all_runs().iter().map(|id| context.store.run(id)).filter(RunFolder::exists) {
-        match Sighting::of(folder) {
+        match RunView::of(folder) {
             Ok(run) if json => terminal::json(&run.object(context)),
             Ok(run) => terminal::out(&run.heading()),
             Err(failure) => terminal::warning(&failure.message),
@@ -122,28 +97,23 @@ fn list_all(context: &Context, json: bool) {
     }
 }
 
-impl Sighting {
+impl RunView {
     fn of(folder: RunFolder) -> Result<Self> {
         Ok(Self { is_driven: folder.is_driven(), state: folder.state()?, folder })
     }
 
-    fn life(&self) -> Life {
-        match &self.state.waiting {
-            _ if self.state.outcome.is_some() => Life::Finished,
-            _ if !self.is_driven => Life::Dead,
-            Some((until, _)) if *until > Timestamp::now() => Life::Waiting,
-            _ => Life::Running,
-        }
+    fn activity(&self) -> Activity {
+        Activity::of_run(self.is_driven, &self.state)
     }
 
     fn standing(&self) -> String {
-        match (&self.state.outcome, self.life(), next_step(&self.state)) {
+        match (&self.state.outcome, self.activity(), next_step(&self.state)) {
             (Some(outcome), ..) if outcome.overruled => "accepted by a person".into(),
             (Some(outcome), ..) => outcome.verdict.map_or("stopped".into(), |verdict| verdict.to_string()),
-            (_, Life::Running, Step::Generate { cycle }) => format!("running: turn {cycle}"),
-            (_, Life::Running, Step::Snapshot | Step::Check) => "running: checks".into(),
-            (_, Life::Running, Step::Review) => "running: review".into(),
-            (_, life, _) => life.word().into(),
+            (_, Activity::Running, Step::Generate { cycle }) => format!("running: turn {cycle}"),
+            (_, Activity::Running, Step::Snapshot | Step::Check) => "running: checks".into(),
+            (_, Activity::Running, Step::Review) => "running: review".into(),
+            (_, activity, _) => activity.word().into(),
         }
     }
 
@@ -164,9 +134,13 @@ impl Sighting {
     fn object(&self, context: &Context) -> Value {
         let mut object =
             vouchsafe_report::json(&self.state, &extras(&context.store, &self.folder, &self.state));
-        object["state"] = self.life().word().into();
-        let until =
-            self.state.waiting.as_ref().filter(|_| self.life() == Life::Waiting).map(|(until, _)| until);
+        object["state"] = self.activity().word().into();
+        let until = self
+            .state
+            .waiting
+            .as_ref()
+            .filter(|_| self.activity() == Activity::Waiting)
+            .map(|(until, _)| until);
         object["worker"] = serde_json::json!(self.state.worker);
         object["waiting_until"] = serde_json::json!(until);
         object
@@ -178,28 +152,16 @@ impl Sighting {
         }
         let summary =
             vouchsafe_report::summary(&self.state, &extras(&context.store, &self.folder, &self.state));
-        let hint = (self.life() == Life::Waiting)
+        let hint = (self.activity() == Activity::Waiting)
             .then(|| format!("  To try again now: vouchsafe resume {}", self.folder.id));
         [self.heading(), summary].into_iter().chain(hint).collect()
-    }
-}
-
-fn queue_life(is_driven: bool, state: &QueueState) -> Life {
-    let pauses = || state.pauses.iter().map(|pause| pause.until);
-    match () {
-        () if state.finished && state.halt.is_some() => Life::Stopped,
-        () if state.finished && pauses().any(|until| until.is_none()) => Life::Paused,
-        () if state.finished => Life::Finished,
-        () if !is_driven => Life::Dead,
-        () if pauses().flatten().any(|until| until > Timestamp::now()) => Life::Waiting,
-        () => Life::Running,
     }
 }
 
 fn queue_heading(is_driven: bool, state: &QueueState) -> String {
     let mut state = state.clone();
     state.tasks.values_mut().for_each(|task| task.running &= is_driven);
-    format!("{}  {:<15}  {}", state.spec.id, queue_life(is_driven, &state).word(), headline(&state))
+    format!("{}  {:<15}  {}", state.spec.id, Activity::of_queue(is_driven, &state).word(), headline(&state))
 }
 
 fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<Vec<String>> {
@@ -208,7 +170,7 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
         state.tasks.values().flat_map(|task| &task.run).map(|id| id.as_str().len()).max().unwrap_or(0);
     let mut lines = Vec::new();
     for (task, standing) in state.standings(Timestamp::now()) {
-        let run = state.tasks[&task.name].run.as_ref().map(|id| Sighting::of(context.store.run(id)));
+        let run = state.tasks[&task.name].run.as_ref().map(|id| RunView::of(context.store.run(id)));
         let (word, why) = match (&run, &standing) {
             (
                 _,
@@ -221,7 +183,7 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
         if json {
             lines.extend(run.into_iter().flatten().map(|run| {
                 let mut object = queue::in_queue(run.object(context), &state, &task.name);
-                object["queue_state"] = queue_life(is_driven, &state).word().into();
+                object["queue_state"] = Activity::of_queue(is_driven, &state).word().into();
                 object.to_string()
             }));
         } else {
@@ -234,22 +196,22 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
         return Ok(lines);
     }
     let id = &folder.id;
-    let next = match queue_life(is_driven, &state) {
-        Life::Dead => {
-            format!("No supervisor is at work on it, and its work is kept. To go on: vouchsafe resume {id}")
+    let next = match Activity::of_queue(is_driven, &state) {
+        Activity::Dead => {
+            format!("It is not running, and its work is kept. To go on: vouchsafe resume {id}")
         }
-        Life::Waiting => {
+        Activity::Waiting => {
             let until = state.pauses.iter().filter_map(|pause| pause.until).max().map(terminal::clock);
             format!(
                 "Waiting for a provider until {}. To try again now: vouchsafe resume {id}",
                 until.unwrap_or_default()
             )
         }
-        Life::Running if folder.is_elsewhere() => {
+        Activity::Running if folder.is_elsewhere() => {
             format!("With the fleet, which `vouchsafe worker` joins; spent so far: {}", state.usage())
         }
-        Life::Running => {
-            format!("{}; spent so far: {}", queue::terms::describe(&state.limits), state.usage())
+        Activity::Running => {
+            format!("{}; spent so far: {}", queue::flags::describe(&state.limits), state.usage())
         }
         _ => "What needs a decision, and what it cost: vouchsafe digest".into(),
     };

@@ -15,14 +15,17 @@ use vouchsafe_fleet::{
     temporal::{Server, serve},
 };
 use vouchsafe_host::sandbox::Enforcement;
-use vouchsafe_supervisor::Progress;
+use vouchsafe_supervisor::{
+    Progress,
+    request_builder::{check_home, choose_agent},
+};
 
 use crate::{
     config,
     context::Context,
     exit::Status,
     failure::Result,
-    fleet, order,
+    fleet,
     terminal::{self, PLAIN, WARNING},
 };
 
@@ -55,13 +58,13 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let server = Server::from_settings()?;
     context.refuse_inside_run()?;
     let repo = context.repo()?;
-    order::check_home(context, &repo)?;
+    check_home(context, &repo)?;
     let mut settings = config::load(context, Some(repo.root()), args.config.as_deref())?.settings;
     settings.generator = args.generator.or(settings.generator);
     settings.evaluator = args.evaluator.or(settings.evaluator);
     Enforcement::of(&settings.sandbox)?;
-    let generator = order::agent(Role::Generator, &settings, None)?;
-    let evaluator = match order::agent(Role::Evaluator, &settings, Some(&generator)) {
+    let generator = choose_agent(Role::Generator, &settings, None)?;
+    let evaluator = match choose_agent(Role::Evaluator, &settings, Some(&generator)) {
         Err(_) if settings.evaluator.is_none() => {
             "no evaluator, so tasks that need a review are left to others".into()
         }

@@ -8,14 +8,13 @@ use vouchsafe_core::handover::Handover;
 use vouchsafe_fleet::{Fleet, News};
 use vouchsafe_host::{
     cancel::Cancel,
-    error::HostError,
     git::Repo,
-    store::{Placed, RunFolder},
+    store::{Placed, QueueFolder, Request, RunFolder},
 };
 
 use crate::{
     config,
-    context::Context,
+    context::{Context, FleetLink},
     failure::{Failure, Result},
     terminal,
 };
@@ -96,26 +95,38 @@ fn discover(context: &Context) -> Option<Fleet> {
     Fleet::follow(&context.store, &repo, Some(USUAL_REMOTE)).ok().map(|()| fleet)
 }
 
-/// An id that this machine does not know may be a fleet's.
-pub fn or_discover<T>(context: &Context, find: impl Fn() -> Result<T, HostError>) -> Result<T> {
-    Ok(find().or_else(|error| {
-        refresh(discover(context).ok_or(error)?);
-        find()
-    })?)
-}
+pub struct Link;
 
-/// What it takes to go on here with a run that a fleet has ended. `None` for any other run.
-pub fn take_over(
-    context: &Context,
-    folder: &RunFolder,
-    generator: Option<&str>,
-    file: Option<&Path>,
-) -> Result<Option<Handover>> {
-    let Some(placement) = folder.placement()?.filter(|_| !folder.is_driven()) else { return Ok(None) };
-    let repo = Repo::discover(&placement.repository)?;
-    let settings = config::load(context, Some(repo.root()), file)?.settings;
-    Fleet::open(&context.store, &repo, &placement.remote, settings)?.adopt(folder)?;
-    let mut frozen = folder.frozen(&folder.state()?.spec.frozen_hash)?;
-    frozen.settings.generator = generator.map(str::to_owned).or(frozen.settings.generator);
-    Ok(Some(vouchsafe_fleet::handover(None, &frozen.settings, &frozen.contract)?))
+impl FleetLink for Link {
+    fn catch_up(&self, context: &Context) {
+        catch_up(context);
+    }
+
+    fn discover(&self, context: &Context) -> bool {
+        discover(context).map(refresh).is_some()
+    }
+
+    fn tell_run(&self, context: &Context, run: &RunFolder, request: Request) -> Result<()> {
+        Ok(of(context, run)?.tell_run(run, request)?)
+    }
+
+    fn tell_queue(&self, context: &Context, queue: &QueueFolder, request: &Request) -> Result<()> {
+        Ok(of(context, queue)?.tell_queue(queue, request)?)
+    }
+
+    fn take_over(
+        &self,
+        context: &Context,
+        folder: &RunFolder,
+        generator: Option<&str>,
+        file: Option<&Path>,
+    ) -> Result<Option<Handover>> {
+        let Some(placement) = folder.placement()?.filter(|_| !folder.is_driven()) else { return Ok(None) };
+        let repo = Repo::discover(&placement.repository)?;
+        let settings = config::load(context, Some(repo.root()), file)?.settings;
+        Fleet::open(&context.store, &repo, &placement.remote, settings)?.adopt(folder)?;
+        let mut frozen = folder.frozen(&folder.state()?.spec.frozen_hash)?;
+        frozen.settings.generator = generator.map(str::to_owned).or(frozen.settings.generator);
+        Ok(Some(vouchsafe_fleet::handover(None, &frozen.settings, &frozen.contract)?))
+    }
 }

@@ -17,18 +17,16 @@ use vouchsafe_host::{
 use vouchsafe_supervisor::{
     RunRequest,
     queue::{digest, headline},
+    request_builder::{BudgetLimits, RequestBuilder},
+    start,
 };
 
 use crate::{
     context::Context,
     exit::Status,
     failure::{Failure, Result},
-    order::Desk,
     output::Output,
-    queue::{
-        self, Lines,
-        terms::{Budget, Terms},
-    },
+    queue::{Lines, flags::QueueFlags},
     terminal::{self, PLAIN},
 };
 
@@ -60,47 +58,56 @@ fn heartbeat(text: &str) -> std::result::Result<Span, String> {
     if (2..=3600).contains(&span.0.as_secs()) { Ok(span) } else { Err("give a time from 2s to 1h".into()) }
 }
 
-pub fn start(desk: &Desk, orders: Vec<RunRequest>, terms: &Terms, options: &Options) -> Result<Status> {
-    let (context, flags, cancel) = (desk.context, desk.options, Cancel::default());
+pub fn start(
+    builder: &RequestBuilder,
+    requests: Vec<RunRequest>,
+    queue_flags: &QueueFlags,
+    options: &Options,
+    output: &Output,
+) -> Result<Status> {
+    let (context, flags, cancel) = (builder.context, &builder.options, Cancel::default());
     let server = Server::from_settings()?;
-    let remote = super::remote(context, &desk.repo, options.remote.as_deref())?;
-    let base = orders.first().map(|order| order.base.clone()).unwrap_or_default();
-    let (agenda, budget) = queue::agenda(desk, orders)?;
+    let remote = super::remote(context, &builder.repo, options.remote.as_deref())?;
+    let base = requests.first().map(|request| request.base.clone()).unwrap_or_default();
+    let agenda = start::agenda(builder, requests)?;
     let with_ticket =
-        |(task, order)| Ok((task, Ticket::of(order, flags.generator.clone(), flags.evaluator.clone())?));
+        |(task, request)| Ok((task, Ticket::of(request, flags.generator.clone(), flags.evaluator.clone())?));
     let tasks: Vec<_> = agenda.tasks.into_iter().map(with_ticket).collect::<Result<_>>()?;
     tasks.iter().take(1).flat_map(|(_, ticket)| &ticket.notices).for_each(|note| terminal::note(note));
     // The workers' slots are the limit, unless --jobs sets a lower one.
     let all = u32::try_from(tasks.len()).unwrap_or(u32::MAX);
-    let limits =
-        terms.limits(budget, Some(QueueLimits { jobs: all, check_jobs: all, ..QueueLimits::default() }));
+    let limits = queue_flags.options(flags.budget).limits(Some(QueueLimits {
+        jobs: all,
+        check_jobs: all,
+        ..QueueLimits::default()
+    }));
 
-    let fleet = Fleet::open(&context.store, &desk.repo, &remote, desk.config.settings.clone())?;
+    let fleet = Fleet::open(&context.store, &builder.repo, &remote, builder.config.settings.clone())?;
     server.reach()?;
     let own_queue = fleet.task_queue(&cancel).map_err(unsent)?;
     fleet.sync(&cancel).map_err(unsent)?;
-    Fleet::follow(&context.store, &desk.repo, Some(&remote))?;
+    Fleet::follow(&context.store, &builder.repo, Some(&remote))?;
     let dispatch = Dispatch {
         task_queue: options.task_queue.clone().unwrap_or(own_queue),
         heartbeat: options.heartbeat_timeout.unwrap_or(HEARTBEAT),
     };
     let folder =
         hand_over(context, &fleet, &server, Submission { base, tasks, limits, dispatch, resumes: None })?;
-    if options.wait { wait(context, &fleet, &folder, &flags.output) } else { show(&folder, &flags.output) }
+    if options.wait { wait(context, &fleet, &folder, output) } else { show(&folder, output) }
 }
 
 /// An ended queue goes on as a new one. One that is going gets its workflow back, should Temporal have lost it.
 pub fn resume(
     context: &Context,
     folder: &QueueFolder,
-    terms: &Terms,
-    budget: Budget,
+    queue_flags: &QueueFlags,
+    budget: BudgetLimits,
     output: &Output,
 ) -> Result<Status> {
     let (server, fleet, cancel) = (Server::from_settings()?, super::of(context, folder)?, Cancel::default());
     server.reach()?;
     if folder.is_elsewhere() {
-        if terms.needs_queue() || budget != Budget::default() {
+        if queue_flags.needs_queue() || budget != BudgetLimits::default() {
             let hint = format!("to change its limits, first end it with `vouchsafe stop {}`", folder.id);
             return Err(Failure::input(format!("queue {} is still with the fleet", folder.id), hint));
         }
@@ -108,7 +115,7 @@ pub fn resume(
         return show(folder, output);
     }
     let earlier = folder.state()?;
-    let limits = terms.limits(budget, Some(earlier.limits.clone()));
+    let limits = queue_flags.options(budget).limits(Some(earlier.limits.clone()));
     let submission = fleet.sequel(earlier, limits, &cancel).map_err(unsent)?;
     show(&hand_over(context, &fleet, &server, submission)?, output)
 }
@@ -181,5 +188,5 @@ fn wait(context: &Context, fleet: &Fleet, folder: &QueueFolder, output: &Output)
     } else {
         terminal::out(&text)
     }
-    Ok(queue::status_of(context, &state))
+    Ok(Status::of_queue(&context.store, &state))
 }

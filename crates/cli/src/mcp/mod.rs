@@ -1,8 +1,8 @@
 //! A Model Context Protocol server on stdio, through which a parent agent delegates work.
 //!
-//! Each tool runs one of our own commands, so that it means exactly what the command line does.
+//! Each tool calls the same functions as its command does.
 
-mod ourselves;
+mod runs;
 mod tools;
 
 use std::{io, sync::Arc};
@@ -10,13 +10,13 @@ use std::{io, sync::Arc};
 use rmcp::ServiceExt;
 use vouchsafe_host::cancel::{Cancel, POLL};
 
-use self::{ourselves::Ourselves, tools::Server};
+use self::{runs::Runs, tools::Server};
 use crate::context::Context;
 
 /// Serves until the client hangs up or `cancel` ends it. Runs that are still going are then stopped.
 pub fn serve(context: &Context, cancel: &Cancel) -> io::Result<()> {
-    let ourselves = Arc::new(Ourselves::new(cancel.child())?);
-    let server = Server::new(context.clone(), ourselves.clone());
+    let runs = Arc::new(Runs::new(cancel.child()));
+    let server = Server::new(context.clone(), runs.clone());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         let session = async {
@@ -33,7 +33,7 @@ pub fn serve(context: &Context, cancel: &Cancel) -> io::Result<()> {
             () = cancelled => Ok(()),
         }
     });
-    ourselves.stop_all();
+    runs.stop_all();
     // A read of stdin cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();
     served

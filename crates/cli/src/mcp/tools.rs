@@ -1,7 +1,8 @@
 //! The tools. Their doc comments are what the parent agent reads.
 
 use std::{
-    sync::Arc,
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 
@@ -13,12 +14,27 @@ use rmcp::{
     tool, tool_handler, tool_router,
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use vouchsafe_host::cancel::POLL;
-use vouchsafe_supervisor::extras;
+use vouchsafe_supervisor::{
+    diff::{self, DiffFormat},
+    extras,
+    request_builder::RunOptions,
+};
 
-use super::ourselves::{Answer, Ourselves};
-use crate::context::Context;
+use super::runs::Runs;
+use crate::{
+    commands,
+    context::{Context, Warning},
+    failure::{self, Failure},
+    options::words,
+};
+
+/// It is the tool's text, or why the tool failed.
+type Answer = Result<String, String>;
+
+/// An answer goes into a model's context.
+const MAX_ANSWER_BYTES: usize = 200_000;
 
 /// Many clients give up on a call after a minute.
 const DEFAULT_WAIT_SECONDS: u64 = 45;
@@ -31,7 +47,7 @@ const INSTRUCTIONS: &str = "vouchsafe hands a coding task to another agent in an
 #[derive(Clone)]
 pub struct Server {
     context: Context,
-    ourselves: Arc<Ourselves>,
+    runs: Arc<Runs>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -92,38 +108,34 @@ struct Run {
 
 #[tool_router]
 impl Server {
-    pub fn new(context: Context, ourselves: Arc<Ourselves>) -> Self {
-        Self { context, ourselves }
+    pub fn new(context: Context, runs: Arc<Runs>) -> Self {
+        Self { context, runs }
     }
 
     /// Show how a contract is read, and what is wrong with it. Starts nothing.
     #[tool(annotations(read_only_hint = true))]
     async fn check(&self, Parameters(Check { contract }): Parameters<Check>) -> Answer {
-        self.ask(&["check", "--", &contract]).await
+        let describe = |context: &Context| {
+            Failure::gather(commands::check::describe_all(context, &[contract.into()], None)?)
+        };
+        let (descriptions, warnings) = self.call(describe).await?;
+        Ok(shortened(descriptions.join("\n\n"), &warnings))
     }
 
     /// Start a supervised run of a contract or a task, and answer at once with its id. It may cost money.
     #[tool(annotations(destructive_hint = false))]
     async fn delegate(&self, Parameters(request): Parameters<Delegate>) -> Result<CallToolResult, String> {
-        self.context.refuse_inside_run().map_err(|failure| failure.message)?;
-        let mut args = vec!["run".to_owned()];
-        let mode: &[&str] = if request.detach { &["--detach", "--json"] } else { &["--events"] };
-        args.extend(mode.iter().map(ToString::to_string));
-        args.extend(request.checks.iter().map(|check| format!("--check={check}")));
-        args.extend(request.allow.iter().map(|glob| format!("--allow={glob}")));
-        args.extend(request.no_review.then(|| "--no-review".into()));
-        match (request.contract, request.task) {
-            (Some(path), None) if std::path::Path::new(&path).is_dir() => {
-                return Err(format!("{path} is a folder; delegate its contracts one by one"));
-            }
-            (Some(path), None) => args.extend(["--".into(), path]),
-            (None, Some(task)) => args.push(format!("--task={task}")),
-            _ => return Err("give either `contract` or `task`".into()),
+        let Delegate { contract, task, checks, allow, no_review, detach } = request;
+        if contract.is_some() == task.is_some() {
+            return Err("give either `contract` or `task`".into());
         }
-        let run = match request.detach {
-            true => self.detached_run(self.off_thread(move |ourselves| ourselves.detach(&args)).await?)?,
-            false => self.off_thread(move |ourselves| ourselves.delegate(&args)).await?,
-        };
+        if let Some(folder) = contract.as_ref().filter(|path| Path::new(path).is_dir()) {
+            return Err(format!("{folder} is a folder; delegate its contracts one by one"));
+        }
+        let contracts = Vec::from_iter(contract.map(PathBuf::from));
+        let options = RunOptions { task, check: checks, allow, no_review, ..RunOptions::default() };
+        let runs = self.runs.clone();
+        let (run, _) = self.call(move |context| runs.start(context, &contracts, options, detach)).await?;
         Ok(CallToolResult::structured(json!({"run": run})))
     }
 
@@ -147,47 +159,88 @@ impl Server {
     /// Send the generator a message for its next turn. It does not change what the work is judged by.
     #[tool(annotations(destructive_hint = false))]
     async fn steer(&self, Parameters(Steer { run, text, now }): Parameters<Steer>) -> Answer {
-        let flags: &[&str] = if now { &["--now"] } else { &[] };
-        self.ask(&[&["steer"], flags, &["--", &run, &text]].concat()).await
+        let text = words(&text).map_err(|why| format!("`text` cannot be used: {why}"))?;
+        self.answer(move |context| commands::steer::steer(context, Some(&run), text, now)).await
     }
 
     /// Stop a run. Its work is kept, and the user can resume it.
     #[tool(annotations(destructive_hint = false))]
     async fn stop(&self, Parameters(Run { run }): Parameters<Run>) -> Answer {
-        self.ask(&["stop", "--", &run]).await
+        self.answer(move |context| commands::stop::stop(context, Some(&run))).await
     }
 
     /// Read a run's report, in Markdown: verdict, findings, what each cycle tried, and the evidence.
     #[tool(annotations(read_only_hint = true))]
     async fn report(&self, Parameters(Run { run }): Parameters<Run>) -> Answer {
-        self.ask(&["report", "--", &run]).await
+        self.answer(move |context| {
+            let folder = context.run(Some(&run))?;
+            let state = folder.state()?;
+            Ok(vouchsafe_report::markdown(&state, &extras(&context.store, &folder, &state)))
+        })
+        .await
     }
 
     /// Read the change that a run made, as a patch.
     #[tool(annotations(read_only_hint = true))]
     async fn diff(&self, Parameters(Run { run }): Parameters<Run>) -> Answer {
-        self.ask(&["diff", "--", &run]).await
+        self.answer(move |context| {
+            let patch = diff::of_run(&context.run(Some(&run))?, None, DiffFormat::Applicable)?;
+            Ok(String::from_utf8_lossy(&patch).into_owned())
+        })
+        .await
     }
 
-    /// `--detach` makes a queue of one task, and names that.
-    fn detached_run(&self, printed: String) -> Answer {
-        let run = || {
-            let answer: Value = serde_json::from_str(printed.lines().next()?).ok()?;
-            let queue = self.context.store.find_queue(answer["queue"].as_str()?).ok()??;
-            queue.state().ok()?.runs().next().map(ToString::to_string)
-        };
-        run().ok_or(printed)
+    /// Does `work` on a thread of its own, since the supervisor's functions block. Returns its warnings too.
+    async fn call<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Context) -> failure::Result<T> + Send + 'static,
+    ) -> Result<(T, String), String> {
+        let (sender, receiver) = mpsc::channel();
+        let warnings = Arc::new(move |warning| _ = sender.send(warning));
+        let context = Context { warnings, ..self.context.clone() };
+        let result =
+            tokio::task::spawn_blocking(move || work(&context)).await.map_err(|error| error.to_string())?;
+        let warnings: String = receiver
+            .try_iter()
+            .map(|Warning { message, hint }| labelled("warning", &message, hint.as_deref()))
+            .collect();
+        match result {
+            Ok(value) => Ok((value, warnings)),
+            Err(failure) => {
+                let errors = failure.all().map(|each| labelled("error", &each.message, each.hint.as_deref()));
+                Err(warnings + &errors.collect::<String>())
+            }
+        }
     }
 
-    async fn ask(&self, args: &[&str]) -> Answer {
-        let args: Vec<_> = args.iter().map(ToString::to_string).collect();
-        self.off_thread(move |ourselves| ourselves.ask(&args)).await
+    /// Answers with text about a run, which may be a fleet's.
+    async fn answer(
+        &self,
+        work: impl FnOnce(&Context) -> failure::Result<String> + Send + 'static,
+    ) -> Answer {
+        let (text, warnings) = self
+            .call(|context| {
+                context.fleet.catch_up(context);
+                work(context)
+            })
+            .await?;
+        Ok(shortened(text, &warnings))
     }
+}
 
-    async fn off_thread(&self, work: impl FnOnce(&Ourselves) -> Answer + Send + 'static) -> Answer {
-        let ourselves = self.ourselves.clone();
-        tokio::task::spawn_blocking(move || work(&ourselves)).await.map_err(|error| error.to_string())?
+fn labelled(label: &str, message: &str, hint: Option<&str>) -> String {
+    match hint {
+        Some(hint) => format!("{label}: {message}\nhint: {hint}\n"),
+        None => format!("{label}: {message}\n"),
     }
+}
+
+fn shortened(mut text: String, warnings: &str) -> String {
+    if text.len() > MAX_ANSWER_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_ANSWER_BYTES));
+        text.push_str("\n[The rest is left out.]");
+    }
+    if warnings.is_empty() { text } else { format!("{text}\n{warnings}") }
 }
 
 #[tool_handler]

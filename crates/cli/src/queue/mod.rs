@@ -1,85 +1,65 @@
 //! Starts, resumes and concludes a queue on this machine.
 
 pub mod detach;
+pub mod flags;
 mod lines;
-pub mod terms;
 
-use jiff::Timestamp;
 use vouchsafe_core::{
-    queue::{QueueLimits, QueueState, Standing, TaskEnd},
+    queue::QueueLimits,
     text::{count, one_line},
-    verdict::StopReason,
 };
 use vouchsafe_host::{cancel::Cancel, store::QueueFolder};
 use vouchsafe_supervisor::{
     RunRequest,
     queue::{Agenda, Prospect, Queue, rehearse},
+    request_builder::{BudgetLimits, RequestBuilder},
+    resume, start,
 };
 
+use self::flags::QueueFlags;
 pub use self::lines::{Lines, in_queue};
-use self::terms::{Budget, Terms};
 use crate::{
     context::Context,
     disclosure,
     exit::Status,
-    failure::{Failure, Result},
-    order::Desk,
+    failure::Result,
     output::Output,
     terminal::{self, BAD, PLAIN, QUIET, WARNING},
 };
 
-/// The flags hold for the queue as a whole, and the config's limits for each of its runs.
-pub fn agenda(desk: &Desk, mut orders: Vec<RunRequest>) -> Result<(Agenda, Budget)> {
-    let (options, configured) = (desk.options, &desk.config.settings.limits);
-    for own in orders.iter_mut().map(|order| &mut order.frozen.settings.limits) {
-        (own.max_time, own.max_cost, own.max_tokens) =
-            (configured.max_time, configured.max_cost, configured.max_tokens);
-    }
-    Ok((
-        Agenda::new(orders)?,
-        Budget { time: options.max_time, cost: options.max_cost, tokens: options.max_tokens },
-    ))
-}
-
-pub fn start(desk: &Desk, orders: Vec<RunRequest>, terms: &Terms, dry_run: bool) -> Result<Status> {
-    let (context, options) = (desk.context, desk.options);
-    let (agenda, budget) = agenda(desk, orders)?;
-    let limits = terms.limits(budget, None);
-    disclose(desk, &agenda, &limits)?;
+pub fn start(
+    builder: &RequestBuilder,
+    requests: Vec<RunRequest>,
+    queue_flags: &QueueFlags,
+    dry_run: bool,
+    output: &Output,
+) -> Result<Status> {
+    let (context, agenda) = (builder.context, start::agenda(builder, requests)?);
+    let limits = queue_flags.options(builder.options.budget).limits(None);
+    disclose(builder, &agenda, &limits)?;
     let cancel = context.cancel_on_signals()?;
-    if dry_run || terms.detach {
+    if dry_run || queue_flags.detach {
         let prospects =
             rehearse(&context.store, &agenda, &cancel, &|what| terminal::say(QUIET, &one_line(what, 160)))?;
-        show_prospects(&agenda, &prospects, dry_run && options.output.json);
-        let would_block = prospects.iter().any(|prospect| matches!(prospect, Prospect::Blocked(_)));
-        let would_start =
-            prospects.iter().any(|prospect| matches!(prospect, Prospect::Ready | Prospect::Doubtful(_)));
-        if dry_run || (would_block && !would_start) {
+        show_prospects(&agenda, &prospects, dry_run && output.json);
+        if dry_run || start::nothing_can_start(&prospects) {
+            let would_block = prospects.iter().any(|prospect| matches!(prospect, Prospect::Blocked(_)));
             terminal::say(PLAIN, "Nothing was started.");
             return Ok(if would_block { Status::Blocked } else { Status::Success });
         }
     }
-    go(context, Queue::create(&context.store, agenda, limits)?, terms.detach, &cancel, &options.output)
+    go(context, Queue::create(&context.store, agenda, limits)?, queue_flags.detach, &cancel, output)
 }
 
 pub fn resume(
     context: &Context,
     folder: QueueFolder,
-    terms: &Terms,
-    budget: Budget,
+    queue_flags: &QueueFlags,
+    budget: BudgetLimits,
     output: &Output,
 ) -> Result<Status> {
-    let state = folder.state()?;
-    let (limits, used) = (terms.limits(budget, Some(state.limits.clone())), state.usage());
-    let is_spent = used.reaches(limits.max_cost, limits.max_tokens);
-    if is_spent && state.finished && state.halt == Some(StopReason::Cost) {
-        let failure = Failure::input(
-            format!("queue {} has spent its budget: {used}", folder.id),
-            "give it a higher --max-cost or --max-tokens",
-        );
-        return Err(Failure { status: Status::Blocked, ..failure });
-    }
-    go_on(context, folder, limits, terms.detach, output)
+    let limits = resume::queue_limits(&folder, queue_flags.options(budget))?;
+    go_on(context, folder, limits, queue_flags.detach, output)
 }
 
 /// For the supervisor that `--detach` starts. A deadline holds even if it passed meanwhile.
@@ -97,7 +77,7 @@ fn go_on(
 ) -> Result<Status> {
     let cancel = context.cancel_on_signals()?;
     let queue = Queue::resume(&context.store, folder, limits.clone())?;
-    terminal::labelled("queue", QUIET, &terms::describe(&limits));
+    terminal::labelled("queue", QUIET, &flags::describe(&limits));
     go(context, queue, is_detached, &cancel, output)
 }
 
@@ -111,7 +91,7 @@ fn go(
     let folder = queue.folder().clone();
     if is_detached {
         drop(queue);
-        return detach::queue(&folder, output);
+        return Ok(detach::show(vouchsafe_supervisor::detach::queue(&folder)?, output));
     }
     terminal::say(
         PLAIN.bold(),
@@ -127,36 +107,17 @@ fn go(
     } else {
         terminal::out(&digest)
     }
-    Ok(status_of(context, &state))
+    Ok(Status::of_queue(&context.store, &state))
 }
 
-pub fn status_of(context: &Context, state: &QueueState) -> Status {
-    let statuses = state.standings(Timestamp::now()).into_iter().map(|(task, standing)| match standing {
-        Standing::Ended(TaskEnd::Fault { .. }) => Status::Fault,
-        Standing::Ended(TaskEnd::Unaccepted { outcome }) if outcome.stop_reason == StopReason::Cycles => {
-            Status::Rejected
-        }
-        Standing::Ended(TaskEnd::Unaccepted { outcome }) => Status::of_outcome(outcome),
-        // Work that a person accepted keeps its verdict, which only its run knows.
-        Standing::Ended(end) if end.is_accepted() => {
-            state.tasks[&task.name].run.as_ref().map_or(Status::Success, |run| {
-                context.store.run(run).state().map_or(Status::Fault, |run| Status::of(&run))
-            })
-        }
-        _ if state.halt == Some(StopReason::User) => Status::Stopped,
-        _ => Status::Blocked,
-    });
-    Status::of_several(&statuses.collect::<Vec<_>>())
-}
-
-fn disclose(desk: &Desk, agenda: &Agenda, limits: &QueueLimits) -> Result<()> {
-    let orders = || agenda.tasks.iter().map(|(_, order)| order);
-    if let Some(order) = orders().find(|order| order.evaluator.is_some()).or(orders().next()) {
-        disclosure::show_choices(desk, order);
+fn disclose(builder: &RequestBuilder, agenda: &Agenda, limits: &QueueLimits) -> Result<()> {
+    let requests = || agenda.tasks.iter().map(|(_, request)| request);
+    if let Some(request) = requests().find(|request| request.evaluator.is_some()).or(requests().next()) {
+        disclosure::show_choices(builder, request);
     }
-    disclosure::show_reach(desk, &Vec::from_iter(orders()))?;
-    terminal::labelled("queue", QUIET, &terms::describe(limits));
-    let of_runs: Option<f64> = orders().map(|order| order.frozen.settings.limits.max_cost).sum();
+    disclosure::show_reach(builder, &Vec::from_iter(requests()))?;
+    terminal::labelled("queue", QUIET, &flags::describe(limits));
+    let of_runs: Option<f64> = requests().map(|request| request.frozen.settings.limits.max_cost).sum();
     let cap = limits.max_cost.into_iter().chain(of_runs).reduce(f64::min);
     let cap = cap.map_or("none; --max-cost USD sets one".into(), |cap| format!("${cap:.2}"));
     terminal::labelled("spending cap", QUIET, &cap);

@@ -30,19 +30,16 @@ impl Background {
         command.args(args).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn().map(Self)
     }
 
-    pub fn id(&self) -> u32 {
-        self.0.id()
+    /// Lets it go on, and returns its id. A thread collects its exit, in case we live longer.
+    pub fn leave(mut self) -> u32 {
+        let id = self.0.id();
+        std::thread::spawn(move || self.0.wait());
+        id
     }
 
     pub fn has_ended(&mut self) -> bool {
         !matches!(self.0.try_wait(), Ok(None))
     }
-}
-
-/// Runs a command that starts a [`Background`], which a reaper would end. `Err` holds a failure's stderr.
-pub fn run_unreaped(spec: &Spec) -> Result<String, String> {
-    let ran = super::capture(spec, &[]).map_err(|error| format!("cannot start: {error}"))?;
-    if ran.code == 0 { Ok(String::from_utf8_lossy(&ran.stdout).into_owned()) } else { Err(ran.stderr) }
 }
 
 /// From now on, neither Ctrl-C nor a closed terminal reaches this process.

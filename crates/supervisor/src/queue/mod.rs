@@ -15,10 +15,8 @@ use std::{
 
 use jiff::Timestamp;
 use vouchsafe_core::{
-    event::Event,
     frozen::FrozenInputs,
     queue::{Pause, QueueEvent, QueueLimits, QueueSpec, QueueState, QueueStep, Task},
-    state::RunState,
     verdict::StopReason,
 };
 use vouchsafe_host::{
@@ -36,19 +34,10 @@ pub use self::{
     summary::{add_to_digest, announce_end, describe, digest, headline},
 };
 use self::{agenda::Ticket, job::Job, seats::Seats};
+pub use crate::progress::QueueProgress;
 
 /// How often the clock and the inbox are looked at when nothing else happens.
 const TICK: Duration = Duration::from_millis(100);
-
-/// How a front end follows a queue.
-pub trait QueueProgress: Sync {
-    /// `state` already includes `event`.
-    fn recorded(&self, state: &QueueState, event: &QueueEvent);
-
-    fn task_recorded(&self, task: &Task, state: &RunState, event: &Event);
-
-    fn warning(&self, text: &str);
-}
 
 /// A queue that this process has the right to drive.
 pub struct Queue {

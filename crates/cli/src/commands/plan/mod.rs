@@ -74,14 +74,14 @@ pub fn approved(context: &Context, options: &Options, yes: bool) -> Result<PathB
         return Ok(target);
     }
     let hint = format!("edit it if you like, then: vouchsafe run {}", contracts::argument(context, &target));
-    Err(Failure {
-        status: Status::Blocked,
-        message: format!(
+    Err(Failure::new(
+        Status::Blocked,
+        format!(
             "the plan {}, so nothing ran",
             if yes { "failed its trial on the base" } else { "was not approved" }
         ),
-        hint: Some(hint),
-    })
+        Some(hint),
+    ))
 }
 
 fn confirm(cancel: &Cancel) -> Result<bool> {
@@ -185,11 +185,7 @@ fn draft(
     if plan.drafts.iter().any(|draft| !draft.blocking_questions.is_empty()) {
         let hint =
             format!("answer it in the file, then: vouchsafe run {}", contracts::argument(context, &target));
-        return Err(Failure {
-            status: Status::Blocked,
-            message: "the plan has a question for you".into(),
-            hint: Some(hint),
-        });
+        return Err(Failure::new(Status::Blocked, "the plan has a question for you", Some(hint)));
     }
     Ok((target, plan))
 }
@@ -200,12 +196,10 @@ fn no_plan(plan: &Plan) -> Failure {
         plan.logs.display()
     ));
     match &plan.blocked {
-        Some(reason) => {
-            Failure { status: Status::Blocked, message: format!("there is no plan: {reason}"), hint }
-        }
+        Some(reason) => Failure::new(Status::Blocked, format!("there is no plan: {reason}"), hint),
         None => {
             let message = format!("the planner gave no valid contract:\n- {}", plan.concerns.join("\n- "));
-            Failure { status: Status::Rejected, message, hint }
+            Failure::new(Status::Rejected, message, hint)
         }
     }
 }

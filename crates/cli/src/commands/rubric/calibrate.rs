@@ -137,7 +137,7 @@ pub fn run(context: &Context, shelves: Shelves, args: Args) -> Result<Status> {
 }
 
 fn blocked(message: &str, hint: Option<String>) -> Failure {
-    Failure { status: Status::Blocked, message: message.to_owned(), hint }
+    Failure::new(Status::Blocked, message, hint)
 }
 
 fn is_spent(limits: &Limits, usage: Usage, began: Instant) -> bool {

@@ -169,7 +169,6 @@ fn check(shelves: &Shelves, names: &[String]) -> Status {
         terminal::out(&format!("ok: {} ({}): {what}", entry.name, entry.origin()));
         Ok(Status::Success)
     };
-    let statuses: Vec<_> =
-        entries.map(|entry| check_one(entry).unwrap_or_else(|failure| failure.print())).collect();
+    let statuses: Vec<_> = entries.map(|entry| check_one(entry).unwrap_or_else(terminal::failure)).collect();
     Status::of_several(&statuses)
 }

@@ -1,4 +1,4 @@
-//! From flags and files to a validated order. Whatever is wrong is refused here, before anything starts.
+//! Builds a validated request from options and files. Whatever is wrong is refused here, before anything starts.
 
 use std::path::{Path, PathBuf};
 
@@ -9,44 +9,68 @@ use vouchsafe_core::{
     id::Oid,
     scope::PathGlobs,
     settings::Settings,
+    span::Span,
     text::one_line,
     turn::{AgentInfo, Role},
 };
 use vouchsafe_formats::{config::Config, contract};
 use vouchsafe_host::{git::Repo, sandbox::Enforcement};
-use vouchsafe_supervisor::RunRequest;
 
 use crate::{
+    admission::RunRequest,
     assets, config,
     context::{Context, read_text},
-    contracts,
-    failure::{Failure, Result},
-    options::Options,
+    failure::{Failure, Result, located},
 };
 
+/// What the user asks for besides the contracts. Each option overrides the config.
+#[derive(Clone, Default)]
+pub struct RunOptions {
+    pub task: Option<String>,
+    pub check: Vec<String>,
+    pub allow: Vec<String>,
+    pub deliverable: Option<String>,
+    pub generator: Option<String>,
+    pub evaluator: Option<String>,
+    pub no_review: bool,
+    pub no_new_failures: bool,
+    pub may_change_tests: Vec<String>,
+    pub max_cycles: Option<u32>,
+    pub budget: BudgetLimits,
+    pub config: Option<PathBuf>,
+}
+
+/// The values of `--max-time`, `--max-cost` and `--max-tokens`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct BudgetLimits {
+    pub time: Option<Span>,
+    pub cost: Option<f64>,
+    pub tokens: Option<u64>,
+}
+
 /// A contract, and where it came from.
-pub struct Source {
+pub struct ContractSource {
     pub contract: Contract,
     pub text: String,
     /// As [`Context::name_in`] gives it.
     pub path: Option<String>,
 }
 
-/// What all the orders of one command share.
-pub struct Desk<'a> {
+/// Holds what all the requests of one command share.
+pub struct RequestBuilder<'a> {
     pub context: &'a Context,
     pub repo: Repo,
     /// The folder that the project's config, prompts and rubrics are read from.
     pub files: PathBuf,
     pub config: Config,
-    pub options: &'a Options,
+    pub options: RunOptions,
     /// The agents and the sandbox are then the workers', and need not be here.
     pub is_for_fleet: bool,
     assets: Assets,
 }
 
-impl<'a> Desk<'a> {
-    pub fn open(context: &'a Context, repo: Repo, files: PathBuf, options: &'a Options) -> Result<Self> {
+impl<'a> RequestBuilder<'a> {
+    pub fn open(context: &'a Context, repo: Repo, files: PathBuf, options: RunOptions) -> Result<Self> {
         let config = config::load(context, Some(&files), options.config.as_deref())?;
         Ok(Self {
             context,
@@ -59,8 +83,8 @@ impl<'a> Desk<'a> {
         })
     }
 
-    pub fn read_contract(&self, path: &Path) -> Result<Source> {
-        let Options { task, check, allow, deliverable, .. } = self.options;
+    pub fn read_contract(&self, path: &Path) -> Result<ContractSource> {
+        let RunOptions { task, check, allow, deliverable, .. } = &self.options;
         if task.is_some() || deliverable.is_some() || !check.is_empty() || !allow.is_empty() {
             let hint = "put them in the contract, or leave the contract out";
             return Err(Failure::input(
@@ -72,13 +96,13 @@ impl<'a> Desk<'a> {
         let text = read_text(&self.files.join(&name))?;
         let reading = contract::read(&text).map_err(|error| Failure::in_file(path, &text, error))?;
         for warning in &reading.warnings {
-            contracts::warn(&path.display().to_string(), &text, warning);
+            self.context.warn(located(path.display(), &text, warning), warning.hint.clone());
         }
-        Ok(Source { contract: reading.contract, text, path: Some(name) })
+        Ok(ContractSource { contract: reading.contract, text, path: Some(name) })
     }
 
-    pub fn contract_from_flags(&self, objective: &str) -> Result<Source> {
-        let Options { task, check, allow, deliverable, no_review, .. } = self.options;
+    pub fn contract_from_flags(&self, objective: &str) -> Result<ContractSource> {
+        let RunOptions { task, check, allow, deliverable, no_review, .. } = &self.options;
         let commands = if check.is_empty() && deliverable.is_none() {
             &self.config.settings.project.checks
         } else {
@@ -118,12 +142,12 @@ impl<'a> Desk<'a> {
             criteria,
             ..Contract::default()
         };
-        Ok(Source { contract, text: String::new(), path: None })
+        Ok(ContractSource { contract, text: String::new(), path: None })
     }
 
-    /// `head` is for `verify`.
-    pub fn order(&self, source: Source, base: &Oid, head: Option<Oid>) -> Result<RunRequest> {
-        let Source { mut contract, text, path } = source;
+    /// Only `verify` gives a `head`.
+    pub fn request(&self, source: ContractSource, base: &Oid, head: Option<Oid>) -> Result<RunRequest> {
+        let ContractSource { mut contract, text, path } = source;
         self.apply_flags(&mut contract);
         let root = format!("{}/", self.repo.root().display());
         for glob in contract.authorized.iter_mut().chain(&mut contract.forbidden) {
@@ -136,12 +160,16 @@ impl<'a> Desk<'a> {
         let settings = self.settings_for(&contract);
         self.check_places(&settings, base)?;
         let is_local = !self.is_for_fleet;
-        is_local.then(|| Enforcement::of(&settings.sandbox)).transpose()?;
-        let generator =
-            (is_local && head.is_none()).then(|| agent(Role::Generator, &settings, None)).transpose()?;
-        let evaluator = (is_local && contract.wants_review())
-            .then(|| agent(Role::Evaluator, &settings, generator.as_ref()))
-            .transpose()?;
+        if is_local {
+            Enforcement::of(&settings.sandbox)?;
+        }
+        let (mut generator, mut evaluator) = (None, None);
+        if is_local && head.is_none() {
+            generator = Some(choose_agent(Role::Generator, &settings, None)?);
+        }
+        if is_local && contract.wants_review() {
+            evaluator = Some(choose_agent(Role::Evaluator, &settings, generator.as_ref())?);
+        }
         let mut frozen = FrozenInputs {
             contract,
             contract_text: text,
@@ -204,7 +232,7 @@ impl<'a> Desk<'a> {
     }
 
     fn apply_flags(&self, contract: &mut Contract) {
-        let options = self.options;
+        let options = &self.options;
         contract.may_change_tests.extend(options.may_change_tests.iter().cloned());
         if options.no_review {
             contract.rubrics = Some(Vec::new());
@@ -215,14 +243,14 @@ impl<'a> Desk<'a> {
     }
 
     fn settings_for(&self, contract: &Contract) -> Settings {
-        let (mut settings, options) = (self.config.settings.clone(), self.options);
+        let (mut settings, options) = (self.config.settings.clone(), &self.options);
         settings.generator = options.generator.clone().or(settings.generator);
         settings.evaluator = options.evaluator.clone().or(settings.evaluator);
         settings.limits.max_cycles =
             options.max_cycles.or(contract.max_cycles).unwrap_or(settings.limits.max_cycles);
-        settings.limits.max_time = options.max_time.or(settings.limits.max_time);
-        settings.limits.max_cost = options.max_cost.or(settings.limits.max_cost);
-        settings.limits.max_tokens = options.max_tokens.or(settings.limits.max_tokens);
+        settings.limits.max_time = options.budget.time.or(settings.limits.max_time);
+        settings.limits.max_cost = options.budget.cost.or(settings.limits.max_cost);
+        settings.limits.max_tokens = options.budget.tokens.or(settings.limits.max_tokens);
         settings.fallback_generator = contract.fallback_generator.clone().or(settings.fallback_generator);
         settings.stronger_generator = contract.stronger_generator.clone().or(settings.stronger_generator);
         settings.stronger_from_cycle = contract.stronger_from_cycle.or(settings.stronger_from_cycle);
@@ -251,7 +279,7 @@ pub fn check_home(context: &Context, repo: &Repo) -> Result<()> {
     Ok(())
 }
 
-pub fn agent(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<AgentInfo> {
+pub fn choose_agent(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<AgentInfo> {
     let name = vouchsafe_agents::choose(role, settings, generator)?;
     Ok(vouchsafe_agents::open_as(role, &name, settings)?.info().clone())
 }

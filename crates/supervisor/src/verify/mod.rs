@@ -1,6 +1,6 @@
-//! `vouchsafe verify`
+//! Turns work that already exists into a request to judge it.
 
-mod receipt;
+mod from_receipt;
 
 use std::path::{Path, PathBuf};
 
@@ -12,54 +12,48 @@ use vouchsafe_host::{
     files,
     git::{Blob, Repo},
 };
-use vouchsafe_supervisor::RunRequest;
 
 use crate::{
+    admission::RunRequest,
     context::Context,
-    driving,
-    exit::Status,
     failure::{Failure, Result},
-    options::Options,
-    order::Desk,
-    output::CiOutput,
+    request_builder::{RequestBuilder, RunOptions},
 };
 
 /// Where projects keep config, prompts, rubrics, guides and plug-ins.
-const BAR_FOLDERS: &[&str] = &[".vouchsafe", ".ade", ".gan", ".claude", ".specify", "gan-harness"];
+const INPUT_FOLDERS: &[&str] = &[".vouchsafe", ".ade", ".gan", ".claude", ".specify", "gan-harness"];
 const SHALLOW_HINT: &str =
     "this clone is shallow: run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`";
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// The contract that the work must meet; or give --check
-    contract: Option<PathBuf>,
-    /// Compare from the merge base with this revision. Required, unless --receipt is given
-    #[arg(long, value_name = "REV", required_unless_present = "receipt")]
-    base: Option<String>,
-    /// The work to judge [default: the working tree]
-    #[arg(long, value_name = "REV")]
-    head: Option<String>,
-    /// Read the contract and the project's config from --base, so that the change cannot rewrite its own bar
-    #[arg(long)]
-    trust_base: bool,
-    /// Judge a commit again by its receipt, which names the contract and the base
-    #[arg(long, value_name = "REV", num_args = 0..=1, default_missing_value = "HEAD")]
-    #[arg(conflicts_with_all = ["contract", "base", "head", "trust_base", "task", "check", "allow", "deliverable"])]
-    receipt: Option<String>,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    ci: CiOutput,
+/// The work to judge, and what to judge it by.
+pub struct VerifyRequest {
+    pub contract: Option<PathBuf>,
+    /// The work is compared with its merge base with this revision.
+    pub base: String,
+    /// Without it, the working tree is judged.
+    pub head: Option<String>,
+    /// The contract and the project's config are read from `base`, so that the change cannot rewrite them.
+    pub trust_base: bool,
+    pub options: RunOptions,
 }
 
-pub fn run(context: &Context, mut args: Args) -> Result<Status> {
+/// A request that is ready to start. Keep it until the run has ended.
+pub struct Verification<'a> {
+    pub builder: RequestBuilder<'a>,
+    pub request: RunRequest,
+    _trusted_files: Option<TempDir>,
+}
+
+/// Judges a commit again, by the contract and the base that its receipt records.
+pub fn by_receipt<'a>(context: &'a Context, revision: &str, options: RunOptions) -> Result<Verification<'a>> {
     let repo = context.repo()?;
-    args.options.output.ci = args.ci;
-    let Some(base_name) = &args.base else {
-        let commit = resolve(&repo, "--receipt", args.receipt.as_deref().unwrap_or("HEAD"))?;
-        let desk = Desk::open(context, repo.clone(), repo.root().to_owned(), &args.options)?;
-        return judge(&desk, receipt::order(&desk, &commit)?);
-    };
+    let commit = resolve(&repo, "--receipt", revision)?;
+    let builder = RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), options)?;
+    Ok(Verification { request: from_receipt::request(&builder, &commit)?, builder, _trusted_files: None })
+}
+
+pub fn against_base(context: &Context, args: VerifyRequest) -> Result<Verification<'_>> {
+    let (repo, base_name) = (context.repo()?, &args.base);
     let target = resolve(&repo, "--base", base_name)?;
     let tip = resolve(&repo, "--head", args.head.as_deref().unwrap_or("HEAD"))?;
     let base = repo.merge_base(&target, &tip)?.ok_or_else(|| {
@@ -79,30 +73,29 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     options.config = options
         .config
         .map(|path| if args.trust_base { files.join(context.name_in(&repo, &path)) } else { path });
-    let desk = Desk::open(context, repo.clone(), files, &options)?;
+    let builder = RequestBuilder::open(context, repo.clone(), files, options)?;
+    let options = &builder.options;
     let source = match &args.contract {
-        Some(path) => desk.read_contract(path)?,
+        Some(path) => builder.read_contract(path)?,
         None => {
             let mut source =
-                desk.contract_from_flags(options.task.as_deref().unwrap_or("Verify the change"))?;
+                builder.contract_from_flags(options.task.as_deref().unwrap_or("Verify the change"))?;
             // With no objective and no evaluator named, there is nothing that calls for a review.
             let asks_for_review =
-                [&options.task, &options.evaluator, &options.deliverable, &desk.config.settings.evaluator];
+                [&options.task, &options.evaluator, &options.deliverable, &builder.config.settings.evaluator];
             source.contract.rubrics = asks_for_review.iter().all(|given| given.is_none()).then(Vec::new);
             source
         }
     };
-    let head =
-        if args.head.is_some() { tip } else { working_commit(&desk, &source.contract, &tip, &input_files)? };
+    let head = if args.head.is_some() {
+        tip
+    } else {
+        working_commit(&builder, &source.contract, &tip, &input_files)?
+    };
     let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
-    let mut order = desk.order(source, &base, Some(head))?;
-    order.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
-    judge(&desk, order)
-}
-
-fn judge(desk: &Desk, order: RunRequest) -> Result<Status> {
-    desk.options.output.ci.clear()?;
-    driving::start(desk, order, &desk.context.cancel_on_signals()?)
+    let mut request = builder.request(source, &base, Some(head))?;
+    request.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
+    Ok(Verification { builder, request, _trusted_files: trusted })
 }
 
 fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
@@ -125,9 +118,14 @@ fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
 }
 
 /// The working tree as a commit on HEAD, without uncommitted changes to the contract and the config.
-fn working_commit(desk: &Desk, contract: &Contract, head: &Oid, input_files: &[PathBuf]) -> Result<Oid> {
-    let repo = &desk.repo;
-    let copied: Vec<_> = desk
+fn working_commit(
+    builder: &RequestBuilder,
+    contract: &Contract,
+    head: &Oid,
+    input_files: &[PathBuf],
+) -> Result<Oid> {
+    let repo = &builder.repo;
+    let copied: Vec<_> = builder
         .config
         .settings
         .project
@@ -166,11 +164,12 @@ fn refuse_links(repo: &Repo, path: &Path) -> Result<()> {
     }
 }
 
-/// The files that make up the bar, as `commit` has them, in a folder that stands in for the repository root.
+/// Writes the files that a run is judged by, as `commit` has them, into a folder that stands in for the repository root.
 fn export_inputs(repo: &Repo, commit: &Oid, named: &[PathBuf]) -> Result<TempDir> {
     let folder = tempfile::tempdir()
         .map_err(|error| Failure::fault(format!("cannot make a temporary folder: {error}")))?;
-    let paths: Vec<_> = BAR_FOLDERS.iter().map(Path::new).chain(named.iter().map(PathBuf::as_path)).collect();
+    let paths: Vec<_> =
+        INPUT_FOLDERS.iter().map(Path::new).chain(named.iter().map(PathBuf::as_path)).collect();
     let mut blobs = repo.blobs()?;
     for entry in repo.files(commit, &paths)?.iter().filter(|entry| entry.is_file()) {
         if let Blob::Bytes(bytes) = blobs.read(&entry.oid, MAX_BYTES as u64)? {

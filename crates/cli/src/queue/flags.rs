@@ -1,16 +1,15 @@
 //! The flags that shape a queue.
 
-use std::num::NonZero;
-
 use jiff::{Timestamp, ZonedDateTime, civil};
-use vouchsafe_core::{queue::QueueLimits, span::Span};
+use vouchsafe_core::queue::QueueLimits;
+use vouchsafe_supervisor::{queue_options::QueueOptions, request_builder::BudgetLimits};
 
 use crate::terminal;
 
 const MAX_JOBS: i64 = 256;
 
 #[derive(clap::Args, Clone, Default, PartialEq)]
-pub struct Terms {
+pub struct QueueFlags {
     /// How many tasks run at once [default: 1]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_JOBS), help_heading = "Queue")]
     jobs: Option<u32>,
@@ -25,34 +24,14 @@ pub struct Terms {
     pub detach: bool,
 }
 
-/// `--max-time`, `--max-cost` and `--max-tokens`.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Budget {
-    pub time: Option<Span>,
-    pub cost: Option<f64>,
-    pub tokens: Option<u64>,
-}
-
-impl Terms {
+impl QueueFlags {
     /// Whether any flag is given that a run alone could not honour.
     pub fn needs_queue(&self) -> bool {
         self.jobs.is_some() || self.check_jobs.is_some() || self.until.is_some()
     }
 
-    /// What is not given stays as in `earlier`, except a deadline that has passed.
-    pub fn limits(&self, budget: Budget, earlier: Option<QueueLimits>) -> QueueLimits {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get) as u32;
-        let earlier =
-            earlier.unwrap_or(QueueLimits { check_jobs: (cores / 2).max(1), ..QueueLimits::default() });
-        let now = Timestamp::now();
-        let until = self.until.into_iter().chain(budget.time.map(|span| now + span.0)).min();
-        QueueLimits {
-            jobs: self.jobs.unwrap_or(earlier.jobs),
-            check_jobs: self.check_jobs.unwrap_or(earlier.check_jobs),
-            until: until.or(earlier.until.filter(|until| *until > now)),
-            max_cost: budget.cost.or(earlier.max_cost),
-            max_tokens: budget.tokens.or(earlier.max_tokens),
-        }
+    pub fn options(&self, budget: BudgetLimits) -> QueueOptions {
+        QueueOptions { jobs: self.jobs, check_jobs: self.check_jobs, until: self.until, budget }
     }
 }
 

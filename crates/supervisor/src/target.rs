@@ -1,8 +1,10 @@
 //! What `status`, `stop` and `resume` act on: a run, or a whole queue.
 
+use jiff::Timestamp;
+use vouchsafe_core::{queue::QueueState, state::RunState};
 use vouchsafe_host::store::{Letter, Placed, QueueFolder, Request, RunFolder};
 
-use crate::{context::Context, failure::Result, fleet};
+use crate::{context::Context, failure::Result};
 
 pub enum Target {
     Run(RunFolder),
@@ -13,7 +15,7 @@ impl Target {
     /// Without a name: the latest queue of the repository, unless a run that is not its own started after it.
     pub fn find(context: &Context, name: Option<&str>) -> Result<Self> {
         let queue = match (name, context.repo()) {
-            (Some(name), _) => fleet::or_discover(context, || context.store.find_queue(name))?,
+            (Some(name), _) => context.find_here_or_in_fleet(|| context.store.find_queue(name))?,
             (None, Ok(repo)) => context.store.latest_queue(&repo)?.filter(|queue| is_latest(context, queue)),
             (None, Err(_)) => None,
         };
@@ -31,13 +33,22 @@ impl Target {
     pub fn post(&self, context: &Context, request: Request) -> Result<Option<Letter>> {
         Ok(match self {
             Self::Run(run) if run.is_elsewhere() => {
-                fleet::of(context, run)?.tell_run(run, request).map(|()| None)?
+                context.fleet.tell_run(context, run, request).map(|()| None)?
             }
             Self::Queue(queue) if queue.is_elsewhere() => {
-                fleet::of(context, queue)?.tell_queue(queue, &request).map(|()| None)?
+                context.fleet.tell_queue(context, queue, &request).map(|()| None)?
             }
             Self::Run(run) => Some(run.inbox().post(request)?),
             Self::Queue(queue) => Some(queue.inbox().post(request)?),
+        })
+    }
+
+    pub fn activity(&self) -> Result<Activity> {
+        // This is asked first, so that what ends meanwhile is not taken for dead.
+        let is_driven = self.is_driven();
+        Ok(match self {
+            Self::Run(run) => Activity::of_run(is_driven, &run.state()?),
+            Self::Queue(queue) => Activity::of_queue(is_driven, &queue.state()?),
         })
     }
 
@@ -56,8 +67,7 @@ impl Target {
 fn is_latest(context: &Context, queue: &QueueFolder) -> bool {
     let Ok(run) = context.run(None) else { return true };
     let modified = queue.journal().metadata().and_then(|meta| meta.modified()).ok();
-    let Some((run, modified)) =
-        run.state().ok().zip(modified.and_then(|at| jiff::Timestamp::try_from(at).ok()))
+    let Some((run, modified)) = run.state().ok().zip(modified.and_then(|at| Timestamp::try_from(at).ok()))
     else {
         return false;
     };
@@ -70,4 +80,50 @@ fn is_latest(context: &Context, queue: &QueueFolder) -> bool {
             || (run.outcome.is_none() && queue.spec.tasks.iter().any(was_starting))
     });
     is_its_own || run.started_at <= modified
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Activity {
+    Running,
+    /// It is running, and waits for a provider.
+    Waiting,
+    /// It is unfinished, and not running.
+    Dead,
+    Paused,
+    Stopped,
+    Finished,
+}
+
+impl Activity {
+    pub fn of_run(is_driven: bool, state: &RunState) -> Self {
+        match &state.waiting {
+            _ if state.outcome.is_some() => Self::Finished,
+            _ if !is_driven => Self::Dead,
+            Some((until, _)) if *until > Timestamp::now() => Self::Waiting,
+            _ => Self::Running,
+        }
+    }
+
+    pub fn of_queue(is_driven: bool, state: &QueueState) -> Self {
+        let pauses = || state.pauses.iter().map(|pause| pause.until);
+        match () {
+            () if state.finished && state.halt.is_some() => Self::Stopped,
+            () if state.finished && pauses().any(|until| until.is_none()) => Self::Paused,
+            () if state.finished => Self::Finished,
+            () if !is_driven => Self::Dead,
+            () if pauses().flatten().any(|until| until > Timestamp::now()) => Self::Waiting,
+            () => Self::Running,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Dead => "dead",
+            Self::Paused => "paused",
+            Self::Stopped => "stopped",
+            Self::Finished => "finished",
+        }
+    }
 }

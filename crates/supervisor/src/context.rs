@@ -3,14 +3,16 @@
 use std::{
     io::Read,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use etcetera::BaseStrategy;
+use vouchsafe_core::handover::Handover;
 use vouchsafe_formats::text;
 use vouchsafe_host::{
     cancel::Cancel,
+    error::HostError,
     git::Repo,
-    store::{RunFolder, Store},
+    store::{QueueFolder, Request, RunFolder, Store},
 };
 
 use crate::failure::{Failure, Result};
@@ -20,24 +22,49 @@ pub struct Context {
     pub folder: PathBuf,
     pub store: Store,
     pub user_config: Option<PathBuf>,
+    /// Receives what the user should know, but that does not stop the command.
+    pub warnings: Arc<dyn Fn(Warning) + Send + Sync>,
+    pub fleet: &'static dyn FleetLink,
+}
+
+pub struct Warning {
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+/// Reaches the runs that a fleet holds. The fleet is built on this crate, so the binary connects the two.
+pub trait FleetLink: Sync {
+    /// Fetches the latest state of the fleet that this checkout follows, if there is one.
+    fn catch_up(&self, context: &Context);
+
+    /// Looks for a fleet that this checkout does not follow yet, and returns whether it found one.
+    fn discover(&self, context: &Context) -> bool;
+
+    fn tell_run(&self, context: &Context, run: &RunFolder, request: Request) -> Result<()>;
+
+    fn tell_queue(&self, context: &Context, queue: &QueueFolder, request: &Request) -> Result<()>;
+
+    /// Takes over a run that a fleet has ended, so that it can go on here. Returns `None` for any other run.
+    fn take_over(
+        &self,
+        context: &Context,
+        run: &RunFolder,
+        generator: Option<&str>,
+        config: Option<&Path>,
+    ) -> Result<Option<Handover>>;
 }
 
 impl Context {
-    pub fn of_process() -> Result<Self> {
-        let folder = std::env::current_dir().map_err(|error| {
-            Failure::input(format!("cannot read the current folder: {error}"), "change to one that exists")
-        })?;
-        let platform = etcetera::choose_base_strategy().ok();
-        let state = platform
-            .as_ref()
-            .map(|dirs| dirs.state_dir().unwrap_or_else(|| dirs.data_dir()).join("vouchsafe"));
-        let chosen =
-            std::env::var_os("VOUCHSAFE_HOME").filter(|home| !home.is_empty()).map(|home| folder.join(home));
-        let home = chosen
-            .or(state)
-            .ok_or_else(|| Failure::input("there is no home folder to keep runs in", "set VOUCHSAFE_HOME"))?;
-        let user_config = platform.map(|dirs| dirs.config_dir().join("vouchsafe/config.toml"));
-        Ok(Self { folder, store: Store::at(home), user_config })
+    pub fn warn(&self, message: impl Into<String>, hint: Option<String>) {
+        (self.warnings)(Warning { message: message.into(), hint });
+    }
+
+    /// An id that this machine does not know may be a fleet's.
+    pub(crate) fn find_here_or_in_fleet<T>(&self, find: impl Fn() -> Result<T, HostError>) -> Result<T> {
+        match find() {
+            Err(_) if self.fleet.discover(self) => Ok(find()?),
+            found => Ok(found?),
+        }
     }
 
     pub fn repo(&self) -> Result<Repo> {
@@ -52,7 +79,7 @@ impl Context {
     /// The run of that name, or the latest of this repository. Outside a repository, the latest of all.
     pub fn run(&self, name: Option<&str>) -> Result<RunFolder> {
         if let Some(name) = name {
-            return crate::fleet::or_discover(self, || self.store.find(name));
+            return self.find_here_or_in_fleet(|| self.store.find(name));
         }
         self.runs()?.into_iter().rfind(RunFolder::exists).ok_or_else(|| {
             Failure::input(

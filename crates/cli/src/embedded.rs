@@ -1,11 +1,7 @@
-//! The embedded defaults. A file of the same name under `.vouchsafe/` overrides one.
-
-use std::{fs, path::Path};
+//! The default files, which are compiled in here because only the root package can be published with them.
 
 use include_dir::{Dir, DirEntry, include_dir};
 use vouchsafe_core::frozen::Assets;
-
-use crate::{context::read_text, failure::Result};
 
 static FOLDERS: [(&str, Dir); 4] = [
     ("config", include_dir!("$CARGO_MANIFEST_DIR/config")),
@@ -14,7 +10,7 @@ static FOLDERS: [(&str, Dir); 4] = [
     ("templates", include_dir!("$CARGO_MANIFEST_DIR/templates")),
 ];
 
-pub fn bundled() -> Assets {
+pub fn files() -> Assets {
     let mut assets = Assets::default();
     let mut pending: Vec<_> = FOLDERS.iter().map(|(name, folder)| (name, folder)).collect();
     while let Some((top, folder)) = pending.pop() {
@@ -29,19 +25,4 @@ pub fn bundled() -> Assets {
         }
     }
     assets
-}
-
-/// The bundled assets, with those that the project at `root` overrides replaced.
-pub fn load(root: Option<&Path>) -> Result<Assets> {
-    let mut assets = bundled();
-    let Some(overrides) = root.map(|root| root.join(".vouchsafe")).filter(|folder| folder.is_dir()) else {
-        return Ok(assets);
-    };
-    for (path, text) in &mut assets.0 {
-        let own = overrides.join(path);
-        if fs::exists(&own).unwrap_or(true) {
-            *text = read_text(&own)?;
-        }
-    }
-    Ok(assets)
 }

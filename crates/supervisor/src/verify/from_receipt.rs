@@ -1,16 +1,16 @@
-//! `vouchsafe verify --receipt`: judges a commit again, by the bar that its receipt records.
+//! Builds a request from the contract and the base that a receipt records.
 
 use vouchsafe_core::{id::Oid, receipt::Receipt};
-use vouchsafe_supervisor::RunRequest;
 
 use crate::{
+    admission::RunRequest,
     failure::{Failure, Result},
-    order::{Desk, Source},
+    request_builder::{ContractSource, RequestBuilder},
 };
 
-pub fn order(desk: &Desk, commit: &Oid) -> Result<RunRequest> {
+pub(super) fn request(builder: &RequestBuilder, commit: &Oid) -> Result<RunRequest> {
     let Receipt { mut contract, base, run, verdict, overruled, contract_hash, rubrics, .. } =
-        vouchsafe_supervisor::receipt::read(&desk.repo, commit)?;
+        crate::receipt::read(&builder.repo, commit)?;
     let recorded = verdict.map_or("no verdict".into(), |verdict| verdict.to_string());
     let ruling = if overruled { " (accepted by a person)" } else { "" };
     let mut notices = vec![format!(
@@ -22,14 +22,17 @@ pub fn order(desk: &Desk, commit: &Oid) -> Result<RunRequest> {
         notices
             .push("Its held-out checks are not run again: their files do not travel with a receipt.".into());
     }
-    if desk.options.no_review && contract.wants_review() {
+    if builder.options.no_review && contract.wants_review() {
         contract.criteria.retain(|criterion| criterion.check.is_some());
         contract.review = Default::default();
         notices.push("Only its commands are run again. What a model judged is not.".into());
     }
-    let mut order =
-        desk.order(Source { contract, text: String::new(), path: None }, &base, Some(commit.clone()))?;
-    for rubric in &order.frozen.rubrics {
+    let mut request = builder.request(
+        ContractSource { contract, text: String::new(), path: None },
+        &base,
+        Some(commit.clone()),
+    )?;
+    for rubric in &request.frozen.rubrics {
         if rubrics.iter().any(|scored| scored.name == rubric.name && scored.hash != rubric.hash) {
             let message = format!("the rubric {} is not the one that the receipt records", rubric.name);
             return Err(Failure::input(
@@ -38,6 +41,6 @@ pub fn order(desk: &Desk, commit: &Oid) -> Result<RunRequest> {
             ));
         }
     }
-    order.notices.extend(notices);
-    Ok(order)
+    request.notices.extend(notices);
+    Ok(request)
 }

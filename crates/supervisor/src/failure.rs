@@ -6,7 +6,7 @@ use vouchsafe_agents::OpenError;
 use vouchsafe_formats::error::ReadError;
 use vouchsafe_host::error::HostError;
 
-use crate::{exit::Status, terminal};
+use crate::status::Status;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -15,43 +15,51 @@ pub struct Failure {
     pub status: Status,
     pub message: String,
     pub hint: Option<String>,
+    /// Other inputs that were wrong too, so that the user can fix them all in one go.
+    pub earlier: Vec<Failure>,
 }
 
 impl Failure {
+    pub fn new(status: Status, message: impl Into<String>, hint: Option<String>) -> Self {
+        Self { status, message: message.into(), hint, earlier: Vec::new() }
+    }
+
     pub fn input(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { status: Status::BadInput, message: message.into(), hint: Some(hint.into()) }
+        Self::new(Status::BadInput, message, Some(hint.into()))
     }
 
     pub fn fault(message: impl Into<String>) -> Self {
-        Self { status: Status::Fault, message: message.into(), hint: None }
+        Self::new(Status::Fault, message, None)
     }
 
     /// An error in a file, with the offending line quoted from `text`.
     pub fn in_file(path: &Path, text: &str, error: ReadError) -> Self {
-        Self { status: Status::BadInput, message: located(path.display(), text, &error), hint: error.hint }
+        Self::new(Status::BadInput, located(path.display(), text, &error), error.hint)
     }
 
-    /// All the values, or the last failure with those before it printed, so that one go can mend them all.
+    /// Returns all the values, or every failure among them.
     pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let (mut values, mut latest) = (Vec::new(), None::<Self>);
+        let (mut values, mut failures) = (Vec::new(), Vec::<Self>::new());
         for result in results {
             match result {
                 Ok(value) => values.push(value),
-                Err(failure) if latest.as_ref().is_some_and(|latest| latest.message == failure.message) => {}
-                Err(failure) => _ = latest.replace(failure).map(Self::print),
+                Err(failure) => failures.push(failure),
             }
         }
-        latest.map_or(Ok(values), Err)
+        failures.dedup_by(|one, other| one.message == other.message);
+        match failures.pop() {
+            Some(last) => Err(Self { earlier: failures, ..last }),
+            None => Ok(values),
+        }
     }
 
-    pub fn print(self) -> Status {
-        terminal::labelled("error", terminal::BAD, &self.message);
-        self.hint.iter().filter(|hint| !hint.is_empty()).for_each(|hint| terminal::hint(hint));
-        self.status
+    /// Returns every failure that this one stands for, in the order in which they were found.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        self.earlier.iter().chain([self])
     }
 }
 
-/// `file:line: message`, and the line itself.
+/// Returns `file:line: message`, followed by the line itself.
 pub fn located(file: impl Display, text: &str, error: &ReadError) -> String {
     let Some(number) = error.line else { return format!("{file}: {}", error.message) };
     let line = text.lines().nth((number as usize).saturating_sub(1));
@@ -79,6 +87,6 @@ impl From<OpenError> for Failure {
 
 impl From<ReadError> for Failure {
     fn from(error: ReadError) -> Self {
-        Self { status: Status::BadInput, message: error.to_string(), hint: error.hint }
+        Self::new(Status::BadInput, error.to_string(), error.hint)
     }
 }

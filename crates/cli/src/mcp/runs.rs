@@ -1,0 +1,97 @@
+//! The runs that an MCP session starts.
+
+use std::{
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+    thread::{self, JoinHandle},
+};
+
+use vouchsafe_core::id::RunId;
+use vouchsafe_host::cancel::Cancel;
+use vouchsafe_supervisor::{
+    Admission, Silent, Status, admit, detach,
+    queue::{Prospect, Queue, rehearse},
+    queue_options::QueueOptions,
+    request_builder::{RequestBuilder, RunOptions},
+    start,
+};
+
+use crate::{
+    context::Context,
+    failure::{Failure, Result},
+};
+
+/// Runs that are not detached end with the session.
+pub struct Runs {
+    cancel: Cancel,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Runs {
+    pub fn new(cancel: Cancel) -> Self {
+        Self { cancel, threads: Mutex::default() }
+    }
+
+    /// Returns once the run has started.
+    pub fn start(
+        &self,
+        context: &Context,
+        contracts: &[PathBuf],
+        options: RunOptions,
+        is_detached: bool,
+    ) -> Result<RunId> {
+        context.refuse_inside_run()?;
+        let repo = context.repo()?;
+        let builder = RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), options)?;
+        let mut requests = start::requests(&builder, contracts, false)?;
+        if !is_detached && requests.len() == 1 && requests[0].frozen.contract.depends_on.is_empty() {
+            return match admit(&context.store, requests.remove(0))? {
+                Admission::Spent(earlier) => Err(start::cycles_are_spent(&earlier)),
+                Admission::Started(run) => {
+                    let id = run.folder().id.clone();
+                    // A fault leaves the run unfinished and not running, which `wait` reports.
+                    self.spawn(move |cancel| _ = run.drive(cancel, &Silent));
+                    Ok(id)
+                }
+            };
+        }
+        let agenda = start::agenda(&builder, requests)?;
+        // Its dependencies are accepted already, so the delegated task comes last.
+        let task = agenda.tasks.last().map(|(task, _)| task.name.clone()).unwrap_or_default();
+        if is_detached {
+            let prospects = rehearse(&context.store, &agenda, &self.cancel, &|_| {})?;
+            if let Some(Prospect::Blocked(why)) = prospects.last() {
+                return Err(Failure::new(
+                    Status::Blocked,
+                    format!("nothing was started, as the task would block: {why}"),
+                    None,
+                ));
+            }
+        }
+        let queue = Queue::create(&context.store, agenda, QueueOptions::default().limits(None))?;
+        let folder = queue.folder().clone();
+        if is_detached {
+            drop(queue);
+            detach::queue(&folder)?;
+        } else {
+            self.spawn(move |cancel| {
+                queue.drive(cancel, &Silent);
+                queue.conclude(&Silent);
+            });
+        }
+        start::run_of_task(&folder, &task, &self.cancel)
+    }
+
+    fn spawn(&self, drive: impl FnOnce(&Cancel) + Send + 'static) {
+        let cancel = self.cancel.clone();
+        let thread = thread::spawn(move || drive(&cancel));
+        self.threads.lock().unwrap_or_else(PoisonError::into_inner).push(thread);
+    }
+
+    pub fn stop_all(&self) {
+        self.cancel.cancel();
+        for thread in self.threads.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! The change that a run made.
+
+use vouchsafe_host::{git::Repo, store::RunFolder};
+
+use crate::failure::{Failure, Result};
+
+#[derive(Clone, Copy)]
+pub enum DiffFormat {
+    Stat,
+    Readable,
+    /// It has binary files too, so that `git apply` takes it.
+    Applicable,
+}
+
+/// Without a `cycle`, it shows the latest work, even that of an unfinished turn.
+pub fn of_run(folder: &RunFolder, cycle: Option<u32>, format: DiffFormat) -> Result<Vec<u8>> {
+    let state = folder.state()?;
+    let (spec, repo) = (&state.spec, Repo::discover(&state.spec.repository)?);
+    let wanted = state.cycles.iter().rev().filter(|each| cycle.is_none_or(|number| number == each.number));
+    let snapshot =
+        wanted.filter_map(|cycle| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone()).next();
+    let unfinished = if state.turn_unfinished && cycle.is_none() {
+        repo.resolve(&spec.id.git_ref("unfinished"))?
+    } else {
+        None
+    };
+    let commit = unfinished.or(snapshot).ok_or_else(|| {
+        let which = cycle.map_or("yet".into(), |number| format!("of cycle {number}"));
+        Failure::input(
+            format!("run {} has no snapshot {which}", spec.id),
+            format!("`vouchsafe report {}` lists its cycles", spec.id),
+        )
+    })?;
+    let options: &[&str] = match format {
+        DiffFormat::Stat => &["--stat"],
+        DiffFormat::Readable => &["--patch"],
+        DiffFormat::Applicable => &["--patch", "--binary"],
+    };
+    Ok(repo.patch(&spec.base, &commit, options, &[])?)
+}

@@ -1,0 +1,195 @@
+//! Takes up a stored run or queue, with what the user has decided about it.
+
+use std::path::PathBuf;
+
+use vouchsafe_core::{
+    event::Resumption, queue::QueueLimits, settings::Settings, state::RunState, turn::Role,
+    verdict::StopReason,
+};
+use vouchsafe_host::store::{QueueFolder, RunFolder};
+
+use crate::{
+    config,
+    context::Context,
+    failure::{Failure, Result},
+    intervention::ChosenGenerator,
+    queue_options::QueueOptions,
+    request_builder::BudgetLimits,
+    run::Run,
+    status::Status,
+    target::Target,
+};
+
+/// The default only continues the run.
+#[derive(Default, PartialEq)]
+pub struct ResumeRequest {
+    pub add_cycles: Option<u32>,
+    /// An answer or feedback, which gives the generator another turn.
+    pub message: Option<String>,
+    pub generator: Option<String>,
+    /// The config file that defines that generator.
+    pub config: Option<PathBuf>,
+    /// The worktree is checked as it is now, even if a turn was cut short.
+    pub edits: bool,
+    pub may_change_tests: Vec<String>,
+    pub overrule: Option<Overrule>,
+    pub budget: BudgetLimits,
+}
+
+#[derive(PartialEq)]
+pub struct Overrule {
+    /// Each is the id or the subject of a finding, or `all`.
+    pub findings: Vec<String>,
+    pub reason: String,
+}
+
+/// The caller drives the run, where there is one.
+pub enum Resumed {
+    /// The work is accepted already, and nothing is left to do.
+    Accepted(Box<RunState>),
+    /// It has its outcome, but its supervisor died before the report was written.
+    Concluding(Box<Run>),
+    Overruled(Box<Run>),
+    Reopened {
+        run: Box<Run>,
+        has_edits: bool,
+    },
+}
+
+pub fn run(context: &Context, folder: &RunFolder, request: ResumeRequest) -> Result<Resumed> {
+    let open = || Run::open(&context.store, folder.clone()).map(Box::new);
+    if let Some(Overrule { findings, reason }) = &request.overrule {
+        let run = open()?;
+        run.overrule(findings, reason)?;
+        return Ok(Resumed::Overruled(run));
+    }
+    let (state, is_plain) = (folder.state()?, request == ResumeRequest::default());
+    if let Some(outcome) = &state.outcome {
+        let is_unreported = !folder.report().exists() && outcome.stop_reason != StopReason::User;
+        let stands = outcome.is_accepted() && request.message.is_none();
+        if is_unreported && (is_plain || stands) {
+            return Ok(Resumed::Concluding(open()?));
+        }
+        if stands {
+            if !is_plain {
+                context.warn("the run is accepted already; only --feedback reopens it", None);
+            }
+            return Ok(Resumed::Accepted(Box::new(state)));
+        }
+    }
+    check_room_for_turn(context, &state, &request)?;
+    reopen(context, folder, &state, request)
+}
+
+fn reopen(
+    context: &Context,
+    folder: &RunFolder,
+    state: &RunState,
+    request: ResumeRequest,
+) -> Result<Resumed> {
+    let config_file = request.config.as_deref();
+    let handover = context.fleet.take_over(context, folder, request.generator.as_deref(), config_file)?;
+    let mut run = Run::open(&context.store, folder.clone())?;
+    let mut generator = None;
+    if let Some(name) = &request.generator {
+        let current = config::load(context, Some(run.repo.root()), config_file)?;
+        generator = Some(ChosenGenerator::new(folder, name, &current.settings)?);
+    }
+    let has_edits = request.message.is_none() && run.has_edits(request.edits)?;
+    if request.edits && !has_edits {
+        let hint = format!("`vouchsafe status {} --json` names the worktree, if there is one", folder.id);
+        return Err(Failure::input(format!("run {} has no edits that are not checked", folder.id), hint));
+    }
+    let resumption = Resumption {
+        add_cycles: request.add_cycles.unwrap_or(0),
+        may_change_tests: request.may_change_tests,
+        message: request.message,
+        generator: generator.as_ref().map(|chosen| chosen.info.clone()),
+        edits: has_edits,
+        max_time: request.budget.time,
+        max_cost: request.budget.cost,
+        max_tokens: request.budget.tokens,
+        handover: handover.map(Box::new),
+    };
+    let settings = generator.as_ref().map_or(&run.frozen().settings, |chosen| &chosen.settings);
+    check_enforceable(state, &resumption, settings)?;
+    if let Some(chosen) = generator {
+        run = chosen.install(run)?;
+    }
+    // Without a message, edits were looked for above.
+    if resumption.message.is_some() {
+        run.keep_early_edits()?;
+    }
+    run.reopen(resumption)?;
+    Ok(Resumed::Reopened { run: Box::new(run), has_edits })
+}
+
+/// A decision is about one run, so a queue can take it only if it has one task.
+pub fn only_run(context: &Context, target: Target) -> Result<RunFolder> {
+    let queue = match target {
+        Target::Run(run) => return Ok(run),
+        Target::Queue(queue) => queue,
+    };
+    match queue.state()?.tasks.values().map(|task| task.run.as_ref()).collect::<Vec<_>>()[..] {
+        [Some(only)] => Ok(context.store.run(only)),
+        _ => Err(Failure::input(
+            format!("those options are about one run, and {} is a queue", queue.id),
+            format!("name one of its runs; `vouchsafe status {}` lists them", queue.id),
+        )),
+    }
+}
+
+/// Returns the limits that a queue goes on with, unless they would stop it again at once.
+pub fn queue_limits(folder: &QueueFolder, options: QueueOptions) -> Result<QueueLimits> {
+    let state = folder.state()?;
+    let (limits, used) = (options.limits(Some(state.limits.clone())), state.usage());
+    if used.reaches(limits.max_cost, limits.max_tokens)
+        && state.finished
+        && state.halt == Some(StopReason::Cost)
+    {
+        let message = format!("queue {} has spent its budget: {used}", folder.id);
+        return Err(Failure::new(
+            Status::Blocked,
+            message,
+            Some("give it a higher --max-cost or --max-tokens".into()),
+        ));
+    }
+    Ok(limits)
+}
+
+fn check_room_for_turn(context: &Context, state: &RunState, request: &ResumeRequest) -> Result<()> {
+    let (id, has_message) = (&state.spec.id, request.message.is_some());
+    if state.spec.is_verify() && (has_message || request.generator.is_some()) {
+        return Err(Failure::input(
+            format!("run {id} only verified existing work, and has no generator"),
+            "`vouchsafe run` has one",
+        ));
+    }
+    let is_spent = state.accepted().is_none() && state.cycle_number() >= state.cycles_allowed();
+    if has_message && is_spent && request.add_cycles.is_none() {
+        return Err(Failure::input(
+            format!("run {id} has no cycle left for another turn"),
+            "add --add-cycles N",
+        ));
+    }
+    if request.generator.is_some() && is_spent && request.add_cycles.is_none() {
+        context.warn("no cycle is left for that generator; --add-cycles N gives it a turn", None);
+    }
+    Ok(())
+}
+
+/// A limit that an agent cannot be held to is refused, as it is at the start of a run.
+fn check_enforceable(state: &RunState, resumption: &Resumption, settings: &Settings) -> Result<()> {
+    if resumption.max_cost.is_none() && resumption.max_tokens.is_none() {
+        return Ok(());
+    }
+    let mut settings = settings.clone();
+    (settings.limits.max_cost, settings.limits.max_tokens) = (resumption.max_cost, resumption.max_tokens);
+    let generator = resumption.generator.as_ref().or(state.spec.generator.as_ref());
+    for (role, agent) in [(Role::Generator, generator), (Role::Evaluator, state.spec.evaluator.as_ref())] {
+        if let Some(agent) = agent {
+            vouchsafe_agents::open_as(role, &agent.name, &settings)?;
+        }
+    }
+    Ok(())
+}
