@@ -1,7 +1,8 @@
-//! What each kind of agent must supply. All that is the same for every kind is in the driver and the watch.
+//! What each kind of agent must supply. What is the same for every kind is in `driver` and `watch`.
 
-use vouchsafe_core::turn::{Fault, Role, TurnEnd};
+use vouchsafe_core::turn::Role;
 
+pub(crate) use crate::fault::Stop;
 use crate::watch::Watch;
 
 pub(crate) trait Adapter: Send + Sync {
@@ -22,32 +23,4 @@ pub(crate) trait Adapter: Send + Sync {
 pub(crate) struct Call<'a> {
     pub session: Option<&'a str>,
     pub message: &'a str,
-}
-
-/// Why an attempt has no closing message.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Stop {
-    End(TurnEnd),
-    /// The session is unknown to the agent, or its context is full.
-    SessionUnusable(String),
-    /// A fault that may pass, but is worth only a few retries: it is slow to show, or may as well be lasting.
-    Doubtful(Fault),
-}
-
-impl Stop {
-    pub fn errored(detail: impl Into<String>) -> Self {
-        Self::End(TurnEnd::Errored { detail: detail.into() })
-    }
-}
-
-impl From<TurnEnd> for Stop {
-    fn from(end: TurnEnd) -> Self {
-        Self::End(end)
-    }
-}
-
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::End(TurnEnd::Fault { fault })
-    }
 }

@@ -57,7 +57,7 @@ impl TurnRequest<'_> {
     /// Renders `prompts/agent/NAME.md`.
     pub(crate) fn render(&self, name: &str, values: &serde_json::Value) -> Result<String, Fault> {
         template::render(self.assets, &format!("prompts/agent/{name}.md"), values)
-            .map_err(|error| fault::lasting(error.to_string(), "mend or remove that file under .vouchsafe/"))
+            .map_err(|error| fault::lasting(error.to_string(), "fix or remove that file under .vouchsafe/"))
     }
 }
 

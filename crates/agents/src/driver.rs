@@ -5,9 +5,10 @@ use std::{fs, path::Path};
 use jiff::Timestamp;
 use serde_json::json;
 use vouchsafe_core::{
+    fault::{Cause, Fault},
     settings::{Limits, Prices},
     text::one_line,
-    turn::{AgentInfo, Fault, FaultKind, Role, Turn, TurnEnd},
+    turn::{AgentInfo, Role, Turn, TurnEnd},
 };
 use vouchsafe_host::{error, files, log::Log, sandbox::Confinement};
 
@@ -16,7 +17,7 @@ use crate::{
     adapter::{Adapter, Call, Stop},
     fault,
     lodging::Belongings,
-    patience::Patience,
+    retries::Retries,
     set_aside::{self, AgentFiles},
     watch::Watch,
 };
@@ -142,51 +143,51 @@ impl Driver {
             Some((session, message)) => (Some(session.to_owned()), message),
             None => (None, request.prompt),
         };
-        let mut patience = Patience::new(&self.limits);
+        let mut retries = Retries::new(&self.limits);
         let mut new_sessions = 0;
         loop {
             watch.check()?;
             let result = self.attempt_lodged(Call { session: session.as_deref(), message }, watch);
             let progressed = watch.end_attempt();
-            let result = result.map_err(|stop| match stop {
-                Stop::Doubtful(fault) if patience.doubts_again(progressed) => fault.into(),
-                other => other,
-            });
-            match result {
+            let (fault, wants_new_session) = match result {
                 Ok(message) => return Ok(message),
-                Err(Stop::SessionUnusable(why))
-                    if (session.is_some() || progressed) && new_sessions < MAX_NEW_SESSIONS =>
-                {
-                    watch.notice(&format!("starting a new session: {why}"));
-                    watch.forget_session();
-                    new_sessions += 1;
-                    (session, message) = (None, request.prompt);
-                }
                 Err(Stop::SessionUnusable(why)) => {
                     watch.forget_session();
-                    let cure = "use a model with a larger context window, or split the task";
-                    return Err(TurnEnd::Fault { fault: fault::lasting(why, cure) });
+                    (fault::of(Cause::TooLarge, why), session.is_some() || progressed)
                 }
                 Err(Stop::End(TurnEnd::Fault { fault })) => {
-                    let Some(delay) = patience.delay_after(&fault, progressed, watch.time_allowed()) else {
-                        let reset = fault.retry_at.filter(|_| fault.kind == FaultKind::UsageLimit);
-                        let detail = reset
-                            .iter()
-                            .fold(fault.detail, |detail, at| format!("{detail} (it resets at {at:.0})"));
-                        return Err(TurnEnd::Fault { fault: Fault { detail, ..fault } });
-                    };
-                    let earlier_call = latest_wake_call(&request.sessions);
-                    watch.pause(delay, &fault.detail, || {
-                        latest_wake_call(&request.sessions) != earlier_call
-                    })?;
-                    if let Some(id) = watch.session().filter(|_| progressed) {
-                        session = Some(id.to_owned());
-                        message = request.assets.get("prompts/agent/go-on.md").unwrap_or(message);
-                    }
+                    // The provider may object to the session's history, and every `resume` would send that again.
+                    let is_history_refused =
+                        fault.cause == Cause::Refused && session.is_some() && !progressed;
+                    (fault, is_history_refused)
                 }
+                Err(Stop::Doubtful(fault)) if retries.allows_doubtful(progressed) => (fault, false),
                 Err(Stop::Doubtful(fault)) => return Err(TurnEnd::Fault { fault }),
                 Err(Stop::End(end)) => return Err(end),
+            };
+            if wants_new_session && new_sessions < MAX_NEW_SESSIONS {
+                watch.notice(&format!("starting a new session: {}", fault.detail));
+                watch.forget_session();
+                new_sessions += 1;
+                (session, message) = (None, request.prompt);
+                continue;
+            }
+            let delay = retries.delay_after(&fault, progressed, watch.time_allowed());
+            tracing::debug!(cause = ?fault.cause, progressed, ?delay, "an attempt ended in a fault");
+            let Some(delay) = delay else { return Err(TurnEnd::Fault { fault: with_reset_time(fault) }) };
+            let earlier_call = latest_wake_call(&request.sessions);
+            watch.pause(delay, &fault.detail, || latest_wake_call(&request.sessions) != earlier_call)?;
+            if progressed && let Some(id) = watch.session() {
+                session = Some(id.to_owned());
+                message = request.assets.get("prompts/agent/go-on.md").unwrap_or(message);
             }
         }
     }
+}
+
+fn with_reset_time(mut fault: Fault) -> Fault {
+    if let (Cause::UsageLimit, Some(at)) = (fault.cause, fault.retry_at) {
+        fault.detail += &format!(" (it resets at {at:.0})");
+    }
+    fault
 }

@@ -1,19 +1,15 @@
-//! Failures that are the provider's or the machine's, each with its cure.
+//! Tells the cause of a provider's error, and what the user can do about it.
 //!
-//! They are told from status codes and error fields alone. An agent's prose and a tool's output never come here.
+//! Only status codes and error fields come here. An agent's prose and a tool's output never do.
 
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use regex::Regex;
 use vouchsafe_core::{
-    text::one_line,
-    turn::{Fault, FaultKind},
+    fault::{Cause, Fault},
+    turn::TurnEnd,
 };
-
-use crate::adapter::Stop;
-
-const DETAIL_CHARS: usize = 400;
 
 const CONTEXT_FULL: &[&str] = &[
     "context_length",
@@ -26,24 +22,91 @@ const CONTEXT_FULL: &[&str] = &[
     "input is too long",
     "maximum number of tokens",
 ];
-const NO_CREDIT: &[&str] =
-    &["insufficient_quota", "billing_error", "credit balance", "quota exceeded. check your plan"];
-const BAD_KEY: &[&str] =
-    &["api key", "api_key", "api-key", "authenticat", "unauthorized", "log in again", "sign in again"];
-const UNKNOWN_MODEL: &[&str] =
-    &["model_not_found", "model not found", "modelnotfound", "model does not exist", "unknown model"];
-const USAGE_LIMIT: &[&str] = &["usage_limit", "usage limit"];
-const PASSING: &[&str] = &[
-    "rate limit",
-    "rate_limit",
-    "overloaded",
-    "high demand",
-    "server error",
-    "server_error",
-    "stream disconnected",
-    "connection",
-    "timed out",
+/// OpenAI sends this with a 429 when one request exceeds the account's tokens a minute, so waiting never helps.
+const TOO_LARGE: &[&str] = &["request too large", "request_too_large"];
+const NO_CREDIT: &[&str] = &[
+    "insufficient_quota",
+    "billing_error",
+    "credit balance",
+    "insufficient credits",
+    "insufficient balance",
+    "quota exceeded. check your plan",
 ];
+/// Codex words an ordinary limit of a Business plan as "Your workspace is out of credits", with no reset time.
+const USAGE_LIMIT: &[&str] = &["usage_limit", "usage limit", "workspace is out of credits", "your spend cap"];
+const FILTERED: &[&str] = &[
+    "content_filter",
+    "content filter",
+    "content_policy",
+    "content management policy",
+    "invalid_prompt",
+    "cyber_policy",
+    "usage policy",
+    "was flagged",
+];
+const BAD_KEY: &[&str] = &[
+    "api key",
+    "api_key",
+    "api-key",
+    "authenticat",
+    "unauthorized",
+    "log in again",
+    "sign in again",
+    "upgrade to plus",
+];
+const UNKNOWN_MODEL: &[&str] = &[
+    "model_not_found",
+    "model not found",
+    "modelnotfound",
+    "model does not exist",
+    "unknown model",
+    "invalid model",
+    "not a valid model",
+    "model is not supported",
+    "does not support tools",
+];
+/// These name a part of the request that comes from the config, and so is the same for every task.
+const BAD_OPTION: &[&str] = &[
+    "unsupported_parameter",
+    "unsupported_value",
+    "reasoning_effort",
+    "reasoning.effort",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+];
+const OVERLOADED: &[&str] = &["overloaded", "at capacity", "high demand"];
+const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit"];
+const NETWORK: &[&str] = &["connection", "error sending request", "unable to connect", "fetch failed"];
+const SERVER: &[&str] = &["server error", "server_error", "stream disconnected", "timed out"];
+
+/// Why an attempt has no closing message.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Stop {
+    End(TurnEnd),
+    /// The agent does not know the session, or its context is full.
+    SessionUnusable(String),
+    /// The fault may pass, but it gets only a few retries, since it is slow to show or of no known kind.
+    Doubtful(Fault),
+}
+
+impl Stop {
+    pub fn errored(detail: impl Into<String>) -> Self {
+        Self::End(TurnEnd::Errored { detail: detail.into() })
+    }
+}
+
+impl From<TurnEnd> for Stop {
+    fn from(end: TurnEnd) -> Self {
+        Self::End(end)
+    }
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::End(TurnEnd::Fault { fault })
+    }
+}
 
 /// An error as a provider or an agent's program reported it.
 #[derive(Debug, Default)]
@@ -56,7 +119,7 @@ pub(crate) struct ProviderError {
 }
 
 impl ProviderError {
-    /// For programs whose error event has only a message, which may quote the status.
+    /// Reads an error event that has only a message, such as `unexpected status 401 Unauthorized`.
     pub fn from_message(message: &str) -> Self {
         static STATUS: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(?i)(?:status|code)"?:? ?([45][0-9][0-9])\b"#).expect("a valid pattern")
@@ -70,91 +133,123 @@ impl ProviderError {
         phrases.iter().any(|phrase| text.contains(phrase))
     }
 
+    /// The status decides, except where providers are known to give one status to different causes.
+    pub fn cause(&self) -> Cause {
+        match self.status {
+            Some(402) => Cause::NoCredit,
+            _ if self.mentions(NO_CREDIT) => Cause::NoCredit,
+            Some(400 | 429) | None if self.mentions(USAGE_LIMIT) => Cause::UsageLimit,
+            Some(413) => Cause::TooLarge,
+            _ if self.mentions(TOO_LARGE) => Cause::TooLarge,
+            Some(400 | 422 | 500) | None if self.mentions(CONTEXT_FULL) => Cause::TooLarge,
+            Some(400 | 403 | 422 | 451) | None if self.mentions(FILTERED) => Cause::Refused,
+            Some(503 | 529) => Cause::Overloaded,
+            Some(429 | 500..) | None if self.mentions(OVERLOADED) => Cause::Overloaded,
+            Some(429) => Cause::RateLimit,
+            Some(408 | 409 | 425 | 499..) => Cause::Server,
+            Some(401 | 403 | 407) => Cause::Login,
+            Some(..400 | 404 | 405 | 410) => Cause::Setup,
+            _ if self.mentions(BAD_KEY) => Cause::Login,
+            _ if self.mentions(UNKNOWN_MODEL) || self.mentions(BAD_OPTION) => Cause::Setup,
+            Some(_) => Cause::Refused,
+            None if self.mentions(&["invalid_request"]) => Cause::Refused,
+            None if self.mentions(RATE_LIMIT) => Cause::RateLimit,
+            None if self.mentions(NETWORK) => Cause::Unreachable,
+            None if self.mentions(SERVER) => Cause::Server,
+            None => Cause::Unknown,
+        }
+    }
+
     /// `login` says how this agent is given a key.
     pub fn into_stop(self, login: &str) -> Stop {
+        let cause = self.cause();
+        tracing::debug!(status = ?self.status, ?cause, "the provider reported an error");
         let detail = match self.status {
             Some(status) if !self.message.contains(&status.to_string()) => {
                 format!("the provider answered {status}: {}", self.message)
             }
-            _ => self.message.clone(),
+            _ => self.message,
         };
-        let later = |kind, cure: &str| Fault { kind, retry_at: self.retry_at, ..lasting(&detail, cure) };
-        let model = "check the agent's `model` and `base_url`, or name a model as AGENT:MODEL";
-        let fault = match self.status {
-            status if status == Some(402) || self.mentions(NO_CREDIT) => {
-                lasting(&detail, "add credit to the account, or use another agent")
-            }
-            Some(429) | None if self.mentions(USAGE_LIMIT) => {
-                later(FaultKind::UsageLimit, "wait for the limit to reset, or use another agent")
-            }
-            Some(413) => return Stop::SessionUnusable(one_line(&detail, DETAIL_CHARS)),
-            Some(400 | 422 | 500) | None if self.mentions(CONTEXT_FULL) => {
-                return Stop::SessionUnusable(one_line(&detail, DETAIL_CHARS));
-            }
-            Some(408 | 409 | 425 | 429 | 500..) => Fault { retry_at: self.retry_at, ..passing(&detail) },
-            Some(401 | 403) => lasting(&detail, login),
-            Some(404) => lasting(&detail, model),
-            _ if self.mentions(BAD_KEY) => lasting(&detail, login),
-            _ if self.mentions(UNKNOWN_MODEL) => lasting(&detail, model),
-            Some(_) => lasting(
-                &detail,
-                "the provider refuses the request: check the agent's `model`, `effort` and `base_url`",
-            ),
-            None if self.mentions(PASSING) => Fault { retry_at: self.retry_at, ..passing(&detail) },
-            None => return Stop::Doubtful(passing(&detail)),
-        };
-        fault.into()
+        let fault = Fault { retry_at: self.retry_at.filter(|_| cause.may_pass()), ..of(cause, detail) };
+        match cause {
+            Cause::Login => Fault { hint: Some(login.to_owned()), ..fault }.into(),
+            Cause::TooLarge => Stop::SessionUnusable(fault.detail),
+            Cause::Unknown => Stop::Doubtful(fault),
+            _ => fault.into(),
+        }
     }
 }
 
-pub(crate) fn passing(detail: impl AsRef<str>) -> Fault {
-    Fault { kind: FaultKind::Passing, ..lasting(detail, "check the network and the provider's status") }
+/// A fault with the usual hint for its cause.
+pub(crate) fn of(cause: Cause, detail: impl AsRef<str>) -> Fault {
+    let hint = match cause {
+        Cause::Unreachable => "check the network, that the server is running, and the agent's `base_url`",
+        Cause::Overloaded => "the provider is overloaded: try again later, or use another model",
+        Cause::Server => "the fault is the provider's: try again later, or use another agent",
+        Cause::RateLimit => "run fewer jobs at once, or raise the account's rate limit",
+        Cause::UsageLimit => "wait for the limit to reset, or use another agent",
+        Cause::NoCredit => "add credit to the account, or use another agent",
+        Cause::Login => "log in again, or check the agent's key",
+        Cause::Setup => "check the agent's `model`, `effort` and `base_url`, or name a model as AGENT:MODEL",
+        Cause::Refused => "the provider refuses this task's request: reword the task, or use another agent",
+        Cause::TooLarge => "split the task, or use a model or an account that takes larger requests",
+        Cause::Machine => "check the free space and permissions of that folder",
+        Cause::Unknown => "read the agent's log, then try again or use another agent",
+    };
+    Fault::new(cause, detail, hint)
 }
 
-pub(crate) fn lasting(detail: impl AsRef<str>, cure: impl Into<String>) -> Fault {
-    Fault {
-        kind: FaultKind::Lasting,
-        detail: one_line(detail.as_ref(), DETAIL_CHARS),
-        cure: Some(cure.into()),
-        retry_at: None,
-    }
+/// The agent cannot work until the user changes how it is set up.
+pub(crate) fn lasting(detail: impl AsRef<str>, hint: impl Into<String>) -> Fault {
+    Fault::new(Cause::Setup, detail, hint)
 }
 
-/// Something of ours could not be written or read.
+/// One of our own files could not be written or read.
 pub(crate) fn of_machine(error: impl ToString) -> Fault {
-    lasting(error.to_string(), "check the free space and permissions of that folder")
+    of(Cause::Machine, error.to_string())
 }
 
 #[cfg(test)]
 mod tests {
-    use vouchsafe_core::turn::TurnEnd;
-
     use super::*;
 
     #[test]
-    fn errors_are_sorted_by_what_helps() {
+    fn errors_are_sorted_by_their_cause() {
         for (status, message, expected) in [
-            (Some(429), "Rate limit reached for this API key", "Passing"),
-            (Some(429), "insufficient_quota", "Lasting"),
-            (Some(429), "Too many tokens for your context window tier", "Passing"),
-            (Some(503), "authentication backend is down", "Passing"),
-            (Some(400), "maximum context length is 8192 tokens", "new session"),
-            (Some(400), "API key not valid", "Lasting"),
-            (None, "unexpected status 401 Unauthorized: no", "Lasting"),
-            (None, "exceeded retry limit, last status: 429 Too Many Requests", "Passing"),
-            (None, "You’ve hit your usage limit.", "UsageLimit"),
-            (None, "Quota exceeded. Check your plan and billing details.", "Lasting"),
-            (None, "something new", "doubtful"),
+            (Some(429), "Rate limit reached for this API key", Cause::RateLimit),
+            (Some(429), "Too many tokens for your context window tier", Cause::RateLimit),
+            (Some(429), "You exceeded your current quota, please check your plan", Cause::RateLimit),
+            (Some(429), "insufficient_quota", Cause::NoCredit),
+            (Some(429), "Request too large for m on tokens per min (TPM): Limit 30000", Cause::TooLarge),
+            (Some(429), "The engine is currently overloaded", Cause::Overloaded),
+            (Some(529), "", Cause::Overloaded),
+            (Some(500), "authentication backend is down", Cause::Server),
+            (Some(400), "maximum context length is 8192 tokens; lower max_tokens", Cause::TooLarge),
+            (Some(400), "API key not valid", Cause::Login),
+            (Some(400), "Your credit balance is too low", Cause::NoCredit),
+            (Some(400), "You have reached your specified API usage limits", Cause::UsageLimit),
+            (Some(400), "unsupported_value: 'none' is not supported with this model", Cause::Setup),
+            (Some(400), "content_filter: the prompt asks for an API key", Cause::Refused),
+            (Some(400), "Bad request", Cause::Refused),
+            (Some(403), "The model requires moderation, and your input was flagged", Cause::Refused),
+            (Some(403), "Forbidden", Cause::Login),
+            (Some(308), "", Cause::Setup),
+            (None, "unexpected status 401 Unauthorized: no", Cause::Login),
+            (None, "exceeded retry limit, last status: 429 Too Many Requests", Cause::RateLimit),
+            (None, "You’ve hit your usage limit. Upgrade to Plus to continue", Cause::UsageLimit),
+            (None, "Your workspace is out of credits. Add credits to continue.", Cause::UsageLimit),
+            (None, "Selected model is at capacity. Please try a different model.", Cause::Overloaded),
+            (None, "Quota exceeded. Check your plan and billing details.", Cause::NoCredit),
+            (None, "stream disconnected before completion: Request too large for m", Cause::TooLarge),
+            (None, "stream disconnected before completion: error sending request", Cause::Unreachable),
+            (None, r#"{"error": {"type": "invalid_request_error", "message": "No"}}"#, Cause::Refused),
+            (None, "something new", Cause::Unknown),
         ] {
             let error = ProviderError::from_message(message);
-            let sorted =
-                match (ProviderError { status: status.or(error.status), ..error }).into_stop("log in") {
-                    Stop::End(TurnEnd::Fault { fault }) => format!("{:?}", fault.kind),
-                    Stop::SessionUnusable(_) => "new session".to_owned(),
-                    Stop::Doubtful(_) => "doubtful".to_owned(),
-                    Stop::End(end) => panic!("{end:?}"),
-                };
-            assert_eq!(sorted, expected, "{message}");
+            let error = ProviderError { status: status.or(error.status), ..error };
+            assert_eq!(error.cause(), expected, "{message}");
+            let hint = of(expected, message).hint.unwrap();
+            assert_eq!(hint.contains("network"), expected == Cause::Unreachable, "{hint}");
         }
     }
 }

@@ -18,11 +18,11 @@ mod lodging;
 #[cfg(test)]
 mod mutation;
 mod openai;
-mod patience;
 mod presets;
 mod program;
 mod relay;
 mod repetition;
+mod retries;
 mod sessions;
 mod set_aside;
 #[cfg(test)]

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use vouchsafe_core::{
+    fault::Cause,
     settings::Settings,
     span::Span,
-    turn::{AgentEvent, AgentInfo, FaultKind, Role, Turn, TurnEnd},
+    turn::{AgentEvent, AgentInfo, Role, Turn, TurnEnd},
 };
 
 use crate::{Agent, Allowance, Observer, OpenError, TurnRequest, catalog::check_budget, open};
@@ -62,7 +63,7 @@ impl Agent for Relay {
         };
         let first = self.hand_to(&*due.hurried, request, None, observer);
         let TurnEnd::Fault { fault } = &first.end else { return first };
-        let is_worth_waiting = fault.kind != FaultKind::Lasting && fault.retry_at.is_some();
+        let is_worth_waiting = fault.cause == Cause::UsageLimit || fault.retry_at.is_some();
         let stand_in = if is_worth_waiting { &fallback.hurried } else { &fallback.patient };
         observer(&AgentEvent::Notice {
             text: format!("{} is unavailable: {}", due.patient.info().name, fault.detail),

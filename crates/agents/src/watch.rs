@@ -9,6 +9,7 @@ use std::{
 use jiff::Timestamp;
 use serde_json::Value;
 use vouchsafe_core::{
+    fault::Cause,
     settings::Prices,
     span::{Span, millis},
     text::{clip, one_line, printable},
@@ -19,9 +20,8 @@ use vouchsafe_core::{
 use vouchsafe_host::log::Log;
 
 use crate::{
-    Observer, TurnRequest,
-    adapter::Stop,
-    fault,
+    agent::{Observer, TurnRequest},
+    fault::{self, Stop},
     repetition::{self, Repetition},
 };
 
@@ -126,7 +126,7 @@ impl<'a> Watch<'a> {
     pub fn blame_silence(&self, end: TurnEnd) -> Stop {
         if end == TurnEnd::WentSilent && self.open_calls.is_empty() {
             let silence = Span(self.request.idle_timeout);
-            Stop::Doubtful(fault::passing(format!("nothing came from the model for {silence}")))
+            Stop::Doubtful(fault::of(Cause::Server, format!("nothing came from the model for {silence}")))
         } else {
             end.into()
         }

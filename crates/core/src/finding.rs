@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::fault::Cause;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Layer {
@@ -116,6 +118,9 @@ pub struct Finding {
     pub preexisting: bool,
     /// Stable keys of the failing tests that this names, for the `same_failure` rule.
     pub tests: Vec<String>,
+    /// Why an agent was unavailable, if that is what was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     /// It is good news: a check that passed. Reports show a tick in place of its severity.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub passed: bool,
@@ -159,6 +164,10 @@ impl Finding {
 
     pub fn with_action(self, action: impl Into<String>) -> Self {
         Self { action: Some(action.into()), ..self }
+    }
+
+    pub fn with_cause(self, cause: Cause) -> Self {
+        Self { cause: Some(cause), ..self }
     }
 
     pub fn with_severity(self, severity: Severity) -> Self {

@@ -128,6 +128,7 @@ impl FreeText for Finding {
             line: _,
             owner: _,
             preexisting: _,
+            cause: _,
             passed: _,
             tests: _,
         } = self;
@@ -180,7 +181,7 @@ impl FreeText for TurnEnd {
         match self {
             Self::Errored { detail } => vec![detail],
             Self::RepeatedCall { call, times: _ } => vec![call],
-            Self::Fault { fault } => all([&mut fault.detail, &mut fault.cure]),
+            Self::Fault { fault } => all([&mut fault.detail, &mut fault.hint]),
             Self::Completed
             | Self::Cancelled
             | Self::TimedOut

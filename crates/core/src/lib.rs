@@ -7,6 +7,7 @@ pub mod command;
 pub mod contract;
 pub mod encoding;
 pub mod event;
+pub mod fault;
 pub mod finding;
 pub mod free_text;
 pub mod frozen;

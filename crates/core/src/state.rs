@@ -183,8 +183,10 @@ impl RunState {
                     "generator",
                     &fault.detail,
                 );
-                self.halt =
-                    Some((StopReason::Environment, vec![Finding { action: fault.cure.clone(), ..finding }]));
+                self.halt = Some((
+                    StopReason::Environment,
+                    vec![Finding { action: fault.hint.clone(), ..finding.with_cause(fault.cause) }],
+                ));
             }
             _ => {}
         }

@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use crate::fault::Fault;
 use crate::{settings::AgentKind, usage::Usage, verdict::StopReason};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,26 +135,6 @@ impl TurnEnd {
     pub fn spends_cycle(&self) -> bool {
         !matches!(self, Self::Interrupted | Self::OverBudget { .. } | Self::Fault { .. })
     }
-}
-
-/// A failure of the provider or the machine, which is not the agent's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fault {
-    pub kind: FaultKind,
-    pub detail: String,
-    /// What the user can do about it.
-    pub cure: Option<String>,
-    pub retry_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FaultKind {
-    /// 429, 5xx, a dropped or stalled stream.
-    Passing,
-    UsageLimit,
-    /// A bad key, no credit, an unknown model, a missing program.
-    Lasting,
 }
 
 impl Turn {

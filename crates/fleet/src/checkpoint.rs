@@ -8,9 +8,9 @@ use std::{
 use vouchsafe_core::{
     event::Event,
     id::Oid,
-    review::Review,
+    queue::Outage,
     state::RunState,
-    turn::{AgentEvent, FaultKind, Role, Turn, TurnEnd},
+    turn::{AgentEvent, Role},
     usage::Usage,
 };
 use vouchsafe_supervisor::Progress;
@@ -34,39 +34,6 @@ pub(crate) struct Checkpoints {
     pub parting: Checkpoint,
     /// The journal as it is.
     pub last: Checkpoint,
-    /// Of the latest call of an agent.
-    pub outage: Option<Outage>,
-}
-
-/// An agent failed for a reason that another worker, or a later hour, may not have.
-#[derive(Clone, Debug)]
-pub(crate) struct Outage {
-    pub role: Role,
-    pub detail: String,
-    /// Not one token was served, so the next task would fare no better.
-    pub is_total: bool,
-}
-
-impl Outage {
-    fn of_turn(turn: &Turn) -> Option<Self> {
-        let TurnEnd::Fault { fault } = &turn.end else { return None };
-        let is_total = turn.usage.tokens() == 0;
-        // A provider that served the call and then refused may object to this task alone, as to its size.
-        (is_total || fault.kind != FaultKind::Lasting).then(|| Self {
-            role: Role::Generator,
-            detail: fault.detail.clone(),
-            is_total,
-        })
-    }
-
-    fn of_review(review: &Review) -> Option<Self> {
-        let fault = review.findings.iter().find(|finding| finding.rule() == "agent-unavailable")?;
-        Some(Self {
-            role: Role::Evaluator,
-            detail: fault.message.clone(),
-            is_total: review.usage.tokens() == 0,
-        })
-    }
 }
 
 /// What a point of the journal is good for. Each includes those before it.
@@ -132,20 +99,10 @@ impl<'a> Tracker<'a> {
 impl Progress for Tracker<'_> {
     // The journal's lock is held during this call, so its length and `state` agree.
     fn recorded(&self, state: &RunState, event: &Event) {
-        let called = |outage| self.noted.lock().unwrap_or_else(PoisonError::into_inner).outage = outage;
         let worth = match event {
             Event::Prepared {} | Event::SessionOpened { .. } | Event::Used { .. } => Worth::Parting,
-            Event::TurnEnded { turn, .. } => {
-                called(Outage::of_turn(turn));
-                Worth::Step
-            }
-            Event::Reviewed(review) => {
-                let outage = Outage::of_review(review);
-                // A successor is to review again, not to find this one's failure.
-                let worth = if outage.is_some() { Worth::Nothing } else { Worth::Step };
-                called(outage);
-                worth
-            }
+            // The next worker must review again, and so must not find this one's failure in the journal.
+            Event::Reviewed(review) if Outage::among(&review.findings).is_some() => Worth::Nothing,
             _ => Worth::Step,
         };
         self.note(state, worth);

@@ -8,7 +8,12 @@ use std::{
 
 use vouchsafe_agents::Allowance;
 use vouchsafe_core::{
-    id::Oid, queue::TaskEnd, settings::Settings, state::RunState, turn::Role, verdict::StopReason,
+    id::Oid,
+    queue::{Outage, TaskEnd},
+    settings::Settings,
+    state::RunState,
+    turn::Role,
+    verdict::StopReason,
 };
 use vouchsafe_host::{
     cancel::{Cancel, POLL},
@@ -17,7 +22,7 @@ use vouchsafe_host::{
 };
 use vouchsafe_supervisor::{Governor, Run, announce_outcome};
 
-use crate::{Shift, checkpoint::Tracker, holding::Holding, publisher::Publisher, shift::MAX_FAULTS};
+use crate::{Shift, checkpoint::Tracker, holding::Holding, publisher::Publisher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kept {
@@ -132,14 +137,15 @@ impl<'a, 'h> Keeper<'a, 'h> {
         let is_leaving = stop_reason == Some(StopReason::User)
             && self.shift.leave.is_cancelled()
             && self.halt.get().is_none();
-        let outage = noted.outage.as_ref().filter(|_| stop_reason == Some(StopReason::Environment));
-        if let Some(outage) = outage {
-            let trouble = publisher.leaks.secrets.redact(&outage.detail).into_owned();
+        let outage = Outage::of(&state);
+        let may_work_elsewhere =
+            outage.as_ref().is_some_and(|it| it.allows_restart(publisher.holding.claim.faults));
+        if let Some(outage) = &outage {
+            let trouble = publisher.leaks.secrets.redact(&outage.reason).into_owned();
             self.shift.warn(&trouble);
             publisher.holding.claim.trouble = Some(trouble);
             publisher.holding.claim.faults += 1;
         }
-        let may_work_elsewhere = outage.is_some() && publisher.holding.claim.faults < MAX_FAULTS;
         let (kept, is_ours) = if is_leaving || may_work_elsewhere {
             (
                 Kept::HandedBack,
@@ -150,7 +156,7 @@ impl<'a, 'h> Keeper<'a, 'h> {
         };
         // An agent that the task did not name is the one that this worker gives every such task.
         let named = |role| if role == Role::Generator { &asked.generator } else { &asked.evaluator };
-        if outage.is_some_and(|outage| outage.is_total && named(outage.role).is_none()) {
+        if outage.is_some_and(|outage| named(outage.role).is_none()) {
             self.shift.dismiss.cancel();
         }
         Ok(if is_ours { kept } else { Kept::Superseded })

@@ -36,7 +36,7 @@ use crate::{
 };
 
 /// After this many faults, the task is taken to be the cause, and ends.
-pub(crate) const MAX_FAULTS: u32 = 3;
+const MAX_FAULTS: u32 = 3;
 /// The same for workers that fall silent.
 const MAX_LOSSES: u32 = 8;
 

@@ -192,7 +192,8 @@ impl Driver<'_> {
                     "agent-unavailable",
                     role.to_string(),
                     error.message,
-                );
+                )
+                .with_cause(vouchsafe_core::fault::Cause::Setup);
                 self.halt(StopReason::Environment, vec![finding.with_action(error.hint)]).map(|()| None)
             }
         }

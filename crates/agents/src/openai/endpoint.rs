@@ -1,17 +1,13 @@
 //! HTTP to an OpenAI-compatible server, without ever losing sight of the turn's clocks.
 
-use std::{
-    env,
-    pin::pin,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::{env, pin::pin};
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{Client, RequestBuilder, Url, header::HeaderMap};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::runtime::{self, Runtime};
-use vouchsafe_core::{settings::AgentSettings, turn::Fault};
+use vouchsafe_core::{fault::Cause, settings::AgentSettings, turn::Fault};
 use vouchsafe_host::cancel::POLL;
 
 use super::reply::{self, Reply};
@@ -30,7 +26,6 @@ const MAX_BODY_BYTES: usize = 64 << 20;
 pub(super) struct Endpoint {
     base: Url,
     key: Option<Key>,
-    has_answered: AtomicBool,
 }
 
 struct Key {
@@ -89,7 +84,7 @@ impl Endpoint {
             let header = header.filter(|header| !header.eq_ignore_ascii_case("authorization"));
             Ok(Key { variable: variable.clone(), header, value: value.trim().into() })
         });
-        Ok(Self { key: key.transpose()?, base, has_answered: AtomicBool::new(false) })
+        Ok(Self { key: key.transpose()?, base })
     }
 
     pub fn connect(&self) -> Result<Connection<'_>, Fault> {
@@ -179,7 +174,6 @@ impl Connection<'_> {
         };
         watch.heard();
         let mut response = self.wait(async { request.send().await }, watch)?;
-        self.endpoint.has_answered.store(true, Ordering::Relaxed);
         let mut body = Vec::new();
         while let Some(chunk) = self.wait(response.chunk(), watch)? {
             // A comment only keeps the line open: the model behind it may have stalled.
@@ -188,7 +182,9 @@ impl Connection<'_> {
             }
             body.extend(chunk);
             if body.len() > MAX_BODY_BYTES {
-                return Err(Stop::Doubtful(fault::passing("the server's reply does not end")).into());
+                return Err(
+                    Stop::Doubtful(fault::of(Cause::Server, "the server's reply does not end")).into()
+                );
             }
             if body.trim_ascii_end().ends_with(b"\ndata: [DONE]") {
                 break;
@@ -219,14 +215,11 @@ impl Connection<'_> {
         let server = self.endpoint.base.origin().ascii_serialization();
         if error.is_builder() {
             fault::lasting(root_cause(error), "check the agent's key and `api_key_header`").into()
-        } else if error.is_connect() && !self.endpoint.has_answered.load(Ordering::Relaxed) {
-            let cure = Some("check that the server is running, and the agent's `base_url`".to_owned());
-            Stop::Doubtful(Fault {
-                cure,
-                ..fault::passing(format!("cannot reach {server}: {}", root_cause(error)))
-            })
+        } else if error.is_connect() {
+            fault::of(Cause::Unreachable, format!("cannot reach {server}: {}", root_cause(error))).into()
         } else {
-            fault::passing(format!("the connection to {server} broke: {}", root_cause(error))).into()
+            fault::of(Cause::Unreachable, format!("the connection to {server} broke: {}", root_cause(error)))
+                .into()
         }
     }
 }

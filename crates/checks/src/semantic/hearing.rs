@@ -193,7 +193,8 @@ fn halt(end: &TurnEnd, judge: &str) -> Result<Option<Finding>> {
         TurnEnd::Fault { fault } => {
             let message = format!("the evaluator {judge} is unavailable: {}", one_line(&fault.detail, 400));
             Some(Finding {
-                action: fault.cure.clone(),
+                action: fault.hint.clone(),
+                cause: Some(fault.cause),
                 ..finding(Effect::Unavailable, "agent-unavailable", &message)
             })
         }

@@ -273,7 +273,7 @@ fn tiny_call(context: &Context, name: &str, settings: &Settings, cancel: &Cancel
     let model = turn.observed_model.map_or_else(String::new, |model| format!(" as {model}"));
     let (why, cure) = match turn.end {
         TurnEnd::Completed => return Ok(format!("{name} answered{model} ({})", turn.usage)),
-        TurnEnd::Fault { fault } => (fault.detail, fault.cure),
+        TurnEnd::Fault { fault } => (fault.detail, fault.hint),
         TurnEnd::Errored { detail } => (detail, None),
         _ => ("it did not finish its answer".to_owned(), None),
     };

@@ -4,6 +4,7 @@
 
 mod event;
 mod graph;
+mod outage;
 mod state;
 mod step;
 
@@ -13,6 +14,7 @@ mod tests;
 pub use self::{
     event::{Pause, QUEUE_VERSION, QueueEvent, QueueLimits, QueueRecord, QueueSpec, TaskEnd, Work},
     graph::{GraphError, Task, arrange, is_filed_as},
+    outage::Outage,
     state::{QueueState, TaskState},
     step::{QueueStep, Standing},
 };

@@ -45,7 +45,10 @@ impl QueueState {
             return if running == 0 { QueueStep::Finish } else { QueueStep::Wait { until: None } };
         }
         let standings = self.standings(now);
-        let ready = standings.iter().find(|(_, standing)| *standing == Standing::Ready);
+        // A task that met an outage goes behind the others, in case it is the only one that the provider fails.
+        let ready = (standings.iter())
+            .filter(|(_, standing)| *standing == Standing::Ready)
+            .min_by_key(|(task, _)| self.tasks[&task.name].deferrals);
         let reopens = standings.iter().filter_map(|(_, standing)| match standing {
             Standing::Paused(pause) => pause.until,
             _ => None,

@@ -151,8 +151,8 @@ impl Session<'_> {
         Ok(match (&turn.end, turn.gave_up()) {
             (TurnEnd::Interrupted, _) => return Err(HostError::Cancelled),
             (TurnEnd::Fault { fault }, _) => {
-                let cure = fault.cure.as_ref().map(|cure| format!(" ({cure})")).unwrap_or_default();
-                Said::Halted(format!("the {role} is unavailable: {}{cure}", one_line(&fault.detail, 400)))
+                let hint = fault.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+                Said::Halted(format!("the {role} is unavailable: {}{hint}", one_line(&fault.detail, 400)))
             }
             (TurnEnd::OverBudget { .. }, _) => {
                 Said::Halted("the limit on time or money was reached".to_owned())

@@ -1,13 +1,10 @@
 //! One task of a queue, from its order to its end.
 
-use std::sync::{Mutex, PoisonError};
-
 use jiff::Timestamp;
 use vouchsafe_agents::Allowance;
 use vouchsafe_core::{
     event::{Event, Resumption},
-    finding::Layer,
-    queue::{Pause, QueueEvent, Task, TaskEnd},
+    queue::{Outage, Pause, QueueEvent, Task, TaskEnd},
     run::Outcome,
     state::RunState,
     turn::{AgentEvent, Role},
@@ -31,21 +28,10 @@ use crate::{
     generator::GENERATOR_SITE, governor::Governor, lay_foundation,
 };
 
-/// How often a task starts again after an outage that outlasted a turn's own retries.
-const MAX_DEFERRALS: u32 = 3;
-
 pub(super) struct Job<'a> {
     session: &'a Session<'a>,
     task: &'a Task,
     order: RunRequest,
-    latest_call: Mutex<LatestCall>,
-}
-
-/// How the provider took the run's latest call of an agent.
-#[derive(Clone, Copy, Default)]
-struct LatestCall {
-    was_served: bool,
-    was_retried: bool,
 }
 
 enum Start {
@@ -61,7 +47,7 @@ impl<'a> Job<'a> {
             disk::ensure_room(&queue.store, &queue.repo)?;
             let base = queue.read(|state| state.spec.base.clone());
             let order = queue.folder.order::<Ticket>(&task.order)?.into_order(queue.repo.clone(), base);
-            let job = Self { session, task, order, latest_call: Mutex::default() };
+            let job = Self { session, task, order };
             match job.start()? {
                 Start::Drive(run) => job.drive(*run),
                 Start::Ended(end) => Ok(Some(end)),
@@ -160,7 +146,7 @@ impl<'a> Job<'a> {
         let folder = run.folder().clone();
         let state = run.drive_under(self, &self.session.halted, self)?;
         self.report_usage(state.usage());
-        let is_deferred = self.pause_for_fault(&state);
+        let is_deferred = self.pause_for_outage(&state);
         if let Some(pool) = self.session.pool.as_ref().filter(|_| !is_deferred && !is_cut_short(&state))
             && let Err(error) = pool.take_back(&state.spec.id, GENERATOR_SITE)
         {
@@ -172,27 +158,16 @@ impl<'a> Job<'a> {
         Ok(TaskEnd::of(&state).filter(|_| !is_deferred))
     }
 
-    /// A provider that fails this task would fail the next one too. Returns whether it may be back soon.
-    fn pause_for_fault(&self, state: &RunState) -> bool {
-        let is_blocked =
-            state.outcome.as_ref().is_some_and(|outcome| outcome.stop_reason == StopReason::Environment);
-        let fault =
-            state.findings().into_iter().find(|finding| is_blocked && finding.rule() == "agent-unavailable");
-        let call = self.with_latest_call(|call| *call);
-        // A provider that served the call and then refused may object to this task alone, as to its size.
-        let Some(fault) = fault.filter(|_| call.was_retried || !call.was_served) else { return false };
-        let deferrals = self.session.queue.read(|queue| queue.tasks[&self.task.name].deferrals);
-        let limits = &state.spec.limits;
-        let delay = limits.retry_delay.0.saturating_mul(1 << limits.retries.min(10)).min(limits.max_wait.0);
-        let until = Timestamp::now()
-            .checked_add(delay)
-            .ok()
-            .filter(|_| call.was_retried && deferrals < MAX_DEFERRALS);
-        let role = if fault.layer == Layer::Semantic { Role::Evaluator } else { Role::Generator };
-        let reason =
-            fault.action.iter().fold(fault.message.clone(), |message, cure| format!("{message} ({cure})"));
-        self.session.record(QueueEvent::Paused(Pause { provider: self.provider(role), until, reason }));
-        until.is_some()
+    /// Pauses the provider's tasks if an outage ended the run. Returns whether this task is to start again.
+    fn pause_for_outage(&self, state: &RunState) -> bool {
+        let Some(outage) = Outage::of(state) else { return false };
+        let restarts = self.session.queue.read(|queue| queue.tasks[&self.task.name].deferrals);
+        let pause = outage.pause(self.provider(outage.role), restarts, &state.spec.limits, Timestamp::now());
+        tracing::debug!(task = self.task.name, cause = ?outage.cause, restarts, ?pause, "an outage ended the run");
+        let Some(pause) = pause else { return false };
+        let starts_again = pause.until.is_some();
+        self.session.record(QueueEvent::Paused(pause));
+        starts_again
     }
 
     fn provider(&self, role: Role) -> Option<String> {
@@ -208,10 +183,6 @@ impl<'a> Job<'a> {
             self.session.record(QueueEvent::Used { task, usage });
         }
     }
-
-    fn with_latest_call<T>(&self, look: impl FnOnce(&mut LatestCall) -> T) -> T {
-        look(&mut self.latest_call.lock().unwrap_or_else(PoisonError::into_inner))
-    }
 }
 
 impl Progress for Job<'_> {
@@ -222,9 +193,6 @@ impl Progress for Job<'_> {
                 .read(|queue| queue.limits.max_cost.is_some() || queue.limits.max_tokens.is_some())
         };
         match event {
-            Event::TurnStarted { .. } | Event::Checked(_) => {
-                self.with_latest_call(|call| *call = LatestCall::default())
-            }
             Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(state.usage()),
             Event::Used { .. } if has_budget() => self.report_usage(state.usage()),
             _ => {}
@@ -236,11 +204,7 @@ impl Progress for Job<'_> {
 
     fn agent(&self, role: Role, event: &AgentEvent) {
         match event {
-            AgentEvent::Usage { usage } => {
-                self.with_latest_call(|call| call.was_served |= usage.tokens() > 0)
-            }
             AgentEvent::Waiting { until, reason } => {
-                self.with_latest_call(|call| call.was_retried = true);
                 let pause =
                     Pause { provider: self.provider(role), until: Some(*until), reason: reason.clone() };
                 self.session.record(QueueEvent::Paused(pause));

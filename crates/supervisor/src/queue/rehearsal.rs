@@ -12,7 +12,7 @@ use vouchsafe_core::{
     run::RunSpec,
     settings::{AgentKind, Limits, Settings},
     span::Span,
-    turn::{AgentInfo, FaultKind, Role, TurnEnd},
+    turn::{AgentInfo, Role, TurnEnd},
 };
 use vouchsafe_host::{
     cancel::Cancel,
@@ -217,8 +217,8 @@ fn login(context: &CheckContext, info: &AgentInfo) -> Result<Prospect> {
     let named =
         |what: &str| context.workspace.secrets().redact(&format!("{}: {what}", info.name)).into_owned();
     Ok(match agent.take_turn(&request, &mut |_| {}).end {
-        TurnEnd::Fault { fault } if fault.kind == FaultKind::Lasting => {
-            Prospect::Blocked(named(&format!("{} ({})", fault.detail, fault.cure.unwrap_or_default())))
+        TurnEnd::Fault { fault } if !fault.cause.may_pass() => {
+            Prospect::Blocked(named(&format!("{} ({})", fault.detail, fault.hint.unwrap_or_default())))
         }
         TurnEnd::Fault { fault } => Prospect::Doubtful(named(&fault.detail)),
         TurnEnd::Errored { detail } => Prospect::Doubtful(named(&detail)),
