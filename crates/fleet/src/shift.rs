@@ -233,7 +233,7 @@ impl Shift {
             return holding.release(None, Files::new()).and(Err(error));
         }
         // A full disk is this machine's fault, however often the task meets one.
-        holding.claim.faults += u32::from(!disk::is_lack_of_room(&error.to_string()));
+        holding.claim.faults += u32::from(!error.is_lack_of_room());
         if holding.claim.faults < MAX_FAULTS {
             self.give_back(holding, error.to_string())
         } else {

@@ -3,7 +3,7 @@
 use std::{
     io,
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
     },
     thread,
@@ -17,6 +17,9 @@ use crate::error::{HostError, Result};
 /// How often blocked work looks at its token.
 pub const POLL: Duration = Duration::from_millis(25);
 
+/// Set by the signal handlers, once [`Cancel::on_signals`] has installed them.
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
 #[derive(Clone, Debug, Default)]
 pub struct Cancel {
     own: Arc<AtomicBool>,
@@ -24,13 +27,19 @@ pub struct Cancel {
 }
 
 impl Cancel {
-    /// A token that Ctrl-C, SIGTERM and a closed terminal cancel.
+    /// A token that Ctrl-C and SIGTERM cancel. So does a closed terminal, unless we were started by `nohup`.
     pub fn on_signals() -> io::Result<Self> {
-        let cancel = Self::default();
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, cancel.own.clone())?;
+            if signal != SIGHUP || !is_hangup_ignored() {
+                signal_hook::flag::register(signal, SIGNALLED.clone())?;
+            }
         }
-        Ok(cancel)
+        Ok(Self::signalled())
+    }
+
+    /// Like [`Self::on_signals`], but it leaves installing the handlers to the front end.
+    pub(crate) fn signalled() -> Self {
+        Self { own: Arc::default(), ancestors: vec![SIGNALLED.clone()] }
     }
 
     /// A token that ends with this one, and can also be cancelled alone.
@@ -59,5 +68,14 @@ impl Cancel {
                 None => return Ok(()),
             }
         }
+    }
+}
+
+#[allow(unsafe_code)]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: all zeroes are a valid `sigaction`. Given no new action, the call only writes the current one to it.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -29,10 +29,3 @@ fn is_full(folder: &Path) -> bool {
             || (disk.f_files > 0 && disk.f_favail == 0)
     })
 }
-
-/// Whether an error's text, ours or git's, speaks of a full disk or quota.
-pub fn is_lack_of_room(error: &str) -> bool {
-    ["No space left on device", "quota exceeded", "the disk is full"]
-        .iter()
-        .any(|words| error.contains(words))
-}

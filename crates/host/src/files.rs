@@ -1,7 +1,7 @@
 //! File operations that std leaves out.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, FileType},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, PermissionsExt, symlink},
     path::{Path, PathBuf},
@@ -50,11 +50,15 @@ pub fn remove(path: &Path) -> Result<()> {
 }
 
 fn make_writable(folder: &Path) {
-    let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            make_writable(&entry.path());
-        }
+    walk(folder).filter(|(_, kind)| kind.is_dir()).for_each(|(inner, _)| unlock_folder(&inner));
+}
+
+/// Gives a folder's owner back the rights to list, enter and change it.
+pub(crate) fn unlock_folder(folder: &Path) {
+    if let Ok(meta) = folder.symlink_metadata()
+        && meta.permissions().mode() & 0o700 != 0o700
+    {
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(meta.permissions().mode() | 0o700));
     }
 }
 
@@ -65,13 +69,16 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
         return fs::copy(from, to).map(drop).doing("copy", from);
     }
-    fs::create_dir(to).doing("create", to)?;
-    for entry in fs::read_dir(from).doing("read", from)? {
-        let source = entry.doing("read", from)?.path();
-        let destination = to.join(source.file_name().unwrap_or_default());
-        match fs::read_link(&source) {
-            Ok(target) => symlink(target, &destination).doing("create", &destination)?,
-            Err(_) => copy(&source, &destination)?,
+    let from = from.canonicalize().doing("find", from)?;
+    for (source, kind) in walk(&from) {
+        let destination = to.join(source.strip_prefix(&from).unwrap_or(&source));
+        // Pipes and sockets hold no data, and reading one would block.
+        if kind.is_dir() {
+            fs::read_dir(&source).and_then(|_| fs::create_dir(&destination)).doing("copy", &source)?;
+        } else if kind.is_symlink() {
+            fs::read_link(&source).and_then(|target| symlink(target, &destination)).doing("copy", &source)?;
+        } else if kind.is_file() {
+            fs::copy(&source, &destination).doing("copy", &source)?;
         }
     }
     Ok(())
@@ -85,11 +92,49 @@ pub(crate) fn copy_keeping_time(from: &Path, to: &Path) -> Result<()> {
         .doing("write", to)
 }
 
-fn create_parent(path: &Path) -> Result<()> {
+pub(crate) fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).doing("create", folder))
 }
 
 /// What is in a folder, or nothing if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// Yields `root` and all that is under it, in the order of their paths. It follows no link, and a folder that cannot
+/// be read counts as empty.
+pub fn walk(root: &Path) -> Walk {
+    let first = root.symlink_metadata().map(|meta| (root.to_owned(), meta.file_type()));
+    Walk { pending: first.into_iter().collect(), unread: None }
+}
+
+pub struct Walk {
+    /// The next to be yielded comes last.
+    pending: Vec<(PathBuf, FileType)>,
+    /// The folder that was yielded last. It is read only when the walk goes on, so the caller can change it first.
+    unread: Option<PathBuf>,
+}
+
+impl Walk {
+    /// Leaves out the contents of the folder that was yielded last. After a file, it does nothing.
+    pub fn skip_folder(&mut self) {
+        self.unread = None;
+    }
+}
+
+impl Iterator for Walk {
+    type Item = (PathBuf, FileType);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Some(folder) = self.unread.take() {
+            let (start, listed) = (self.pending.len(), fs::read_dir(folder).into_iter().flatten().flatten());
+            self.pending.extend(listed.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?))));
+            self.pending[start..].sort_unstable_by(|one, other| other.0.as_os_str().cmp(one.0.as_os_str()));
+        }
+        let (path, kind) = self.pending.pop()?;
+        if kind.is_dir() {
+            self.unread = Some(path.clone());
+        }
+        Some((path, kind))
+    }
 }

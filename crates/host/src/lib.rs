@@ -4,6 +4,7 @@
 
 pub mod allocator;
 pub mod cancel;
+pub mod clock;
 pub mod disk;
 pub mod error;
 pub mod files;

@@ -8,10 +8,13 @@ use std::{
 
 use vouchsafe_core::{encoding::decode, id::Oid};
 
-use super::Repo;
+use super::{
+    command::{Git, text},
+    repo::Repo,
+};
 use crate::{
     error::{HostError, Result},
-    process::{Dialogue, Spec},
+    process::{Dialogue, Unanswered},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,18 +33,19 @@ impl Blob {
     }
 }
 
+const BATCH: &[&str] = &["cat-file", "--batch"];
 /// To skip an object larger than this, it is quicker to start git again than to read on.
 const MAX_SKIPPED_BYTES: u64 = 1 << 20;
 
 pub struct Blobs {
-    command: Spec,
+    command: Git,
     git: Dialogue,
 }
 
 impl Repo {
     pub fn blobs(&self) -> Result<Blobs> {
-        let command = self.git.spec(&["cat-file", "--batch"]);
-        Ok(Blobs { git: Dialogue::start(&command).map_err(failure)?, command })
+        let git = self.git.start(BATCH).map_err(|error| failure(&self.git, error))?;
+        Ok(Blobs { git, command: self.git.clone() })
     }
 
     /// One file of a commit or tree, if it is there and at most `max_bytes` long.
@@ -55,14 +59,16 @@ impl Repo {
             return Ok(None);
         }
         let name = [tree.as_str().as_bytes(), b":", path.as_os_str().as_bytes()].concat();
-        self.blobs()?.request(&name, max_bytes).map_err(failure)
+        self.blobs()?.request(&name, max_bytes).map_err(|error| failure(&self.git, error))
     }
 }
 
 impl Blobs {
     pub fn read(&mut self, oid: &Oid, max_bytes: u64) -> Result<Blob> {
-        let blob = self.request(oid.as_str().as_bytes(), max_bytes).map_err(failure)?;
-        blob.ok_or_else(|| failure(io::Error::other(format!("the repository has no blob {oid}"))))
+        let blob = self
+            .request(oid.as_str().as_bytes(), max_bytes)
+            .map_err(|error| failure(&self.command, error))?;
+        blob.ok_or_else(|| HostError::git("cat-file", format!("the repository has no blob {oid}")))
     }
 
     /// `None` unless `name` is a blob.
@@ -73,7 +79,7 @@ impl Blobs {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         // The line is "<oid> blob 12", and the contents and a line feed follow. Or it is "<name> missing".
-        let header = super::text(&line);
+        let header = text(&line);
         let mut words = header.rsplit(' ');
         let Some(size) = words.next().and_then(|size| size.parse::<u64>().ok()) else { return Ok(None) };
         let is_blob = words.next() == Some("blob");
@@ -89,15 +95,15 @@ impl Blobs {
 
     fn skip(&mut self, bytes: u64) -> io::Result<()> {
         if bytes > MAX_SKIPPED_BYTES {
-            self.git = Dialogue::start(&self.command)?;
+            self.git = self.command.start(BATCH)?;
             return Ok(());
         }
         io::copy(&mut self.git.replies.by_ref().take(bytes), &mut io::sink()).map(drop)
     }
 }
 
-fn failure(error: io::Error) -> HostError {
-    HostError::Git { command: "cat-file".into(), stderr: error.to_string() }
+fn failure(git: &Git, error: io::Error) -> HostError {
+    git.unanswered("cat-file", error.downcast().unwrap_or_else(Unanswered::Failed))
 }
 
 #[cfg(test)]

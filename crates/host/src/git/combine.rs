@@ -43,7 +43,7 @@ impl Repo {
         let mut names = fields(&merged.stdout).map(text);
         match (merged.code, names.next()) {
             (0 | 1, Some(tree)) => Ok(Combined::new(Oid::new(tree), merged.code == 0, names.collect())),
-            _ => Err(HostError::Git { command: "merge-tree".into(), stderr: merged.stderr }),
+            _ => Err(HostError::git("merge-tree", merged.stderr)),
         }
     }
 
@@ -64,7 +64,7 @@ impl Repo {
         let merge = ["merge-recursive", base.as_str(), "--", ours.as_str(), theirs.as_str()];
         let merged = git.attempt(&[&whole[..], &merge].concat(), b"")?;
         if !matches!(merged.code, 0 | 1) {
-            return Err(HostError::Git { command: "merge-recursive".into(), stderr: merged.stderr });
+            return Err(HostError::git("merge-recursive", merged.stderr));
         }
 
         // Each entry is like "100644 <oid> 2\t<path>", and a path has one for each side.

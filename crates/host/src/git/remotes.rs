@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use vouchsafe_core::{command::Exit, id::Oid};
 
-use super::{Git, Repo, text};
+use super::{Repo, text};
 use crate::{
     cancel::Cancel,
-    error::{HostError, Result},
+    error::{GitCause, HostError, Result},
     process::{self, Spec},
 };
 
@@ -59,10 +59,7 @@ impl Repo {
             "--no-recurse-submodules",
         ];
         let fetch = self.git.spec(&[&options[..], &["--", remote, &refspec]].concat());
-        transfer(&fetch, cancel, |said| HostError::Git {
-            command: format!("fetch {remote}"),
-            stderr: said.to_owned(),
-        })?;
+        transfer(&fetch, cancel, |said| HostError::git(format!("fetch {remote}"), said))?;
         self.git.oid(&["rev-parse", "--verify", keep])
     }
 
@@ -78,7 +75,7 @@ impl Repo {
     ) -> Result<()> {
         let refspec = format!("{commit}:refs/heads/{branch}");
         match (self.push_with(&["--", remote, &refspec], remote, cancel), ours) {
-            (Err(HostError::Git { stderr, .. }), Some(ours)) if stderr.contains("[rejected]") => {
+            (Err(HostError::Git { cause: GitCause::PushRejected, .. }), Some(ours)) => {
                 let lease = format!("--force-with-lease=refs/heads/{branch}:{ours}");
                 self.push_with(&[&lease, "--", remote, &refspec], remote, cancel)
             }
@@ -87,11 +84,7 @@ impl Repo {
     }
 
     fn push_with(&self, args: &[&str], remote: &str, cancel: &Cancel) -> Result<()> {
-        let Git(spec) = &self.git;
-        let spec = spec.running("git", [&["push", "--quiet"], args].concat());
-        transfer(&spec, cancel, |said| HostError::Git {
-            command: format!("push {remote}"),
-            stderr: said.to_owned(),
-        })
+        let spec = self.git.0.running("git", [&["push", "--quiet"], args].concat());
+        transfer(&spec, cancel, |said| HostError::git(format!("push {remote}"), said))
     }
 }

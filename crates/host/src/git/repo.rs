@@ -4,14 +4,17 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use vouchsafe_core::id::{Oid, short_digest};
 
 use super::{Change, Git, Listing, fields, latest::Latest, path, staging, text};
 use crate::{
-    error::{HostError, IoContext, Result},
+    cancel::Cancel,
+    error::{GitCause, HostError, IoContext, Result},
     files,
+    process::Limits,
 };
 
 #[derive(Clone, Debug)]
@@ -32,7 +35,7 @@ impl Repo {
     pub fn discover(folder: &Path) -> Result<Self> {
         super::version()?;
         Self::locate(Git::at(folder))?.map_err(|stderr| {
-            if stderr.contains("not a git repository") || stderr.contains("must be run in a work tree") {
+            if GitCause::of(&stderr) == GitCause::NotARepository {
                 let hint =
                     "change to your project's checkout, or make one: git init && git add -A && git commit";
                 HostError::refused(format!("{} is not in a git checkout", folder.display()), hint)
@@ -88,6 +91,11 @@ impl Repo {
         Self { git, ..self.clone() }
     }
 
+    /// The same repository, whose calls of git end soon after `cancel` does, or at `timeout`.
+    pub(crate) fn with_limits(&self, cancel: Cancel, timeout: Duration) -> Self {
+        Self { git: Git(self.git.0.clone(), Limits { cancel: Some(cancel), timeout }), ..self.clone() }
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -140,7 +148,16 @@ impl Repo {
         if theirs.exists() {
             files::copy_keeping_time(&theirs, &ours)?;
         }
-        staging::stage(&self.git.clone().with("GIT_INDEX_FILE", ours), leave_out, staging::Nested::Skip)
+        let is_left_out = |path: &Path| leave_out.iter().any(|left| path.starts_with(left));
+        let git = self.git.clone().with("GIT_INDEX_FILE", ours);
+        let staged = staging::stage(&git, &is_left_out, staging::Nested::Skip)?;
+        match staged.refused.first() {
+            None => Ok(staged.tree),
+            Some(file) => Err(HostError::refused(
+                format!("git cannot add {}: {}", file.path.display(), file.reason),
+                "fix, move or ignore that file, so that `git add` takes it",
+            )),
+        }
     }
 
     /// Commits under the user's identity, or under ours if they have none.

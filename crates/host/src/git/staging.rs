@@ -9,8 +9,8 @@ use std::{
 
 use vouchsafe_core::id::Oid;
 
-use super::{Git, fields, nul_terminated, path};
-use crate::error::Result;
+use super::command::{Git, fields, nul_terminated, path};
+use crate::error::{GitCause, HostError, Result};
 
 const CACHE_FOLDERS: &[&str] = &[
     "__pycache__",
@@ -58,18 +58,33 @@ pub(super) enum Nested<'a> {
     },
 }
 
+/// A file that git would not stage. The tree has its earlier version, if there is one.
+#[derive(Clone, Debug)]
+pub struct Refused {
+    pub path: PathBuf,
+    /// What git said.
+    pub reason: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Staged {
+    pub tree: Oid,
+    pub refused: Vec<Refused>,
+}
+
 /// Brings the index up to date with the files, and writes its tree. Tracked files are never left out.
-pub(super) fn stage(git: &Git, leave_out: &[PathBuf], nested: Nested) -> Result<Oid> {
+pub(super) fn stage(git: &Git, is_left_out: &dyn Fn(&Path) -> bool, nested: Nested) -> Result<Staged> {
+    let mut refused = Vec::new();
     // `add --all` would make these two passes over the files one after the other.
     let mut pending = thread::scope(|scope| {
         let listing = scope.spawn(|| untracked(git));
-        git.run(&["add", "--update"])?;
+        update_tracked(git, &mut refused)?;
         listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
     let mut new = Vec::new();
     let mut verdicts = HashMap::new();
     while let Some(path) = pending.pop() {
-        if leave_out.iter().any(|left| path.starts_with(left)) || is_in_cache(git, &path, &mut verdicts)? {
+        if is_left_out(&path) || is_in_cache(git, &path, &mut verdicts)? {
             continue;
         }
         match nested {
@@ -81,14 +96,43 @@ pub(super) fn stage(git: &Git, leave_out: &[PathBuf], nested: Nested) -> Result<
             Nested::Skip => {}
         }
     }
-    if !new.is_empty() {
-        new.sort();
-        git.feed(
-            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-            &nul_terminated(&new),
-        )?;
+    new.sort();
+    add(git, &new, &mut refused)?;
+    Ok(Staged { tree: git.oid(&["write-tree", "--missing-ok"])?, refused })
+}
+
+fn update_tracked(git: &Git, refused: &mut Vec<Refused>) -> Result<()> {
+    match git.run(&["add", "--update"]) {
+        Err(HostError::Git { cause: GitCause::Other, .. }) => {
+            // Listing the changed files may run the very filter that failed.
+            let changed = git
+                .paths(&["diff-files", "-z", "--name-only"])
+                .or_else(|_| git.paths(&["ls-files", "-z"]))?;
+            add(git, &changed, refused)
+        }
+        updated => updated.map(drop),
     }
-    git.oid(&["write-tree", "--missing-ok"])
+}
+
+/// Git stages all of the paths or none, so a group that fails is halved until the files at fault are found.
+fn add(git: &Git, paths: &[PathBuf], refused: &mut Vec<Refused>) -> Result<()> {
+    /// After this many, the search would take too long, and a group that fails is refused whole.
+    const MAX_SEARCHED: usize = 50;
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let command = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+    let reason = match git.feed(&command, &nul_terminated(paths)) {
+        Err(HostError::Git { cause: GitCause::Other, stderr, .. }) => stderr,
+        added => return added.map(drop),
+    };
+    if paths.len() == 1 || refused.len() >= MAX_SEARCHED {
+        refused.extend(paths.iter().map(|path| Refused { path: path.clone(), reason: reason.clone() }));
+        return Ok(());
+    }
+    let (first, second) = paths.split_at(paths.len() / 2);
+    add(git, first, refused)?;
+    add(git, second, refused)
 }
 
 /// Files that git does not ignore. A nested repository is one path that ends in a slash.

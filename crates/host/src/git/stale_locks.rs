@@ -38,6 +38,7 @@ fn remove_if_older(lock: &Path, age: Duration) {
     let (Some(first), began) = (taken_at(), Instant::now()) else { return };
     while taken_at() == Some(first) {
         if first.elapsed().unwrap_or_default().max(began.elapsed()) >= age {
+            tracing::debug!("removing the abandoned lock {}", lock.display());
             let _ = fs::remove_file(lock);
             return;
         }

@@ -4,7 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 use vouchsafe_core::id::{Oid, short_digest};
 
-use super::{Git, Repo, Worktree, fields, path, text};
+use super::{
+    command::{fields, path, text},
+    repo::Repo,
+    worktree::Worktree,
+};
 use crate::error::Result;
 
 pub(super) struct Submodule {
@@ -32,11 +36,9 @@ impl Worktree {
     pub fn submodule_edits(&self) -> Result<Vec<PathBuf>> {
         let mut edits = Vec::new();
         for submodule in self.submodules()? {
-            let inner = submodule
-                .worktree
-                .map(|worktree| worktree.git.paths(&["ls-files", "-z", "--modified"]))
-                .transpose()?;
-            edits.extend(inner.into_iter().flatten().map(|path| submodule.path.join(path)));
+            let Some(worktree) = submodule.worktree else { continue };
+            let modified = worktree.git.paths(&["ls-files", "-z", "--modified"])?;
+            edits.extend(modified.into_iter().map(|path| submodule.path.join(path)));
         }
         Ok(edits)
     }
@@ -80,9 +82,10 @@ impl Worktree {
                 continue;
             };
             let private = self.private.join("modules").join(short_digest(&name));
-            let source = self.users_copy(&name, &path, &commit)?;
-            let worktree =
-                source.map(|repo| Worktree::open(&repo, &self.root().join(&path), &private)).transpose()?;
+            let worktree = match self.users_copy(&name, &path, &commit)? {
+                Some(repo) => Some(Worktree::open(&repo, &self.root().join(&path), &private)?),
+                None => None,
+            };
             submodules.push(Submodule { path, commit, worktree });
         }
         Ok(submodules)
@@ -92,9 +95,9 @@ impl Worktree {
         let checkout = self.repo.root().join(path);
         let folder = if checkout.is_dir() { checkout.as_path() } else { self.repo.root() };
         for git_dir in [checkout.join(".git"), self.repo.common_dir().join("modules").join(name)] {
-            if let Ok(repo) =
-                Repo::locate(Git::at(folder).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", folder))?
-                && repo.resolve(commit.as_str())?.is_some()
+            if let Ok(repo) = Repo::locate(
+                self.git.moved_to(folder).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", folder),
+            )? && repo.resolve(commit.as_str())?.is_some()
             {
                 return Ok(Some(repo));
             }

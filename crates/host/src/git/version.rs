@@ -2,11 +2,8 @@
 
 use std::{path::Path, sync::OnceLock};
 
-use super::{Git, text};
+use super::command::{Git, OLDEST, how_to_install, text};
 use crate::error::{HostError, Result};
-
-/// The git of Ubuntu 22.04. CI runs tests with it.
-const OLDEST: (u32, u32) = (2, 34);
 
 /// Git's own version line. Fails if that git is too old.
 pub fn version() -> Result<&'static str> {
@@ -14,10 +11,6 @@ pub fn version() -> Result<&'static str> {
         return line();
     }
     Err(HostError::refused(format!("{} is too old", line()?), how_to_install()))
-}
-
-pub(super) fn how_to_install() -> String {
-    format!("install git {}.{} or newer and put it on PATH", OLDEST.0, OLDEST.1)
 }
 
 /// A git whose version cannot be read is taken to be a recent one.

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use vouchsafe_core::id::Oid;
 
 use super::{
-    Git, Repo, git_dir, nul_terminated,
-    staging::{self, Nested},
+    command::{Git, nul_terminated},
+    git_dir,
+    repo::Repo,
+    staging::{self, Nested, Staged},
 };
 use crate::{
     error::{IoContext, Result},
@@ -31,7 +33,9 @@ impl Worktree {
         git_dir::write_private(repo, private)?;
         // Only one supervisor drives a run, so a lock here is from one that died.
         ["index.lock", "HEAD.lock"].iter().try_for_each(|lock| files::remove(&private.join(lock)))?;
-        let git = Git::at(root)
+        let git = repo
+            .git
+            .moved_to(root)
             .with("GIT_DIR", private)
             .with("GIT_WORK_TREE", root)
             .with("GIT_OBJECT_DIRECTORY", repo.common_dir().join("objects"));
@@ -70,8 +74,8 @@ impl Worktree {
         self.git.run(&["read-tree", "--reset", "-u", tree.as_str()]).map(drop)
     }
 
-    /// The tree of the files as they are now, whether or not anyone committed. `leave_out` applies to untracked paths.
-    pub fn snapshot(&self, leave_out: &[PathBuf]) -> Result<Oid> {
+    /// The tree of the files as they are now, whether or not anyone committed. Only untracked paths can be left out.
+    pub fn snapshot(&self, is_left_out: &dyn Fn(&Path) -> bool) -> Result<Staged> {
         let submodules: Vec<_> = self.declared_submodules()?.into_iter().map(|(_, path)| path).collect();
         // Git would run `git status` in each, under config that the agent can write. Adding them anew does not.
         let filled: Vec<_> =
@@ -79,7 +83,7 @@ impl Worktree {
         if !filled.is_empty() {
             self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &nul_terminated(&filled))?;
         }
-        staging::stage(&self.git, leave_out, Nested::Flatten { submodules: &submodules })
+        staging::stage(&self.git, is_left_out, Nested::Flatten { submodules: &submodules })
     }
 
     /// Everything that is not tracked, in submodules too. A wholly untracked folder is one path.
@@ -87,8 +91,15 @@ impl Worktree {
         let listed = self.git.paths(&["ls-files", "-z", "--others", "--directory"])?;
         let mut untracked: Vec<PathBuf> = listed.iter().map(|path| path.components().collect()).collect();
         for submodule in self.submodules()? {
-            let inner = submodule.worktree.map(|worktree| worktree.untracked()).transpose()?;
-            untracked.extend(inner.into_iter().flatten().map(|path| submodule.path.join(path)));
+            let inner = match submodule.worktree {
+                Some(worktree) => worktree.untracked()?,
+                // Git does not look into the folder of a submodule, even one that we could not fill.
+                None => files::entries(&self.root().join(&submodule.path))
+                    .iter()
+                    .filter_map(|entry| Some(entry.file_name()?.into()))
+                    .collect(),
+            };
+            untracked.extend(inner.into_iter().map(|path| submodule.path.join(path)));
         }
         Ok(untracked)
     }

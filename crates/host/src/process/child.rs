@@ -8,14 +8,18 @@ use std::{
     process::{Command, Stdio},
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::{Spec, find_program, reaper};
+use super::{
+    reaper,
+    spec::{Spec, find_program},
+};
 use crate::{
     cancel::{Cancel, POLL},
+    clock::Instant,
     sandbox::{self, Confinement},
 };
 
@@ -100,9 +104,13 @@ impl Child {
         let mut process =
             sandbox::spawn(command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end), policy)?;
         let pid = Pid::from_child(&process);
+        let (id, began) = (process.id(), Instant::now());
+        tracing::debug!("process {id} started in {}: {}", spec.folder.display(), spec.summary());
         let stdin = process.stdin.take().map(feed);
+        let span = tracing::Span::current();
         thread::spawn(move || {
             let code = process.wait().map_or(1, reaper::shell_code);
+            span.in_scope(|| tracing::debug!("process {id} exited {code} after {:.0?}", began.elapsed()));
             let _ = kill_process_group(pid, Signal::KILL);
             let _ = sender.send(Message::Exited(code));
         });
@@ -120,7 +128,8 @@ impl Child {
         self.stdin = None;
     }
 
-    pub fn next(&mut self, deadline: Instant, cancel: &Cancel) -> Output {
+    pub fn next(&mut self, deadline: impl Into<Instant>, cancel: &Cancel) -> Output {
+        let deadline = deadline.into();
         loop {
             if cancel.is_cancelled() {
                 return Output::Cancelled;
@@ -162,6 +171,7 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         if self.exit.is_none() {
+            tracing::debug!("ending process {}", self.pid.as_raw_nonzero());
             let _ = kill_process(self.pid, Signal::TERM);
             if !self.exits_within(reaper::GRACE * 3) {
                 let _ = kill_process_group(self.pid, Signal::KILL);

@@ -42,6 +42,7 @@ pub fn end(store: &Store, run: &RunId) {
         if orphans.is_empty() {
             return;
         }
+        tracing::debug!("ending {} processes that an earlier supervisor left", orphans.len());
         // A reaper leaves by itself, once it has ended even those descendants that dropped the mark.
         orphans
             .into_iter()

@@ -19,6 +19,7 @@ use rustix::{
     process::{Pid, Signal, WaitOptions, getppid, kill_process, kill_process_group, wait},
 };
 
+use super::open_files;
 use crate::{
     cancel::{Cancel, POLL},
     sandbox::{self, Policy},
@@ -44,7 +45,7 @@ pub(super) fn around(program: &Path, policy: Option<&Policy>) -> io::Result<Opti
     let Some(binary) = BINARY.get() else { return Ok(None) };
     let mut command = Command::new(binary);
     command.arg0("vouchsafe").arg(ARGUMENT).arg(std::process::id().to_string());
-    command.arg(serde_json::to_string(&policy)?).arg(program);
+    command.arg(serde_json::to_string(&(policy, open_files::users_limit()))?).arg(program);
     Ok(Some(command))
 }
 
@@ -52,11 +53,17 @@ pub(super) fn shell_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }
 
-/// Takes the supervisor's pid, a sandbox policy as JSON, a program and its arguments, and returns the program's exit status.
+/// Takes the supervisor's pid, the sandbox policy and the limit on open files as JSON, and a program with its
+/// arguments. Returns the program's exit status.
 pub fn main(mut args: impl Iterator<Item = OsString>) -> i32 {
     let supervisor = args.next().and_then(|pid| Pid::from_raw(pid.to_str()?.parse().ok()?));
-    let policy = args.next().and_then(|json| serde_json::from_str::<Option<Policy>>(json.to_str()?).ok());
-    let (Some(policy), Some(program)) = (policy, args.next()) else { return 2 };
+    let limits = args
+        .next()
+        .and_then(|json| serde_json::from_str::<(Option<Policy>, Option<u64>)>(json.to_str()?).ok());
+    let (Some((policy, max_open_files)), Some(program)) = (limits, args.next()) else { return 2 };
+    if let Some(limit) = max_open_files {
+        open_files::set_soft_limit(limit);
+    }
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
     let started = Cancel::on_signals().and_then(|stop| {

@@ -135,7 +135,8 @@ impl Site {
 
     /// The tree of the files as they are now, without the copied files and what set-up made.
     pub fn snapshot(&self) -> Result<Oid> {
-        self.worktree.snapshot(&self.provided())
+        let provided = self.provided();
+        Ok(self.worktree.snapshot(&|path| provided.iter().any(|given| path.starts_with(given)))?.tree)
     }
 
     /// After a snapshot: files that look like work, but that a commit does not hold.

@@ -24,9 +24,13 @@ use crate::{
     store::{Lock, Store},
 };
 
+/// A call of git may take as long as a check, and this long where checks have less.
+const SHORTEST_GIT_TIMEOUT: Duration = Duration::from_secs(10);
+
 pub struct Workspace {
     shared: Arc<Shared>,
     sites: Mutex<BTreeMap<String, Arc<Site>>>,
+    git_stop: Cancel,
 }
 
 pub(super) struct Shared {
@@ -60,11 +64,12 @@ impl Workspace {
         let mut private_paths: Vec<_> =
             frozen.held_out.iter().map(|file| repo.root().join(&file.source)).collect();
         private_paths.dedup();
+        let (git_stop, check_timeout) = (Cancel::signalled(), frozen.settings.limits.check_timeout.0);
         let shared = Shared {
             enforcement: Enforcement::of(&sandbox)?,
             sandbox,
             private_paths,
-            repo: repo.clone(),
+            repo: repo.with_limits(git_stop.clone(), check_timeout.max(SHORTEST_GIT_TIMEOUT)),
             store: store.clone(),
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,
@@ -73,9 +78,9 @@ impl Workspace {
             project,
             services: frozen.services(),
             key_names: frozen.settings.key_names(),
-            check_timeout: frozen.settings.limits.check_timeout.0,
+            check_timeout,
         };
-        Ok(Self { shared: Arc::new(shared), sites: Mutex::default() })
+        Ok(Self { shared: Arc::new(shared), sites: Mutex::default(), git_stop })
     }
 
     /// The site of that name, as it was left. A new one is empty until something is checked out.
@@ -87,6 +92,16 @@ impl Workspace {
         let site = Arc::new(Site::open(self.shared.clone(), name, site_role)?);
         sites.insert(name.to_owned(), site.clone());
         Ok(site)
+    }
+
+    /// The repository, with the run's limits on each call of git.
+    pub fn repo(&self) -> &Repo {
+        &self.shared.repo
+    }
+
+    /// From now on, a call of git gets only a few seconds, which is enough to save the work.
+    pub fn stop_git(&self) {
+        self.git_stop.cancel();
     }
 
     pub fn store(&self) -> &Store {

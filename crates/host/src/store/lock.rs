@@ -7,6 +7,7 @@ use std::{
 
 use crate::{
     cancel::{Cancel, POLL},
+    clock::Instant,
     error::{IoContext, Result},
     files,
 };
@@ -26,10 +27,16 @@ impl Lock {
     }
 
     pub fn take(path: &Path, cancel: &Cancel) -> Result<Self> {
+        if let Some(lock) = Self::try_take(path)? {
+            return Ok(lock);
+        }
+        tracing::debug!("waiting for the lock {}", path.display());
+        let began = Instant::now();
         loop {
-            match Self::try_take(path)? {
-                Some(lock) => return Ok(lock),
-                None => cancel.sleep(POLL)?,
+            cancel.sleep(POLL)?;
+            if let Some(lock) = Self::try_take(path)? {
+                tracing::debug!("took the lock {} after {:.0?}", path.display(), began.elapsed());
+                return Ok(lock);
             }
         }
     }

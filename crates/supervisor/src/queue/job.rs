@@ -53,18 +53,18 @@ impl<'a> Job<'a> {
                 Start::Ended(end) => Ok(Some(end)),
             }
         };
-        let reason = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)) {
+        let (reason, lacks_room) = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)) {
             Ok(Ok(Some(end))) => return QueueEvent::TaskEnded { task: task.name.clone(), end },
             Ok(Ok(None)) => return QueueEvent::TaskDeferred { task: task.name.clone() },
             Ok(Err(HostError::Refused { message, hint })) => {
                 let end = TaskEnd::Blocked { reason: format!("{message}; {hint}") };
                 return QueueEvent::TaskEnded { task: task.name.clone(), end };
             }
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "vouchsafe itself failed; the cause is in its output".into(),
+            Ok(Err(error)) => (error.to_string(), error.is_lack_of_room()),
+            Err(_) => ("vouchsafe itself failed; the cause is in its output".into(), false),
         };
         // Room may have come back since, as the run's temporary files went.
-        if disk::ensure_room(&queue.store, &queue.repo).is_err() || disk::is_lack_of_room(&reason) {
+        if disk::ensure_room(&queue.store, &queue.repo).is_err() || lacks_room {
             session.record(QueueEvent::Paused(Pause { provider: None, until: None, reason }));
             return QueueEvent::TaskDeferred { task: task.name.clone() };
         }
