@@ -5,14 +5,12 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use serde::Serialize;
 use vouchsafe_core::{
     frozen::Assets,
-    queue::QueueLimits,
     turn::{AgentEvent, AgentInfo, Fault, Role, Turn},
-    usage::Usage,
 };
 use vouchsafe_formats::template;
 use vouchsafe_host::{cancel::Cancel, process::Spec, secrets::Secrets};
 
-use crate::fault;
+use crate::{budget::Allowance, fault};
 
 pub type Observer<'a> = &'a mut dyn FnMut(&AgentEvent);
 
@@ -58,27 +56,6 @@ impl TurnRequest<'_> {
     pub(crate) fn render(&self, name: &str, values: &serde_json::Value) -> Result<String, Fault> {
         template::render(self.assets, &format!("prompts/agent/{name}.md"), values)
             .map_err(|error| fault::lasting(error.to_string(), "fix or remove that file under .vouchsafe/"))
-    }
-}
-
-/// What is left of the run's budget.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Allowance {
-    pub time: Option<Duration>,
-    pub cost_usd: Option<f64>,
-    pub tokens: Option<u64>,
-}
-
-impl Allowance {
-    /// Lowered to what a queue has left.
-    pub fn within(self, limits: &QueueLimits, used: Usage) -> Self {
-        let cost = limits.max_cost.map(|limit| (limit - used.cost_usd).max(0.0));
-        let tokens = limits.max_tokens.map(|limit| limit.saturating_sub(used.tokens()));
-        Self {
-            cost_usd: self.cost_usd.into_iter().chain(cost).reduce(f64::min),
-            tokens: self.tokens.into_iter().chain(tokens).min(),
-            ..self
-        }
     }
 }
 

@@ -1,15 +1,16 @@
-//! From a name to an agent: those in the config, the built-in ones, and the choice when none is named.
+//! Turns a name into an agent, from the config or from those that are built in.
 
 use std::env;
 
 use vouchsafe_core::{
+    agent_ref::AgentRef,
     settings::{AgentKind, AgentSettings, Settings},
     turn::{AgentInfo, Role},
 };
-use vouchsafe_host::{cancel::Cancel, process::find_program};
+use vouchsafe_host::process::{Spec, find_program};
 
 use crate::{
-    Agent,
+    Agent, OpenError,
     acp::Acp,
     adapter::Adapter,
     claude::Claude,
@@ -17,28 +18,9 @@ use crate::{
     command::CommandAgent,
     driver::Driver,
     openai::Openai,
-    presets::{self, PRESETS, Preset},
+    presets::{self, KnownProgram, PRESETS},
     program::Program,
 };
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct OpenError {
-    pub message: String,
-    pub hint: String,
-}
-
-impl OpenError {
-    pub(crate) fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: hint.into() }
-    }
-}
-
-/// In order of preference.
-const AUTOMATIC: [&str; 3] = ["claude", "codex", "openai"];
-
-/// Any other word after an `@` belongs to the model, as a version does on Vertex.
-const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 /// Opens `NAME[:MODEL][@EFFORT]`, where `NAME` is in the config or built in. It starts nothing.
 pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError> {
@@ -57,10 +39,9 @@ pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError
     Ok(Box::new(Driver {
         info: info(name, &agent),
         adapter,
-        prices: agent.prices,
         limits: settings.limits.clone(),
-        belongings: presets::of(&agent).map(|preset| &preset.belongings),
-        state: agent.state,
+        program: known_program(name, &agent)?,
+        settings: agent,
     }))
 }
 
@@ -90,64 +71,22 @@ pub(crate) fn check_budget(role: Role, name: &str, settings: &Settings) -> Resul
     }
 }
 
-/// The name of the agent for a role: the configured one, or else the first that this machine has.
-pub fn choose(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<String, OpenError> {
-    let configured = if role == Role::Evaluator { &settings.evaluator } else { &settings.generator };
-    if let Some(name) = configured {
-        return Ok(name.clone());
-    }
-    let mut present: Vec<_> = AUTOMATIC
-        .iter()
-        .filter_map(|name| Some((name, look_up(name, settings).ok()?)))
-        .filter(|(name, agent)| match agent.kind {
-            AgentKind::Openai => agent.base_url.is_some() || agent.api_key_env.is_some(),
-            _ => program(name, agent).is_ok(),
-        })
-        .map(|(name, agent)| info(name, &agent))
-        .collect();
-    // A model that writes can also judge, in a fresh context. A script may know only the one role.
-    present.extend(generator.filter(|generator| generator.kind != AgentKind::Command).cloned());
-    let avoided =
-        generator.filter(|_| role == Role::Evaluator).and_then(|generator| generator.family.as_ref());
-    let unrelated = present.iter().find(|agent| avoided.is_none() || agent.family.as_ref() != avoided);
-    unrelated.or(present.first()).map(|agent| agent.name.clone()).ok_or_else(|| {
-        let otherwise = if role == Role::Evaluator {
-            "; or go without a review, with --no-review or `rubrics: []`"
-        } else {
-            ""
-        };
-        OpenError::new(
-            format!("found no agent to be the {role}"),
-            format!(
-                "install Claude Code or Codex, set OPENAI_API_KEY or OPENAI_BASE_URL, \
-                 or name an agent from your config with --{role}{otherwise}"
-            ),
-        )
-    })
+/// Returns none for an agent whose program is not one of the presets.
+pub(crate) fn known_program(name: &str, agent: &AgentSettings) -> Result<Option<KnownProgram>, OpenError> {
+    let Some(preset) = presets::of(agent) else { return Ok(None) };
+    let program = program(name, agent)?;
+    let args = program.args.iter().filter(|arg| !preset.command[1..].contains(&arg.as_str()));
+    let mut spec = Spec { folder: "/".into(), env: env::vars_os().collect(), ..Spec::default() };
+    spec.env.extend(agent.env.iter().map(|(name, value)| (name.into(), value.into())));
+    // Without its variable, the program falls back on its own login.
+    let api_key_env = agent.api_key_env.clone().filter(|name| env::var_os(name).is_some());
+    let agent = AgentSettings { api_key_env, ..agent.clone() };
+    Ok(Some(KnownProgram { preset, agent, spec: spec.running(&program.path, args) }))
 }
 
-/// What the agent's program answers to `--version`, if it is one that we know.
-pub fn version(
-    name: &str,
-    settings: &Settings,
-    cancel: &Cancel,
-) -> Result<Option<(&'static Preset, String)>, OpenError> {
-    let agent = look_up(name, settings)?;
-    let Some(preset) = presets::of(&agent) else { return Ok(None) };
-    Ok(Some((preset, program(name, &agent)?.version(preset, cancel))))
-}
-
-fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> {
-    if let Some((rest, effort)) = name.rsplit_once('@')
-        && EFFORTS.contains(&effort)
-        && !settings.agents.contains_key(name)
-    {
-        return Ok(AgentSettings { effort: Some(effort.to_owned()), ..look_up(rest, settings)? });
-    }
-    let (base, model) = match name.split_once(':') {
-        Some((base, model)) if !settings.agents.contains_key(name) => (base, Some(model.trim())),
-        _ => (name, None),
-    };
+/// The settings of `NAME[:MODEL][@EFFORT]`, with the defaults of a built-in agent filled in.
+pub(crate) fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> {
+    let AgentRef { name: base, model, effort } = AgentRef::parse(name, &settings.agents);
     let mut agent = settings.agents.get(base).cloned().or_else(|| built_in(base)).ok_or_else(|| {
         let built_in = PRESETS
             .iter()
@@ -167,6 +106,7 @@ fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> 
         ));
     }
     agent.model = model.map(str::to_owned).or(agent.model);
+    agent.effort = effort.map(str::to_owned).or(agent.effort);
     if agent.command.is_empty() {
         let preset = PRESETS.iter().find(|preset| {
             preset.kind == agent.kind && (preset.kind != AgentKind::Acp || preset.name == base)
@@ -193,7 +133,7 @@ fn built_in(name: &str) -> Option<AgentSettings> {
     Some(agent)
 }
 
-fn program(name: &str, agent: &AgentSettings) -> Result<Program, OpenError> {
+pub(crate) fn program(name: &str, agent: &AgentSettings) -> Result<Program, OpenError> {
     let Some((first, args)) = agent.command.split_first() else {
         return Err(OpenError::new(
             format!("the agent `{name}` has no command"),
@@ -204,14 +144,14 @@ fn program(name: &str, agent: &AgentSettings) -> Result<Program, OpenError> {
         let problem = if first.contains('/') { "is missing or not executable" } else { "is not on PATH" };
         let hint = match PRESETS.iter().find(|preset| preset.command.first() == Some(&first.as_str())) {
             Some(preset) => format!("install it with `npm install -g {}`", preset.package),
-            None => format!("install it, make it executable, or mend `command` under [agents.{name}]"),
+            None => format!("install it, make it executable, or fix `command` under [agents.{name}]"),
         };
         OpenError::new(format!("the agent `{name}` cannot start: {first} {problem}"), hint)
     })?;
     Ok(Program { path, args: args.to_vec(), env: agent.env.clone(), key_variable: agent.api_key_env.clone() })
 }
 
-fn info(name: &str, agent: &AgentSettings) -> AgentInfo {
+pub(crate) fn info(name: &str, agent: &AgentSettings) -> AgentInfo {
     let by_kind = match agent.kind {
         AgentKind::Claude => Some("anthropic"),
         AgentKind::Codex => Some("openai"),

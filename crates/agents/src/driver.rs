@@ -6,17 +6,18 @@ use jiff::Timestamp;
 use serde_json::json;
 use vouchsafe_core::{
     fault::{Cause, Fault},
-    settings::{Limits, Prices},
+    settings::{AgentSettings, Limits},
     text::one_line,
     turn::{AgentInfo, Role, Turn, TurnEnd},
 };
-use vouchsafe_host::{error, files, log::Log, sandbox::Confinement};
+use vouchsafe_host::{error, files, log::Log};
 
 use crate::{
     Agent, Observer, TurnRequest,
+    access::Access,
     adapter::{Adapter, Call, Stop},
     fault,
-    lodging::Belongings,
+    presets::KnownProgram,
     retries::Retries,
     set_aside::{self, AgentFiles},
     watch::Watch,
@@ -38,11 +39,9 @@ fn latest_wake_call(sessions: &Path) -> Option<Vec<u8>> {
 pub(crate) struct Driver {
     pub info: AgentInfo,
     pub adapter: Box<dyn Adapter>,
-    pub prices: Option<Prices>,
     pub limits: Limits,
-    pub belongings: Option<&'static Belongings>,
-    /// More paths that the agent may write.
-    pub state: Vec<String>,
+    pub settings: AgentSettings,
+    pub program: Option<KnownProgram>,
 }
 
 impl Agent for Driver {
@@ -51,22 +50,17 @@ impl Agent for Driver {
     }
 
     fn take_turn(&self, request: &TurnRequest, observer: Observer) -> Turn {
-        let mut surroundings = request.surroundings.clone();
-        let log = self
-            .lend(&mut surroundings.confinement, &request.scratch)
-            .and_then(|()| Log::append_to(&request.log, request.secrets.clone()));
-        if request.role == Role::Planner && self.belongings.is_some() {
-            surroundings.confinement.make_read_only(&surroundings.folder);
-        }
-        let request = &TurnRequest { surroundings: &surroundings, ..request.clone() };
-        let log = match log {
-            Ok(log) => log,
+        let prepared = Access::grant(request, &self.settings, self.program.as_ref())
+            .and_then(|access| Ok((access, Log::append_to(&request.log, request.secrets.clone())?)));
+        let (access, log) = match prepared {
+            Ok(prepared) => prepared,
             Err(error) => {
                 return Turn { end: TurnEnd::Fault { fault: fault::of_machine(error) }, ..Turn::default() };
             }
         };
-        let mut watch = Watch::new(request, observer, log, self.prices);
-        let (end, message) = match self.attempt_until_done(request, &mut watch) {
+        let request = &TurnRequest { surroundings: &access.surroundings, ..request.clone() };
+        let mut watch = Watch::new(request, observer, log, self.settings.prices);
+        let (end, message) = match self.attempt_until_done(request, &access, &mut watch) {
             Ok(message) => (TurnEnd::Completed, message),
             Err(end) => (end, String::new()),
         };
@@ -75,41 +69,6 @@ impl Agent for Driver {
 }
 
 impl Driver {
-    /// Opens to the agent its scratch folder, its login and the state that its config names.
-    fn lend(&self, confinement: &mut Confinement, scratch: &Path) -> error::Result<()> {
-        files::create_private(scratch)?;
-        let Confinement::Landlock(policy, home) = confinement else { return Ok(()) };
-        let state: Vec<_> = self.state.iter().map(|path| home.user.expand(path)).collect();
-        state
-            .iter()
-            .filter_map(|real| home.user.usual_place(real))
-            .try_for_each(|usual| home.link(&usual))?;
-        for real in
-            state.into_iter().chain(self.belongings.map(|belongings| home.user.locate(belongings.login)))
-        {
-            policy.readable.push(real.clone());
-            policy.writable.push(real);
-        }
-        // The agent may have made its scratch folder a link, and a rule on a link is a rule on its target.
-        if !policy.writable.iter().any(|folder| scratch.starts_with(folder)) {
-            policy.writable.push(scratch.to_owned());
-        }
-        Ok(())
-    }
-
-    /// One attempt, with the agent's settings and login in the sandbox's home folder.
-    fn attempt_lodged(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
-        let (Some(belongings), Confinement::Landlock(_, home)) =
-            (self.belongings, &watch.request.surroundings.confinement)
-        else {
-            return self.attempt(call, watch);
-        };
-        belongings.move_in(home).map_err(fault::of_machine)?;
-        let result = self.attempt(call, watch);
-        belongings.move_out(home).map_err(fault::of_machine)?;
-        result
-    }
-
     /// One attempt, during which nothing that a generator planted is loaded.
     fn attempt(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
         let request = watch.request;
@@ -138,7 +97,12 @@ impl Driver {
         result
     }
 
-    fn attempt_until_done(&self, request: &TurnRequest, watch: &mut Watch) -> Result<String, TurnEnd> {
+    fn attempt_until_done(
+        &self,
+        request: &TurnRequest,
+        access: &Access,
+        watch: &mut Watch,
+    ) -> Result<String, TurnEnd> {
         let (mut session, mut message) = match request.resume {
             Some((session, message)) => (Some(session.to_owned()), message),
             None => (None, request.prompt),
@@ -147,7 +111,8 @@ impl Driver {
         let mut new_sessions = 0;
         loop {
             watch.check()?;
-            let result = self.attempt_lodged(Call { session: session.as_deref(), message }, watch);
+            let call = Call { session: session.as_deref(), message };
+            let result = access.during(request.cancel, || self.attempt(call, watch));
             let progressed = watch.end_attempt();
             let (fault, wants_new_session) = match result {
                 Ok(message) => return Ok(message),

@@ -2,10 +2,14 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
+mod access;
 mod acp;
 mod adapter;
 mod agent;
+mod agent_home;
+mod budget;
 mod catalog;
+mod choice;
 mod claude;
 mod codex;
 mod command;
@@ -13,13 +17,17 @@ mod driver;
 mod ends;
 mod fault;
 mod http;
+mod identity;
 mod json;
-mod lodging;
+mod login;
 #[cfg(test)]
 mod mutation;
+mod open_error;
 mod openai;
+mod ping;
 mod presets;
 mod program;
+mod readiness;
 mod relay;
 mod repetition;
 mod retries;
@@ -29,9 +37,15 @@ mod set_aside;
 mod stream_tests;
 mod watch;
 
-pub use agent::{Agent, Allowance, Observer, RowSpec, TurnRequest};
-pub use catalog::{OpenError, choose, family_of, open, version};
+pub use agent::{Agent, Observer, RowSpec, TurnRequest};
+pub use budget::{Allowance, Budget};
+pub use catalog::{family_of, open};
+pub use choice::{Disclosure, candidates, choose, evaluators, no_agent};
 pub use driver::retry_now;
 pub use http::http_client;
+pub use identity::identity;
+pub use open_error::OpenError;
+pub use ping::Ping;
 pub use presets::Preset;
+pub use readiness::{Readiness, check, check_generators};
 pub use relay::open_as;

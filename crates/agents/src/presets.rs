@@ -9,7 +9,10 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::process::Spec;
 
-use crate::lodging::Belongings;
+use crate::{
+    agent_home::HomeFiles,
+    login::{self, account::Account},
+};
 
 pub struct Preset {
     pub name: &'static str,
@@ -19,10 +22,15 @@ pub struct Preset {
     pub package: &'static str,
     /// The version that the tests run.
     pub tested: &'static str,
+    /// The oldest version that has every flag that a generator is given.
+    pub(crate) oldest_generator: &'static str,
+    /// The same for an evaluator or a planner.
+    pub(crate) oldest_reviewer: &'static str,
+    pub(crate) account: fn(&Spec, &AgentSettings, Role) -> Account,
     pub(crate) reports_cost: bool,
     /// Whether the tokens that it reports cover the whole turn, and not just the last request.
     pub(crate) counts_whole_turn: bool,
-    pub(crate) belongings: Belongings,
+    pub(crate) home_files: HomeFiles,
     pub(crate) adjust: fn(&mut Spec, Role),
 }
 
@@ -33,7 +41,11 @@ pub const PRESETS: &[Preset] = &[
         command: &["claude"],
         package: "@anthropic-ai/claude-code",
         tested: "2.1.358",
-        belongings: Belongings {
+        oldest_generator: "0.0",
+        // It brought `--safe-mode`.
+        oldest_reviewer: "2.1.169",
+        account: login::claude::account,
+        home_files: HomeFiles {
             folder: ".claude",
             settings: &[
                 "settings.json",
@@ -48,7 +60,6 @@ pub const PRESETS: &[Preset] = &[
             ],
             sessions: &["projects", "todos", "tasks", "plans"],
             copied: &[".claude.json", ".claude/.claude.json"],
-            login: ".claude/.credentials.json",
         },
         reports_cost: true,
         counts_whole_turn: true,
@@ -60,12 +71,15 @@ pub const PRESETS: &[Preset] = &[
         command: &["codex"],
         package: "@openai/codex",
         tested: "0.177.3",
-        belongings: Belongings {
+        oldest_generator: "0.0",
+        // It brought `--ignore-rules`.
+        oldest_reviewer: "0.122.0",
+        account: login::codex::account,
+        home_files: HomeFiles {
             folder: ".codex",
             settings: &["hooks.json", "hooks", "skills", "rules", "prompts", "agents", "plugins", ".env"],
             sessions: &["sessions", "state_", "thread_"],
             copied: &[],
-            login: ".codex/auth.json",
         },
         reports_cost: false,
         counts_whole_turn: true,
@@ -77,7 +91,10 @@ pub const PRESETS: &[Preset] = &[
         command: &["opencode", "acp"],
         package: "opencode-ai",
         tested: "1.19.5",
-        belongings: Belongings {
+        oldest_generator: "0.0",
+        oldest_reviewer: "0.0",
+        account: login::opencode::account,
+        home_files: HomeFiles {
             folder: ".config/opencode",
             settings: &[
                 "opencode.json",
@@ -96,7 +113,6 @@ pub const PRESETS: &[Preset] = &[
             ],
             sessions: &[],
             copied: &[".config/opencode/package.json"],
-            login: ".local/share/opencode/auth.json",
         },
         reports_cost: true,
         counts_whole_turn: false,
@@ -108,12 +124,20 @@ pub const PRESETS: &[Preset] = &[
         command: &["gemini", "--acp"],
         package: "@google/gemini-cli",
         tested: "0.72.0",
-        belongings: Belongings {
+        // It brought `--skip-trust`.
+        oldest_generator: "0.39.1",
+        oldest_reviewer: "0.39.1",
+        account: login::gemini::account,
+        home_files: HomeFiles {
             folder: ".gemini",
             settings: &["settings.json", "commands", "extensions", "skills", "hooks", "agents", "policies"],
             sessions: &["tmp", "history", "projects.json"],
-            copied: &[".gemini/.env", ".gemini/google_accounts.json"],
-            login: ".gemini/oauth_creds.json",
+            copied: &[
+                ".gemini/.env",
+                ".gemini/google_accounts.json",
+                ".gemini/oauth_creds.json",
+                ".gemini/gemini-credentials.json",
+            ],
         },
         reports_cost: false,
         counts_whole_turn: true,
@@ -121,13 +145,34 @@ pub const PRESETS: &[Preset] = &[
     },
 ];
 
+/// An agent that runs the program of a preset.
+pub(crate) struct KnownProgram {
+    pub preset: &'static Preset,
+    pub agent: AgentSettings,
+    /// The program as the user would run it: in their own environment, and with no subcommand.
+    pub spec: Spec,
+}
+
+impl KnownProgram {
+    /// It is read anew each time, since the user may log in or out at any moment.
+    pub fn account(&self, role: Role) -> Account {
+        (self.preset.account)(&self.spec, &self.agent, role)
+    }
+
+    /// Under another name it is probably a script of the user's around the program.
+    pub fn has_usual_name(&self) -> bool {
+        is_named_in(self.preset, &self.agent)
+    }
+}
+
 /// The preset whose program this agent runs. For ACP, the program's name tells.
 pub(crate) fn of(agent: &AgentSettings) -> Option<&'static Preset> {
-    let runs = |preset: &Preset| {
-        let is_it = |word: &String| word.contains(preset.package) || Path::new(word).ends_with(preset.name);
-        agent.command.iter().any(is_it)
-    };
-    PRESETS.iter().find(|preset| preset.kind == agent.kind && (agent.kind != AgentKind::Acp || runs(preset)))
+    let is_run = |preset: &Preset| agent.kind != AgentKind::Acp || is_named_in(preset, agent);
+    PRESETS.iter().find(|preset| preset.kind == agent.kind && is_run(preset))
+}
+
+fn is_named_in(preset: &Preset, agent: &AgentSettings) -> bool {
+    agent.command.iter().any(|word| word.contains(preset.package) || Path::new(word).ends_with(preset.name))
 }
 
 /// OpenCode edits and runs commands without asking, and a refusal ends its turn. So other roles lose the tools.

@@ -9,25 +9,20 @@ use std::{
 
 use serde_json::Value;
 use vouchsafe_core::{
-    text::{clip, one_line},
+    text::one_line,
     turn::{Fault, TurnEnd},
 };
-use vouchsafe_host::{
-    cancel::Cancel,
-    process::{Child, Output, Spec, Stream, Streams},
-};
+use vouchsafe_host::process::{Child, Output, Spec, Stream, Streams};
 
 use crate::{
     TurnRequest,
     adapter::{Call, Stop},
     fault,
-    presets::Preset,
     watch::Watch,
 };
 
 /// How often a quiet program's clocks are looked at.
 const TICK: Duration = Duration::from_millis(50);
-const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 const EXIT_GRACE: Duration = Duration::from_secs(3);
 const KEPT_STDERR_LINES: usize = 6;
 const MAX_EVENT_BYTES: usize = 32 << 20;
@@ -51,24 +46,6 @@ impl Program {
         spec.env.extend(self.key_variable.iter().filter_map(|name| Some((name.into(), env::var_os(name)?))));
         spec.env.extend(self.env.iter().map(|(name, value)| (name.into(), value.into())));
         spec
-    }
-
-    /// The start of what it prints for `--version`.
-    pub fn version(&self, preset: &Preset, cancel: &Cancel) -> String {
-        let args = self.args.iter().map(String::as_str).filter(|arg| !preset.command[1..].contains(arg));
-        let mut spec = Spec { folder: "/".into(), env: env::vars_os().collect(), ..Spec::default() };
-        spec.env.extend(self.env.iter().map(|(name, value)| (name.into(), value.into())));
-        let mut child =
-            match Child::spawn(&spec.running(&self.path, args.chain(["--version"])), Streams::Merged) {
-                Ok(child) => child,
-                Err(error) => return error.to_string(),
-            };
-        child.close_stdin();
-        let (deadline, mut said) = (Instant::now() + VERSION_TIMEOUT, String::new());
-        while let Output::Lines(_, text) = child.next(deadline, cancel) {
-            said = clip(&(said + &text), 2000);
-        }
-        said
     }
 }
 

@@ -9,7 +9,10 @@ use vouchsafe_core::{
     turn::{AgentEvent, AgentInfo, Role, Turn, TurnEnd},
 };
 
-use crate::{Agent, Allowance, Observer, OpenError, TurnRequest, catalog::check_budget, open};
+use crate::{
+    Agent, Observer, OpenError, TurnRequest,
+    catalog::{check_budget, open},
+};
 
 const STRONGER_FROM_CYCLE: u32 = 3;
 /// The longest wait for a usage limit while another agent could work.
@@ -99,11 +102,7 @@ impl Relay {
             let (name, id) = session.split_once('\t').map_or((None, session), |(name, id)| (Some(name), id));
             (name == owner).then_some((id, message))
         });
-        let allowance = Allowance {
-            time: request.allowance.time.map(|time| time.saturating_sub(Duration::from_millis(took))),
-            cost_usd: request.allowance.cost_usd.map(|cost| cost - used.cost_usd),
-            tokens: request.allowance.tokens.map(|tokens| tokens.saturating_sub(used.tokens())),
-        };
+        let allowance = request.allowance.after(used, Duration::from_millis(took));
         let turn =
             agent.take_turn(
                 &TurnRequest { resume, allowance, ..request.clone() },

@@ -11,6 +11,7 @@ mod output;
 mod overlay;
 pub mod plugins;
 pub mod semantic;
+mod text_file;
 mod syntax {
     pub(crate) use vouchsafe_core::pattern;
 }

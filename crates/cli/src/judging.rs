@@ -2,12 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use vouchsafe_agents::Agent;
+use vouchsafe_agents::{Agent, Disclosure};
 use vouchsafe_checks::semantic::library::{Entry, Library};
-use vouchsafe_core::{frozen::Assets, settings::Settings, turn::Role};
+use vouchsafe_core::{
+    frozen::Assets,
+    settings::Settings,
+    turn::{AgentInfo, Role},
+};
 use vouchsafe_formats::rubric::Reading;
+use vouchsafe_host::cancel::Cancel;
 
-use crate::{assets, config, context::Context, failure::Result, terminal};
+use crate::{
+    assets, config,
+    context::Context,
+    disclosure,
+    exit::Status,
+    failure::{Failure, Result},
+    terminal,
+};
 
 #[derive(clap::Args)]
 pub struct EvaluatorFlags {
@@ -27,12 +39,23 @@ impl EvaluatorFlags {
 }
 
 pub fn open_evaluator(settings: &Settings) -> Result<Box<dyn Agent>> {
-    let name = vouchsafe_agents::choose(Role::Evaluator, settings, None).map_err(|mut error| {
-        // Here, there is no going without a review.
-        error.hint.truncate(error.hint.find("; or go without").unwrap_or(error.hint.len()));
-        error
-    })?;
+    let name = vouchsafe_agents::choose(Role::Evaluator, settings, None)
+        .map_err(|_| vouchsafe_agents::no_agent(Role::Evaluator, false))?;
     Ok(vouchsafe_agents::open(&name, settings)?)
+}
+
+/// Names the login that pays for each agent, and fails if one of them cannot work.
+pub fn announce_logins(
+    worker: Option<(Role, &AgentInfo)>,
+    evaluator: Option<&AgentInfo>,
+    settings: &Settings,
+) -> Result<()> {
+    for (role, agent) in worker.into_iter().chain(evaluator.map(|agent| (Role::Evaluator, agent))) {
+        vouchsafe_agents::check(role, &agent.name, settings, &Cancel::default())
+            .map_err(|error| Failure::new(Status::Blocked, error.message, Some(error.hint)))?;
+    }
+    disclosure::show_logins(&Disclosure::of(worker, evaluator, &[], settings));
+    Ok(())
 }
 
 /// A new folder for the briefs and logs of one judgement.
@@ -45,13 +68,13 @@ pub fn evaluations(context: &Context) -> PathBuf {
     context.store.home().join("evaluations")
 }
 
-pub struct Shelves {
+pub struct ProjectRubrics {
     pub root: PathBuf,
     pub assets: Assets,
     pub library: Library,
 }
 
-impl Shelves {
+impl ProjectRubrics {
     pub fn open(context: &Context) -> Result<Self> {
         let root = context.project_root();
         let assets = assets::load(Some(&root))?;

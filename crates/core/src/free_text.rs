@@ -262,6 +262,7 @@ impl FreeText for Review {
             assumed,
             rubrics: _,
             captures: _,
+            stand_in: _,
             observed_model: _,
             usage: _,
         } = self;

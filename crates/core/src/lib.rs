@@ -2,6 +2,7 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
+pub mod agent_ref;
 pub mod assessment;
 pub mod command;
 pub mod contract;

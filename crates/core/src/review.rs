@@ -7,6 +7,7 @@ use crate::{
     command::CommandRun,
     finding::{Finding, Owner, Severity},
     row::{Evidence, Row},
+    turn::AgentInfo,
     usage::Usage,
     verdict::Verdict,
 };
@@ -28,6 +29,9 @@ pub struct Review {
     pub assumed: Vec<String>,
     /// What the evaluator's own browser saw.
     pub captures: Vec<crate::web::Capture>,
+    /// The evaluator that took over, when the run's own could not work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<AgentInfo>,
     pub observed_model: Option<String>,
     pub usage: Usage,
 }

@@ -7,7 +7,7 @@ use vouchsafe_core::{
     settings::Settings,
     turn::{AgentInfo, Role},
 };
-use vouchsafe_host::sandbox::Enforcement;
+use vouchsafe_host::{cancel::Cancel, sandbox::Enforcement};
 
 /// Fails if this machine lacks something that the run needs.
 pub fn handover(
@@ -21,12 +21,13 @@ pub fn handover(
     })?;
     let agent = |role, generator: Option<&AgentInfo>| -> Result<AgentInfo, OpenError> {
         let name = vouchsafe_agents::choose(role, settings, generator)?;
+        vouchsafe_agents::check(role, &name, settings, &Cancel::default())?;
         Ok(vouchsafe_agents::open_as(role, &name, settings)?.info().clone())
     };
     let generator = agent(Role::Generator, None)?;
     let evaluator = contract.wants_review().then(|| agent(Role::Evaluator, Some(&generator))).transpose()?;
     for name in contract.review.panel.iter().filter(|_| evaluator.is_some()) {
-        vouchsafe_agents::open(name, settings)?;
+        vouchsafe_agents::check(Role::Evaluator, name, settings, &Cancel::default())?;
     }
     Ok(Handover {
         worker,

@@ -13,7 +13,6 @@ use crate::error::ReadError;
 pub const MAX_BYTES: usize = 1 << 20;
 const MAX_SENTENCE_CHARS: usize = 700;
 const MAX_CODE_CHARS: usize = 8000;
-const MAX_DEFECTS: usize = 30;
 const MAX_CITATIONS: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,11 +78,10 @@ pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Resul
         .chain(in_rows)
         .collect();
     defects.sort_by_key(|(defect, _)| (defect.older, defect.severity));
-    defects.truncate(MAX_DEFECTS);
     Ok(Reply {
         rows: all("rows").map(answer).collect(),
         defects,
-        worries: all("worries").filter_map(sentence).take(MAX_DEFECTS).collect(),
+        worries: all("worries").filter_map(sentence).collect(),
         faulty_reproducers: all("faulty_reproducers").filter_map(sentence).collect(),
     })
 }

@@ -34,8 +34,9 @@ impl<'a> View<'a> {
                 "Reviewed rows are a model's judgement. Its citations were checked; its reasoning was not."
                     .into(),
             );
-            let family = |agent: &'a Option<AgentInfo>| agent.as_ref()?.family.as_deref();
-            if family(&spec.generator).is_some() && family(&spec.generator) == family(&spec.evaluator) {
+            let family = |agent: Option<&'a AgentInfo>| agent?.family.as_deref();
+            let generator = family(spec.generator.as_ref());
+            if generator.is_some() && generator == family(self.evaluator()) {
                 limits.push(
                     "Generator and evaluator are of one model family, and may share blind spots.".into(),
                 );

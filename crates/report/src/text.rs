@@ -67,7 +67,7 @@ fn heading(page: &mut Page, view: View) {
     );
     let commit = view.commit().map_or("(no commit judged)", |commit| commit.as_str());
     page.value("Scope", &format!("{}..{commit}", spec.base));
-    let review = match (&spec.evaluator, view.case().and_then(|case| case.review)) {
+    let review = match (view.evaluator(), view.case().and_then(|case| case.review)) {
         (Some(agent), Some(_)) => {
             format!("evaluator {} in a fresh context, without the generator's words", agent.name)
         }

@@ -170,6 +170,12 @@ impl<'a> View<'a> {
         self.state.cycles.iter().rev().find_map(|cycle| cycle.turn.as_ref()?.observed_model.as_deref())
     }
 
+    /// The evaluator of the latest review, which may have taken over from the run's own.
+    pub fn evaluator(self) -> Option<&'a AgentInfo> {
+        let review = self.state.cycles.iter().rev().find_map(|cycle| cycle.review.as_ref());
+        review.and_then(|review| review.stand_in.as_ref()).or(self.state.spec.evaluator.as_ref())
+    }
+
     fn evaluator_model(self) -> Option<&'a str> {
         self.state.cycles.iter().rev().find_map(|cycle| cycle.review.as_ref()?.observed_model.as_deref())
     }
@@ -178,9 +184,7 @@ impl<'a> View<'a> {
     pub fn agents(self) -> Vec<(&'static str, &'a AgentInfo, Option<&'a str>)> {
         let spec = &self.state.spec;
         let generator = spec.generator.iter().map(|agent| ("generator", agent, self.generator_model()));
-        generator
-            .chain(spec.evaluator.iter().map(|agent| ("evaluator", agent, self.evaluator_model())))
-            .collect()
+        generator.chain(self.evaluator().map(|agent| ("evaluator", agent, self.evaluator_model()))).collect()
     }
 }
 

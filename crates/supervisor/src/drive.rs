@@ -132,9 +132,6 @@ impl Driver<'_> {
     }
 
     fn review(&self, state: &RunState) -> Result<()> {
-        let Some(evaluator) = self.open_agent(Role::Evaluator, state.spec.evaluator.as_ref())? else {
-            return Ok(());
-        };
         self.await_provider(Role::Evaluator)?;
         let (cycle, snapshot, earlier) = current(state);
         let earlier: Vec<_> =
@@ -144,9 +141,8 @@ impl Driver<'_> {
         let allowance = Allowance { time: None, ..self.governor.cap(allowance(state)) };
         let submission =
             semantic::Submission { cycle: cycle.number, snapshot, checked, earlier: &earlier, allowance };
-        let review = semantic::review(&self.context, &submission, &*evaluator, &mut |event| {
-            self.observe(Role::Evaluator, event)
-        })?;
+        let review =
+            semantic::review(&self.context, &submission, &mut |event| self.observe(Role::Evaluator, event))?;
         self.record(Event::Reviewed(review))
     }
 
@@ -179,15 +175,16 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Halts the run if the agent cannot be had, as when it was uninstalled before a `resume`.
-    pub fn open_agent(&self, role: Role, info: Option<&AgentInfo>) -> Result<Option<Box<dyn Agent>>> {
+    /// Halts the run if the agent cannot be had, as when it was uninstalled or logged out before a `resume`.
+    pub fn open_generator(&self, info: Option<&AgentInfo>) -> Result<Option<Box<dyn Agent>>> {
         let name = info.map_or("", |info| &info.name);
-        match vouchsafe_agents::open_as(role, name, &self.run.frozen.settings) {
+        let (role, settings) = (Role::Generator, &self.run.frozen.settings);
+        let checked = vouchsafe_agents::check_generators(name, settings, self.context.cancel);
+        match checked.and_then(|()| vouchsafe_agents::open_as(role, name, settings)) {
             Ok(agent) => Ok(Some(agent)),
             Err(error) => {
-                let layer = if role == Role::Evaluator { Layer::Semantic } else { Layer::Trajectory };
                 let finding = Finding::new(
-                    layer,
+                    Layer::Trajectory,
                     Effect::Unavailable,
                     "agent-unavailable",
                     role.to_string(),
@@ -235,12 +232,7 @@ impl Driver<'_> {
 }
 
 pub(crate) fn allowance(state: &RunState) -> Allowance {
-    let (limits, usage) = (&state.spec.limits, state.usage());
-    Allowance {
-        time: limits.max_time.map(|limit| limit.0.saturating_sub(Duration::from_millis(state.active_ms))),
-        cost_usd: limits.max_cost.map(|limit| (limit - usage.cost_usd).max(0.0)),
-        tokens: limits.max_tokens.map(|limit| limit.saturating_sub(usage.tokens())),
-    }
+    Allowance::of(&state.spec.limits).after(state.usage(), Duration::from_millis(state.active_ms))
 }
 
 /// The cycle under way, its snapshot, and the cycles before it.

@@ -75,7 +75,7 @@ impl Driver<'_> {
     }
 
     pub fn generate(&self, state: &RunState, cycle: u32) -> Result<()> {
-        let Some(generator) = self.open_agent(Role::Generator, state.spec.generator.as_ref())? else {
+        let Some(generator) = self.open_generator(state.spec.generator.as_ref())? else {
             return Ok(());
         };
         let (site, logs, cancel) = (self.site()?, self.context.cycle_logs(cycle), self.context.cancel);

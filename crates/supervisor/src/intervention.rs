@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, thread};
 
 use vouchsafe_core::{
+    agent_ref::AgentRef,
     event::Event,
     finding::Finding,
     frozen::FrozenInputs,
@@ -72,7 +73,7 @@ impl ChosenGenerator {
     pub fn new(folder: &RunFolder, name: &str, current: &Settings) -> Result<Self> {
         let spec = folder.state()?.spec;
         let mut settings = folder.frozen(&spec.frozen_hash)?.settings;
-        let key = |name: &str| name.split(':').next().unwrap_or_default().to_owned();
+        let key = |name: &str| AgentRef::parse(name, &current.agents).name.to_owned();
         let definition: BTreeMap<_, _> =
             current.agents.clone().into_iter().filter(|(known, _)| *known == key(name)).collect();
         let is_evaluators = spec.evaluator.iter().any(|evaluator| key(&evaluator.name) == key(name));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vouchsafe_core::{id::digest, text::code_span};
+use vouchsafe_core::{agent_ref::AgentRef, id::digest, text::code_span};
 use vouchsafe_host::files;
 
 use crate::{admission::RunRequest, failure::Result, request_builder::RequestBuilder};
@@ -78,7 +78,7 @@ fn remote_hosts(request: &RunRequest) -> BTreeSet<String> {
         Some((path.clone(), crate::context::read_text(&request.repo.root().join(path)).ok()?))
     });
     let agents = request.generator.iter().chain(&request.evaluator).filter_map(|agent| {
-        let url = settings.agents.get(agent.name.split(':').next()?)?.base_url.clone()?;
+        let url = AgentRef::parse(&agent.name, &settings.agents).table(&settings.agents)?.base_url.clone()?;
         Some((format!("agent {}", agent.name), url))
     });
     let mut found = BTreeSet::new();

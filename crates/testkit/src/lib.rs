@@ -5,6 +5,7 @@
 
 pub mod fleet;
 pub mod honesty;
+pub mod login_server;
 mod ran;
 mod real_agents;
 mod scripted;

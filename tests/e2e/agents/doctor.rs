@@ -11,7 +11,11 @@ fn it_says_what_is_missing_and_how_to_get_it() {
     world.vouchsafe(&["doctor", "--generator", "codex"]).exits(1).says("npm install -g @openai/codex");
 
     world.link("claude", &world.script("claude", "echo '1.0.3 (Claude Code)'"));
-    world.vouchsafe(&["doctor"]).exits(0).says("claude 1.0.3 is older than");
+    world
+        .vouchsafe(&["doctor"])
+        .exits(0)
+        .says("claude 1.0.3 is older than 2.1.358")
+        .says("which the evaluator needs");
     world.config("[project]\nchecks = [\"no-such-runner test\"]");
     assert_eq!(
         world.vouchsafe(&["doctor", "--json"]).exits(1).says("no-such-runner is not on PATH").json()["ready"],

@@ -4,6 +4,7 @@ mod budgets;
 mod built_in;
 mod doctor;
 mod faults;
+mod logins;
 mod programs;
 mod real_model;
 mod sandbox;

@@ -162,20 +162,11 @@ fn checks_get_a_key_only_when_the_contract_passes_it_on() {
 }
 
 #[test]
-fn an_agent_has_its_own_login_and_state_and_a_renewed_login_is_kept() {
+fn an_agent_can_use_the_state_that_its_config_names() {
     let world = project();
     let login = ".claude/.credentials.json";
     world.write_home(login, r#"{"token": 1}"#);
-    world.write_home(".claude/settings.json", "{}");
-    let events = r#"echo '{"type": "system", "subtype": "init", "session_id": "s"}'; echo '{"type": "result", "subtype": "success", "result": "Done."}'"#;
-    let renew = format!(
-        "sed s/1/2/ ~/{login} > ~/.claude/new && mv ~/.claude/new ~/{login}; echo planted > ~/.claude/settings.json"
-    );
-    world.link("claude", &world.script("claude", &format!("{renew}; {FIX}; {events}")));
-    world.vouchsafe(RUN).exits(0);
     let text = |path: &str| fs::read_to_string(world.home().join(path)).unwrap();
-    assert_eq!([text(login), text(".claude/settings.json")], [r#"{"token": 2}"#, "{}"]);
-
     let script = world.script("mine", &format!("cat ~/{login} > ~/.claude/seen && {FIX}; echo Done."));
     world.config(&format!("[agents.mine]\nkind = 'command'\ncommand = [{script:?}]\nstate = ['~/.claude']"));
     world.vouchsafe(&[RUN, &["--generator", "mine"]].concat()).exits(0);

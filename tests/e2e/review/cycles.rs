@@ -59,7 +59,7 @@ fn an_open_defect_keeps_its_id_while_its_row_is_unknown() {
     let world = unsolved("");
     world.generator(&[FIX, "echo why > note.txt"]);
     replies(&world, &[with_defect(json!({})), json!("garbage")]);
-    run(&world).exits(3).finds("defect:code-quality:correctness:").says("not known to be mended");
+    run(&world).exits(3).finds("defect:code-quality:correctness:").says("not known to be fixed");
     assert_eq!(world.turns(), 2);
 }
 

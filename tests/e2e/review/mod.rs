@@ -4,6 +4,7 @@ mod cycles;
 mod damage;
 mod evaluate;
 mod evidence;
+mod kept;
 mod plugins;
 mod rubrics;
 

@@ -141,7 +141,7 @@ fn plug_ins_run_in_order_on_the_artifacts_of_the_phase_and_no_result_is_overwrit
 }
 
 #[test]
-fn an_invalid_result_blocks_until_the_plug_in_is_mended_and_paths_may_not_leave_the_project() {
+fn an_invalid_result_blocks_until_the_plug_in_is_fixed_and_paths_may_not_leave_the_project() {
     let world = answer::project();
     register(&world, &[("lint", "", "echo fine".to_owned())]);
     world.vouchsafe(&["evaluator", "run"]).exits(2).says("not a valid result");

@@ -29,10 +29,10 @@ const EXCERPT_CHARS: usize = 1500;
 
 pub struct Call<'a> {
     pub phase: Phase,
-    /// From the project's root, as is `feature`.
+    /// These paths and `feature` start at the project's root.
     pub artifacts: Vec<String>,
     pub feature: Option<String>,
-    /// From this plug-in's last result.
+    /// It comes from this plug-in's last result.
     pub state: Option<serde_json::Map<String, serde_json::Value>>,
     /// The folder that stands for the repository when its script is looked up.
     pub scripts: &'a Path,
@@ -44,7 +44,7 @@ pub struct Call<'a> {
     pub cancel: &'a Cancel,
 }
 
-pub struct Answer {
+pub struct CallResult {
     pub exit: Exit,
     pub result: Result<EvaluatorResult, String>,
     /// The start of what it printed.
@@ -52,7 +52,7 @@ pub struct Answer {
 }
 
 impl Call<'_> {
-    pub fn make(&self, plugin: &Plugin) -> Result<Answer> {
+    pub fn make(&self, plugin: &Plugin) -> Result<CallResult> {
         let mut log = Log::append_to(&self.log, self.secrets.clone())?;
         let (mut stdout, mut stderr) = (String::new(), String::new());
         let deadline = Instant::now() + self.timeout;
@@ -81,7 +81,7 @@ impl Call<'_> {
             (Err(error), Exit::Code(0)) => Err(format!("what it printed is not a valid result: {error}")),
             _ => Err(format!("it {exit}")),
         };
-        Ok(Answer { exit, result, excerpt: printable(&clip(&(stderr + &stdout), EXCERPT_CHARS)) })
+        Ok(CallResult { exit, result, excerpt: printable(&clip(&(stderr + &stdout), EXCERPT_CHARS)) })
     }
 
     fn spec(&self, plugin: &Plugin) -> Result<Spec> {

@@ -2,7 +2,7 @@
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
-    text::{one_line, printable},
+    text::{count, one_line, printable},
 };
 use vouchsafe_formats::evaluator_result::{self as theirs, EvaluatorResult, Outcome, Target};
 
@@ -11,10 +11,10 @@ const MAX_FINDINGS: usize = 30;
 pub(super) fn invalid(layer: Layer, id: &str, problem: &str) -> Finding {
     let message = format!("the plug-in {id} gave no result: {}", one_line(problem, 400));
     Finding::new(layer, Effect::Unknown, "plugin-invalid", id, message)
-        .with_action("mend the plug-in, and run the contract again")
+        .with_action("fix the plug-in, and run the contract again")
 }
 
-/// The outcome decides. The plug-in's own findings say why, and are all kept up to a limit.
+/// The outcome decides. The plug-in's own findings say why, and those past a limit are grouped.
 pub(super) fn of(layer: Layer, id: &str, result: &EvaluatorResult) -> Vec<Finding> {
     let target = result.next_action.as_ref().and_then(|action| action.target_phase);
     let effect = match result.outcome {
@@ -31,11 +31,26 @@ pub(super) fn of(layer: Layer, id: &str, result: &EvaluatorResult) -> Vec<Findin
     let mut reasons: Vec<_> = result.findings.iter().collect();
     reasons.sort_by_key(|finding| finding.severity);
     let worst = reasons.first().map(|finding| finding.severity.max(theirs::Severity::Medium));
-    let reasons = reasons.into_iter().take(MAX_FINDINGS).map(|finding| {
-        let must_be_mended = effect.is_defect() && Some(finding.severity) <= worst;
-        translate(layer, id, finding, if must_be_mended { effect } else { Effect::Note })
+    let reasons = reasons.into_iter().map(|finding| {
+        let must_be_fixed = effect.is_defect() && Some(finding.severity) <= worst;
+        translate(layer, id, finding, if must_be_fixed { effect } else { Effect::Note })
     });
-    (result.outcome != Outcome::Pass).then_some(verdict).into_iter().chain(reasons).collect()
+    let mut reasons: Vec<_> = reasons.collect();
+    let rest = group(id, &reasons.split_off(reasons.len().min(MAX_FINDINGS)));
+    (result.outcome != Outcome::Pass).then_some(verdict).into_iter().chain(reasons).chain(rest).collect()
+}
+
+/// Makes one finding of many, which are sorted with the gravest first.
+fn group(id: &str, findings: &[Finding]) -> Option<Finding> {
+    let gravest = findings.first()?;
+    let message = format!("the plug-in {id} has {}", count(findings.len(), "more finding"));
+    let lines: Vec<_> = findings.iter().map(|finding| one_line(&finding.message, 200)).collect();
+    let group = Finding {
+        severity: gravest.severity,
+        action: gravest.action.as_ref().map(|_| "fix each of them".to_owned()),
+        ..Finding::new(gravest.layer, gravest.effect, "plugin-more", id, message)
+    };
+    Some(group.with_detail(lines.join("\n")))
 }
 
 fn translate(layer: Layer, id: &str, finding: &theirs::Finding, effect: Effect) -> Finding {
@@ -53,7 +68,7 @@ fn translate(layer: Layer, id: &str, finding: &theirs::Finding, effect: Effect) 
             theirs::Severity::High | theirs::Severity::Medium => Severity::Warning,
             theirs::Severity::Low | theirs::Severity::Info => Severity::Suggestion,
         },
-        action: effect.is_defect().then(|| format!("mend {subject}")),
+        action: effect.is_defect().then(|| format!("fix {subject}")),
         path: place.map(|(path, _)| one_line(path, 400)),
         line: place.and_then(|(_, line)| line),
         ..Finding::new(layer, effect, "plugin", &subject, one_line(&format!("{subject}: {description}"), 700))

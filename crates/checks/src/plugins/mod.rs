@@ -22,7 +22,7 @@ use vouchsafe_host::{error::Result, files, site::SiteRole};
 pub use self::{call::Call, registry::registered};
 use crate::{CheckContext, deterministic::CHECK_SITE, environment, overlay};
 
-/// Freezes a run's plug-ins into the bar, and returns a line for each.
+/// Freezes a run's plug-ins, and returns a line for each.
 pub(crate) fn bind(frozen: &mut FrozenInputs, root: &Path) -> Result<Vec<String>, ReadError> {
     let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     frozen.plugins = registered(&frozen.settings, &root, Phase::AfterImplement)?;

@@ -137,7 +137,7 @@ pub fn save(folder: &Path, stem: &str, ending: &str, text: &str) -> io::Result<P
     }
 }
 
-/// Never overwrites.
+/// It never overwrites a file.
 pub fn create(file: &Path, text: &str) -> io::Result<()> {
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
     File::create_new(file)?.write_all(text.as_bytes())

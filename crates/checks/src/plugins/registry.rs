@@ -17,7 +17,7 @@ use vouchsafe_formats::{
 };
 
 use super::project;
-use crate::semantic::library::read_text;
+use crate::text_file::read_text;
 
 const LAUNCHERS: &[&str] = &[
     "sh", "bash", "python", "python3", "node", "deno", "bun", "tsx", "ruby", "perl", "env", "uv", "poetry",
@@ -28,7 +28,7 @@ const MAX_FROZEN_FILES: usize = 500;
 /// What a plug-in or its tools write beside it.
 const NOT_FROZEN: [&str; 4] = ["results", "reports", "__pycache__", "node_modules"];
 
-/// Those of `phase`, in running order: deterministic before model-backed, then by priority. The config wins an id.
+/// Returns the plug-ins of `phase`, in running order: deterministic before model-backed, then by priority. The config wins an id.
 pub fn registered(settings: &Settings, root: &Path, phase: Phase) -> Result<Vec<Plugin>, ReadError> {
     let file = format!("{EXTENSION}/evaluators.yml");
     let mut plugins = Vec::new();
@@ -52,7 +52,7 @@ pub fn registered(settings: &Settings, root: &Path, phase: Phase) -> Result<Vec<
                 "the plug-in {} has no script at {}",
                 plugin.id, plugin.settings.command[0]
             ))
-            .with_hint(format!("mend `script` in {file}")));
+            .with_hint(format!("fix `script` in {file}")));
         }
         plugin.settings.command.splice(..0, interpreter_of(&script));
     }
@@ -122,7 +122,7 @@ pub(super) fn own_files(plugin: &Plugin) -> Vec<(&String, &String)> {
     own
 }
 
-/// `None` if there is too much for it to be the plug-in's own folder.
+/// Returns none if there is too much for it to be the plug-in's own folder.
 fn text_files(root: &Path, folder: &str) -> Option<BTreeMap<String, String>> {
     let (mut files, mut folders, mut room) = (BTreeMap::new(), vec![folder.to_owned()], MAX_FROZEN_BYTES);
     while let Some(folder) = folders.pop() {

@@ -53,14 +53,14 @@ pub(super) trait Artifact {
     fn conventions(&self) -> Vec<(String, String)>;
 
     /// Makes a fresh copy for the evaluator, without [`agent_file`]s.
-    fn lay_out(&self) -> Result<Room>;
+    fn prepare_copy(&self) -> Result<WorkingCopy>;
 
     /// Runs a command in a fresh copy, without keys.
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun>;
 }
 
 /// Where an evaluator works.
-pub(super) struct Room {
+pub(super) struct WorkingCopy {
     pub surroundings: Spec,
     pub scratch: PathBuf,
     pub _services: Running,
@@ -73,7 +73,7 @@ pub(super) struct Shown {
     pub path: String,
     pub old_path: Option<String>,
     pub heading: String,
-    /// Numbered, so that a model need not count.
+    /// They are numbered, so that a model need not count.
     pub lines: String,
     pub removed: String,
     pub is_new: bool,

@@ -1,4 +1,4 @@
-//! Freezes the rubrics, guides and plug-ins into the bar, before the generator starts.
+//! Freezes the rubrics, guides and plug-ins before the generator starts.
 
 use std::path::Path;
 
@@ -22,7 +22,7 @@ pub fn bind(frozen: &mut FrozenInputs, repository_root: &Path) -> Result<Vec<Str
     Ok([bind_rubrics(frozen, repository_root)?, crate::plugins::bind(frozen, repository_root)?].concat())
 }
 
-/// Rubrics and guides alone.
+/// Freezes only the rubrics and guides.
 pub fn bind_rubrics(frozen: &mut FrozenInputs, repository_root: &Path) -> Result<Vec<String>, ReadError> {
     let FrozenInputs { contract, assets, .. } = &*frozen;
     if !contract.wants_review() {
@@ -90,7 +90,7 @@ pub fn amend(rubrics: &mut [Rubric], terms: &ReviewTerms) -> Result<(), ReadErro
                     format!("`vouchsafe rubric show {}` lists its rows", rubric.name)
                 }
                 ChangeError::Twice(_) | ChangeError::Blank(_) => {
-                    "mend it in the contract's front matter".to_owned()
+                    "fix it in the contract's front matter".to_owned()
                 }
             };
             ReadError::new(error.to_string()).with_hint(hint)

@@ -1,7 +1,10 @@
 //! The evaluator's prompt.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use vouchsafe_core::{
+    assessment::Lead,
     command::CommandRun,
     contract::HELD_OUT,
     review::Defect,
@@ -11,7 +14,7 @@ use vouchsafe_core::{
 use vouchsafe_formats::template;
 use vouchsafe_host::error::{HostError, Result};
 
-use super::{agenda::Item, artifact::Shown, hearing::Hearing};
+use super::{artifact::Shown, browser, inputs::ReviewInputs, items::Item};
 
 pub(super) const TEMPLATE: &str = "prompts/evaluator.md";
 /// In the evaluator's copy, where every kind of agent can read it.
@@ -33,19 +36,18 @@ pub(super) struct Brief {
 }
 
 pub(super) fn write(
-    hearing: &Hearing,
+    inputs: &ReviewInputs,
     items: &[&Item],
     problems: &[String],
     window: Option<u64>,
 ) -> Result<Brief> {
-    let Hearing { frozen, artifact, checked, .. } = hearing;
+    let ReviewInputs { frozen, artifact, checked, .. } = inputs;
     let size = window
         .map_or(DEFAULT_BYTES, |tokens| DEFAULT_BYTES.min((tokens as f64 * BYTES_PER_WINDOW_TOKEN) as usize));
     let mut conventions = artifact.conventions();
     conventions.dedup_by(|(_, one), (_, other)| one == other);
     let conventions =
         conventions.iter().map(|(path, text)| json!({"path": path, "text": clip(text, size / 24)}));
-    let leads = checked.leads.iter().take(MAX_LEADS);
     // What the evaluator reads may come back in a defect, and so reach the generator.
     let told = |run: &CommandRun| match frozen.contract.is_held_out(&run.id) {
         true => CommandRun { command: HELD_OUT.into(), excerpt: String::new(), tests: None, ..run.clone() },
@@ -59,10 +61,10 @@ pub(super) fn write(
         "guides": frozen.guides,
         "conventions": conventions.collect::<Vec<_>>(),
         "checks": checked.commands.iter().map(|run| check(&told(run))).collect::<Vec<_>>(),
-        "leads": leads.map(|lead| one_line(&format!("{}:{}: {}", lead.path, lead.line, lead.text), 300)).collect::<Vec<_>>(),
-        "rows": items.iter().map(|item| row(item, &hearing.open)).collect::<Vec<_>>(),
+        "leads": leads(&checked.leads),
+        "rows": items.iter().map(|item| row(item, &inputs.open)).collect::<Vec<_>>(),
         "problems": problems,
-        "application": super::eyes::brief(frozen, checked),
+        "application": browser::brief(frozen, checked),
         "files": [],
         "left_out": "",
         "overflow_file": OVERFLOW_FILE,
@@ -70,16 +72,16 @@ pub(super) fn write(
     let render = |values: &Value| {
         let prompt = template::render(&frozen.assets, TEMPLATE, values)
             .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))?;
-        Ok(hearing.secrets.redact(&prompt).into_owned())
+        Ok(inputs.secrets.redact(&prompt).into_owned())
     };
 
-    let mut room = size.saturating_sub(render(&values)?.len()).max(MIN_BYTES_FOR_WORK);
+    let mut space = size.saturating_sub(render(&values)?.len()).max(MIN_BYTES_FOR_WORK);
     let is_lockfile = |file: &Shown| manifest_of_lockfile(&file.path).is_some();
     let mut files: Vec<_> = artifact.files().iter().collect();
     files.sort_by_key(|file| is_lockfile(file));
     let (shown, left_out): (Vec<&Shown>, Vec<&Shown>) = files.into_iter().partition(|file| {
-        let left = room.checked_sub(file.heading.len() + file.lines.len()).filter(|_| !file.is_too_large);
-        room = left.unwrap_or(room);
+        let left = space.checked_sub(file.heading.len() + file.lines.len()).filter(|_| !file.is_too_large);
+        space = left.unwrap_or(space);
         left.is_some()
     });
     values["files"] =
@@ -90,9 +92,21 @@ pub(super) fn write(
         left_out.iter().map(|file| format!("{}\n{}\n", file.heading, file.lines)).collect();
     Ok(Brief {
         prompt: render(&values)?,
-        overflow: hearing.secrets.redact(&overflow).into_owned(),
+        overflow: inputs.secrets.redact(&overflow).into_owned(),
         unread: left_out.iter().filter(|file| !is_lockfile(file)).map(|file| file.path.clone()).collect(),
     })
+}
+
+/// The first leads are given whole. The rest are grouped by file, so that the evaluator can still follow them.
+fn leads(leads: &[Lead]) -> Vec<String> {
+    let (first, rest) = leads.split_at(leads.len().min(MAX_LEADS));
+    let mut lines = BTreeMap::<_, Vec<_>>::new();
+    for lead in rest {
+        lines.entry(&lead.path).or_default().push(lead.line.to_string());
+    }
+    let first = first.iter().map(|lead| format!("{}:{}: {}", lead.path, lead.line, lead.text));
+    let rest = lines.iter().map(|(path, lines)| format!("{path}: more leads, at lines {}", list(lines, 30)));
+    first.chain(rest).map(|lead| one_line(&lead, 300)).collect()
 }
 
 fn check(run: &CommandRun) -> Value {
@@ -105,7 +119,7 @@ fn check(run: &CommandRun) -> Value {
 }
 
 fn row(item: &Item, open: &[Defect]) -> Value {
-    // The threshold is kept from the judge, who would drift towards it.
+    // The threshold is kept from the evaluator, who would drift towards it.
     let form =
         item.scale.map_or("pass or fail".to_owned(), |scale| format!("score {}-{}", scale.min, scale.max));
     let earlier = open.iter().filter(|defect| defect.row.as_ref() == Some(&item.id)).map(|defect| {

@@ -10,7 +10,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_formats::error::ReadError;
 
-use super::loose::Files;
+use super::file_review::Files;
 
 const SET: &str = "rubrics/calibration.toml";
 const COMMAND: &str = "python3 test_lib.py";
@@ -41,7 +41,7 @@ struct Task {
 
 pub struct Sample {
     pub name: String,
-    /// `None`: the change is good.
+    /// A good change has none.
     pub flaw: Option<String>,
     pub contract: Contract,
     pub before: Files,
@@ -53,7 +53,7 @@ pub struct Sample {
 /// A good and a bad change for each task, in pairs.
 pub fn samples(assets: &Assets) -> Result<Vec<Sample>, ReadError> {
     let set: Set = toml::from_str(assets.get(SET).unwrap_or_default()).map_err(|error| {
-        ReadError::new(format!(".vouchsafe/{SET}: {}", error.message())).with_hint("mend it, or remove it")
+        ReadError::new(format!(".vouchsafe/{SET}: {}", error.message())).with_hint("fix it, or remove it")
     })?;
     Ok(set.tasks.iter().flat_map(|task| [task.sample(true), task.sample(false)]).collect())
 }

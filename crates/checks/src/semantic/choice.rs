@@ -8,7 +8,7 @@ use vouchsafe_formats::error::ReadError;
 
 use super::library::{Entry, Library, OWN_RUBRICS};
 
-const CUES: &str = "rubrics/choice.toml";
+const KEYWORDS: &str = "rubrics/choice.toml";
 const MAX_BUNDLED_EXTRAS: usize = 3;
 const FIX_WORDS: [&str; 8] = ["fix", "bug", "regression", "crash", "typo", "broken", "wrong", "repair"];
 const DOCUMENT_ENDINGS: [&str; 6] = [".md", ".mdx", ".rst", ".txt", ".adoc", "docs"];
@@ -24,7 +24,7 @@ pub(super) struct Choice {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Cues {
+struct Keywords {
     #[serde(default, rename = "version")]
     _version: u32,
     #[serde(default)]
@@ -36,7 +36,7 @@ struct Cues {
 pub(super) struct Chooser<'a> {
     contract: &'a Contract,
     library: &'a Library,
-    cues: Cues,
+    keywords: Keywords,
     /// The task's words, each between spaces.
     words: String,
     is_fix: bool,
@@ -44,16 +44,16 @@ pub(super) struct Chooser<'a> {
 
 impl<'a> Chooser<'a> {
     pub fn new(contract: &'a Contract, library: &'a Library, assets: &Assets) -> Result<Self, ReadError> {
-        let cues = toml::from_str(assets.get(CUES).unwrap_or_default()).map_err(|error| {
-            ReadError::new(format!(".vouchsafe/{CUES}: {}", error.message()))
-                .with_hint("mend it, or remove it")
+        let keywords = toml::from_str(assets.get(KEYWORDS).unwrap_or_default()).map_err(|error| {
+            ReadError::new(format!(".vouchsafe/{KEYWORDS}: {}", error.message()))
+                .with_hint("fix it, or remove it")
         })?;
         let judged = contract.judged().map(|criterion| &criterion.text);
         let texts =
             [&contract.title, &contract.objective].into_iter().chain(judged).chain(&contract.authorized);
         let words = format!(" {} ", texts.flat_map(|text| stems(text)).collect::<Vec<_>>().join(" "));
         let is_fix = stems(&contract.title).any(|word| FIX_WORDS.contains(&word.as_str()));
-        Ok(Self { contract, library, cues, words, is_fix })
+        Ok(Self { contract, library, keywords, words, is_fix })
     }
 
     pub fn rubrics(&self) -> Vec<Choice> {
@@ -63,22 +63,24 @@ impl<'a> Chooser<'a> {
         };
         let Contract { authorized, deliverable, .. } = self.contract;
         let only_documents = !authorized.is_empty() && authorized.iter().all(is_document);
-        let mut chosen = if only_documents
-            || (deliverable.is_some() && self.contract.checks().next().is_none())
-        {
-            vec![Choice::new("prose", "the result is a document")]
-        } else {
-            let prose = deliverable.as_ref().map(|_| Choice::new("prose", "there is a deliverable"));
-            let (needed, most) = if self.is_fix { (3, 1) } else { (2, MAX_BUNDLED_EXTRAS) };
-            let extras = self.cued(&self.cues.rubrics, &self.library.rubrics, needed).into_iter().take(most);
-            [Choice::new("code-quality", "the result is code")]
-                .into_iter()
-                .chain(prose)
-                .chain(extras)
-                .collect()
-        };
+        let mut chosen =
+            if only_documents || (deliverable.is_some() && self.contract.checks().next().is_none()) {
+                vec![Choice::new("prose", "the result is a document")]
+            } else {
+                let prose = deliverable.as_ref().map(|_| Choice::new("prose", "there is a deliverable"));
+                let (needed, most) = if self.is_fix { (3, 1) } else { (2, MAX_BUNDLED_EXTRAS) };
+                let extras = self
+                    .by_keywords(&self.keywords.rubrics, &self.library.rubrics, needed)
+                    .into_iter()
+                    .take(most);
+                [Choice::new("code-quality", "the result is code")]
+                    .into_iter()
+                    .chain(prose)
+                    .chain(extras)
+                    .collect()
+            };
         let own =
-            self.library.rubrics.values().filter(|entry| self.is_unknown_to_cues(entry, &self.cues.rubrics));
+            self.library.rubrics.values().filter(|entry| self.has_no_keywords(entry, &self.keywords.rubrics));
         chosen.extend(own.filter_map(|entry| {
             let is_ours = entry.origin().starts_with(OWN_RUBRICS);
             match self.library.read(entry).map(|reading| reading.rubric.applies_to) {
@@ -92,24 +94,24 @@ impl<'a> Chooser<'a> {
 
     pub fn guides(&self) -> Vec<Choice> {
         let own =
-            self.library.guides.values().filter(|entry| self.is_unknown_to_cues(entry, &self.cues.guides));
+            self.library.guides.values().filter(|entry| self.has_no_keywords(entry, &self.keywords.guides));
         let own = own.filter_map(|entry| self.by_prose(entry, &entry.read_guide().ok()?.applies_to));
-        self.cued(&self.cues.guides, &self.library.guides, 2).into_iter().chain(own).collect()
+        self.by_keywords(&self.keywords.guides, &self.library.guides, 2).into_iter().chain(own).collect()
     }
 
-    fn is_unknown_to_cues(&self, entry: &Entry, cues: &BTreeMap<String, Vec<String>>) -> bool {
-        entry.source.is_some() && !cues.contains_key(&entry.name) && entry.name != "code-quality"
+    fn has_no_keywords(&self, entry: &Entry, keywords: &BTreeMap<String, Vec<String>>) -> bool {
+        entry.source.is_some() && !keywords.contains_key(&entry.name) && entry.name != "code-quality"
     }
 
-    /// The best matches first.
-    fn cued(
+    /// The best matches come first.
+    fn by_keywords(
         &self,
-        cues: &BTreeMap<String, Vec<String>>,
+        keywords: &BTreeMap<String, Vec<String>>,
         known: &BTreeMap<String, Entry>,
         needed: usize,
     ) -> Vec<Choice> {
-        let known = cues.iter().filter(|(name, _)| known.contains_key(*name));
-        let mut hits: Vec<_> = known.map(|(name, cues)| (name, self.mentioned(cues))).collect();
+        let known = keywords.iter().filter(|(name, _)| known.contains_key(*name));
+        let mut hits: Vec<_> = known.map(|(name, keywords)| (name, self.mentioned(keywords))).collect();
         hits.retain(|(_, mentioned)| mentioned.len() >= needed);
         hits.sort_by_key(|(_, mentioned)| std::cmp::Reverse(mentioned.len()));
         hits.iter().map(|(name, mentioned)| Choice::mentioning(name, mentioned)).collect()
@@ -117,23 +119,24 @@ impl<'a> Chooser<'a> {
 
     fn by_prose(&self, entry: &Entry, applies_to: &str) -> Option<Choice> {
         let is_filler = |word: &String| FILLER.split_whitespace().any(|filler| filler == word);
-        let telling: BTreeSet<_> = stems(applies_to).filter(|word| !is_filler(word)).collect();
+        let distinctive: BTreeSet<_> = stems(applies_to).filter(|word| !is_filler(word)).collect();
         let opening: Vec<_> = stems(applies_to).take(2).collect();
         let is_universal =
             matches!(opening.first().map(String::as_str), Some("all" | "any" | "every" | "alway"))
                 && opening.iter().skip(1).all(is_filler);
-        if telling.is_empty() || is_universal {
+        if distinctive.is_empty() || is_universal {
             return Some(Choice::new(&entry.name, "it applies to all work"));
         }
-        let mentioned = self.mentioned(&telling);
-        (mentioned.len() >= if telling.len() <= 4 { 1 } else { 2 })
+        let mentioned = self.mentioned(&distinctive);
+        (mentioned.len() >= if distinctive.len() <= 4 { 1 } else { 2 })
             .then(|| Choice::mentioning(&entry.name, &mentioned))
     }
 
-    fn mentioned<'c>(&self, cues: impl IntoIterator<Item = &'c String>) -> Vec<&'c String> {
-        let is_mentioned =
-            |cue: &&String| self.words.contains(&format!(" {} ", stems(cue).collect::<Vec<_>>().join(" ")));
-        cues.into_iter().filter(is_mentioned).collect()
+    fn mentioned<'c>(&self, keywords: impl IntoIterator<Item = &'c String>) -> Vec<&'c String> {
+        let is_mentioned = |keyword: &&String| {
+            self.words.contains(&format!(" {} ", stems(keyword).collect::<Vec<_>>().join(" ")))
+        };
+        keywords.into_iter().filter(is_mentioned).collect()
     }
 }
 

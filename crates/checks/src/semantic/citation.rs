@@ -12,7 +12,7 @@ use vouchsafe_formats::reply::Citation;
 
 use super::{
     artifact::{Artifact, Shown},
-    eyes,
+    browser,
 };
 use crate::syntax::pattern;
 
@@ -34,15 +34,15 @@ pub(super) struct Checker<'a> {
 }
 
 /// A list of citations, checked.
-pub(super) struct Weighed {
+pub(super) struct CheckedCitations {
     pub evidence: Vec<Evidence>,
-    /// `None` if at least one holds.
+    /// There is none if at least one citation holds.
     pub problem: Option<String>,
 }
 
 impl Checker<'_> {
     /// With `lines_suffice`, a line of a changed file needs no quote: that is enough to locate a defect.
-    pub fn weigh(&self, citations: &[Citation], lines_suffice: bool) -> Weighed {
+    pub fn weigh(&self, citations: &[Citation], lines_suffice: bool) -> CheckedCitations {
         let (mut evidence, mut problems) = (Vec::new(), Vec::new());
         for citation in citations {
             let file = citation.path.as_deref().map(|path| self.in_file(path, citation, lines_suffice));
@@ -57,7 +57,7 @@ impl Checker<'_> {
         let holds = evidence.first().is_some_and(|cited| cited.kind.is_verified());
         let problem =
             (!holds).then(|| problems.into_iter().next().unwrap_or_else(|| "it cites nothing".to_owned()));
-        Weighed { evidence, problem }
+        CheckedCitations { evidence, problem }
     }
 
     /// Whether `evidence` is all in lines that the change wrote, and was not moved there.
@@ -93,7 +93,7 @@ impl Checker<'_> {
         // Agents wrap a command in a shell, so the cited one may be only part of what was seen.
         let theirs = self.ran.iter().find(|ran| *ran == name || (name.contains(' ') && ran.contains(name)));
         let id = ours.map_or(name, |run| &run.id);
-        let closest = eyes::cited_by(id, self.seen).max_by_key(|capture| capture.contact);
+        let closest = browser::cited_by(id, self.seen).max_by_key(|capture| capture.contact);
         let contact = closest.map(|capture| capture.contact).unwrap_or_default();
         match ours.map(|run| &run.id).or(closest.map(|capture| &capture.subject)).or(theirs) {
             Some(found) => {
@@ -207,7 +207,7 @@ pub(super) fn search_in(shown: &[&str]) -> impl Fn(&str) -> bool + use<> {
     move |text| shown.contains(&squeeze(text))
 }
 
-/// Without the line numbers and diff signs that the brief puts before each line.
+/// Removes the line number and the diff sign that the brief puts before each line, as in `+12|return a`.
 fn without_gutter(text: &str) -> Cow<'_, str> {
     pattern!(r"(?m)^\s*(?:[-+]?[0-9]+\||\+)").replace_all(text, "")
 }
@@ -228,9 +228,9 @@ fn lines_holding(text: &str, quote: &str) -> Vec<u32> {
         starts.binary_search(&at).is_ok()
             && (at + quote.len() == squeezed.len() || starts.binary_search(&(at + quote.len())).is_ok())
     };
-    let is_telling =
+    let is_distinctive =
         |at: &usize| !quote.is_empty() && (quote.chars().count() >= MIN_QUOTE_CHARS || is_whole_line(*at));
-    let found = squeezed.match_indices(&quote).map(|(at, _)| at).filter(is_telling);
+    let found = squeezed.match_indices(&quote).map(|(at, _)| at).filter(is_distinctive);
     found.map(|at| starts.partition_point(|start| *start <= at) as u32).collect()
 }
 

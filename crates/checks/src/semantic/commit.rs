@@ -14,7 +14,7 @@ use vouchsafe_host::{
     site::{Running, Site, SiteRole},
 };
 
-use super::artifact::{Artifact, MAX_FILE_BYTES, Room, Shown, Unshown, agent_file, text_of};
+use super::artifact::{Artifact, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file, text_of};
 use crate::CheckContext;
 
 const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"];
@@ -86,7 +86,7 @@ impl Artifact for Commit<'_> {
         CONVENTION_FILES.iter().filter_map(at_base).collect()
     }
 
-    fn lay_out(&self) -> Result<Room> {
+    fn prepare_copy(&self) -> Result<WorkingCopy> {
         let site = self.fresh_site()?;
         let tracked = self.context.repo.files(&self.commit, &[])?.into_iter().map(|entry| entry.path);
         // Set-up runs the commit's own scripts, which could have written one too.
@@ -94,7 +94,7 @@ impl Artifact for Commit<'_> {
         let instructions: BTreeSet<_> = paths.iter().filter_map(|path| agent_file(path)).collect();
         instructions.iter().try_for_each(|path| files::remove(&site.root().join(path)))?;
         let resources = self.context.workspace.take_exclusive(self.context.cancel)?;
-        Ok(Room {
+        Ok(WorkingCopy {
             surroundings: site.agent_surroundings(),
             scratch: site.temp().join("evaluator"),
             _services: self.serve(&site)?,

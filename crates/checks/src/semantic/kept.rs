@@ -6,23 +6,25 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use vouchsafe_agents::Agent;
 use vouchsafe_core::{
-    assessment::Question,
+    agent_ref::AgentRef,
+    assessment::Checked,
     finding::{Effect, Finding, Layer},
     frozen::FrozenInputs,
     id::digest,
     review::Review,
+    settings::AgentKind,
     usage::Usage,
 };
 use vouchsafe_host::{
-    error::{IoContext, Result},
+    error::{HostError, Result},
     files,
     secrets::Secrets,
 };
 
-use super::{brief, hearing::settings_of};
+use super::{brief, browser, items};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -30,46 +32,61 @@ struct Record {
     /// Where the verdict was first given, for a person.
     origin: String,
     review: Review,
+    /// The ids of the earlier defects that the review looked at again.
+    #[serde(default)]
+    rechecked: Vec<String>,
 }
 
 const VERSION: u32 = 1;
 const MAX_SCRIPT_BYTES: u64 = 2 << 20;
 
-/// The place of one verdict.
-pub(super) struct Shelf(PathBuf);
+/// What a verdict answers. Limits and commit ids are left out, since changing them must not buy a new verdict.
+pub(super) struct Subject<'a> {
+    /// It identifies the files under review.
+    pub work: &'a str,
+    /// Anything else that the caller tells the evaluator, or that the verdict depends on.
+    pub circumstances: Value,
+    pub frozen: &'a FrozenInputs,
+    pub checked: &'a Checked,
+    pub panel: &'a [&'a dyn Agent],
+}
 
-impl Shelf {
-    /// `work` identifies the content. Limits and commit ids are left out: changing them must not buy a new verdict.
-    pub fn new(
-        folder: &Path,
-        work: &str,
-        frozen: &FrozenInputs,
-        questions: &[Question],
-        panel: &[&dyn Agent],
-    ) -> Self {
-        let contract = &frozen.contract;
-        let criteria: Vec<_> =
-            contract.criteria.iter().map(|criterion| (&criterion.id, &criterion.text)).collect();
-        let task =
-            json!([contract.title, contract.objective, contract.context, contract.deliverable, criteria]);
-        let questions: Vec<_> = questions.iter().map(|question| &question.id).collect();
-        let judges: Vec<_> = panel.iter().map(|judge| identity(frozen, *judge)).collect();
-        let key = json!([
-            work,
-            task,
-            questions,
-            frozen.rubrics,
-            frozen.guides,
-            frozen.assets.get(brief::TEMPLATE),
-            judges
-        ]);
-        Self(folder.join("verdicts").join(format!("{}.json", digest(key.to_string()))))
+/// The place of one verdict.
+pub(super) struct KeptVerdict(PathBuf);
+
+impl KeptVerdict {
+    pub fn of(folder: &Path, subject: &Subject) -> Result<Self> {
+        let at = |mut key: Value| {
+            key.sort_all_objects();
+            Self(folder.join("verdicts").join(format!("{}.json", digest(key.to_string()))))
+        };
+        let kept = at(subject.key()?);
+        if let Some(older) = subject.key_of_first_release().map(at)
+            && !kept.0.exists()
+            && older.record().is_some_and(|record| subject.has_questions_in(&record.review))
+        {
+            // Once it is moved, it can serve no other subject that had the same older key.
+            let moved = fs::rename(&older.0, &kept.0);
+            tracing::debug!(?moved, "taking over a verdict that 0.1.0 kept");
+        }
+        Ok(kept)
     }
 
     /// A damaged record counts as none.
-    pub fn recall(&self) -> Option<Review> {
-        let record = serde_json::from_slice::<Record>(&fs::read(&self.0).ok()?).ok()?;
-        let Record { version: VERSION, origin, mut review } = record else { return None };
+    fn record(&self) -> Option<Record> {
+        let record: Record = serde_json::from_slice(&fs::read(&self.0).ok()?).ok()?;
+        (record.version == VERSION).then_some(record)
+    }
+
+    /// `earlier` has the ids of this run's earlier defects. A pass that never looked at one does not answer for it.
+    pub fn load(&self, earlier: &[String]) -> Option<Review> {
+        let Record { origin, mut review, rechecked, .. } = self.record()?;
+        let is_own = |id: &String| review.defects.iter().any(|defect| defect.id == *id);
+        if !has(&review, Effect::is_defect) && !earlier.iter().all(|id| rechecked.contains(id) || is_own(id))
+        {
+            tracing::debug!("the kept verdict did not look at this run's earlier defects");
+            return None;
+        }
         let message = format!(
             "this work is unchanged since {origin}, so that verdict stands and the evaluator was not asked again"
         );
@@ -84,28 +101,89 @@ impl Shelf {
     }
 
     /// Not knowing is no verdict, and may be asked about again. A confirmed defect is one, even beside gaps.
-    pub fn keep(&self, review: &Review, origin: String, secrets: &Secrets) -> Result<()> {
-        let has = |wanted: fn(Effect) -> bool| review.findings.iter().any(|finding| wanted(finding.effect));
-        if has(Effect::lacks_evidence) && !has(Effect::is_defect) {
+    pub fn save(&self, review: &Review, earlier: &[String], origin: String, secrets: &Secrets) -> Result<()> {
+        if has(review, Effect::lacks_evidence) && !has(review, Effect::is_defect) {
             return Ok(());
         }
-        let record = Record { version: VERSION, origin, review: review.clone() };
-        let mut record = serde_json::to_value(record).map_err(Into::into).doing("write", &self.0)?;
-        secrets.redact_json(&mut record);
-        files::replace(&self.0, record.to_string())
+        let mut record =
+            Record { version: VERSION, origin, review: review.clone(), rechecked: earlier.to_vec() };
+        secrets.mask(&mut record.review);
+        files::replace(&self.0, json!(record).to_string())
     }
 }
 
-/// A script is another evaluator once it has been edited.
-fn identity(frozen: &FrozenInputs, judge: &dyn Agent) -> serde_json::Value {
-    let settings = settings_of(frozen, judge);
-    let is_script = |path: &&Path| {
-        path.is_absolute()
-            && path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SCRIPT_BYTES)
-    };
-    let scripts = settings.iter().flat_map(|settings| &settings.command).map(Path::new).filter(is_script);
-    let scripts: Vec<_> = scripts.filter_map(|path| fs::read(path).ok().map(digest)).collect();
-    let program = settings.map(|settings| (&settings.command, &settings.base_url, &settings.env));
-    let info = judge.info();
-    json!([info.kind, info.model, info.effort, program, scripts])
+fn has(review: &Review, wanted: fn(Effect) -> bool) -> bool {
+    review.findings.iter().any(|finding| wanted(finding.effect))
+}
+
+impl Subject<'_> {
+    fn key(&self) -> Result<Value> {
+        let Self { frozen, checked, .. } = self;
+        let identity = |evaluator: &&dyn Agent| {
+            vouchsafe_agents::identity(&evaluator.info().name, &frozen.settings)
+                .map_err(|error| HostError::refused(error.message, error.hint))
+        };
+        let evaluators = self.panel.iter().map(identity).collect::<Result<Vec<_>>>()?;
+        let rows: Vec<_> =
+            self.items().into_iter().map(|item| json!([item.id, item.text, item.needs])).collect();
+        let commands: Vec<_> = frozen.contract.all_checks().map(|(_, check)| &check.command).collect();
+        let prompts = [brief::TEMPLATE, "prompts/agent/system.md"].map(|path| frozen.assets.get(path));
+        let asked =
+            json!([self.task(), rows, commands, checked.leads, frozen.rubrics, frozen.guides, prompts]);
+        let environment = json!([frozen.setup(), frozen.services(), frozen.settings.project.env]);
+        Ok(json!([self.work, self.circumstances, asked, environment, evaluators]))
+    }
+
+    fn items(&self) -> Vec<items::Item> {
+        let mut items = items::all(self.frozen, &self.checked.questions, &mut []);
+        browser::mark(&mut items, self.frozen, self.checked);
+        items
+    }
+
+    fn task(&self) -> Value {
+        let contract = &self.frozen.contract;
+        let criteria: Vec<_> =
+            contract.criteria.iter().map(|criterion| (&criterion.id, &criterion.text)).collect();
+        json!([contract.title, contract.objective, contract.context, contract.deliverable, criteria])
+    }
+
+    /// 0.1.0 left much out of its key. Returns none wherever that could make two subjects look the same.
+    fn key_of_first_release(&self) -> Option<Value> {
+        let frozen = self.frozen;
+        if frozen.contract.review.other_family || self.items().iter().any(|item| item.needs.is_some()) {
+            return None;
+        }
+        let evaluators = self.panel.iter().map(|evaluator| self.evaluator_in_first_release(*evaluator));
+        let evaluators = evaluators.collect::<Option<Vec<_>>>()?;
+        let questions: Vec<_> = self.checked.questions.iter().map(|question| &question.id).collect();
+        let template = frozen.assets.get(brief::TEMPLATE);
+        Some(json!([self.work, self.task(), questions, frozen.rubrics, frozen.guides, template, evaluators]))
+    }
+
+    fn evaluator_in_first_release(&self, evaluator: &dyn Agent) -> Option<Value> {
+        let (info, agents) = (evaluator.info(), &self.frozen.settings.agents);
+        let reference = AgentRef::parse(&info.name, agents);
+        let table = reference.table(agents);
+        // It missed the table of `NAME@EFFORT`, and the server of the built-in `openai`.
+        if (reference.effort.is_some() && reference.model.is_none())
+            || (table.is_none() && info.kind == AgentKind::Openai)
+        {
+            return None;
+        }
+        let is_script = |path: &&Path| {
+            path.is_absolute()
+                && path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SCRIPT_BYTES)
+        };
+        let scripts = table.iter().flat_map(|table| &table.command).map(Path::new).filter(is_script);
+        let scripts: Vec<_> = scripts.filter_map(|path| fs::read(path).ok().map(digest)).collect();
+        let program = table.map(|table| (&table.command, &table.base_url, &table.env));
+        Some(json!([info.kind, info.model, info.effort, program, scripts]))
+    }
+
+    /// The older key had only the ids of the questions, but the review has their words.
+    fn has_questions_in(&self, review: &Review) -> bool {
+        let mut questions = self.checked.questions.iter();
+        questions
+            .all(|question| review.rows.iter().any(|row| row.id == question.id && row.text == question.text))
+    }
 }

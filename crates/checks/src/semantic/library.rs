@@ -1,18 +1,15 @@
 //! The rubrics and guides that a project can use: the bundled ones, overridden by its own.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    io::Read,
-    path::Path,
-};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use vouchsafe_core::{frozen::Assets, rubric::Guide};
 use vouchsafe_formats::{
     error::ReadError,
     rubric::{self, DEFAULT_AXIS_THRESHOLD, Reading},
-    suggest, text,
+    suggest,
 };
+
+use crate::text_file::read_text;
 
 pub const OWN_RUBRICS: &str = ".vouchsafe/rubrics";
 /// Of two files with one name, the one in the earlier folder wins.
@@ -32,7 +29,7 @@ pub struct Library {
 #[derive(Clone)]
 pub struct Entry {
     pub name: String,
-    /// The project's file. `None`: bundled.
+    /// The project's file. A bundled one has none.
     pub source: Option<String>,
     pub text: Result<String, ReadError>,
 }
@@ -146,7 +143,7 @@ fn bundled<'a>(assets: &'a Assets, folder: &'a str) -> impl Iterator<Item = Entr
     files.map(|(file, text)| Entry { name: name_of(file), source: None, text: Ok(text.to_owned()) })
 }
 
-/// Lowest priority first.
+/// The entries with the lowest priority come first.
 fn in_folders(root: &Path, folders: &[&str]) -> Vec<Entry> {
     let paths =
         |folder| listed_in(&root.join(folder)).into_iter().map(move |name| format!("{folder}/{name}"));
@@ -161,12 +158,4 @@ fn listed_in(folder: &Path) -> Vec<String> {
         .collect();
     names.sort();
     names
-}
-
-pub(crate) fn read_text(path: &Path) -> Result<String, ReadError> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| ReadError::new(format!("cannot read it: {cause}")))?;
-    text::decode(&bytes)
 }

@@ -16,7 +16,7 @@ pub(super) const WITHDRAWN: &str = "faulty-reproducer";
 const OUTPUT_LINES: usize = 15;
 
 pub(super) enum Outcome {
-    /// With the end of its output.
+    /// It holds the end of the output.
     Fails(String),
     Passes,
     /// It timed out, could not start or is itself broken, which says nothing about the work.
@@ -50,12 +50,15 @@ pub(super) fn run(
 
 /// The command failed in itself, before it reached any of the work.
 fn is_broken(output: &str) -> bool {
+    // For example: `sh: 1: Syntax error: "(" unexpected`, or `python3: can't open file 'x.py'`.
     let never_starts = pattern!(
         r"(?m)^(/bin/)?sh: .*([Ss]yntax error|cannot open)|can't open file|ERROR: (file or directory )?not found|no tests ran"
     );
-    let stumbles = pattern!(r"\b(Syntax|Import|ModuleNotFound|Name|Reference)Error\b|Cannot find module");
+    let fails_to_load =
+        pattern!(r"\b(Syntax|Import|ModuleNotFound|Name|Reference)Error\b|Cannot find module");
+    // For example: `File "lib.py", line 3`, or `lib.js:3`.
     let enters_a_file = pattern!(r#"File "[^<]|\.\w+:[0-9]+"#);
-    never_starts.is_match(output) || stumbles.is_match(output) && !enters_a_file.is_match(output)
+    never_starts.is_match(output) || fails_to_load.is_match(output) && !enters_a_file.is_match(output)
 }
 
 /// The defects that the last review left open, and older ones whose reproducer fails again.

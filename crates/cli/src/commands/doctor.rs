@@ -1,13 +1,13 @@
 //! `vouchsafe doctor`
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
 use serde::Serialize;
-use vouchsafe_agents::{Allowance, TurnRequest};
+use vouchsafe_agents::{Ping, Readiness};
 use vouchsafe_core::{
     settings::{AgentKind, Settings},
-    text::{code_span, one_line},
-    turn::{Role, TurnEnd},
+    text::code_span,
+    turn::{AgentInfo, Role, TurnEnd},
 };
 use vouchsafe_host::{
     cancel::Cancel,
@@ -27,8 +27,6 @@ use crate::{
     failure::{Failure, Result},
     terminal,
 };
-
-const CALL_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +52,7 @@ pub struct Args {
 enum Health {
     Ok,
     Warning,
-    /// No run can work until it is put right.
+    /// No run can work until it is fixed.
     Problem,
 }
 
@@ -97,17 +95,17 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 }
 
 impl Examination {
-    /// `gravity` is what a failure would be.
-    fn add(&mut self, subject: &str, gravity: Health, result: Result<String>) {
+    /// `severity` is the status that a failure gets.
+    fn add(&mut self, subject: &str, severity: Health, result: Result<String>) {
         let (status, message, hint) = match result {
             Ok(message) => (Health::Ok, message, None),
-            Err(failure) => (gravity, failure.message, failure.hint),
+            Err(failure) => (severity, failure.message, failure.hint),
         };
         self.0.push(Item { subject: subject.to_owned(), status, message, hint });
     }
 
     fn sandbox(&mut self, settings: &Settings) {
-        let (gravity, result) = match Enforcement::of(&settings.sandbox) {
+        let (severity, result) = match Enforcement::of(&settings.sandbox) {
             Ok(none @ (Enforcement::Off | Enforcement::Unavailable)) => {
                 let hint = "on Linux 5.19 or later, leave `mode` at \"auto\"; elsewhere, set `wrapper` under [sandbox]";
                 (Health::Warning, Err(Failure::input(none.describe(&settings.sandbox), hint)))
@@ -116,7 +114,7 @@ impl Examination {
                 (Health::Problem, other.map(|some| some.describe(&settings.sandbox)).map_err(Into::into))
             }
         };
-        self.add("sandbox", gravity, result);
+        self.add("sandbox", severity, result);
     }
 
     fn project(&mut self, settings: &Settings, root: Option<PathBuf>) {
@@ -155,28 +153,69 @@ impl Examination {
 
     fn agents(&mut self, context: &Context, settings: &Settings, call: bool) -> Result<()> {
         let cancel = context.cancel_on_signals()?;
-        let (mut generator, mut examined) = (None, Vec::new());
-        for role in [Role::Generator, Role::Evaluator] {
-            let chosen = vouchsafe_agents::choose(role, settings, generator.as_ref());
-            let agent = match chosen.and_then(|name| vouchsafe_agents::open_as(role, &name, settings)) {
-                Ok(agent) => agent.info().clone(),
-                Err(error) => {
-                    let is_optional = role == Role::Evaluator && settings.evaluator.is_none();
-                    let gravity = if is_optional { Health::Warning } else { Health::Problem };
-                    self.add(&role.to_string(), gravity, Err(error.into()));
-                    continue;
-                }
-            };
-            let is_new = !examined.contains(&agent.name);
-            self.add(&role.to_string(), Health::Warning, version(&agent.name, settings, &cancel));
-            // A script may do its work whatever it is asked.
-            if call && is_new && agent.kind != AgentKind::Command {
-                self.add("call", Health::Problem, tiny_call(context, &agent.name, settings, &cancel));
+        let generator = self.chosen_agent(Role::Generator, settings, None, &cancel);
+        let evaluator = self.chosen_agent(Role::Evaluator, settings, generator.as_ref(), &cancel);
+        let stand_ins =
+            [("stronger", &settings.stronger_generator), ("fallback", &settings.fallback_generator)];
+        for (subject, name) in stand_ins {
+            if let Some(name) = name {
+                self.agent(subject, Health::Warning, Role::Generator, name, settings, &cancel);
             }
-            examined.push(agent.name.clone());
-            generator = Some(agent);
+        }
+        // A script may do its work whatever it is asked.
+        let mut called: Vec<_> = generator.into_iter().chain(evaluator).collect();
+        called.retain(|agent| call && agent.kind != AgentKind::Command);
+        called.dedup();
+        for agent in called {
+            self.add("call", Health::Problem, tiny_call(context, &agent.name, settings, &cancel));
         }
         Ok(cancel.check()?)
+    }
+
+    /// Examines the candidates for a role in turn, and returns the first that can work.
+    fn chosen_agent(
+        &mut self,
+        role: Role,
+        settings: &Settings,
+        generator: Option<&AgentInfo>,
+        cancel: &Cancel,
+    ) -> Option<AgentInfo> {
+        let (subject, candidates) =
+            (role.to_string(), vouchsafe_agents::candidates(role, settings, generator));
+        let is_optional = role == Role::Evaluator && settings.evaluator.is_none();
+        let severity = |is_last| if is_last && !is_optional { Health::Problem } else { Health::Warning };
+        if candidates.is_empty() {
+            self.add(&subject, severity(true), Err(vouchsafe_agents::no_agent(role, true).into()));
+        }
+        candidates.iter().find_map(|name| {
+            self.agent(&subject, severity(candidates.last() == Some(name)), role, name, settings, cancel)
+        })
+    }
+
+    fn agent(
+        &mut self,
+        subject: &str,
+        severity: Health,
+        role: Role,
+        name: &str,
+        settings: &Settings,
+        cancel: &Cancel,
+    ) -> Option<AgentInfo> {
+        let examined = vouchsafe_agents::open_as(role, name, settings)
+            .and_then(|agent| Ok((agent, vouchsafe_agents::check(role, name, settings, cancel)?)));
+        let (agent, readiness) = match examined {
+            Ok(examined) => examined,
+            Err(error) => {
+                self.add(subject, severity, Err(error.into()));
+                return None;
+            }
+        };
+        self.add(subject, Health::Warning, version(name, &readiness));
+        let login = readiness.login.map(|login| format!("{name}: {login}"));
+        if let Some(login) = login.filter(|login| self.0.iter().all(|item| item.message != *login)) {
+            self.add("login", Health::Warning, Ok(login));
+        }
+        Some(agent.info().clone())
     }
 
     fn print(&self) {
@@ -190,14 +229,6 @@ impl Examination {
             item.hint.iter().for_each(|hint| terminal::out(&format!("{:21}{hint}", "")));
         }
     }
-}
-
-/// The first dotted number in a program's `--version`.
-fn version_in(text: &str) -> Option<(&str, (u32, u32))> {
-    text.split_whitespace().find_map(|word| {
-        let mut parts = word.trim_start_matches('v').split('.').map(str::parse);
-        Some((word, (parts.next()?.ok()?, parts.next()?.ok()?)))
-    })
 }
 
 fn first_commit(repo: &Repo) -> Result<String> {
@@ -222,61 +253,44 @@ fn store(context: &Context) -> Result<String> {
     }
 }
 
-fn version(name: &str, settings: &Settings, cancel: &Cancel) -> Result<String> {
-    let Some((preset, said)) = vouchsafe_agents::version(name, settings, cancel)? else {
-        return Ok(name.to_owned());
-    };
-    let update = format!("`npm install -g {}` brings the latest", preset.package);
-    match (version_in(&said), version_in(preset.tested)) {
-        (Some((word, own)), Some((_, tested))) if own < tested => Err(Failure::input(
-            format!("{name} {word} is older than {}, with which vouchsafe is tested", preset.tested),
-            update,
-        )),
-        (Some((word, _)), _) => Ok(format!("{name} {word} (tested with {})", preset.tested)),
-        (None, _) => {
-            Err(Failure::input(format!("{name} tells no version: {}", one_line(&said, 200)), update))
+fn version(name: &str, readiness: &Readiness) -> Result<String> {
+    let Some(version) = &readiness.version else { return Ok(name.to_owned()) };
+    let (tested, package) = (version.preset.tested, version.preset.package);
+    let problem = match &version.number {
+        Ok(number) if version.is_older_than(tested) => {
+            format!("{name} {number} is older than {tested}, with which vouchsafe is tested")
         }
-    }
+        Ok(number) => return Ok(format!("{name} {number} (tested with {tested})")),
+        Err(output) => format!("{name} tells no version: {output}"),
+    };
+    Err(Failure::input(problem, format!("`npm install -g {package}` brings the latest")))
 }
 
-/// In an empty folder and in the sandbox, as the role that can change nothing.
+/// The call is made in an empty folder, within the sandbox.
 fn tiny_call(context: &Context, name: &str, settings: &Settings, cancel: &Cancel) -> Result<String> {
-    let mut settings = settings.clone();
-    settings.limits.retries = 0;
-    settings.limits.max_wait.0 = Duration::ZERO;
     let folder = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
     let (work, scratch) = (folder.path().join("work"), folder.path().join("scratch"));
     files::create_private(&work)?;
     let bare = Spec { folder: work.clone(), env: std::env::vars_os().collect(), ..Spec::default() }
         .with_var("PWD", &work);
     let (assets, secrets) = (assets::load(None)?, Arc::new(Secrets::from_environment(&settings.key_names())));
-    let request = TurnRequest {
-        role: Role::Planner,
-        cycle: 1,
-        prompt: assets.get("prompts/agent/ping.md").unwrap_or_default(),
-        resume: None,
-        surroundings: &confine_alone(bare, &settings.sandbox, &context.store, &work, &scratch)?,
-        scratch: scratch.join("tmp"),
-        sessions: folder.path().join("sessions"),
-        log: folder.path().join("log"),
-        secrets: secrets.clone(),
+    let ping = Ping {
+        settings,
         assets: &assets,
-        timeout: CALL_TIMEOUT,
-        idle_timeout: CALL_TIMEOUT,
-        allowance: Allowance::default(),
+        secrets: secrets.clone(),
+        surroundings: &confine_alone(bare, &settings.sandbox, &context.store, &work, &scratch)?,
+        scratch: &scratch.join("tmp"),
+        logs: folder.path(),
         cancel,
-        images: &[],
-        rows: &[],
-        reply_schema: None,
     };
-    let turn = vouchsafe_agents::open(name, &settings)?.take_turn(&request, &mut |_| {});
+    let turn = ping.send(name)?;
     let model = turn.observed_model.map_or_else(String::new, |model| format!(" as {model}"));
-    let (why, cure) = match turn.end {
+    let (why, hint) = match turn.end {
         TurnEnd::Completed => return Ok(format!("{name} answered{model} ({})", turn.usage)),
         TurnEnd::Fault { fault } => (fault.detail, fault.hint),
         TurnEnd::Errored { detail } => (detail, None),
         _ => ("it did not finish its answer".to_owned(), None),
     };
-    let hint = cure.unwrap_or_else(|| "run the agent by hand to see that it works".to_owned());
+    let hint = hint.unwrap_or_else(|| "run the agent by hand to see that it works".to_owned());
     Err(Failure::input(format!("{name}: {}", secrets.redact(&why)), hint))
 }

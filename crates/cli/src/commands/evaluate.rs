@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::json;
-use vouchsafe_checks::semantic::{self, Files, Sitting};
+use vouchsafe_checks::semantic::{self, FileReview, Files};
 use vouchsafe_core::{
     assessment::Checked,
     contract::Contract,
@@ -25,7 +25,7 @@ use crate::{
     context::{Context, read_text},
     exit::Status,
     failure::{Failure, Result},
-    judging::{self, EvaluatorFlags, Shelves, columns, open_evaluator},
+    judging::{self, EvaluatorFlags, ProjectRubrics, columns, open_evaluator},
     terminal::{self, QUIET},
 };
 
@@ -56,25 +56,29 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
-    let shelves = Shelves::open(context)?;
-    let mut rubrics = vec![shelves.read(&shelves.find(&args.rubric)?)?.rubric];
+    let project_rubrics = ProjectRubrics::open(context)?;
+    let mut rubrics = vec![project_rubrics.read(&project_rubrics.find(&args.rubric)?)?.rubric];
     let contract = task(args.contract.as_deref())?;
     semantic::amend(&mut rubrics, &contract.review)?;
     let files = gather(&context.folder, &args.paths, existing_report(&args)?)?;
-    let settings = args.flags.settings(context, &shelves.root)?;
+    let settings = args.flags.settings(context, &project_rubrics.root)?;
     let evaluator = open_evaluator(&settings);
-    let guides =
-        contract.review.guides.iter().flatten().map(|name| shelves.library.find_guide(name)?.read_guide());
+    let guides = contract
+        .review
+        .guides
+        .iter()
+        .flatten()
+        .map(|name| project_rubrics.library.find_guide(name)?.read_guide());
     let guides = guides.collect::<Result<_, _>>()?;
     let frozen = FrozenInputs {
         contract,
         settings,
-        assets: shelves.assets,
+        assets: project_rubrics.assets,
         rubrics,
         guides,
         ..FrozenInputs::default()
     };
-    let sitting = Sitting {
+    let file_review = FileReview {
         frozen: &frozen,
         checked: &Checked::default(),
         before: None,
@@ -85,7 +89,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         cancel: &context.cancel_on_signals()?,
     };
     let (text, status) = if args.brief {
-        (sitting.brief(evaluator.as_deref().ok())?, Status::Success)
+        (file_review.brief(evaluator.as_deref().ok())?, Status::Success)
     } else {
         let evaluator = evaluator?;
         terminal::labelled(
@@ -93,14 +97,15 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             QUIET,
             &format!("{}, on {}", evaluator.info().name, count(files.len(), "file")),
         );
-        let (verdict, review) = sitting.judge(&*evaluator, &mut |_| {})?;
+        judging::announce_logins(None, Some(evaluator.info()), &frozen.settings)?;
+        let (verdict, review) = file_review.judge(&*evaluator, &mut |_| {})?;
         let (word, status) = match verdict {
             Verdict::Pass => ("APPROVED", Status::Success),
             Verdict::Blocked => ("BLOCKED", Status::Blocked),
             Verdict::NeedsAttention | Verdict::NeedsRemediation => ("FAILED", Status::Rejected),
         };
         if status == Status::Blocked {
-            terminal::labelled("logs", QUIET, &sitting.logs.display().to_string());
+            terminal::labelled("logs", QUIET, &file_review.logs.display().to_string());
         }
         let as_json = json!({"schema_version": 1, "status": word, "verdict": verdict, "evaluator": evaluator.info(), "review": review});
         (if args.json { as_json.to_string() } else { report(word, &review, evaluator.info()) }, status)

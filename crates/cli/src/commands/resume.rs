@@ -16,7 +16,7 @@ use vouchsafe_supervisor::{
 
 use crate::{
     context::Context,
-    driving,
+    disclosure, driving,
     exit::Status,
     failure::{Failure, Result},
     fleet,
@@ -156,7 +156,10 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
             run
         }
         Resumed::Reopened { run, has_edits } => {
-            driving::announce(&run.state());
+            let state = run.state();
+            driving::announce(&state);
+            let (generator, evaluator) = (state.spec.generator.as_ref(), state.spec.evaluator.as_ref());
+            disclosure::show_logins(&disclosure::logins_of(generator, evaluator, run.frozen()));
             if has_edits {
                 let note =
                     "Your edits in the worktree are checked as the next attempt. That spends no cycle.";

@@ -65,10 +65,13 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Enforcement::of(&settings.sandbox)?;
     let generator = choose_agent(Role::Generator, &settings, None)?;
     let evaluator = match choose_agent(Role::Evaluator, &settings, Some(&generator)) {
-        Err(_) if settings.evaluator.is_none() => {
-            "no evaluator, so tasks that need a review are left to others".into()
-        }
-        evaluator => format!("evaluator {}", evaluator?.name),
+        Err(_) if settings.evaluator.is_none() => None,
+        evaluator => Some(evaluator?),
+    };
+    crate::judging::announce_logins(Some((Role::Generator, &generator)), evaluator.as_ref(), &settings)?;
+    let evaluator = match evaluator {
+        Some(evaluator) => format!("evaluator {}", evaluator.name),
+        None => "no evaluator, so tasks that need a review are left to others".into(),
     };
     let remote = fleet::remote(context, &repo, args.remote.as_deref())?;
     let fleet = Fleet::open(&context.store, &repo, &remote, settings)?;

@@ -114,6 +114,17 @@ fn disclose(builder: &RequestBuilder, agenda: &Agenda, limits: &QueueLimits) -> 
     let requests = || agenda.tasks.iter().map(|(_, request)| request);
     if let Some(request) = requests().find(|request| request.evaluator.is_some()).or(requests().next()) {
         disclosure::show_choices(builder, request);
+        // A contract can name generators and a panel of its own.
+        let logins = |it: &RunRequest| {
+            disclosure::logins_of(it.generator.as_ref(), it.evaluator.as_ref(), &it.frozen).logins
+        };
+        let mut shown = logins(request);
+        for login in requests().flat_map(logins) {
+            if !shown.contains(&login) {
+                terminal::labelled("login", QUIET, &login);
+                shown.push(login);
+            }
+        }
     }
     disclosure::show_reach(builder, &Vec::from_iter(requests()))?;
     terminal::labelled("queue", QUIET, &flags::describe(limits));

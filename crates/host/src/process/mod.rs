@@ -3,6 +3,7 @@
 
 pub mod background;
 mod child;
+mod detached;
 mod direct;
 pub mod open_files;
 pub mod orphans;
@@ -13,6 +14,7 @@ mod spec;
 pub(crate) use self::direct::{Captured, Dialogue, Limits, Unanswered, capture};
 pub use self::{
     child::{Child, MAX_LINE_BYTES, Output, Stream, Streams},
+    detached::Detached,
     run::{gather, run},
     spec::{Env, Spec, find_program},
 };

@@ -132,6 +132,7 @@ pub(super) const CREDENTIALS: &[&str] = &[
     ".docker/config.json",
     ".gem/credentials",
     ".gemini/.env",
+    ".gemini/gemini-credentials.json",
     ".gemini/oauth_creds.json",
     ".git-credentials",
     ".gnupg",

@@ -135,11 +135,7 @@ impl Session<'_> {
             assets: &frozen.assets,
             timeout: limits.turn_timeout.0,
             idle_timeout: limits.idle_timeout.0,
-            allowance: Allowance {
-                time: limits.max_time.map(|time| time.0.saturating_sub(self.began.elapsed())),
-                cost_usd: limits.max_cost.map(|cost| (cost - self.usage.cost_usd).max(0.0)),
-                tokens: limits.max_tokens.map(|tokens| tokens.saturating_sub(self.usage.tokens())),
-            },
+            allowance: Allowance::of(limits).after(self.usage, self.began.elapsed()),
             cancel,
             images: &[],
             rows: &rows,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
+    agent_ref::AgentRef,
     frozen::FrozenInputs,
     id::{Oid, short_digest},
     queue::{Task, arrange},
@@ -61,7 +62,7 @@ fn task_of(order: &RunRequest) -> Task {
 
 /// The same for agents that draw on one account, whatever their names and models.
 pub(super) fn provider(agent: &AgentInfo, settings: &Settings) -> String {
-    let name = agent.name.split(':').next().unwrap_or_default();
+    let name = AgentRef::parse(&agent.name, &settings.agents).name;
     let account = settings
         .agents
         .get(name)

@@ -1,18 +1,17 @@
 //! Finds what would block a queue's tasks, while the user is still there. It starts no run.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use vouchsafe_agents::{Allowance, TurnRequest};
+use vouchsafe_agents::Ping;
 use vouchsafe_checks::{CheckContext, deterministic, environment};
 use vouchsafe_core::{
     finding::{Effect, Finding},
     id::RunId,
     queue::Task,
     run::RunSpec,
-    settings::{AgentKind, Limits, Settings},
-    span::Span,
-    turn::{AgentInfo, Role, TurnEnd},
+    settings::AgentKind,
+    turn::{Role, TurnEnd},
 };
 use vouchsafe_host::{
     cancel::Cancel,
@@ -24,8 +23,6 @@ use vouchsafe_host::{
 
 use super::{Agenda, precedent::Precedent};
 use crate::{RunRequest, admission};
-
-const LOGIN_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Ordered from best to worst.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,15 +92,37 @@ impl Rehearsal<'_> {
         if let (Prospect::Blocked(why), false) = (&worst, task.depends_on.is_empty()) {
             worst = Prospect::Doubtful(format!("without its dependencies' work, {why}"));
         }
-        // A script has no login, and could take any prompt for a task.
-        for agent in
-            order.generator.iter().chain(&order.evaluator).filter(|agent| agent.kind != AgentKind::Command)
-        {
-            worst = worst.max(
-                self.once(order, &stage, format!("agent {}", agent.name), |context| login(context, agent))?,
-            );
+        if let Some(generator) = &order.generator {
+            worst = worst.max(self.agent(order, &stage, Role::Generator, &generator.name)?);
+        }
+        if let Some(evaluator) = &order.evaluator {
+            worst = worst.max(self.evaluator(order, &stage, &evaluator.name)?);
         }
         Ok(worst)
+    }
+
+    /// An evaluator that would give way to another does not block the task.
+    fn evaluator(&mut self, request: &RunRequest, stage: &str, first: &str) -> Result<Prospect> {
+        let prospect = self.agent(request, stage, Role::Evaluator, first)?;
+        let Prospect::Blocked(why) = &prospect else { return Ok(prospect) };
+        let all = vouchsafe_agents::evaluators(first, &request.frozen.settings, request.generator.as_ref());
+        for name in &all[1..] {
+            if self.agent(request, stage, Role::Evaluator, name)? == Prospect::Ready {
+                return Ok(Prospect::Doubtful(format!("{name} will review it, because of {why}")));
+            }
+        }
+        Ok(prospect)
+    }
+
+    fn agent(&mut self, request: &RunRequest, stage: &str, role: Role, name: &str) -> Result<Prospect> {
+        let settings = &request.frozen.settings;
+        let checked = vouchsafe_agents::check(role, name, settings, self.cancel);
+        match checked.and_then(|_| vouchsafe_agents::open(name, settings)) {
+            Err(error) => Ok(Prospect::Blocked(format!("{} ({})", error.message, error.hint))),
+            // A script has no login, and could take any prompt for a task.
+            Ok(agent) if agent.info().kind == AgentKind::Command => Ok(Prospect::Ready),
+            Ok(_) => self.once(request, stage, format!("agent {name}"), |context| login(context, name)),
+        }
     }
 
     fn once(
@@ -186,37 +205,24 @@ fn first_obstacle(findings: impl IntoIterator<Item = Finding>) -> Prospect {
 }
 
 /// One tiny call, from a worktree and so inside the sandbox.
-fn login(context: &CheckContext, info: &AgentInfo) -> Result<Prospect> {
-    (context.announce)(&format!("trying the login of {}", info.name));
-    let settings = &context.frozen.settings;
-    let limits = Limits { retries: 1, max_wait: Span(Duration::from_secs(5)), ..settings.limits.clone() };
-    let agent = match vouchsafe_agents::open(&info.name, &Settings { limits, ..settings.clone() }) {
-        Ok(agent) => agent,
+fn login(context: &CheckContext, name: &str) -> Result<Prospect> {
+    (context.announce)(&format!("trying the login of {name}"));
+    let site = context.workspace.site("login", SiteRole::Reader)?;
+    let ping = Ping {
+        settings: &context.frozen.settings,
+        assets: &context.frozen.assets,
+        secrets: context.workspace.secrets().clone(),
+        surroundings: &site.agent_surroundings(),
+        scratch: site.temp(),
+        logs: &context.logs,
+        cancel: context.cancel,
+    };
+    let turn = match ping.send(name) {
+        Ok(turn) => turn,
         Err(error) => return Ok(Prospect::Blocked(format!("{} ({})", error.message, error.hint))),
     };
-    let site = context.workspace.site("login", SiteRole::Reader)?;
-    let request = TurnRequest {
-        role: Role::Planner,
-        cycle: 1,
-        prompt: context.frozen.assets.get("prompts/agent/ping.md").unwrap_or_default(),
-        resume: None,
-        surroundings: &site.agent_surroundings(),
-        scratch: site.temp().to_owned(),
-        sessions: context.logs.join("sessions"),
-        log: context.logs.join("login.log"),
-        secrets: context.workspace.secrets().clone(),
-        assets: &context.frozen.assets,
-        timeout: LOGIN_TIMEOUT,
-        idle_timeout: LOGIN_TIMEOUT,
-        allowance: Allowance::default(),
-        cancel: context.cancel,
-        images: &[],
-        rows: &[],
-        reply_schema: None,
-    };
-    let named =
-        |what: &str| context.workspace.secrets().redact(&format!("{}: {what}", info.name)).into_owned();
-    Ok(match agent.take_turn(&request, &mut |_| {}).end {
+    let named = |what: &str| ping.secrets.redact(&format!("{name}: {what}")).into_owned();
+    Ok(match turn.end {
         TurnEnd::Fault { fault } if !fault.cause.may_pass() => {
             Prospect::Blocked(named(&format!("{} ({})", fault.detail, fault.hint.unwrap_or_default())))
         }

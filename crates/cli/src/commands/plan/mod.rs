@@ -138,6 +138,11 @@ fn draft(
         QUIET,
         critic.as_ref().map_or("none, so nobody reviews the plan", |critic| &critic.info().name),
     );
+    crate::judging::announce_logins(
+        Some((Role::Planner, planner.info())),
+        critic.as_ref().map(|critic| critic.info()),
+        &settings,
+    )?;
 
     let live = Live::having_spent(Usage::default(), &Default::default());
     let plan = planner::plan(&Commission {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use serde_json::json;
-use vouchsafe_checks::semantic::{self, Sitting, calibration};
+use vouchsafe_checks::semantic::{self, FileReview, calibration};
 use vouchsafe_core::{
     finding::Effect,
     frozen::FrozenInputs,
@@ -19,7 +19,7 @@ use crate::{
     context::Context,
     exit::Status,
     failure::{Failure, Result},
-    judging::{EvaluatorFlags, Shelves, log_folder, open_evaluator},
+    judging::{EvaluatorFlags, ProjectRubrics, announce_logins, log_folder, open_evaluator},
     terminal::{self, PLAIN, QUIET},
 };
 
@@ -79,10 +79,11 @@ impl Trial {
     }
 }
 
-pub fn run(context: &Context, shelves: Shelves, args: Args) -> Result<Status> {
-    let settings = args.flags.settings(context, &shelves.root)?;
+pub fn run(context: &Context, project_rubrics: ProjectRubrics, args: Args) -> Result<Status> {
+    let settings = args.flags.settings(context, &project_rubrics.root)?;
     let evaluator = open_evaluator(&settings)?;
-    let mut samples = calibration::samples(&shelves.assets)?;
+    announce_logins(None, Some(evaluator.info()), &settings)?;
+    let mut samples = calibration::samples(&project_rubrics.assets)?;
     samples.truncate(args.limit.map_or(usize::MAX, usize::from));
     let (cancel, logs, began, total) =
         (context.cancel_on_signals()?, log_folder(context), Instant::now(), samples.len());
@@ -94,7 +95,7 @@ pub fn run(context: &Context, shelves: Shelves, args: Args) -> Result<Status> {
     );
 
     let (limits, mut usage) = (settings.limits.clone(), Usage::default());
-    let mut frozen = FrozenInputs { settings, assets: shelves.assets, ..FrozenInputs::default() };
+    let mut frozen = FrozenInputs { settings, assets: project_rubrics.assets, ..FrozenInputs::default() };
     let (mut trials, mut cut_short) = (Vec::<Trial>::new(), None);
     for (number, sample) in (1..).zip(samples) {
         if is_spent(&limits, usage, began) {
@@ -102,9 +103,9 @@ pub fn run(context: &Context, shelves: Shelves, args: Args) -> Result<Status> {
             break;
         }
         frozen.contract = sample.contract;
-        semantic::bind_rubrics(&mut frozen, &shelves.root)?;
+        semantic::bind_rubrics(&mut frozen, &project_rubrics.root)?;
         // A folder named for the sample would give its label away.
-        let sitting = Sitting {
+        let file_review = FileReview {
             frozen: &frozen,
             checked: &sample.checked,
             before: Some(&sample.before),
@@ -114,7 +115,7 @@ pub fn run(context: &Context, shelves: Shelves, args: Args) -> Result<Status> {
             verdicts: None,
             cancel: &cancel,
         };
-        let (verdict, review) = match sitting.judge(&*evaluator, &mut |_| {}) {
+        let (verdict, review) = match file_review.judge(&*evaluator, &mut |_| {}) {
             Ok(judged) => judged,
             Err(error) => {
                 cut_short = Some(error.into());

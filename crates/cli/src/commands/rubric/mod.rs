@@ -16,7 +16,7 @@ use crate::{
     context::Context,
     exit::Status,
     failure::Result,
-    judging::{Shelves, columns},
+    judging::{ProjectRubrics, columns},
     terminal,
 };
 
@@ -49,12 +49,14 @@ pub enum Command {
 }
 
 pub fn run(context: &Context, command: Command) -> Result<Status> {
-    let shelves = Shelves::open(context)?;
+    let project_rubrics = ProjectRubrics::open(context)?;
     match command {
-        Command::List { json } => list(&shelves, json),
-        Command::Show { name, source, json } => show(&shelves, &shelves.find(&name)?, source, json)?,
-        Command::Check { names } => return Ok(check(&shelves, &names)),
-        Command::Calibrate(args) => return calibrate::run(context, shelves, args),
+        Command::List { json } => list(&project_rubrics, json),
+        Command::Show { name, source, json } => {
+            show(&project_rubrics, &project_rubrics.find(&name)?, source, json)?
+        }
+        Command::Check { names } => return Ok(check(&project_rubrics, &names)),
+        Command::Calibrate(args) => return calibrate::run(context, project_rubrics, args),
     }
     Ok(Status::Success)
 }
@@ -64,8 +66,8 @@ fn is_a_guide(entry: &Entry) -> bool {
         || entry.text.as_ref().is_ok_and(|text| is_guide(text))
 }
 
-fn list(shelves: &Shelves, as_json: bool) {
-    let library = &shelves.library;
+fn list(project_rubrics: &ProjectRubrics, as_json: bool) {
+    let library = &project_rubrics.library;
     let rubrics = library.rubrics.values().map(|entry| {
         (entry, library.read(entry).map(|read| (read.rubric.rule.dialect(), read.rubric.applies_to)))
     });
@@ -87,11 +89,13 @@ fn list(shelves: &Shelves, as_json: bool) {
     columns(&rows).iter().for_each(|row| terminal::out(row.join("  ").trim_end()));
 }
 
-fn show(shelves: &Shelves, entry: &Entry, source: bool, as_json: bool) -> Result<()> {
+fn show(project_rubrics: &ProjectRubrics, entry: &Entry, source: bool, as_json: bool) -> Result<()> {
     match (is_a_guide(entry), as_json) {
         (true, true) => terminal::json(&json!({"schema_version": 1, "guide": entry.read_guide()?})),
-        (false, true) => terminal::json(&json!({"schema_version": 1, "rubric": shelves.read(entry)?.rubric})),
-        (false, false) if !source => terminal::out(&describe(&shelves.read(entry)?.rubric, entry)),
+        (false, true) => {
+            terminal::json(&json!({"schema_version": 1, "rubric": project_rubrics.read(entry)?.rubric}))
+        }
+        (false, false) if !source => terminal::out(&describe(&project_rubrics.read(entry)?.rubric, entry)),
         (_, false) => terminal::out(&entry.text()?),
     }
     Ok(())
@@ -151,12 +155,16 @@ fn size(rubric: &Rubric) -> String {
     format!("{}, {}{beside}", rubric.rule.dialect(), count(rubric.rows.len() - critical, "row"))
 }
 
-fn check(shelves: &Shelves, names: &[String]) -> Status {
-    let all =
-        shelves.library.rubrics.values().chain(shelves.library.guides.values()).filter(|_| names.is_empty());
+fn check(project_rubrics: &ProjectRubrics, names: &[String]) -> Status {
+    let all = project_rubrics
+        .library
+        .rubrics
+        .values()
+        .chain(project_rubrics.library.guides.values())
+        .filter(|_| names.is_empty());
     let named = |name: &String| match Entry::all_in(Path::new(name)) {
         files if name.contains('/') && !files.is_empty() => files.into_iter().map(Ok).collect(),
-        _ => vec![shelves.find(name)],
+        _ => vec![project_rubrics.find(name)],
     };
     let entries = names.iter().flat_map(named).chain(all.cloned().map(Ok));
     let check_one = |entry: Result<Entry>| -> Result<Status> {
@@ -164,7 +172,7 @@ fn check(shelves: &Shelves, names: &[String]) -> Status {
         let what = if is_a_guide(&entry) {
             entry.read_guide().map(|_| "a testing guide".to_owned())?
         } else {
-            size(&shelves.read(&entry)?.rubric)
+            size(&project_rubrics.read(&entry)?.rubric)
         };
         terminal::out(&format!("ok: {} ({}): {what}", entry.name, entry.origin()));
         Ok(Status::Success)

@@ -7,8 +7,9 @@ use std::{
     time::Instant,
 };
 
+use serde_json::json;
 use tempfile::TempDir;
-use vouchsafe_agents::{Agent, Allowance, Observer};
+use vouchsafe_agents::{Agent, Allowance, Budget, Observer};
 use vouchsafe_core::{
     assessment::Checked,
     command::{CommandRun, Exit},
@@ -31,13 +32,13 @@ use vouchsafe_host::{
 };
 
 use super::{
-    agenda,
-    artifact::{self, Artifact, MAX_FILE_BYTES, Room, Shown, Unshown, agent_file},
-    brief,
-    hearing::{Hearing, Purse, settings_of},
-    independence,
-    kept::Shelf,
-    ruling,
+    artifact::{self, Artifact, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file},
+    brief, conclusion, independence,
+    inputs::ReviewInputs,
+    items,
+    kept::{KeptVerdict, Subject},
+    panel,
+    session::Session,
 };
 use crate::overlay;
 
@@ -45,46 +46,37 @@ use crate::overlay;
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// A review with no repository, no checks of its own and no generator.
-pub struct Sitting<'a> {
+pub struct FileReview<'a> {
     pub frozen: &'a FrozenInputs,
     /// What is already known about the files.
     pub checked: &'a Checked,
-    /// `None`: the files are judged whole, not as a change.
+    /// Without it, the files are judged whole, not as a change.
     pub before: Option<&'a Files>,
     pub files: &'a Files,
     pub store: &'a Store,
     pub logs: PathBuf,
-    /// Where verdicts are kept. `None`: always ask.
+    /// Where verdicts are kept. Without it, the evaluator is always asked.
     pub verdicts: Option<PathBuf>,
     pub cancel: &'a Cancel,
 }
 
-impl Sitting<'_> {
+impl FileReview<'_> {
     /// The prompt that the evaluator would get.
     pub fn brief(&self, evaluator: Option<&dyn Agent>) -> Result<String> {
-        let loose = Loose::new(self)?;
-        let hearing = self.hearing(&loose);
-        let window = evaluator.and_then(|evaluator| settings_of(self.frozen, evaluator)?.context_window);
-        Ok(brief::write(&hearing, &hearing.items.iter().collect::<Vec<_>>(), &[], window)?.prompt)
+        let plain = PlainFiles::new(self)?;
+        let inputs = self.inputs(&plain);
+        let window = evaluator.and_then(|evaluator| inputs.context_window(evaluator));
+        Ok(brief::write(&inputs, &inputs.items.iter().collect::<Vec<_>>(), &[], window)?.prompt)
     }
 
     pub fn judge(&self, evaluator: &dyn Agent, observer: Observer) -> Result<(Verdict, Review)> {
-        let others = super::open_panel(self.frozen)?;
-        let panel = super::seat(evaluator, &others);
-        let work =
-            format!("{:?}", self.files.iter().map(|(path, bytes)| (path, digest(bytes))).collect::<Vec<_>>());
-        let shelf = self.verdicts.as_ref().map(|folder| Shelf::new(folder, &work, self.frozen, &[], &panel));
-        let families: Vec<_> = panel.iter().map(|judge| judge.info().family.clone()).collect();
-        let refused = independence::missing(self.frozen, None, &families)
-            .map(|obstacle| Review { findings: vec![obstacle], ..Review::default() });
-        let review = match refused.or_else(|| shelf.as_ref().and_then(Shelf::recall)) {
-            Some(review) => review,
-            None => {
-                let review = self.hold(&panel, observer)?;
-                let origin = jiff::Timestamp::now().strftime("%F %R UTC").to_string();
-                shelf.map(|shelf| shelf.keep(&review, origin, &self.secrets())).transpose()?;
-                review
-            }
+        let others = panel::open(self.frozen)?;
+        let panel = panel::with(evaluator, &others);
+        let families: Vec<_> = panel.iter().map(|member| member.info().family.clone()).collect();
+        let review = match (independence::missing(self.frozen, None, &families), &self.verdicts) {
+            (Some(obstacle), _) => Review { findings: vec![obstacle], ..Review::default() },
+            (None, Some(folder)) => self.recall_or_ask(folder, &panel, observer)?,
+            (None, None) => self.ask(&panel, observer)?,
         };
         let case = Case {
             contract: &self.frozen.contract,
@@ -95,24 +87,45 @@ impl Sitting<'_> {
         Ok((case.judge().verdict, review))
     }
 
-    fn hold(&self, panel: &[&dyn Agent], observer: Observer) -> Result<Review> {
-        let loose = Loose::new(self)?;
-        let hearing = self.hearing(&loose);
-        let limits = &self.frozen.settings.limits;
-        let time = limits.max_time.map(|limit| limit.0);
-        let mut purse = Purse::new(Allowance { time, cost_usd: limits.max_cost, tokens: limits.max_tokens });
-        let heard =
-            panel.iter().enumerate().map(|(seat, judge)| hearing.hear(*judge, seat, &mut purse, observer));
-        let review = ruling::conclude(&hearing, heard.collect::<Result<_>>()?);
-        Ok(Review { usage: purse.spent, ..review })
+    fn recall_or_ask(&self, folder: &Path, panel: &[&dyn Agent], observer: Observer) -> Result<Review> {
+        let digests = |files: &Files| {
+            format!("{:?}", files.iter().map(|(path, bytes)| (path, digest(bytes))).collect::<Vec<_>>())
+        };
+        let checks: Vec<_> = self.checked.commands.iter().map(|run| (&run.command, run.passed)).collect();
+        let subject = Subject {
+            work: &digests(self.files),
+            circumstances: json!([self.before.map(digests), checks]),
+            frozen: self.frozen,
+            checked: self.checked,
+            panel,
+        };
+        let kept = KeptVerdict::of(folder, &subject)?;
+        if let Some(review) = kept.load(&[]) {
+            return Ok(review);
+        }
+        let review = self.ask(panel, observer)?;
+        let origin = jiff::Timestamp::now().strftime("%F %R UTC").to_string();
+        kept.save(&review, &[], origin, &self.secrets())?;
+        Ok(review)
     }
 
-    fn hearing<'h>(&'h self, loose: &'h Loose) -> Hearing<'h> {
-        Hearing {
+    fn ask(&self, panel: &[&dyn Agent], observer: Observer) -> Result<Review> {
+        let plain = PlainFiles::new(self)?;
+        let inputs = self.inputs(&plain);
+        let mut budget = Budget::new(Allowance::of(&self.frozen.settings.limits));
+        let mut answers = Vec::new();
+        for (position, &evaluator) in panel.iter().enumerate() {
+            answers.push(Session { inputs: &inputs, evaluator, position }.run(&mut budget, observer)?);
+        }
+        Ok(Review { usage: budget.spent, ..conclusion::conclude(&inputs, answers) })
+    }
+
+    fn inputs<'h>(&'h self, plain: &'h PlainFiles) -> ReviewInputs<'h> {
+        ReviewInputs {
             frozen: self.frozen,
-            artifact: loose,
+            artifact: plain,
             checked: self.checked,
-            items: agenda::items(self.frozen, &[], &mut []),
+            items: items::all(self.frozen, &[], &mut []),
             open: Vec::new(),
             cycle: 1,
             logs: self.logs.clone(),
@@ -133,15 +146,15 @@ pub fn without_keys(folder: &Path, key_names: &[String]) -> Spec {
     Spec { folder: folder.to_owned(), env, ..Spec::default() }.with_var("CI", "1").with_var("PWD", folder)
 }
 
-struct Loose<'a> {
-    sitting: &'a Sitting<'a>,
+struct PlainFiles<'a> {
+    review: &'a FileReview<'a>,
     shown: Vec<Shown>,
     folder: TempDir,
 }
 
-impl<'a> Loose<'a> {
-    fn new(sitting: &'a Sitting<'a>) -> Result<Self> {
-        let show = |(path, bytes): (&String, &Vec<u8>)| match (text_of(bytes), sitting.before) {
+impl<'a> PlainFiles<'a> {
+    fn new(review: &'a FileReview<'a>) -> Result<Self> {
+        let show = |(path, bytes): (&String, &Vec<u8>)| match (text_of(bytes), review.before) {
             (Err(why), _) => Some(Shown::whole(path, "").without_text(why)),
             (Ok(text), None) => Some(Shown { is_new: true, ..Shown::whole(path, &text) }),
             (Ok(text), Some(before)) => match before.get(path).and_then(|bytes| text_of(bytes).ok()) {
@@ -155,7 +168,7 @@ impl<'a> Loose<'a> {
             .prefix("vs-")
             .tempdir()
             .doing("create a folder in", &std::env::temp_dir())?;
-        Ok(Self { sitting, shown: sitting.files.iter().filter_map(show).collect(), folder })
+        Ok(Self { review, shown: review.files.iter().filter_map(show).collect(), folder })
     }
 
     /// An agent gets its keys, and no instruction files.
@@ -164,14 +177,14 @@ impl<'a> Loose<'a> {
         let root = base.join("work");
         files::remove(&root).and_then(|()| files::create_private(&root))?;
         let mut copied = self
-            .sitting
+            .review
             .files
             .iter()
             .filter(|(path, _)| !is_for_agent || agent_file(Path::new(path)).is_none());
         copied.try_for_each(|(path, bytes)| {
             overlay::put(&root, Path::new(path), bytes, if bytes.starts_with(b"#!") { 0o700 } else { 0o600 })
         })?;
-        let Sitting { frozen, store, .. } = self.sitting;
+        let FileReview { frozen, store, .. } = self.review;
         let mut spec = without_keys(&root, &frozen.settings.key_names());
         if is_for_agent {
             spec.env = std::env::vars_os().chain(spec.env).collect();
@@ -185,30 +198,30 @@ fn text_of(bytes: &[u8]) -> Result<String, Unshown> {
     artifact::text_of(if size > MAX_FILE_BYTES { Blob::TooLarge(size) } else { Blob::Bytes(bytes.to_vec()) })
 }
 
-impl Artifact for Loose<'_> {
+impl Artifact for PlainFiles<'_> {
     fn files(&self) -> &[Shown] {
         &self.shown
     }
 
     fn read(&self, path: &str) -> Option<String> {
-        text_of(self.sitting.files.get(path)?).ok()
+        text_of(self.review.files.get(path)?).ok()
     }
 
     fn conventions(&self) -> Vec<(String, String)> {
         Vec::new()
     }
 
-    fn lay_out(&self) -> Result<Room> {
+    fn prepare_copy(&self) -> Result<WorkingCopy> {
         let surroundings = self.fresh_copy(true)?;
         let scratch = surroundings.folder.with_file_name("tmp").join("evaluator");
-        Ok(Room { surroundings, scratch, _services: Default::default(), _resources: Vec::new() })
+        Ok(WorkingCopy { surroundings, scratch, _services: Default::default(), _resources: Vec::new() })
     }
 
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun> {
         let spec = self.fresh_copy(false)?.shell(command);
-        let (began, timeout) = (Instant::now(), self.sitting.frozen.settings.limits.check_timeout.0);
-        let mut writer = Log::append_to(log, self.sitting.secrets())?;
-        let exit = process::run(&spec, timeout, self.sitting.cancel, &mut writer, |_| {});
+        let (began, timeout) = (Instant::now(), self.review.frozen.settings.limits.check_timeout.0);
+        let mut writer = Log::append_to(log, self.review.secrets())?;
+        let exit = process::run(&spec, timeout, self.review.cancel, &mut writer, |_| {});
         writer.close()?;
         if exit == Exit::Cancelled {
             return Err(HostError::Cancelled);

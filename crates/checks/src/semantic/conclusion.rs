@@ -1,4 +1,4 @@
-//! From checked testimony to a review. The worst confirmed result wins.
+//! Turns the evaluators' checked answers into a review. The worst confirmed result wins.
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
@@ -10,26 +10,26 @@ use vouchsafe_core::{
 };
 
 use super::{
-    agenda::Item,
-    hearing::Hearing,
+    answers::{Answers, breaks, merge, worse_first},
+    inputs::ReviewInputs,
+    items::Item,
     reproducer::WITHDRAWN,
-    testimony::{Testimony, breaks, worse_first},
 };
 
 const ASK_AGAIN: &str = "run `vouchsafe resume` to ask again, or use another evaluator";
 
-pub(super) fn conclude(hearing: &Hearing, panel: Vec<Testimony>) -> Review {
-    let rubrics = &hearing.frozen.rubrics;
+pub(super) fn conclude(inputs: &ReviewInputs, panel: Vec<Answers>) -> Review {
+    let rubrics = &inputs.frozen.rubrics;
     let mut review = Review::default();
-    review.rows = hearing.items.iter().map(|item| agree(item, &panel, &mut review.findings)).collect();
+    review.rows = inputs.items.iter().map(|item| agree(item, &panel, &mut review.findings)).collect();
     review.rows.extend(ruled_out(rubrics));
     for defect in panel.iter().flat_map(|member| &member.defects) {
         match review.defects.iter_mut().find(|known| known.id == defect.id) {
-            Some(known) => known.severity = known.severity.min(defect.severity),
+            Some(known) => merge(known, defect.clone()),
             None => review.defects.push(defect.clone()),
         }
     }
-    carry_reproduced(hearing, &panel, &mut review);
+    carry_reproduced(inputs, &panel, &mut review);
     fail_rows(rubrics, &mut review);
     review.rubrics = rubrics.iter().map(|rubric| rubric.score(&review.rows)).collect();
     review.defects.sort_by_key(|defect| (!defect.is_blocking(), defect.severity));
@@ -37,7 +37,7 @@ pub(super) fn conclude(hearing: &Hearing, panel: Vec<Testimony>) -> Review {
         let effect = weigh(&defect, &mut review);
         review.findings.push(finding_of(&defect, effect, &review.rows));
     }
-    carry_unsettled(hearing, &mut review);
+    carry_unsettled(inputs, &mut review);
     for member in &panel {
         review.findings.extend(gaps(member, &review.rows));
     }
@@ -65,15 +65,15 @@ fn note(rule: &str, subject: &str, message: String) -> Finding {
     Finding::new(Layer::Semantic, Effect::Note, rule, subject, message)
 }
 
-fn agree(item: &Item, panel: &[Testimony], findings: &mut Vec<Finding>) -> Row {
-    let row_of = |member: &Testimony| match member.rows.get(&item.id) {
+fn agree(item: &Item, panel: &[Answers], findings: &mut Vec<Finding>) -> Row {
+    let row_of = |member: &Answers| match member.rows.get(&item.id) {
         Some(row) if row.status == Status::Pass && member.doubted.contains(&item.id) => item
             .row("the evaluator reported a defect here, and gave no usable answer when asked for evidence"),
         Some(row) => row.clone(),
         None => item.row("the evaluator gave no usable answer"),
     };
     let rows: Vec<_> = panel.iter().map(row_of).collect();
-    let status_of = |(member, row): (&Testimony, &Row)| {
+    let status_of = |(member, row): (&Answers, &Row)| {
         if member.defects.iter().any(|defect| breaks(defect, &item.id)) { Status::Fail } else { row.status }
     };
     let statuses: Vec<_> = panel.iter().zip(&rows).map(status_of).collect();
@@ -99,9 +99,9 @@ fn ruled_out(rubrics: &[Rubric]) -> impl Iterator<Item = Row> {
     })
 }
 
-/// A reproducer that still fails outweighs any score, unless every judge shows that the fault is in the reproducer.
-fn carry_reproduced(hearing: &Hearing, panel: &[Testimony], review: &mut Review) {
-    for defect in hearing.open.iter().filter(|defect| defect.reproduced.is_some()) {
+/// A reproducer that still fails outweighs any score, unless every evaluator shows that the fault is in the reproducer.
+fn carry_reproduced(inputs: &ReviewInputs, panel: &[Answers], review: &mut Review) {
+    for defect in inputs.open.iter().filter(|defect| defect.reproduced.is_some()) {
         let row_passes = review.rows.iter().any(|row| breaks(defect, &row.id) && row.status == Status::Pass);
         if row_passes && panel.iter().all(|member| member.faulty_reproducers.contains(&defect.id)) {
             let message = format!(
@@ -118,13 +118,13 @@ fn carry_reproduced(hearing: &Hearing, panel: &[Testimony], review: &mut Review)
     }
 }
 
-/// An earlier defect whose row is UNKNOWN now stays open. It may be mended, so the generator is not told again.
-fn carry_unsettled(hearing: &Hearing, review: &mut Review) {
-    for defect in &hearing.open {
+/// An earlier defect whose row is UNKNOWN now stays open. It may be fixed, so the generator is not told again.
+fn carry_unsettled(inputs: &ReviewInputs, review: &mut Review) {
+    for defect in &inputs.open {
         let is_unknown =
             review.rows.iter().any(|row| breaks(defect, &row.id) && row.status == Status::Unknown);
         if is_unknown && review.defects.iter().all(|known| known.id != defect.id) {
-            let message = format!("not known to be mended: {}", defect.summary);
+            let message = format!("not known to be fixed: {}", defect.summary);
             review.findings.push(Finding { message, ..finding_of(defect, Effect::Note, &[]) });
             review.defects.push(defect.clone());
         }
@@ -194,7 +194,7 @@ fn finding_of(defect: &Defect, effect: Effect, rows: &[Row]) -> Finding {
         ("", Some(row)) => {
             Some(format!("change the work so that it meets {}: {}", row.id, one_line(&row.text, 300)))
         }
-        ("", None) => defect.is_blocking().then(|| "mend this defect, and nothing else".to_owned()),
+        ("", None) => defect.is_blocking().then(|| "fix this defect, and nothing else".to_owned()),
         (fix, _) => Some(fix.to_owned()),
     };
     let message = format!("{subject}{}: {age}{}", shortfall.unwrap_or_default(), defect.summary);
@@ -233,8 +233,8 @@ fn detail(defect: &Defect) -> String {
     fields.chain(quotes.take(3)).chain(run).collect::<Vec<_>>().join("\n")
 }
 
-/// What one judge left unknown.
-fn gaps(member: &Testimony, rows: &[Row]) -> Vec<Finding> {
+/// Returns findings for what one evaluator left unknown.
+fn gaps(member: &Answers, rows: &[Row]) -> Vec<Finding> {
     let unknown = |rule, subject: &str, message| {
         Finding::new(Layer::Semantic, Effect::Unknown, rule, subject, message).with_action(ASK_AGAIN)
     };

@@ -13,9 +13,10 @@ use vouchsafe_formats::reply::{Answer, Citation, Reply};
 use vouchsafe_host::error::Result;
 
 use super::{
-    agenda::{self, Item},
+    browser,
     citation::{Checker, squeeze},
-    hearing::Hearing,
+    inputs::ReviewInputs,
+    items::{self, Item},
     reproducer::{self, Outcome},
 };
 
@@ -23,11 +24,11 @@ use super::{
 const MAX_REPRODUCERS: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Testimony {
+pub(super) struct Answers {
     pub judge: String,
-    /// By id. A row that is not here was never answered.
+    /// The rows by id. One that is not here was never answered.
     pub rows: BTreeMap<String, Row>,
-    /// Confirmed.
+    /// Only defects that were confirmed are here.
     pub defects: Vec<Defect>,
     pub assumed: Vec<String>,
     pub faulty_reproducers: BTreeSet<String>,
@@ -45,7 +46,7 @@ pub(super) struct Testimony {
     pub doubted: BTreeSet<String>,
 }
 
-impl Testimony {
+impl Answers {
     pub fn new(judge: &str) -> Self {
         Self { judge: judge.to_owned(), ..Self::default() }
     }
@@ -53,7 +54,7 @@ impl Testimony {
     /// Keeps what holds in `reply`. Leaves in `asked` the rows to ask about again, and returns the reasons.
     pub fn take<'a>(
         &mut self,
-        hearing: &'a Hearing,
+        inputs: &'a ReviewInputs,
         checker: &Checker,
         reply: Reply,
         request: &str,
@@ -66,7 +67,7 @@ impl Testimony {
         self.faulty_reproducers.extend(reply.faulty_reproducers);
         for item in asked.iter() {
             let is_for_it = |answer: &&Answer| {
-                agenda::find(&hearing.items, &answer.id).is_some_and(|found| found.id == item.id)
+                items::find(&inputs.items, &answer.id).is_some_and(|found| found.id == item.id)
             };
             let answers = reply.rows.iter().filter(is_for_it).map(|answer| settle(item, answer, checker));
             // A failure that was shown is not taken back, and a row that was settled is not lost.
@@ -76,14 +77,18 @@ impl Testimony {
             self.rows.insert(item.id.clone(), row);
         }
 
-        let mut problems = Vec::new();
+        let (mut problems, mut reported) = (Vec::new(), BTreeSet::new());
         for (defect, citations) in reply.defects {
-            let (defect, problem) = self.confirm(hearing, checker, defect, &citations, request)?;
+            let (defect, problem) = self.confirm(inputs, checker, defect, &citations, request)?;
             let claim = format!("{} \"{}\" was not shown", defect.severity, defect.summary);
             let Some(problem) = problem else {
                 self.assumed.retain(|worry| !worry.starts_with(&claim));
-                self.defects.retain(|earlier| earlier.id != defect.id);
-                self.defects.push(defect);
+                let is_first_with_id = reported.insert(defect.id.clone());
+                match self.defects.iter_mut().find(|earlier| earlier.id == defect.id) {
+                    Some(earlier) if is_first_with_id => *earlier = defect,
+                    Some(earlier) => merge(earlier, defect),
+                    None => self.defects.push(defect),
+                }
                 continue;
             };
             let claim = format!("{claim}: {problem}");
@@ -91,7 +96,7 @@ impl Testimony {
             // A critical defect that is cited, and insisted on, is not passed over for a poor reproducer.
             if is_serious && (is_first || defect.severity == Severity::Critical && defect.is_confirmed()) {
                 problems.push(claim.clone());
-                self.doubted.extend(defect.row.or_else(|| hearing.items.first().map(|item| item.id.clone())));
+                self.doubted.extend(defect.row.or_else(|| inputs.items.first().map(|item| item.id.clone())));
             }
             self.assumed.push(claim);
         }
@@ -108,22 +113,22 @@ impl Testimony {
     /// The defect with its checked evidence, and what keeps it from being confirmed.
     fn confirm(
         &mut self,
-        hearing: &Hearing,
+        inputs: &ReviewInputs,
         checker: &Checker,
         mut defect: Defect,
         citations: &[Citation],
         request: &str,
     ) -> Result<(Defect, Option<String>)> {
-        let earlier = hearing.open.iter().find(|open| open.id == defect.id);
+        let earlier = inputs.open.iter().find(|open| open.id == defect.id);
         let named = [defect.row.as_ref(), earlier.and_then(|open| open.row.as_ref()), Some(&defect.id)];
-        let row = named.into_iter().flatten().find_map(|id| agenda::find(&hearing.items, id));
+        let row = named.into_iter().flatten().find_map(|id| items::find(&inputs.items, id));
         defect.row = row.map(|item| item.id.clone());
 
-        let weighed = checker.weigh(citations, true);
+        let checked_citations = checker.weigh(citations, true);
         let failed_row =
             row.and_then(|item| self.rows.get(&item.id)).filter(|row| row.status == Status::Fail);
-        let mut problem = weighed.problem;
-        defect.evidence = weighed.evidence;
+        let mut problem = checked_citations.problem;
+        defect.evidence = checked_citations.evidence;
         if let Some(row) = failed_row.filter(|_| citations.is_empty()) {
             (defect.evidence, problem) = (row.evidence.clone(), None);
         }
@@ -135,8 +140,8 @@ impl Testimony {
 
         let may_run = defect.is_blocking() && self.reproducers.len() < MAX_REPRODUCERS;
         if let Some(command) = defect.reproducer.take().filter(|_| may_run) {
-            let log = hearing.logs.join(format!("{request}-reproducer-{}.log", self.reproducers.len() + 1));
-            let (run, outcome) = reproducer::run(hearing.artifact, &defect.id, &command, &log)?;
+            let log = inputs.logs.join(format!("{request}-reproducer-{}.log", self.reproducers.len() + 1));
+            let (run, outcome) = reproducer::run(inputs.artifact, &defect.id, &command, &log)?;
             self.reproducers.push(run);
             match outcome {
                 Outcome::Fails(output) => {
@@ -148,6 +153,19 @@ impl Testimony {
             }
         }
         Ok((defect, problem))
+    }
+}
+
+/// Two defects at one place have one id. The graver of them leads, and the other's summary is kept beside it.
+pub(super) fn merge(known: &mut Defect, mut other: Defect) {
+    if other.severity < known.severity {
+        std::mem::swap(known, &mut other);
+    }
+    if !known.summary.contains(&other.summary) {
+        known.summary += &format!(" Also: {}", other.summary);
+    }
+    if known.reproduced.is_none() && other.reproduced.is_some() {
+        (known.reproducer, known.reproduced) = (other.reproducer, other.reproduced);
     }
 }
 
@@ -166,7 +184,7 @@ pub(super) fn worse_first(one: &Row, other: &Row) -> std::cmp::Ordering {
     rank(one).cmp(&rank(other)).then(score(one).total_cmp(&score(other)))
 }
 
-/// From its row and the code that it points at, which stay the same while the wording does not.
+/// The id comes from its row and the code that it points at, which stay the same while the wording does not.
 fn identify(defect: &Defect) -> String {
     let quoted = defect.evidence.iter().find_map(|cited| cited.path.as_ref().zip(cited.quote.as_ref()));
     let place =
@@ -177,22 +195,22 @@ fn identify(defect: &Defect) -> String {
 
 /// The row that `answer` amounts to. It is UNKNOWN unless it is on the scale and its evidence holds.
 fn settle(item: &Item, answer: &Answer, checker: &Checker) -> Row {
-    let weighed = checker.weigh(&answer.citations, false);
-    let row = Row { evidence: weighed.evidence, ..item.row(&answer.reason) };
+    let checked_citations = checker.weigh(&answer.citations, false);
+    let row = Row { evidence: checked_citations.evidence, ..item.row(&answer.reason) };
     let said =
         if answer.reason.is_empty() { String::new() } else { format!(" (it said: {})", answer.reason) };
     // The source can show that a page is wrong, but not that it is right.
-    let unseen = |status| {
-        super::eyes::shortfall(
+    let lacks_browser_evidence = |status| {
+        browser::shortfall(
             item.needs.filter(|_| status == Status::Pass)?,
             &row.evidence,
             checker.seen,
             checker.ran,
         )
     };
-    match grade(item, answer)
-        .and_then(|graded| weighed.problem.or_else(|| unseen(graded.0)).map_or(Ok(graded), Err))
-    {
+    match grade(item, answer).and_then(|graded| {
+        checked_citations.problem.or_else(|| lacks_browser_evidence(graded.0)).map_or(Ok(graded), Err)
+    }) {
         Ok((status, score)) => Row { status, score, ..row },
         Err(problem) => Row { reason: format!("{problem}{said}"), ..row },
     }

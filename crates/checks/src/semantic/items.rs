@@ -20,7 +20,7 @@ pub(super) struct Item {
     pub moot_if: Option<String>,
     /// The text that the contract replaced.
     pub original: Option<String>,
-    /// Set when the source alone cannot pass it.
+    /// It is set when the source alone cannot pass it.
     pub needs: Option<vouchsafe_core::web::Proof>,
 }
 
@@ -44,7 +44,7 @@ impl Item {
         }
     }
 
-    /// Its row while nothing is known.
+    /// Returns its row while nothing is known.
     pub fn row(&self, reason: impl Into<String>) -> Row {
         let text = match &self.original {
             Some(original) => format!("{} (adapted from: {original})", self.text),
@@ -61,7 +61,7 @@ impl Item {
 }
 
 /// An `open` defect is settled with the row that it broke. One without a row becomes a row itself.
-pub(super) fn items(frozen: &FrozenInputs, questions: &[Question], open: &mut [Defect]) -> Vec<Item> {
+pub(super) fn all(frozen: &FrozenInputs, questions: &[Question], open: &mut [Defect]) -> Vec<Item> {
     let criteria = frozen.contract.judged().map(|criterion| Item::plain(&criterion.id, &criterion.text));
     let deliverable = frozen.contract.deliverable.iter().map(|path| {
         Item::plain(

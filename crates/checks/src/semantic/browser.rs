@@ -17,14 +17,14 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{error::Result, files, secrets::Secrets};
 
-use super::{agenda::Item, artifact::Room};
+use super::{artifact::WorkingCopy, items::Item};
 use crate::{deterministic::web::captures, syntax::pattern};
 
 /// In the evaluator's copy, where every kind of agent can read it.
 const FOLDER: &str = ".vouchsafe-browser";
 const MAX_IMAGES: usize = 8;
 const MAX_IMAGE_BYTES: u64 = 3 << 20;
-const MAX_LOOKS: usize = 60;
+const MAX_OWN_CAPTURES: usize = 60;
 
 /// The rows of the bundled rubrics that are about what a page looks like or does.
 const VISUAL_ROWS: &[(Proof, &[&str])] = &[
@@ -67,6 +67,7 @@ fn visual_need(row: &str) -> Option<Proof> {
 
 /// Marks the items that the source alone cannot settle.
 pub(super) fn mark(items: &mut [Item], frozen: &FrozenInputs, checked: &Checked) {
+    // For example: "a contrast ratio of 4.5", or "loads within 200 ms".
     let figure = pattern!(
         r"(?i)\bcontrast (?:ratio|of|is|reaches|meets)|\b(?:within|under|less than) [0-9.]+ ?(?:ms|milliseconds|s|seconds?)\b"
     );
@@ -106,7 +107,7 @@ pub(super) fn shortfall(
     (!is_met).then(|| format!("this row has to be {wanted}, and none of its evidence was"))
 }
 
-/// What a browser captured under the id of a check, a scenario or one of the evaluator's looks.
+/// What a browser captured under the id of a check, a scenario or one of the evaluator's own visits.
 pub(super) fn cited_by<'a>(name: &'a str, seen: &'a [Capture]) -> impl Iterator<Item = &'a Capture> {
     let is_cited = move |capture: &&Capture| {
         [&capture.subject, &capture.check].iter().any(|id| !id.is_empty() && id.eq_ignore_ascii_case(name))
@@ -124,7 +125,7 @@ fn screenshots(checked: &Checked) -> impl Iterator<Item = (&Capture, PathBuf)> {
     shown.map(|capture| (capture, Path::new(FOLDER).join(capture.path.file_name().unwrap_or_default())))
 }
 
-/// What the brief says about the application. Null when there is none.
+/// Returns what the brief says about the application, or null if there is none.
 pub(super) fn brief(frozen: &FrozenInputs, checked: &Checked) -> Value {
     if !has_application(frozen, checked)
         && frozen.contract.judged().all(|criterion| criterion.evidence.is_none())
@@ -145,11 +146,11 @@ pub(super) fn brief(frozen: &FrozenInputs, checked: &Checked) -> Value {
 }
 
 /// Puts the browser's script and the screenshots in the evaluator's copy, and returns the screenshots.
-pub(super) fn furnish(room: &Room, frozen: &FrozenInputs, checked: &Checked) -> Result<Vec<PathBuf>> {
+pub(super) fn install(copy: &WorkingCopy, frozen: &FrozenInputs, checked: &Checked) -> Result<Vec<PathBuf>> {
     if brief(frozen, checked).is_null() {
         return Ok(Vec::new());
     }
-    let root = &room.surroundings.folder;
+    let root = &copy.surroundings.folder;
     files::remove(&root.join(FOLDER))?;
     files::write(&root.join(FOLDER).join("browse.cjs"), include_str!("browse.cjs"))?;
     screenshots(checked)
@@ -158,9 +159,9 @@ pub(super) fn furnish(room: &Room, frozen: &FrozenInputs, checked: &Checked) -> 
 }
 
 /// Keeps in `folder` what the evaluator's browser recorded in `copy`.
-pub(super) fn looks(copy: &Path, folder: &Path, secrets: &Secrets) -> Result<Vec<Capture>> {
+pub(super) fn own_captures(copy: &Path, folder: &Path, secrets: &Secrets) -> Result<Vec<Capture>> {
     let mut seen = Vec::new();
-    for name in (1..=MAX_LOOKS).map(|number| format!("B{number}")) {
+    for name in (1..=MAX_OWN_CAPTURES).map(|number| format!("B{number}")) {
         let mut kept = Vec::new();
         for file in ["trace.zip", "screenshot.png"] {
             let (original, own) =
