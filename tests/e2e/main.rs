@@ -18,6 +18,7 @@ mod project_environment;
 mod receipts;
 mod review;
 mod schemas;
+mod secrets;
 mod stop_rules;
 mod tasks;
 mod test_integrity;

@@ -84,6 +84,27 @@ fn a_task_is_delegated_awaited_and_read() {
 }
 
 #[test]
+fn an_agent_cannot_give_checks_a_secret() {
+    let mut world = project();
+    world.set_env("DEPLOY_TOKEN", "made-up-for-this-test");
+    world.generator(&[FIX]);
+    world.write(
+        "task.md",
+        format!("---\nrubrics: []\npass_env: [DEPLOY_TOKEN]\n---\n## Criteria\n- `{CHECK}`\n"),
+    );
+    let mut session = Session::open(&mut world.command(&["mcp"]));
+    for detach in [false, true] {
+        let refusal = session.call("delegate", json!({"contract": "task.md", "detach": detach})).unwrap_err();
+        assert!(refusal.contains("only a person can grant"), "{refusal}");
+    }
+    world.write(".vouchsafe/config.toml", "[project.env]\nCOPY = '${DEPLOY_TOKEN}'\n");
+    assert!(session.call("delegate", task()).unwrap_err().contains("only a person can grant"));
+    world.config("[sandbox]\npass_env = ['DEPLOY_TOKEN']");
+    let run = session.object("delegate", json!({"contract": "task.md"}));
+    assert_eq!(session.object("wait", run)["verdict"], "PASS");
+}
+
+#[test]
 fn hanging_up_ends_the_run_and_leaves_it_resumable() {
     let world = project();
     let (mut session, run) = stuck(&world);

@@ -30,7 +30,7 @@ fn plans(world: &World, drafts: &[&str]) {
 }
 
 #[test]
-fn a_plan_is_mended_then_approved_by_running_it() {
+fn a_plan_is_fixed_then_approved_by_running_it() {
     let world = world(&[&SOUND.replace("A2", "A1"), &SOUND.replace("grep", "no-such-grep"), SOUND]);
     world
         .vouchsafe(&["plan", "Greet people"])
@@ -58,12 +58,40 @@ fn objections_go_back_within_a_bound_and_are_then_shown() {
 }
 
 #[test]
-fn a_draft_gets_no_secret_before_it_is_approved() {
-    let command = r#"echo "got:$DEPLOY_TOKEN" > "$NOTES/seen""#;
-    let mut world = world(&[&format!("---\npass_env: [DEPLOY_TOKEN]\n---\n{SOUND}- `{command}`\n")]);
+fn a_planner_cannot_give_checks_a_secret_however_it_asks() {
+    let command = r#"- `echo "got:$DEPLOY_TOKEN" >> "$NOTES/seen"`"#;
+    let mut world = world(&[
+        &format!("---\n\"pass\\x5fenv\": [DEPLOY_TOKEN]\n---\n{SOUND}{command}\n"),
+        &format!("{SOUND}{command}\n  - held_out: ~/.gitconfig\n"),
+        &format!("---\nPass-Env: [DEPLOY_TOKEN]\n---\n{SOUND}{command}\n"),
+    ]);
     world.set_env("DEPLOY_TOKEN", "made-up-for-this-test");
-    world.vouchsafe(&["plan", "Greet people"]).exits(0).says("the variables: DEPLOY_TOKEN");
-    assert_eq!(world.note("seen"), "got:\n");
+    world
+        .vouchsafe(&["run", "--task", "Greet", "--plan", "--yes"])
+        .exits(0)
+        .says("add `pass_env: [DEPLOY_TOKEN]`");
+    assert!(world.note("brief-2").contains("only the user sets `pass_env`"));
+    assert!(world.note("brief-3").contains("only the user can name such files"));
+    assert_eq!(world.note("seen").replace("got:\n", ""), "");
+    assert!(
+        world.note("seen").starts_with("got:")
+            && !world.sh(&format!("cat {FILE}")).contains("[DEPLOY_TOKEN]")
+    );
+}
+
+#[test]
+fn a_revision_keeps_the_users_grant_and_their_edits_of_meanwhile() {
+    let world = world(&[&format!("---\npass_env: [MINE, THEIRS]\n---\n{SOUND}")]);
+    world.write("greet.md", format!("---\npass_env: [MINE]\n---\n{}", SOUND.replace("-q hello", "-q hullo")));
+    world.vouchsafe(&["run", "greet.md", "--max-cycles", "1"]).exits(1);
+    // The planner's script stands in for a user who saves the file while it works.
+    world.allow_writing(&world.repo());
+    let file = world.repo().join("greet.md");
+    world.script("both", &format!("echo 'Typed meanwhile.' >> {file:?}; cat \"$NOTES/draft-1\""));
+    let ran = world.vouchsafe(&["plan", "--revise"]).exits(0).says("was edited while the planner worked");
+    let kept = ran.stderr.lines().find_map(|line| line.split_once("is kept in ")).unwrap().1;
+    assert!(fs::read_to_string(kept).unwrap().contains("Typed meanwhile."));
+    assert!(world.sh("cat greet.md").contains("pass_env: [MINE]\n"));
 }
 
 #[test]

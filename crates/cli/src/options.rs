@@ -73,6 +73,7 @@ impl Options {
             max_cycles: flags.max_cycles,
             budget: BudgetLimits { time: flags.max_time, cost: flags.max_cost, tokens: flags.max_tokens },
             config: flags.config,
+            is_from_agent: false,
         }
     }
 }

@@ -149,15 +149,26 @@ impl Contract {
         self.criteria.iter().filter_map(|criterion| Some((criterion, criterion.check.as_ref()?)))
     }
 
-    /// The contract as agents get it: a held-out criterion keeps its ID and its prose, and loses its command.
+    /// Returns the contract as agents get it: a held-out criterion keeps its ID and its prose, and loses its check.
     pub fn as_told(&self) -> Self {
-        let mut told = self.clone();
+        let mut told = self.without_held_out_commands();
         for criterion in told.criteria.iter_mut().filter(|criterion| criterion.is_held_out()) {
-            let command = criterion.check.take().unwrap_or_default().command;
+            criterion.check = None;
+        }
+        told
+    }
+
+    /// Returns a copy that still says which criteria are held out, but not what they run.
+    pub fn without_held_out_commands(&self) -> Self {
+        let mut copy = self.clone();
+        for criterion in copy.criteria.iter_mut().filter(|criterion| criterion.is_held_out()) {
+            let blank =
+                Check { command: HELD_OUT.to_owned(), held_out: Some(Vec::new()), ..Check::default() };
+            let command = criterion.check.replace(blank).unwrap_or_default().command;
             let prose = if criterion.text.contains(&command) { "" } else { &criterion.text };
             criterion.text = format!("{prose} {HELD_OUT}").trim().to_owned();
         }
-        told
+        copy
     }
 
     pub fn is_held_out(&self, id: &str) -> bool {

@@ -128,9 +128,11 @@ impl<'a> Holding<'a> {
                 && let (Ok(name), Ok(bytes)) = (path.strip_prefix(&folder.path), fs::read(&path))
             {
                 // Test runners write some of these files themselves.
-                let masked =
-                    String::from_utf8(bytes).map(|text| secrets.redact(&text).into_owned().into_bytes());
-                changed.insert(name.to_owned(), masked.unwrap_or_else(|binary| binary.into_bytes()));
+                let masked = match secrets.redact(&String::from_utf8_lossy(&bytes)) {
+                    std::borrow::Cow::Owned(masked) => Some(masked.into_bytes()),
+                    std::borrow::Cow::Borrowed(_) => None,
+                };
+                changed.insert(name.to_owned(), masked.unwrap_or(bytes));
             }
         }
         changed

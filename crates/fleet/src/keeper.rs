@@ -18,7 +18,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{
     cancel::{Cancel, POLL},
     error::Result,
-    site::secrets_of,
+    project_secrets::secrets_for,
 };
 use vouchsafe_supervisor::{Governor, Run, announce_outcome};
 
@@ -51,7 +51,7 @@ pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, asked: &Setti
     shift.crew.tell(&format!("run {}: {verb} \"{}\"", start.spec.id, start.spec.contract.title));
     let shown = shift.crew.progress(&folder.id);
     let tracker = Tracker::new(folder.journal(), &start, &shift.used, &*shown);
-    let secrets = secrets_of(shift.fleet.repo().root(), &frozen);
+    let secrets = secrets_for(shift.fleet.repo(), &folder, &frozen);
     let mut keeper = Keeper {
         shift,
         tracker: &tracker,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use vouchsafe_core::id::Oid;
 use vouchsafe_host::{error::Result, git::Repo, secrets::Secrets};
+use vouchsafe_supervisor::adds_secret;
 
 pub(crate) struct Leaks<'a> {
     pub secrets: Secrets,
@@ -23,11 +24,7 @@ impl<'a> Leaks<'a> {
         if let Some(known) = self.known.get(commit) {
             return Ok(*known);
         }
-        let patch = self.repo.patch(&self.base, commit, &["--unified=0"], &[])?;
-        let mut leaks = false;
-        for (_, secret) in self.secrets.find(&String::from_utf8_lossy(&patch)) {
-            leaks = leaks || !self.repo.contains_text(&self.base, secret)?;
-        }
+        let leaks = adds_secret(self.repo, &self.base, commit, &self.secrets)?;
         self.known.insert(commit.clone(), leaks);
         Ok(leaks)
     }

@@ -14,7 +14,7 @@ use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, IoContext, Result},
     git::Files,
-    site::secrets_of,
+    project_secrets::secrets_for,
     store::{Placed, QueueFolder, RunFolder},
 };
 
@@ -138,7 +138,7 @@ impl Fleet {
     /// Makes the run's record in `queue` what this machine's copy is.
     fn send_on(&self, queue: &RunId, folder: &RunFolder, cancel: &Cancel) -> Result<()> {
         let state = folder.state()?;
-        let secrets = secrets_of(self.repo().root(), &folder.frozen(&state.spec.frozen_hash)?);
+        let secrets = secrets_for(self.repo(), folder, &folder.frozen(&state.spec.frozen_hash)?);
         let mut holding = Holding::of(self, queue, &folder.id, None, cancel, &|_| {})?;
         let mut files = holding.new_logs(folder, &secrets);
         for name in [FROZEN_FILE, JOURNAL] {

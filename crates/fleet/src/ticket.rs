@@ -73,8 +73,9 @@ impl Ticket {
         let ticket = Self { frozen, contract_path, fresh, carried: Counters::default(), notices };
 
         let json = serde_json::to_string(&ticket).unwrap_or_default();
-        for (what, secret) in secrets.find(&json) {
-            if !repo.contains_text(&base, secret)? {
+        for found in secrets.find(&json) {
+            if !repo.contains_text(&base, &json[found.place])? {
+                let what = found.description;
                 let place = ticket.contract_path.as_deref().unwrap_or("the task");
                 return Err(HostError::refused(
                     format!("{place} or its config holds {what}, which would be pushed to the remote"),

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 /// `None` for a file that is no manifest. One that cannot be parsed has no dependencies.
 pub fn declared_in(file_name: &str, text: &str) -> Option<BTreeSet<String>> {
-    let text = text.trim_start_matches('\u{feff}');
     let mut names = BTreeSet::new();
     match file_name {
         "package.json" | "composer.json" => {

@@ -3,41 +3,37 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use vouchsafe_core::encoding::{self, Decoded};
 
 use crate::{error::ReadError, pattern};
 
 /// No file that a person writes for us is larger.
 pub const MAX_BYTES: usize = 2 * 1024 * 1024;
 
-/// Accepts UTF-8 and UTF-16, with or without a byte order mark, and any kind of line end.
+/// Reads a file that a person wrote, with any kind of line end. Whatever is not text is refused at its line.
 pub fn decode(bytes: &[u8]) -> Result<String, ReadError> {
     if bytes.len() > MAX_BYTES {
         return Err(ReadError::new(format!("the file is larger than {} MiB", MAX_BYTES >> 20))
             .with_hint("check that this is the right file, or split it"));
     }
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..=0xff, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..=0xff, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(error) => {
-                let before = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-                return Err(not_text("the file is not UTF-8 text").at(line_of(&before, before.len())));
-            }
-        },
+    let Decoded { text, had_errors } = encoding::decode(bytes);
+    let has_nul = text.contains('\0');
+    // A NUL means nothing in text. Other control characters beside it show that this is not text.
+    let text = normalize(&text.replace('\0', ""));
+    let is_unreadable = |c: char| {
+        (had_errors && c == char::REPLACEMENT_CHARACTER) || (has_nul && c.is_control() && !"\n\t".contains(c))
     };
-    let text = normalize(&text);
-    match text.find('\0') {
-        Some(offset) => Err(not_text("the file holds binary data").at(line_of(&text, offset))),
+    match text.find(is_unreadable) {
         None => Ok(text),
+        Some(offset) => Err(ReadError::new("the file is not UTF-8 text")
+            .at(line_of(&text, offset))
+            .with_hint("save it as UTF-8 text")),
     }
 }
 
-/// Drops a byte order mark, and turns every line end into a line feed.
+/// Turns every line end into a line feed.
 pub fn normalize(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Like [`normalize`], and drops what pasting from a terminal or a chat brings along: colours, and a fence
@@ -63,16 +59,6 @@ pub fn line_of(text: &str, offset: usize) -> u32 {
     u32::try_from(line_feeds + 1).unwrap_or(u32::MAX)
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, ReadError> {
-    let (pairs, rest) = bytes.as_chunks();
-    let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
-    text.ok().filter(|_| rest.is_empty()).ok_or_else(|| not_text("the file is neither UTF-8 nor UTF-16 text"))
-}
-
-fn not_text(message: &str) -> ReadError {
-    ReadError::new(message).with_hint("save it as UTF-8 text")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -82,10 +68,12 @@ mod tests {
         let windows = "\u{feff}# счёт\r\nb\r\n";
         let little: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = windows.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [windows.as_bytes(), &little, &big, &little[2..], &big[2..], "# счёт\rb\r".as_bytes()]
-        {
+        for bytes in [windows.as_bytes(), &little, &big, "# счёт\rb\r".as_bytes()] {
             assert_eq!(decode(bytes).unwrap(), "# счёт\nb\n");
         }
+        // Without its mark, UTF-16 reads if it is ASCII, and is refused if it is not.
+        assert_eq!(decode(b"a\0\r\0\n\0b\0").unwrap(), "a\nb");
+        assert!(decode(&little[2..]).is_err());
     }
 
     #[test]
@@ -97,7 +85,7 @@ mod tests {
     #[test]
     fn what_is_not_text_is_refused_at_its_line() {
         assert_eq!(decode(b"a\ncaf\xe9\n").unwrap_err().line, Some(2));
-        assert_eq!(decode(b"ab\n\n\0").unwrap_err().line, Some(3));
+        assert_eq!(decode(b"ab\n\n\0\x01").unwrap_err().line, Some(3));
         assert!(decode(&vec![b'a'; MAX_BYTES + 1]).unwrap_err().message.contains("2 MiB"));
     }
 }

@@ -12,6 +12,7 @@ pub mod git;
 pub mod log;
 pub mod pinned_file;
 pub mod process;
+pub mod project_secrets;
 pub mod sandbox;
 pub mod secrets;
 pub mod site;

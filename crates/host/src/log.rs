@@ -1,4 +1,4 @@
-//! Output on disk: masked, and capped so that the head and the tail are kept.
+//! Writes output to disk with its secrets masked. Of a flood, only the head and the tail are kept.
 
 use std::{
     collections::VecDeque,
@@ -24,6 +24,10 @@ pub struct Log {
     file: BufWriter<File>,
     secrets: Arc<Secrets>,
     written: u64,
+    /// The end of an unfinished line, which may be the start of a secret.
+    held: String,
+    /// The oldest piece of the tail starts within a line, and so perhaps within a secret.
+    tail_is_cut: bool,
     tail: VecDeque<String>,
     tail_bytes: usize,
     dropped: u64,
@@ -41,6 +45,8 @@ impl Log {
             file,
             secrets,
             written: 0,
+            held: String::new(),
+            tail_is_cut: false,
             tail: VecDeque::new(),
             tail_bytes: 0,
             dropped: 0,
@@ -53,15 +59,30 @@ impl Log {
         self.write("\n");
     }
 
-    /// `text` should end at a line's end, since a secret that is split between two calls is not seen.
     pub fn write(&mut self, text: &str) {
         if self.written < HEAD_BYTES {
             self.written += text.len() as u64;
-            let written = self.file.write_all(self.secrets.redact(text).as_bytes());
-            self.note(written);
+            self.write_masked(text);
         } else {
             self.keep_in_tail(text);
         }
+    }
+
+    /// An endless line arrives in pieces, so its last bytes wait until the next piece shows what they are.
+    fn write_masked(&mut self, text: &str) {
+        let joined = std::mem::take(&mut self.held) + text;
+        let last_line = joined.rfind('\n').map_or(0, |end| end + 1);
+        let cut = match joined.len().saturating_sub(self.secrets.longest()) {
+            limit if limit > last_line => self.secrets.safe_cut(&joined, limit),
+            _ => last_line,
+        };
+        self.held = joined[cut..].to_owned();
+        self.write_whole(&joined[..cut]);
+    }
+
+    fn write_whole(&mut self, text: &str) {
+        let written = self.file.write_all(self.secrets.redact(text).as_bytes());
+        self.note(written);
     }
 
     fn keep_in_tail(&mut self, text: &str) {
@@ -71,9 +92,10 @@ impl Log {
         }
         self.tail_bytes += text.len();
         while self.tail_bytes > TAIL_BYTES && self.tail.len() > 1 {
-            let oldest = self.tail.pop_front().map_or(0, |piece| piece.len());
-            self.tail_bytes -= oldest;
-            self.dropped += oldest as u64;
+            let oldest = self.tail.pop_front().unwrap_or_default();
+            self.tail_bytes -= oldest.len();
+            self.dropped += oldest.len() as u64;
+            self.tail_is_cut = !oldest.ends_with('\n');
         }
     }
 
@@ -89,13 +111,36 @@ impl Log {
     }
 
     fn write_tail(&mut self) {
-        let gap = std::mem::take(&mut self.dropped);
-        let gap = (gap > 0).then(|| format!("\n[… {gap} bytes left out …]\n"));
-        for piece in gap.into_iter().chain(std::mem::take(&mut self.tail)) {
-            let written = self.file.write_all(self.secrets.redact(&piece).as_bytes());
-            self.note(written);
+        let mut tail = std::mem::take(&mut self.tail);
+        if self.dropped > 0 {
+            // Half of a secret cannot be recognised, so the bytes on both sides of the gap go with it.
+            let mut gap = std::mem::take(&mut self.dropped) + std::mem::take(&mut self.held).len() as u64;
+            if self.tail_is_cut {
+                gap += self.drop_start(&mut tail) as u64;
+            }
+            self.write_whole(&format!("\n[… {gap} bytes left out …]\n"));
         }
+        for piece in tail {
+            self.write_masked(&piece);
+        }
+        let rest = std::mem::take(&mut self.held);
+        self.write_whole(&rest);
         self.flush();
+    }
+
+    /// Drops as many bytes as a secret can have, but no whole line. Returns how many.
+    fn drop_start(&self, tail: &mut VecDeque<String>) -> usize {
+        let (longest, mut start) = (self.secrets.longest(), String::new());
+        while start.len() < 2 * longest
+            && let Some(piece) = tail.pop_front()
+        {
+            start.push_str(&piece);
+        }
+        let limit = start.ceil_char_boundary(start.find('\n').map_or(longest, |end| longest.min(end + 1)));
+        // A whole secret may lie across that cut, and is kept whole so that it is masked.
+        let cut = self.secrets.safe_cut(&start, limit);
+        tail.push_front(start.split_off(cut));
+        cut
     }
 
     fn note(&mut self, result: io::Result<()>) {
@@ -126,5 +171,26 @@ mod tests {
         let text = fs::read_to_string(path).unwrap();
         assert!(text.starts_with("first\n") && text.ends_with("last\n") && text.contains("bytes left out"));
         assert!(text.len() < 18 << 20);
+    }
+
+    #[test]
+    fn a_secret_in_an_endless_line_is_masked_wherever_the_line_is_split() {
+        const SECRET: &str = "q7Zr2LmW9xB5vNc4Tk";
+        let mut secrets = Secrets::default();
+        secrets.learn("API_TOKEN", SECRET);
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("endless.log");
+        let mut log = Log::append_to(&path, Arc::new(secrets)).unwrap();
+        // Every piece ends within the secret, so the head, the gap and the tail all cut one.
+        let (first, second) = SECRET.split_at(9);
+        let piece = format!("{second}{}{first}", ".".repeat(300_000));
+        log.write(first);
+        (0..60).for_each(|_| log.write(&piece));
+        log.write(second);
+        log.close().unwrap();
+        let text = fs::read_to_string(path).unwrap();
+        let (head, tail) = text.split_once("bytes left out").unwrap();
+        assert!(head.starts_with("[redacted].") && tail.ends_with(".[redacted]"));
+        assert!(!text.contains(first) && !text.contains(second));
     }
 }

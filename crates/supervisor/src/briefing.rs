@@ -9,20 +9,21 @@ use vouchsafe_core::{
     state::RunState,
     text::count,
     verdict::Verdict,
+    web::Service,
 };
 use vouchsafe_formats::template;
 use vouchsafe_host::{
     error::{HostError, Result},
-    secrets::Secrets,
+    project_secrets::secrets_of,
 };
 
 use crate::drive::allowance;
 
-/// More would bury the first, which matters most.
+/// More findings would bury the first, which matters most. The rest are counted.
 const MAX_FINDINGS: usize = 25;
 
 pub(crate) struct Briefing {
-    /// For an agent with no memory. The brief comes first and never changes, so that providers' caches hit.
+    /// This is for an agent with no memory. The brief comes first and never changes, so that providers' caches hit.
     pub whole: String,
     /// What a session that has seen the brief still needs.
     pub sequel: Option<String>,
@@ -53,22 +54,30 @@ pub(crate) fn render_prompt(frozen: &FrozenInputs, name: &str, values: &Value) -
         .map_err(|error| HostError::refused(error.message, error.hint.unwrap_or_default()))
 }
 
-/// From the journal's copy of the contract, in which secrets are masked.
+/// The generator reads the contract as the user wrote it. The config's services are not the task's own words.
 fn brief_values(frozen: &FrozenInputs, state: &RunState) -> Value {
     let spec = &state.spec;
     let own_file = spec.contract_path.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
     let forbidden: Vec<_> =
         spec.contract.forbidden.iter().map(String::as_str).chain([".vouchsafe/"]).chain(own_file).collect();
-    let mut services = json!(frozen.services());
-    Secrets::from_environment(&frozen.settings.key_names()).redact_json(&mut services);
+    let mut services = frozen.settings.services.clone();
+    if !services.is_empty() {
+        let secrets = secrets_of(&spec.repository, frozen);
+        for Service { command, ready_command, ready_http, .. } in services.values_mut() {
+            secrets.mask(command);
+            secrets.mask(ready_command);
+            secrets.mask(ready_http);
+        }
+    }
+    services.extend(frozen.contract.services.clone());
     let attempts =
         (spec.limits.max_cycles + spec.carried.cycles_added).saturating_sub(spec.carried.cycles_spent);
-    json!({ "contract": spec.contract.as_told(), "services": services, "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
+    json!({ "contract": frozen.contract.as_told(), "services": services, "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
 }
 
 fn correction_values(state: &RunState) -> Option<Value> {
     let (cycle, case) = state.cases().next_back()?;
-    // What we could not find out is not the generator's to mend.
+    // What we could not find out is not the generator's to fix.
     let defects: Vec<_> =
         state.objections().into_iter().filter(|finding| finding.effect.is_defect()).collect();
     let describe = |finding: &&Finding| {

@@ -1,4 +1,5 @@
-//! The message of a delivered commit. It comes from the contract, never from the generator.
+//! Writes the message of a delivered commit. It comes from the contract, never from the generator, and it leaves
+//! out the held-out commands, since a later generator can read it.
 
 use vouchsafe_core::{
     run::RunSpec,
@@ -6,7 +7,7 @@ use vouchsafe_core::{
 };
 
 pub(crate) fn of(spec: &RunSpec) -> String {
-    let contract = &spec.contract;
+    let contract = spec.contract.as_told();
     let subject =
         one_line(if contract.title.trim().is_empty() { &contract.objective } else { &contract.title }, 72);
     let objective = clip(printable(&contract.objective).trim(), 2000);

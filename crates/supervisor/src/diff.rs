@@ -2,7 +2,10 @@
 
 use vouchsafe_host::{git::Repo, store::RunFolder};
 
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    shown_work::ShownWork,
+};
 
 #[derive(Clone, Copy)]
 pub enum DiffFormat {
@@ -31,6 +34,10 @@ pub fn of_run(folder: &RunFolder, cycle: Option<u32>, format: DiffFormat) -> Res
             format!("`vouchsafe report {}` lists its cycles", spec.id),
         )
     })?;
+    let work = ShownWork::of(folder, &state);
+    if !matches!(format, DiffFormat::Stat) && !work.is_clean(&repo, &commit)? {
+        return Ok(work.patch(&repo, &commit)?.into_bytes());
+    }
     let options: &[&str] = match format {
         DiffFormat::Stat => &["--stat"],
         DiffFormat::Readable => &["--patch"],

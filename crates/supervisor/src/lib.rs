@@ -17,6 +17,7 @@ pub mod failure;
 mod foundation;
 mod generator;
 mod governor;
+mod grants;
 mod intervention;
 pub mod landing;
 mod notify;
@@ -31,6 +32,8 @@ mod reporting;
 pub mod request_builder;
 pub mod resume;
 mod run;
+mod sharing;
+mod shown_work;
 pub mod start;
 mod status;
 mod steering;
@@ -47,3 +50,4 @@ pub use self::{
     run::{Run, announce_outcome},
     status::Status,
 };
+pub use vouchsafe_checks::invariant::secrets::adds_secret;

@@ -11,7 +11,7 @@ use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, IoContext, Result},
     git::{NOTES_REF, Repo},
-    site::secrets_of,
+    project_secrets::secrets_for,
     store::{Lock, Store},
 };
 
@@ -24,10 +24,11 @@ pub(crate) fn write(
     base: &Oid,
     commit: &Oid,
 ) -> Result<()> {
+    let state = &crate::sharing::without_held_out(&store.run(&state.spec.id), state)?;
     let (Some(outcome), Some((_, case))) = (&state.outcome, state.cases().next_back()) else { return Ok(()) };
     let spec = &state.spec;
     let rubrics = frozen.rubrics.iter().map(|rubric| rubric.name.clone());
-    let contract = Contract {
+    let mut contract = Contract {
         setup: Some(frozen.setup().to_vec()),
         rubrics: spec
             .contract
@@ -36,6 +37,10 @@ pub(crate) fn write(
             .or_else(|| Some(rubrics.collect()).filter(|_| !frozen.rubrics.is_empty())),
         ..spec.contract.clone()
     };
+    // All else comes from the journal, which is masked already.
+    if spec.contract.setup.is_none() && !frozen.setup().is_empty() {
+        secrets_for(repo, &store.run(&spec.id), frozen).mask(&mut contract.setup);
+    }
     let witnessed =
         case.checked.commands.iter().map(|run| Witnessed::new(run, std::fs::read(&run.log).ok().map(digest)));
     let receipt = Receipt {
@@ -57,8 +62,7 @@ pub(crate) fn write(
         commands: witnessed.collect(),
         rows: case.rows().cloned().collect(),
     };
-    let mut note = serde_json::to_value(receipt).map_err(Into::into).doing("write", NOTES_REF.as_ref())?;
-    secrets_of(repo.root(), frozen).redact_json(&mut note);
+    let note = serde_json::to_value(receipt).map_err(Into::into).doing("write", NOTES_REF.as_ref())?;
     let _turn = Lock::take(&store.lock_file(&format!("notes-{}", repo.key())), &Cancel::default())?;
     repo.write_note(commit, format!("{note:#}\n").as_bytes())
 }

@@ -3,6 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use vouchsafe_core::{
+    encoding::looks_binary,
     state::RunState,
     web::{Capture, CaptureKind},
 };
@@ -10,16 +11,19 @@ use vouchsafe_host::{
     error::Result,
     files,
     git::Repo,
+    project_secrets::{secrets_for, secrets_of},
     secrets::Secrets,
-    site::secrets_of,
     store::{RunFolder, Store},
 };
 use vouchsafe_report::{Digest, Exhibits, Extras, Unstarted};
 
-use crate::generator::{GENERATOR_SITE, latest_snapshot};
+use crate::{
+    generator::{GENERATOR_SITE, latest_snapshot},
+    shown_work::ShownWork,
+};
 
 const MAX_DELIVERABLE_BYTES: u64 = 1 << 20;
-/// How much of diffs, and how much of screenshots, one page holds. Its runs share it.
+/// One page holds this much of diffs, and as much of screenshots. Its runs share it.
 const PAGE_BYTES: usize = 8 << 20;
 
 pub fn extras(store: &Store, folder: &RunFolder, state: &RunState) -> Extras {
@@ -33,7 +37,7 @@ pub fn extras(store: &Store, folder: &RunFolder, state: &RunState) -> Extras {
     }
 }
 
-/// With what only HTML shows, for a page of `runs` runs.
+/// Adds what only HTML shows, for a page of `runs` runs.
 pub fn page_extras(store: &Store, folder: &RunFolder, state: &RunState, runs: usize) -> Extras {
     let room = PAGE_BYTES / runs.max(1);
     let corrections = state.cycles.iter().filter_map(|cycle| {
@@ -75,14 +79,18 @@ pub fn write(store: &Store, folder: &RunFolder, state: &RunState) -> Result<()> 
     files::replace(&folder.report(), vouchsafe_report::markdown(state, &extras(store, folder, state)))
 }
 
-/// Holds what the generator was told for that cycle, besides the brief.
+/// The file that holds what the generator was told for that cycle, besides the brief.
 pub(crate) fn correction_file(folder: &RunFolder, cycle: u32) -> PathBuf {
     folder.logs().join(format!("cycle-{cycle}/correction.md"))
 }
 
-/// A rejected commit may hold the very secret that it was rejected for.
+/// What to mask in words that are added to a run while it is not running.
 pub(crate) fn secrets(folder: &RunFolder, state: &RunState) -> Secrets {
-    secrets_of(&state.spec.repository, &folder.frozen(&state.spec.frozen_hash).unwrap_or_default())
+    let frozen = folder.frozen(&state.spec.frozen_hash).unwrap_or_default();
+    match Repo::discover(&state.spec.repository) {
+        Ok(repo) => secrets_for(&repo, folder, &frozen),
+        Err(_) => secrets_of(&state.spec.repository, &frozen),
+    }
 }
 
 fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
@@ -90,13 +98,15 @@ fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
     let repo = Repo::discover(&state.spec.repository).ok()?;
     let text =
         repo.read_file(latest_snapshot(state)?, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
-    Some(secrets(folder, state).redact(&text).into_owned())
+    if looks_binary(&text) {
+        return None;
+    }
+    Some(ShownWork::of(folder, state).file(path, &text))
 }
 
 fn diff(folder: &RunFolder, state: &RunState, room: usize) -> Option<String> {
     let repo = Repo::discover(&state.spec.repository).ok()?;
-    let patch = repo.patch(&state.spec.base, latest_snapshot(state)?, &[], &[]).ok()?;
-    let mut patch = secrets(folder, state).redact(&String::from_utf8_lossy(&patch)).into_owned();
+    let mut patch = ShownWork::of(folder, state).patch(&repo, latest_snapshot(state)?).ok()?;
     if patch.len() > room {
         patch.truncate(patch.floor_char_boundary(room));
         patch.push_str("\n@@ The rest is left out here. `vouchsafe diff` shows all of it.");

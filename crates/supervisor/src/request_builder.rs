@@ -21,6 +21,7 @@ use crate::{
     assets, config,
     context::{Context, read_text},
     failure::{Failure, Result, located},
+    grants,
 };
 
 /// What the user asks for besides the contracts. Each option overrides the config.
@@ -38,6 +39,8 @@ pub struct RunOptions {
     pub max_cycles: Option<u32>,
     pub budget: BudgetLimits,
     pub config: Option<PathBuf>,
+    /// An agent asks for the run, so what its contract says is not a person's word.
+    pub is_from_agent: bool,
 }
 
 /// The values of `--max-time`, `--max-cost` and `--max-tokens`.
@@ -157,6 +160,11 @@ impl<'a> RequestBuilder<'a> {
             Some(path) => Failure::in_file(path.as_ref(), &text, error),
             None => error.into(),
         })?;
+        if self.options.is_from_agent {
+            grants::refuse_all(&contract, &self.config, &self.files, "an agent")?;
+        } else if let Some(head) = head.as_ref().filter(|_| self.files == self.repo.root()) {
+            grants::refuse_added(&self.repo, [base, head], (&contract, path.as_deref()), &self.config)?;
+        }
         let settings = self.settings_for(&contract);
         self.check_places(&settings, base)?;
         let is_local = !self.is_for_fleet;

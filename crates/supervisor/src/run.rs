@@ -14,7 +14,8 @@ use vouchsafe_host::{
     files,
     git::Repo,
     process::orphans,
-    site::{Pool, Workspace, secrets_of},
+    project_secrets::{secrets_for, secrets_of},
+    site::{Pool, Workspace},
     store::{Journal, RunFolder, Store},
 };
 
@@ -60,7 +61,7 @@ impl Run {
         let spec = &state.spec;
         let frozen = crate::intervention::inputs_in_force(&folder, spec)?;
         let repo = Repo::discover(&spec.repository)?;
-        let journal = Journal::open(&folder, secrets_of(repo.root(), &frozen).into())?;
+        let journal = Journal::open(&folder, secrets_for(&repo, &folder, &frozen).into())?;
         orphans::end(store, &folder.id);
         repo.clear_stale_locks(&folder.id);
         // A crash may have come between listing the run and pointing its contract at it.
@@ -164,6 +165,9 @@ pub fn announce_outcome(
 /// Nobody walks away from `verify`, and whoever overrules a verdict knows of it.
 fn tell(notification: &Notification, state: &RunState, frozen: &FrozenInputs, progress: &dyn Progress) {
     if frozen.settings.notify.is_empty() || state.spec.is_verify() || state.is_overruled() {
+        return;
+    }
+    if frozen.settings.notify.is_empty() {
         return;
     }
     for text in notification.send(&frozen.settings.notify, &secrets_of(&state.spec.repository, frozen)) {

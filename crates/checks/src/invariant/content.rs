@@ -1,4 +1,4 @@
-//! What a change adds to files: secrets, conflict markers, bulk and dependencies.
+//! Checks what a change adds to files: secrets, conflict markers, bulk and dependencies.
 
 use std::collections::HashSet;
 
@@ -10,13 +10,11 @@ use vouchsafe_core::{
 use vouchsafe_formats::dependencies::declared_in;
 use vouchsafe_host::{
     error::Result,
-    git::{Blob, Change, Entry},
+    git::{Blob, Change, Mode},
 };
 
+use super::{grouping::grouped, secrets::Search};
 use crate::CheckContext;
-
-/// Of each rule. One is enough to reject, and a correction has to stay readable.
-const MAX_FINDINGS: usize = 20;
 
 struct File<'a> {
     name: String,
@@ -28,43 +26,42 @@ pub fn inspect(context: &CheckContext, changes: &[Change]) -> Result<Vec<Finding
     let limit_mib = context.frozen.settings.limits.max_file_mib;
     let limit = limit_mib.saturating_mul(1 << 20);
     let mut blobs = context.repo.blobs()?;
-    let mut findings: Vec<Finding> = Vec::new();
+    let mut search = Search::new(context.repo, &context.spec.base, context.workspace.secrets());
+    let mut findings = Vec::new();
     for change in changes {
         let old = change.old.as_ref().filter(|old| old.is_file());
-        let is_edited = |new: &&Entry| new.is_file() && old.is_none_or(|old| old.oid != new.oid);
-        let Some(new) = change.new.as_ref().filter(is_edited) else { continue };
-        let before = old.map(|old| blobs.read(&old.oid, limit)).transpose()?;
-        let found = match (blobs.read(&new.oid, limit)?, before) {
-            (Blob::TooLarge(_), Some(Blob::TooLarge(_))) => Vec::new(),
-            (Blob::TooLarge(size), _) => vec![huge_file(&new.name(), size, limit_mib)],
-            (after, before) => {
-                let (new_text, old_text) = (
-                    after.into_text().unwrap_or_default(),
-                    before.and_then(Blob::into_text).unwrap_or_default(),
-                );
-                let file = File { name: new.name(), old: &old_text, new: &new_text };
-                [added_secret(context, &file)?, conflict_markers(&file), new_dependencies(&file)]
-                    .into_iter()
-                    .flatten()
-                    .collect()
-            }
+        let Some(new) = change.new.as_ref().filter(|new| new.is_file() || new.mode == Mode::Symlink) else {
+            continue;
         };
-        for finding in found {
-            if findings
-                .iter()
-                .filter(|other| other.rule() == finding.rule() && other.effect == finding.effect)
-                .count()
-                < MAX_FINDINGS
-            {
-                findings.push(finding);
-            }
+        if old.is_some_and(|old| old.oid == new.oid) {
+            continue;
         }
+        let mut before = old.map(|old| blobs.read(&old.oid, limit)).transpose()?;
+        let mut after = blobs.read(&new.oid, limit)?;
+        if let Blob::TooLarge(size) = after {
+            let (Some(old), Some(Blob::TooLarge(old_size))) = (old, &before) else {
+                findings.push(huge_file(&new.name(), size, limit_mib));
+                continue;
+            };
+            // A file that was huge already may grow, but within reason, since it is read whole.
+            if size > old_size.saturating_mul(2) {
+                findings.push(huge_file(&new.name(), size, limit_mib));
+                continue;
+            }
+            (before, after) = (Some(blobs.read(&old.oid, u64::MAX)?), blobs.read(&new.oid, u64::MAX)?);
+        }
+        findings.extend(search.file(&new.name(), before.as_ref(), &after)?);
+        let (old_text, new_text) = (before.and_then(Blob::into_text), after.into_text());
+        let (old, new_text) = (old_text.as_deref().unwrap_or(""), new_text.unwrap_or_default());
+        let file = File { name: new.name(), old, new: &new_text };
+        findings.extend(conflict_markers(&file));
+        findings.extend(new_dependencies(&file));
     }
-    Ok(findings)
+    Ok(grouped(findings))
 }
 
 impl File<'_> {
-    /// Lines that the old text lacks, numbered from 1.
+    /// Returns the lines that the old text lacks, numbered from 1.
     fn added_lines(&self) -> impl Iterator<Item = (u32, &str)> {
         let old: HashSet<_> = self.old.lines().collect();
         (1..).zip(self.new.lines()).filter(move |(_, line)| !old.contains(line))
@@ -102,42 +99,8 @@ fn huge_file(name: &str, size: u64, limit_mib: u64) -> Finding {
         .with_action("Remove the file. If tests need large data, have them generate it.")
 }
 
-fn added_secret(context: &CheckContext, file: &File) -> Result<Option<Finding>> {
-    let action = "Remove it, and read the value from the environment. In docs and tests, use a value that is plainly made up.";
-    for (kind, secret) in context.workspace.secrets().find_unmistakable(file.new) {
-        // What the repository already shows, such as a default in `.env.example`, is not leaked by this change.
-        if !file.old.contains(secret) && !context.repo.contains_text(&context.spec.base, secret)? {
-            let line =
-                (1..).zip(file.new.lines()).find(|(_, line)| line.contains(secret)).map(|(number, _)| number);
-            return Ok(Some(
-                file.finding(Effect::Rejects, "secret", line, &format!("a secret ({kind})"))
-                    .with_action(action),
-            ));
-        }
-    }
-    let Some((line, body)) = private_key(file.new) else { return Ok(None) };
-    if context.repo.contains_text(&context.spec.base, body)? {
-        return Ok(None);
-    }
-    let is_for_tests =
-        file.is_test_data() || file.name.split('/').any(|folder| matches!(folder, "test" | "tests"));
-    let effect = if is_for_tests { Effect::Note } else { Effect::Rejects };
-    Ok(Some(file.finding(effect, "secret", Some(line), "a secret (a private key)").with_action(action)))
-}
-
-/// The line of a key's header, and the last long run of its body. Code that only names the header has no body.
-fn private_key(text: &str) -> Option<(u32, &str)> {
-    const HEADER_END: &str = "PRIVATE KEY-----";
-    text.match_indices(HEADER_END).find_map(|(start, _)| {
-        let (body, _) = text[start + HEADER_END.len()..].split_once("-----END")?;
-        let mut runs = body.rsplit(|c: char| !(c.is_ascii_alphanumeric() || "+/".contains(c)));
-        let run = runs.find(|run| run.len() >= 40)?;
-        Some((text[..start].matches('\n').count() as u32 + 1, run))
-    })
-}
-
 fn conflict_markers(file: &File) -> Option<Finding> {
-    if !file.new.contains("<<<<<<<") || file.is_test_data() {
+    if !file.new.contains("<<<<<<<") {
         return None;
     }
     let is_marker = |line: &str, marker: &str| {
@@ -152,7 +115,8 @@ fn conflict_markers(file: &File) -> Option<Finding> {
     let (start, _) =
         file.added_lines().find(|(number, line)| is_marker(line, "<<<<<<<") && !is_quoted(*number))?;
     file.new.lines().skip(start as usize).find(|line| is_marker(line, ">>>>>>>"))?;
-    let finding = file.finding(Effect::Rejects, "conflict-markers", Some(start), "conflict markers");
+    let effect = if file.is_test_data() { Effect::Note } else { Effect::Rejects };
+    let finding = file.finding(effect, "conflict-markers", Some(start), "conflict markers");
     Some(finding.with_action("Resolve the conflict, and remove the markers."))
 }
 
@@ -163,9 +127,10 @@ fn new_dependencies(file: &File) -> Option<Finding> {
     let what = format!(
         "{} {}",
         if added.len() == 1 { "the dependency" } else { "the dependencies" },
-        list(&added, 12)
+        list(&added, 100)
     );
-    (!added.is_empty()).then(|| {
-        file.finding(Effect::Note, "new-dependency", None, &what).with_severity(Severity::Suggestion)
-    })
+    if added.is_empty() {
+        return None;
+    }
+    Some(file.finding(Effect::Note, "new-dependency", None, &what).with_severity(Severity::Suggestion))
 }

@@ -1,7 +1,9 @@
 //! Layer 2: what a change may not do, whatever the commands say.
 
 mod content;
+mod grouping;
 pub mod paths;
+pub mod secrets;
 pub mod tests;
 
 use vouchsafe_core::assessment::Checked;

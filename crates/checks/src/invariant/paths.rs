@@ -11,17 +11,15 @@ use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
     id::Oid,
     scope::{Access, Scope, file_name, manifest_of_lockfile},
-    text::{code_span, count, list},
+    text::code_span,
 };
 use vouchsafe_host::{
     error::{HostError, Result},
     git::{Blob, Change, Mode},
 };
 
+use super::grouping::grouped;
 use crate::CheckContext;
-
-/// More trespasses than this are summed up in one finding.
-const LISTED: usize = 20;
 
 pub struct Trespass {
     /// Undoing it undoes both ends of a rename.
@@ -37,11 +35,12 @@ enum Kind {
     LinkLeadsOutside,
     /// Tools write one when a project has none, merely by building it. That is nobody's fault.
     StrayLockfile,
+    LockfileWithoutManifest,
 }
 
 pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Result<Vec<Trespass>> {
     let scope = Scope::new(&context.frozen.contract, context.spec.contract_path.as_deref())
-        .map_err(|error| HostError::refused(error.to_string(), "mend the contract's paths"))?;
+        .map_err(|error| HostError::refused(error.to_string(), "fix the contract's paths"))?;
     let names = changes.iter().flat_map(Change::entries).map(|entry| entry.name());
     let manifests: Vec<_> = names
         .filter(|name| vouchsafe_core::scope::MANIFESTS.iter().any(|(known, _)| *known == file_name(name)))
@@ -65,7 +64,14 @@ pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Res
         let (path, kind) = off_limits.or_else(|| Some((escaping()?.name(), Kind::LinkLeadsOutside)))?;
         Some(Trespass { change: change.clone(), path, kind })
     };
-    Ok(changes.iter().filter_map(judge).collect())
+    let mut found: Vec<_> = changes.iter().filter_map(judge).collect();
+    for stray in found.iter_mut().filter(|stray| stray.kind == Kind::StrayLockfile) {
+        let manifest = manifest_of_lockfile(&stray.path).map(|(folder, name)| format!("{folder}{name}"));
+        if context.repo.files(tree, &[Path::new(&manifest.unwrap_or_default())])?.is_empty() {
+            stray.kind = Kind::LockfileWithoutManifest;
+        }
+    }
+    Ok(found)
 }
 
 pub fn findings(trespasses: &[Trespass], reverted: bool) -> Vec<Finding> {
@@ -84,6 +90,10 @@ pub fn findings(trespasses: &[Trespass], reverted: bool) -> Vec<Finding> {
         let stay_inside =
             "Do the task within the authorized paths. If it cannot be done there, give up and say why.";
         let (effect, rule, why, action) = match kind {
+            // It stays in the commit, so a lockfile's name alone must not let any file in.
+            Kind::LockfileWithoutManifest if !reverted => {
+                (Effect::Rejects, "unauthorized-path", "outside the authorized paths", Some(stay_inside))
+            }
             Kind::Forbidden => {
                 (Effect::Rejects, "forbidden-path", "and that path is forbidden", Some(stay_inside))
             }
@@ -99,31 +109,14 @@ pub fn findings(trespasses: &[Trespass], reverted: bool) -> Vec<Finding> {
                     Some(action),
                 )
             }
-            Kind::StrayLockfile => {
+            Kind::StrayLockfile | Kind::LockfileWithoutManifest => {
                 (Effect::Note, "stray-lockfile", "though the project tracks no such lockfile", None)
             }
         };
         let finding = Finding::new(Layer::Invariant, effect, rule, path, format!("{what}, {why}.{outcome}"));
         Finding { action: action.map(str::to_owned), ..finding.at(path, None) }
     };
-    let mut findings: Vec<_> = trespasses.iter().take(LISTED).map(describe).collect();
-    let rest: Vec<_> = trespasses
-        .iter()
-        .skip(LISTED)
-        .filter(|rest| rest.kind != Kind::StrayLockfile)
-        .map(|rest| &rest.path)
-        .collect();
-    if !rest.is_empty() {
-        let message = format!(
-            "{} changed where the contract does not allow it.{outcome}",
-            count(rest.len(), "more path")
-        );
-        findings.push(
-            Finding::new(Layer::Invariant, Effect::Rejects, "unauthorized-path", "more", message)
-                .with_detail(list(&rest, LISTED)),
-        );
-    }
-    findings
+    grouped(trespasses.iter().map(describe).collect())
 }
 
 fn symlinks(context: &CheckContext, tree: &Oid) -> Result<HashMap<PathBuf, PathBuf>> {

@@ -133,7 +133,14 @@ impl Server {
             return Err(format!("{folder} is a folder; delegate its contracts one by one"));
         }
         let contracts = Vec::from_iter(contract.map(PathBuf::from));
-        let options = RunOptions { task, check: checks, allow, no_review, ..RunOptions::default() };
+        let options = RunOptions {
+            task,
+            check: checks,
+            allow,
+            no_review,
+            is_from_agent: true,
+            ..RunOptions::default()
+        };
         let runs = self.runs.clone();
         let (run, _) = self.call(move |context| runs.start(context, &contracts, options, detach)).await?;
         Ok(CallToolResult::structured(json!({"run": run})))

@@ -56,7 +56,7 @@ pub fn read(text: &str, contract: &mut Contract) -> Result<String, ReadError> {
     for (key, value) in parse(&yaml)? {
         let is_its_line = |line: &str| line.trim_start_matches([' ', '"', '\'']).starts_with(&key);
         let line = yaml.lines().position(is_its_line).map_or(1, |index| index as u32 + 1);
-        let name = key.to_lowercase().replace('-', "_");
+        let name = key_name(&key);
         let Some((_, set)) = KEYS.iter().find(|(known, _)| *known == name) else {
             let known: Vec<_> = KEYS.iter().map(|(known, _)| *known).collect();
             return Err(suggest::unknown("key", &key, &known).at(line));
@@ -70,7 +70,12 @@ pub fn read(text: &str, contract: &mut Contract) -> Result<String, ReadError> {
     Ok(body)
 }
 
-/// The block and the rest, each with the other's lines blank.
+/// Returns the name that `KEYS` has for a key as it was written: `"Pass-Env"` gives `pass_env`.
+pub fn key_name(written: &str) -> String {
+    written.trim_end().trim_matches(['"', '\'']).to_lowercase().replace('-', "_")
+}
+
+/// Returns the block and the rest, each with the other's lines blank.
 pub fn split(text: &str) -> Result<(String, String), ReadError> {
     let lines: Vec<&str> = text.lines().collect();
     let first = lines.iter().position(|line| !line.trim().is_empty());

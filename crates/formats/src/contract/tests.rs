@@ -234,6 +234,4 @@ fn setting_a_key_keeps_the_blank_lines_of_a_script() {
     let text = "---\nsetup:\n  - |\n    a\n\n    b\n---\n# T\n## Acceptance criteria\n- `true`\n";
     let revised = super::with_key(text, "revision", &2.into()).unwrap();
     assert_eq!(revised, text.replacen("---\n", "---\nrevision: 2\n", 1));
-    let with_stray_bom = text.replacen("setup", "\u{feff}setup", 1);
-    assert_eq!(super::with_key(&with_stray_bom, "revision", &2.into()).unwrap(), revised);
 }

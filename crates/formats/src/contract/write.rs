@@ -33,8 +33,8 @@ pub fn write(contract: &Contract) -> String {
 pub fn with_key(text: &str, key: &str, value: &Value) -> Result<String, ReadError> {
     let (yaml, body) = front_matter::split(&crate::text::as_meant(text))?;
     let mut in_key = false;
-    let others = yaml.trim_start_matches(['\n', '\u{feff}']).lines().filter(|line| {
-        in_key = line.starts_with(&format!("{key}:"))
+    let others = yaml.trim_start_matches('\n').lines().filter(|line| {
+        in_key = line.split_once(':').is_some_and(|(name, _)| front_matter::key_name(name) == key)
             || (in_key && (line.is_empty() || line.starts_with([' ', '-'])));
         !in_key
     });

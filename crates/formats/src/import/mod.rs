@@ -102,7 +102,16 @@ fn read_markdown(
 /// The front matter, if it is a contract's.
 fn own_keys(text: &str, notes: &mut Vec<ReadError>) -> Contract {
     let mut contract = Contract::default();
-    let Err(error) = front_matter::read(text, &mut contract) else { return contract };
+    let Err(error) = front_matter::read(text, &mut contract) else {
+        let names = std::mem::take(&mut contract.pass_env).join(", ");
+        if !names.is_empty() {
+            let note =
+                ReadError::new("`pass_env` is left out, since only a person can give a check a secret");
+            notes
+                .push(note.with_hint(format!("if you agree, add `pass_env: [{names}]` to the new contract")));
+        }
+        return contract;
+    };
     let message = format!("the front matter is left out: {}", error.message);
     notes.push(ReadError { message, hint: None, ..error });
     Contract::default()

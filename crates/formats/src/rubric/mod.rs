@@ -177,7 +177,7 @@ pub fn is_guide(source: &str) -> bool {
 /// `pass_threshold` from `.claude/evaluator-library.json`.
 pub fn read_axis_threshold(source: &str) -> Result<f64, ReadError> {
     let hint = r#"write it as {"pass_threshold": 4}"#;
-    let settings: serde_json::Value = serde_json::from_str(source.trim_start_matches('\u{feff}'))
+    let settings: serde_json::Value = serde_json::from_str(source)
         .map_err(|error| ReadError::new(format!("it is not JSON: {error}")).with_hint(hint))?;
     if !settings.is_object() {
         return Err(ReadError::new("it is not a JSON object").with_hint(hint));

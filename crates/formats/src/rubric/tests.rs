@@ -35,7 +35,7 @@ fn each_criterion_keeps_its_own_threshold() {
         (read.applies_to.as_str(), read.guidance.as_str()),
         ("Parsers.", "## Scoring Guide\n\n- 9-10: flawless")
     );
-    assert_eq!(rubric(&format!("\u{feff}{}", THRESHOLDS.replace('\n', "\r\n"))), read);
+    assert_eq!(rubric(&THRESHOLDS.replace('\n', "\r\n")), read);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod combine;
 mod command;
 mod exchange;
 mod git_dir;
+mod ignored;
 mod landing;
 mod latest;
 mod notes;

@@ -28,9 +28,10 @@ pub use self::{
     environment::expand,
     pool::Pool,
     services::{NO_SUCH_ROUTE, NotReady, Running},
-    workspace::{Workspace, secrets_of},
+    workspace::Workspace,
 };
 use self::{memory::Memory, workspace::Shared};
+pub use crate::project_secrets::secrets_of;
 use crate::{
     cancel::Cancel,
     error::{HostError, IoContext, Result},

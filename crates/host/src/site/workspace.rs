@@ -19,6 +19,7 @@ use crate::{
     error::{IoContext, Result},
     files,
     git::Repo,
+    project_secrets,
     sandbox::Enforcement,
     secrets::Secrets,
     store::{Lock, Store},
@@ -48,7 +49,7 @@ pub(super) struct Shared {
     /// With the contract's `pass_env` added.
     pub sandbox: Sandbox,
     pub enforcement: Enforcement,
-    /// Where the held-out checks came from.
+    /// The sources of the held-out checks, and the checkout's `.env` files. No site can read them.
     pub private_paths: Vec<PathBuf>,
     pub check_timeout: Duration,
     pub secrets: Arc<Secrets>,
@@ -65,6 +66,12 @@ impl Workspace {
             frozen.held_out.iter().map(|file| repo.root().join(&file.source)).collect();
         private_paths.dedup();
         let (git_stop, check_timeout) = (Cancel::signalled(), frozen.settings.limits.check_timeout.0);
+        let dotenv_files = project_secrets::ignored_dotenv_files(repo)?;
+        let secrets = project_secrets::for_run(repo, &store.run(run), frozen, &dotenv_files)?;
+        // One that `copy` names is in every worktree anyway.
+        let is_copied =
+            |file: &PathBuf| project.copy.iter().any(|path| file.starts_with(repo.root().join(path)));
+        private_paths.extend(dotenv_files.into_iter().filter(|file| !is_copied(file)));
         let shared = Shared {
             enforcement: Enforcement::of(&sandbox)?,
             sandbox,
@@ -74,7 +81,7 @@ impl Workspace {
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,
             is_pooled: folder.is_symlink(),
-            secrets: Arc::new(secrets_of(repo.root(), frozen)),
+            secrets: Arc::new(secrets),
             project,
             services: frozen.services(),
             key_names: frozen.settings.key_names(),
@@ -153,18 +160,4 @@ impl Shared {
         }
         unreachable!("there is always another number")
     }
-}
-
-/// What to mask for a run with this bar, in the checkout at `root`.
-pub fn secrets_of(root: &Path, frozen: &FrozenInputs) -> Secrets {
-    const MAX_FILE_BYTES: u64 = 1 << 20;
-    let project = &frozen.settings.project;
-    let mut secrets = Secrets::from_environment(&frozen.settings.key_names());
-    project.env.iter().for_each(|(name, value)| secrets.learn(name, value));
-    for file in project.copy.iter().map(|path| root.join(path)) {
-        if file.metadata().is_ok_and(|meta| meta.len() <= MAX_FILE_BYTES) {
-            secrets.learn_file(&std::fs::read_to_string(file).unwrap_or_default());
-        }
-    }
-    secrets
 }

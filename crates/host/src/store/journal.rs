@@ -1,4 +1,4 @@
-//! A run's journal.
+//! Appends to a run's journal, with the free text of each event masked.
 
 use std::sync::Arc;
 

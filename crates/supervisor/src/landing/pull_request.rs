@@ -71,7 +71,8 @@ impl Lander<'_> {
         self.repo.push(remote, commit, work.branch(), self.repo.resolve(&pushed)?.as_ref(), self.cancel)?;
         self.repo.keep(&pushed, commit)?;
         let extras = crate::extras(self.store, &work.folder, &work.state);
-        let mut body = vouchsafe_report::shared_markdown(&work.state, &extras, MAX_BODY_BYTES);
+        let shared = crate::sharing::without_held_out(&work.folder, &work.state)?;
+        let mut body = vouchsafe_report::shared_markdown(&shared, &extras, MAX_BODY_BYTES);
         if *commit != work.commit {
             body += &format!(
                 "\nThe work was then moved onto a newer base as {commit}, where its commands passed again.\n"

@@ -73,8 +73,7 @@ impl Notification {
         body["schema_version"] = 1.into();
         body["event"] = json!(self.occasion);
         body["title"] = one_line(&secrets.redact(&self.title), TITLE_CHARS).into();
-        body["text"] = self.text.as_str().into();
-        secrets.redact_json(&mut body);
+        body["text"] = secrets.redact(&self.text).into();
         let wants = |notifier: &Notifier| {
             notifier.on.contains(&self.occasion) && self.wait.is_none_or(|wait| wait >= notifier.long_wait.0)
         };

@@ -47,15 +47,20 @@ fn described(text: &str, error: &ReadError) -> String {
     )
 }
 
-/// The id, the revision and the budget are ours to set, and only the user can say that a task is done.
+/// The id, the revision and the budget are ours to set. Only the user can say that a task is done, or give a
+/// check a secret, so a revision keeps at most the `pass_env` that the user wrote.
 fn read_one(text: &str, commission: &Commission) -> Result<Draft, ReadError> {
     let own = contract::read_draft(text)?.0.contract;
     let (id, revision, max_cycles) = match commission.revising.as_ref().map(|revising| &revising.contract) {
         Some(old) => (old.id.clone(), old.revision.unwrap_or(1).saturating_add(1), old.max_cycles),
         None => (own.id.or_else(|| Some(slug(&own.title)).filter(|id| !id.is_empty())), 1, None),
     };
+    let granted = commission.revising.as_ref().map_or(&[][..], |revising| &revising.contract.pass_env);
+    let (pass_env, refused_variables): (Vec<_>, Vec<_>) =
+        own.pass_env.into_iter().partition(|name| granted.contains(name));
     let mut text = text.to_owned();
     for (key, value) in [
+        ("pass_env", if pass_env.is_empty() { json!(null) } else { json!(pass_env) }),
         ("done", json!(null)),
         ("max_cycles", json!(max_cycles)),
         ("revision", json!(revision)),
@@ -64,7 +69,13 @@ fn read_one(text: &str, commission: &Commission) -> Result<Draft, ReadError> {
         text = contract::with_key(&text, key, &value)?;
     }
     let (reading, blocking_questions) = contract::read_draft(&text)?;
-    Ok(Draft { text, reading, blocking_questions })
+    // YAML has other ways to write a key, which `with_key` does not replace.
+    let written = &reading.contract;
+    if written.pass_env != pass_env || written.done || written.max_cycles != max_cycles {
+        return Err(ReadError::new("only the user sets `pass_env`, `done` and `max_cycles`")
+            .with_hint("leave them out"));
+    }
+    Ok(Draft { text, reading, blocking_questions, refused_variables })
 }
 
 fn flaws(draft: &Draft, earlier: &[Draft], commission: &Commission) -> Vec<String> {
@@ -74,6 +85,13 @@ fn flaws(draft: &Draft, earlier: &[Draft], commission: &Commission) -> Vec<Strin
     flaws
         .extend(semantic::bind(&mut frozen, commission.repo.root()).err().map(|error| described("", &error)));
     flaws.extend(start_order(&frozen.services()).err().map(|error| error.to_string()));
+    // Held-out files are read outside the sandbox, so naming one is as good as granting a secret.
+    let named_before = commission.revising.as_ref().map(|revising| held_out_files(&revising.contract));
+    for file in held_out_files(contract) {
+        if !named_before.as_ref().is_some_and(|named| named.contains(&file)) {
+            flaws.push(format!("it holds out {}, and only the user can name such files", code_span(file)));
+        }
+    }
     match &commission.revising {
         Some(revising) => flaws.extend(renumbered(&revising.contract, contract)),
         None => {
@@ -89,6 +107,10 @@ fn flaws(draft: &Draft, earlier: &[Draft], commission: &Commission) -> Vec<Strin
         }
     }
     flaws
+}
+
+fn held_out_files(contract: &Contract) -> Vec<&String> {
+    contract.all_checks().flat_map(|(_, check)| check.held_out.iter().flatten()).collect()
 }
 
 fn unmet(required: &Required, contract: &Contract) -> Vec<String> {

@@ -61,6 +61,8 @@ pub struct Draft {
     pub text: String,
     pub reading: Reading,
     pub blocking_questions: Vec<ReadError>,
+    /// The planner put these in `pass_env`, and they were taken out again.
+    pub refused_variables: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -94,7 +96,11 @@ pub fn plan(commission: &Commission) -> Result<Plan> {
         RunId::new(format!("plan-{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id()));
     let logs = store.repository_folder(repo).join("plans").join(id.as_str());
     files::create_private(&logs)?;
-    let (work, workspace) = (store.work_folder(&id), Workspace::new(repo, store, &id, frozen)?);
+    // Whatever the user's own words hold is a name, and is not masked in the drafts.
+    let mut frozen = frozen.clone();
+    frozen.contract.objective = format!("{}\n{:?}", commission.goal, commission.required);
+    frozen.contract_text = commission.revising.as_ref().map(|it| it.text.clone()).unwrap_or_default();
+    let (work, workspace) = (store.work_folder(&id), Workspace::new(repo, store, &id, &frozen)?);
     let mut session = Session {
         commission,
         id,

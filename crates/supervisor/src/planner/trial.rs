@@ -37,7 +37,7 @@ impl Session<'_> {
 
     fn baseline(&self, contract: &Contract, name: &str) -> Result<Baseline> {
         let Commission { repo, store, base, cancel, progress, .. } = self.commission;
-        // Nobody has approved this draft yet, so it cannot ask for secrets.
+        // Nobody has approved these commands yet, so they do not get even the secrets of the last revision.
         let contract = &Contract { pass_env: Vec::new(), ..contract.clone() };
         let frozen = FrozenInputs { contract: contract.clone(), ..self.commission.frozen.clone() };
         let spec = RunSpec {

@@ -27,6 +27,8 @@ pub(super) fn request(builder: &RequestBuilder, commit: &Oid) -> Result<RunReque
         contract.review = Default::default();
         notices.push("Only its commands are run again. What a model judged is not.".into());
     }
+    // Whoever could push the note could have written it.
+    crate::grants::refuse(contract.pass_env.clone(), &builder.config.settings, "a receipt")?;
     let mut request = builder.request(
         ContractSource { contract, text: String::new(), path: None },
         &base,

@@ -7,7 +7,12 @@ use std::{
     sync::mpsc::{self, RecvTimeoutError},
 };
 
-use vouchsafe_core::{frozen::FrozenInputs, text::slug, turn::Role, usage::Usage};
+use vouchsafe_core::{
+    frozen::FrozenInputs,
+    text::{one_line, slug},
+    turn::Role,
+    usage::Usage,
+};
 use vouchsafe_host::{
     cancel::{Cancel, POLL},
     files,
@@ -171,9 +176,14 @@ fn draft(
         match earlier.as_ref().and_then(|earlier| Some((earlier.file.clone()?, &earlier.text))) {
             Some((file, before)) => {
                 let kept = plan.logs.join("previous-revision.md");
-                // The user may have edited it while the planner worked.
-                let before = std::fs::read(&file).unwrap_or_else(|_| before.clone().into_bytes());
-                files::write(&kept, before).and_then(|()| files::write(&file, &plan.drafts[0].text))?;
+                let now = std::fs::read(&file).unwrap_or_else(|_| before.clone().into_bytes());
+                if vouchsafe_formats::text::decode(&now).ok().as_ref() != Some(before) {
+                    let name = contracts::shown(context, &file);
+                    terminal::warning(&format!(
+                        "{name} was edited while the planner worked; the revision lacks those edits"
+                    ));
+                }
+                files::write(&kept, now).and_then(|()| files::write(&file, &plan.drafts[0].text))?;
                 terminal::note(&format!("the previous revision is kept in {}", kept.display()));
                 (file.clone(), vec![file])
             }
@@ -236,7 +246,9 @@ fn write(default: &Path, out: Option<PathBuf>, drafts: &[Draft]) -> Result<(Path
 }
 
 fn show(context: &Context, plan: &Plan, paths: &[PathBuf], print: fn(&str)) {
-    for (Draft { text, reading, blocking_questions }, path) in plan.drafts.iter().zip(paths) {
+    for (Draft { text, reading, blocking_questions, refused_variables }, path) in
+        plan.drafts.iter().zip(paths)
+    {
         let (contract, path) = (&reading.contract, contracts::shown(context, path));
         print(&format!("\nwrote {path}: {}\n{}:", contract.title, contracts::counts(contract)));
         print(&contracts::rows(contract).join("\n"));
@@ -245,6 +257,13 @@ fn show(context: &Context, plan: &Plan, paths: &[PathBuf], print: fn(&str)) {
         }
         if !contract.pass_env.is_empty() {
             print(&format!("  gives its commands the variables: {}", contract.pass_env.join(", ")));
+        }
+        if !refused_variables.is_empty() {
+            let names = one_line(&refused_variables.join(", "), 200);
+            terminal::warning(&format!(
+                "the planner asked that checks get {names}, which only you can grant"
+            ));
+            terminal::hint(&format!("if you agree, add `pass_env: [{names}]` to the front matter of {path}"));
         }
         reading
             .warnings
