@@ -75,8 +75,8 @@ const BAD_OPTION: &[&str] = &[
     "max_completion_tokens",
     "max_output_tokens",
 ];
-const OVERLOADED: &[&str] = &["overloaded", "at capacity", "high demand"];
-const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit"];
+const OVERLOADED: &[&str] = &["overloaded", "at capacity", "high demand", "no_capacity"];
+const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit", "too_many_requests"];
 const NETWORK: &[&str] = &["connection", "error sending request", "unable to connect", "fetch failed"];
 const SERVER: &[&str] = &["server error", "server_error", "stream disconnected", "timed out"];
 

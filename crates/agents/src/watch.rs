@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, VecDeque},
     hash::{DefaultHasher, Hash, Hasher},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ use vouchsafe_core::{
     usage::Usage,
     verdict::StopReason,
 };
-use vouchsafe_host::log::Log;
+use vouchsafe_host::{clock::Instant, log::Log};
 
 use crate::{
     agent::{Observer, TurnRequest},
@@ -36,7 +36,7 @@ pub(crate) struct Watch<'a> {
     log: Log,
     prices: Option<Prices>,
     began: Instant,
-    /// Time spent waiting for the provider, which the turn's timeout does not count.
+    /// The time spent waiting for the provider, which the turn's timeout does not count.
     paused: Duration,
     last_heard: Instant,
     earlier_usage: Usage,
@@ -148,7 +148,7 @@ impl<'a> Watch<'a> {
         self.note(&format!("[waiting until {until:.0}: {reason}]"));
         self.emit(AgentEvent::Waiting { until, reason: self.masked(reason, 2 * SUMMARY_CHARS) });
         let began = Instant::now();
-        // The wall clock goes on while a laptop sleeps; the other one cannot be set back.
+        // The wall clock goes on while a laptop sleeps, and the other one cannot be set back.
         while Timestamp::now() < until && began.elapsed() < length && !cut_short() {
             self.request
                 .cancel
@@ -160,7 +160,7 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    /// Closes the books of one attempt, and says whether the agent got anywhere in it.
+    /// Adds up the usage of one attempt, and says whether the agent got anywhere in it.
     pub fn end_attempt(&mut self) -> bool {
         self.earlier_usage = self.usage();
         if self.attempt_usage.take().is_none() && self.progressed {

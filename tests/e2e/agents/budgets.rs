@@ -68,3 +68,21 @@ sleep 600"#,
         .says("add prices");
     assert_eq!(ran.json()["cycles"], 0);
 }
+
+#[test]
+#[ignore = "needs Claude Code and Codex: see .ci/install"]
+fn a_resumed_session_is_charged_only_for_what_is_new() {
+    for program in ["claude", "codex"] {
+        let world = project();
+        let script = [Step::say("First try."), Step::shell(FIX), Step::say("Done.")];
+        let _model = generate_with(&world, program, script);
+        let first = world.vouchsafe(&[RUN, &["--max-cycles", "1"]].concat()).exits(1).json();
+        let all = world.vouchsafe(&["resume", "--add-cycles", "1", "--json"]).exits(0).json();
+        for measure in ["input_tokens", "cost_usd"] {
+            let [first, all] = [&first, &all].map(|run| run["usage"][measure].as_f64());
+            let ratio = first.zip(all).map(|(first, all)| (all / first * 1000.0).round());
+            let is_reported = program == "claude" || measure == "input_tokens";
+            assert_eq!(ratio, is_reported.then_some(3000.0), "{measure} of {program}");
+        }
+    }
+}

@@ -107,9 +107,9 @@ fn a_key_goes_only_where_the_config_sends_it() {
     let request = &azure.requests()[0];
     assert_eq!(
         (request.path.as_str(), request.header("api-key")),
-        ("/openai/deployments/d/chat/completions?api-version=1", Some("made-up-azure-2"))
+        ("/openai/v1/responses", Some("made-up-azure-2"))
     );
-    assert!(request.body["reasoning_effort"] == "high" && !world.note("env").contains("made-up"));
+    assert!(request.body["reasoning"]["effort"] == "high" && !world.note("env").contains("made-up"));
 }
 
 #[test]

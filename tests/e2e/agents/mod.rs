@@ -1,11 +1,13 @@
 //! Agents, their providers' faults, budgets and the sandbox. The model is a script unless a test says otherwise.
 
+mod apis;
 mod budgets;
 mod built_in;
 mod doctor;
 mod faults;
 mod logins;
 mod programs;
+mod reach;
 mod real_model;
 mod sandbox;
 mod toolchains;

@@ -3,28 +3,37 @@
 use std::{env, pin::pin};
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
-use reqwest::{Client, RequestBuilder, Url, header::HeaderMap};
+use reqwest::{Client, RequestBuilder, header::HeaderMap};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::runtime::{self, Runtime};
-use vouchsafe_core::{fault::Cause, settings::AgentSettings, turn::Fault};
+use vouchsafe_core::{
+    encoding,
+    fault::{Cause, Fault},
+    settings::AgentSettings,
+    text::list,
+};
 use vouchsafe_host::cancel::POLL;
 
-use super::reply::{self, Reply};
+use super::{
+    address::{Address, Api},
+    body::{self, Failure},
+};
 use crate::{
     OpenError,
-    adapter::Stop,
-    fault::{self, ProviderError},
+    fault::{self, ProviderError, Stop},
+    http::http_client,
     json::Lenient,
     watch::Watch,
 };
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
-const OPENAI_MODEL: &str = "gpt-5.5";
+const OPENAI_MODEL: &str = "gpt-6.2-sol";
+const NAME_A_MODEL: &str = "name one as AGENT:MODEL, in OPENAI_MODEL, or as the agent's `model`";
 const MAX_BODY_BYTES: usize = 64 << 20;
 
 pub(super) struct Endpoint {
-    base: Url,
+    address: Address,
     key: Option<Key>,
 }
 
@@ -34,14 +43,21 @@ struct Key {
     value: SecretString,
 }
 
-pub(super) enum Failure {
-    Provider(ProviderError),
-    Stop(Stop),
-}
-
-impl<T: Into<Stop>> From<T> for Failure {
-    fn from(stop: T) -> Self {
-        Self::Stop(stop.into())
+impl Key {
+    fn read(agent: &str, variable: &str, header: Option<&str>) -> Result<Self, OpenError> {
+        let Some(value) = env::var(variable).ok().filter(|value| !value.trim().is_empty()) else {
+            // A key that was pasted in place of its variable's name must not be printed.
+            let is_a_name =
+                variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+            let hint = match is_a_name {
+                true => format!("export {variable}, or remove `api_key_env` if the server needs no key"),
+                false => "`api_key_env` takes the name of a variable, not the key itself".to_owned(),
+            };
+            let message = format!("the variable that `api_key_env` of the agent `{agent}` names is not set");
+            return Err(OpenError::new(message, hint));
+        };
+        let header = header.filter(|header| !header.eq_ignore_ascii_case("authorization")).map(str::to_owned);
+        Ok(Self { variable: variable.to_owned(), header, value: value.trim().into() })
     }
 }
 
@@ -53,63 +69,29 @@ impl Endpoint {
                 "set OPENAI_API_KEY or OPENAI_BASE_URL, or `base_url` or `api_key_env` in the agent's config",
             ));
         }
-        let base = Url::parse(settings.base_url.as_deref().unwrap_or(OPENAI_URL).trim());
-        let base = base.ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            OpenError::new(
-                format!("the base URL of the agent `{name}` is not an HTTP address"),
-                "write it like http://127.0.0.1:8080/v1",
-            )
-        })?;
-        let key = settings.api_key_env.as_ref().map(|variable| {
-            let value =
-                env::var(variable).ok().filter(|value| !value.trim().is_empty()).ok_or_else(|| {
-                    OpenError::new(
-                        format!("the variable that `api_key_env` of the agent `{name}` names is not set"),
-                        // A key that was pasted in place of its variable's name must not be printed.
-                        match variable
-                            .chars()
-                            .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-                        {
-                            true => format!(
-                                "export {variable}, or remove `api_key_env` if the server needs no key"
-                            ),
-                            false => {
-                                "`api_key_env` takes the name of a variable, not the key itself".to_owned()
-                            }
-                        },
-                    )
-                })?;
-            let header =
-                settings.api_key_header.clone().or_else(|| is_azure(&base).then(|| "api-key".to_owned()));
-            let header = header.filter(|header| !header.eq_ignore_ascii_case("authorization"));
-            Ok(Key { variable: variable.clone(), header, value: value.trim().into() })
-        });
-        Ok(Self { key: key.transpose()?, base })
+        let address =
+            Address::parse(settings.base_url.as_deref().unwrap_or(OPENAI_URL)).ok_or_else(|| {
+                OpenError::new(
+                    format!("the base URL of the agent `{name}` is not an HTTP address"),
+                    "write it like http://127.0.0.1:8080/v1",
+                )
+            })?;
+        let header = settings.api_key_header.as_deref().or(address.is_azure().then_some("api-key"));
+        let key = match &settings.api_key_env {
+            Some(variable) => Some(Key::read(name, variable, header)?),
+            None => None,
+        };
+        Ok(Self { address, key })
     }
 
     pub fn connect(&self) -> Result<Connection<'_>, Fault> {
-        let client = crate::http_client(&self.base).build().map_err(|error| {
+        let client = http_client(self.address.base()).build().map_err(|error| {
             fault::lasting(root_cause(error), "check the machine's CA certificates and proxy variables")
         })?;
         let runtime =
             runtime::Builder::new_current_thread().enable_all().build().map_err(fault::of_machine)?;
         Ok(Connection { endpoint: self, client, runtime })
     }
-
-    /// Keeps the base's query, where Azure has its `api-version`.
-    fn url(&self, path: &str) -> Url {
-        let mut url = self.base.clone();
-        url.set_path(&format!(
-            "{}/{path}",
-            self.base.path().trim_end_matches('/').trim_end_matches("/chat/completions")
-        ));
-        url
-    }
-}
-
-fn is_azure(url: &Url) -> bool {
-    url.host_str().is_some_and(|host| host.ends_with(".azure.com"))
-        || url.query_pairs().any(|(name, _)| name == "api-version")
 }
 
 pub(super) struct Connection<'a> {
@@ -119,19 +101,28 @@ pub(super) struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    pub fn complete(&self, body: &Value, watch: &mut Watch) -> Result<Reply, Failure> {
-        let request = self.client.post(self.endpoint.url("chat/completions"));
-        let text =
-            self.send(request.header("content-type", "application/json").body(body.to_string()), watch)?;
-        reply::read(&text).map_err(Failure::Provider)
+    pub fn address(&self) -> &Address {
+        &self.endpoint.address
     }
 
-    /// The model to use when none is named: a local server often has just one.
+    pub fn post(&self, api: Api, body: &Value, watch: &mut Watch) -> Result<String, Failure> {
+        let request = self.client.post(self.address().url_of(api));
+        let body = body.to_string();
+        tracing::debug!(?api, host = self.address().host(), bytes = body.len(), "asking the model");
+        self.send(request.header("content-type", "application/json").body(body), watch)
+    }
+
+    /// The model to use when none is named. A local server often has just one.
     pub fn default_model(&self, watch: &mut Watch) -> Result<String, Stop> {
-        if self.is_openai() {
-            return Ok(OPENAI_MODEL.to_owned());
+        let address = self.address();
+        if let Some(model) = address.deployment().or(address.is_openai().then_some(OPENAI_MODEL)) {
+            return Ok(model.to_owned());
         }
-        let listing: Value = match self.send(self.client.get(self.endpoint.url("models")), watch) {
+        // Its list of models takes the key in another header, so asking would blame a good key.
+        if address.is_anthropic() {
+            return Err(fault::lasting("no model is named", NAME_A_MODEL).into());
+        }
+        let listing: Value = match self.send(self.client.get(address.below("/models")), watch) {
             Ok(text) => serde_json::from_str(&text).unwrap_or_default(),
             Err(Failure::Provider(error)) if error.status == Some(404) => Value::Null,
             Err(Failure::Provider(error)) => return Err(self.stop_for(error)),
@@ -143,16 +134,11 @@ impl Connection<'_> {
             // A server with no list may not care for the name either.
             [] => Ok("default".to_owned()),
             _ => Err(fault::lasting(
-                format!("no model is named, and the server has {}", vouchsafe_core::text::list(&models, 8)),
-                "name one as AGENT:MODEL, in OPENAI_MODEL, or as the agent's `model`",
+                format!("no model is named, and the server has {}", list(&models, 8)),
+                NAME_A_MODEL,
             )
             .into()),
         }
-    }
-
-    /// OpenAI refuses the old name for its newer models, and many other servers do not know the new one.
-    pub fn output_limit_option(&self) -> &'static str {
-        if self.is_openai() || is_azure(&self.endpoint.base) { "max_completion_tokens" } else { "max_tokens" }
     }
 
     pub fn stop_for(&self, error: ProviderError) -> Stop {
@@ -160,10 +146,6 @@ impl Connection<'_> {
             Some(key) => format!("check the key in {}", key.variable),
             None => "no key was sent: name its variable as the agent's `api_key_env`".to_owned(),
         })
-    }
-
-    fn is_openai(&self) -> bool {
-        self.endpoint.base.host_str() == Some("api.openai.com")
     }
 
     fn send(&self, request: RequestBuilder, watch: &mut Watch) -> Result<String, Failure> {
@@ -190,12 +172,13 @@ impl Connection<'_> {
                 break;
             }
         }
-        let text = String::from_utf8_lossy(&body).into_owned();
+        let text = encoding::decode(&body).text.into_owned();
         if response.status().is_success() {
             return Ok(text);
         }
-        let stated = serde_json::from_str(&text).ok().and_then(|body| reply::error_in(&body));
+        let stated = serde_json::from_str(&text).ok().and_then(|body| body::error_in(&body));
         let error = stated.unwrap_or(ProviderError { message: text, ..ProviderError::default() });
+        tracing::debug!(status = %response.status(), "the server refused the request");
         let retry_at = error.retry_at.or_else(|| retry_after(response.headers()));
         Err(Failure::Provider(ProviderError { status: Some(response.status().as_u16()), retry_at, ..error }))
     }
@@ -212,7 +195,7 @@ impl Connection<'_> {
     }
 
     fn broken(&self, error: reqwest::Error) -> Stop {
-        let server = self.endpoint.base.origin().ascii_serialization();
+        let server = self.address().base().origin().ascii_serialization();
         if error.is_builder() {
             fault::lasting(root_cause(error), "check the agent's key and `api_key_header`").into()
         } else if error.is_connect() {

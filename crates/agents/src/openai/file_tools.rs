@@ -10,7 +10,10 @@ use std::{
 
 use ignore::WalkBuilder;
 use regex::RegexBuilder;
-use vouchsafe_core::text::clip;
+use vouchsafe_core::{
+    encoding::{decode, looks_binary},
+    text::clip,
+};
 
 const MAX_FILE_BYTES: u64 = 10 << 20;
 const LINE_CHARS: usize = 2000;
@@ -67,10 +70,10 @@ impl FileTools {
             }
             Err(_) => {
                 let bytes = self.bytes(path)?;
-                if bytes.contains(&0) {
+                let text = decode(&bytes).text;
+                if looks_binary(&text) {
                     return Err(format!("{path} is not text"));
                 }
-                let text = String::from_utf8_lossy(&bytes);
                 text.lines()
                     .zip(1..)
                     .map(|(line, number)| format!("{number}\t{}", clip(line, LINE_CHARS)))
@@ -96,13 +99,13 @@ impl FileTools {
         walk.hidden(false).parents(false).require_git(false).sort_by_file_name(Ord::cmp);
         let mut found = String::new();
         for entry in walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten() {
-            let Some(bytes) = contents(entry.path()).ok().filter(|bytes| !bytes.contains(&0)) else {
+            let Ok(bytes) = contents(entry.path()) else { continue };
+            let text = decode(&bytes).text;
+            if looks_binary(&text) {
                 continue;
-            };
+            }
             let name = entry.path().strip_prefix(&self.root).unwrap_or(entry.path()).display();
-            for (line, number) in
-                String::from_utf8_lossy(&bytes).lines().zip(1..).filter(|(line, _)| regex.is_match(line))
-            {
+            for (line, number) in text.lines().zip(1..).filter(|(line, _)| regex.is_match(line)) {
                 if found.len() > max_bytes {
                     return Ok(found + "[There are more. Narrow the pattern or the path.]");
                 }

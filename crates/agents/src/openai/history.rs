@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::reply::{Reply, ToolCall};
+use crate::json::Lenient;
 
-/// Low, since code takes more tokens than prose.
+/// This is low, since code takes more tokens than prose.
 const BYTES_PER_TOKEN: usize = 3;
 const IMAGE_BYTES: usize = 1500 * BYTES_PER_TOKEN;
 const MAX_OUTPUT_BYTES: usize = 30_000;
@@ -21,19 +22,39 @@ pub(super) struct History {
 
 /// Messages that stay or go together: an instruction, or a reply with the results of its calls.
 #[derive(Serialize, Deserialize)]
-struct Exchange {
+pub(super) struct Exchange {
     is_instruction: bool,
-    messages: Vec<Value>,
+    /// They are chat messages whichever API is spoken, so a session can go on in either.
+    pub messages: Vec<Value>,
+    /// The first message as the Responses API gave it, with its reasoning.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<Value>,
+}
+
+/// Whether a field of an assistant message holds reasoning, such as `reasoning_content` or `reasoning_details`.
+pub(super) fn is_reasoning_field(name: &str) -> bool {
+    name.starts_with("reasoning") || matches!(name, "thinking_blocks" | "extra_content")
 }
 
 impl History {
     pub fn new(system: String, window_tokens: u64) -> Self {
-        let max_bytes = (window_tokens.min(1 << 24) as usize) * BYTES_PER_TOKEN * 3 / 4;
-        Self { system, exchanges: Vec::new(), max_bytes }
+        Self { system, exchanges: Vec::new(), max_bytes: bytes_for(window_tokens) }
+    }
+
+    pub fn system(&self) -> &str {
+        &self.system
+    }
+
+    pub fn exchanges(&self) -> &[Exchange] {
+        &self.exchanges
     }
 
     pub fn instruct(&mut self, text: &str) {
-        self.exchanges.push(Exchange { is_instruction: true, messages: vec![user(text.into())] });
+        self.exchanges.push(Exchange {
+            is_instruction: true,
+            messages: vec![user(text.into())],
+            items: Vec::new(),
+        });
     }
 
     pub fn nudge(&mut self, text: &str) {
@@ -46,23 +67,64 @@ impl History {
             .iter()
             .filter(|call| !call.in_text)
             .map(|call| {
-                // Servers parse the history too, and fail on arguments that were cut short.
-                let arguments = call.input().unwrap_or_else(|| json!({})).to_string();
                 let mut fields = call.extra.clone();
                 fields.extend([("id".into(), json!(call.id)), ("type".into(), json!("function"))]);
-                fields.insert("function".into(), json!({"name": call.name, "arguments": arguments}));
+                fields.insert(
+                    "function".into(),
+                    json!({"name": call.name, "arguments": call.valid_arguments()}),
+                );
                 fields
             })
             .collect();
-        let text = if reply.text.is_empty() && calls.is_empty() { "…" } else { &reply.text };
-        let mut message = json!({"role": "assistant", "content": text});
+        // Servers refuse an assistant message that has neither text nor calls.
+        let is_empty = reply.text().is_empty() && calls.is_empty();
+        let content = if is_empty { Some("…") } else { reply.content.as_deref() };
+        let mut message = Value::Object(reply.reasoning.clone());
+        (message["role"], message["content"]) = (json!("assistant"), json!(content));
         if !calls.is_empty() {
             message["tool_calls"] = json!(calls);
-            if !reply.reasoning.is_empty() {
-                message["reasoning_content"] = json!(reply.reasoning);
+        }
+        let items = reply.items.clone();
+        self.exchanges.push(Exchange { is_instruction: false, messages: vec![message], items });
+    }
+
+    /// Gives `reasoning_content` to each reply that has none. Returns false when there was no such reply.
+    pub fn fill_in_reasoning(&mut self) -> bool {
+        let messages = self.exchanges.iter_mut().flat_map(|exchange| &mut exchange.messages);
+        let lacking =
+            messages.filter(|it| it["role"] == "assistant" && it["reasoning_content"].text().is_empty());
+        // Some servers take an empty string for a missing one.
+        lacking.map(|message| message["reasoning_content"] = " ".into()).count() > 0
+    }
+
+    /// Returns false when there was none.
+    pub fn drop_reasoning(&mut self) -> bool {
+        let mut dropped = false;
+        for exchange in &mut self.exchanges {
+            dropped |= std::mem::take(&mut exchange.items).iter().any(|item| item["type"] == "reasoning");
+            for message in exchange.messages.iter_mut().filter_map(Value::as_object_mut) {
+                dropped |= message.keys().any(|name| is_reasoning_field(name));
+                message.retain(|name, _| !is_reasoning_field(name));
             }
         }
-        self.exchanges.push(Exchange { is_instruction: false, messages: vec![message] });
+        dropped
+    }
+
+    pub fn ends_in_a_result(&self) -> bool {
+        let last = self.exchanges.last().and_then(|exchange| exchange.messages.last());
+        last.is_some_and(|message| message["role"] == "tool")
+    }
+
+    /// Counts the words of what every server reads. Thoughts are not among them, since many leave those out.
+    pub fn words(&self) -> u64 {
+        let messages = self.exchanges.iter().flat_map(|exchange| &exchange.messages);
+        let texts = messages.flat_map(|message| {
+            let said = message["content"].text().rsplit("</think>").next();
+            let calls = message["tool_calls"].items().iter();
+            calls.map(|call| call["function"]["arguments"].text()).chain(said)
+        });
+        let words = texts.chain([self.system.as_str()]).flat_map(str::split_whitespace);
+        words.filter(|word| word.chars().any(char::is_alphanumeric)).count() as u64
     }
 
     pub fn add_result(&mut self, call: &ToolCall, output: String) {
@@ -81,14 +143,14 @@ impl History {
         }
     }
 
-    /// False when there were none.
+    /// Returns false when there were none.
     pub fn drop_images(&mut self) -> bool {
         let messages = self.exchanges.iter_mut().flat_map(|exchange| &mut exchange.messages);
         let images = messages.filter(|message| message["content"].is_array());
         images.map(|message| message["content"] = "[This model cannot be shown images.]".into()).count() > 0
     }
 
-    pub fn messages(&self) -> Value {
+    pub fn messages(&self) -> Vec<Value> {
         let system = json!({"role": "system", "content": self.system});
         [&system]
             .into_iter()
@@ -101,23 +163,38 @@ impl History {
         (self.max_bytes / 6).clamp(500, MAX_OUTPUT_BYTES)
     }
 
-    /// For when the server finds it too long all the same. False when nothing more can go.
+    /// Call it when the server finds the prompt too long all the same. Returns false when nothing more can go.
     pub fn shrink(&mut self) -> bool {
         let before = self.bytes();
         self.max_bytes = self.max_bytes.min(before) * 2 / 3;
+        if !self.fit() {
+            self.exchanges.iter_mut().for_each(Exchange::leave_out_results);
+        }
+        self.bytes() < before
+    }
+
+    /// Like [`Self::shrink`], for when the server's real window has become known.
+    pub fn shrink_to(&mut self, window_tokens: u64) -> bool {
+        self.max_bytes = self.max_bytes.min(bytes_for(window_tokens));
+        if self.bytes() <= self.max_bytes {
+            return self.shrink();
+        }
+        let before = self.bytes();
         self.fit();
-        if self.bytes() == before {
+        if self.bytes() > self.max_bytes {
             self.exchanges.iter_mut().for_each(Exchange::leave_out_results);
         }
         self.bytes() < before
     }
 
     /// Old results go first, then old steps. The brief, the instructions and the latest step always stay.
-    pub fn fit(&mut self) {
-        let mut bytes = self.bytes();
-        if bytes <= self.max_bytes {
-            return;
+    /// Returns whether anything was left out.
+    pub fn fit(&mut self) -> bool {
+        let before = self.bytes();
+        if before <= self.max_bytes {
+            return false;
         }
+        let mut bytes = before;
         // Making plenty of room at once keeps the start of the prompt, and the provider's cache, stable for longer.
         let goal = self.max_bytes * 2 / 3;
         let latest = self.exchanges.iter().rposition(|exchange| !exchange.is_instruction).unwrap_or(0);
@@ -135,6 +212,8 @@ impl History {
             bytes -= if stays { 0 } else { exchange.bytes() };
             stays
         });
+        tracing::debug!(before, after = bytes, "left out old steps to fit the context");
+        bytes < before
     }
 
     fn append(&mut self, message: Value) {
@@ -150,7 +229,9 @@ impl History {
 
 impl Exchange {
     fn bytes(&self) -> usize {
-        self.messages.iter().map(size).sum()
+        // Encrypted reasoning is about twice as long as the text that it stands for.
+        let reasoning: usize = self.items.iter().map(|item| item["encrypted_content"].text().len() / 2).sum();
+        reasoning + self.messages.iter().map(size).sum::<usize>()
     }
 
     fn leave_out_results(&mut self) {
@@ -158,6 +239,11 @@ impl Exchange {
             result["content"] = LEFT_OUT.into();
         }
     }
+}
+
+/// A quarter of the window is left for the tools and the reply.
+fn bytes_for(window_tokens: u64) -> usize {
+    (window_tokens.min(1 << 24) as usize) * BYTES_PER_TOKEN * 3 / 4
 }
 
 fn size(message: &Value) -> usize {
@@ -180,16 +266,18 @@ mod tests {
         let mut history = History::new("system".into(), 4000);
         history.instruct("the brief");
         for step in 0..300 {
-            let mut call = ToolCall::default();
-            call.id = format!("call{step}");
-            let reply =
-                Reply { text: "t".repeat(random.usize(..300)), calls: vec![call], ..Reply::default() };
+            let call = ToolCall { id: format!("call{step}"), ..ToolCall::default() };
+            let reply = Reply {
+                content: Some("t".repeat(random.usize(..300))),
+                calls: vec![call],
+                ..Reply::default()
+            };
             history.add_reply(&reply);
             let output = "o".repeat(random.usize(..history.room_for_output()));
             history.add_result(&reply.calls[0], output.clone());
             history.fit();
 
-            let messages = history.messages().as_array().unwrap().clone();
+            let messages = history.messages();
             assert!(history.bytes() <= history.max_bytes);
             assert_eq!(messages[1]["content"], "the brief");
             assert_eq!(messages.last().unwrap()["content"], output);

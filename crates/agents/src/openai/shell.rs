@@ -1,16 +1,17 @@
 //! The shell tool.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use vouchsafe_core::{span::Span, text::printable, turn::TurnEnd};
 use vouchsafe_host::{
     cancel::POLL,
+    clock::Instant,
     process::{Child, Output, Spec, Streams},
 };
 
 use crate::{ends::Ends, watch::Watch};
 
-/// The exit status, if it came to one, and what to tell the model.
+/// Returns the exit status, if the command exited, and what to tell the model.
 pub(super) fn run(
     spec: &Spec,
     timeout: Duration,
@@ -27,7 +28,7 @@ pub(super) fn run(
         // A quiet command has its own timeout, after which the model can go on.
         watch.heard();
         watch.check()?;
-        match child.next(Instant::now() + POLL, watch.request.cancel) {
+        match child.next(std::time::Instant::now() + POLL, watch.request.cancel) {
             Output::Lines(_, text) => output.push(&text),
             Output::Exited(code) => break (Some(code), format!("[exit status {code}]")),
             Output::Deadline | Output::Cancelled => {}

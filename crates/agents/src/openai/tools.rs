@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use async_openai::types::chat::{ChatCompletionTool, ChatCompletionTools, FunctionObject};
+use async_openai::types::chat::FunctionObject;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use vouchsafe_core::turn::{Fault, Role, TurnEnd};
@@ -10,7 +10,8 @@ use vouchsafe_host::{error::IoContext, process::Spec};
 
 use super::{file_tools::FileTools, reply::ToolCall, shell};
 use crate::{
-    TurnRequest, fault,
+    agent::TurnRequest,
+    fault,
     json::Lenient,
     watch::{ToolOutcome, Watch},
 };
@@ -20,9 +21,9 @@ const SHELL_TIMEOUT_SECONDS: u64 = 600;
 struct Tool {
     name: &'static str,
     purpose: &'static str,
-    /// All are strings.
+    /// The required arguments are all strings.
     required: &'static [&'static str],
-    /// Each with its type.
+    /// Each optional argument comes with its type.
     optional: &'static [(&'static str, &'static str)],
     roles: &'static [Role],
 }
@@ -94,26 +95,25 @@ impl<'a> Toolbox<'a> {
         TOOLS.iter().filter(|tool| tool.roles.contains(&self.request.role))
     }
 
-    /// Like `read(path)`.
+    /// Lists the tools in a form such as `read(path)`.
     pub fn signatures(&self) -> Vec<String> {
         self.offered().map(|tool| format!("{}({})", tool.name, tool.required.join(", "))).collect()
     }
 
-    pub fn definitions(&self) -> Vec<ChatCompletionTools> {
+    pub fn definitions(&self) -> Vec<FunctionObject> {
         let define = |tool: &Tool| {
             let typed =
                 tool.required.iter().map(|name| (*name, "string")).chain(tool.optional.iter().copied());
             let properties: Map<_, _> =
                 typed.map(|(name, kind)| (name.to_owned(), json!({"type": kind}))).collect();
-            let function = FunctionObject {
+            FunctionObject {
                 name: tool.name.to_owned(),
                 description: Some(tool.purpose.to_owned()),
                 parameters: Some(
                     json!({"type": "object", "properties": properties, "required": tool.required}),
                 ),
                 strict: None,
-            };
-            ChatCompletionTools::Function(ChatCompletionTool { function })
+            }
         };
         self.offered().map(define).collect()
     }
@@ -132,7 +132,7 @@ impl<'a> Toolbox<'a> {
         std::mem::take(&mut self.images)
     }
 
-    /// What to tell the model, be it a result or a mistake.
+    /// Returns what to tell the model, which is a result or an error.
     pub fn run(&mut self, call: &ToolCall, watch: &mut Watch) -> Result<String, TurnEnd> {
         let input = call.input().unwrap_or_default();
         let checked = self.check(&call.name, &input);

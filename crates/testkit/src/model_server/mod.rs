@@ -1,5 +1,8 @@
 //! A model provider on loopback that follows a script, in the wire format of whoever asks.
 
+mod provider;
+mod request;
+mod step;
 mod wire;
 
 use std::{
@@ -8,105 +11,23 @@ use std::{
     net::{SocketAddr, TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
-    time::Duration,
 };
 
 use serde_json::Value;
 
-use self::wire::{Response, Wire};
-
-/// What every reply reports.
-pub const INPUT_TOKENS: u64 = 1000;
-pub const OUTPUT_TOKENS: u64 = 50;
-
-/// The answer to one request.
-#[derive(Clone)]
-pub enum Step {
-    Say(String),
-    /// Runs a command, through whichever shell tool the request offers.
-    Shell(String),
-    Call(String, Value),
-    /// A JSON reply, through the client's tool for structured output if it has one.
-    Answer(Value),
-    /// An error in the provider's own format.
-    Refuse(u16),
-    /// A subscription's limit, which resets after this long.
-    UsageLimit(Duration),
-    /// A reply that breaks off in the middle.
-    Cut,
-    /// No reply, until the client hangs up.
-    Hang,
-    Raw {
-        status: u16,
-        headers: Vec<(String, String)>,
-        body: String,
-    },
-    /// Decides when the request has come.
-    Then(Arc<dyn Fn(&Request) -> Step + Send + Sync>),
-}
-
-impl Step {
-    pub fn say(text: &str) -> Self {
-        Self::Say(text.to_owned())
-    }
-
-    pub fn shell(command: &str) -> Self {
-        Self::Shell(command.to_owned())
-    }
-
-    pub fn call(tool: &str, input: Value) -> Self {
-        Self::Call(tool.to_owned(), input)
-    }
-
-    pub fn json(status: u16, body: Value) -> Self {
-        let headers = vec![("content-type".into(), "application/json".into())];
-        Self::Raw { status, headers, body: body.to_string() }
-    }
-
-    pub fn then(decide: impl Fn(&Request) -> Step + Send + Sync + 'static) -> Self {
-        Self::Then(Arc::new(decide))
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Request {
-    /// With the query.
-    pub path: String,
-    /// Names are in lower case.
-    pub headers: Vec<(String, String)>,
-    pub body: Value,
-}
-
-impl Request {
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
-    }
-
-    /// Every string in the body, one after another.
-    pub fn text(&self) -> String {
-        fn strings(value: &Value) -> Vec<&str> {
-            match value {
-                Value::String(text) => vec![text],
-                Value::Array(items) => items.iter().flat_map(strings).collect(),
-                Value::Object(fields) => fields.values().flat_map(strings).collect(),
-                _ => Vec::new(),
-            }
-        }
-        strings(&self.body).join("\n")
-    }
-
-    /// The names of the tools on offer.
-    pub fn tools(&self) -> Vec<&str> {
-        let tools = self.body["tools"][0].get("functionDeclarations").unwrap_or(&self.body["tools"]);
-        let tools = tools.as_array().into_iter().flatten();
-        tools.filter_map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str())).collect()
-    }
-}
+use self::wire::{Exchange, Response, Wire};
+pub use self::{
+    provider::Provider,
+    request::Request,
+    step::{INPUT_TOKENS, OUTPUT_TOKENS, Step},
+};
 
 #[derive(Default)]
 struct State {
     script: VecDeque<Step>,
     requests: Vec<Request>,
+    objections: Vec<Value>,
+    provider: Provider,
     closed: bool,
 }
 
@@ -118,8 +39,16 @@ pub struct ModelServer {
 
 impl ModelServer {
     pub fn start(script: impl IntoIterator<Item = Step>) -> Self {
+        Self::imitating(Provider::Generic, script)
+    }
+
+    pub fn imitating(provider: Provider, script: impl IntoIterator<Item = Step>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let state = Arc::new(Mutex::new(State { script: script.into_iter().collect(), ..State::default() }));
+        let state = Arc::new(Mutex::new(State {
+            script: script.into_iter().collect(),
+            provider,
+            ..State::default()
+        }));
         let server = Self { address: listener.local_addr().unwrap(), state: state.clone() };
         thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !state.lock().unwrap().closed) {
@@ -149,6 +78,11 @@ impl ModelServer {
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
     }
+
+    /// The errors for the requests that broke the provider's rules. Those took no step of the script.
+    pub fn objections(&self) -> Vec<Value> {
+        self.state.lock().unwrap().objections.clone()
+    }
 }
 
 impl Drop for ModelServer {
@@ -161,10 +95,16 @@ impl Drop for ModelServer {
 }
 
 fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
-    let request = read_request(&stream)?;
+    let mut request = read_request(&stream)?;
     let Some(wire) = Wire::of(&request) else {
         return write_response(&mut stream, &wire::outside_the_script(&request));
     };
+    let provider = state.lock().unwrap().provider;
+    if let Some((status, error)) = provider.objection(&request) {
+        state.lock().unwrap().objections.push(error.clone());
+        return write_response(&mut stream, &Response::json(status, error));
+    }
+    let input_tokens = provider.read_prompt(&mut request).unwrap_or(INPUT_TOKENS);
     let (mut step, serial) = if wire::is_housekeeping(&request) {
         (Step::say("Title"), 0)
     } else {
@@ -177,7 +117,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     while let Step::Then(decide) = &step {
         step = decide(&request);
     }
-    match wire.respond(step, &request, serial) {
+    match wire.respond(step, &Exchange { request: &request, serial, provider, input_tokens }) {
         Some(response) => write_response(&mut stream, &response),
         None => stream.read(&mut [0]).map(drop),
     }

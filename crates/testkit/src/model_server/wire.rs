@@ -4,7 +4,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::{INPUT_TOKENS, OUTPUT_TOKENS, Request, Step};
+use super::{
+    provider::Provider,
+    request::Request,
+    step::{INPUT_TOKENS, OUTPUT_TOKENS, Step},
+};
 
 pub(super) struct Response {
     pub status: u16,
@@ -18,7 +22,7 @@ impl Response {
         Self { status, headers: vec![("content-type".into(), content_type.into())], body, cut: false }
     }
 
-    fn json(status: u16, body: Value) -> Self {
+    pub fn json(status: u16, body: Value) -> Self {
         Self::new(status, "application/json", body.to_string())
     }
 
@@ -34,6 +38,14 @@ impl Response {
         self.headers.push((name.to_owned(), value.to_string()));
         self
     }
+}
+
+/// A request, and what its reply depends on.
+pub(super) struct Exchange<'a> {
+    pub request: &'a Request,
+    pub serial: usize,
+    pub provider: Provider,
+    pub input_tokens: u64,
 }
 
 enum Content {
@@ -74,8 +86,9 @@ impl Wire {
         .find_map(|(end, wire)| path.ends_with(end).then_some(wire))
     }
 
-    /// `None` for no response at all.
-    pub fn respond(self, step: Step, request: &Request, serial: usize) -> Option<Response> {
+    /// Returns `None` when no response is to be sent.
+    pub fn respond(self, step: Step, exchange: &Exchange) -> Option<Response> {
+        let Exchange { request, serial, .. } = exchange;
         let call =
             |tool: &str, input| Content::Call { id: format!("call_{serial}"), tool: tool.into(), input };
         let content = match step {
@@ -96,26 +109,24 @@ impl Wire {
             Step::Refuse(status) => return Some(self.refusal(status)),
             Step::UsageLimit(wait) => return Some(self.usage_limit(wait)),
             Step::Cut => {
-                return Some(Response {
-                    cut: true,
-                    ..self.reply(Content::Text("Cut".into()), request, serial)
-                });
+                return Some(Response { cut: true, ..self.reply(Content::Text("Cut".into()), exchange) });
             }
             Step::Raw { status, headers, body } => {
                 return Some(Response { status, headers, body, cut: false });
             }
             Step::Hang | Step::Then(_) => return None,
         };
-        Some(self.reply(content, request, serial))
+        Some(self.reply(content, exchange))
     }
 
-    fn reply(self, content: Content, request: &Request, serial: usize) -> Response {
+    fn reply(self, content: Content, exchange: &Exchange) -> Response {
+        let Exchange { request, serial, .. } = exchange;
         let model = request.body["model"].as_str().unwrap_or("mock");
         let (id, streams) = (format!("reply_{serial}"), request.body["stream"] == true);
         match self {
             Self::Anthropic => anthropic(content, &id, model, streams),
-            Self::Chat => chat(content, &id, model, streams),
-            Self::Responses => responses(content, &id),
+            Self::Chat => chat(content, &id, model, exchange),
+            Self::Responses => responses(content, &id, exchange),
             Self::Gemini => gemini(content),
         }
     }
@@ -185,46 +196,69 @@ fn anthropic(content: Content, id: &str, model: &str, streams: bool) -> Response
     Response::events(&events, "")
 }
 
-fn chat(content: Content, id: &str, model: &str, streams: bool) -> Response {
-    let (message, finish) = match content {
-        Content::Text(text) => (json!({"role": "assistant", "content": text}), "stop"),
+fn halves(text: &str) -> (&str, &str) {
+    text.split_at(text.floor_char_boundary(text.len() / 2))
+}
+
+fn chat(content: Content, id: &str, model: &str, exchange: &Exchange) -> Response {
+    let (message, pieces, finish) = match content {
+        Content::Text(text) => {
+            let (start, rest) = halves(&text);
+            let pieces = [json!({"role": "assistant", "content": start}), json!({"content": rest})];
+            (json!({"role": "assistant", "content": text}), pieces, "stop")
+        }
         Content::Call { id, tool, input } => {
-            let function = json!({"name": tool, "arguments": input.to_string()});
-            let call = json!({"index": 0, "id": id, "type": "function", "function": function});
-            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+            let message = |arguments: &str| {
+                let function = json!({"name": tool, "arguments": arguments});
+                let call = json!({"index": 0, "id": id, "type": "function", "function": function});
+                json!({"role": "assistant", "content": null, "tool_calls": [call]})
+            };
+            let arguments = input.to_string();
+            let (start, rest) = halves(&arguments);
+            let rest = json!({"tool_calls": [{"index": 0, "function": {"arguments": rest}}]});
+            (message(&arguments), [message(start), rest], "tool_calls")
         }
     };
-    let usage = json!({"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS,
-                       "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS});
-    let chunk = |choice: Value, usage: Option<&Value>| json!({"id": id, "model": model, "choices": [choice], "usage": usage});
-    if !streams {
+    let usage = json!({"prompt_tokens": exchange.input_tokens, "completion_tokens": OUTPUT_TOKENS,
+                       "total_tokens": exchange.input_tokens + OUTPUT_TOKENS});
+    let chunk =
+        |choices: Value, usage: &Value| json!({"id": id, "model": model, "choices": choices, "usage": usage});
+    let body = &exchange.request.body;
+    if body["stream"] != true {
         return Response::json(
             200,
-            chunk(json!({"index": 0, "message": message, "finish_reason": finish}), Some(&usage)),
+            chunk(json!([{"index": 0, "message": message, "finish_reason": finish}]), &usage),
         );
     }
-    let events = [
-        chunk(json!({"index": 0, "delta": message}), None),
-        chunk(json!({"index": 0, "delta": {}, "finish_reason": finish}), Some(&usage)),
-    ];
+    let deltas = exchange.provider.reasoning_deltas().into_iter().chain(pieces);
+    let mut events: Vec<_> =
+        deltas.map(|delta| chunk(json!([{"index": 0, "delta": delta}]), &Value::Null)).collect();
+    events.push(chunk(json!([{"index": 0, "delta": {}, "finish_reason": finish}]), &Value::Null));
+    // A stream has its counts only when they are asked for, in a last chunk with no choices.
+    if body["stream_options"]["include_usage"] == true {
+        events.push(chunk(json!([]), &usage));
+    }
     Response::events(&events, "data: [DONE]\n\n")
 }
 
-fn responses(content: Content, id: &str) -> Response {
-    let item = match content {
+fn responses(content: Content, id: &str, exchange: &Exchange) -> Response {
+    let mut items = vec![match content {
         Content::Text(text) => json!({"type": "message", "role": "assistant", "id": format!("msg_{id}"),
                                       "content": [{"type": "output_text", "text": text}]}),
-        Content::Call { id, tool, input } => {
-            json!({"type": "function_call", "call_id": id, "name": tool, "arguments": input.to_string()})
-        }
-    };
+        Content::Call { id, tool, input } => json!({"type": "function_call", "id": format!("fc_{id}"),
+                                                    "call_id": id, "name": tool, "arguments": input.to_string()}),
+    }];
+    if exchange.provider.encrypts_reasoning() {
+        let is_included = exchange.request.body["include"][0] == "reasoning.encrypted_content";
+        let sealed = is_included.then(|| format!("sealed-{id}"));
+        items.insert(0, json!({"type": "reasoning", "id": format!("rs_{id}"), "summary": [], "encrypted_content": sealed}));
+    }
     let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS,
                        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS});
-    let events = [
-        json!({"type": "response.created", "response": {"id": id}}),
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ];
+    let mut events = vec![json!({"type": "response.created", "response": {"id": id}})];
+    events.extend(items.iter().map(|item| json!({"type": "response.output_item.done", "item": item})));
+    events
+        .push(json!({"type": "response.completed", "response": {"id": id, "output": items, "usage": usage}}));
     Response::events(&events, "")
 }
 
