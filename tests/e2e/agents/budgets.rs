@@ -2,7 +2,7 @@
 
 use vouchsafe_testkit::model_server::Step;
 
-use super::{RUN, generate_with, project};
+use super::{FIX, RUN, generate_with, project};
 
 fn busywork() -> [Step; 1] {
     [Step::shell("echo more >> answer.txt")]

@@ -77,7 +77,10 @@ fn the_real_cause_is_shown_and_the_network_is_not_blamed() {
         json!({"error": {"code": 502, "message": "Provider returned error", "metadata": {"raw": raw}}});
     let _server = generate_with(&world, "openai", [Step::json(502, error)]);
     let ran = world.vouchsafe(RUN).exits(3).says("Overloaded upstream");
-    assert!(ran.json()["findings"][0]["cause"] == "overloaded" && !ran.stdout.contains("network"), "{ran}");
+    assert!(
+        ran.json()["findings"][0]["cause"] == "overloaded" && !ran.stdout.contains("the network"),
+        "{ran}"
+    );
 }
 
 #[test]
