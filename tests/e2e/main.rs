@@ -19,6 +19,7 @@ mod receipts;
 mod review;
 mod schemas;
 mod secrets;
+mod sites;
 mod stop_rules;
 mod tasks;
 mod test_integrity;

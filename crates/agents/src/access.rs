@@ -47,7 +47,7 @@ impl<'a> Access<'a> {
         }
         surroundings.env.retain(|name, _| account.withheld.is_none_or(|withheld| name != withheld));
 
-        let private = |root: PathBuf| Some(Home { root, user: UserHome::from_environment() });
+        let private = |root: PathBuf| Some(Home::bare(root, UserHome::from_environment()));
         let home = match (&surroundings.confinement, account.redirect) {
             (Confinement::Landlock(_, home), _) => Some(home.clone()),
             (_, Redirect::LoginFolder(_)) if account.renewal.is_some() => {

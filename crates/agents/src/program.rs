@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, VecDeque},
     env,
     path::PathBuf,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -12,7 +12,10 @@ use vouchsafe_core::{
     text::one_line,
     turn::{Fault, TurnEnd},
 };
-use vouchsafe_host::process::{Child, Output, Spec, Stream, Streams};
+use vouchsafe_host::{
+    clock::Instant,
+    process::{Child, Output, Spec, Stream, Streams},
+};
 
 use crate::{
     TurnRequest,

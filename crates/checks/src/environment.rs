@@ -7,6 +7,7 @@ use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
     id::Oid,
     text::code_span,
+    toolchain::Toolchains,
 };
 use vouchsafe_host::{error::Result, git::is_tool_cache, process::find_program, sandbox, site::Site};
 
@@ -177,7 +178,9 @@ fn is_installed_kind(program: &str) -> bool {
     let path = Path::new(program);
     !program.contains('/')
         || path.is_absolute()
-        || path.ancestors().any(|folder| folder.ends_with("venv") || is_tool_cache(Path::new("/"), folder))
+        || path.ancestors().any(|folder| {
+            folder.ends_with("venv") || is_tool_cache(Toolchains::bundled(), Path::new("/"), folder)
+        })
 }
 
 fn lacking<'a>(context: &CheckContext, site: &Site, words: &'a [String]) -> Result<Option<&'a str>> {

@@ -23,6 +23,7 @@ pub fn layer_one(context: &CheckContext, candidate: &Candidate) -> Result<Checke
 /// `turn` is `None` for work that already existed.
 pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
     let mut checked = layer_one(context, candidate)?;
+    checked.findings.extend(candidate.snapshot.left_out.iter().cloned());
     checked.absorb(invariant::check(context, candidate)?);
     checked.absorb(invariant::tests::check(context, candidate, &checked)?);
     if let Some(turn) = turn {

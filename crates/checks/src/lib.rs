@@ -7,6 +7,7 @@ pub mod deterministic;
 pub mod environment;
 pub mod invariant;
 mod layers;
+pub mod left_out;
 mod output;
 mod overlay;
 pub mod plugins;

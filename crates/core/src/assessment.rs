@@ -14,6 +14,8 @@ pub struct Snapshot {
     pub reverted: Vec<Finding>,
     /// New files that git ignores, which are therefore not in the commit.
     pub ignored: Vec<String>,
+    /// What is not in the commit: files that git refused, which are defects, and a note of the rest.
+    pub left_out: Vec<Finding>,
 }
 
 /// The contract's commands on the base commit.

@@ -21,6 +21,9 @@ pub const JOURNAL_VERSION: u32 = 1;
 pub struct Record {
     pub version: u32,
     pub at: Timestamp,
+    /// How much of the time since the record before passed while the supervisor was suspended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspended_ms: Option<u64>,
     pub event: Event,
 }
 

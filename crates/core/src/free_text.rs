@@ -209,8 +209,8 @@ impl FreeText for Baseline {
 
 impl FreeText for Snapshot {
     fn free_text(&mut self) -> Vec<&mut String> {
-        let Self { reverted, commit: _, tree: _, ignored: _ } = self;
-        reverted.free_text()
+        let Self { reverted, left_out, commit: _, tree: _, ignored: _ } = self;
+        reverted.free_text().into_iter().chain(left_out.free_text()).collect()
     }
 }
 

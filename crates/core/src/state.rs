@@ -105,6 +105,7 @@ impl RunState {
         if self.outcome.is_none() && !matches!(record.event, Event::Resumed(_) | Event::Steered(_)) {
             self.active_ms +=
                 u64::try_from(record.at.duration_since(self.updated_at).as_millis()).unwrap_or(0);
+            self.active_ms = self.active_ms.saturating_sub(record.suspended_ms.unwrap_or(0));
         }
         if !matches!(record.event, Event::Landed(_) | Event::Steered(_)) {
             self.updated_at = record.at;

@@ -11,21 +11,23 @@ use crate::{
 /// With less than this, the disk counts as full.
 const RESERVE_BYTES: u64 = 4 << 20;
 
-/// Fails if runs, commits or temporary files would have no room.
+/// Fails if runs, worktrees or commits would have no room.
 pub fn ensure_room(store: &Store, repo: &Repo) -> Result<()> {
-    for folder in [store.home(), &store.work_roots()[0], repo.common_dir(), &std::env::temp_dir()] {
-        if is_full(folder) {
-            return Err(io::Error::new(io::ErrorKind::StorageFull, "the disk is full"))
-                .doing("write to", folder);
-        }
-    }
-    Ok(())
+    [store.home(), &store.work_roots()[0], repo.common_dir()].into_iter().try_for_each(ensure_room_in)
 }
 
-fn is_full(folder: &Path) -> bool {
-    // Some file systems report no totals at all.
-    rustix::fs::statvfs(folder).is_ok_and(|disk| {
-        (disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < RESERVE_BYTES)
-            || (disk.f_files > 0 && disk.f_favail == 0)
-    })
+pub(crate) fn ensure_room_in(folder: &Path) -> Result<()> {
+    if free_bytes(folder) >= RESERVE_BYTES {
+        return Ok(());
+    }
+    Err(io::Error::new(io::ErrorKind::StorageFull, "the disk is full")).doing("write to", folder)
+}
+
+/// A disk with no inode left has none. One that reports no totals is taken to have plenty.
+pub(crate) fn free_bytes(folder: &Path) -> u64 {
+    match rustix::fs::statvfs(folder) {
+        Ok(disk) if disk.f_files > 0 && disk.f_favail == 0 => 0,
+        Ok(disk) if disk.f_blocks > 0 => disk.f_bavail.saturating_mul(disk.f_frsize),
+        _ => u64::MAX,
+    }
 }

@@ -14,6 +14,19 @@ pub fn create_private(folder: &Path) -> Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).doing("create", folder)
 }
 
+/// Makes each step from `root` to `path` a real folder, in place of any file or link. Returns the full path.
+pub(crate) fn real_folder(root: &Path, path: &Path) -> Result<PathBuf> {
+    let mut folder = root.to_owned();
+    for name in path {
+        folder.push(name);
+        if !folder.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
+            remove(&folder)?;
+            fs::create_dir(&folder).doing("create", &folder)?;
+        }
+    }
+    Ok(folder)
+}
+
 /// Writes a file, creating its folder.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     create_parent(path)?;

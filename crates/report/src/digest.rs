@@ -222,6 +222,10 @@ fn entry(view: View, group: Group) -> Vec<String> {
         Group::Accepted => {
             let notes = view.findings(is_expectation).into_iter().take(3);
             lines.extend(notes.map(|finding| format!("    Note: {}", one_line(&finding.message, 200))));
+            let left_out = view.findings(|finding| finding.rule() == "left-out");
+            lines.extend(
+                left_out.iter().map(|finding| format!("    Note: {}", one_line(&finding.message, 2000))),
+            );
         }
         Group::Running if state.waiting.is_none() => {}
         Group::Overruled | Group::Running => lines.push(format!("    {}", flat(&view.advice().why))),

@@ -23,6 +23,9 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     for finding in expectations.iter().take(MAX_EXPECTATIONS) {
         field("Note", &one_line(&finding.message, 200));
     }
+    for finding in view.findings(|finding| finding.rule() == "left-out") {
+        field("Note", &one_line(&finding.message, 2000));
+    }
     for message in state.interventions.unheard().iter().filter(|_| state.accepted().is_some()) {
         field(
             "Note",

@@ -87,7 +87,7 @@ pub fn admit_into(store: &Store, folder: RunFolder, order: RunRequest, carried: 
     let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
     journal.append(Event::Started(Box::new(spec)))?;
     store.register(&repo, &folder.id, counted.as_deref())?;
-    Run::assemble(store, folder, repo, frozen, workspace, journal)
+    Run::assemble(store, folder, frozen, workspace, journal)
 }
 
 /// What the order goes on counting from, or the earlier run that used the contract's last cycle.

@@ -21,6 +21,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, Result},
+    site::SiteRole,
 };
 
 use crate::{Progress, Run, governor::Governor, notify::Notification, steering::CurrentTurn};
@@ -45,7 +46,7 @@ impl Driver<'_> {
         let driver = Driver { run, context, progress, governor, turn: CurrentTurn::default() };
         thread::scope(|scope| {
             let (_alive, watched) = mpsc::channel();
-            scope.spawn(|| driver.watch_inbox(watched));
+            scope.spawn(|| driver.watch_inbox(watched, stop));
             let ended = driver
                 .take_steps(|| scope.spawn(|| governor.checking(&cancel, &mut || driver.run_baseline())));
             cancel.cancel();
@@ -57,7 +58,7 @@ impl Driver<'_> {
         &self,
         start_baseline: impl Fn() -> ScopedJoinHandle<'scope, Result<()>>,
     ) -> Result<()> {
-        let mut baseline = None;
+        let (mut baseline, mut repeats) = (None, 0);
         loop {
             let state = self.run.state();
             let step = next_step(&state);
@@ -88,9 +89,8 @@ impl Driver<'_> {
                 },
                 Step::Review => self.review(&state),
             };
-            match outcome {
-                Err(HostError::Cancelled) => self.halt(self.governor.stop_reason(), Vec::new())?,
-                other => other?,
+            if let Err(error) = outcome {
+                self.recover(error, &mut repeats)?;
             }
         }
     }
@@ -161,7 +161,7 @@ impl Driver<'_> {
     pub fn record(&self, event: Event) -> Result<()> {
         // What commands did on a full disk says nothing about the commit.
         if matches!(event, Event::Baselined(_) | Event::Checked(_)) {
-            self.run.ensure_room()?;
+            self.run.workspace.ensure_room(SiteRole::Checks)?;
         }
         self.run.recorder.record(event, self.progress)
     }
@@ -172,6 +172,7 @@ impl Driver<'_> {
             self.record(Event::Halted { reason, findings })?;
         }
         self.context.cancel.cancel();
+        self.run.workspace.stop_git();
         Ok(())
     }
 

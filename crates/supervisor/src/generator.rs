@@ -1,9 +1,9 @@
 //! The steps that happen in the generator's worktree: preparing it, a turn, and the snapshot.
 
-use std::{sync::Arc, thread};
+use std::{path::Path, sync::Arc, thread};
 
 use vouchsafe_agents::TurnRequest;
-use vouchsafe_checks::{environment, invariant::paths};
+use vouchsafe_checks::{environment, invariant::paths, left_out};
 use vouchsafe_core::{
     assessment::Snapshot,
     event::Event,
@@ -13,9 +13,10 @@ use vouchsafe_core::{
     verdict::StopReason,
 };
 use vouchsafe_host::{
-    error::Result,
+    error::{GitCause, HostError, Result},
     files,
-    site::{Site, SiteRole},
+    git::Staged,
+    site::{LeftOut, Site, SiteRole},
 };
 
 use crate::{
@@ -45,9 +46,11 @@ impl Driver<'_> {
         let site = self.site()?;
         let is_untouched = state.cycles.is_empty() && !state.turn_unfinished;
         if is_untouched || !site.worktree().is_filled() {
-            let unfinished =
-                state.turn_unfinished.then(|| self.run.repo.resolve(&state.spec.id.git_ref("unfinished")));
-            site.check_out(unfinished.transpose()?.flatten().as_ref().unwrap_or(latest_commit(state)))?;
+            let mut commit = None;
+            if state.turn_unfinished {
+                commit = self.run.repo.resolve(&state.spec.id.git_ref("unfinished"))?;
+            }
+            site.check_out(commit.as_ref().unwrap_or(latest_commit(state)))?;
         }
         // Whatever ran git here has been ended.
         if !site.root().join(".git").is_symlink() {
@@ -83,7 +86,7 @@ impl Driver<'_> {
         site.set_up(latest_commit(state), &logs.join("generator"), cancel)?;
         self.await_provider(Role::Generator)?;
         let _resources = self.run.workspace.take_exclusive(cancel)?;
-        self.run.ensure_room()?;
+        self.run.workspace.ensure_room(SiteRole::Generator)?;
         // A service that the last attempt broke is among its findings too.
         let _services = site.serve(&logs.join("generator-service"), cancel)?;
         let (state, cancel) = &self.start_turn(cycle)?;
@@ -112,7 +115,7 @@ impl Driver<'_> {
             reply_schema: None,
         };
         let mut turn = generator.take_turn(&request, &mut |event| self.observe(Role::Generator, event));
-        let room = self.run.ensure_room();
+        let room = self.run.workspace.ensure_room(SiteRole::Generator);
         if room.is_err() && turn.end != TurnEnd::Completed {
             turn.end = TurnEnd::Interrupted;
         }
@@ -124,16 +127,25 @@ impl Driver<'_> {
         let (site, repo) = (self.site()?, &self.run.repo);
         // After a crash, the edits may have been undone already, and must still count against the cycle.
         let before_revert = format!("cycle-{cycle}-before-revert");
-        let seen = self.run.was_taken_up.then(|| repo.resolve(&self.context.spec.id.git_ref(&before_revert)));
-        let tree =
-            seen.transpose()?.flatten().map_or_else(|| site.snapshot(), |commit| repo.tree_of(&commit))?;
+        let mut seen = None;
+        if self.run.was_taken_up {
+            seen = repo.resolve(&self.context.spec.id.git_ref(&before_revert))?;
+        }
+        let Staged { tree, refused } = match seen {
+            Some(commit) => Staged { tree: repo.tree_of(&commit)?, refused: Vec::new() },
+            None => site.stage()?,
+        };
         thread::scope(|scope| {
             // In a large worktree, this walk takes as long as all the rest.
             let walk = scope.spawn(|| site.left_out());
             let snapshot = self.commit_allowed(tree, cycle, &before_revert);
-            let mut ignored = join(walk)?;
-            ignored.truncate(LISTED_IGNORED_PATHS);
-            let snapshot = Snapshot { ignored, ..snapshot? };
+            let (LeftOut { mut names, files }, mut snapshot) = (join(walk)?, snapshot?);
+            let folder = self.run.folder.left_out();
+            site.keep_files(files.iter().chain(refused.iter().map(|file| &file.path)), &folder)?;
+            names.retain(|name| !refused.iter().any(|file| file.path == Path::new(name)));
+            snapshot.left_out = left_out::refused(&refused);
+            snapshot.left_out.extend(left_out::kept(&names, &folder));
+            snapshot.ignored = names.into_iter().take(LISTED_IGNORED_PATHS).collect();
             if !snapshot.reverted.is_empty() {
                 site.worktree().restore(&snapshot.tree)?;
             }
@@ -155,16 +167,20 @@ impl Driver<'_> {
             commit: self.keep(&tree, &format!("cycle-{cycle}"))?,
             tree,
             reverted,
-            ignored: Vec::new(),
+            ..Snapshot::default()
         })
     }
 
     pub fn keep_unfinished_edits(&self) -> Result<()> {
         let site = self.site()?;
-        if site.worktree().is_filled() {
-            self.keep(&site.snapshot()?, "unfinished")?;
+        if !site.worktree().is_filled() {
+            return Ok(());
         }
-        Ok(())
+        match site.snapshot().and_then(|tree| self.keep(&tree, "unfinished")) {
+            // The edits are still in the worktree, where `resume` finds them.
+            Err(HostError::Cancelled | HostError::Git { cause: GitCause::TimedOut, .. }) => Ok(()),
+            kept => kept.map(drop),
+        }
     }
 
     /// Every snapshot is one commit on the base with its final message, so the commit that is delivered

@@ -28,6 +28,7 @@ pub mod queue_options;
 pub mod reach;
 pub mod receipt;
 mod recorder;
+mod recovery;
 mod reporting;
 pub mod request_builder;
 pub mod resume;

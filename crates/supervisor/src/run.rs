@@ -9,7 +9,6 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     cancel::Cancel,
-    disk,
     error::Result,
     files,
     git::Repo,
@@ -42,7 +41,6 @@ impl Run {
     pub(crate) fn assemble(
         store: &Store,
         folder: RunFolder,
-        repo: Repo,
         mut frozen: FrozenInputs,
         workspace: Workspace,
         journal: Journal,
@@ -51,7 +49,7 @@ impl Run {
         let state = folder.state()?;
         // The user may have added to these when resuming.
         frozen.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
-        let recorder = Recorder::new(journal, state);
+        let (recorder, repo) = (Recorder::new(journal, state), workspace.repo().clone());
         Ok(Self { store: store.clone(), folder, repo, frozen, workspace, recorder, was_taken_up: false })
     }
 
@@ -67,7 +65,7 @@ impl Run {
         // A crash may have come between listing the run and pointing its contract at it.
         store.count_if_latest(&repo, &state)?;
         let workspace = Workspace::new(&repo, store, &folder.id, &frozen)?;
-        let run = Self::assemble(store, folder, repo, frozen, workspace, journal)?;
+        let run = Self::assemble(store, folder, frozen, workspace, journal)?;
         Ok(Self { was_taken_up: true, ..run })
     }
 
@@ -139,10 +137,6 @@ impl Run {
 
     pub(crate) fn notify(&self, notification: &Notification, progress: &dyn Progress) {
         tell(notification, &self.state(), &self.frozen, progress);
-    }
-
-    pub(crate) fn ensure_room(&self) -> Result<()> {
-        disk::ensure_room(&self.store, &self.repo)
     }
 
     /// Returns the name of the branch.

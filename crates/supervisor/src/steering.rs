@@ -25,17 +25,23 @@ impl CurrentTurn {
 
 impl Driver<'_> {
     /// Until the other end of `alive` is dropped.
-    pub fn watch_inbox(&self, alive: mpsc::Receiver<()>) {
+    pub fn watch_inbox(&self, alive: mpsc::Receiver<()>, stop: &Cancel) {
+        let deadline = self.deadline();
         while alive.recv_timeout(INBOX_POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
             // A letter that could not be recorded stays, and is tried again.
-            let _ = self.read_inbox(&self.turn.lock());
+            let turn = self.turn.lock();
+            let _ = self.read_inbox(&turn);
+            let _ = self.enforce_limits(stop, deadline);
         }
     }
 
     fn read_inbox(&self, turn: &Cancel) -> Result<()> {
         for letter in self.run.folder.inbox().letters() {
             match &letter.request {
-                Request::Stop => self.context.cancel.cancel(),
+                Request::Stop => {
+                    self.context.cancel.cancel();
+                    self.run.workspace.stop_git();
+                }
                 Request::Wake => {
                     self.governor.wake();
                     vouchsafe_agents::retry_now(&self.run.folder.path)?;

@@ -69,3 +69,22 @@ fn a_service_that_fails_on_the_base_too_blocks_unless_it_is_yet_to_be_written() 
     world.generator(&["echo 42 > answer", &format!("cat > app.sh <<'END'\n{APP}\nEND")]);
     assert_eq!(world.vouchsafe(RUN).exits(0).json()["cycles"], 2);
 }
+
+#[test]
+#[ignore = "needs Node and IPv6: see .ci/install"]
+fn a_service_that_listens_on_ipv6_alone_is_found() {
+    let contract = "---\nrubrics: []\nservices:\n  app: {command: node app.js, ready_http: /, ready_timeout: 60s}\n---\n\
+        # Serve\n## Acceptance criteria\n- `node get.js`\n";
+    let world = project(contract).with_tools();
+    world.write(
+        "app.js",
+        "require('http').createServer((_, reply) => reply.end()).listen(process.env.PORT, '::1')",
+    );
+    world.write(
+        "get.js",
+        "fetch(process.env.VOUCHSAFE_URL_APP).then(reply => process.exit(reply.ok ? 0 : 1))",
+    );
+    world.commit("Start");
+    world.generator(&["echo 42 > answer"]);
+    world.vouchsafe(RUN).exits(0);
+}

@@ -1,9 +1,6 @@
 //! One counted run of a check in a site, with its inventory kept beside its log.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::path::{Path, PathBuf};
 
 use vouchsafe_core::{
     command::{CommandRun, Exit},
@@ -13,6 +10,7 @@ use vouchsafe_core::{
     span::millis,
 };
 use vouchsafe_host::{
+    clock::Instant,
     error::{HostError, IoContext, Result},
     files,
     log::Log,

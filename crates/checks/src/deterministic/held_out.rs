@@ -13,6 +13,7 @@ use vouchsafe_core::{
     contract::Contract,
     frozen::{FrozenInputs, HeldFile},
     id::Oid,
+    toolchain::Toolchains,
 };
 use vouchsafe_host::{
     error::{HostError, IoContext, Result},
@@ -131,7 +132,9 @@ fn walk(top: &Path, path: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for entry in fs::read_dir(path).doing("read", path)? {
         let inner = entry.doing("read", path)?.path();
-        if !inner.ends_with(".git") && !is_tool_cache(top, inner.strip_prefix(top).unwrap_or(&inner)) {
+        if !inner.ends_with(".git")
+            && !is_tool_cache(Toolchains::bundled(), top, inner.strip_prefix(top).unwrap_or(&inner))
+        {
             found.extend(walk(top, &inner, depth - 1)?);
         }
     }

@@ -4,7 +4,7 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use vouchsafe_core::{
@@ -18,6 +18,7 @@ use vouchsafe_formats::{
 };
 use vouchsafe_host::{
     cancel::Cancel,
+    clock::Instant,
     error::{HostError, Result},
     files,
     log::Log,

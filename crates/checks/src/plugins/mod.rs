@@ -5,7 +5,7 @@ mod effect;
 pub mod project;
 mod registry;
 
-use std::{fs, path::Path, time::Instant};
+use std::{fs, path::Path};
 
 use vouchsafe_core::{
     assessment::Checked,
@@ -17,7 +17,7 @@ use vouchsafe_core::{
     span::millis,
 };
 use vouchsafe_formats::{error::ReadError, evaluator_result};
-use vouchsafe_host::{error::Result, files, site::SiteRole};
+use vouchsafe_host::{clock::Instant, error::Result, files, site::SiteRole};
 
 pub use self::{call::Call, registry::registered};
 use crate::{CheckContext, deterministic::CHECK_SITE, environment, overlay};

@@ -78,6 +78,8 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 
     let name = args.name.unwrap_or_else(|| server.own_name());
     let slots = usize::from(args.slots);
+    vouchsafe_host::process::open_files::check(slots)?;
+    vouchsafe_host::process::open_files::raise_for(slots);
     stamped(
         PLAIN.bold(),
         &format!("worker {name}: {}, generator {}, {evaluator}", count(slots, "slot"), generator.name),

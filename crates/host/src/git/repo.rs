@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use vouchsafe_core::id::{Oid, short_digest};
+use vouchsafe_core::{
+    id::{Oid, short_digest},
+    toolchain::Toolchains,
+};
 
 use super::{Change, Git, Listing, fields, latest::Latest, path, staging, text};
 use crate::{
@@ -150,7 +153,7 @@ impl Repo {
         }
         let is_left_out = |path: &Path| leave_out.iter().any(|left| path.starts_with(left));
         let git = self.git.clone().with("GIT_INDEX_FILE", ours);
-        let staged = staging::stage(&git, &is_left_out, staging::Nested::Skip)?;
+        let staged = staging::stage(&git, Toolchains::bundled(), &is_left_out, staging::Nested::Skip)?;
         match staged.refused.first() {
             None => Ok(staged.tree),
             Some(file) => Err(HostError::refused(

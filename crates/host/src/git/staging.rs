@@ -7,45 +7,20 @@ use std::{
     thread,
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::{
+    id::Oid,
+    toolchain::{FileKind, Toolchains},
+};
 
 use super::command::{Git, fields, nul_terminated, path};
 use crate::error::{GitCause, HostError, Result};
 
-const CACHE_FOLDERS: &[&str] = &[
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".hypothesis",
-    ".tox",
-    ".nox",
-    ".venv",
-    ".eggs",
-    ".ipynb_checkpoints",
-    "node_modules",
-    ".pnpm-store",
-    ".turbo",
-    ".next",
-    ".nuxt",
-    ".svelte-kit",
-    ".parcel-cache",
-    ".nyc_output",
-    ".vite",
-    ".gradle",
-];
-const CACHE_FILES: &[&str] = &[".coverage", ".eslintcache", ".DS_Store"];
-const CACHE_ENDINGS: &[&str] = &[".pyc", ".pyo", ".egg-info", ".tsbuildinfo"];
-/// A folder that holds one of these is a cache or an environment, whatever it is called.
-const CACHE_MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", ".last-run.json"];
-
 /// Whether `path`, under `root`, is itself a well-known tool cache.
-pub fn is_tool_cache(root: &Path, path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    CACHE_FOLDERS.iter().chain(CACHE_FILES).any(|cache| name == *cache)
-        || CACHE_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || (root.join(path).is_dir()
-            && CACHE_MARKERS.iter().any(|marker| root.join(path).join(marker).exists()))
+pub fn is_tool_cache(toolchains: &Toolchains, root: &Path, path: &Path) -> bool {
+    let full = root.join(path);
+    toolchains.is(FileKind::Caches, &path.to_string_lossy())
+        || (full.is_dir()
+            && toolchains.patterns(FileKind::CacheMarkers).any(|marker| full.join(marker).exists()))
 }
 
 /// What to do with a new folder that is a repository of its own.
@@ -73,7 +48,12 @@ pub struct Staged {
 }
 
 /// Brings the index up to date with the files, and writes its tree. Tracked files are never left out.
-pub(super) fn stage(git: &Git, is_left_out: &dyn Fn(&Path) -> bool, nested: Nested) -> Result<Staged> {
+pub(super) fn stage(
+    git: &Git,
+    toolchains: &Toolchains,
+    is_left_out: &dyn Fn(&Path) -> bool,
+    nested: Nested,
+) -> Result<Staged> {
     let mut refused = Vec::new();
     // `add --all` would make these two passes over the files one after the other.
     let mut pending = thread::scope(|scope| {
@@ -84,7 +64,7 @@ pub(super) fn stage(git: &Git, is_left_out: &dyn Fn(&Path) -> bool, nested: Nest
     let mut new = Vec::new();
     let mut verdicts = HashMap::new();
     while let Some(path) = pending.pop() {
-        if is_left_out(&path) || is_in_cache(git, &path, &mut verdicts)? {
+        if is_left_out(&path) || is_in_cache(git, toolchains, &path, &mut verdicts)? {
             continue;
         }
         match nested {
@@ -157,14 +137,19 @@ fn files_of_nested(git: &Git, folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// A folder with a cache's name in which the project tracks files, such as a fixture's `node_modules`, is no cache.
-fn is_in_cache(git: &Git, path: &Path, verdicts: &mut HashMap<PathBuf, bool>) -> Result<bool> {
+fn is_in_cache(
+    git: &Git,
+    toolchains: &Toolchains,
+    path: &Path,
+    verdicts: &mut HashMap<PathBuf, bool>,
+) -> Result<bool> {
     let root = &git.0.folder;
     let folders: Vec<_> = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()).collect();
     for folder in folders.into_iter().rev() {
         let is_cache = match verdicts.get(folder) {
             Some(verdict) => *verdict,
             None => {
-                let verdict = is_tool_cache(root, folder)
+                let verdict = is_tool_cache(toolchains, root, folder)
                     && git.run(&["ls-files".as_ref(), "--".as_ref(), folder])?.is_empty();
                 *verdicts.entry(folder.to_owned()).or_insert(verdict)
             }
@@ -173,5 +158,5 @@ fn is_in_cache(git: &Git, path: &Path, verdicts: &mut HashMap<PathBuf, bool>) ->
             return Ok(true);
         }
     }
-    Ok(is_tool_cache(root, path))
+    Ok(is_tool_cache(toolchains, root, path))
 }

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::{id::Oid, toolchain::Toolchains};
 
 use super::{
     command::{Git, nul_terminated},
@@ -75,7 +75,7 @@ impl Worktree {
     }
 
     /// The tree of the files as they are now, whether or not anyone committed. Only untracked paths can be left out.
-    pub fn snapshot(&self, is_left_out: &dyn Fn(&Path) -> bool) -> Result<Staged> {
+    pub fn snapshot(&self, toolchains: &Toolchains, is_left_out: &dyn Fn(&Path) -> bool) -> Result<Staged> {
         let submodules: Vec<_> = self.declared_submodules()?.into_iter().map(|(_, path)| path).collect();
         // Git would run `git status` in each, under config that the agent can write. Adding them anew does not.
         let filled: Vec<_> =
@@ -83,7 +83,12 @@ impl Worktree {
         if !filled.is_empty() {
             self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &nul_terminated(&filled))?;
         }
-        staging::stage(&self.git, is_left_out, Nested::Flatten { submodules: &submodules })
+        staging::stage(&self.git, toolchains, is_left_out, Nested::Flatten { submodules: &submodules })
+    }
+
+    /// The files of the last checkout or snapshot.
+    pub fn tracked(&self) -> Result<Vec<PathBuf>> {
+        self.git.paths(&["ls-files", "-z"])
     }
 
     /// Everything that is not tracked, in submodules too. A wholly untracked folder is one path.

@@ -6,11 +6,11 @@ use std::{
     io,
     path::{Path, PathBuf},
     process::{self, Command, Stdio},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use super::{Child, Output, Spec, Streams, find_program};
-use crate::cancel::Cancel;
+use crate::{cancel::Cancel, clock::Instant};
 
 /// Each holds off sleep while the program that it is given runs.
 const INHIBITORS: &[(&str, &[&str])] = &[

@@ -84,22 +84,40 @@ impl UserHome {
 pub struct Home {
     pub root: PathBuf,
     pub user: UserHome,
+    /// The caches of the site's role.
+    caches: PathBuf,
+    /// Real paths that the user lets the site use as they are.
+    shared: Vec<PathBuf>,
 }
 
 impl Home {
-    /// Fills `root` unless that was done before. `shared` are real paths that the user lets the site use as they are.
+    /// A folder for an agent's own state, into which nothing is linked yet.
+    pub fn bare(root: PathBuf, user: UserHome) -> Self {
+        Self { root, user, caches: PathBuf::new(), shared: Vec::new() }
+    }
+
+    /// Fills `root` unless that was done before.
     pub(crate) fn open(root: PathBuf, user: UserHome, caches: &Path, shared: &[PathBuf]) -> Result<Self> {
-        if !root.exists() {
-            let draft = Self { root: root.with_extension("draft"), user: user.clone() };
-            files::remove(&draft.root)?;
-            draft.fill(caches)?;
-            fs::rename(&draft.root, &root).doing("create", &root)?;
-        }
-        let home = Self { root, user };
-        for usual in shared.iter().filter_map(|real| home.user.usual_place(real)) {
-            home.link(&usual)?;
-        }
+        let home = Self { root, user, caches: caches.to_owned(), shared: shared.to_vec() };
+        if home.root.exists() { home.link_shared() } else { home.reset() }?;
         Ok(home)
+    }
+
+    /// Makes the folder anew, without anything that the site's processes put there.
+    pub(crate) fn reset(&self) -> Result<()> {
+        let draft = Self { root: self.root.with_extension("draft"), ..self.clone() };
+        files::remove(&draft.root)?;
+        draft.fill(&self.caches)?;
+        files::remove(&self.root)?;
+        fs::rename(&draft.root, &self.root).doing("create", &self.root)?;
+        self.link_shared()
+    }
+
+    pub(crate) fn link_shared(&self) -> Result<()> {
+        self.shared
+            .iter()
+            .filter_map(|real| self.user.usual_place(real))
+            .try_for_each(|usual| self.link(&usual))
     }
 
     fn fill(&self, caches: &Path) -> Result<()> {
@@ -124,7 +142,7 @@ impl Home {
                 }
             }
         }
-        python::furnish(self)?;
+        python::prepare(&self.root, |usual| self.user.locate(usual))?;
         match self.user.npmrc_without_tokens() {
             Some(text) => files::write(&self.root.join(".npmrc"), text)?,
             None => self.copy(Path::new(".npmrc"))?,
@@ -205,15 +223,7 @@ impl Home {
 
     /// Makes sure of a real folder, whatever a site's process has put in its place: a link could lead us anywhere.
     pub fn folder(&self, usual: &Path) -> Result<PathBuf> {
-        let mut own = self.root.clone();
-        for name in usual {
-            own.push(name);
-            if !own.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
-                files::remove(&own)?;
-                fs::create_dir(&own).doing("create", &own)?;
-            }
-        }
-        Ok(own)
+        files::real_folder(&self.root, usual)
     }
 
     pub(crate) fn move_into(&self, env: &mut Env) {
@@ -235,6 +245,6 @@ impl Home {
                 *path = longer;
             }
         }
-        python::adjust(self, env);
+        python::adjust(&self.root, env);
     }
 }

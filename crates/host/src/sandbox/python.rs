@@ -1,19 +1,24 @@
 //! Lets `pip install` work outside a virtual environment, and leaves the user's Python as it is.
 
-use std::{env, ffi::OsStr, ops::RangeInclusive, path::Path};
+use std::{
+    env,
+    ffi::OsStr,
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+};
 
-use super::Home;
 use crate::{error::Result, files, process::Env};
 
-/// Of Python 3. Each has a folder of its own for the packages of a user.
+/// Each minor version of Python 3 has a folder of its own for the packages of a user.
 const MINOR_VERSIONS: RangeInclusive<u32> = 10..=17;
 const PYENV_HOOKS: &str = ".local/state/vouchsafe-pyenv";
 
 /// Gives the site its own folder of user packages, which pip fills and which leads on to the user's.
-pub(super) fn furnish(home: &Home) -> Result<()> {
+/// `locate` finds the user's own folder for a path from the home folder.
+pub(super) fn prepare(home: &Path, locate: impl Fn(&str) -> PathBuf) -> Result<()> {
     for minor in MINOR_VERSIONS {
         let usual = format!(".local/lib/python3.{minor}/site-packages");
-        let (own, users) = (home.folder(Path::new(&usual))?, home.user.locate(&usual));
+        let (own, users) = (files::real_folder(home, Path::new(&usual))?, locate(&usual));
         files::write(&own.join("_vouchsafe_pip.py"), include_str!("_vouchsafe_pip.py"))?;
         let mut startup = "import _vouchsafe_pip\n".to_owned();
         if users.is_dir() {
@@ -26,13 +31,15 @@ pub(super) fn furnish(home: &Home) -> Result<()> {
         files::write(&own.join("vouchsafe.pth"), startup)?;
     }
     // After an install, pyenv rewrites the user's shims, and fails the command if it cannot.
-    let hooks = home.folder(&Path::new(PYENV_HOOKS).join("exec"))?;
+    let hooks = files::real_folder(home, &Path::new(PYENV_HOOKS).join("exec"))?;
     files::write(&hooks.join("no-rehash.bash"), "pyenv-rehash() { :; }\nexport -f pyenv-rehash\n")
 }
 
-pub(super) fn adjust(home: &Home, env: &mut Env) {
+pub(super) fn adjust(home: &Path, env: &mut Env) {
+    // By default uv makes hard links to its cache, through which an edit to a package would reach every later install.
+    env.insert("UV_LINK_MODE".into(), "copy".into());
     if env.get(OsStr::new("PATH")).is_some_and(|path| path.to_string_lossy().contains("pyenv")) {
-        let mut hooks = home.root.join(PYENV_HOOKS).into_os_string();
+        let mut hooks = home.join(PYENV_HOOKS).into_os_string();
         env::var_os("PYENV_HOOK_PATH")
             .iter()
             .flat_map(|more| [":".as_ref(), &**more])

@@ -8,7 +8,10 @@ use std::{
 
 use vouchsafe_core::settings::Sandbox;
 
-use super::{Site, SiteRole, workspace::Shared};
+use super::{
+    handle::Site,
+    shared::{HOMES, Shared, SiteRole},
+};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -61,15 +64,15 @@ pub(super) fn of(
         SiteRole::Checks => "checks",
         SiteRole::Reader => "readers",
     };
-    let ground = Ground {
+    let plan = SandboxPlan {
         settings: &shared.sandbox,
         store: &shared.store,
         project: shared.repo.root(),
         private: shared.private_paths.iter().cloned().chain(temp.parent().map(Path::to_owned)).collect(),
         caches: Path::new(&shared.repo.key()).join(role),
-        home: shared.folder.join(super::HOMES).join(name),
+        home: shared.folder.join(HOMES).join(name),
     };
-    ground.confine(&shared.enforcement, root, temp)
+    plan.confine(&shared.enforcement, root, temp)
 }
 
 /// Confines a process that belongs to no run, so that it can write only in `writable` and in `scratch`,
@@ -83,7 +86,7 @@ pub fn confine_alone(
 ) -> Result<Spec> {
     let temp = scratch.join("tmp");
     files::create_private(&temp)?;
-    let ground = Ground {
+    let plan = SandboxPlan {
         settings,
         store,
         project: &spec.folder,
@@ -91,7 +94,7 @@ pub fn confine_alone(
         caches: "no-run".into(),
         home: scratch.join("home"),
     };
-    let confinement = ground.confine(&Enforcement::of(settings)?, writable, &temp)?;
+    let confinement = plan.confine(&Enforcement::of(settings)?, writable, &temp)?;
     let mut spec = Spec { confinement, ..spec }.with_var("TMPDIR", temp);
     if let Confinement::Landlock(_, home) = &spec.confinement {
         home.move_into(&mut spec.env);
@@ -101,7 +104,7 @@ pub fn confine_alone(
 }
 
 /// What a sandbox is built from.
-struct Ground<'a> {
+struct SandboxPlan<'a> {
     settings: &'a Sandbox,
     store: &'a Store,
     project: &'a Path,
@@ -112,7 +115,7 @@ struct Ground<'a> {
     home: PathBuf,
 }
 
-impl Ground<'_> {
+impl SandboxPlan<'_> {
     fn confine(self, enforcement: &Enforcement, root: &Path, temp: &Path) -> Result<Confinement> {
         let (settings, store) = (self.settings, self.store.home());
         match enforcement {

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Site, cargo};
+use super::{cargo, handle::Site};
 use crate::{
     git::LOCATING_VARIABLES,
     process::{Env, orphans},

@@ -1,7 +1,7 @@
 //! Warm worktrees, which a queue's tasks use one after another.
 //!
-//! A berth holds one site for each role. A run has it for as long as its work folder is a link to it, so a
-//! crash leaves the run its worktrees, and removing the work folder frees the berth.
+//! Each entry of the pool holds one site for each role. A run has an entry for as long as its work folder is a link
+//! to it, so a crash leaves the run its worktrees, and removing the work folder frees the entry.
 
 use std::{
     collections::BTreeSet,
@@ -16,11 +16,15 @@ use vouchsafe_core::{
     id::{RunId, short_digest},
 };
 
-use super::{HOMES, PRIVATE, cargo, memory::Memory};
+use super::{
+    cargo,
+    shared::{HOMES, PRIVATE},
+    state::SiteState,
+};
 use crate::{
     error::{IoContext, Result},
     files::{self, entries},
-    git::Worktree,
+    git::{Repo, Worktree},
     store::{Lock, Store},
 };
 
@@ -29,7 +33,7 @@ const HOLDER: &str = ".holder";
 pub struct Pool {
     store: Store,
     folder: PathBuf,
-    /// These hold their berths even before their journals exist.
+    /// These hold their entries even before their journals exist.
     borrowers: Mutex<BTreeSet<RunId>>,
     _lock: Lock,
 }
@@ -46,64 +50,69 @@ impl Pool {
         }))
     }
 
-    /// Removes a run's worktrees, or leaves them to its queue if that is still at work.
+    /// Removes a run's worktrees, or leaves them to its queue if that is still running.
     pub fn release(store: &Store, run: &RunId) -> Result<()> {
         let own = store.work_folder(run);
-        let berth = fs::read_link(&own).ok();
+        let entry = fs::read_link(&own).ok();
         files::remove(&own)?;
-        match berth.as_deref().and_then(|berth| berth.parent()?.file_name()?.to_str()) {
+        match entry.as_deref().and_then(|entry| entry.parent()?.file_name()?.to_str()) {
             Some(queue) => Self::of_queue(store, &RunId::new(queue)).map(drop),
             None => Ok(()),
         }
     }
 
-    /// Gives a new run a berth that was set up in the same way, or else an empty one.
+    /// Gives a new run an entry that was set up in the same way, or else an empty one.
     pub fn lend(&self, run: &RunId, frozen: &FrozenInputs) -> Result<()> {
         let kind = short_digest(format!(
             "{:?}",
             (frozen.setup(), &frozen.settings.project, &frozen.contract.pass_env)
         ));
         let mut borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut berths = (1..).map(|number| self.folder.join(format!("{kind}-{number}")));
-        let berth = berths
-            .find(|berth| !is_held(&self.store, berth, &borrowers))
+        let mut candidates = (1..).map(|number| self.folder.join(format!("{kind}-{number}")));
+        let entry = candidates
+            .find(|entry| !is_held(&self.store, entry, &borrowers))
             .expect("there is always another number");
         borrowers.insert(run.clone());
-        files::create_private(&berth)?;
-        files::write(&berth.join(HOLDER), run.as_str())?;
+        files::create_private(&entry)?;
+        files::write(&entry.join(HOLDER), run.as_str())?;
         let link = self.store.work_folder(run);
-        symlink(&berth, &link).doing("create", &link)?;
+        symlink(&entry, &link).doing("create", &link)?;
         drop(borrowers);
 
-        // A checkout removes the rest of what the last task left.
-        files::remove(&berth.join(HOMES))?;
-        for private in entries(&berth.join(PRIVATE)) {
+        // A checkout and its checkpoints undo the rest of what the last task did.
+        files::remove(&entry.join(HOMES))?;
+        for private in entries(&entry.join(PRIVATE)) {
             Worktree::disown(&private)?;
-            Memory::forget_if_used(&private, &berth.join(private.file_name().unwrap_or_default()))?;
         }
         Ok(())
     }
 
-    /// Frees the berth of a run that ended unaccepted. The run keeps the files of the site `kept`, and its
+    /// Frees the entry of a run that ended unaccepted. The run keeps the files of the site `kept`, and its
     /// agent's state, in a folder of its own; dependencies and build folders stay behind.
-    pub fn take_back(&self, run: &RunId, kept: &str) -> Result<()> {
+    pub fn take_back(&self, repo: &Repo, run: &RunId, kept: &str) -> Result<()> {
         let own = self.store.work_folder(run);
-        let Ok(berth) = fs::read_link(&own) else { return Ok(()) };
-        let (root, private) = (berth.join(kept), Path::new(PRIVATE).join(kept));
-        let made = Memory::read(&berth.join(&private))?.made();
-        // Nobody may borrow the berth before it is emptied.
+        let Ok(entry) = fs::read_link(&own) else { return Ok(()) };
+        let (root, private) = (entry.join(kept), Path::new(PRIVATE).join(kept));
+        let made = SiteState::read(&entry.join(&private))?.current.made_paths();
+        // Nobody may borrow the entry before it is emptied.
         let _borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
         // Until the index arrives, the run counts as having no worktree, and `resume` makes one from its refs.
         files::remove(&own)?;
-        if !Worktree::is_filled_at(&berth.join(&private)) {
+        if !Worktree::is_filled_at(&entry.join(&private)) {
             return Ok(());
         }
         for folder in [Path::new(kept), &private, Path::new(HOMES)] {
             files::create_private(&own.join(folder))?;
         }
-        let is_warm =
-            |path: &Path| made.iter().any(|made| made == path) || cargo::is_target(&root.join(path));
-        let holds_warm = |path: &Path| made.iter().any(|made| made.starts_with(path));
+        // The run's own files in a folder that set-up made go with it, and the rest of that folder stays.
+        let mut tracked = Worktree::open(repo, &root, &entry.join(&private))?.tracked()?;
+        tracked.retain(|file| made.iter().any(|made| file.starts_with(made)));
+        let is_warm = |path: &Path| {
+            (made.iter().any(|made| path.starts_with(made)) || cargo::is_target(&root.join(path)))
+                && !tracked.iter().any(|file| file.starts_with(path))
+        };
+        let holds_warm =
+            |path: &Path| made.iter().any(|made| made.starts_with(path) || path.starts_with(made));
         let mut pending = entries(&root);
         while let Some(from) = pending.pop() {
             let path = from.strip_prefix(&root).unwrap_or(&from);
@@ -111,7 +120,7 @@ impl Pool {
             if is_warm(path) {
                 continue;
             }
-            if holds_warm(path) && !from.is_symlink() {
+            if holds_warm(path) && from.is_dir() && !from.is_symlink() {
                 fs::create_dir(&to).doing("create", &to)?;
                 pending.extend(entries(&from));
             } else {
@@ -120,8 +129,8 @@ impl Pool {
         }
         let rest = [Path::new(HOMES).join(kept), private.join("modules"), private.join("index")];
         rest.iter()
-            .filter(|path| berth.join(path).exists())
-            .try_for_each(|path| fs::rename(berth.join(path), own.join(path)).doing("move", path))
+            .filter(|path| entry.join(path).exists())
+            .try_for_each(|path| fs::rename(entry.join(path), own.join(path)).doing("move", path))
     }
 
     /// What a queue's pool holds for no run, as after a crash.
@@ -134,10 +143,10 @@ fn unheld(store: &Store, pool: &Path) -> Vec<PathBuf> {
     entries(pool).into_iter().filter(|entry| !is_held(store, entry, &BTreeSet::new())).collect()
 }
 
-fn is_held(store: &Store, berth: &Path, borrowers: &BTreeSet<RunId>) -> bool {
-    fs::read_to_string(berth.join(HOLDER)).map(RunId::new).is_ok_and(|run| {
+fn is_held(store: &Store, entry: &Path, borrowers: &BTreeSet<RunId>) -> bool {
+    fs::read_to_string(entry.join(HOLDER)).map(RunId::new).is_ok_and(|run| {
         (borrowers.contains(&run) || store.run(&run).exists())
-            && fs::read_link(store.work_folder(&run)).is_ok_and(|target| target == berth)
+            && fs::read_link(store.work_folder(&run)).is_ok_and(|target| target == entry)
     })
 }
 

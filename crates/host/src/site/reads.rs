@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, path::Path};
 
+pub(super) const ARE_NOTICED: bool = cfg!(target_os = "linux");
 /// Stands for every file, when there were too many to follow.
 pub(super) const EVERYTHING: &str = "/";
 
@@ -20,6 +21,7 @@ pub(super) fn during<T>(
     use vouchsafe_core::scope::file_name;
 
     let Ok(watcher) = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK) else {
+        tracing::debug!("inotify has no instance left, so set-up counts as reading every file");
         return (work(), vec![EVERYTHING.to_owned()]);
     };
     let folders: BTreeSet<_> =
@@ -52,4 +54,25 @@ pub(super) fn during<T>(
 #[cfg(not(target_os = "linux"))]
 pub(super) fn during<T>(_: &Path, _: &BTreeSet<String>, work: impl FnOnce() -> T) -> (T, Vec<String>) {
     (work(), Vec::new())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn more_reads_than_inotify_can_queue_count_as_reading_everything() {
+        let root = tempfile::tempdir().unwrap();
+        let tracked = BTreeSet::from(["a", "b", "c"].map(String::from));
+        tracked.iter().for_each(|name| fs::write(root.path().join(name), "").unwrap());
+        let read_both = |times: u32| {
+            let read = |name| drop(fs::File::open(root.path().join(name)).unwrap());
+            during(root.path(), &tracked, || (0..times).for_each(|_| ["a", "b"].into_iter().for_each(read))).1
+        };
+        let limit = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
+        assert_eq!(read_both(1), ["a", "b"]);
+        assert_eq!(read_both(limit.trim().parse().unwrap()), [EVERYTHING]);
+    }
 }

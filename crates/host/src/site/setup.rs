@@ -1,161 +1,254 @@
-//! Runs `setup` when a site needs it, and remembers what it made.
+//! Gives each command the worktree that a fresh clone and set-up would, while set-up runs as seldom as it can.
 
-use std::path::Path;
-
-use vouchsafe_core::{
-    command::CommandRun,
-    id::Oid,
-    scope::{MANIFESTS, file_name},
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
 };
 
-use super::{HOMES, Site, SiteRole, memory::stamp, reads};
-use crate::{cancel::Cancel, error::Result, git::Change};
+use vouchsafe_core::{command::CommandRun, id::Oid};
 
-/// Files beside those in [`MANIFESTS`] that say what to install.
-const OTHER_MANIFESTS: &[&str] = &[
-    "setup.py",
-    "setup.cfg",
-    "pnpm-workspace.yaml",
-    ".npmrc",
-    ".yarnrc.yml",
-    "go.work",
-    "pom.xml",
-    "build.gradle",
-    "build.gradle.kts",
-    "environment.yml",
-    ".python-version",
-];
-/// A command that says one of these, or makes one of [`BUILD_OUTPUTS`], depends on the source too.
-const BUILD_WORDS: &[&str] = &["build", "compile", "generate", "codegen", "tsc", "cmake", "migrate"];
-const BUILD_OUTPUTS: &[&str] = &["dist", "build", "out", "lib", "generated", ".next"];
+use super::{
+    cargo,
+    checkout::CheckedOut,
+    checkpoint::Checkpoints,
+    handle::{Phase, Site},
+    reads,
+    shared::{HOMES, SiteRole},
+    state::SetUpRecord,
+};
+use crate::{
+    cancel::Cancel,
+    disk,
+    error::{HostError, Result},
+};
+
+/// At most this much of one command's output is copied. If a check changes any of the rest, set-up runs again.
+const MAX_COPIED_BYTES: u64 = 256 << 20;
 
 impl Site {
-    /// Sets up for `commit`, which must be checked out. Returns the commands that ran; only the last can have failed.
-    ///
-    /// Everything runs again when a manifest, a lockfile or a script that set-up names has changed. A command runs
-    /// again when it builds, or when a file that it read has changed: a stale product would be tested in place of
-    /// the change.
-    pub fn set_up(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
-        let commands = &self.shared.project.setup;
-        let stale = self.stale_commands(commit)?;
-        if stale.is_empty() {
-            return Ok(Vec::new());
-        }
-        let from_nothing = match self.site_role {
-            SiteRole::Generator => self.made().is_empty(),
-            _ => stale.len() == commands.len(),
+    /// Makes the worktree hold `commit` and the copied files. Once [`Self::set_up`] has succeeded for that commit,
+    /// it also puts set-up's output and the site's HOME back as set-up left them.
+    pub fn check_out(&self, commit: &Oid) -> Result<CheckedOut> {
+        let phase = self.enter(Phase::InUse);
+        self.forget_output()?;
+        let mut checked_out = self.reset_files(commit)?;
+        let (logs, cancel) = match &phase {
+            Phase::SetUp { commit: ready, logs, cancel } if ready == commit => (logs, cancel),
+            _ => {
+                self.enter(Phase::CheckedOut(commit.clone()));
+                return Ok(checked_out);
+            }
         };
-        // Installing on top of an earlier set-up keeps what that installed.
-        let stays_pristine = self.shared.is_pooled
-            && (from_nothing || stale.len() < commands.len() && self.memory().is_pristine(self.root()));
-        let home = self.shared.folder.join(HOMES).join(self.private.file_name().unwrap_or_default());
-        let home_before = stays_pristine.then(|| stamp(vec![home.clone()]));
-        self.remember(|memory| {
-            (memory.set_up_for, memory.pristine) = (None, None);
-            memory.made.resize(commands.len(), Vec::new());
-            memory.read.resize(commands.len(), Vec::new());
-        })?;
-        let files_before =
-            if self.site_role == SiteRole::Generator { self.snapshot()? } else { commit.clone() };
-        // A dependency that the commit no longer declares must not stay installed.
-        if self.site_role != SiteRole::Generator {
-            self.remember(|memory| stale.iter().for_each(|index| memory.made[*index].clear()))?;
-            self.check_out(commit)?;
-        }
-        let mut runs: Vec<CommandRun> = Vec::new();
-        let mut before = self.worktree.untracked()?;
-        let tracked = self.shared.repo.files(commit, &[])?.iter().map(|entry| entry.name()).collect();
-        for index in stale {
-            let log = logs.join(format!("setup-{}.log", index + 1));
-            let (run, read) = reads::during(self.root(), &tracked, || {
-                self.run("setup", &commands[index], commit, &log, cancel)
-            });
-            let after = self.worktree.untracked()?;
-            let made = after.iter().filter(|path| !before.contains(path) && !path.ends_with("__pycache__"));
-            self.remember(|memory| {
-                memory.made[index].extend(made.map(|path| path.to_string_lossy().into_owned()));
-                // A command that finds its work done reads less the second time.
-                let known = &mut memory.read[index];
-                known.extend(read);
-                known.sort();
-                known.dedup();
-            })?;
-            before = after;
-            runs.push(run.inspect_err(|_| _ = self.worktree.restore(&files_before))?);
-            if runs.last().is_some_and(|run| !run.passed) {
-                break;
+        let record = self.state().checkpointed.clone();
+        if let Some(removed) = self.restore(&record, record.made.len()) {
+            checked_out.removed.extend(removed);
+        } else {
+            self.state().invalidate();
+            if let Some(run) = self.set_up_clean(commit, logs, cancel)?.pop().filter(|run| !run.passed) {
+                return Err(HostError::refused(
+                    format!("a check spoiled what set-up made, and then `{}` {}", run.command, run.exit),
+                    format!("see {}, then run `vouchsafe resume`", run.log.display()),
+                ));
             }
         }
-        // What set-up rewrote, such as a lockfile, is neither the commit nor the agent's work.
-        self.worktree.restore(&files_before)?;
-        if runs.iter().all(|run| run.passed) {
-            self.remember(|memory| {
-                memory.set_up_for = Some(commit.clone());
-                // The next task gets a new HOME, so it could not use what was installed in this one.
-                let is_reusable = home_before.is_some_and(|before| before == stamp(vec![home]));
-                memory.pristine = is_reusable.then(|| memory.stamp(self.root()));
-            })?;
+        self.enter(phase);
+        Ok(checked_out)
+    }
+
+    /// Sets up for `commit`, which must be checked out. Returns the commands that ran; only the last can have failed.
+    pub fn set_up(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
+        let is_generator = self.site_role == SiteRole::Generator;
+        let runs = match self.enter(Phase::InUse) {
+            _ if is_generator && self.shared.project.setup.is_empty() => Vec::new(),
+            Phase::CheckedOut(held) if held == *commit => self.set_up_clean(commit, logs, cancel)?,
+            Phase::SetUp { commit: ready, .. } if ready == *commit => Vec::new(),
+            _ if is_generator => self.set_up_among_work(commit, logs, cancel)?,
+            _ => self.reset_files(commit).and_then(|_| self.set_up_clean(commit, logs, cancel))?,
+        };
+        if !is_generator && runs.iter().all(|run| run.passed) {
+            self.enter(Phase::SetUp {
+                commit: commit.clone(),
+                logs: logs.to_owned(),
+                cancel: cancel.clone(),
+            });
         }
         Ok(runs)
     }
 
-    fn stale_commands(&self, commit: &Oid) -> Result<Vec<usize>> {
-        let commands = &self.shared.project.setup;
-        let memory = self.memory();
-        let Some(previous) = memory.set_up_for.as_ref().filter(|_| memory.made.len() == commands.len())
-        else {
-            return Ok((0..commands.len()).collect());
-        };
-        let changes =
-            if previous == commit { Vec::new() } else { self.shared.repo.changes(previous, commit)? };
-        let mut changed = changes.iter().flat_map(|change| change.entries()).map(|entry| entry.name());
+    /// Goes back to the checkpoint before the first command that is stale, and runs the commands from there.
+    fn set_up_clean(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
+        let (count, mut record) = (self.shared.project.setup.len(), self.state().checkpointed.clone());
+        let first =
+            self.first_stale(&record, commit, true)?.filter(|first| self.restore(&record, *first).is_some());
+        tracing::debug!("{}: {} of {count} set-up commands are up to date", self.name, first.unwrap_or(0));
+        if first != Some(count) {
+            record.set_up_for = None;
+            record.made.truncate(first.unwrap_or(0));
+        }
+        let has_leftovers = self.made() != record.made_paths();
+        if first != Some(count) || has_leftovers {
+            self.update_state(|state| {
+                (state.current, state.checkpointed, state.generators_files) = (record.clone(), record, None);
+            })?;
+        }
+        if has_leftovers {
+            // A dependency that the commit no longer declares must not stay installed.
+            self.reset_files(commit)?;
+        }
+        if first.is_none() {
+            // A generator's HOME is new, or holds the session that it is to resume.
+            if let Some(home) = self.home().filter(|_| self.site_role != SiteRole::Generator) {
+                home.reset()?;
+            }
+            self.save(0)?;
+        }
+        let mut runs = Vec::new();
+        if first != Some(count) {
+            runs =
+                self.run_commands(first.unwrap_or(0), commit, commit, logs, cancel, &|done| self.save(done))?;
+            if runs.iter().all(|run| run.passed) {
+                self.update_state(|state| {
+                    state.current.set_up_for = Some(commit.clone());
+                    state.checkpointed = state.current.clone();
+                })?;
+            }
+        }
+        if self.site_role == SiteRole::Generator {
+            self.record_output(&BTreeSet::new())?;
+        }
+        Ok(runs)
+    }
+
+    /// Runs the stale commands on top of what is there, since the generator's files must stay as it left them.
+    fn set_up_among_work(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
+        if !self.is_output_recorded() {
+            self.record_output(&BTreeSet::new())?;
+        }
+        let record = self.state().current.clone();
         let is_lost =
-            memory.made.iter().flatten().any(|path| self.root().join(path).symlink_metadata().is_err());
-        let everything = is_lost
-            || changed
-                .any(|path| is_manifest(&path) || commands.iter().any(|command| mentions(command, &path)));
-        let builds = |index: usize| {
-            commands[index].split(|c: char| !c.is_alphanumeric()).any(|word| BUILD_WORDS.contains(&word))
-                || memory.made[index]
-                    .iter()
-                    .any(|path| BUILD_OUTPUTS.contains(&file_name(path)) || path.ends_with(".so"))
+            record.made_paths().iter().any(|path| self.root().join(path).symlink_metadata().is_err());
+        let first = self.first_stale(&record, commit, false)?.filter(|_| !is_lost).unwrap_or(0);
+        if first == self.shared.project.setup.len() {
+            return Ok(Vec::new());
+        }
+        let interrupted = self.state().generators_files.clone();
+        let generators_files = match interrupted {
+            // What a set-up wrote before a crash is not the generator's.
+            Some(listed) => {
+                let paths = listed.iter().map(PathBuf::from).collect();
+                self.record_output(&paths)?;
+                paths
+            }
+            None => self.edits_to_output()?.new,
         };
-        let first_outdated =
-            memory.read.iter().position(|read| changes.iter().any(|change| outdates(change, read)));
-        let is_outdated = |index: usize| first_outdated.is_some_and(|first| first <= index);
-        Ok((0..commands.len())
-            .filter(|index| everything || is_outdated(*index) || (!changes.is_empty() && builds(*index)))
-            .collect())
+        let files_before = self.snapshot()?;
+        self.update_state(|state| {
+            state.current.set_up_for = None;
+            state.generators_files =
+                Some(generators_files.iter().map(|path| path.to_string_lossy().into()).collect());
+        })?;
+        let runs = self.run_commands(first, commit, &files_before, logs, cancel, &|_| Ok(()));
+        self.record_output(&generators_files)?;
+        self.update_state(|state| {
+            state.generators_files = None;
+            if runs.as_ref().is_ok_and(|runs| runs.iter().all(|run| run.passed)) {
+                state.current.set_up_for = Some(commit.clone());
+            }
+        })?;
+        runs
     }
 
-    fn remember(&self, change: impl FnOnce(&mut super::Memory)) -> Result<()> {
-        let mut memory = self.memory();
-        change(&mut memory);
-        memory.write(&self.private)
+    /// Runs the commands from `first` until one fails, and notes what each made and read. `after_each` gets the
+    /// number of commands that are done. In the end, the tracked files are those of `tree` again.
+    fn run_commands(
+        &self,
+        first: usize,
+        commit: &Oid,
+        tree: &Oid,
+        logs: &Path,
+        cancel: &Cancel,
+        after_each: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Vec<CommandRun>> {
+        let commands = &self.shared.project.setup;
+        if commands.is_empty() {
+            return Ok(Vec::new());
+        }
+        let tracked = self.shared.repo.files(commit, &[])?.iter().map(|entry| entry.name()).collect();
+        let mut known: BTreeSet<_> = self.untracked()?.into_iter().collect();
+        // Cargo's folder outlasts a checkout, but the programs that set-up links there are set-up's output.
+        known.retain(|path| !cargo::is_target(&self.root().join(path)));
+        known.extend(self.made());
+        let mut run_all = || {
+            let mut runs: Vec<CommandRun> = Vec::new();
+            for (index, command) in commands.iter().enumerate().skip(first) {
+                let log = logs.join(format!("setup-{}.log", index + 1));
+                let (run, read) =
+                    reads::during(self.root(), &tracked, || self.run("setup", command, commit, &log, cancel));
+                let mut made = self.untracked()?;
+                made.retain(|path| !path.ends_with("__pycache__") && known.insert(path.clone()));
+                self.note_command(index, &made, read)?;
+                runs.push(run?);
+                if runs.iter().any(|run| !run.passed) {
+                    break;
+                }
+                after_each(index + 1)?;
+            }
+            Ok(runs)
+        };
+        let runs = run_all();
+        // What set-up rewrote, such as a lockfile, is neither the commit nor the agent's work.
+        self.worktree.restore(tree)?;
+        runs
     }
-}
 
-/// `read` is sorted. A new file counts where its kind was read beside it, as by a wildcard.
-fn outdates(change: &Change, read: &[String]) -> bool {
-    let is_read = |path: &str| read.binary_search_by_key(&path, String::as_str).is_ok();
-    let is_like_one_read = || {
-        let new = change.name();
-        let kind = |path| (Path::new(path).parent(), Path::new(path).extension());
-        read.iter().any(|path| kind(path) == kind(&new) && !is_manifest(path))
-    };
-    is_read(reads::EVERYTHING)
-        || change.entries().any(|entry| is_read(&entry.name()))
-        || change.old.is_none() && is_like_one_read()
-}
+    fn note_command(&self, index: usize, made: &[PathBuf], read: Vec<String>) -> Result<()> {
+        let made = made.iter().map(|path| path.to_string_lossy().into_owned());
+        let merge = |known: &mut Vec<String>, more: Vec<String>| {
+            known.extend(more);
+            known.sort();
+            known.dedup();
+        };
+        self.update_state(|state| {
+            let (record, count) = (&mut state.current, self.shared.project.setup.len());
+            record.made.resize(count, Vec::new());
+            record.read.resize(count, Vec::new());
+            merge(&mut record.made[index], made.clone().collect());
+            // A command that finds its work done reads less the second time.
+            merge(&mut record.read[index], read);
+            merge(&mut state.once_made, made.collect());
+        })
+    }
 
-fn is_manifest(path: &str) -> bool {
-    let name = file_name(path);
-    MANIFESTS.iter().any(|(manifest, lockfiles)| *manifest == name || lockfiles.contains(&name))
-        || OTHER_MANIFESTS.contains(&name)
-        || (path.contains("requirements") && name.ends_with(".txt"))
-}
+    fn save(&self, done: usize) -> Result<()> {
+        // Only a later task would restore a generator's worktree.
+        let budget = if self.site_role == SiteRole::Generator && !self.shared.is_pooled {
+            0
+        } else {
+            MAX_COPIED_BYTES.min(disk::free_bytes(&self.private) / 20)
+        };
+        let roots = self.roots(&self.state().current, done);
+        self.checkpoints().save(done, roots, budget)
+    }
 
-fn mentions(command: &str, path: &str) -> bool {
-    let mut words = command.split(|c: char| c.is_whitespace() || "'\";&|<>=()".contains(c));
-    words.any(|word| word.trim_start_matches("./") == path || (word == "make" && path == "Makefile"))
+    /// Returns the paths that it removed from the worktree, or `None` if set-up has to start from nothing.
+    fn restore(&self, record: &SetUpRecord, done: usize) -> Option<Vec<PathBuf>> {
+        let restored = self.checkpoints().restore(done, self.roots(record, done)).and_then(|removed| {
+            self.home().map_or(Ok(()), |home| home.link_shared())?;
+            Ok(removed
+                .iter()
+                .filter_map(|path| Some(path.strip_prefix(&self.name).ok()?.to_owned()))
+                .collect())
+        });
+        restored.inspect_err(|error| tracing::debug!("{}: set-up starts again: {error}", self.name)).ok()
+    }
+
+    /// What the first `done` commands could have written, from the work folder.
+    fn roots(&self, record: &SetUpRecord, done: usize) -> Vec<PathBuf> {
+        let made = record.made.iter().take(done).flatten().map(|path| Path::new(&self.name).join(path));
+        made.chain([Path::new(HOMES).join(&self.name)]).collect()
+    }
+
+    fn checkpoints(&self) -> Checkpoints<'_> {
+        Checkpoints { folder: self.private.join("checkpoints-v1"), base: &self.shared.folder }
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    path::{Path, PathBuf},
+    net::TcpListener,
+    path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -10,15 +11,22 @@ use std::{
 use vouchsafe_core::{
     frozen::FrozenInputs,
     id::{RunId, short_digest},
-    settings::{Project, Sandbox},
+    settings::Project,
 };
 
-use super::{Site, SiteRole};
+use super::{
+    confinement,
+    handle::Site,
+    ports::Ports,
+    shared::{PRIVATE, SPARE_TEMP, Shared, SiteRole},
+    state::SiteState,
+};
 use crate::{
     cancel::Cancel,
+    disk,
     error::{IoContext, Result},
     files,
-    git::Repo,
+    git::{Repo, Worktree},
     project_secrets,
     sandbox::Enforcement,
     secrets::Secrets,
@@ -32,27 +40,6 @@ pub struct Workspace {
     shared: Arc<Shared>,
     sites: Mutex<BTreeMap<String, Arc<Site>>>,
     git_stop: Cancel,
-}
-
-pub(super) struct Shared {
-    pub repo: Repo,
-    pub store: Store,
-    pub run: RunId,
-    pub folder: PathBuf,
-    /// The folder is a berth, which a later task may get.
-    pub is_pooled: bool,
-    /// With the contract's own `setup` in place of the config's.
-    pub project: Project,
-    pub services: vouchsafe_core::web::Services,
-    /// Variables that hold agents' keys, whatever they are called.
-    pub key_names: Vec<String>,
-    /// With the contract's `pass_env` added.
-    pub sandbox: Sandbox,
-    pub enforcement: Enforcement,
-    /// The sources of the held-out checks, and the checkout's `.env` files. No site can read them.
-    pub private_paths: Vec<PathBuf>,
-    pub check_timeout: Duration,
-    pub secrets: Arc<Secrets>,
 }
 
 impl Workspace {
@@ -83,6 +70,7 @@ impl Workspace {
             is_pooled: folder.is_symlink(),
             secrets: Arc::new(secrets),
             project,
+            toolchains: frozen.toolchains().clone(),
             services: frozen.services(),
             key_names: frozen.settings.key_names(),
             check_timeout,
@@ -96,7 +84,7 @@ impl Workspace {
         if let Some(site) = sites.get(name) {
             return Ok(site.clone());
         }
-        let site = Arc::new(Site::open(self.shared.clone(), name, site_role)?);
+        let site = Arc::new(open_site(self.shared.clone(), name, site_role)?);
         sites.insert(name.to_owned(), site.clone());
         Ok(site)
     }
@@ -109,6 +97,21 @@ impl Workspace {
     /// From now on, a call of git gets only a few seconds, which is enough to save the work.
     pub fn stop_git(&self) {
         self.git_stop.cancel();
+    }
+
+    /// Fails if a disk that the sites of this role use is full. If so, their own temporary files go first, so call it
+    /// only between their commands.
+    pub fn ensure_room(&self, site_role: SiteRole) -> Result<()> {
+        let sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
+        let sites = || sites.values().filter(|site| site.site_role == site_role);
+        let check = || {
+            disk::ensure_room(&self.shared.store, &self.shared.repo)?;
+            sites().try_for_each(|site| disk::ensure_room_in(site.temp()))
+        };
+        let Err(full) = check() else { return Ok(()) };
+        tracing::debug!("{full}; emptying the temporary folders of {site_role:?} sites");
+        sites().try_for_each(|site| site.empty_temp())?;
+        check()
     }
 
     pub fn store(&self) -> &Store {
@@ -131,33 +134,40 @@ impl Workspace {
     }
 }
 
-impl Shared {
-    pub fn copied(&self) -> impl Iterator<Item = PathBuf> {
-        self.project.copy.iter().map(|path| Path::new(path.trim_start_matches("./")).components().collect())
+fn open_site(shared: Arc<Shared>, name: &str, site_role: SiteRole) -> Result<Site> {
+    let private = shared.folder.join(PRIVATE).join(name);
+    let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
+    let mut state = SiteState::read(&private)?;
+    let (slot, slot_lock) = shared.take_slot(state.slot)?;
+    if slot != state.slot {
+        // Set-up may have prepared a database that is named after the slot.
+        state.slot = slot;
+        state.invalidate();
     }
-
-    pub fn take_exclusive(&self, cancel: &Cancel) -> Result<Vec<Lock>> {
-        // One order for everyone, so that nobody deadlocks.
-        let mut names: Vec<_> = self.project.exclusive.iter().collect();
-        names.sort();
-        names.dedup();
-        names
-            .iter()
-            .map(|name| {
-                Lock::take(&self.store.lock_file(&format!("exclusive-{}", short_digest(name))), cancel)
-            })
-            .collect()
-    }
-
-    /// The lowest number from 1 that no other worktree has, or `preferred` if that is free.
-    pub fn take_slot(&self, preferred: u32) -> Result<(u32, Lock)> {
-        let mut slot = preferred.max(1);
-        for next in 1.. {
-            if let Some(lock) = Lock::try_take(&self.store.lock_file(&format!("slot-{slot}")))? {
-                return Ok((slot, lock));
-            }
-            slot = next;
-        }
-        unreachable!("there is always another number")
-    }
+    let port = TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
+    let port = port.doing("find a free port for", worktree.root())?.port();
+    // The system's temporary folder is preferred, because the path of a Unix socket must be short.
+    let temp = if disk::ensure_room_in(&std::env::temp_dir()).is_ok() {
+        confinement::temp_folders()?.join(short_digest(private.as_os_str().as_encoded_bytes()))
+    } else {
+        tracing::debug!("{name}: the temporary folder is full, so TMPDIR is beside the worktree");
+        shared.folder.join(SPARE_TEMP).join(name)
+    };
+    let site = Site {
+        confinement: confinement::of(&shared, name, site_role, worktree.root(), &temp)?,
+        ports: Ports::take(&shared)?,
+        shared,
+        name: name.to_owned(),
+        site_role,
+        worktree,
+        temp,
+        slot,
+        port,
+        private,
+        state: state.into(),
+        phase: Mutex::default(),
+        _slot_lock: slot_lock,
+    };
+    site.empty_temp()?;
+    Ok(site)
 }

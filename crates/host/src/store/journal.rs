@@ -1,11 +1,12 @@
 //! Appends to a run's journal, with the free text of each event masked.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use vouchsafe_core::event::{Event, JOURNAL_VERSION, Record};
 
 use super::{Placed, RunFolder, chain::Chain};
 use crate::{
+    clock,
     error::{HostError, IoContext, Result},
     secrets::Secrets,
 };
@@ -14,6 +15,8 @@ use crate::{
 pub struct Journal {
     chain: Chain,
     secrets: Arc<Secrets>,
+    /// The time spent suspended that the records already account for.
+    suspended: Duration,
 }
 
 impl Journal {
@@ -30,7 +33,7 @@ impl Journal {
             )
         })?;
         run.inbox().discard_stale();
-        Ok(Self { chain, secrets })
+        Ok(Self { suspended: clock::suspended(), chain, secrets })
     }
 
     /// Returns the record as a reader will find it, with secrets masked.
@@ -50,7 +53,11 @@ impl Journal {
             self.chain.reserve();
         }
         self.secrets.mask(&mut event);
-        let record = Record { version: JOURNAL_VERSION, at: jiff::Timestamp::now(), event };
+        // A person's message does not move the run's clock, so the next record takes its share.
+        let suspended = if matches!(event, Event::Steered(_)) { self.suspended } else { clock::suspended() };
+        let since = suspended - std::mem::replace(&mut self.suspended, suspended);
+        let suspended_ms = Some(vouchsafe_core::span::millis(since)).filter(|ms| *ms > 0);
+        let record = Record { version: JOURNAL_VERSION, at: jiff::Timestamp::now(), suspended_ms, event };
         self.chain.append(&record, is_costly).doing("write", &self.chain.path)?;
         Ok(record)
     }

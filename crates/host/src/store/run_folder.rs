@@ -44,6 +44,11 @@ impl RunFolder {
         self.path.join("logs")
     }
 
+    /// Holds the generator's files that stayed out of its latest commit.
+    pub fn left_out(&self) -> PathBuf {
+        self.path.join("left-out")
+    }
+
     pub fn inbox(&self) -> Inbox {
         Inbox(self.path.join("inbox"))
     }

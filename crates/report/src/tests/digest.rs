@@ -52,7 +52,8 @@ fn the_timeline_tells_waiting_from_work_and_leaves_out_a_crash() {
         (500, Event::Resumed(Resumption::default())),
         (510, Event::Reviewed(Default::default())),
     ];
-    let records = events.map(|(second, event)| Record { version: 1, at: at(second), event });
+    let records =
+        events.map(|(second, event)| Record { version: 1, suspended_ms: None, at: at(second), event });
     let spans: Vec<_> =
         phases(&records).iter().map(|p| (p.activity, p.from.as_second(), p.to.as_second())).collect();
     use Activity::{Checking, Generating, Reviewing, Waiting};

@@ -70,13 +70,18 @@ pub fn checked(findings: Vec<Finding>) -> Checked {
 impl Run {
     pub fn start(spec: RunSpec) -> Self {
         let at: Timestamp = "2026-03-01T22:00:00Z".parse().unwrap();
-        let started = Record { version: JOURNAL_VERSION, at, event: Event::Started(Box::new(spec)) };
+        let started = Record {
+            version: JOURNAL_VERSION,
+            suspended_ms: None,
+            at,
+            event: Event::Started(Box::new(spec)),
+        };
         Self(RunState::fold([&started]).unwrap()).then(Event::Prepared {})
     }
 
     pub fn then(mut self, event: Event) -> Self {
         let at = self.0.updated_at + SignedDuration::from_secs(30);
-        self.0.apply(&Record { version: JOURNAL_VERSION, at, event });
+        self.0.apply(&Record { version: JOURNAL_VERSION, suspended_ms: None, at, event });
         self
     }
 

@@ -1,16 +1,13 @@
 //! Hands one notification to one notifier, within a few seconds.
 
-use std::{
-    env,
-    error::Error,
-    time::{Duration, Instant},
-};
+use std::{env, error::Error, time::Duration};
 
 use reqwest::Url;
 use serde_json::{Value, json};
 use vouchsafe_core::notify::{Notifier, NotifierKind};
 use vouchsafe_host::{
     cancel::Cancel,
+    clock::Instant,
     process::{Child, Output, Spec, Streams},
 };
 

@@ -28,6 +28,8 @@ use crate::{
     generator::GENERATOR_SITE, governor::Governor, lay_foundation,
 };
 
+const MAX_RESTARTS_FOR_ROOM: u32 = 2;
+
 pub(super) struct Job<'a> {
     session: &'a Session<'a>,
     task: &'a Task,
@@ -63,9 +65,12 @@ impl<'a> Job<'a> {
             Ok(Err(error)) => (error.to_string(), error.is_lack_of_room()),
             Err(_) => ("vouchsafe itself failed; the cause is in its output".into(), false),
         };
-        // Room may have come back since, as the run's temporary files went.
-        if disk::ensure_room(&queue.store, &queue.repo).is_err() || lacks_room {
+        if !session.await_room() {
             session.record(QueueEvent::Paused(Pause { provider: None, until: None, reason }));
+            return QueueEvent::TaskDeferred { task: task.name.clone() };
+        }
+        // Room came back as temporary files went. A task that fills the disk each time ends alone.
+        if lacks_room && queue.read(|state| state.tasks[&task.name].deferrals) < MAX_RESTARTS_FOR_ROOM {
             return QueueEvent::TaskDeferred { task: task.name.clone() };
         }
         QueueEvent::TaskEnded { task: task.name.clone(), end: TaskEnd::Fault { reason } }
@@ -148,7 +153,7 @@ impl<'a> Job<'a> {
         self.report_usage(state.usage());
         let is_deferred = self.pause_for_outage(&state);
         if let Some(pool) = self.session.pool.as_ref().filter(|_| !is_deferred && !is_cut_short(&state))
-            && let Err(error) = pool.take_back(&state.spec.id, GENERATOR_SITE)
+            && let Err(error) = pool.take_back(&self.session.queue.repo, &state.spec.id, GENERATOR_SITE)
         {
             self.session.progress.warning(&format!("{}: {error}", self.task.name));
         }

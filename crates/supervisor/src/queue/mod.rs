@@ -8,7 +8,10 @@ mod seats;
 mod summary;
 
 use std::{
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -21,8 +24,10 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     cancel::Cancel,
+    disk,
     error::{HostError, Result},
     git::Repo,
+    process::open_files,
     site::{Pool, secrets_of},
     store::{QueueFolder, QueueJournal, Request, Store},
 };
@@ -59,11 +64,14 @@ struct Session<'a> {
     check_seats: Seats,
     /// Without it, each task makes worktrees of its own.
     pool: Option<Pool>,
+    /// How many tasks wait for a full disk to empty.
+    awaiting_room: AtomicUsize,
 }
 
 impl Queue {
     /// Freezes every order, so that the night goes by the contracts as they were in the evening.
     pub fn create(store: &Store, agenda: Agenda, limits: QueueLimits) -> Result<Self> {
+        open_files::check(agenda.tasks.len().min(limits.jobs as usize))?;
         let (_, first) = agenda
             .tasks
             .first()
@@ -86,6 +94,7 @@ impl Queue {
 
     pub fn resume(store: &Store, folder: QueueFolder, limits: QueueLimits) -> Result<Self> {
         let spec = folder.state()?.spec;
+        open_files::check(spec.tasks.len().min(limits.jobs as usize))?;
         let repo = Repo::discover(&spec.repository)?;
         let frozen = folder.order::<Ticket>(spec.tasks.first().map_or("", |task| &task.order))?.frozen;
         let mut journal = folder.open(secrets_of(repo.root(), &frozen))?;
@@ -122,7 +131,9 @@ impl Queue {
             halted: Cancel::default(),
             check_seats: Seats::new(limits.check_jobs),
             pool: Pool::of_queue(&self.store, &self.folder.id).ok().flatten(),
+            awaiting_room: AtomicUsize::new(0),
         };
+        open_files::raise_for(tasks.len().min(limits.jobs as usize));
         thread::scope(|scope| {
             loop {
                 session.listen(stop);
@@ -179,6 +190,19 @@ impl Session<'_> {
             self.progress.recorded(state, &event);
         }
         self.queue.changed.notify_all();
+    }
+
+    /// Returns whether the disk has room. It waits while another task runs, whose temporary files may be what fills it.
+    fn await_room(&self) -> bool {
+        let has_room = || disk::ensure_room(&self.queue.store, &self.queue.repo).is_ok();
+        let running = || self.queue.read(|state| state.tasks.values().filter(|task| task.running).count());
+        self.awaiting_room.fetch_add(1, Ordering::SeqCst);
+        while !has_room()
+            && running() > self.awaiting_room.load(Ordering::SeqCst)
+            && self.halted.sleep(TICK).is_ok()
+        {}
+        self.awaiting_room.fetch_sub(1, Ordering::SeqCst);
+        has_room()
     }
 
     fn listen(&self, stop: &Cancel) {

@@ -9,7 +9,7 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::OnceLock,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use vouchsafe_core::inventory::{Inventory, Runner};
@@ -21,6 +21,7 @@ use vouchsafe_formats::test_report::{
 };
 use vouchsafe_host::{
     cancel::Cancel,
+    clock::Instant,
     files,
     process::{Child, Output, Spec, Stream, Streams},
 };

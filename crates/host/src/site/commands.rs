@@ -1,0 +1,73 @@
+//! Starts processes in a site.
+
+use std::path::Path;
+
+use vouchsafe_core::{
+    command::{CommandRun, Exit},
+    id::Oid,
+    span::millis,
+};
+
+use super::{environment, handle::Site};
+use crate::{
+    cancel::Cancel,
+    clock::Instant,
+    error::{HostError, Result},
+    files,
+    log::Log,
+    process::{self, Spec},
+};
+
+impl Site {
+    /// Runs a shell command at the root, within the check timeout. `passed` means that it exited 0.
+    pub fn run(
+        &self,
+        id: &str,
+        command: &str,
+        target: &Oid,
+        log: &Path,
+        cancel: &Cancel,
+    ) -> Result<CommandRun> {
+        let _resources = self.shared.take_exclusive(cancel)?;
+        let began = Instant::now();
+        files::remove(log)?;
+        let mut writer = Log::append_to(log, self.shared.secrets.clone())?;
+        let exit = process::run(
+            &self.surroundings().shell(command),
+            self.shared.check_timeout,
+            cancel,
+            &mut writer,
+            |_| {},
+        );
+        writer.close()?;
+        if exit == Exit::Cancelled {
+            return Err(HostError::Cancelled);
+        }
+        Ok(CommandRun {
+            id: id.to_owned(),
+            command: command.to_owned(),
+            folder: self.root().to_owned(),
+            target: target.clone(),
+            duration_ms: millis(began.elapsed()),
+            passed: exit.is_success(),
+            exit,
+            log: log.to_owned(),
+            ..CommandRun::default()
+        })
+    }
+
+    /// For the project's commands: `CI=1`, and no secrets.
+    pub fn surroundings(&self) -> Spec {
+        self.spec(environment::Audience::Command)
+    }
+
+    /// For an agent, which needs its keys.
+    pub fn agent_surroundings(&self) -> Spec {
+        self.spec(environment::Audience::Agent)
+    }
+
+    fn spec(&self, audience: environment::Audience) -> Spec {
+        let (folder, confinement) = (self.root().to_owned(), self.confinement.clone());
+        Spec { folder, env: environment::of(self, audience), confinement, ..Spec::default() }
+    }
+}

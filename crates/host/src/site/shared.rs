@@ -1,0 +1,90 @@
+//! What the sites of one run have in common.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use vouchsafe_core::{
+    id::{RunId, short_digest},
+    settings::{Project, Sandbox},
+    toolchain::Toolchains,
+};
+
+use crate::{
+    cancel::Cancel,
+    error::Result,
+    git::Repo,
+    sandbox::Enforcement,
+    secrets::Secrets,
+    store::{Lock, Store},
+};
+
+/// These folders lie beside a run's worktrees, and have an entry for each: our own files, its HOME, and its TMPDIR
+/// when the system's is full.
+pub(super) const PRIVATE: &str = ".private";
+pub(super) const HOMES: &str = ".homes";
+pub(super) const SPARE_TEMP: &str = ".temp";
+
+/// Who works in a site. No two share a build folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SiteRole {
+    Generator,
+    Checks,
+    /// An evaluator or a planner, in a throw-away copy.
+    Reader,
+}
+
+pub(super) struct Shared {
+    pub repo: Repo,
+    pub store: Store,
+    pub run: RunId,
+    pub folder: PathBuf,
+    /// The folder belongs to a pool, and a later task may get it.
+    pub is_pooled: bool,
+    /// With the contract's own `setup` in place of the config's.
+    pub project: Project,
+    pub services: vouchsafe_core::web::Services,
+    /// Variables that hold agents' keys, whatever they are called.
+    pub key_names: Vec<String>,
+    /// With the contract's `pass_env` added.
+    pub sandbox: Sandbox,
+    pub enforcement: Enforcement,
+    /// The sources of the held-out checks, and the checkout's `.env` files. No site can read them.
+    pub private_paths: Vec<PathBuf>,
+    pub check_timeout: Duration,
+    pub secrets: Arc<Secrets>,
+    pub toolchains: Toolchains,
+}
+
+impl Shared {
+    pub fn copied(&self) -> impl Iterator<Item = PathBuf> {
+        self.project.copy.iter().map(|path| Path::new(path.trim_start_matches("./")).components().collect())
+    }
+
+    pub fn take_exclusive(&self, cancel: &Cancel) -> Result<Vec<Lock>> {
+        // One order for everyone, so that nobody deadlocks.
+        let mut names: Vec<_> = self.project.exclusive.iter().collect();
+        names.sort();
+        names.dedup();
+        names
+            .iter()
+            .map(|name| {
+                Lock::take(&self.store.lock_file(&format!("exclusive-{}", short_digest(name))), cancel)
+            })
+            .collect()
+    }
+
+    /// The lowest number from 1 that no other worktree has, or `preferred` if that is free.
+    pub fn take_slot(&self, preferred: u32) -> Result<(u32, Lock)> {
+        let mut slot = preferred.max(1);
+        for next in 1.. {
+            if let Some(lock) = Lock::try_take(&self.store.lock_file(&format!("slot-{slot}")))? {
+                return Ok((slot, lock));
+            }
+            slot = next;
+        }
+        unreachable!("there is always another number")
+    }
+}
