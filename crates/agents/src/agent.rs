@@ -1,4 +1,4 @@
-//! The seam between the supervisor and any agent.
+//! The interface between the supervisor and any agent.
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -25,7 +25,7 @@ pub trait Agent: Send + Sync {
 pub struct TurnRequest<'a> {
     pub role: Role,
     pub cycle: u32,
-    /// All that an agent with no memory needs: the brief, and any correction.
+    /// This is all that an agent with no memory needs: the brief, and any correction.
     pub prompt: &'a str,
     /// A session to go on with, and the shorter message that is enough there.
     pub resume: Option<(&'a str, &'a str)>,
@@ -33,7 +33,7 @@ pub struct TurnRequest<'a> {
     pub surroundings: &'a Spec,
     /// A folder outside the worktree, which the agent's processes can read and write.
     pub scratch: PathBuf,
-    /// A folder that lasts as long as the run, where we keep what resuming a session needs. Made on demand.
+    /// A folder that lasts as long as the run, and holds what is needed to resume a session. It is made on demand.
     pub sessions: PathBuf,
     /// Where the turn is written down for `logs`.
     pub log: PathBuf,
@@ -45,7 +45,7 @@ pub struct TurnRequest<'a> {
     pub cancel: &'a Cancel,
     /// Pictures in the worktree that the prompt names. An agent that cannot take them with it opens them itself.
     pub images: &'a [PathBuf],
-    /// For an evaluator: the rows that it must answer.
+    /// The rows that an evaluator must answer.
     pub rows: &'a [RowSpec],
     /// The JSON Schema of the closing message, for agents that can be held to one.
     pub reply_schema: Option<&'a serde_json::Value>,

@@ -12,7 +12,7 @@ pub(crate) struct Repetition {
 }
 
 impl Repetition {
-    /// Notes the result of a call, known by the hash of its whole input. True when the agent is stuck.
+    /// Notes the result of a call, known by the hash of its whole input. Returns true when the agent is stuck.
     pub fn is_stuck_after(&mut self, call: u64, failed: bool) -> bool {
         if !failed {
             self.failures.clear();

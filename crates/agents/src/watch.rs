@@ -132,7 +132,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// Shows that the agent is alive.
+    /// Notes that the agent is alive.
     pub fn heard(&mut self) {
         self.last_heard = Instant::now();
     }
@@ -268,7 +268,7 @@ impl<'a> Watch<'a> {
         self.emit(AgentEvent::Notice { text: self.masked(text, 2 * SUMMARY_CHARS) });
     }
 
-    /// Tells the user, once for each, of what the sandbox refused.
+    /// Tells the user what the sandbox refused, once for each refusal.
     pub fn explain_denial(&mut self, output: &str) {
         let denial = self.request.surroundings.confinement.explain(output);
         if let Some(denial) = denial.filter(|denial| self.last_denial.as_ref() != Some(denial)) {

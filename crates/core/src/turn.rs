@@ -31,7 +31,7 @@ impl fmt::Display for Role {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentInfo {
-    /// As `--generator` takes it, so that the agent can be opened again.
+    /// The name is in the form that `--generator` takes, so that the agent can be opened again.
     pub name: String,
     pub kind: AgentKind,
     pub model: Option<String>,
@@ -91,7 +91,7 @@ pub struct Turn {
     pub observed_model: Option<String>,
     pub usage: Usage,
     pub duration_ms: u64,
-    /// The last commands that it ran, oldest first. `None` when the agent does not show them.
+    /// The last commands that it ran, oldest first. It is `None` when the agent does not show them.
     pub commands: Option<Vec<AgentCommand>>,
 }
 
@@ -99,7 +99,7 @@ pub struct Turn {
 #[serde(default)]
 pub struct AgentCommand {
     pub command: String,
-    /// `None` when the agent does not say.
+    /// It is `None` when the agent does not say.
     pub failed: Option<bool>,
 }
 
@@ -111,7 +111,7 @@ pub enum TurnEnd {
     Errored {
         detail: String,
     },
-    /// By the agent or by something other than us.
+    /// The agent cancelled the turn, or something other than us did.
     Cancelled,
     TimedOut,
     WentSilent,

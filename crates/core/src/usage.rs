@@ -10,7 +10,7 @@ use crate::settings::Prices;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    /// Cached tokens included.
+    /// This count includes the cached tokens.
     pub input_tokens: u64,
     pub cached_tokens: u64,
     pub output_tokens: u64,
@@ -29,7 +29,7 @@ impl Usage {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
-    /// With the cost that `prices` give for these tokens, when the tokens are known.
+    /// Sets the cost that `prices` give for these tokens, when the tokens are known.
     pub fn priced(self, prices: Prices) -> Self {
         if prices.input == 0.0 && prices.output == 0.0 {
             return Self { cost_usd: 0.0, cost_unknown: false, ..self };

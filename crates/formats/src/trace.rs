@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Seek};
 
 use serde_json::Value;
+use url::Url;
 use vouchsafe_core::{text::one_line, web::Contact};
 use zip::ZipArchive;
 
@@ -200,17 +201,12 @@ impl Request {
     }
 
     fn of(entry: &Value) -> Option<Self> {
-        let (_, address) = entry["request"]["url"].as_str()?.split_once("://")?;
-        let (authority, path) = address.split_at(address.find('/').unwrap_or(address.len()));
-        let host = authority
-            .rsplit_once(':')
-            .filter(|(_, port)| !port.ends_with(']'))
-            .map_or(authority, |(host, _)| host);
+        let url = Url::parse(entry["request"]["url"].as_str()?).ok()?;
         Some(Self {
             time: entry["_monotonicTime"].as_f64()?,
             method: entry["request"]["method"].as_str()?.to_owned(),
-            host: host.to_owned(),
-            path: path.split('?').next()?.to_owned(),
+            host: url.host_str()?.to_owned(),
+            path: url.path().to_owned(),
             kind: entry["_resourceType"].as_str().unwrap_or("").to_owned(),
             is_html: entry["response"]["content"]["mimeType"]
                 .as_str()

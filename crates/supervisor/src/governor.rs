@@ -1,4 +1,4 @@
-//! What a queue holds over each of its runs.
+//! How a queue or a fleet controls each of its runs.
 
 use vouchsafe_agents::Allowance;
 use vouchsafe_core::{queue::Pause, turn::Role, verdict::StopReason};
@@ -6,7 +6,7 @@ use vouchsafe_host::{cancel::Cancel, error::Result};
 
 /// The defaults are those of a run that stands alone.
 pub trait Governor: Sync {
-    /// Does `checks` when few enough other runs are checking.
+    /// Runs `checks` when few enough other runs are checking.
     fn checking(&self, _: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         checks()
     }
@@ -18,7 +18,7 @@ pub trait Governor: Sync {
 
     fn wake(&self) {}
 
-    /// The last moment to hold a run up before an agent is paid.
+    /// This is the last chance to delay a run before an agent is paid.
     fn before_call(&self) {}
 
     /// Whether the run's outcome is final once recorded, so that notifiers may hear of it.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use url::{Host, Url};
 use vouchsafe_core::{agent_ref::AgentRef, id::digest, text::code_span};
 use vouchsafe_host::files;
 
@@ -91,7 +92,8 @@ fn remote_hosts(request: &RunRequest) -> BTreeSet<String> {
     found
 }
 
-fn hosts_in(line: &str) -> impl Iterator<Item = &str> {
+/// The hosts in a line such as `psql postgres://me@db.example:5432/app` or `DB_HOST="db.example"`.
+fn hosts_in(line: &str) -> impl Iterator<Item = Host> {
     let setting =
         line.split_once('=').filter(|(name, value)| name.trim().ends_with("HOST") && !value.contains("://"));
     let places = line
@@ -99,21 +101,35 @@ fn hosts_in(line: &str) -> impl Iterator<Item = &str> {
         .skip(1)
         .chain(setting.map(|(_, value)| value.trim().trim_start_matches(['"', '\''])));
     places.filter_map(|place| {
+        // A line is not a URL: it may quote one, list several hosts, or leave the port to a variable.
         let word = place.split(|c: char| c.is_whitespace() || "\"'".contains(c)).next()?;
-        let authority = word.rsplit('@').next()?.split(['/', '?']).next()?;
-        authority
-            .strip_prefix('[')
-            .map_or_else(|| authority.split(':').next(), |bracketed| bracketed.split(']').next())
+        let address = word.rsplit('@').next()?.split([',', ';', ')', '/']).next()?.split(":$").next()?;
+        Some(Url::parse(&format!("http://{address}")).ok()?.host()?.to_owned())
     })
 }
 
-fn is_local(host: &str) -> bool {
-    let is_own_address = host
-        .parse::<std::net::IpAddr>()
-        .is_ok_and(|address| address.is_loopback() || address.is_unspecified());
-    is_own_address
-        || host.is_empty()
-        || host == "localhost"
-        || host.ends_with(".localhost")
-        || host.starts_with('$')
+fn is_local(host: &Host) -> bool {
+    match host {
+        Host::Ipv4(address) => address.is_loopback() || address.is_unspecified(),
+        Host::Ipv6(address) => address.is_loopback() || address.is_unspecified(),
+        Host::Domain(name) => name == "localhost" || name.ends_with(".localhost") || name.starts_with('$'),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn remote_hosts_are_found_in_commands_and_settings() {
+        for (line, expected) in [
+            ("psql 'postgres://me:p/w@db.example:5432/app'", vec!["db.example"]),
+            ("(curl http://a.example:${PORT}/x; curl https://b.example)", vec!["a.example", "b.example"]),
+            ("DB_HOST=\"10.0.0.7\"", vec!["10.0.0.7"]),
+            ("curl http://[::1]:80 http://localhost:$PORT http://$HOST/ file:///etc", vec![]),
+        ] {
+            let remote = hosts_in(line).filter(|host| !is_local(host)).map(|host| host.to_string());
+            assert_eq!(remote.collect::<Vec<_>>(), expected, "{line}");
+        }
+    }
 }

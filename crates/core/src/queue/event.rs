@@ -1,4 +1,4 @@
-//! The vocabulary of a queue's journal. Add fields with defaults, rename nothing.
+//! The events of a queue's journal. They are stored, so add fields with defaults and rename nothing.
 
 use std::path::PathBuf;
 
@@ -27,7 +27,7 @@ pub struct QueueRecord {
 #[serde(rename_all = "snake_case")]
 pub enum QueueEvent {
     Started(Box<QueueSpec>),
-    /// It takes up a job from now on.
+    /// The task holds one of the queue's job slots from now on.
     TaskStarted {
         task: String,
     },
@@ -44,7 +44,7 @@ pub enum QueueEvent {
         task: String,
         end: TaskEnd,
     },
-    /// A provider's outage ended its run. It gives up its job, and starts again later.
+    /// An outage or a full disk ended the task's run. The task frees its job slot, and starts again later.
     TaskDeferred {
         task: String,
     },
@@ -67,7 +67,7 @@ pub struct QueueSpec {
     pub repository: PathBuf,
     /// What a task without dependencies starts from.
     pub base: Oid,
-    /// As [`arrange`](super::arrange) returns them.
+    /// The tasks are in the order in which [`arrange`](super::arrange) returns them.
     pub tasks: Vec<Task>,
     pub limits: QueueLimits,
 }
@@ -92,14 +92,14 @@ impl Default for QueueLimits {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pause {
-    /// `None`: every task.
+    /// Without a provider, the pause holds for every task.
     pub provider: Option<String>,
-    /// `None`: until a person resumes the queue.
+    /// Without a time, the pause holds until a person resumes the queue.
     pub until: Option<Timestamp>,
     pub reason: String,
 }
 
-/// Accepted work: the change from `base` to `commit`.
+/// Accepted work is the change from `base` to `commit`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub base: Oid,
@@ -112,7 +112,7 @@ pub enum TaskEnd {
     Accepted {
         work: Work,
     },
-    /// Accepted before, and unchanged since. Without `work`, the queue's base holds it already.
+    /// The task was accepted before, and has not changed since. Without `work`, the queue's base holds it already.
     Skipped {
         run: Option<RunId>,
         work: Option<Work>,
@@ -124,14 +124,14 @@ pub enum TaskEnd {
     Blocked {
         reason: String,
     },
-    /// A fault of ours or of the machine.
+    /// Vouchsafe or the machine failed.
     Fault {
         reason: String,
     },
 }
 
 impl TaskEnd {
-    /// `None` while the run has no outcome.
+    /// Returns `None` while the run has no outcome.
     pub fn of(run: &RunState) -> Option<Self> {
         let outcome = run.outcome.clone()?;
         Some(match outcome.commit.clone().filter(|_| outcome.is_accepted()) {

@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Task {
-    /// Unique in its queue: the contract's `id`, else its path.
+    /// The name is unique in its queue. It is the contract's `id`, or else its path.
     pub name: String,
     pub title: String,
     pub path: Option<String>,
-    /// After [`arrange`], the names of earlier tasks.
+    /// After [`arrange`], these are the names of earlier tasks.
     pub depends_on: Vec<String>,
-    /// Whom its agents rest on. Tasks that share a provider are paused together.
+    /// The accounts and agents that this task uses. Tasks that share one are paused together.
     pub providers: Vec<String>,
-    /// The hash of its order, which is stored apart from the journal since config may hold secrets.
+    /// The hash of its run request, which is stored apart from the journal since config may hold secrets.
     pub order: String,
 }
 

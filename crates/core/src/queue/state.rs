@@ -1,4 +1,4 @@
-//! A queue's state: a fold over its journal.
+//! A queue's state is a fold over its journal.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,9 +12,9 @@ pub struct QueueState {
     pub spec: QueueSpec,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
-    /// Those in force: a `resume` may have changed them.
+    /// The limits in force, which a `resume` may have changed.
     pub limits: QueueLimits,
-    /// By name. Every task is here.
+    /// Every task is here, by its name.
     pub tasks: BTreeMap<String, TaskState>,
     pub pauses: Vec<Pause>,
     pub halt: Option<StopReason>,
@@ -24,7 +24,7 @@ pub struct QueueState {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskState {
     pub running: bool,
-    /// Starting a task that has a run means taking that run up again.
+    /// Starting a task that has a run resumes that run.
     pub run: Option<RunId>,
     pub usage: Usage,
     pub deferrals: u32,
@@ -45,7 +45,7 @@ impl QueueState {
         }
     }
 
-    /// `None` unless the first record starts a queue.
+    /// Returns `None` unless the first record starts a queue.
     pub fn fold<'a>(records: impl IntoIterator<Item = &'a QueueRecord>) -> Option<Self> {
         let mut records = records.into_iter();
         let QueueRecord { at, event: QueueEvent::Started(spec), .. } = records.next()? else { return None };
@@ -100,7 +100,8 @@ impl QueueState {
         self.tasks.values().map(|task| task.usage).sum()
     }
 
-    /// The accepted work that a task builds on, direct or not, each piece after those that it builds on.
+    /// Returns the accepted work that a task builds on, directly or not. Each piece comes after those that it
+    /// builds on.
     pub fn foundation(&self, name: &str) -> Vec<(String, Work)> {
         let mut wanted = BTreeSet::from([name]);
         let mut pieces = Vec::new();

@@ -14,7 +14,7 @@ pub enum QueueStep {
     },
     /// A budget is spent.
     Halt(StopReason),
-    /// Until something is recorded, or until then.
+    /// Wait until something is recorded, or until that time.
     Wait {
         until: Option<Timestamp>,
     },
@@ -72,7 +72,7 @@ impl QueueState {
         is_money_spent.then_some(StopReason::Cost).or(is_late.then_some(StopReason::Time))
     }
 
-    /// Of the pauses that hold for any of these providers, the one that lasts longest.
+    /// Returns the longest of the pauses that hold for any of these providers.
     pub fn pause_of(&self, providers: &[String], now: Timestamp) -> Option<&Pause> {
         (self.pauses.iter())
             .filter(|pause| pause.until.is_none_or(|until| until > now))
@@ -80,7 +80,7 @@ impl QueueState {
             .max_by_key(|pause| pause.until.unwrap_or(Timestamp::MAX))
     }
 
-    /// Every task, in the queue's order.
+    /// Returns every task, in the queue's order.
     pub fn standings(&self, now: Timestamp) -> Vec<(&Task, Standing<'_>)> {
         let mut standings: Vec<(&Task, Standing)> = Vec::new();
         let mut places = BTreeMap::<&String, usize>::new();

@@ -55,7 +55,7 @@ fn interruption(state: &QueueState) -> Option<String> {
     }
 }
 
-/// "5 tasks: 3 accepted, 1 BLOCKED, 1 held back", and the way on if the queue was cut short.
+/// Returns a line such as "5 tasks: 3 accepted, 1 BLOCKED, 1 held back", and how to go on if the queue ended early.
 pub fn headline(state: &QueueState) -> String {
     let mut tally: Vec<(String, usize)> = Vec::new();
     for (_, standing) in state.standings(Timestamp::now()) {
@@ -66,13 +66,18 @@ pub fn headline(state: &QueueState) -> String {
         }
     }
     let parts: Vec<_> = tally.iter().map(|(word, number)| format!("{number} {word}")).collect();
-    let way_on = interruption(state)
-        .filter(|_| state.finished)
-        .map(|why| format!("\nIt ended early, as {}.\nTo go on: {}", one_line(&why, 600), way_on(state)));
-    format!("{}: {}{}", count(state.tasks.len(), "task"), parts.join(", "), way_on.unwrap_or_default())
+    let resume_command = interruption(state).filter(|_| state.finished).map(|why| {
+        format!("\nIt ended early, as {}.\nTo go on: {}", one_line(&why, 600), resume_command(state))
+    });
+    format!(
+        "{}: {}{}",
+        count(state.tasks.len(), "task"),
+        parts.join(", "),
+        resume_command.unwrap_or_default()
+    )
 }
 
-fn way_on(state: &QueueState) -> String {
+fn resume_command(state: &QueueState) -> String {
     let flag = match state.halt {
         Some(StopReason::Time) => " --until TIME",
         Some(StopReason::Cost) if state.limits.max_cost.is_some() => " --max-cost USD",
@@ -82,7 +87,7 @@ fn way_on(state: &QueueState) -> String {
     format!("vouchsafe resume {}{flag}", state.spec.id)
 }
 
-/// Of the queue's own work: what it skipped is left out.
+/// The digest covers the queue's own work, so the tasks that it skipped are left out.
 pub fn digest(store: &Store, state: &QueueState) -> Digest {
     let own = state.tasks.values().filter(|task| !matches!(task.end, Some(TaskEnd::Skipped { .. })));
     let folders: Vec<_> = own.flat_map(|task| &task.run).map(|run| store.run(run)).collect();
@@ -100,14 +105,14 @@ pub fn add_to_digest(digest: &mut Digest, state: &QueueState, is_driven: bool) {
                 && run.spec.contract_path == task.path;
             is_later || state.tasks[&task.name].run.as_ref() == Some(&run.spec.id)
         });
-        let is_told = match standing {
+        let is_in_digest = match standing {
             Standing::Ended(
                 TaskEnd::Skipped { .. } | TaskEnd::Accepted { .. } | TaskEnd::Unaccepted { .. },
             ) => true,
             Standing::Ended(TaskEnd::Fault { .. }) => false,
             _ => has_run,
         };
-        if !is_told {
+        if !is_in_digest {
             let (word, why) = describe(state, &standing);
             let reason = why.iter().fold(word, |word, why| format!("{word}: {why}"));
             digest.unstarted.push(Unstarted { task: task.name.clone(), reason });
@@ -115,11 +120,9 @@ pub fn add_to_digest(digest: &mut Digest, state: &QueueState, is_driven: bool) {
     }
     let why = match state.finished {
         true => interruption(state).map(|why| format!("The queue ended early, as {why}.")),
-        false => {
-            (!is_driven).then(|| "The queue has not finished, and no supervisor is at work on it.".into())
-        }
+        false => (!is_driven).then(|| "The queue has not finished, and it is not running.".into()),
     };
-    digest.cut_short = why.map(|why| CutShort { why, command: way_on(state) });
+    digest.cut_short = why.map(|why| CutShort { why, command: resume_command(state) });
 }
 
 pub(super) fn conclude(queue: &Queue, progress: &dyn QueueProgress) -> String {
