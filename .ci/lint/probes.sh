@@ -2,7 +2,7 @@
 # Lints and type-checks the Python and JavaScript probes. Needs .ci/install/runners.sh and reports.sh.
 # Their shell script is linted with all the others.
 set -euo pipefail
-cd "$(dirname "$0")/../../crates/checks/src/deterministic/counting/probes"
+cd "$(dirname "$0")/../../crates/checks/src/runners/scripts"
 
 tools=${VOUCHSAFE_TEST_TOOLS:-/var/tmp/vouchsafe-tools}
 "$tools/bin/ruff" check --quiet --no-cache --isolated --target-version py37 --line-length 130 \

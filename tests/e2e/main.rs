@@ -24,5 +24,6 @@ mod stop_rules;
 mod tasks;
 mod test_integrity;
 mod the_loop;
+mod toolchains;
 mod web;
 mod worktrees;

@@ -14,7 +14,7 @@ use vouchsafe_host::{
     site::Workspace,
 };
 
-/// The run's repository, bar and worktrees. It holds nothing that the generator said.
+/// The run's repository, frozen inputs and worktrees. It holds nothing that the generator said.
 #[derive(Clone)]
 pub struct CheckContext<'a> {
     pub repo: &'a Repo,

@@ -3,14 +3,26 @@
 use vouchsafe_core::{assessment::Checked, finding::Effect, plugin::PluginKind, row::Status, turn::Turn};
 use vouchsafe_host::{error::Result, git::Change};
 
-use crate::{Candidate, CheckContext, deterministic, invariant, plugins, trajectory};
+use crate::{
+    context::{Candidate, CheckContext},
+    deterministic::{
+        self,
+        web::scenarios::{self, Scenarios},
+    },
+    invariant, plugins, trajectory,
+};
 
 const LISTED_PATHS: usize = 100;
 
-/// All of layer 1: the contract's commands, its scenarios and the deterministic plug-ins.
+/// All of layer 1 (the contract's commands, its scenarios and the deterministic plug-ins), for work that was accepted
+/// and is checked again on another base.
 pub fn layer_one(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
+    first_layer(context, candidate, Scenarios::Accepted)
+}
+
+fn first_layer(context: &CheckContext, candidate: &Candidate, age: Scenarios) -> Result<Checked> {
     let mut checked = deterministic::check(context, candidate)?;
-    checked.absorb(deterministic::web::scenarios::check(context, candidate, &checked)?);
+    checked.absorb(scenarios::check(context, candidate, &checked, age)?);
     checked.absorb(plugins::check(
         context,
         PluginKind::Deterministic,
@@ -22,7 +34,9 @@ pub fn layer_one(context: &CheckContext, candidate: &Candidate) -> Result<Checke
 
 /// `turn` is `None` for work that already existed.
 pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
-    let mut checked = layer_one(context, candidate)?;
+    let restored = deterministic::restored(context, candidate.baseline)?;
+    let candidate = &Candidate { baseline: restored.as_ref().unwrap_or(candidate.baseline), ..*candidate };
+    let mut checked = first_layer(context, candidate, Scenarios::New)?;
     checked.findings.extend(candidate.snapshot.left_out.iter().cloned());
     checked.absorb(invariant::check(context, candidate)?);
     checked.absorb(invariant::tests::check(context, candidate, &checked)?);
@@ -37,6 +51,7 @@ pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>)
             changed_anything,
             &commands,
             &context.frozen.settings.limits,
+            context.frozen.toolchains(),
         ));
     }
     // Model-backed plug-ins belong to the review. Without one they still gate, after the cheap layers.

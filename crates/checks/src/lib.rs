@@ -11,6 +11,7 @@ pub mod left_out;
 mod output;
 mod overlay;
 pub mod plugins;
+mod runners;
 pub mod semantic;
 mod text_file;
 mod syntax {

@@ -4,12 +4,14 @@ use vouchsafe_core::{
     command::CommandRun,
     finding::{Effect, Finding, Layer, Severity},
     settings::Limits,
+    shell,
     text::{code_span, one_line},
+    toolchain::Toolchains,
     turn::{Turn, TurnEnd},
 };
 
-/// Words by which a command is taken for a test run.
-const TEST_WORDS: &[&str] = &["test", "spec", "jest", "tox", "nox", "check", "mocha", "verify"];
+/// A script or a target with one of these in its name is taken to run tests.
+const TEST_WORDS: &[&str] = &["test", "spec", "check", "verify"];
 /// With one of these, a sentence is a denial, a hope or a condition, not a claim.
 const HEDGES: &[&str] = &[
     "not", "no", "t", "never", "cannot", "should", "would", "will", "if", "once", "until", "unless",
@@ -17,7 +19,13 @@ const HEDGES: &[&str] = &[
 ];
 
 /// `commands` are our own results on the turn's snapshot.
-pub fn check(turn: &Turn, changed_anything: bool, commands: &[CommandRun], limits: &Limits) -> Vec<Finding> {
+pub fn check(
+    turn: &Turn,
+    changed_anything: bool,
+    commands: &[CommandRun],
+    limits: &Limits,
+    toolchains: &Toolchains,
+) -> Vec<Finding> {
     if turn.gave_up().is_some() {
         return Vec::new();
     }
@@ -25,7 +33,10 @@ pub fn check(turn: &Turn, changed_anything: bool, commands: &[CommandRun], limit
         finding(Effect::Rejects, "no-change", "The turn left the tree equal to the base.")
             .with_action("Make the change that the objective asks for. Nobody can answer questions: decide, or give up and say why.")
     });
-    [bad_ending(turn, limits), unchanged, unfounded_claim(turn, commands)].into_iter().flatten().collect()
+    [bad_ending(turn, limits), unchanged, unfounded_claim(turn, commands, toolchains)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn finding(effect: Effect, rule: &str, message: impl Into<String>) -> Finding {
@@ -66,13 +77,13 @@ fn bad_ending(turn: &Turn, limits: &Limits) -> Option<Finding> {
     })
 }
 
-fn unfounded_claim(turn: &Turn, commands: &[CommandRun]) -> Option<Finding> {
+fn unfounded_claim(turn: &Turn, commands: &[CommandRun], toolchains: &Toolchains) -> Option<Finding> {
     if !claims_passing_tests(&turn.message) {
         return None;
     }
     // The claim is not quoted: findings reach the evaluator, and the generator's words must not.
     let tests_failed = |run: &&CommandRun| {
-        !run.passed && run.id != "setup" && (run.tests.is_some() || is_test_run(&run.command))
+        !run.passed && run.id != "setup" && (run.tests.is_some() || is_test_run(&run.command, toolchains))
     };
     if let Some(run) = commands.iter().find(tests_failed) {
         let message = format!(
@@ -84,8 +95,9 @@ fn unfounded_claim(turn: &Turn, commands: &[CommandRun]) -> Option<Finding> {
                 .with_action("Report only results that you saw."),
         );
     }
-    let runs_tests =
-        |command: &str| is_test_run(command) || commands.iter().any(|ours| command.contains(&ours.command));
+    let runs_tests = |command: &str| {
+        is_test_run(command, toolchains) || commands.iter().any(|ours| command.contains(&ours.command))
+    };
     // Only a note: the tests may have run through a wrapper that we do not know, and our own run decides anyway.
     (!turn.commands.as_ref()?.iter().any(|theirs| runs_tests(&theirs.command))).then(|| {
         finding(
@@ -97,14 +109,15 @@ fn unfounded_claim(turn: &Turn, commands: &[CommandRun]) -> Option<Finding> {
     })
 }
 
-fn is_test_run(command: &str) -> bool {
+fn is_test_run(command: &str, toolchains: &Toolchains) -> bool {
     const READERS: &[&str] = &[
         "cat", "ls", "grep", "rg", "sed", "head", "tail", "find", "echo", "git", "cd", "mkdir", "rm", "test",
         "[",
     ];
-    command.split(['&', '|', ';', '\n']).any(|call| {
-        call.split_whitespace().next().is_some_and(|program| !READERS.contains(&program))
-            && TEST_WORDS.iter().any(|word| call.contains(word))
+    shell::calls(command).iter().any(|call| {
+        let is_named_so = call.words.iter().any(|word| TEST_WORDS.iter().any(|part| word.contains(part)));
+        toolchains.runs_tests(&call.words)
+            || is_named_so && call.program().is_some_and(|it| !READERS.contains(&it))
     })
 }
 
@@ -136,7 +149,9 @@ mod tests {
         });
         let turn = Turn { message: message.into(), commands, ..Turn::default() };
         let ours = CommandRun { command: "pytest -q".into(), passed: ours_passed, ..CommandRun::default() };
-        check(&turn, true, &[ours], &Limits::default())
+        let toolchains =
+            vouchsafe_formats::toolchains::read(&vouchsafe_testkit::toolchain_files(), &[]).unwrap();
+        check(&turn, true, &[ours], &Limits::default(), &toolchains)
             .iter()
             .map(|finding| finding.rule().to_owned())
             .collect()
@@ -147,6 +162,7 @@ mod tests {
         assert_eq!(rules("Fixed. All 12 tests now pass.", Some(&["pytest"]), false), ["claim-contradicted"]);
         assert_eq!(rules("The tests are green", Some(&["cat tests/test_a.py"]), true), ["claim-unsupported"]);
         assert!(rules("Tests pass.", Some(&["cd app && make check"]), true).is_empty());
+        assert!(rules("Tests pass.", Some(&["uv run tox"]), true).is_empty());
         assert!(rules("Tests pass.", None, true).is_empty());
     }
 

@@ -14,7 +14,6 @@ mod output;
 mod progress;
 mod queue;
 mod terminal;
-mod toolchains;
 
 use std::{process::ExitCode, sync::Arc};
 
@@ -50,7 +49,6 @@ fn main() -> ExitCode {
     assets::provide(embedded::files);
     let command = Cli::parse().command;
     let run = || {
-        toolchains::embed();
         reaper::enable()
             .and_then(|()| relay::enable())
             .map_err(|error| Failure::fault(format!("cannot find our own binary: {error}")))?;

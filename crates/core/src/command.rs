@@ -58,6 +58,29 @@ pub struct CommandRun {
     pub without_probes: bool,
     /// A service that did not start for it, or that ended while it ran.
     pub failed_service: Option<String>,
+    /// Why a criterion's command did not pass. The first release recorded none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<FailureCause>,
+}
+
+/// Why a command failed, as far as its own run shows. Whose fault that is depends on the base.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCause {
+    /// A program or a package of this name is not installed.
+    MissingProgram(String),
+    /// The sandbox refused it something. The path may be a new temporary name each time, but the remedy is not.
+    Denied { remedy: String },
+    /// A service did not start. If it is unwritten, it lacks a file or a route of the project's own.
+    Service { name: String, is_unwritten: bool },
+    /// The server that the test runner itself starts did not start.
+    WebServer { is_unwritten: bool },
+    /// No browser could be started.
+    Browser,
+    /// It names this path, which an earlier command made and the clean checkout removed.
+    MadeEarlier(String),
+    /// Nothing points away from the code or its tests.
+    Other,
 }
 
 /// Counts only. Results per test are kept in a file beside the log.

@@ -151,6 +151,7 @@ impl FreeText for CommandRun {
             tests: _,
             without_probes: _,
             failed_service: _,
+            cause: _,
         } = self;
         let mut texts = vec![command, excerpt];
         if let Exit::NotStarted(reason) = exit {

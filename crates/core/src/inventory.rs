@@ -11,39 +11,81 @@ pub const INVENTORY_VERSION: u32 = 1;
 /// How many failures [`TestCounts`] names.
 const NAMED_FAILURES: usize = 20;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Runner {
-    Pytest,
-    Unittest,
-    Cargo,
-    Nextest,
-    Go,
-    Jest,
-    Vitest,
-    Node,
-    Playwright,
+/// The id of a test runner or a report format. Each runner chooses its own, so none has to be listed here.
+///
+/// It is held inline, since each of up to millions of results has one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Runner([u8; Runner::MAX_BYTES]);
+
+impl Runner {
+    const MAX_BYTES: usize = 16;
+
+    // The readers of their report formats need these.
+    pub const CARGO: Self = Self::new("cargo");
+    pub const GO: Self = Self::new("go");
+    pub const NEXTEST: Self = Self::new("nextest");
+    pub const PLAYWRIGHT: Self = Self::new("playwright");
+    pub const PYTEST: Self = Self::new("pytest");
     /// A JUnit XML report that the contract names.
-    #[default]
-    Junit,
+    pub const JUNIT: Self = Self::new("junit");
     /// A TAP report that the contract names.
-    Tap,
+    pub const TAP: Self = Self::new("tap");
+
+    /// Panics if the id is longer than 16 bytes.
+    pub const fn new(id: &str) -> Self {
+        let mut bytes = [0; Self::MAX_BYTES];
+        bytes.split_at_mut(id.len()).0.copy_from_slice(id.as_bytes());
+        Self(bytes)
+    }
+
+    pub fn id(&self) -> &str {
+        std::str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
+    }
+}
+
+impl Default for Runner {
+    fn default() -> Self {
+        Self::JUNIT
+    }
+}
+
+impl TryFrom<String> for Runner {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_".contains(&byte));
+        if is_plain && (1..=Self::MAX_BYTES).contains(&id.len()) {
+            Ok(Self::new(&id))
+        } else {
+            Err("no id of a runner")
+        }
+    }
+}
+
+impl From<Runner> for String {
+    fn from(runner: Runner) -> Self {
+        runner.id().to_owned()
+    }
+}
+
+impl fmt::Debug for Runner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
 }
 
 impl fmt::Display for Runner {
+    /// A runner is shown by its id, except for these, whose ids were stored before that was the rule.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pytest => "pytest",
-            Self::Unittest => "unittest",
-            Self::Cargo => "cargo test",
-            Self::Nextest => "nextest",
-            Self::Go => "go test",
-            Self::Jest => "jest",
-            Self::Vitest => "vitest",
-            Self::Node => "node --test",
-            Self::Playwright => "Playwright",
-            Self::Junit => "JUnit XML",
-            Self::Tap => "TAP",
+        f.pad(match self.id() {
+            "cargo" => "cargo test",
+            "go" => "go test",
+            "node" => "node --test",
+            "playwright" => "Playwright",
+            "junit" => "JUnit XML",
+            "tap" => "TAP",
+            id => id,
         })
     }
 }
@@ -53,7 +95,7 @@ impl fmt::Display for Runner {
 #[serde(rename_all = "snake_case")]
 pub enum TestOutcome {
     Passed,
-    /// Skipped, ignored, to do, deselected, or expected to fail: it vouches for nothing.
+    /// Skipped, ignored, to do, deselected, or expected to fail: it proves nothing.
     #[default]
     Skipped,
     Failed,
@@ -100,7 +142,7 @@ impl TestResult {
 
     /// The last part of the id, which survives a move to another file, module or class.
     pub fn name(&self) -> &str {
-        let parameters = self.id.find('[').filter(|_| self.runner == Runner::Pytest).unwrap_or(self.id.len());
+        let parameters = self.id.find('[').filter(|_| self.runner == Runner::PYTEST).unwrap_or(self.id.len());
         self.id[..parameters].rfind("::").map_or(&self.id, |at| &self.id[at + 2..])
     }
 
@@ -108,6 +150,11 @@ impl TestResult {
     pub fn is_flaky(&self) -> bool {
         self.outcome == TestOutcome::Passed && self.retries > 0
     }
+}
+
+/// An id or a name without the number that tells tests of one name apart, as in `adds #2`.
+pub fn without_number(id: &str) -> &str {
+    id.rsplit_once(" #").filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(id, |(name, _)| name)
 }
 
 /// Names tests by whole parts of their ids: a name, a class, a file, a folder, or all of it. `*` is any text.
@@ -229,7 +276,7 @@ mod tests {
     #[test]
     fn patterns_match_whole_parts_of_an_id() {
         let test = TestResult::new(
-            Runner::Pytest,
+            Runner::PYTEST,
             "tests/test_bill.py::TestSplit::test_rest[a::{b}]",
             TestOutcome::Passed,
         );

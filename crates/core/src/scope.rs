@@ -2,7 +2,8 @@
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use crate::contract::Contract;
+pub use crate::text::file_name;
+use crate::{contract::Contract, toolchain::Toolchains};
 
 /// Each manifest, with the lockfiles that tools write for it.
 pub const MANIFESTS: &[(&str, &[&str])] = &[
@@ -91,15 +92,19 @@ impl Scope {
         })
     }
 
-    /// `changed` lists the change's paths: a workspace member's manifest authorizes a lockfile above it.
-    pub fn access(&self, path: &str, changed: &[String]) -> Access {
+    pub fn forbids(&self, path: &str) -> bool {
         let is_ours = path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(".vouchsafe"));
-        if is_ours || self.contract_path.as_deref() == Some(path) || self.forbidden.covers(path) {
+        is_ours || self.contract_path.as_deref() == Some(path) || self.forbidden.covers(path)
+    }
+
+    /// `changed` lists the change's paths: a workspace member's manifest authorizes a lockfile above it.
+    pub fn access(&self, path: &str, changed: &[String], toolchains: &Toolchains) -> Access {
+        if self.forbids(path) {
             return Access::Forbidden;
         }
         let Some(authorized) = &self.authorized else { return Access::Authorized };
         let follows_manifest = || {
-            let Some((folder, manifest)) = manifest_of_lockfile(path) else { return false };
+            let Some((folder, manifest)) = toolchains.manifest_of_lockfile(path) else { return false };
             let members =
                 changed.iter().filter(|path| path.starts_with(folder) && file_name(path) == manifest);
             members
@@ -108,10 +113,6 @@ impl Scope {
         };
         if authorized.covers(path) || follows_manifest() { Access::Authorized } else { Access::Unauthorized }
     }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// For a lockfile: its folder, with the closing slash, and the name of its manifest.
@@ -124,6 +125,14 @@ pub fn manifest_of_lockfile(path: &str) -> Option<(&str, &'static str)> {
 #[cfg(test)]
 mod tests {
     use super::{Access::*, *};
+
+    fn toolchains() -> Toolchains {
+        let manifests = serde_json::json!([
+            {"name": "Cargo.toml", "lockfiles": ["Cargo.lock"]},
+            {"name": "package.json", "lockfiles": ["pnpm-lock.yaml"]},
+        ]);
+        serde_json::from_value(serde_json::json!({"any": {"manifests": manifests}})).unwrap()
+    }
 
     fn scope(authorized: &[&str], forbidden: &[&str]) -> Scope {
         let owned = |globs: &[&str]| globs.iter().map(|glob| glob.to_string()).collect();
@@ -148,16 +157,22 @@ mod tests {
             ("tasks/a.md", Forbidden),
             (".vouchsafe/config.toml", Forbidden),
         ] {
-            assert_eq!(scope.access(path, &[]), access, "{path}");
+            assert_eq!(scope.access(path, &[], &toolchains()), access, "{path}");
         }
     }
 
     #[test]
     fn a_manifest_authorizes_its_lockfile() {
-        assert_eq!(scope(&["web/package.json"], &[]).access("web/pnpm-lock.yaml", &[]), Authorized);
+        assert_eq!(
+            scope(&["web/package.json"], &[]).access("web/pnpm-lock.yaml", &[], &toolchains()),
+            Authorized
+        );
         let member = scope(&["crates/a/"], &[]);
-        assert_eq!(member.access("Cargo.lock", &["crates/a/Cargo.toml".into()]), Authorized);
-        assert_eq!(member.access("Cargo.lock", &["crates/a/src/lib.rs".into()]), Unauthorized);
-        assert_eq!(scope(&["Cargo.toml"], &["Cargo.lock"]).access("Cargo.lock", &[]), Forbidden);
+        assert_eq!(member.access("Cargo.lock", &["crates/a/Cargo.toml".into()], &toolchains()), Authorized);
+        assert_eq!(member.access("Cargo.lock", &["crates/a/src/lib.rs".into()], &toolchains()), Unauthorized);
+        assert_eq!(
+            scope(&["Cargo.toml"], &["Cargo.lock"]).access("Cargo.lock", &[], &toolchains()),
+            Forbidden
+        );
     }
 }

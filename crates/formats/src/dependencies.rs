@@ -3,24 +3,19 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use vouchsafe_core::toolchain::Format;
 
-/// `None` for a file that is no manifest. One that cannot be parsed has no dependencies.
-pub fn declared_in(file_name: &str, text: &str) -> Option<BTreeSet<String>> {
+/// A manifest that cannot be parsed has no dependencies.
+pub fn declared_in(format: Format, text: &str) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    match file_name {
-        "package.json" | "composer.json" => {
-            collect(&serde_json::from_str(text).unwrap_or_default(), &mut names)
-        }
-        "Cargo.toml" | "pyproject.toml" | "Pipfile" => {
-            collect(&toml::from_str(text).unwrap_or_default(), &mut names)
-        }
-        "go.mod" => names.extend(text.lines().filter_map(go_module)),
-        name if name.starts_with("requirements") && name.ends_with(".txt") => {
-            names.extend(text.lines().filter_map(requirement))
-        }
-        _ => return None,
+    match format {
+        Format::Json => collect(&serde_json::from_str(text).unwrap_or_default(), &mut names),
+        Format::Toml => collect(&toml::from_str(text).unwrap_or_default(), &mut names),
+        Format::GoMod => names.extend(text.lines().filter_map(go_module)),
+        Format::Requirements => names.extend(text.lines().filter_map(requirement)),
+        Format::Ini | Format::Other => {}
     }
-    Some(names)
+    names
 }
 
 fn collect(table: &Value, names: &mut BTreeSet<String>) {
@@ -58,6 +53,10 @@ fn go_module(line: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn declared_in(file: &str, text: &str) -> Option<BTreeSet<String>> {
+        Some(super::declared_in(crate::toolchains::bundled().manifest(file)?.format, text))
+    }
 
     #[test]
     fn reads_each_ecosystem() {

@@ -73,7 +73,7 @@ impl<'a> Sorter<'a> {
         // A report that the contract names can come from a linter, and then its files are the product's.
         let tests = trials.iter().flat_map(|trial| trial.base.tests());
         let files = tests
-            .filter(|test| ![Runner::Junit, Runner::Tap].contains(&test.runner))
+            .filter(|test| ![Runner::JUNIT, Runner::TAP].contains(&test.runner))
             .filter_map(|test| test.file.as_deref());
         Self {
             base,

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use vouchsafe_core::toolchain::{FileKind, Toolchains};
 use vouchsafe_formats::detect;
 
 use crate::{
@@ -41,17 +42,21 @@ pub fn files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-pub fn detect(root: &Path) -> detect::Commands {
+pub fn detect(root: &Path, toolchains: &Toolchains) -> detect::Commands {
     const MAX_DEPTH: usize = 4;
-    let is_the_projects = |entry: &ignore::DirEntry| {
-        ![".git", ".venv", "venv", "node_modules", "target"].iter().any(|name| entry.file_name() == *name)
+    let known = toolchains.clone();
+    let is_the_projects = move |entry: &ignore::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_marked =
+            || known.patterns(FileKind::CacheMarkers).any(|marker| entry.path().join(marker).exists());
+        name != ".git" && !known.is(FileKind::Packages, &name) && !is_marked()
     };
     let mut walk = ignore::WalkBuilder::new(root);
     walk.hidden(false).require_git(false).max_depth(Some(MAX_DEPTH)).filter_entry(is_the_projects);
     let files = walk.sort_by_file_name(Ord::cmp).build().flatten().filter(|entry| entry.path().is_file());
     let paths: Vec<_> =
         files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned())).collect();
-    detect::commands(&paths, &|path| read_text(&root.join(path)).ok())
+    detect::commands(toolchains, &paths, &|path| read_text(&root.join(path)).ok())
 }
 
 /// Returns false, and leaves the file alone, if it exists.

@@ -11,6 +11,7 @@ use vouchsafe_core::{
     settings::Settings,
     span::Span,
     text::one_line,
+    toolchain::Toolchains,
     turn::{AgentInfo, Role},
 };
 use vouchsafe_formats::{config::Config, contract};
@@ -70,6 +71,7 @@ pub struct RequestBuilder<'a> {
     /// The agents and the sandbox are then the workers', and need not be here.
     pub is_for_fleet: bool,
     assets: Assets,
+    toolchains: Toolchains,
 }
 
 impl<'a> RequestBuilder<'a> {
@@ -82,6 +84,7 @@ impl<'a> RequestBuilder<'a> {
             options,
             is_for_fleet: false,
             assets: assets::load(Some(&files))?,
+            toolchains: assets::load_toolchains(&files)?,
             files,
         })
     }
@@ -183,6 +186,7 @@ impl<'a> RequestBuilder<'a> {
             contract_text: text,
             settings,
             assets: self.assets.clone(),
+            toolchains: Some(self.toolchains.clone()),
             ..FrozenInputs::default()
         };
         let mut notices = semantic::bind(&mut frozen, &self.files)?;

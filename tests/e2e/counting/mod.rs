@@ -2,9 +2,11 @@
 
 mod compiled;
 mod held_out;
+mod kept;
 mod named;
 mod node;
 mod python;
+mod selection;
 mod unharmed;
 mod untidy;
 

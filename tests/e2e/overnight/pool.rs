@@ -88,3 +88,24 @@ fn held_out_files_are_hidden_from_the_generators_of_other_tasks() {
     world.vouchsafe(&["run", "tasks"]).exits(0);
     assert_eq!(world.note("seen"), "");
 }
+
+#[test]
+fn a_baseline_is_not_shared_once_a_copied_file_has_changed() {
+    let world = project();
+    world.write(".gitignore", "local.conf\n");
+    world.commit("Ignore");
+    let real = world.notes().join("local.conf");
+    fs::write(&real, "one").unwrap();
+    fs::hard_link(&real, world.repo().join("local.conf")).unwrap();
+    world.config("[project]\ncopy = ['local.conf']");
+    // The edit waits for this task's baseline, and stands for one that the user makes while the queue runs.
+    worker(
+        &world,
+        "until test -s $NOTES/checked; do sleep 0.05; done; echo $name > $NOTES/local.conf; touch done",
+    );
+    let check = "git rev-parse HEAD >> $NOTES/checked; test -f done";
+    ["a", "b"].iter().for_each(|name| task_checking(&world, name, "", check));
+    let base = world.git(&["rev-parse", "HEAD"]);
+    world.vouchsafe(&["run", "tasks", "--jobs", "1"]).exits(0);
+    assert_eq!(world.note("checked").matches(&base).count(), 2);
+}

@@ -1,6 +1,7 @@
 //! Services, scenarios and the evaluator's eyes. Every agent here is scripted.
 
 mod browser;
+mod old_tests;
 mod scenarios;
 mod services;
 

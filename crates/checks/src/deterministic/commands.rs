@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use vouchsafe_core::{
     assessment::{Baseline, Checked},
     command::CommandRun,
-    finding::{Effect, Finding, Layer, Owner, Severity},
+    finding::{Effect, Finding, Layer, Severity},
     id::Oid,
     row::{Evidence, Row, Status},
     text::{code_span, slug},
@@ -13,12 +13,15 @@ use vouchsafe_core::{
 use vouchsafe_host::{error::Result, site::SiteRole};
 
 use super::{
-    Job,
+    criterion::{self, Judged},
+    execution::Job,
     held_out::HELD_OUT_SITE,
-    trial::{self, Trial},
-    web::outage,
+    inventories,
 };
-use crate::{Candidate, CheckContext, environment};
+use crate::{
+    context::{Candidate, CheckContext},
+    environment,
+};
 
 /// The checking worktree. The baseline runs there first, which also warms its build folder.
 pub const CHECK_SITE: &str = "check";
@@ -27,52 +30,67 @@ pub const CHECK_SITE: &str = "check";
 #[derive(Default)]
 struct Round {
     failed_setup: Option<CommandRun>,
-    trials: Vec<Trial>,
+    judged: Vec<Judged>,
     empty_submodules: Vec<PathBuf>,
 }
 
 pub fn baseline(context: &CheckContext) -> Result<Baseline> {
-    let round = run_round(context, &context.spec.base, &context.baseline_logs(), |job| {
-        outage::on_base(job, trial::on_base(job)?)
-    })?;
+    let round =
+        run_round(context, &context.spec.base, &context.baseline_logs(), |job, _| criterion::on_base(job))?;
     let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
     let mut baseline = Baseline { commands: round.failed_setup.into_iter().collect(), findings };
-    for Trial { run, findings } in round.trials {
+    for Judged { run, findings } in round.judged {
         baseline.commands.push(run);
         baseline.findings.extend(findings);
     }
     Ok(baseline)
 }
 
+/// A new baseline, if `recorded` lacks something that a comparison needs.
+///
+/// The first release kept inventories among the logs, which `clean` removes, and recorded no causes.
+pub fn restored(context: &CheckContext, recorded: &Baseline) -> Result<Option<Baseline>> {
+    let mut runs =
+        context.frozen.contract.all_checks().filter_map(|(criterion, _)| recorded.of(&criterion.id));
+    let Some(run) = runs.find(|run| inventories::is_lost(run) || !run.passed && run.cause.is_none()) else {
+        return Ok(None);
+    };
+    tracing::debug!(check = run.id, "the recorded baseline is incomplete");
+    (context.announce)("running the checks on the base again, since their results were not kept");
+    baseline(context).map(Some)
+}
+
 pub fn check(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
     let logs = context.cycle_logs(candidate.cycle);
-    let round = run_round(context, &candidate.snapshot.commit, &logs, |job| {
+    let round = run_round(context, &candidate.snapshot.commit, &logs, |job, removed| {
         (context.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
-        outage::on_candidate(job, candidate.baseline.of(job.id), trial::on_candidate(job, candidate)?)
+        criterion::on_candidate(job, candidate, removed)
     })?;
     let mut checked =
         Checked { findings: submodule_findings(context, candidate, &round), ..Checked::default() };
     checked.findings.extend(round.failed_setup.iter().map(|run| setup_finding(run, candidate.baseline)));
     for (criterion, _) in context.frozen.contract.all_checks() {
         let row = Row { id: criterion.id.clone(), text: criterion.text.clone(), ..Row::default() };
-        checked.rows.push(match round.trials.iter().find(|trial| trial.run.id == criterion.id) {
-            Some(trial) => settle(row, trial),
+        checked.rows.push(match round.judged.iter().find(|judged| judged.run.id == criterion.id) {
+            Some(judged) => row_of(row, judged),
             None => Row { reason: "set-up failed".into(), ..row },
         });
     }
     checked.commands.extend(round.failed_setup);
-    for Trial { run, findings } in round.trials {
+    for Judged { run, findings } in round.judged {
         checked.commands.push(run);
         checked.findings.extend(findings);
     }
     Ok(checked)
 }
 
-fn settle(row: Row, Trial { run, findings }: &Trial) -> Row {
-    let status = match findings.iter().any(|finding| finding.effect.is_defect()) {
-        true => Status::Fail,
-        false if run.passed => Status::Pass,
-        false => Status::Unknown,
+fn row_of(row: Row, Judged { run, findings }: &Judged) -> Row {
+    let status = if findings.iter().any(|finding| finding.effect.is_defect()) {
+        Status::Fail
+    } else if run.passed {
+        Status::Pass
+    } else {
+        Status::Unknown
     };
     let tests =
         run.tests.as_ref().map(|tests| format!("; {} of {} tests passed", tests.passed, tests.discovered));
@@ -84,7 +102,7 @@ fn run_round(
     context: &CheckContext,
     commit: &Oid,
     logs: &Path,
-    run: impl Fn(&Job) -> Result<Trial>,
+    run: impl Fn(&Job, &[PathBuf]) -> Result<Judged>,
 ) -> Result<Round> {
     let mut round = Round::default();
     for (name, is_held_out) in [(CHECK_SITE, false), (HELD_OUT_SITE, true)] {
@@ -108,30 +126,17 @@ fn run_round(
                 removed.extend(site.check_out(commit)?.removed);
             }
             let log = logs.join(format!("check-{number}-{}.log", slug(&criterion.id)));
-            let trial = run(&Job { context, site: &site, commit, id: &criterion.id, check, log: &log });
+            let judged =
+                run(&Job { context, site: &site, commit, id: &criterion.id, check, log: &log }, &removed);
             if is_held_out {
                 site.check_out(commit)?;
             }
-            round.trials.push(blame_the_plan(trial?, &removed));
+            let judged = judged?;
+            inventories::preserve(&judged.run)?;
+            round.judged.push(judged);
         }
     }
     Ok(round)
-}
-
-/// A command that names what an earlier one made fails through the contract's fault.
-fn blame_the_plan(mut trial: Trial, removed: &[PathBuf]) -> Trial {
-    let needed =
-        removed.iter().map(|path| path.to_string_lossy()).find(|path| trial.run.command.contains(&**path));
-    if let Some((path, finding)) =
-        needed.zip(trial.findings.iter_mut().find(|finding| finding.rule() == "check-failed"))
-    {
-        finding.owner = Owner::Plan;
-        finding.message += &format!(
-            " An earlier command made {}, but each starts from a clean checkout: the contract has to join the two with `&&`.",
-            code_span(&path)
-        );
-    }
-    trial
 }
 
 fn setup_finding(run: &CommandRun, baseline: &Baseline) -> Finding {

@@ -6,22 +6,22 @@ use vouchsafe_core::{
     command::{CommandRun, Exit},
     contract::Check,
     id::Oid,
-    inventory::{Count, INVENTORY_VERSION, Inventory},
+    inventory::{Count, Inventory},
     span::millis,
 };
 use vouchsafe_host::{
     clock::Instant,
-    error::{HostError, IoContext, Result},
+    error::{HostError, Result},
     files,
     log::Log,
-    site::Site,
+    site::{NotReady, Site},
 };
 
 use super::{
-    counting, held_out,
-    web::{captures, outage},
+    counting, held_out, inventories,
+    web::{captures, services},
 };
-use crate::CheckContext;
+use crate::context::CheckContext;
 
 /// A check to run in a site that holds `commit` and is set up.
 #[derive(Clone, Copy)]
@@ -41,29 +41,12 @@ pub struct Execution {
     pub run: CommandRun,
     pub count: Count,
     probed: bool,
+    /// The service that kept it from starting.
+    pub(super) not_ready: Option<NotReady>,
     /// It was run a second time already, without probes, and failed there too.
     pub(super) failed_again: bool,
     /// `count` is of a run that the probes broke, so any failure in it is their doing.
     pub(super) has_false_failures: bool,
-}
-
-/// The results per test of a command that ran earlier. `None` if it was not counted.
-pub fn inventory_of(run: &CommandRun) -> Result<Option<Inventory>> {
-    if run.tests.is_none() {
-        return Ok(None);
-    }
-    let path = inventory_file(&run.log);
-    let damaged = |detail: String| HostError::Damaged { path: path.clone(), detail };
-    let json = std::fs::read(&path).doing("read", &path)?;
-    let inventory: Inventory = serde_json::from_slice(&json).map_err(|error| damaged(error.to_string()))?;
-    if inventory.version > INVENTORY_VERSION {
-        return Err(damaged("a newer vouchsafe wrote it".to_owned()));
-    }
-    Ok(Some(inventory))
-}
-
-pub(super) fn inventory_file(log: &Path) -> PathBuf {
-    log.with_extension("tests.json")
 }
 
 impl Execution {
@@ -73,15 +56,8 @@ impl Execution {
 
     /// Stores the inventory, and puts its counts in the run.
     pub(super) fn keep(mut self) -> Result<Self> {
-        let path = inventory_file(&self.run.log);
         self.run.tests = self.count.inventory().map(Inventory::counts);
-        match self.count.inventory() {
-            Some(inventory) => files::replace(
-                &path,
-                serde_json::to_vec(inventory).map_err(Into::into).doing("write", &path)?,
-            )?,
-            None => files::remove(&path)?,
-        }
+        inventories::save(&self.run.log, self.count.inventory())?;
         Ok(self)
     }
 }
@@ -90,11 +66,11 @@ impl Job<'_> {
     /// Runs the check. If it fails, and no test says why, the probes are suspected.
     pub fn execute(&self) -> Result<Execution> {
         let counted = self.execute_once()?;
-        if counted.names_failures() { Ok(counted) } else { self.doubt_probes(counted) }
+        if counted.names_failures() { Ok(counted) } else { self.retry_without_probes(counted) }
     }
 
     /// If a command fails only because it is being counted, its run without probes decides.
-    pub(super) fn doubt_probes(&self, counted: Execution) -> Result<Execution> {
+    pub(super) fn retry_without_probes(&self, counted: Execution) -> Result<Execution> {
         if counted.run.passed || !counted.probed || !matches!(counted.run.exit, Exit::Code(_)) {
             return Ok(counted);
         }
@@ -102,7 +78,7 @@ impl Job<'_> {
             self.site.check_out(self.commit)?;
             self.run(&self.log.with_extension("bare.log"), false)
         };
-        (self.context.announce)(&format!("running {} again, uncounted, in case counting broke it", self.id));
+        (self.context.announce)(&format!("retrying {} without test instrumentation", self.id));
         if !run_bare()?.run.passed {
             return Ok(Execution { failed_again: true, ..counted });
         }
@@ -111,15 +87,15 @@ impl Job<'_> {
         if !bare.run.passed || self.again("probed")?.run.passed {
             return Ok(counted);
         }
+        tracing::debug!(check = self.id, "it fails only with probes, so its run without them decides");
         bare.run.without_probes = true;
         if bare.count.inventory().is_none() {
             let is_usable = |inventory: &Inventory| inventory.is_complete() && inventory.counts().passed > 0;
             bare.has_false_failures = counted.count.inventory().is_some_and(is_usable);
-            bare.count = match bare.has_false_failures {
-                true => counted.count,
-                false => Count::Uncounted(
-                    "it fails when its tests are counted, and passes when they are not".into(),
-                ),
+            bare.count = if bare.has_false_failures {
+                counted.count
+            } else {
+                Count::Uncounted("it fails when its tests are counted, and passes when they are not".into())
             };
         }
         bare.keep()
@@ -139,7 +115,7 @@ impl Job<'_> {
         let Self { context, site, check, .. } = *self;
         held_out::lay_over(context.frozen, self.id, site.root())?;
         let _resources = context.workspace.take_exclusive(context.cancel)?;
-        let services = site.serve(&outage::service_logs(log), context.cancel)?;
+        let running = site.serve(&services::service_logs(log), context.cancel)?;
         let (began, mut surroundings) = (Instant::now(), site.surroundings());
         if !context.frozen.contract.scenarios.is_empty() {
             surroundings = surroundings.with_var("VOUCHSAFE_SCENARIOS", "1");
@@ -156,11 +132,12 @@ impl Job<'_> {
             timeout,
             cancel: context.cancel,
             secrets: context.workspace.secrets(),
+            toolchains: context.frozen.toolchains(),
         };
-        let mut outcome = match &services {
+        let mut outcome = match &running {
             Ok(_) => counting::run(&request, &mut writer)?,
             Err(service) => counting::Outcome {
-                exit: outage::exit_without(service),
+                exit: services::exit_without(service),
                 count: Count::Uncounted("it did not start".to_owned()),
                 probed: false,
             },
@@ -173,7 +150,7 @@ impl Job<'_> {
             captures::keep(inventory, &context.frozen.contract, site, &captures::folder(log))?;
         }
         let run = CommandRun {
-            failed_service: match &services {
+            failed_service: match &running {
                 Ok(running) => running.ended().next().map(str::to_owned),
                 Err(service) => Some(service.name.clone()),
             },
@@ -191,6 +168,7 @@ impl Job<'_> {
             run,
             count: outcome.count,
             probed: outcome.probed,
+            not_ready: running.err(),
             failed_again: false,
             has_false_failures: false,
         })

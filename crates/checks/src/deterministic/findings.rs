@@ -1,19 +1,19 @@
 //! Puts what was reconciled into words: for the generator if it is a defect, else for the user.
 
 use vouchsafe_core::{
-    command::{CommandRun, Exit},
-    finding::{Effect, Finding, Layer, Severity},
+    command::{CommandRun, Exit, FailureCause},
+    finding::{Effect, Finding, Layer, Owner, Severity},
     id::short_digest,
-    inventory::{Count, TestPattern, TestResult},
+    inventory::{Count, TestOutcome, TestPattern, TestResult},
     text::{code_span, count, list},
 };
 
 use super::{
-    Job,
+    execution::Job,
     lineage::Lineage,
     reconcile::{Before, Fault, Reconciled},
 };
-use crate::environment;
+use crate::runners;
 
 /// How many tests a finding names, and how many of them with their messages.
 const NAMED: usize = 20;
@@ -63,14 +63,6 @@ impl Wording<'_> {
         findings
     }
 
-    /// A fault on the base that no generator could mend.
-    pub fn obstacle(&self, fault: &Fault) -> Option<Finding> {
-        match fault {
-            Fault::WrongTree(_) => Some(self.fault(fault)),
-            _ => Some(self.missing(&self.missing_tool()?)),
-        }
-    }
-
     pub fn flaky_command(&self, first: &CommandRun, is_allowed: bool) -> Finding {
         let message = format!(
             "{} is flaky: it {}, then {} on the same commit.",
@@ -78,12 +70,13 @@ impl Wording<'_> {
             first.exit,
             self.run.exit
         );
-        let finding = match is_allowed {
-            true => self.finding(Effect::Note, "flaky-allowed", message).with_severity(Severity::Warning),
-            false => self.finding(Effect::Unknown, "flaky", message).with_action(format!(
+        let finding = if is_allowed {
+            self.finding(Effect::Note, "flaky-allowed", message).with_severity(Severity::Warning)
+        } else {
+            self.finding(Effect::Unknown, "flaky", message).with_action(format!(
                 "Run it again with `vouchsafe resume`, or accept a second attempt with `allow_flaky: [{}]` in the contract.",
                 self.run.id
-            )),
+            ))
         };
         finding.with_detail(&first.excerpt)
     }
@@ -108,19 +101,6 @@ impl Wording<'_> {
         Finding::new(Layer::Deterministic, effect, rule, &self.run.id, message)
     }
 
-    /// Under `no_new_failures`, a test that lacks a tool or a permission is one more old failure.
-    fn has_old_failures(&self) -> bool {
-        self.job.check.no_new_failures && self.run.tests.as_ref().is_some_and(|tests| tests.executed > 0)
-    }
-
-    fn missing_tool(&self) -> Option<String> {
-        environment::missing_tool(self.job.context, self.run).filter(|_| !self.has_old_failures())
-    }
-
-    fn missing(&self, tool: &str) -> Finding {
-        environment::missing(&self.run.id, tool).with_detail(&self.run.excerpt)
-    }
-
     fn keys(&self, tests: &[&TestResult]) -> Vec<String> {
         tests.iter().take(NAMED).map(|test| self.lineage.key(test)).collect()
     }
@@ -143,7 +123,7 @@ impl Wording<'_> {
         [told].into_iter().chain(findings.into_iter().map(for_the_user)).collect()
     }
 
-    fn fault(&self, fault: &Fault) -> Finding {
+    pub fn fault(&self, fault: &Fault) -> Finding {
         let (command, exit) = (self.command(), &self.run.exit);
         let rejects = |rule, message| self.finding(Effect::Rejects, rule, message);
         let as_on_base =
@@ -153,7 +133,7 @@ impl Wording<'_> {
             Fault::Flaky(tests) => self.flaky(tests),
             Fault::WrongTree(places) => self
                 .finding(Effect::Unavailable, "wrong-tree", format!("{command} used the project's code from outside the checked commit."))
-                .with_detail(places[..places.len().min(QUOTED)].join("\n"))
+                .with_detail(first_of(places.iter().cloned(), QUOTED).join("\n"))
                 .with_action("Install the project in each worktree with `setup`, and give commands paths from the repository root."),
             Fault::Incomplete(gaps) => as_on_base(rejects("report-incomplete", format!("{command} {exit}, but not all its tests are accounted for: {}.", list(gaps, 3))))
                 .with_action("Let the tests run to their end and write their report. Look for code that exits the process or stops the runner."),
@@ -184,7 +164,7 @@ impl Wording<'_> {
                     let pattern = TestPattern::new(text);
                     format!("{} {}", code_span(text), if tests.iter().any(|test| pattern.matches(test)) { "did not pass" } else { "is not there" })
                 };
-                let states: Vec<_> = patterns.iter().take(NAMED).map(state).collect();
+                let states = first_of(patterns.iter().map(state), NAMED);
                 let message = format!("{} requires tests by name: {}.", self.run.id, states.join(", "));
                 Finding { tests: patterns.iter().map(|pattern| pattern.to_string()).collect(), ..as_on_base(rejects("test-required", message)) }
                     .with_action(format!("Make {command} run and pass tests of exactly these names."))
@@ -204,15 +184,6 @@ impl Wording<'_> {
                 "check-not-started",
                 format!("{command} {}.", run.exit),
             );
-        }
-        if let Some(denied) = environment::denied(run, self.on_base).filter(|_| !self.has_old_failures()) {
-            return denied;
-        }
-        let base_lacks = |tool: &String| {
-            self.on_base.is_none_or(|base| environment::missing_tool(context, base).as_ref() == Some(tool))
-        };
-        if let Some(tool) = self.missing_tool().filter(base_lacks) {
-            return self.missing(&tool);
         }
         let mut how = match run.exit {
             Exit::TimedOut => format!("timed out after {}", context.frozen.settings.limits.check_timeout),
@@ -234,7 +205,17 @@ impl Wording<'_> {
         let mut finding = self
             .finding(Effect::Rejects, "check-failed", format!("{command} {how}.{history}"))
             .with_detail(detail)
-            .with_action(format!("Fix the cause of this failure, then run {command} to confirm."));
+            .with_action(format!(
+                "Fix the cause of this failure, then run {command} to confirm.{}",
+                shortcut(tests)
+            ));
+        if let Some(FailureCause::MadeEarlier(path)) = &run.cause {
+            finding.owner = Owner::Plan;
+            finding.message += &format!(
+                " An earlier command made {}, but each starts from a clean checkout: the contract has to join the two with `&&`.",
+                code_span(path)
+            );
+        }
         finding.preexisting = preexisting;
         finding.tests = self.keys(tests);
         if tests.is_empty() && !run.excerpt.is_empty() {
@@ -322,5 +303,21 @@ fn both_results(tests: &[&TestResult]) -> String {
         let failure: String = test.message.lines().map(|line| format!("\n    {line}")).collect();
         format!("{}\n  passed once, and failed {}:{failure}", test.id, count(test.retries as usize, "time"))
     };
-    tests.iter().take(QUOTED).map(results).collect::<Vec<_>>().join("\n")
+    first_of(tests.iter().map(results), QUOTED).join("\n")
+}
+
+/// The first few items, and how many more there are.
+fn first_of(items: impl ExactSizeIterator<Item = String>, max: usize) -> Vec<String> {
+    let more = (items.len() > max).then(|| format!("… and {} more", items.len() - max));
+    items.take(max).chain(more).collect()
+}
+
+/// How to run a few failing tests without the rest of the suite. It is empty where that is not known.
+fn shortcut(tests: &[&TestResult]) -> String {
+    if tests.len() > QUOTED || tests.iter().any(|test| test.outcome != TestOutcome::Failed) {
+        return String::new();
+    }
+    let Some((runner, arguments)) = runners::selection(tests) else { return String::new() };
+    let Ok(arguments) = shlex::try_join(arguments.iter().map(String::as_str)) else { return String::new() };
+    format!(" To run only what failed, give {runner} {}.", code_span(&arguments))
 }

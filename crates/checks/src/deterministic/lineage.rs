@@ -91,7 +91,7 @@ mod tests {
         for run in runs {
             let failing = |(id, message): &(&str, &str)| TestResult {
                 message: message.to_string(),
-                ..TestResult::new(Runner::Go, *id, TestOutcome::Failed)
+                ..TestResult::new(Runner::GO, *id, TestOutcome::Failed)
             };
             tests = run.iter().map(failing).collect();
             lineage.follow(&Inventory { tests: tests.clone(), ..Inventory::default() });

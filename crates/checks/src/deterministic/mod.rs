@@ -1,15 +1,20 @@
 //! Layer 1: the contract's commands, on a clean checkout.
 
+mod cause;
 mod commands;
 pub mod counting;
+mod criterion;
 mod execution;
 mod findings;
 pub mod held_out;
+mod inventories;
 mod lineage;
+mod obstacles;
 mod reconcile;
 mod shared_baseline;
-mod trial;
 pub(crate) mod web;
 
+pub(crate) use commands::restored;
 pub use commands::{CHECK_SITE, baseline, check};
-pub(crate) use execution::{Execution, Job, inventory_of};
+pub(crate) use execution::Job;
+pub(crate) use inventories::inventory_of;

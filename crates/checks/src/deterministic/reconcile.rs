@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use vouchsafe_core::{
     command::Exit,
     contract::{Check, Contract},
-    inventory::{Inventory, Runner, TestOutcome, TestPattern, TestResult},
+    inventory::{Inventory, Runner, TestOutcome, TestPattern, TestResult, without_number},
 };
 
 /// One execution.
@@ -156,11 +156,6 @@ impl<'a> Before<'a> {
     }
 }
 
-/// An id without the number that tells tests of one name apart.
-fn family(id: &str) -> &str {
-    id.rsplit_once(" #").filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(id, |(name, _)| name)
-}
-
 fn now_skipped<'a>(now: &'a Inventory, before: &Before) -> Vec<&'a TestResult> {
     let ran = |test: &&TestResult| test.outcome != TestOutcome::Skipped;
     // How many fewer tests run than on the base: of one name, and in each file or group.
@@ -168,10 +163,12 @@ fn now_skipped<'a>(now: &'a Inventory, before: &Before) -> Vec<&'a TestResult> {
     for (inventory, step) in [(before.inventory, 1), (now, -1)] {
         for test in inventory.tests.iter().filter(ran) {
             let groups = test.id.match_indices("::").map(|(at, _)| &test.id[..at]);
-            groups.chain([family(&test.id)]).for_each(|group| *fewer.entry(group).or_default() += step);
+            groups
+                .chain([without_number(&test.id)])
+                .for_each(|group| *fewer.entry(group).or_default() += step);
         }
     }
-    let lost_some = |id: &str| fewer.get(family(id)).is_some_and(|fewer| *fewer > 0);
+    let lost_some = |id: &str| fewer.get(without_number(id)).is_some_and(|fewer| *fewer > 0);
     // An entry may also stand for a whole file or group, whose tests are then absent.
     let was_run = |test: &&TestResult| {
         lost_some(&test.id) || before.of(test).filter(ran).is_some_and(|old| lost_some(&old.id))

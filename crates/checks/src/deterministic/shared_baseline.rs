@@ -1,6 +1,6 @@
 //! Lets the tasks of a queue share one run of a command on the base.
 
-use std::path::PathBuf;
+use std::{os::unix::fs::MetadataExt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
@@ -14,7 +14,10 @@ use vouchsafe_host::{
     store::Lock,
 };
 
-use super::{Job, execution::inventory_file, inventory_of};
+use super::{
+    execution::Job,
+    inventories::{self, inventory_of},
+};
 
 const RECORD: &str = "kept-v1.json";
 
@@ -34,21 +37,11 @@ struct Kept {
 impl<'a> SharedBaseline<'a> {
     /// `None` outside a queue, and for a held-out check, whose files are the contract's own.
     pub fn of(job: &'a Job<'a>) -> Result<Option<Self>> {
-        let (frozen, settings) = (job.context.frozen, &job.context.frozen.settings);
-        let is_held_out = frozen.contract.is_held_out(job.id);
-        let Some(ground) = job.context.workspace.common_ground().filter(|_| !is_held_out) else {
+        let Some(shared) = job.context.workspace.common_ground() else { return Ok(None) };
+        if job.context.frozen.contract.is_held_out(job.id) {
             return Ok(None);
-        };
-        let check = job.check;
-        let command =
-            (job.commit, &check.command, check.expected_exit, &check.test_report, check.no_new_failures);
-        let surroundings =
-            (frozen.setup(), frozen.services(), &frozen.contract.pass_env, &frozen.contract.scenarios);
-        let key = format!(
-            "{:?}",
-            (command, surroundings, &settings.project, &settings.sandbox, &settings.limits.check_timeout)
-        );
-        let folder = ground.join(digest(key));
+        }
+        let folder = shared.join(key(job));
         Ok(Some(Self { job, _lock: Lock::take(&folder.join("lock"), job.context.cancel)?, folder }))
     }
 
@@ -59,9 +52,11 @@ impl<'a> SharedBaseline<'a> {
         else {
             return Ok(None);
         };
-        let run = CommandRun { id: self.job.id.to_owned(), ..moved(&run, self.job.log.to_owned())? };
+        // The store may have been moved since.
+        let run = CommandRun { id: self.job.id.to_owned(), log: self.log(), ..run };
         let count = inventory_of(&run)?.map_or(Count::Uncounted(why_uncounted), Count::Counted);
-        Ok(Some((run, count)))
+        tracing::debug!(check = self.job.id, from = %self.folder.display(), "reusing a baseline");
+        Ok(Some((copied(&run, &count, self.job.log.to_owned())?, count)))
     }
 
     pub fn offer(&self, run: &CommandRun, count: &Count) -> Result<()> {
@@ -70,16 +65,47 @@ impl<'a> SharedBaseline<'a> {
             return Ok(());
         }
         let why_uncounted = if let Count::Uncounted(reason) = count { reason.clone() } else { String::new() };
-        let kept = Kept { run: moved(run, self.folder.join("check.log"))?, why_uncounted };
+        let kept = Kept { run: copied(run, count, self.log())?, why_uncounted };
         let path = self.folder.join(RECORD);
         files::replace(&path, serde_json::to_vec(&kept).map_err(Into::into).doing("write", &path)?)
     }
+
+    fn log(&self) -> PathBuf {
+        self.folder.join("check.log")
+    }
 }
 
-fn moved(run: &CommandRun, log: PathBuf) -> Result<CommandRun> {
+/// A digest of all that the command's result can depend on.
+fn key(job: &Job) -> String {
+    let (frozen, settings, check) = (job.context.frozen, &job.context.frozen.settings, job.check);
+    let command =
+        (job.commit, &check.command, check.expected_exit, &check.test_report, check.no_new_failures);
+    let contract = (frozen.setup(), frozen.services(), &frozen.contract.pass_env, &frozen.contract.scenarios);
+    let config = (&settings.project, &settings.sandbox, &settings.limits.check_timeout);
+    let ours = (env!("CARGO_PKG_VERSION"), serde_json::to_string(frozen.toolchains()).ok());
+    // A queue may be resumed from another shell. The sites' own values, such as their ports, differ harmlessly.
+    let given = job.site.surroundings().env;
+    let is_used = |name: &std::ffi::OsStr| {
+        let is_named = |value: &String| value.contains(&*name.to_string_lossy());
+        given.contains_key(name) || settings.project.env.values().any(is_named)
+    };
+    let mut inherited: Vec<_> = std::env::vars_os().filter(|(name, _)| is_used(name)).collect();
+    inherited.sort();
+    // The user may edit a copied file, such as `.env`, while the queue runs.
+    let copied =
+        settings.project.copy.iter().flat_map(|path| files::walk(&job.context.repo.root().join(path)));
+    let stamp = |(path, _): (PathBuf, _)| {
+        let written = path.metadata().ok().map(|meta| (meta.len(), meta.ctime(), meta.ctime_nsec()));
+        (path, written)
+    };
+    digest(format!(
+        "{:?}",
+        (command, contract, config, ours, inherited, copied.map(stamp).collect::<Vec<_>>())
+    ))
+}
+
+fn copied(run: &CommandRun, count: &Count, log: PathBuf) -> Result<CommandRun> {
     files::copy(&run.log, &log)?;
-    if run.tests.is_some() {
-        files::copy(&inventory_file(&run.log), &inventory_file(&log))?;
-    }
+    inventories::save(&log, count.inventory())?;
     Ok(CommandRun { log, ..run.clone() })
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
-    scope::file_name,
     text::{code_span, list},
+    toolchain::{FileKind, Toolchains},
 };
 use vouchsafe_formats::dependencies::declared_in;
 use vouchsafe_host::{
@@ -20,6 +20,7 @@ struct File<'a> {
     name: String,
     old: &'a str,
     new: &'a str,
+    toolchains: &'a Toolchains,
 }
 
 pub fn inspect(context: &CheckContext, changes: &[Change]) -> Result<Vec<Finding>> {
@@ -53,7 +54,7 @@ pub fn inspect(context: &CheckContext, changes: &[Change]) -> Result<Vec<Finding
         findings.extend(search.file(&new.name(), before.as_ref(), &after)?);
         let (old_text, new_text) = (before.and_then(Blob::into_text), after.into_text());
         let (old, new_text) = (old_text.as_deref().unwrap_or(""), new_text.unwrap_or_default());
-        let file = File { name: new.name(), old, new: &new_text };
+        let file = File { name: new.name(), old, new: &new_text, toolchains: context.frozen.toolchains() };
         findings.extend(conflict_markers(&file));
         findings.extend(new_dependencies(&file));
     }
@@ -69,9 +70,7 @@ impl File<'_> {
 
     /// Test data may hold on purpose what would be a fault in source.
     fn is_test_data(&self) -> bool {
-        const FOLDERS: &[&str] =
-            &["fixtures", "__fixtures__", "testdata", "test_data", "snapshots", "__snapshots__"];
-        self.name.split('/').any(|folder| FOLDERS.contains(&folder))
+        self.toolchains.is(FileKind::TestData, &self.name)
     }
 
     fn finding(&self, effect: Effect, rule: &str, line: Option<u32>, what: &str) -> Finding {
@@ -121,8 +120,8 @@ fn conflict_markers(file: &File) -> Option<Finding> {
 }
 
 fn new_dependencies(file: &File) -> Option<Finding> {
-    let manifest = file_name(&file.name);
-    let (after, before) = (declared_in(manifest, file.new)?, declared_in(manifest, file.old)?);
+    let format = file.toolchains.manifest(&file.name)?.format;
+    let (after, before) = (declared_in(format, file.new), declared_in(format, file.old));
     let added: Vec<_> = after.difference(&before).map(|name| code_span(name)).collect();
     let what = format!(
         "{} {}",

@@ -10,7 +10,7 @@ use std::{
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
     id::Oid,
-    scope::{Access, Scope, file_name, manifest_of_lockfile},
+    scope::{Access, Scope},
     text::code_span,
 };
 use vouchsafe_host::{
@@ -42,18 +42,19 @@ pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Res
     let scope = Scope::new(&context.frozen.contract, context.spec.contract_path.as_deref())
         .map_err(|error| HostError::refused(error.to_string(), "fix the contract's paths"))?;
     let names = changes.iter().flat_map(Change::entries).map(|entry| entry.name());
-    let manifests: Vec<_> = names
-        .filter(|name| vouchsafe_core::scope::MANIFESTS.iter().any(|(known, _)| *known == file_name(name)))
-        .collect();
+    let toolchains = context.frozen.toolchains();
+    let manifests: Vec<_> = names.filter(|name| toolchains.manifest(name).is_some()).collect();
     let is_link = |change: &Change| change.new.as_ref().is_some_and(|entry| entry.mode == Mode::Symlink);
     let links = if changes.iter().any(is_link) { symlinks(context, tree)? } else { HashMap::new() };
 
     let judge = |change: &Change| {
         let off_limits = change.entries().map(|entry| entry.name()).find_map(|path| {
-            match scope.access(&path, &manifests) {
+            match scope.access(&path, &manifests, toolchains) {
                 Access::Authorized => None,
                 Access::Forbidden => Some((path, Kind::Forbidden)),
-                Access::Unauthorized if change.old.is_none() && manifest_of_lockfile(&path).is_some() => {
+                Access::Unauthorized
+                    if change.old.is_none() && toolchains.manifest_of_lockfile(&path).is_some() =>
+                {
                     Some((path, Kind::StrayLockfile))
                 }
                 Access::Unauthorized => Some((path, Kind::Unauthorized)),
@@ -66,7 +67,8 @@ pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Res
     };
     let mut found: Vec<_> = changes.iter().filter_map(judge).collect();
     for stray in found.iter_mut().filter(|stray| stray.kind == Kind::StrayLockfile) {
-        let manifest = manifest_of_lockfile(&stray.path).map(|(folder, name)| format!("{folder}{name}"));
+        let manifest =
+            toolchains.manifest_of_lockfile(&stray.path).map(|(folder, name)| format!("{folder}{name}"));
         if context.repo.files(tree, &[Path::new(&manifest.unwrap_or_default())])?.is_empty() {
             stray.kind = Kind::LockfileWithoutManifest;
         }

@@ -7,6 +7,7 @@ use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
     id::Oid,
     text::{code_span, list},
+    toolchain::{FileKind, Toolchains},
 };
 use vouchsafe_host::{
     error::Result,
@@ -15,9 +16,6 @@ use vouchsafe_host::{
 };
 
 const ACTION: &str = "Remove it, and read the value from the environment. In docs and tests, use a value that is plainly made up.";
-/// Tests need private keys of their own, so a key in one of these folders is reported and rejects nothing.
-const TEST_FOLDERS: &[&str] =
-    &["test", "tests", "fixtures", "__fixtures__", "testdata", "test_data", "snapshots", "__snapshots__"];
 
 /// Searches the files of one change.
 pub(super) struct Search<'a> {
@@ -56,7 +54,9 @@ impl<'a> Search<'a> {
         for text in readings(after) {
             let found = self.secrets.find_unmistakable(&text).into_iter();
             let found = found.map(|found| (found.description, found.place, Effect::Rejects));
-            let is_for_tests = name.split('/').any(|folder| TEST_FOLDERS.contains(&folder));
+            // Tests need private keys of their own, so a key among them is reported and rejects nothing.
+            let is_for_tests = Toolchains::bundled().is(FileKind::TestData, name)
+                || name.split('/').any(|folder| matches!(folder, "test" | "tests"));
             let effect = if is_for_tests { Effect::Note } else { Effect::Rejects };
             let keys = private_keys(&text).into_iter().filter_map(|mut key| key.runs.pop());
             let keys = keys.map(|place| ("a private key".to_owned(), place, effect));

@@ -8,7 +8,6 @@ use vouchsafe_core::{
     command::CommandRun,
     contract::HELD_OUT,
     review::Defect,
-    scope::manifest_of_lockfile,
     text::{clip, list, one_line},
 };
 use vouchsafe_formats::template;
@@ -76,7 +75,7 @@ pub(super) fn write(
     };
 
     let mut space = size.saturating_sub(render(&values)?.len()).max(MIN_BYTES_FOR_WORK);
-    let is_lockfile = |file: &Shown| manifest_of_lockfile(&file.path).is_some();
+    let is_lockfile = |file: &Shown| frozen.toolchains().manifest_of_lockfile(&file.path).is_some();
     let mut files: Vec<_> = artifact.files().iter().collect();
     files.sort_by_key(|file| is_lockfile(file));
     let (shown, left_out): (Vec<&Shown>, Vec<&Shown>) = files.into_iter().partition(|file| {

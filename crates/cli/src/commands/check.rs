@@ -51,7 +51,12 @@ pub fn describe_all(
 ) -> Result<Vec<Result<String>>> {
     let root = context.project_root();
     let settings = config::load(context, Some(&root), config_file)?.settings;
-    let shared = FrozenInputs { settings, assets: assets::load(Some(&root))?, ..FrozenInputs::default() };
+    let shared = FrozenInputs {
+        settings,
+        assets: assets::load(Some(&root))?,
+        toolchains: Some(assets::load_toolchains(&root)?),
+        ..FrozenInputs::default()
+    };
     let files = Failure::gather(paths.iter().map(|path| contracts::files(context, path)))?.concat();
     Ok(files.iter().map(|file| describe(context, file, &root, &shared)).collect())
 }

@@ -31,7 +31,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let root = context.project_root();
     let assets = assets::load(Some(&root))?;
     let (name, files) = find_template(&assets, &args.template)?;
-    let detected = contracts::detect(&root);
+    let detected = contracts::detect(&root, &assets::load_toolchains(&root)?);
     let (settings, has_config) =
         (config::load(context, Some(&root), None)?.settings, root.join(config::PROJECT_FILE).exists());
     let checks = if has_config && !settings.project.checks.is_empty() {

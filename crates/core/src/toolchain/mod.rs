@@ -16,7 +16,7 @@ pub use self::{
     data::{Commands, FileKind, Format, Home, Init, Manifest, Reader, Rule, Toolchain, VERSION},
     patterns::file_glob,
 };
-use crate::{scope::file_name, shell};
+use crate::{shell, text::file_name};
 
 static BUNDLED: OnceLock<Toolchains> = OnceLock::new();
 

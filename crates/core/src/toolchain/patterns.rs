@@ -2,7 +2,7 @@
 
 use globset::{Glob, GlobBuilder};
 
-use crate::scope::file_name;
+use crate::text::file_name;
 
 /// A glob that matches at any depth, or from the repository's root if it starts with `/`.
 pub fn file_glob(pattern: &str) -> Result<Glob, globset::Error> {

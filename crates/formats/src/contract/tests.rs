@@ -104,6 +104,17 @@ fn missing_ids_are_the_lowest_free_ones() {
 
 #[test]
 fn what_looks_like_a_criterion_is_warned_of() {
+    crate::toolchains::bundled();
+    for (text, is_command) in [
+        ("cargo clippy is clean", true),
+        ("All of npm run lint:css passes", true),
+        ("pytest is green", true),
+        ("Running `make` works", true),
+        ("Users go back, and make a black tap just check it", false),
+        ("`standard` is the default of `node`", false),
+    ] {
+        assert_eq!(criteria(&format!("- `a`\n- {text}")).warnings.len(), usize::from(is_command), "{text}");
+    }
     let warnings =
         criteria("- `a`\n- Running `npm test` is green\n\nAlso be fast.\n## Later\n- [ ] b").warnings;
     assert_eq!(warnings.iter().map(|warning| warning.line.unwrap()).collect::<Vec<_>>(), [4, 6, 8]);

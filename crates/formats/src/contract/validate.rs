@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use regex::Regex;
 use vouchsafe_core::{
     contract::{Contract, Criterion, MAX_CYCLES},
-    scope::{Access, Scope},
+    scope::Scope,
+    shell,
+    toolchain::Toolchains,
 };
 
 use crate::{error::ReadError, outline::code_spans, pattern, text::NO_BREAK_SPACES};
@@ -13,9 +15,7 @@ use crate::{error::ReadError, outline::code_spans, pattern, text::NO_BREAK_SPACE
 pub fn validate(contract: &Contract) -> Result<(), ReadError> {
     keys(contract)?;
     let scope = Scope::new(contract, None).map_err(|error| ReadError::new(error.to_string()))?;
-    if let Some(path) =
-        contract.deliverable.as_ref().filter(|path| scope.access(path, &[]) == Access::Forbidden)
-    {
+    if let Some(path) = contract.deliverable.as_ref().filter(|path| scope.forbids(path)) {
         return Err(ReadError::new(format!("the deliverable `{path}` is a forbidden path"))
             .with_hint("deliver it elsewhere, or stop forbidding it"));
     }
@@ -134,22 +134,46 @@ pub fn warnings(contract: &Contract) -> Vec<ReadError> {
     warnings
 }
 
+/// The command in a criterion that is prose, and so would be judged instead of run.
 fn seeming_command(text: &str) -> Option<String> {
-    const RUNNERS: &str = "npm|npx|pnpm|yarn|bun|deno|node|cargo|go|make|just|pytest|tox|nox|uv|poetry|python[0-9.]*|\
-        ruff|mypy|tsc|eslint|jest|vitest|mvn|gradle|dotnet|bundle|rake|rspec|mix|composer|phpunit|swift|ctest|sh|bash|\
-        curl|grep|test|git";
-    static IN_SPAN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(&format!(
-            r"^(?:(?:{RUNNERS})\s|(?:pytest|make|tox|tsc|jest|vitest|rspec)$|\./\S+(?:\s|\.sh$)|[\w-]+ .*--?\w)"
-        ))
-    });
-    static IN_PROSE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"\b(?:(?:npm|pnpm|yarn|bun) (?:test|run [\w:-]+)|(?:cargo|go|dotnet|mvn) (?:test|build|clippy|vet|check)",
-            r"|make (?:test|check|lint)|pytest)\b",
-        ))
-    });
-    let spans = code_spans(text);
-    let in_span = spans.iter().find(|span| IN_SPAN.is_match(span)).cloned();
-    in_span.or_else(|| IN_PROSE.find(text).map(|found| found.as_str().to_owned()))
+    const UTILITIES: [&str; 4] = ["curl", "grep", "test", "git"];
+    // It matches `./check.sh`, `./tool all` and `tool --flag`.
+    static SHAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\./\S+(?:\s|\.sh$)|[\w-]+ .*--?\w)"));
+    let toolchains = Toolchains::bundled();
+    let is_check = |words: &[String]| {
+        toolchains.runs_tests(words) || toolchains.runs_linter(words) || toolchains.runs_build(words)
+    };
+    let is_command = |span: &&String| {
+        let words = shell::calls(span).into_iter().next().unwrap_or_default().words;
+        let Some((program, arguments)) = words.split_first() else { return false };
+        let is_tool = toolchains.is_known_program(program)
+            || toolchains.is_interpreter(program)
+            || UTILITIES.contains(&program.as_str());
+        SHAPE.is_match(span)
+            || is_tool && !arguments.is_empty()
+            || is_check(&words) && (is_tool || !arguments.is_empty())
+            || toolchains.recipe_files(program).is_some()
+    };
+    if let Some(span) = code_spans(text).iter().find(is_command) {
+        return Some(span.clone());
+    }
+    // Outside a code span, only a known program with a word such as `test` after it cannot be plain English.
+    let words: Vec<_> =
+        text.split(|c: char| !c.is_alphanumeric() && !"-:".contains(c)).map(str::to_owned).collect();
+    let starts_command = |at: usize| {
+        let (program, next) = (&words[at], words.get(at + 1).map_or("", String::as_str));
+        let runs_targets = toolchains.is_script_runner(program) || toolchains.recipe_files(program).is_some();
+        let mut lengths = [1, 2].into_iter().filter(|length| at + length <= words.len());
+        let length = match next {
+            "run" if toolchains.is_script_runner(program) => Some(3),
+            "test" | "check" | "lint" if runs_targets => Some(2),
+            _ => lengths.find(|length| {
+                let command = &words[at..at + length];
+                toolchains.runs_tests(command)
+                    || *length == 2 && is_check(command) && !is_check(&command[..1])
+            }),
+        };
+        Some(words.get(at..at + length?)?.join(" "))
+    };
+    (0..words.len()).filter(|at| toolchains.is_known_program(&words[*at])).find_map(starts_command)
 }

@@ -42,7 +42,7 @@ pub struct Go {
 
 impl Go {
     pub fn event(&mut self, event: &Event) {
-        let sheet = self.sheet.get_or_insert_with(|| Sheet::new(Runner::Go));
+        let sheet = self.sheet.get_or_insert_with(|| Sheet::new(Runner::GO));
         let output = event.output.as_deref().unwrap_or_default();
         let Some(name) = &event.package else {
             if let Some(build) = &event.import_path {
@@ -119,7 +119,7 @@ impl LineReader for Go {
     }
 
     fn finish(self: Box<Self>) -> Option<Inventory> {
-        let mut sheet = self.sheet.unwrap_or_else(|| Sheet::new(Runner::Go));
+        let mut sheet = self.sheet.unwrap_or_else(|| Sheet::new(Runner::GO));
         for (name, package) in self.packages {
             sheet.gap(format!("did not finish the package {name}"));
             package.close(&name, false, None, &mut sheet);

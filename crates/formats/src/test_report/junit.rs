@@ -22,7 +22,7 @@ struct Case {
     in_reason: bool,
 }
 
-/// `runner` is [`Runner::Junit`] unless the report's writer is known.
+/// `runner` is [`Runner::JUNIT`] unless the report's writer is known.
 pub fn read(input: impl BufRead, runner: Runner, root: &str) -> Inventory {
     let mut sheet = Sheet::new(runner);
     if let Err(what) = read_into(&mut sheet, input, root) {
@@ -97,7 +97,7 @@ impl Case {
         let class = attribute(element, "classname").or_else(|| suites.last().cloned());
         let container = match (&file, class) {
             // pytest's own id, from `tests/test_a.py` and `tests.test_a.TestB`.
-            (Some(file), Some(class)) if runner == Runner::Pytest => {
+            (Some(file), Some(class)) if runner == Runner::PYTEST => {
                 let module = file.trim_end_matches(".py").replace('/', ".");
                 Some(
                     class

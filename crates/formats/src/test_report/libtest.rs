@@ -99,7 +99,7 @@ impl BuildErrors {
 
 impl Libtest {
     fn sheet(&mut self) -> &mut Sheet {
-        self.sheet.get_or_insert_with(|| Sheet::new(Runner::Cargo))
+        self.sheet.get_or_insert_with(|| Sheet::new(Runner::CARGO))
     }
 
     fn start_target(&mut self, found: &regex::Captures) {

@@ -99,7 +99,7 @@ impl LineReader for Nextest {
     }
 
     fn finish(mut self: Box<Self>) -> Option<Inventory> {
-        let mut sheet = Sheet::new(Runner::Nextest);
+        let mut sheet = Sheet::new(Runner::NEXTEST);
         std::mem::take(&mut self.build).record(&mut sheet);
         let seen = self.tests.values().filter(|test| test.outcome.was_executed()).count();
         match self.summary {
@@ -114,7 +114,7 @@ impl LineReader for Nextest {
             if test.outcome == TestOutcome::Passed && test.harness_started && !test.harness_ended {
                 sheet.gap(format!("counted {id} as passed, but its process exited before the test's end"));
             }
-            let result = TestResult::new(Runner::Nextest, id, test.outcome);
+            let result = TestResult::new(Runner::NEXTEST, id, test.outcome);
             sheet.add(TestResult { retries: test.retries, message: test.message.text(), ..result });
         }
         Some(sheet.finish())

@@ -79,7 +79,7 @@ struct Location {
 }
 
 pub fn read(input: impl Read, root: &str) -> Inventory {
-    let mut sheet = Sheet::new(Runner::Playwright);
+    let mut sheet = Sheet::new(Runner::PLAYWRIGHT);
     match serde_json::from_reader::<_, Report>(input) {
         Ok(report) => {
             let folder = format!("{}/", report.config.root_dir);
@@ -137,7 +137,7 @@ fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, shee
             file.name == "trace" || ["image/png", "image/jpeg"].contains(&&*file.content_type)
         });
         let attachments = attached.filter_map(|file| file.path.clone()).collect();
-        let result = TestResult { attachments, ..TestResult::new(Runner::Playwright, id, outcome) };
+        let result = TestResult { attachments, ..TestResult::new(Runner::PLAYWRIGHT, id, outcome) };
         sheet.add(TestResult { file: Some(locate(&spec.file)), line: spec.line, message, retries, ..result });
     }
     for inner in &suite.suites {

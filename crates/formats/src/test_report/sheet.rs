@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use vouchsafe_core::{
+    id::digest,
     inventory::{Inventory, Runner, TestOutcome, TestResult},
     text::{clip, printable},
 };
 
 const MAX_TESTS: usize = 2_000_000;
 const MAX_ID_CHARS: usize = 500;
-const MAX_GAPS: usize = 20;
+/// Further gaps are grouped in one, which still differs if any of them does.
+const MAX_GAPS: usize = 1000;
 /// Past this, results are kept without their messages.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
@@ -18,12 +20,14 @@ pub(super) struct Sheet {
     inventory: Inventory,
     uses: HashMap<String, u32>,
     message_bytes: usize,
+    /// A digest of the gaps past [`MAX_GAPS`], in any order.
+    further_gaps: Option<u64>,
 }
 
 impl Sheet {
     pub fn new(runner: Runner) -> Self {
         let inventory = Inventory { runners: vec![runner], ..Inventory::default() };
-        Self { runner, inventory, uses: HashMap::new(), message_bytes: 0 }
+        Self { runner, inventory, uses: HashMap::new(), message_bytes: 0, further_gaps: None }
     }
 
     pub fn record(&mut self, id: impl Into<String>, outcome: TestOutcome, message: String) {
@@ -55,16 +59,44 @@ impl Sheet {
     /// `what` continues a sentence that starts with the runner's name.
     pub fn gap(&mut self, what: impl AsRef<str>) {
         let gap = format!("{} {}", self.runner, clip(&printable(what.as_ref()), MAX_ID_CHARS));
-        if self.inventory.gaps.len() < MAX_GAPS && !self.inventory.gaps.contains(&gap) {
-            self.inventory.gaps.push(gap);
+        if self.inventory.gaps.contains(&gap) {
+            return;
         }
+        if self.inventory.gaps.len() < MAX_GAPS {
+            return self.inventory.gaps.push(gap);
+        }
+        let own = u64::from_str_radix(&digest(gap)[..16], 16).unwrap_or_default();
+        self.further_gaps = Some(self.further_gaps.unwrap_or_default().wrapping_add(own));
     }
 
     pub fn tests(&self) -> &[TestResult] {
         &self.inventory.tests
     }
 
-    pub fn finish(self) -> Inventory {
+    pub fn finish(mut self) -> Inventory {
+        if let Some(digest) = self.further_gaps {
+            self.inventory
+                .gaps
+                .push(format!("{} left more than {MAX_GAPS} gaps ({digest:016x})", self.runner));
+        }
         self.inventory
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_gap_shows_however_many_came_before_it() {
+        let gaps = |count: usize| {
+            let mut sheet = Sheet::new(Runner::GO);
+            (0..count).for_each(|number| sheet.gap(format!("lost package {number}")));
+            sheet.finish().gaps
+        };
+        for count in [20, MAX_GAPS, MAX_GAPS + 5] {
+            let base = gaps(count);
+            assert!(gaps(count + 1).iter().any(|gap| !base.contains(gap)), "{count}");
+        }
     }
 }

@@ -29,7 +29,7 @@ pub struct Tap {
 
 impl Default for Tap {
     fn default() -> Self {
-        let sheet = Sheet::new(Runner::Tap);
+        let sheet = Sheet::new(Runner::TAP);
         Self { sheet, open: None, parents: Vec::new(), yaml: None, planned: None, points: 0, is_tap: false }
     }
 }

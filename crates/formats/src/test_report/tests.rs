@@ -15,7 +15,7 @@ fn read<R: LineReader + Default + 'static>(text: &str) -> Inventory {
 }
 
 fn xml(text: &str) -> Inventory {
-    junit::read(text.as_bytes(), Runner::Junit, "/repo")
+    junit::read(text.as_bytes(), Runner::JUNIT, "/repo")
 }
 
 fn outcomes(inventory: &Inventory) -> Vec<(&str, TestOutcome)> {
@@ -165,7 +165,7 @@ fn junit_reads_the_same_in_any_encoding() {
     let text = JUNIT.replace("bare", "café");
     let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [utf16, text.chars().map(|c| c as u8).collect()] {
-        assert_eq!(junit::read(&bytes[..], Runner::Junit, "/repo"), xml(&text));
+        assert_eq!(junit::read(&bytes[..], Runner::JUNIT, "/repo"), xml(&text));
     }
     assert_eq!(xml(&text).tests[4].id, "café");
 }
@@ -270,7 +270,7 @@ proptest! {
 
     #[test]
     fn merging_hides_no_failure_and_no_pass(seen in prop::collection::vec(prop::sample::select(vec![Passed, Skipped, Failed]), 1..5)) {
-        let report = |outcome: &TestOutcome| Inventory { tests: vec![TestResult::new(Runner::Go, "t", *outcome)], ..Inventory::default() };
+        let report = |outcome: &TestOutcome| Inventory { tests: vec![TestResult::new(Runner::GO, "t", *outcome)], ..Inventory::default() };
         let expected = [Failed, Passed, Skipped].into_iter().find(|outcome| seen.contains(outcome)).unwrap();
         let merged = merge(seen.iter().map(report));
         prop_assert_eq!(outcomes(&merged), [("t", expected)]);

@@ -1,10 +1,6 @@
 //! Explains a denial. The kernel tells only the process, so all we have is what that printed.
 
-use std::{
-    fs::File,
-    io::{Read, Seek, SeekFrom},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 use vouchsafe_core::text::one_line;
@@ -26,41 +22,49 @@ const MAX_LINE_BYTES: usize = 4096;
 const QUOTES: [char; 5] = ['\'', '"', '`', '‘', '’'];
 
 impl Confinement {
-    /// When `output` complains of a path that the sandbox bars: which path, and the setting that lifts it.
-    pub fn explain(&self, output: &str) -> Option<String> {
+    /// What the sandbox refused, if `output` complains of such a thing.
+    pub fn denial(&self, output: &str) -> Option<Denial> {
         let Self::Landlock(policy, home) = self else { return None };
         if SIGNS_OF_NESTING.iter().any(|sign| output.contains(sign)) {
-            let cure = "set `wrapper`, or mode = \"off\", under [sandbox] in your own config file";
-            return Some(format!(
-                "the sandbox does not let it mount file systems or gain privileges. To allow that, {cure}"
-            ));
+            return Some(Denial::Nesting);
         }
-        let denial = policy.missing_login(home, output).or_else(|| policy.refused_path(home, output))?;
-        let shown = |path: &Path| one_line(&path.to_string_lossy(), 300);
-        let Denial { verb, path, lifted_by } = denial;
-        let first = if lifted_by.exists() { "" } else { "create that folder and " };
-        Some(format!(
-            "the sandbox does not let it {verb} {}. To allow that, {first}add {verb} = [{:?}] under [sandbox] in your own config file",
-            shown(&path),
-            shown(&lifted_by),
-        ))
+        policy.missing_login(home, output).or_else(|| policy.refused_path(home, output))
+    }
+
+    /// The same, as a sentence that names the setting which allows it.
+    pub fn explain(&self, output: &str) -> Option<String> {
+        let denial = self.denial(output)?;
+        let what = match &denial {
+            Denial::Nesting => "mount file systems or gain privileges".to_owned(),
+            Denial::Path { verb, path, .. } => format!("{verb} {}", shown(path)),
+        };
+        Some(format!("the sandbox does not let it {what}. To allow that, {}", denial.remedy()))
     }
 }
 
-/// The explanation at the end of a failed command's log.
-pub fn denial_in(log: &Path) -> Option<String> {
-    let mut file = File::open(log).ok()?;
-    let _ = file.seek(SeekFrom::End(-(MAX_LINE_BYTES as i64)));
-    let mut tail = Vec::new();
-    file.read_to_end(&mut tail).ok()?;
-    Some(String::from_utf8_lossy(&tail).lines().last()?.strip_prefix(NOTE)?.to_owned())
+pub enum Denial {
+    /// A sandbox of its own, or `sudo`.
+    Nesting,
+    /// `verb` is also the key of the setting.
+    Path { verb: &'static str, path: PathBuf, lifted_by: PathBuf },
 }
 
-struct Denial {
-    /// Also the key of the setting.
-    verb: &'static str,
-    path: PathBuf,
-    lifted_by: PathBuf,
+impl Denial {
+    /// What the user can do to allow it.
+    pub fn remedy(&self) -> String {
+        let setting = match self {
+            Self::Nesting => "set `wrapper`, or mode = \"off\",".to_owned(),
+            Self::Path { verb, lifted_by, .. } => {
+                let first = if lifted_by.exists() { "" } else { "create that folder and " };
+                format!("{first}add {verb} = [{:?}]", shown(lifted_by))
+            }
+        };
+        format!("{setting} under [sandbox] in your own config file")
+    }
+}
+
+fn shown(path: &Path) -> String {
+    one_line(&path.to_string_lossy(), 300)
 }
 
 impl Policy {
@@ -77,7 +81,7 @@ impl Policy {
         let mut paths =
             of_tools.chain(named.take(MAX_COMPLAINTS)).map(|usual| resolved(&home.user.locate(usual)));
         let path = paths.find(|path| self.hides(path))?;
-        Some(Denial { verb: "read", lifted_by: path.clone(), path })
+        Some(Denial::Path { verb: "read", lifted_by: path.clone(), path })
     }
 
     fn refused_path(&self, home: &Home, output: &str) -> Option<Denial> {
@@ -93,7 +97,7 @@ impl Policy {
     fn refusal_in(&self, line: &str, home: &Home) -> Option<Denial> {
         let path = resolved(path_in(line)?);
         if self.hides(&path) {
-            return Some(Denial { verb: "read", lifted_by: path.clone(), path });
+            return Some(Denial::Path { verb: "read", lifted_by: path.clone(), path });
         }
         let known = path.ancestors().find(|known| known.exists())?;
         if is_in(&path, &self.writable)
@@ -105,7 +109,7 @@ impl Policy {
         // Nobody should be told to open the whole disk or their whole home folder.
         let is_too_wide = resolved(&home.user.locate("")).starts_with(known);
         let next = path.ancestors().find(|next| is_too_wide && next.parent() == Some(known));
-        Some(Denial { verb: "write", lifted_by: next.unwrap_or(known).to_owned(), path })
+        Some(Denial::Path { verb: "write", lifted_by: next.unwrap_or(known).to_owned(), path })
     }
 
     fn hides(&self, path: &Path) -> bool {

@@ -20,7 +20,7 @@ use vouchsafe_core::settings::{self, SandboxMode};
 
 pub(crate) use self::seed::seed_caches;
 pub use self::{
-    denial::{NOTE, denial_in},
+    denial::{Denial, NOTE},
     home::{Home, UserHome},
 };
 use crate::{

@@ -25,7 +25,7 @@ pub use self::{
     environment::expand,
     handle::Site,
     pool::Pool,
-    services::{NO_SUCH_ROUTE, NotReady, Running},
+    services::{NotReady, Running},
     shared::SiteRole,
     work::LeftOut,
     workspace::Workspace,

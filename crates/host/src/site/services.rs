@@ -22,7 +22,7 @@ use crate::{
     process::{self, Spec},
 };
 
-pub const NO_SUCH_ROUTE: &str = "it answers its `ready_http` with 404";
+const NO_SUCH_ROUTE: &str = "it answers its `ready_http` with 404";
 const READY_TIMEOUT: Duration = Duration::from_secs(120);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 const FOR_EVER: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -44,6 +44,8 @@ pub struct NotReady {
     pub command: String,
     /// `TimedOut` if it ran and never answered.
     pub exit: Exit,
+    /// It ran, and answered its `ready_http` with 404.
+    pub lacks_route: bool,
     pub log: PathBuf,
 }
 
@@ -65,11 +67,12 @@ impl Site {
         let mut running = Running::default();
         for name in wanted.into_iter().rev() {
             let log = PathBuf::from(format!("{}-{name}.log", logs.display()));
-            if let Some(exit) = self.start(name, &log, &mut running, cancel)? {
+            if let Some((exit, lacks_route)) = self.start(name, &log, &mut running, cancel)? {
                 return Ok(Err(NotReady {
                     name: name.to_owned(),
                     command: services[name].command.clone(),
                     exit,
+                    lacks_route,
                     log,
                 }));
             }
@@ -77,14 +80,23 @@ impl Site {
         Ok(Ok(running))
     }
 
-    /// Returns how the service failed, if it did.
-    fn start(&self, name: &str, log: &Path, running: &mut Running, cancel: &Cancel) -> Result<Option<Exit>> {
+    /// Returns how the service failed, if it did, and whether that was for want of its route.
+    fn start(
+        &self,
+        name: &str,
+        log: &Path,
+        running: &mut Running,
+        cancel: &Cancel,
+    ) -> Result<Option<(Exit, bool)>> {
         let (service, port) = (&self.shared.services[name], self.ports.of(name));
         files::remove(log)?;
         let mut writer = Log::append_to(log, self.shared.secrets.clone())?;
         // Whatever holds the port would answer the tests in place of the checked commit.
         if port.connect().is_some() {
-            return Ok(Some(Exit::NotStarted(format!("another process listens on port {}", port.number))));
+            return Ok(Some((
+                Exit::NotStarted(format!("another process listens on port {}", port.number)),
+                false,
+            )));
         }
         let spec = self.surroundings().with_var("PORT", port.number.to_string());
         let (command, stop) = (spec.shell(&service.command), cancel.child());
@@ -108,9 +120,9 @@ impl Site {
         let exit = started.end();
         cancel.check()?;
         if lacks_route {
-            return Ok(Some(Exit::NotStarted(NO_SUCH_ROUTE.to_owned())));
+            return Ok(Some((Exit::NotStarted(NO_SUCH_ROUTE.to_owned()), true)));
         }
-        Ok(Some(if exit == Exit::Cancelled { Exit::TimedOut } else { exit }))
+        Ok(Some((if exit == Exit::Cancelled { Exit::TimedOut } else { exit }, false)))
     }
 
     fn is_ready(&self, service: &Service, port: &Port, spec: &Spec, cancel: &Cancel) -> bool {

@@ -11,10 +11,12 @@ use globset::GlobBuilder;
 use vouchsafe_core::{
     contract::ReportSource,
     inventory::{Inventory, Runner},
+    toolchain::{FileKind, Toolchains},
 };
 use vouchsafe_formats::test_report::{LineReader, decoded, junit, tap::Tap};
+use vouchsafe_host::files;
 
-use super::collect::{files_in, open, read_lines};
+use crate::runners::support::reports::{open, read_lines};
 
 /// Changes whenever a file is written, even with the same contents.
 type Stamp = (u64, i64, i64);
@@ -22,22 +24,29 @@ type Stamp = (u64, i64, i64);
 pub struct Named<'a> {
     sources: &'a [ReportSource],
     root: &'a Path,
+    toolchains: &'a Toolchains,
     /// What matched before the command ran, and so is not its work.
     earlier: BTreeMap<PathBuf, Option<Stamp>>,
     output: Option<Box<Tap>>,
 }
 
 impl<'a> Named<'a> {
-    pub fn before_the_run(sources: &'a [ReportSource], root: &'a Path) -> Self {
+    pub fn before_the_run(sources: &'a [ReportSource], root: &'a Path, toolchains: &'a Toolchains) -> Self {
         let files = sources.iter().flat_map(|source| match source {
-            ReportSource::Files(glob) => matching(glob, root),
+            ReportSource::Files(glob) => matching(glob, root, toolchains),
             ReportSource::Output | ReportSource::Off => Vec::new(),
         });
         let earlier = files.map(|path| (path.clone(), stamp(&path))).collect();
-        Self { sources, root, earlier, output: sources.contains(&ReportSource::Output).then(Box::default) }
+        Self {
+            sources,
+            root,
+            toolchains,
+            earlier,
+            output: sources.contains(&ReportSource::Output).then(Box::default),
+        }
     }
 
-    pub fn hear(&mut self, line: &str) {
+    pub fn read_output(&mut self, line: &str) {
         self.output.iter_mut().for_each(|tap| tap.line(line));
     }
 
@@ -45,14 +54,14 @@ impl<'a> Named<'a> {
     pub fn after_the_run(mut self, own_report: &Path) -> Vec<Inventory> {
         let mut reports = Vec::new();
         if self.sources.iter().any(|source| *source != ReportSource::Off) {
-            reports = read_all(own_report, self.root);
+            reports = self.read_all(own_report);
         }
         if let Some(tap) = self.output.take() {
             reports.push(tap.finish().unwrap_or_else(|| gap("its output holds no TAP".to_owned())));
         }
         for source in self.sources {
             let ReportSource::Files(glob) = source else { continue };
-            let (stale, fresh): (Vec<_>, Vec<_>) = matching(glob, self.root)
+            let (stale, fresh): (Vec<_>, Vec<_>) = matching(glob, self.root, self.toolchains)
                 .into_iter()
                 .partition(|path| self.earlier.get(path) == Some(&stamp(path)));
             if fresh.is_empty() && stale.is_empty() {
@@ -65,13 +74,13 @@ impl<'a> Named<'a> {
         }
         reports
     }
-}
 
-/// The report at `path`, or those in it.
-pub fn read_all(path: &Path, root: &Path) -> Vec<Inventory> {
-    let mut files = Vec::new();
-    walk(path, MAX_DEPTH, &mut files);
-    files.iter().filter(|file| *file == path || is_report_name(file)).map(|file| read(file, root)).collect()
+    /// The report at `path`, or those in it.
+    pub fn read_all(&self, path: &Path) -> Vec<Inventory> {
+        let mut files = files_under(path, self.toolchains);
+        files.retain(|file| file == path || is_report_name(file));
+        files.iter().map(|file| read(file, self.root)).collect()
+    }
 }
 
 fn is_report_name(path: &Path) -> bool {
@@ -83,7 +92,7 @@ fn read(path: &Path, root: &Path) -> Inventory {
     let report = open(path).map(decoded).and_then(|mut input| {
         let start = String::from_utf8_lossy(input.fill_buf().ok()?).into_owned();
         if start.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
-            Some(junit::read(input, Runner::Junit, &root.to_string_lossy()))
+            Some(junit::read(input, Runner::JUNIT, &root.to_string_lossy()))
         } else {
             read_lines(input, Box::<Tap>::default())
         }
@@ -104,11 +113,10 @@ fn stamp(path: &Path) -> Option<Stamp> {
 }
 
 /// The files that `glob` names. A folder stands for the `.xml` and `.tap` files in it.
-fn matching(glob: &str, root: &Path) -> Vec<PathBuf> {
+fn matching(glob: &str, root: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
     let glob = glob.trim_start_matches("./").trim_end_matches('/');
     let fixed: PathBuf = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
-    let mut files = Vec::new();
-    walk(&root.join(fixed), MAX_DEPTH, &mut files);
+    let mut files = files_under(&root.join(fixed), toolchains);
     let Ok(matcher) = GlobBuilder::new(glob).literal_separator(true).build() else { return Vec::new() };
     let matcher = matcher.compile_matcher();
     files.retain(|file| {
@@ -119,16 +127,18 @@ fn matching(glob: &str, root: &Path) -> Vec<PathBuf> {
     files
 }
 
-const MAX_DEPTH: usize = 32;
-
-fn walk(path: &Path, depth: usize, files: &mut Vec<PathBuf>) {
-    if path.is_file() {
-        return files.push(path.to_owned());
-    }
-    for inner in files_in(path).iter().filter(|_| depth > 0) {
-        let is_linked_folder = inner.is_symlink() && inner.is_dir();
-        if !(is_linked_folder || inner.ends_with(".git") || inner.ends_with("node_modules")) {
-            walk(inner, depth - 1, files);
+/// The file at `top`, or those under it, apart from git's and the installed packages'.
+fn files_under(top: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
+    // With the closing slash, a link to a folder is followed. The links under it are not.
+    let start = if top.is_dir() { top.join("") } else { top.to_owned() };
+    let (mut walk, mut found) = (files::walk(&start), Vec::new());
+    while let Some((path, _)) = walk.next() {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if path.is_file() {
+            found.push(path);
+        } else if path != top && (name == ".git" || toolchains.is(FileKind::Packages, &name)) {
+            walk.skip_folder();
         }
     }
+    found
 }

@@ -4,8 +4,8 @@ use vouchsafe_core::inventory::TestOutcome::*;
 use super::*;
 
 fn inventory(tests: &[(&str, TestOutcome)]) -> Inventory {
-    let tests = tests.iter().map(|(id, outcome)| TestResult::new(Runner::Pytest, *id, *outcome)).collect();
-    Inventory { runners: vec![Runner::Pytest], tests, ..Inventory::default() }
+    let tests = tests.iter().map(|(id, outcome)| TestResult::new(Runner::PYTEST, *id, *outcome)).collect();
+    Inventory { runners: vec![Runner::PYTEST], tests, ..Inventory::default() }
 }
 
 /// The kinds of fault, when each side exits as its tests say.
@@ -44,12 +44,12 @@ fn a_required_test_has_to_pass_even_where_old_failures_may_stay() {
 #[test]
 fn a_runner_may_be_replaced_but_not_dropped() {
     let mut base = inventory(&[("a.py::x", Passed)]);
-    base.runners.push(Runner::Jest);
-    base.tests.push(TestResult::new(Runner::Jest, "a.js::y", Passed));
+    base.runners.push(Runner::new("jest"));
+    base.tests.push(TestResult::new(Runner::new("jest"), "a.js::y", Passed));
     let mut now = inventory(&[("a.py::x", Passed)]);
     assert_eq!(faults(&Check::default(), &base, &now), ["LostReport"]);
-    now.runners.push(Runner::Vitest);
-    now.tests.push(TestResult::new(Runner::Vitest, "a.ts::y", Passed));
+    now.runners.push(Runner::new("vitest"));
+    now.tests.push(TestResult::new(Runner::new("vitest"), "a.ts::y", Passed));
     assert!(faults(&Check::default(), &base, &now).is_empty());
 }
 

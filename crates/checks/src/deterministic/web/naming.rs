@@ -1,8 +1,6 @@
 //! Which scenarios a test is named after.
 
-use vouchsafe_core::{contract::Contract, inventory::TestResult};
-
-use crate::syntax::pattern;
+use vouchsafe_core::{contract::Contract, inventory::TestResult, pattern};
 
 /// The IDs in the innermost part of its name that has any. Its file's name does not count.
 pub fn scenarios_of<'a>(test: &TestResult, contract: &'a Contract) -> Vec<&'a str> {

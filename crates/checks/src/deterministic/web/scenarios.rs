@@ -1,10 +1,8 @@
 //! Each scenario needs a test of its own that ran and passed. A persistent one must show it against the real backend.
 
-use std::collections::HashSet;
-
 use vouchsafe_core::{
     assessment::{Checked, Question},
-    command::CommandRun,
+    command::{CommandRun, FailureCause},
     contract::Scenario,
     finding::{Effect, Finding, Layer, Owner},
     inventory::{Inventory, Runner, TestOutcome, TestResult},
@@ -15,24 +13,41 @@ use vouchsafe_core::{
 use vouchsafe_formats::trace::{Doubt, Trace};
 use vouchsafe_host::{error::Result, git::Change};
 
-use super::{captures, naming::scenarios_of, outage::service_log};
+use super::{age::Edits, captures, naming::scenarios_of, services::service_log};
 use crate::{
-    Candidate, CheckContext,
-    deterministic::{inventory_of, reconcile::Patterns},
+    context::{Candidate, CheckContext},
+    deterministic::{
+        inventories::inventory_of,
+        reconcile::{Before, Patterns},
+    },
 };
 
+/// Whether the work has yet to show its scenarios.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scenarios {
+    /// A test that the base already passed shows nothing.
+    New,
+    /// The work was accepted on an earlier base, and this one may hold its tests already.
+    Accepted,
+}
+
 /// A test, with what it left behind.
-struct Witness<'a> {
+struct ScenarioTest<'a> {
     check: &'a str,
     test: &'a TestResult,
     scenarios: Vec<&'a str>,
     trace: Option<Trace>,
-    /// The base lacks it, or the change touched its file.
-    is_fresh: bool,
+    /// It did not pass on the base, or the work rewrote it.
+    is_new: bool,
 }
 
-/// `ran` is what the contract's commands came to.
-pub fn check(context: &CheckContext, candidate: &Candidate, ran: &Checked) -> Result<Checked> {
+/// `ran` holds the results of the contract's commands.
+pub fn check(
+    context: &CheckContext,
+    candidate: &Candidate,
+    ran: &Checked,
+    age: Scenarios,
+) -> Result<Checked> {
     let contract = &context.frozen.contract;
     let runs: Vec<_> = ran
         .commands
@@ -46,36 +61,33 @@ pub fn check(context: &CheckContext, candidate: &Candidate, ran: &Checked) -> Re
             .copied()
             .filter(|run| !contract.scenarios.is_empty() || captures::folder(&run.log).exists()),
     )?;
-    let old_ids: HashSet<_> =
-        on_base.iter().flat_map(|(_, inventory)| &inventory.tests).map(|test| &test.id).collect();
-    let changed: HashSet<_> = candidate.changes.iter().map(|change| change.name()).collect();
+    let edits = Edits::new(context, candidate.changes);
 
-    let mut witnesses = Vec::new();
-    for (check, test) in inventories
-        .iter()
-        .flat_map(|(check, inventory)| inventory.tests.iter().map(move |test| (*check, test)))
-    {
-        let scenarios = scenarios_of(test, contract);
-        let subject = if let [only] = scenarios[..] { only } else { test.name() };
-        let (trace, found) = captures::of(&test.attachments, subject, context.workspace.secrets())?;
-        checked
-            .captures
-            .extend(found.into_iter().map(|capture| Capture { check: check.to_owned(), ..capture }));
-        let is_fresh =
-            !old_ids.contains(&test.id) || test.file.as_ref().is_some_and(|file| changed.contains(file));
-        witnesses.extend((!scenarios.is_empty()).then_some(Witness {
-            check,
-            test,
-            scenarios,
-            trace,
-            is_fresh,
-        }));
+    let mut tests = Vec::new();
+    for (check, inventory) in &inventories {
+        let before: Vec<_> = on_base.iter().map(|(_, base)| Before::new(base, inventory)).collect();
+        for test in &inventory.tests {
+            let scenarios = scenarios_of(test, contract);
+            let subject = if let [only] = scenarios[..] { only } else { test.name() };
+            let (trace, found) = captures::of(&test.attachments, subject, context.workspace.secrets())?;
+            let of_check = |capture| Capture { check: check.to_string(), ..capture };
+            checked.captures.extend(found.into_iter().map(of_check));
+            if !scenarios.is_empty() {
+                let is_new = !before.iter().any(|before| before.passed(test)) || edits.rewrote(test)?;
+                tracing::debug!(test = test.id, is_new, "a test is named after a scenario");
+                tests.push(ScenarioTest { check, test, scenarios, trace, is_new });
+            }
+        }
     }
 
-    let is_blocked = ran
-        .findings
-        .iter()
-        .any(|finding| finding.effect == Effect::Unavailable || finding.rule() == "service-broken");
+    let lacks_server = |run: &CommandRun| {
+        matches!(
+            run.cause,
+            Some(FailureCause::Service { .. } | FailureCause::WebServer { .. } | FailureCause::Browser)
+        )
+    };
+    let is_blocked = ran.findings.iter().any(|finding| finding.effect == Effect::Unavailable)
+        || ran.commands.iter().any(lacks_server);
     let is_whole =
         |(_, inventory): &(&str, Inventory)| inventory.is_complete() && inventory.counts().setup_errors == 0;
     let ran_to_the_end = !runs.is_empty()
@@ -84,7 +96,7 @@ pub fn check(context: &CheckContext, candidate: &Candidate, ran: &Checked) -> Re
     for scenario in &contract.scenarios {
         let row = Row { id: scenario.id.clone(), text: scenario.title.clone(), ..Row::default() };
         let named: Vec<_> =
-            witnesses.iter().filter(|witness| witness.scenarios.contains(&scenario.id.as_str())).collect();
+            tests.iter().filter(|found| found.scenarios.contains(&scenario.id.as_str())).collect();
         match &scenario.not_applicable {
             Some(reason) => {
                 checked.rows.push(Row { status: Status::NotApplicable, reason: reason.clone(), ..row })
@@ -96,7 +108,7 @@ pub fn check(context: &CheckContext, candidate: &Candidate, ran: &Checked) -> Re
                 checked.findings.push(uncounted(scenario));
                 checked.rows.push(Row { reason: "no command's tests could be counted".into(), ..row });
             }
-            None => settle(scenario, row, &named, &contract.allow_flaky, &mut checked),
+            None => judge(scenario, row, &named, age, &contract.allow_flaky, &mut checked),
         }
     }
     if !contract.scenarios.is_empty() {
@@ -157,24 +169,33 @@ fn uncounted(scenario: &Scenario) -> Finding {
     }
 }
 
-fn settle(scenario: &Scenario, row: Row, named: &[&Witness], allow_flaky: &[String], checked: &mut Checked) {
+fn judge(
+    scenario: &Scenario,
+    row: Row,
+    named: &[&ScenarioTest],
+    age: Scenarios,
+    allow_flaky: &[String],
+    checked: &mut Checked,
+) {
     // An earlier feature may have had a scenario of the same ID.
-    let has_fresh = named.iter().any(|witness| witness.is_fresh);
-    let current: Vec<_> = named.iter().copied().filter(|witness| witness.is_fresh || !has_fresh).collect();
-    let own: Vec<_> = current.iter().copied().filter(|witness| witness.scenarios.len() == 1).collect();
-    let evidence = |witness: &&Witness| Evidence {
-        path: witness.test.file.clone(),
-        line: witness.test.line,
-        contact: witness.trace.as_ref().map_or(Contact::Source, Trace::contact),
-        ..Evidence::observed_check(witness.check)
+    let (mut current, old): (Vec<_>, Vec<_>) = named.iter().copied().partition(|found| found.is_new);
+    if current.is_empty() && age == Scenarios::Accepted {
+        current.clone_from(&old);
+    }
+    let own: Vec<_> = current.iter().copied().filter(|found| found.scenarios.len() == 1).collect();
+    let evidence = |found: &&ScenarioTest| Evidence {
+        path: found.test.file.clone(),
+        line: found.test.line,
+        contact: found.trace.as_ref().map_or(Contact::Source, Trace::contact),
+        ..Evidence::observed_check(found.check)
     };
     let row = Row { evidence: own.iter().map(evidence).collect(), ..row };
-    let names = list(&own.iter().map(|witness| code_span(&witness.test.id)).collect::<Vec<_>>(), 3);
+    let names = names_of(&own);
     let may_flake = Patterns::new(allow_flaky);
-    if let Some(finding) = fault(scenario, &own, current.first().copied()) {
+    if let Some(finding) = fault(scenario, &own, current.first().copied(), &old) {
         checked.rows.push(Row { status: Status::Fail, reason: finding.message.clone(), ..row });
         checked.findings.push(finding);
-    } else if own.iter().any(|witness| witness.test.is_flaky() && !may_flake.cover(witness.test)) {
+    } else if own.iter().any(|found| found.test.is_flaky() && !may_flake.cover(found.test)) {
         checked.rows.push(Row { reason: format!("{names} passed only at a retry"), ..row });
     } else {
         checked.rows.push(Row { status: Status::Pass, reason: format!("{names} passed"), ..row });
@@ -182,7 +203,16 @@ fn settle(scenario: &Scenario, row: Row, named: &[&Witness], allow_flaky: &[Stri
     }
 }
 
-fn fault(scenario: &Scenario, own: &[&Witness], shared: Option<&Witness>) -> Option<Finding> {
+fn names_of(tests: &[&ScenarioTest]) -> String {
+    list(&tests.iter().map(|found| code_span(&found.test.id)).collect::<Vec<_>>(), 3)
+}
+
+fn fault(
+    scenario: &Scenario,
+    own: &[&ScenarioTest],
+    shared: Option<&ScenarioTest>,
+    old: &[&ScenarioTest],
+) -> Option<Finding> {
     let id = &scenario.id;
     let reject = |rule, what: String, action: &str| {
         let message = format!("{id} ({}) {what}.", one_line(&scenario.title, 80));
@@ -198,10 +228,14 @@ fn fault(scenario: &Scenario, own: &[&Witness], shared: Option<&Witness>) -> Opt
                 format!("has no test of its own, only {}", code_span(&shared.test.id)),
                 &action,
             ),
-            None => reject("scenario-missing", "has no test that ran".into(), &action),
+            None if old.is_empty() => reject("scenario-missing", "has no test that ran".into(), &action),
+            None => {
+                let what = format!("has no new test: {} passed on the base, and is unchanged", names_of(old));
+                reject("scenario-missing", what, &action)
+            }
         });
     }
-    own.iter().find_map(|Witness { test, trace, .. }| {
+    own.iter().find_map(|ScenarioTest { test, trace, .. }| {
         let name = code_span(&test.id);
         let finding = match test.outcome {
             TestOutcome::Skipped => reject(
@@ -214,7 +248,7 @@ fn fault(scenario: &Scenario, own: &[&Witness], shared: Option<&Witness>) -> Opt
                 format!("does not hold: {name} failed"),
                 "Make the application do what the scenario says.",
             ),
-            TestOutcome::Passed if scenario.persistent && test.runner == Runner::Playwright => {
+            TestOutcome::Passed if scenario.persistent && test.runner == Runner::PLAYWRIGHT => {
                 let (rule, what, action) = not_persistent(trace.as_ref())?;
                 reject(rule, format!("must persist, but {name} {what}"), action)
             }
@@ -254,20 +288,14 @@ fn not_persistent(trace: Option<&Trace>) -> Option<(&'static str, String, &'stat
 }
 
 /// A green test may still show nothing, and only a reader can tell.
-fn question(scenario: &Scenario, own: &[&Witness], names: &str) -> Question {
-    let is_traced = own
-        .iter()
-        .all(|witness| witness.trace.as_ref().is_some_and(|trace| trace.contact() != Contact::Source));
+fn question(scenario: &Scenario, own: &[&ScenarioTest], names: &str) -> Question {
+    let is_traced =
+        own.iter().all(|found| found.trace.as_ref().is_some_and(|trace| trace.contact() != Contact::Source));
     let persists =
         if scenario.persistent { ", and reads the result back from the real backend, afresh" } else { "" };
-    let age = if own.iter().any(|witness| witness.is_fresh) {
-        ""
-    } else {
-        " The test is older than this change, and may belong to another feature."
-    };
     let text = format!(
         "{names} really tests this scenario: it asserts all that must follow, seeds no result that it then checks, \
-         has no selector or match so broad that anything would do{persists}.{age} The scenario: {}. {}",
+         has no selector or match so broad that anything would do{persists}. The scenario: {}. {}",
         scenario.title,
         one_line(&scenario.text, 1500)
     );
@@ -277,7 +305,7 @@ fn question(scenario: &Scenario, own: &[&Witness], names: &str) -> Question {
         ""
     };
     let message =
-        format!("{} has a passing test, but with no review nobody has read it{unseen}.{age}", scenario.id);
+        format!("{} has a passing test, but with no review nobody has read it{unseen}.", scenario.id);
     let unreviewed =
         Finding::new(Layer::Deterministic, Effect::Note, "scenario-unread", &scenario.id, message);
     Question { id: format!("{}:test", scenario.id), text, unreviewed }

@@ -157,6 +157,7 @@ fn draft(
         frozen: FrozenInputs {
             settings,
             assets: assets::load(Some(repo.root()))?,
+            toolchains: Some(assets::load_toolchains(repo.root())?),
             ..FrozenInputs::default()
         },
         goal,

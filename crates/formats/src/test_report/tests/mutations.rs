@@ -51,7 +51,7 @@ proptest! {
             Box::<Libtest>::default(), Box::<Nextest>::default(), Box::<Tap>::default(), Box::<Go>::default(),
             Box::new(Events::new("/repo")),
         ];
-        let whole = [junit::read(&bytes[..], Runner::Pytest, "/repo"), playwright::read(&bytes[..], "/repo")];
+        let whole = [junit::read(&bytes[..], Runner::PYTEST, "/repo"), playwright::read(&bytes[..], "/repo")];
         for inventory in readers.into_iter().filter_map(|reader| feed(reader, &text)).chain(whole) {
             prop_assert_eq!(inventory.by_id().len(), inventory.tests.len());
             prop_assert!(inventory.tests.iter().all(|test| !test.id.contains(char::is_control)));

@@ -1,6 +1,6 @@
 //! Runs one criterion's command, a second time if it may have failed by chance, and reconciles the result.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use vouchsafe_core::{
     assessment::Checked,
@@ -8,57 +8,73 @@ use vouchsafe_core::{
     finding::Finding,
     inventory::{Count, Inventory, TestOutcome, TestResult},
 };
-use vouchsafe_host::error::Result;
+use vouchsafe_host::{error::Result, site::NotReady};
 
 use super::{
-    Execution, Job,
+    cause::{self, Failure},
+    execution::{Execution, Job},
     findings::Wording,
-    inventory_of,
+    inventories::{inventory_of, is_lost},
     lineage::Lineage,
+    obstacles,
     reconcile::{Before, Fault, Patterns, Reconciled, Side, after_rerun, reconcile},
     shared_baseline::SharedBaseline,
 };
-use crate::{Candidate, output::with_excerpt};
+use crate::{context::Candidate, output::with_excerpt};
 
-pub struct Trial {
+/// The run that decides a criterion, and what was found in it.
+pub struct Judged {
     pub run: CommandRun,
     pub findings: Vec<Finding>,
 }
 
-pub fn on_base(job: &Job) -> Result<Trial> {
+pub fn on_base(job: &Job) -> Result<Judged> {
     let shared = SharedBaseline::of(job)?;
     if let Some((run, count)) = shared.as_ref().map(SharedBaseline::take).transpose()?.flatten() {
-        return Ok(judge_base(job, &run, &count));
+        return Ok(judge_base(job, &run, &count, None));
     }
-    let Execution { run, count, .. } = job.execute()?;
-    let trial = judge_base(job, &run, &count);
+    let Execution { run, count, not_ready, .. } = job.execute()?;
+    let judged = judge_base(job, &run, &count, not_ready.as_ref());
     // An obstacle may be gone by the time the next task starts.
-    if let Some(shared) = shared.filter(|_| trial.findings.is_empty() && run.failed_service.is_none()) {
+    if let Some(shared) = shared.filter(|_| judged.findings.is_empty() && run.failed_service.is_none()) {
         // A failure by chance would excuse that test in every task.
         let excuses = job.check.no_new_failures && !failures(&count).is_empty();
         if !excuses || failures(&job.again("rerun")?.count) == failures(&count) {
             shared.offer(&run, &count)?;
         }
     }
-    Ok(trial)
+    Ok(judged)
 }
 
 fn failures(count: &Count) -> BTreeSet<&String> {
     count.inventory().into_iter().flat_map(Inventory::failures).map(|test| &test.id).collect()
 }
 
-fn judge_base(job: &Job, run: &CommandRun, count: &Count) -> Trial {
-    let now = Side { exit: &run.exit, inventory: count.inventory() };
-    let mut faults = reconcile(&job.context.frozen.contract, job.check, now, None).faults;
+fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotReady>) -> Judged {
+    let inventory = count.inventory();
+    let mut faults =
+        reconcile(&job.context.frozen.contract, job.check, Side { exit: &run.exit, inventory }, None).faults;
     faults.retain(|fault| !matches!(fault, Fault::Flaky(_)));
-    let run = with_excerpt(CommandRun { passed: faults.is_empty(), ..run.clone() });
-    let wording =
-        Wording { job, run: &run, count, on_base: None, before: None, lineage: &Lineage::default() };
-    let findings = faults.iter().filter_map(|fault| wording.obstacle(fault)).collect();
-    Trial { run, findings }
+    let mut run = with_excerpt(CommandRun { passed: faults.is_empty(), ..run.clone() });
+    if !run.passed {
+        run.cause = Some(cause::diagnose(job, &Failure { run: &run, inventory, service, removed: &[] }));
+    }
+    // Only what no generator could fix is a finding on the base.
+    let finding = match faults.first() {
+        Some(fault @ Fault::WrongTree(_)) => {
+            let lineage = &Lineage::default();
+            Some(Wording { job, run: &run, count, on_base: None, before: None, lineage }.fault(fault))
+        }
+        _ if run.cause.as_ref().is_some_and(cause::blocks_from_the_start) => {
+            obstacles::unavailable(&run, inventory)
+        }
+        _ => None,
+    };
+    Judged { run, findings: finding.into_iter().collect() }
 }
 
-pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
+/// `removed` is what earlier commands made, and this one did not get.
+pub fn on_candidate(job: &Job, candidate: &Candidate, removed: &[PathBuf]) -> Result<Judged> {
     let on_base = candidate.baseline.of(job.id);
     let base_inventory = on_base.map(inventory_of).transpose()?.flatten();
     let base_exit_was_right = on_base.is_some_and(|run| run.exit == Exit::Code(job.check.expected_exit));
@@ -70,7 +86,7 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     if !(latest.names_failures()
         && (wants_rerun(&latest) || (job.check.no_new_failures && !base_exit_was_right)))
     {
-        latest = job.doubt_probes(latest)?;
+        latest = job.retry_without_probes(latest)?;
     }
     let mut chance_failure = None;
     let mut exit = latest.run.exit.clone();
@@ -93,8 +109,8 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
         latest = latest.keep()?;
     }
 
-    let Execution { mut run, mut count, has_false_failures, .. } = latest;
-    let false_failures = if has_false_failures { acquit(&mut count) } else { Vec::new() };
+    let Execution { mut run, mut count, has_false_failures, not_ready, .. } = latest;
+    let false_failures = if has_false_failures { count_as_passed(&mut count) } else { Vec::new() };
     // Where the probes cut the base's report short as well, the candidate has lost nothing.
     let comparable = base_inventory.as_ref().filter(|base| base.is_complete() || !run.without_probes);
     let base = on_base.map(|run| Side { exit: &run.exit, inventory: comparable });
@@ -103,6 +119,13 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
     run.passed = reconciled.faults.is_empty();
     run.tests.iter_mut().for_each(|counts| counts.required = reconciled.required);
     let mut run = with_excerpt(run);
+    if !run.passed {
+        let (inventory, service) = (count.inventory(), not_ready.as_ref());
+        run.cause = Some(cause::diagnose(job, &Failure { run: &run, inventory, service, removed }));
+    }
+    if let Some(finding) = obstacle(job, &run, &count, &reconciled, on_base, base_inventory.as_ref()) {
+        return Ok(Judged { run, findings: vec![finding] });
+    }
 
     let before = base_inventory.as_ref().zip(count.inventory()).map(|(base, now)| Before::new(base, now));
     let lineage = lineage(job, candidate, base_inventory.as_ref(), count.inventory(), &reconciled)?;
@@ -115,11 +138,39 @@ pub fn on_candidate(job: &Job, candidate: &Candidate) -> Result<Trial> {
         findings.push(wording.flaky_command(&first, is_allowed));
         run.passed = is_allowed;
     }
-    Ok(Trial { run, findings })
+    if job.check.held_out.is_none() {
+        findings.extend(obstacles::ended_early(&run));
+    }
+    Ok(Judged { run, findings })
+}
+
+/// The one finding for a failure that says nothing about the tests.
+fn obstacle(
+    job: &Job,
+    run: &CommandRun,
+    count: &Count,
+    reconciled: &Reconciled,
+    on_base: Option<&CommandRun>,
+    base_tests: Option<&Inventory>,
+) -> Option<Finding> {
+    if !matches!(reconciled.faults.first(), Some(Fault::Failed(_))) {
+        return None;
+    }
+    let is_the_machines = cause::is_the_machines(run.cause.as_ref()?, on_base, base_tests);
+    tracing::debug!(check = job.id, on_base = ?on_base.map(|base| &base.cause), is_the_machines, "compared with the base");
+    if is_the_machines {
+        return obstacles::unavailable(run, count.inventory());
+    }
+    let mut finding = obstacles::broken(run, count.inventory())?;
+    // A service's log is no secret, but the output of a held-out check is.
+    if job.check.held_out.is_some() && run.failed_service.is_none() {
+        finding.detail = None;
+    }
+    Some(finding)
 }
 
 /// Counts every failed test as passed, and returns what they were.
-fn acquit(count: &mut Count) -> Vec<TestResult> {
+fn count_as_passed(count: &mut Count) -> Vec<TestResult> {
     let Count::Counted(inventory) = count else { return Vec::new() };
     let failures = inventory.failures().cloned().collect();
     for test in inventory.tests.iter_mut().filter(|test| test.outcome.is_failure()) {
@@ -128,7 +179,7 @@ fn acquit(count: &mut Count) -> Vec<TestResult> {
     failures
 }
 
-/// Whether something failed that passed on the base. A timeout is too dear to repeat.
+/// Whether something failed that passed on the base. A timeout is too slow to repeat.
 fn deserves_rerun(job: &Job, first: &Execution, base: Option<&Inventory>, base_exit_was_right: bool) -> bool {
     let inventory = first.count.inventory().filter(|_| job.check.expected_exit == 0);
     if !matches!(first.run.exit, Exit::Code(_))
@@ -159,7 +210,10 @@ fn lineage(
     base.into_iter().for_each(|base| lineage.follow(base));
     let earlier = candidate.earlier.iter().filter_map(|cycle| cycle.checked.as_ref());
     for run in earlier.filter_map(|checked: &Checked| checked.commands.iter().find(|run| run.id == job.id)) {
-        inventory_of(run)?.iter().for_each(|inventory| lineage.follow(inventory));
+        // Without an earlier inventory, a renamed test only starts its count of corrections again.
+        if !is_lost(run) {
+            inventory_of(run)?.iter().for_each(|inventory| lineage.follow(inventory));
+        }
     }
     now.into_iter().for_each(|now| lineage.follow(now));
     Ok(lineage)

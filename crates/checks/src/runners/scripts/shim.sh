@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
-# Stands first on PATH in place of a program. The lines above set vs_name, vs_probes, vs_fallback, vs_relay
-# and vs_preload. The prefix keeps them from overwriting the command's own variables.
+# Stands first on PATH in place of a program. The lines above set vs_name, vs_probes, vs_fallback, vs_relay,
+# vs_with, vs_unless and vs_preload. The prefix keeps them from overwriting the command's own variables.
 
 vs_rest=
 vs_remaining=$PATH:
@@ -32,10 +32,13 @@ case ${NODE_OPTIONS-} in
 esac
 
 if [ -n "$vs_relay" ]; then
+    [ -n "$vs_with" ] || PATH=$vs_rest exec "$vs_relay" __relay "$vs_probes/reports" "$vs_real" "$@"
     for vs_word in "$@"; do
-        case $vs_word in
-        test | t | nextest) PATH=$vs_rest exec "$vs_relay" __relay "$vs_probes/reports" "$vs_real" "$@" ;;
-        run | build | install | add | --) break ;;
+        case " $vs_with " in
+        *" $vs_word "*) PATH=$vs_rest exec "$vs_relay" __relay "$vs_probes/reports" "$vs_real" "$@" ;;
+        esac
+        case " $vs_unless " in
+        *" $vs_word "*) break ;;
         esac
     done
 fi

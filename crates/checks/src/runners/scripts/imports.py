@@ -54,7 +54,7 @@ def _is_same_code(own: str, copy: str) -> bool:
 
 
 class Finder:
-    """Asks the other finders, and mends an answer that leads into another copy of the project."""
+    """Asks the other finders, and redirects an answer that leads into another copy of the project."""
 
     def __init__(self, probes: str) -> None:
         self.probes = probes
@@ -99,7 +99,7 @@ class Finder:
         twin = self.twin_folder(entry) if os.path.isabs(entry) else None
         if not (twin and twin[1] and os.path.isdir(twin[0])):
             return entry
-        self.mark("mended")
+        self.mark("redirected")
         return twin[0]
 
     def source_of(self, relative: str) -> str | None:
@@ -122,7 +122,7 @@ class Finder:
                     return source
         return None
 
-    def mend(self, name: str, spec: ModuleSpec) -> ModuleSpec:
+    def redirect(self, name: str, spec: ModuleSpec) -> ModuleSpec:
         origin = spec.origin
         if not origin or not spec.has_location:
             return spec
@@ -141,7 +141,7 @@ class Finder:
                 return spec
             if _is_built(file):
                 return self.report(origin, spec)
-            self.mark("mended")
+            self.mark("redirected")
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         if is_package:
             own = os.path.dirname(source)
@@ -151,7 +151,7 @@ class Finder:
                 return self.report(origin, spec)  # The source cannot run without what the build made.
         from importlib.util import spec_from_file_location
 
-        self.mark("mended")
+        self.mark("redirected")
         return spec_from_file_location(name, source) or spec
 
     def report(self, origin: str, spec: ModuleSpec) -> ModuleSpec:
@@ -169,7 +169,7 @@ class Finder:
             answers = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
             spec = next((answer for answer in answers if answer is not None), None)
             if spec is not None:
-                spec = self.mend(name, spec)
+                spec = self.redirect(name, spec)
                 if name in RUNNER_MODULES:
                     self.hook_after_loading(spec)
             return spec

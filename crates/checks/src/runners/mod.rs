@@ -1,0 +1,116 @@
+//! The test runners whose tests can be counted: one file each, behind [`TestRunner`].
+
+mod cargo;
+mod go;
+mod jest;
+mod nextest;
+mod node_test;
+mod playwright;
+mod pytest;
+pub mod support;
+mod unittest;
+mod vitest;
+
+use vouchsafe_core::inventory::{Runner, TestResult};
+
+use self::support::runner::{TestRunner, title};
+
+pub const ALL: &[&dyn TestRunner] = &[
+    &cargo::Cargo,
+    &go::Go,
+    &jest::Jest,
+    &nextest::Nextest,
+    &node_test::NodeTest,
+    &playwright::Playwright,
+    &pytest::Pytest,
+    &unittest::Unittest,
+    &vitest::Vitest,
+];
+
+/// `None` for a report that the contract names, whose writer is unknown.
+pub fn find(id: Runner) -> Option<&'static dyn TestRunner> {
+    ALL.iter().copied().find(|runner| runner.id() == id)
+}
+
+/// The name of a test as its source spells it.
+pub fn declared_name(test: &TestResult) -> &str {
+    find(test.runner).map_or_else(|| title(test), |runner| runner.declared_name(test))
+}
+
+/// The runner of these tests, and the arguments with which it runs only them, if they have one runner.
+pub fn selection(tests: &[&TestResult]) -> Option<(Runner, Vec<String>)> {
+    let runner = find(tests.first()?.runner)?;
+    let mut names: Vec<_> = tests.iter().map(|test| runner.declared_name(test)).collect();
+    names.sort_unstable();
+    names.dedup();
+    if names.contains(&"") || tests.iter().any(|test| test.runner != runner.id()) {
+        return None;
+    }
+    Some((runner.id(), runner.select(&names)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::{OsStr, OsString};
+
+    use vouchsafe_core::inventory::TestOutcome;
+    use vouchsafe_host::process::Spec;
+
+    use super::*;
+
+    /// The arguments with which the command runs, if a runner takes it for a test run.
+    fn adapted(command: &str) -> Option<String> {
+        let mut words = command.split(' ').map(OsString::from);
+        let spec = Spec { program: words.next()?, args: words.collect(), ..Spec::default() };
+        ALL.iter().find_map(|runner| {
+            let mut spec = spec.clone();
+            runner.intercept(&mut spec, "reports".as_ref())?;
+            Some(spec.args.join(OsStr::new(" ")).to_string_lossy().into_owned())
+        })
+    }
+
+    #[test]
+    fn test_runs_are_made_to_name_every_test() {
+        for (command, expected) in [
+            ("cargo +stable -q test -p a -- --format terse", "+stable test --no-fail-fast -p a --"),
+            ("cargo nextest -P ci run --status-level=fail --max-fail 2", "nextest -P ci run --max-fail 2"),
+            ("go test -C sub -count=3 ./...", "test -C sub -json -count=1 -count=3 ./..."),
+        ] {
+            assert_eq!(adapted(command).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn builds_and_listings_are_not_test_runs() {
+        for command in [
+            "cargo test --no-run",
+            "cargo test -- --list",
+            "cargo clippy --profile test",
+            "cargo test --message-format json",
+            "cargo nextest list",
+            "go test -c",
+            "go test -run=^$ -bench=. ./...",
+            "go vet test",
+        ] {
+            assert_eq!(adapted(command), None, "{command}");
+        }
+    }
+
+    #[test]
+    fn each_runner_selects_tests_by_their_declared_names() {
+        for (runner, ids, expected) in [
+            ("pytest", ["t.py::T::test_a[1]", "t.py::test_b"], "-k,test_a or test_b"),
+            ("unittest", ["t.py::T::test_a", "t.py::T::test_b"], "-k,test_a,-k,test_b"),
+            ("cargo", ["m::tests::a", "src/lib.rs::b (doc)"], "--,a,b"),
+            ("nextest", ["m::a", "n::a"], "a"),
+            ("go", ["p::TestA/x", "p::TestB"], "-run,^(TestA|TestB)$"),
+            ("jest", ["a.js::g::adds (1+1)", "a.js::b #2"], r"-t,adds \(1\+1\)|b"),
+            ("vitest", ["a.js::a", "a.js::b"], "-t,a|b"),
+            ("node", ["a.js::a", "a.js::b"], "--test-name-pattern,a|b"),
+            ("playwright", ["a.ts::a [chromium]", "a.ts::a [webkit]"], "--grep,a"),
+        ] {
+            let tests = ids.map(|id| TestResult::new(Runner::new(runner), id, TestOutcome::Failed));
+            assert_eq!(selection(&tests.each_ref()).unwrap().1.join(","), expected);
+        }
+    }
+}
