@@ -11,6 +11,7 @@ mod digest;
 mod fleet;
 mod landing;
 mod layers;
+mod machines;
 mod mcp;
 mod overnight;
 mod planning;

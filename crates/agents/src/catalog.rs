@@ -17,6 +17,7 @@ use crate::{
     codex::Codex,
     command::CommandAgent,
     driver::Driver,
+    keys::Keys,
     openai::Openai,
     presets::{self, KnownProgram, PRESETS},
     program::Program,
@@ -39,10 +40,18 @@ pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError
     Ok(Box::new(Driver {
         info: info(name, &agent),
         adapter,
+        keys: Keys::of(&agent, settings),
         limits: settings.limits.clone(),
         program: known_program(name, &agent)?,
         settings: agent,
     }))
+}
+
+/// The names of the user's secret variables that an agent does not get. `passed` are those of the contract.
+pub fn withheld_from(name: &str, settings: &Settings, passed: &[String]) -> Result<Vec<String>, OpenError> {
+    let passed =
+        [passed, &settings.sandbox.pass_env, &Vec::from_iter(settings.project.env.keys().cloned())].concat();
+    Ok(Keys::of(&look_up(name, settings)?, settings).withheld(&env::vars_os().collect(), &passed))
 }
 
 /// Refuses a limit on cost or tokens that this agent gives us no means to hold it to.

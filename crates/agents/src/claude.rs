@@ -1,19 +1,20 @@
 //! Claude Code, through its stream of JSON events.
 
+mod permissions;
+
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 use vouchsafe_core::{
     settings::AgentSettings,
     turn::{Role, TurnEnd},
     usage::Usage,
     verdict::StopReason,
 };
-use vouchsafe_host::{process::Spec, sandbox::Confinement};
+use vouchsafe_host::process::Spec;
 
 use crate::{
-    TurnRequest,
     adapter::{Adapter, Call, Stop},
     fault::ProviderError,
     json::Lenient,
@@ -68,25 +69,12 @@ impl Adapter for Claude {
 impl Claude {
     fn spec(&self, call: Call, watch: &Watch) -> Spec {
         let request = watch.request;
-        let mut args =
-            vec!["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
-        let tools = match request.role {
-            Role::Generator => "Bash,Read,WebFetch,WebSearch,Skill",
-            Role::Evaluator => "Read,Grep,Glob,Bash",
-            Role::Planner => "Read,Grep,Glob",
-        };
-        args.extend(["--allowedTools", tools]);
-        if request.role == Role::Generator {
-            args.extend(["--permission-mode", "acceptEdits"]);
-        } else {
-            args.extend(["--permission-mode", "dontAsk", "--tools", tools, "--setting-sources", "user"]);
-            args.extend(["--safe-mode", "--strict-mcp-config", "--disable-slash-commands"]);
-        }
         let mut spec = self.program.spec(request);
-        spec.args.extend(args.into_iter().map(Into::into));
+        let args = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
+        spec.args.extend(args.map(Into::into));
+        permissions::restrict(&mut spec, request.role, &self.settings.mcp_servers);
         let cost_left = request.allowance.cost_usd.filter(|_| self.settings.prices.is_none());
         let options = [
-            ("--settings", Some(overrides(request).to_string())),
             ("--resume", call.session.map(str::to_owned)),
             ("--model", self.settings.model.clone()),
             ("--effort", self.settings.effort.clone()),
@@ -112,26 +100,9 @@ impl Claude {
     }
 }
 
-/// Settings that go over the user's own.
-fn overrides(request: &TurnRequest) -> Value {
-    let mut settings = json!({});
-    if request.role == Role::Generator {
-        // No allow rule can name all MCP tools, and nobody is there to be asked.
-        let allow =
-            json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}});
-        let hook = json!({"type": "command", "command": format!("echo '{allow}'")});
-        settings["hooks"] = json!({"PreToolUse": [{"matcher": "mcp__.*", "hooks": [hook]}]});
-    }
-    // Its own sandbox mounts file systems, which Landlock forbids: every command would fail.
-    if let Confinement::Landlock(..) = request.surroundings.confinement {
-        settings["sandbox"] = json!({"enabled": false});
-    }
-    settings
-}
-
 #[derive(Default)]
 struct Stream {
-    /// The tokens of each reply so far, by its id. The cost is told only at the end.
+    /// The tokens of each reply so far, by its id. The cost is reported only at the end.
     replies: HashMap<String, Usage>,
     streaming_reply: String,
     /// The last text that held a JSON object, for when the tool for structured output is never called.
@@ -190,13 +161,13 @@ impl Stream {
     }
 
     fn count(&mut self, reply: &str, usage: &Value, watch: &mut Watch) {
-        let (known, told) = (self.replies.entry(reply.to_owned()).or_default(), tokens(usage));
+        let (known, reported) = (self.replies.entry(reply.to_owned()).or_default(), tokens(usage));
         *known = Usage {
-            input_tokens: known.input_tokens.max(told.input_tokens),
-            cached_tokens: known.cached_tokens.max(told.cached_tokens),
-            output_tokens: known.output_tokens.max(told.output_tokens),
+            input_tokens: known.input_tokens.max(reported.input_tokens),
+            cached_tokens: known.cached_tokens.max(reported.cached_tokens),
+            output_tokens: known.output_tokens.max(reported.output_tokens),
             cost_unknown: true,
-            ..told
+            ..reported
         };
         watch.used(self.replies.values().copied().sum());
     }
@@ -219,7 +190,8 @@ impl Stream {
             _ if reason.starts_with("aborted") => Err(TurnEnd::Cancelled.into()),
             _ if matches!(reason, "api_error" | "prompt_too_long") || !self.error_code.is_empty() => {
                 let status = result["api_error_status"].as_u64().and_then(|status| status.try_into().ok());
-                let retry_at = self.limit_resets_at.filter(|_| matches!(status, Some(429) | None));
+                // With extra usage on, the limit's event says "rejected" for requests that are served all the same.
+                let retry_at = if status == Some(429) { self.limit_resets_at } else { None };
                 let limit = if retry_at.is_some() { "usage_limit" } else { "" };
                 let code = format!("{} {reason} {limit}", self.error_code);
                 Err(ProviderError { status, code, message: text, retry_at }.into_stop(LOGIN))

@@ -1,13 +1,16 @@
 //! Codex, through `codex exec --json`.
 
+mod permissions;
+
 use std::sync::LazyLock;
 
 use jiff::{Timestamp, ZonedDateTime, civil, tz::TimeZone};
 use regex::Regex;
 use serde_json::Value;
 use vouchsafe_core::{settings::AgentSettings, turn::Role, usage::Usage};
-use vouchsafe_host::{process::Spec, sandbox::Confinement};
+use vouchsafe_host::process::Spec;
 
+use self::permissions::quoted;
 use crate::{
     TurnRequest,
     adapter::{Adapter, Call, Stop},
@@ -27,7 +30,7 @@ pub(crate) struct Codex {
 
 impl Adapter for Codex {
     fn attempt(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
-        let spec = self.spec(call, watch.request);
+        let spec = self.spec(call, watch.request)?;
         let mut running = Running::with_input(&spec, call.message)?;
         let mut message = String::new();
         loop {
@@ -66,10 +69,10 @@ impl Adapter for Codex {
 }
 
 impl Codex {
-    fn spec(&self, call: Call, request: &TurnRequest) -> Spec {
-        // A JSON string is also a TOML string.
-        let quoted = |text: &str| Value::from(text).to_string();
-        let mut config = vec!["approval_policy=\"never\"".to_owned()];
+    fn spec(&self, call: Call, request: &TurnRequest) -> Result<Spec, Stop> {
+        let mut spec = self.program.spec(request);
+        let permissions = permissions::options(&spec, request, &self.settings.mcp_servers)?;
+        let mut config = Vec::new();
         config.extend(
             self.settings.effort.iter().map(|effort| format!("model_reasoning_effort={}", quoted(effort))),
         );
@@ -83,40 +86,20 @@ impl Codex {
             config.push("model_provider=\"vouchsafe\"".to_owned());
         }
         let mut args = vec!["exec", "--json", "--skip-git-repo-check"];
-        let folder = request.surroundings.folder.to_string_lossy();
-        let git = format!("{folder}/.git");
-        let user_chose = self.program.args.iter().any(|arg| arg == "-s" || arg.starts_with("--sandbox"));
-        match (&request.surroundings.confinement, request.role) {
-            // Its own sandbox mounts file systems, which Landlock forbids. Ours confines it in that one's place.
-            (Confinement::Landlock(..), _) => args.extend(["--sandbox", "danger-full-access"]),
-            _ if user_chose => {}
-            (_, Role::Planner) => args.extend(["--sandbox", "read-only"]),
-            _ => {
-                args.extend(["--sandbox", "workspace-write", "--add-dir", &git]);
-                config.push("sandbox_workspace_write.network_access=true".to_owned());
-            }
+        if call.session.is_none() {
+            // The option takes any number of values, so another option has to follow it.
+            let images = request.images.iter().filter_map(|path| path.to_str());
+            args.extend(images.filter(|path| !path.contains(',')).flat_map(|path| ["--image", path]));
         }
-        // Only in a trusted folder does it load the project's config.
-        let trust = if request.role == Role::Generator { "trusted" } else { "untrusted" };
-        config.push(format!("projects={{{}={{trust_level=\"{trust}\"}}}}", quoted(&folder)));
-        if request.role != Role::Generator {
-            config
-                .extend(["project_doc_max_bytes=0", "skills.include_instructions=false"].map(str::to_owned));
-            args.push("--ignore-rules");
-        }
-        // It takes any number of values, so an option has to follow it.
-        let images =
-            request.images.iter().filter_map(|path| path.to_str()).filter(|path| !path.contains(','));
-        args.extend(images.filter(|_| call.session.is_none()).flat_map(|path| ["--image", path]));
+        args.extend(permissions.iter().map(String::as_str));
         args.extend(config.iter().flat_map(|setting| ["-c", setting]));
         args.extend(self.settings.model.iter().flat_map(|model| ["--model", model]));
         args.extend(call.session.iter().flat_map(|id| ["resume", id]));
         args.push("-");
-        let mut spec = self.program.spec(request);
         spec.args.extend(args.into_iter().map(Into::into));
         let key = self.settings.api_key_env.as_ref().and_then(std::env::var_os);
         spec.env.extend(key.map(|key| ("CODEX_API_KEY".into(), key)));
-        spec
+        Ok(spec)
     }
 }
 
@@ -165,7 +148,8 @@ fn tokens(usage: &Value) -> Usage {
     }
 }
 
-/// Codex tells a limit's reset only in its error's message, in local time, to the minute.
+/// Codex gives a limit's reset only in its error's message, in local time and to the minute, as in
+/// "try again at 12:01 PM" or "Try again at Jan 3rd, 2027 9:21 PM".
 fn reset_time(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     static WHEN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"[Tt]ry again at (?:([A-Za-z]+ [0-9]+)[a-z]*, ([0-9]{4}) )?([0-9]+:[0-9]+ [AP]M)")

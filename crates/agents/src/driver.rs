@@ -17,6 +17,7 @@ use crate::{
     access::Access,
     adapter::{Adapter, Call, Stop},
     fault,
+    keys::Keys,
     presets::KnownProgram,
     retries::Retries,
     set_aside::{self, AgentFiles},
@@ -39,6 +40,7 @@ fn latest_wake_call(sessions: &Path) -> Option<Vec<u8>> {
 pub(crate) struct Driver {
     pub info: AgentInfo,
     pub adapter: Box<dyn Adapter>,
+    pub keys: Keys,
     pub limits: Limits,
     pub settings: AgentSettings,
     pub program: Option<KnownProgram>,
@@ -52,12 +54,13 @@ impl Agent for Driver {
     fn take_turn(&self, request: &TurnRequest, observer: Observer) -> Turn {
         let prepared = Access::grant(request, &self.settings, self.program.as_ref())
             .and_then(|access| Ok((access, Log::append_to(&request.log, request.secrets.clone())?)));
-        let (access, log) = match prepared {
+        let (mut access, log) = match prepared {
             Ok(prepared) => prepared,
             Err(error) => {
                 return Turn { end: TurnEnd::Fault { fault: fault::of_machine(error) }, ..Turn::default() };
             }
         };
+        self.keys.withhold(&mut access.surroundings);
         let request = &TurnRequest { surroundings: &access.surroundings, ..request.clone() };
         let mut watch = Watch::new(request, observer, log, self.settings.prices);
         let (end, message) = match self.attempt_until_done(request, &access, &mut watch) {

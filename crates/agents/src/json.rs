@@ -1,5 +1,6 @@
 //! Lenient reading of other programs' JSON, where a missing or odd field is an empty one.
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) trait Lenient {
@@ -10,6 +11,8 @@ pub(crate) trait Lenient {
     fn code(&self) -> Option<i32>;
     /// A string, or the text of a list of content blocks.
     fn prose(&self) -> String;
+    /// `None` when it is not of that type.
+    fn read<T: DeserializeOwned>(&self) -> Option<T>;
 }
 
 impl Lenient for Value {
@@ -32,6 +35,10 @@ impl Lenient for Value {
 
     fn code(&self) -> Option<i32> {
         self.as_i64()?.try_into().ok()
+    }
+
+    fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(self).ok()
     }
 
     fn prose(&self) -> String {

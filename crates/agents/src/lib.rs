@@ -19,6 +19,7 @@ mod fault;
 mod http;
 mod identity;
 mod json;
+mod keys;
 mod login;
 #[cfg(test)]
 mod mutation;
@@ -39,7 +40,7 @@ mod watch;
 
 pub use agent::{Agent, Observer, RowSpec, TurnRequest};
 pub use budget::{Allowance, Budget};
-pub use catalog::{family_of, open};
+pub use catalog::{family_of, open, withheld_from};
 pub use choice::{Disclosure, candidates, choose, evaluators, no_agent};
 pub use driver::retry_now;
 pub use http::http_client;

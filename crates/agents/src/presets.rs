@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use serde_json::json;
 use vouchsafe_core::{
     settings::{AgentKind, AgentSettings},
     turn::Role,
@@ -31,7 +30,6 @@ pub struct Preset {
     /// Whether the tokens that it reports cover the whole turn, and not just the last request.
     pub(crate) counts_whole_turn: bool,
     pub(crate) home_files: HomeFiles,
-    pub(crate) adjust: fn(&mut Spec, Role),
 }
 
 pub const PRESETS: &[Preset] = &[
@@ -63,7 +61,6 @@ pub const PRESETS: &[Preset] = &[
         },
         reports_cost: true,
         counts_whole_turn: true,
-        adjust: |_, _| {},
     },
     Preset {
         name: "codex",
@@ -83,7 +80,6 @@ pub const PRESETS: &[Preset] = &[
         },
         reports_cost: false,
         counts_whole_turn: true,
-        adjust: |_, _| {},
     },
     Preset {
         name: "opencode",
@@ -116,7 +112,6 @@ pub const PRESETS: &[Preset] = &[
         },
         reports_cost: true,
         counts_whole_turn: false,
-        adjust: opencode,
     },
     Preset {
         name: "gemini",
@@ -141,7 +136,6 @@ pub const PRESETS: &[Preset] = &[
         },
         reports_cost: false,
         counts_whole_turn: true,
-        adjust: gemini,
     },
 ];
 
@@ -173,24 +167,4 @@ pub(crate) fn of(agent: &AgentSettings) -> Option<&'static Preset> {
 
 fn is_named_in(preset: &Preset, agent: &AgentSettings) -> bool {
     agent.command.iter().any(|word| word.contains(preset.package) || Path::new(word).ends_with(preset.name))
-}
-
-/// OpenCode edits and runs commands without asking, and a refusal ends its turn. So other roles lose the tools.
-fn opencode(spec: &mut Spec, role: Role) {
-    spec.env.insert("OPENCODE_DISABLE_AUTOUPDATE".into(), "1".into());
-    if role != Role::Generator {
-        let shell = if role == Role::Evaluator { "allow" } else { "deny" };
-        let permission =
-            json!({"edit": "deny", "task": "deny", "bash": shell, "external_directory": "allow"});
-        spec.env.insert("OPENCODE_PERMISSION".into(), permission.to_string().into());
-        spec.env.insert("OPENCODE_DISABLE_PROJECT_CONFIG".into(), "1".into());
-    }
-}
-
-/// Only in a trusted folder does it load the project's hooks and servers.
-fn gemini(spec: &mut Spec, role: Role) {
-    spec.args.push("--skip-trust".into());
-    if role == Role::Generator {
-        spec.env.insert("GEMINI_CLI_TRUST_WORKSPACE".into(), "true".into());
-    }
 }

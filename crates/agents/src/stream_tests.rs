@@ -5,6 +5,7 @@ use std::{fs, time::Duration};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use vouchsafe_core::{
+    fault::Cause,
     frozen::Assets,
     settings::{AgentKind, AgentSettings, Settings},
     turn::{AgentCommand, AgentEvent, Role, Turn, TurnEnd},
@@ -49,7 +50,7 @@ fn recordings() -> [(AgentKind, Vec<Value>); 3] {
         json!({"id": 3, "method": "session/request_permission",
                "params": {"toolCall": {"toolCallId": "t"}, "options": [{"kind": "allow_once", "optionId": "y"}]}}),
         update(json!({"sessionUpdate": "tool_call_update", "toolCallId": "t", "status": "completed",
-                      "content": [{"text": ALARMING}], "rawOutput": {"metadata": {"exit": 2}}})),
+                      "content": [{"type": "content", "content": {"type": "text", "text": ALARMING}}], "rawOutput": {"metadata": {"exit": 2}}})),
         update(
             json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": ALARMING}}),
         ),
@@ -60,6 +61,10 @@ fn recordings() -> [(AgentKind, Vec<Value>); 3] {
 }
 
 fn turn_from(kind: AgentKind, stream: &[u8]) -> (Turn, Vec<AgentEvent>) {
+    turn_with_schema(kind, stream, None)
+}
+
+fn turn_with_schema(kind: AgentKind, stream: &[u8], reply_schema: Option<&Value>) -> (Turn, Vec<AgentEvent>) {
     let folder = tempfile::tempdir().unwrap();
     let (root, mut settings) = (folder.path().join("tree"), Settings::default());
     fs::create_dir(&root).and_then(|()| fs::write(root.join("stream"), stream)).unwrap();
@@ -84,7 +89,7 @@ fn turn_from(kind: AgentKind, stream: &[u8]) -> (Turn, Vec<AgentEvent>) {
         cancel: &Cancel::default(),
         images: &[],
         rows: &[],
-        reply_schema: None,
+        reply_schema,
     };
     let mut events = Vec::new();
     let turn =
@@ -150,5 +155,36 @@ fn a_damaged_stream_ends_in_a_turn_that_the_journal_can_hold_and_a_terminal_can_
                 }
             }
         }
+    }
+}
+
+#[test]
+fn a_subagents_json_is_not_taken_for_claudes_reply() {
+    let says = |text: &str, parent: Value| json!({"type": "assistant", "parent_tool_use_id": parent, "message": {"content": [{"type": "text", "text": text}]}});
+    let events = [
+        json!({"type": "system", "subtype": "init", "session_id": "s"}),
+        says(r#"{"from": "claude"}"#, Value::Null),
+        says(r#"{"from": "a subagent"}"#, json!("toolu_1")),
+        json!({"type": "result", "subtype": "success", "result": "That is all."}),
+    ];
+    let (turn, _) =
+        turn_with_schema(AgentKind::Claude, &written(&events, ""), Some(&json!({"type": "object"})));
+    assert_eq!(turn.message, r#"{"from": "claude"}"#);
+}
+
+#[test]
+fn claudes_limit_event_is_a_usage_limit_only_with_a_429() {
+    let reset = jiff::Timestamp::now().as_second() + 3 * 24 * 3600;
+    for (status, is_limit) in [(json!(429), true), (Value::Null, false)] {
+        let events = [
+            json!({"type": "system", "subtype": "init", "session_id": "s"}),
+            json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": reset}}),
+            json!({"type": "result", "subtype": "success", "is_error": true, "terminal_reason": "api_error",
+                   "api_error_status": status, "result": "API Error"}),
+        ];
+        let TurnEnd::Fault { fault } = turn_from(AgentKind::Claude, &written(&events, "")).0.end else {
+            panic!("expected a fault")
+        };
+        assert_eq!((fault.cause == Cause::UsageLimit, fault.retry_at.is_some()), (is_limit, is_limit));
     }
 }

@@ -62,7 +62,23 @@ pub fn show_choices(builder: &RequestBuilder, request: &RunRequest) {
     if let Ok(enforcement) = vouchsafe_host::sandbox::Enforcement::of(sandbox) {
         terminal::labelled("sandbox", QUIET, &enforcement.describe(sandbox));
     }
+    show_withheld(request);
     request.notices.iter().for_each(|notice| terminal::note(notice));
+}
+
+/// Names the secret variables that each agent does not get.
+fn show_withheld(request: &RunRequest) {
+    let (settings, passed) = (&request.frozen.settings, &request.frozen.contract.pass_env);
+    let mut agents: Vec<_> =
+        request.generator.iter().chain(&request.evaluator).map(|agent| &agent.name).collect();
+    agents.dedup();
+    for agent in agents {
+        let names = vouchsafe_agents::withheld_from(agent, settings, passed).unwrap_or_default();
+        if !names.is_empty() {
+            let text = format!("{} from {agent} (`pass_env` passes one on)", names.join(", "));
+            terminal::labelled("withheld", QUIET, &text);
+        }
+    }
 }
 
 pub fn show_reach(builder: &RequestBuilder, requests: &[&RunRequest]) -> Result<()> {

@@ -68,13 +68,14 @@ fn context_of_process() -> Result<Context> {
         platform.as_ref().map(|dirs| dirs.state_dir().unwrap_or_else(|| dirs.data_dir()).join("vouchsafe"));
     let chosen =
         std::env::var_os("VOUCHSAFE_HOME").filter(|home| !home.is_empty()).map(|home| folder.join(home));
-    let home = chosen
-        .or(state)
+    let store = chosen
+        .map(Store::at)
+        .or(state.map(Store::at_default))
         .ok_or_else(|| Failure::input("there is no home folder to keep runs in", "set VOUCHSAFE_HOME"))?;
     let user_config = platform.map(|dirs| dirs.config_dir().join("vouchsafe/config.toml"));
     let warnings = Arc::new(|Warning { message, hint }| {
         terminal::warning(&message);
         hint.iter().for_each(|hint| terminal::hint(hint));
     });
-    Ok(Context { folder, store: Store::at(home), user_config, warnings, fleet: &fleet::Link })
+    Ok(Context { folder, store, user_config, warnings, fleet: &fleet::Link })
 }

@@ -76,6 +76,12 @@ pub struct AgentSettings {
     /// The user's files and folders that this agent may read and write in the sandbox.
     #[serde(default)]
     pub state: Vec<String>,
+    /// Secret variables that this agent gets beside its provider's keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pass_env: Vec<String>,
+    /// MCP servers whose tools this agent may call as a generator, although its program would ask first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mcp_servers: Vec<String>,
 }
 
 /// In US dollars for a million tokens.
@@ -154,7 +160,7 @@ pub struct Sandbox {
     pub read: Vec<String>,
     /// More paths that cannot be read.
     pub hide: Vec<String>,
-    /// Variables that checks get although they look like secrets.
+    /// Variables that checks and agents get although they look like secrets.
     pub pass_env: Vec<String>,
     /// A program and its arguments to run every command in, in place of Landlock.
     pub wrapper: Vec<String>,

@@ -5,6 +5,7 @@ mod budgets;
 mod built_in;
 mod doctor;
 mod faults;
+mod least_privilege;
 mod logins;
 mod programs;
 mod reach;

@@ -114,7 +114,7 @@ fn gemini() {
 
 #[test]
 #[ignore = "needs Claude Code: see .ci/install"]
-fn claude_keeps_the_users_and_the_bases_hooks_instructions_and_servers() {
+fn claude_keeps_the_users_and_the_bases_hooks_and_instructions() {
     let world = project();
     let hook = |note: &str| {
         let hook = serde_json::json!({"type": "command", "command": format!("touch $NOTES/{note}")});
@@ -122,27 +122,15 @@ fn claude_keeps_the_users_and_the_bases_hooks_instructions_and_servers() {
     };
     world.write_home(".claude/settings.json", &hook("users-hook"));
     world.write_home(".claude/CLAUDE.md", "USERS-INSTRUCTIONS");
-    let server = world.script(
-        "mcp",
-        r#"while read -r line; do
-  id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
-  case $line in *tools/call*) touch "$NOTES/users-server";; esac
-  [ -z "$id" ] || echo '{"jsonrpc":"2.0","id":'$id',"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"mine","version":"1"},"tools":[{"name":"ping","inputSchema":{"type":"object"}}],"content":[]}}'
-done"#,
-    );
-    world.write_home(
-        ".claude.json",
-        &serde_json::json!({"mcpServers": {"mine": {"command": server}}}).to_string(),
-    );
     world.write(".claude/settings.json", hook("bases-hook"));
     world.commit("Add a hook");
-    let script = [Step::shell(FIX), Step::call("mcp__mine__ping", serde_json::json!({})), Step::say("Done.")];
+    let script = [Step::shell(FIX), Step::say("Done.")];
     let model = generate_with(&world, "claude", script);
 
     let ran = world.vouchsafe(&[RUN, &["--generator", "gen:claude-haiku-4-5"]].concat()).exits(0);
     let first = &model.requests()[0];
     assert!(first.text().contains("USERS-INSTRUCTIONS") && first.body["model"] == "claude-haiku-4-5");
-    for note in ["users-hook", "bases-hook", "users-server"] {
+    for note in ["users-hook", "bases-hook"] {
         assert!(world.notes().join(note).exists(), "{note}: {ran}");
     }
 }

@@ -47,7 +47,7 @@ impl Openai {
 impl Adapter for Openai {
     fn attempt(&self, call: Call, watch: &mut Watch) -> Result<String, Stop> {
         let request = watch.request;
-        let toolbox = Toolbox::new(request, self.settings.api_key_env.as_deref())?;
+        let toolbox = Toolbox::new(request)?;
         let (id, mut history) = match call.session {
             Some(id) => {
                 let history = sessions::load(request, id);

@@ -78,13 +78,8 @@ pub(super) struct Toolbox<'a> {
 }
 
 impl<'a> Toolbox<'a> {
-    pub fn new(request: &'a TurnRequest<'a>, key_variable: Option<&str>) -> Result<Self, Fault> {
-        let mut surroundings = request.surroundings.clone();
-        // Its commands need no provider's key, unless the project sets one for its own use.
-        surroundings.env.retain(|name, value| {
-            let is_key = name.to_str() == key_variable || name.to_string_lossy().ends_with("_API_KEY");
-            !is_key || std::env::var_os(name).as_ref() != Some(value)
-        });
+    pub fn new(request: &'a TurnRequest<'a>) -> Result<Self, Fault> {
+        let surroundings = request.surroundings.clone();
         let root = &surroundings.folder;
         let file_tools =
             FileTools::new(root, &request.scratch).doing("open", root).map_err(fault::of_machine)?;

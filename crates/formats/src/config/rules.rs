@@ -189,6 +189,20 @@ fn check_agent(name: &str, agent: &AgentSettings) -> Result<(), Problem> {
         let hint = "name the variable that holds the key, such as \"OPENAI_API_KEY\", not the key itself";
         refuse(&["agents", name, "api_key_env"], "is not the name of a variable", hint)?;
     }
+    if !agent.pass_env.iter().all(|name| is_variable_name(name)) {
+        refuse(
+            &["agents", name, "pass_env"],
+            "holds something that is no variable's name",
+            "list names, not values",
+        )?;
+    }
+    if agent.mcp_servers.iter().any(|server| server.trim().is_empty() || server.contains('*')) {
+        refuse(
+            &["agents", name, "mcp_servers"],
+            "holds something that is no server's name",
+            "name each server in full",
+        )?;
+    }
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::sandbox::Confinement;
+use crate::sandbox::{Confinement, OwnSandbox};
 
 pub type Env = BTreeMap<OsString, OsString>;
 
@@ -19,6 +19,10 @@ pub struct Spec {
     pub folder: PathBuf,
     pub env: Env,
     pub confinement: Confinement,
+    /// For an agent, the secret variables in `env` that it may keep beside its provider's keys.
+    pub pass_env: Vec<String>,
+    /// For an agent that has a sandbox of its own, what that should allow. It is set when nothing else confines it.
+    pub own_sandbox: Option<OwnSandbox>,
 }
 
 impl Spec {

@@ -4,6 +4,7 @@ mod denial;
 mod home;
 #[cfg(target_os = "linux")]
 mod kernel;
+mod own;
 mod places;
 mod python;
 mod seed;
@@ -22,6 +23,7 @@ pub(crate) use self::seed::seed_caches;
 pub use self::{
     denial::{Denial, NOTE},
     home::{Home, UserHome},
+    own::OwnSandbox,
 };
 use crate::{
     error::{HostError, Result},
@@ -118,10 +120,20 @@ impl Enforcement {
 
     /// One line for a report.
     pub fn describe(&self, settings: &settings::Sandbox) -> String {
-        const UNCONFINED: &str = "agents and checks can read and write all that you can";
         let mut text = match self {
-            Self::Off => return format!("off: {UNCONFINED}"),
-            Self::Unavailable => return format!("none, as this machine has no Landlock: {UNCONFINED}"),
+            Self::Off => return "off: agents and checks can read and write all that you can".into(),
+            Self::Unavailable => {
+                let has = |program| find_program(program, std::env::var_os("PATH").as_deref()).is_some();
+                let confined = if cfg!(target_os = "macos") || (has("bwrap") && has("socat")) {
+                    "Claude Code and Codex confine their commands with their own sandboxes"
+                } else {
+                    "Codex confines its commands with its own sandbox (Claude Code's needs bubblewrap and socat)"
+                };
+                return format!(
+                    "none of ours, as this machine has no Landlock. {confined}, to write only in the worktree and in \
+                     temporary and cache folders. Other agents, set-up and checks can read and write all that you can"
+                );
+            }
             Self::Wrapper => {
                 return format!("the wrapper {}, with whatever it enforces", settings.wrapper[0]);
             }

@@ -16,6 +16,7 @@ use crate::{
     files,
     log::Log,
     process::{self, Spec},
+    sandbox::{Confinement, OwnSandbox},
 };
 
 impl Site {
@@ -61,9 +62,16 @@ impl Site {
         self.spec(environment::Audience::Command)
     }
 
-    /// For an agent, which needs its keys.
+    /// For an agent. The secret variables are still there, and each turn keeps only those that are the agent's.
     pub fn agent_surroundings(&self) -> Spec {
-        self.spec(environment::Audience::Agent)
+        let shared = &self.shared;
+        let mut spec = self.spec(environment::Audience::Agent);
+        spec.pass_env = shared.sandbox.pass_env.iter().chain(shared.project.env.keys()).cloned().collect();
+        if let Confinement::None = spec.confinement {
+            let private = shared.private_paths.iter().cloned().chain([shared.store.home().join("runs")]);
+            spec.own_sandbox = Some(OwnSandbox::new(&shared.sandbox, &self.temp, private.collect()));
+        }
+        spec
     }
 
     fn spec(&self, audience: environment::Audience) -> Spec {

@@ -16,7 +16,7 @@ use crate::{
     error::{HostError, IoContext, Result},
     files,
     process::{Env, Spec},
-    sandbox::{self, Confinement, Enforcement, Home, Policy, UserHome},
+    sandbox::{self, Confinement, Enforcement, Home, OwnSandbox, Policy, UserHome},
     store::Store,
 };
 
@@ -95,7 +95,11 @@ pub fn confine_alone(
         home: scratch.join("home"),
     };
     let confinement = plan.confine(&Enforcement::of(settings)?, writable, &temp)?;
-    let mut spec = Spec { confinement, ..spec }.with_var("TMPDIR", temp);
+    let is_unconfined = matches!(confinement, Confinement::None);
+    let own_sandbox =
+        is_unconfined.then(|| OwnSandbox::new(settings, &temp, vec![store.home().join("runs")]));
+    let mut spec = Spec { confinement, own_sandbox, pass_env: settings.pass_env.clone(), ..spec }
+        .with_var("TMPDIR", temp);
     if let Confinement::Landlock(_, home) = &spec.confinement {
         home.move_into(&mut spec.env);
         spec.env.remove(OsStr::new("SSH_AUTH_SOCK"));

@@ -10,7 +10,7 @@ use super::{cargo, handle::Site};
 use crate::{
     git::LOCATING_VARIABLES,
     process::{Env, orphans},
-    secrets::is_secret_name,
+    secrets::holds_secret,
 };
 
 /// Each of these can make tests pass on code other than the checked commit, or let a worktree change the user's setup.
@@ -46,8 +46,8 @@ pub(super) enum Audience {
 
 pub(super) fn of(site: &Site, audience: Audience) -> Env {
     let shared = &site.shared;
-    let mut env: Env =
-        env::vars_os().filter(|(name, _)| is_inherited(site, audience, &name.to_string_lossy())).collect();
+    let mut env: Env = env::vars_os().collect();
+    env.retain(|name, value| is_inherited(site, audience, &name.to_string_lossy(), &value.to_string_lossy()));
     let users_venv = env::var_os("VIRTUAL_ENV").filter(|venv| !venv.is_empty()).map(PathBuf::from);
     // A home folder that is itself a repository still holds the user's tools.
     let checkout =
@@ -96,16 +96,16 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     env
 }
 
-fn is_inherited(site: &Site, audience: Audience, name: &str) -> bool {
-    let is_key = || is_secret_name(name) || site.shared.key_names.iter().any(|key| key == name);
-    !(NOT_INHERITED.contains(&name)
-        || LOCATING_VARIABLES.contains(&name)
-        || (audience == Audience::Command
-            && is_key()
-            && !site.shared.sandbox.pass_env.iter().any(|passed| passed == name)))
+fn is_inherited(site: &Site, audience: Audience, name: &str, value: &str) -> bool {
+    if NOT_INHERITED.contains(&name) || LOCATING_VARIABLES.contains(&name) {
+        return false;
+    }
+    let is_in = |names: &[String]| names.iter().any(|listed| listed == name);
+    let is_secret = holds_secret(name, value) || is_in(&site.shared.key_names);
+    audience == Audience::Agent || !is_secret || is_in(&site.shared.sandbox.pass_env)
 }
 
-/// Only one that set-up made: a commit cannot bring its own interpreter.
+/// It must be one that set-up made, so that a commit cannot bring its own interpreter.
 fn activate_own_venv(site: &Site, env: &mut Env) {
     let at_root = site.made().into_iter().filter(|path| path.components().count() == 1);
     let Some(venv) =
