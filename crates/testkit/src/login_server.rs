@@ -83,7 +83,7 @@ impl Tokens {
         self.with(|state| !state.is_revoked && saved.contains(&state.refresh_token()))
     }
 
-    /// The login as `claude`, `codex` or `opencode` saves it: the file from the home folder, and its contents.
+    /// The login as `claude`, `codex`, `gemini` or `opencode` saves it: the file from the home folder, and its contents.
     pub fn saved_by(&self, program: &str) -> (&'static str, String) {
         let (access, refresh, millis) =
             self.with(|state| (state.access.clone(), state.refresh_token(), state.expires_at * 1000));
@@ -97,6 +97,10 @@ impl Tokens {
                 ".codex/auth.json",
                 json!({"auth_mode": "chatgpt", "last_refresh": "2026-01-01T00:00:00Z", "tokens":
                        {"id_token": access, "access_token": access, "refresh_token": refresh, "account_id": "one"}}),
+            ),
+            "gemini" => (
+                ".gemini/oauth_creds.json",
+                json!({"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expiry_date": millis}),
             ),
             _ => (
                 ".local/share/opencode/auth.json",
@@ -125,6 +129,16 @@ impl Tokens {
         });
         drop(self.0.1.wait_while(self.0.0.lock().unwrap(), |state| state.is_held));
         answer
+    }
+
+    /// Google's refresh token stays the same, so this does not count as a renewal.
+    fn renew_at_google(&self) -> (u16, Value) {
+        self.with(|state| {
+            if state.expires_at <= now() {
+                state.issue(TOKEN_LIFE_SECONDS);
+            }
+            (200, json!({"access_token": state.access, "token_type": "Bearer", "expires_in": 3600}))
+        })
     }
 
     fn accepts(&self, head: &str) -> bool {
@@ -215,28 +229,69 @@ fn serve(mut stream: TcpStream, tls: Arc<ServerConfig>, tokens: &Tokens, model: 
     client.read_exact(&mut body)?;
 
     let path = head.split([' ', '?']).nth(1).unwrap_or_default();
-    let is_for_model = ["/messages", "/responses"].iter().any(|end| path.ends_with(end));
-    let mut response = Vec::new();
-    if is_for_model && head.starts_with("POST") && tokens.accepts(&head) {
-        let mut model = TcpStream::connect(model)?;
-        model.write_all(&[head.as_bytes(), b"\r\n", &body].concat())?;
-        model.read_to_end(&mut response)?;
+    let is_for_model =
+        ["/messages", "/responses", ":streamGenerateContent"].iter().any(|end| path.ends_with(end));
+    let is_for_account =
+        ["/accounts/check", ":loadCodeAssist", "/tokeninfo"].iter().any(|end| path.ends_with(end));
+    let json = |(status, body): (u16, Value)| (status, "application/json", body.to_string());
+    let (status, content_type, body) = if path.ends_with("/oauth/token") {
+        json(tokens.renew(&String::from_utf8_lossy(&body)))
+    } else if path == "/token" {
+        json(tokens.renew_at_google())
+    } else if !is_for_model && !is_for_account {
+        json((404, json!({})))
+    } else if is_for_model && head.starts_with("GET") {
+        // Codex tries a WebSocket first, and this makes it use plain requests.
+        json((426, json!({})))
+    } else if !tokens.accepts(&head) {
+        let error = json!({"type": "authentication_error", "code": "token_expired", "message": "The token has expired."});
+        json((401, json!({"type": "error", "error": error})))
+    } else if is_for_account {
+        let workspace = json!({"id": "one", "workspace_backend_origin": "https://chatgpt.com",
+                               "account_routing_override": "NO_CONSTRAINT"});
+        let account = json!({"accounts": [workspace], "expires_in": 3600, "scope": "",
+                             "currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "project"});
+        json((200, account))
     } else {
-        let expired = json!({"type": "authentication_error", "code": "token_expired", "message": "The token has expired."});
-        let (status, body) = match path {
-            _ if path.ends_with("/oauth/token") => tokens.renew(&String::from_utf8_lossy(&body)),
-            // Codex tries a WebSocket first, and this makes it use plain requests.
-            _ if is_for_model && head.starts_with("GET") => (426, json!({})),
-            _ if is_for_model => (401, json!({"type": "error", "error": expired})),
-            _ => (404, json!({})),
-        };
-        let headers = format!("content-type: application/json\r\ncontent-length: {}", body.to_string().len());
-        write!(response, "HTTP/1.1 {status} Mock\r\n{headers}\r\nconnection: close\r\n\r\n{body}")?;
-    }
+        (200, "text/event-stream", ask_model(model, path, &body)?)
+    };
+    let headers =
+        format!("content-type: {content_type}\r\ncontent-length: {}\r\nconnection: close", body.len());
     let client = client.get_mut();
-    client.write_all(&response)?;
+    write!(client, "HTTP/1.1 {status} Mock\r\n{headers}\r\n\r\n{body}")?;
     client.conn.send_close_notify();
     client.flush()
+}
+
+/// Returns the model's events, as the backend of a subscription sends them.
+fn ask_model(address: &str, path: &str, body: &[u8]) -> io::Result<String> {
+    // Google's backend wraps each request and each event.
+    let is_google = path.ends_with(":streamGenerateContent");
+    let request: Value = serde_json::from_slice(body).unwrap_or_default();
+    let request = if is_google { &request["request"] } else { &request }.to_string();
+    let mut model = TcpStream::connect(address)?;
+    write!(model, "POST {path} HTTP/1.1\r\ncontent-length: {}\r\n\r\n{request}", request.len())?;
+    let mut events = Vec::new();
+    for data in io::read_to_string(model)?.lines().filter_map(|line| line.strip_prefix("data: ")) {
+        let mut event: Value = serde_json::from_str(data)?;
+        // OpenCode ignores an item that was not announced.
+        if event["type"] == "response.output_item.done" {
+            (event["output_index"], event["item"]["status"]) = (0.into(), "completed".into());
+            event["item"]["id"] = "item".into();
+            events.push(
+                json!({"type": "response.output_item.added", "output_index": 0, "item": event["item"]}),
+            );
+            if let Some(text) = event["item"]["content"][0].get("text") {
+                events.push(json!({"type": "response.output_text.delta", "item_id": "item", "delta": text}));
+            }
+        }
+        events.push(if is_google { json!({"response": event}) } else { event });
+    }
+    let frame = |event: &Value| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    };
+    Ok(events.iter().map(frame).collect())
 }
 
 /// Reads up to the empty line, which it leaves out.

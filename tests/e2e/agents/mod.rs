@@ -9,6 +9,7 @@ mod least_privilege;
 mod logins;
 mod programs;
 mod reach;
+mod real_logins;
 mod real_model;
 mod sandbox;
 mod toolchains;
