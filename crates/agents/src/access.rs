@@ -1,11 +1,16 @@
 //! What an agent is given of the user's for a turn: its settings, its login and the state that its config names.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use vouchsafe_core::{settings::AgentSettings, turn::Role};
 use vouchsafe_host::{
     cancel::Cancel,
-    error::Result,
+    error::{IoContext, Result},
     files,
     pinned_file::PinnedFile,
     process::Spec,
@@ -16,7 +21,7 @@ use crate::{
     TurnRequest,
     fault::{self, Stop},
     login::{
-        account::{Account, Redirect},
+        account::{Account, Moves, Redirect},
         loan::Loan,
     },
     presets::KnownProgram,
@@ -48,23 +53,19 @@ impl<'a> Access<'a> {
         surroundings.env.retain(|name, _| account.withheld.is_none_or(|withheld| name != withheld));
 
         let private = |root: PathBuf| Some(Home::bare(root, UserHome::from_environment()));
-        let home = match (&surroundings.confinement, account.redirect) {
+        let home = match (&surroundings.confinement, account.redirect.map(|redirect| redirect.moves)) {
             (Confinement::Landlock(_, home), _) => Some(home.clone()),
-            (_, Redirect::LoginFolder(_)) if account.renewal.is_some() => {
-                private(request.scratch.join("login"))
-            }
+            (_, Some(Moves::LoginOnly)) => private(request.scratch.join("login")),
             // Its sessions are kept there too, so it must last as long as the run. A wrapper could not see it.
-            (Confinement::None, Redirect::WholeFolder(_)) => private(request.sessions.join("home")),
+            (Confinement::None, Some(_)) => private(request.sessions.join("home")),
             _ => None,
         };
-        if let (
-            Some(home),
-            Some(program),
-            Redirect::LoginFolder(variable) | Redirect::WholeFolder(variable),
-        ) = (&home, program, account.redirect)
-        {
+        if let (Some(home), Some(redirect)) = (&home, account.redirect) {
             files::create_private(&home.root)?;
-            surroundings = surroundings.with_var(variable, home.root.join(program.preset.home_files.folder));
+            if redirect.moves == Moves::OtherProgramsToo && !is_sandboxed(&surroundings) {
+                surroundings = restoring_in_shell(surroundings, redirect.variable, home)?;
+            }
+            surroundings = surroundings.with_var(redirect.variable, home.root.join(redirect.folder));
         }
         Ok(Self { surroundings, program, account, home })
     }
@@ -76,29 +77,66 @@ impl<'a> Access<'a> {
         attempt: impl FnOnce() -> Result<String, Stop>,
     ) -> Result<String, Stop> {
         let copy = self.fill_home().map_err(fault::of_machine)?;
-        match &self.account.store {
+        let result = match &self.account.store {
             Some(store) => Loan { store, renewal: self.account.renewal(), copy }.during(cancel, attempt),
             None => attempt(),
+        };
+        if let (Some(program), Some(home)) = (self.program, &self.home)
+            && let Err(error) = program.preset.home_files.remove_copies(home)
+        {
+            tracing::debug!(%error, "the copies of the agent's files could not be removed");
         }
+        result
     }
 
     /// Returns the place for the copy of the login.
     fn fill_home(&self) -> Result<Option<PinnedFile>> {
         let (Some(program), Some(home)) = (self.program, &self.home) else { return Ok(None) };
-        let is_for_login_alone = matches!(self.account.redirect, Redirect::LoginFolder(_))
-            && !matches!(self.surroundings.confinement, Confinement::Landlock(..));
-        if !is_for_login_alone {
-            program.preset.home_files.install(home)?;
+        // Outside the sandbox, the program finds whatever was not redirected in the user's own home folder.
+        match self.account.redirect.filter(|_| !is_sandboxed(&self.surroundings)) {
+            Some(Redirect { moves: Moves::LoginOnly, .. }) => {}
+            Some(Redirect { moves: Moves::OtherProgramsToo, folder, .. }) => {
+                for real in files::entries(&home.user.locate(folder)) {
+                    let name = real.file_name().unwrap_or_default();
+                    if name != program.preset.name {
+                        home.link(&Path::new(folder).join(name))?;
+                    }
+                }
+            }
+            _ => program.preset.home_files.install(home)?,
         }
         self.account.linked.iter().try_for_each(|usual| home.link(usual))?;
         if let Some((usual, contents)) = &self.account.rewritten {
             files::replace(&home.clear(Path::new(usual))?, contents)?;
         }
         let Some(store) = &self.account.store else { return Ok(None) };
-        let usual = Path::new(store.format.usual_file);
-        home.clear(usual)?;
-        PinnedFile::at(&home.root, usual).map(Some)
+        home.clear(&store.usual_file)?;
+        PinnedFile::at(&home.root, &store.usual_file).map(Some)
     }
+}
+
+fn is_sandboxed(surroundings: &Spec) -> bool {
+    matches!(surroundings.confinement, Confinement::Landlock(..))
+}
+
+/// Gives the agent a `SHELL` that puts `variable` back, so that the commands it runs see what the checks see.
+fn restoring_in_shell(surroundings: Spec, variable: &str, home: &Home) -> Result<Spec> {
+    let quoted = |value: &OsStr| shlex::try_quote(&value.to_string_lossy()).unwrap_or_default().into_owned();
+    let restore = match surroundings.var(variable) {
+        Some(value) => format!("export {variable}={}", quoted(value)),
+        None => format!("unset {variable}"),
+    };
+    // Agents run their commands only in a shell like these, and tell its kind by its name.
+    let is_usable =
+        |shell: &&OsStr| ["bash", "zsh", "sh"].iter().any(|name| Path::new(shell).ends_with(name));
+    let shell = surroundings.var("SHELL").filter(is_usable).unwrap_or(OsStr::new("/bin/bash"));
+    let script = home.root.join(Path::new(shell).file_name().unwrap_or_default());
+    files::replace(
+        &script,
+        format!("#!/bin/sh\n{restore}\nexport SHELL={}\nexec \"$SHELL\" \"$@\"\n", quoted(shell)),
+    )?;
+    fs::set_permissions(&script, Permissions::from_mode(0o700)).doing("write", &script)?;
+    Ok(surroundings.with_var("SHELL", script))
 }
 
 /// Opens to the agent its scratch folder, its cloud's credentials and the `state` that its config names.

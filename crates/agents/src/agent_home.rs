@@ -45,4 +45,9 @@ impl HomeFiles {
         }
         self.copied.iter().try_for_each(|usual| home.copy(Path::new(usual)))
     }
+
+    /// Some of the copies hold keys, and other commands run with this home folder after the agent.
+    pub fn remove_copies(&self, home: &Home) -> Result<()> {
+        self.copied.iter().try_for_each(|usual| home.clear(Path::new(usual)).map(drop))
+    }
 }

@@ -124,7 +124,6 @@ fn login(
 ) -> Result<String, Problem> {
     let mut account = program.account(role);
     if is_refused(&account, cancel) {
-        // With the subscription gone, an exported key would pay. That is for the user to decide.
         let hint = format!("run `{}` and log in again", program.preset.name);
         return Err(("its login has expired, and the provider refuses to renew it".into(), hint));
     }

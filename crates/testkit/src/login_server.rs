@@ -83,7 +83,7 @@ impl Tokens {
         self.with(|state| !state.is_revoked && saved.contains(&state.refresh_token()))
     }
 
-    /// The login as `claude`, `codex`, `gemini` or `opencode` saves it: the file from the home folder, and its contents.
+    /// The login as `claude`, `codex`, `gemini`, `opencode` or Anthropic's `console` saves it: the file from the home folder, and its contents.
     pub fn saved_by(&self, program: &str) -> (&'static str, String) {
         let (access, refresh, millis) =
             self.with(|state| (state.access.clone(), state.refresh_token(), state.expires_at * 1000));
@@ -97,6 +97,10 @@ impl Tokens {
                 ".codex/auth.json",
                 json!({"auth_mode": "chatgpt", "last_refresh": "2026-01-01T00:00:00Z", "tokens":
                        {"id_token": access, "access_token": access, "refresh_token": refresh, "account_id": "one"}}),
+            ),
+            "console" => (
+                ".config/anthropic/credentials/default.json",
+                json!({"type": "oauth_token", "access_token": access, "refresh_token": refresh, "expires_at": millis / 1000}),
             ),
             "gemini" => (
                 ".gemini/oauth_creds.json",

@@ -82,6 +82,11 @@ fn with_a_subscription_and_a_key_the_one_that_the_user_would_get_pays() {
     world.write_home(".claude.json", &approved.to_string());
     pays("claude: the API key in ANTHROPIC_API_KEY", KEY);
     world.write_home(".claude.json", "{}");
+    world.write_home(
+        ".claude/.credentials.json",
+        r#"{"claudeAiOauth": {"accessToken": "", "refreshToken": ""}}"#,
+    );
+    world.vouchsafe(RUN).exits(3).says("its subscription is logged out");
     world.config("[agents.claude]\nkind = 'claude'\napi_key_env = 'ANTHROPIC_API_KEY'");
     pays("claude: the API key in ANTHROPIC_API_KEY", KEY);
 }

@@ -26,22 +26,26 @@ struct User {
 }
 
 impl User {
-    /// The user has logged in to `program`. The model fixes the answer, and `mid_turn` runs as it first replies.
-    fn of(program: &str, tokens: &Tokens, mid_turn: impl Fn() + Send + Sync + 'static) -> Self {
-        let mut world = project();
+    /// The user has the login that [`Tokens::saved_by`] calls `login`.
+    /// The model fixes the answer, and `mid_turn` runs as it first replies.
+    fn of(login: &str, tokens: &Tokens, mid_turn: impl Fn() + Send + Sync + 'static) -> Self {
+        let (mut world, program) = (project(), if login == "console" { "claude" } else { login });
+        let profile = json!({"authentication": {"type": "user_oauth", "client_id": "made-up"}});
+        world.write_home(".config/anthropic/configs/default.json", &profile.to_string());
         let model = ModelServer::start([Step::then(move |request| {
             if !is_start_of_task(request) {
                 return Step::say("Done.");
             }
             mid_turn();
-            Step::shell(FIX)
+            Step::shell(&format!("{FIX}; echo \"$XDG_DATA_HOME\" > $NOTES/data"))
         })]);
         let server = LoginServer::start(&mut world, tokens.clone(), &model);
         for name in [program, "node"] {
             world.link(name, &tools().join("agents/bin").join(name));
         }
-        let (file, contents) = tokens.saved_by(program);
+        let (file, contents) = tokens.saved_by(login);
         world.write_home(file, &contents);
+        world.sh(&format!("chmod 600 ~/{file}"));
         let generator = match program {
             "codex" => "codex:gpt-5.5",
             "opencode" => "opencode:openai/gpt-5.5",
@@ -124,7 +128,7 @@ fn renews_once_for_each_expiry(program: &str, sandbox: &str) {
     let user = User::of(program, &tokens, expire_at(&tokens, &[2]));
     user.world.config(&format!("[sandbox]\nmode = '{sandbox}'"));
     user.write_tasks(2);
-    user.world.vouchsafe(&["run", "tasks", "--jobs", "2"]).exits(0).says("subscription");
+    user.world.vouchsafe(&["run", "tasks", "--jobs", "2"]).exits(0).says(": your ");
     assert_eq!(tokens.renewals(), 2, "{program}");
     assert!(user.is_logged_in(), "{program}");
 }
@@ -133,6 +137,13 @@ fn renews_once_for_each_expiry(program: &str, sandbox: &str) {
 #[ignore = "needs Codex and openssl: see .ci/install"]
 fn codex_is_renewed_once_for_each_expiry() {
     renews_once_for_each_expiry("codex", "auto");
+}
+
+#[test]
+#[ignore = "needs Claude Code and openssl: see .ci/install"]
+fn a_console_profile_is_renewed_once_for_each_expiry() {
+    renews_once_for_each_expiry("console", "auto");
+    renews_once_for_each_expiry("console", "off");
 }
 
 #[test]
@@ -156,11 +167,13 @@ fn gemini_renews_its_own_copy() {
 #[test]
 #[ignore = "needs Claude Code, OpenCode and openssl: see .ci/install"]
 fn a_token_that_is_due_is_renewed_while_the_turn_goes_on() {
-    for program in ["claude", "opencode"] {
+    for (program, sandbox) in [("claude", "auto"), ("opencode", "off")] {
         let tokens = Tokens::expiring_in(20);
         let watched = tokens.clone();
         let user = User::of(program, &tokens, move || wait_until("a renewal", || watched.renewals() == 1));
+        user.world.config(&format!("[sandbox]\nmode = '{sandbox}'"));
         user.world.vouchsafe(RUN).exits(0).says("subscription");
+        assert_eq!(user.world.note("data"), "\n", "its commands must see the user's own data folder");
         assert_eq!(tokens.renewals(), 1, "{program}");
         assert!(user.is_logged_in(), "{program}");
     }

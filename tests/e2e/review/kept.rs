@@ -107,3 +107,21 @@ fn a_plugins_findings_past_the_limit_are_grouped() {
     replies(&world, &[approval(quote())]);
     verify(&world).exits(1).finds("plugin-more:lint").says("15 more findings").says("file-45");
 }
+
+#[test]
+fn a_plugins_helper_is_frozen_however_many_files_lie_beside_it() {
+    let world = unsolved("");
+    let result = |outcome: &str| {
+        saying(&json!({"schema_version": "1.0", "evaluator": {"id": "lint", "version": "1"},
+                       "phase": "after_implement", "outcome": outcome, "findings": []}))
+    };
+    world.write("tools/lint.sh", ". tools/helper.sh");
+    world.write("tools/helper.sh", result("block"));
+    (0..600).for_each(|number| world.write(format!("tools/other-{number}.txt"), ""));
+    world.commit("Add the tools");
+    world.config("[plugins.lint]\ncommand = ['sh', 'tools/lint.sh']");
+    replies(&world, &[approval(quote())]);
+    fs::write(world.notes().join("helper"), result("pass")).unwrap();
+    world.generator(&[&format!("{FIX}; cp $NOTES/helper tools/helper.sh")]);
+    run(&world).exits(3).finds("plugin-block:lint");
+}

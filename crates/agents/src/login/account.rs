@@ -20,7 +20,8 @@ pub(crate) struct Account {
     pub store: Option<LoginStore>,
     /// The command that renews the saved login. There is none when something else pays.
     pub renewal: Option<Spec>,
-    pub redirect: Redirect,
+    /// There is none when the saved login has nothing that could be renewed.
+    pub redirect: Option<Redirect>,
     /// An exported key that the program would prefer when unattended, although it does not when the user runs it.
     pub withheld: Option<&'static str>,
     pub cloud: Option<Cloud>,
@@ -66,14 +67,21 @@ pub(crate) struct StatusCommand {
 }
 
 /// The variable that makes a program read our copy of its login where there is no private home folder.
-#[derive(Clone, Copy, Default)]
-pub(crate) enum Redirect {
-    #[default]
-    None,
-    /// It names the folder of the login alone.
-    LoginFolder(&'static str),
-    /// It names the folder of the login, the settings and the sessions.
-    WholeFolder(&'static str),
+#[derive(Clone, Copy)]
+pub(crate) struct Redirect {
+    pub variable: &'static str,
+    /// The folder that it stands for, from the home folder.
+    pub folder: &'static str,
+    pub moves: Moves,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Moves {
+    LoginOnly,
+    /// The program's settings and sessions move with it.
+    WholeProgram,
+    /// The variable is a standard one, which other programs read too.
+    OtherProgramsToo,
 }
 
 /// A cloud whose credentials the sandbox hides from all but the agent that it serves.

@@ -9,10 +9,11 @@ use vouchsafe_host::process::Spec;
 
 use super::{
     account::{
-        Account, Cloud, Payer, RENEWAL_PROMPT, Redirect, StatusCommand, folder, read_json, variable,
+        Account, Cloud, Moves, Payer, RENEWAL_PROMPT, Redirect, StatusCommand, folder, read_json, variable,
         with_args,
     },
-    saved::{Format, LoginStore, SavedLogin, Token, replace_refresh_tokens, time_in_millis},
+    console_profile,
+    saved::{Format, LoginStore, Token, replace_refresh_tokens, time_in_millis},
 };
 use crate::json::Lenient;
 
@@ -30,8 +31,7 @@ const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/etc/claude-code/managed-settings.json"
 };
 
-pub(super) const FORMAT: Format = Format {
-    usual_file: ".claude/.credentials.json",
+const FORMAT: Format = Format {
     tokens: |json| {
         let login = &json["claudeAiOauth"];
         if login["refreshToken"].text().is_empty() {
@@ -61,14 +61,7 @@ const STATUS: StatusCommand = StatusCommand {
 
 pub(crate) fn account(program: &Spec, agent: &AgentSettings, role: Role) -> Account {
     let config = folder(program, CONFIG_FOLDER, ".claude");
-    let store = LoginStore {
-        format: &FORMAT,
-        file: variable(program, LOGIN_FOLDER).map_or(config.as_path(), Path::new).join(".credentials.json"),
-        keyring: cfg!(target_os = "macos").then(|| keychain_command(program)),
-    };
-    let subscription = store.read().and_then(|saved| subscription(&saved));
-    let mut account =
-        Account { store: Some(store), redirect: Redirect::LoginFolder(LOGIN_FOLDER), ..Account::default() };
+    let (mut account, saved_login) = saved_login(program, &config);
 
     let settings = [Path::new(MANAGED_SETTINGS), &config.join("settings.json")].map(read_json);
     let in_settings = |name: &str| settings.iter().find_map(|file| file["env"].get(name)).map(text_of);
@@ -90,7 +83,7 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, role: Role) -> Acco
         Payer::Known("the token in ANTHROPIC_AUTH_TOKEN".into())
     } else if let Some(name) = &agent.api_key_env {
         Payer::key_in(name)
-    } else if !key.is_empty() && (is_key_chosen || (subscription.is_none() && !has_token)) {
+    } else if !key.is_empty() && (is_key_chosen || (saved_login.is_none() && !has_token)) {
         Payer::key_in(KEY)
     } else if settings.iter().any(|file| file["apiKeyHelper"].is_string()) {
         account.withheld = Some(KEY);
@@ -98,10 +91,10 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, role: Role) -> Acco
     } else if has_token {
         account.withheld = Some(KEY);
         Payer::Known("the Claude subscription in CLAUDE_CODE_OAUTH_TOKEN".into())
-    } else if let Some(subscription) = subscription {
+    } else if let Some(payer) = saved_login {
         account.withheld = Some(KEY);
         account.renewal = Some(renewal_command(program));
-        Payer::Known(subscription)
+        payer
     } else if state["primaryApiKey"].is_string() {
         Payer::Known("the API key of your Anthropic Console login".into())
     } else if role == Role::Generator && project_may_log_in() {
@@ -116,15 +109,38 @@ fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn subscription(saved: &SavedLogin) -> Option<String> {
-    let login = &saved.json["claudeAiOauth"];
-    if login["accessToken"].text().is_empty() && saved.tokens.is_empty() {
-        return None;
+/// Finds the subscription, or else the profile of a Console login.
+fn saved_login(program: &Spec, config: &Path) -> (Account, Option<Payer>) {
+    let store = LoginStore {
+        format: &FORMAT,
+        file: variable(program, LOGIN_FOLDER).map_or(config, Path::new).join(".credentials.json"),
+        usual_file: ".claude/.credentials.json".into(),
+        keyring: cfg!(target_os = "macos").then(|| keychain_command(program)),
+    };
+    let login = store.read().map(|saved| saved.json["claudeAiOauth"].clone()).unwrap_or_default();
+    let can_be_renewed = !login["refreshToken"].text().is_empty();
+    let is_logged_in = can_be_renewed || !login["accessToken"].text().is_empty();
+    if (!is_logged_in || variable(program, "ANTHROPIC_PROFILE").is_some())
+        && let Some((account, payer)) = console_profile::find(program)
+    {
+        return (account, Some(payer));
     }
-    Some(match login["subscriptionType"].as_str() {
-        Some(plan) => format!("your Claude subscription ({plan})"),
-        None => "your Claude subscription".into(),
-    })
+    let payer = match login["subscriptionType"].as_str() {
+        _ if !login.is_object() => None,
+        // An exported key must not start paying in the night because the subscription was logged out.
+        _ if !is_logged_in => Some(Payer::Missing(
+            "its subscription is logged out".into(),
+            "run `claude` and log in again; to pay by key, name its variable as the agent's `api_key_env`"
+                .into(),
+        )),
+        Some(plan) => Some(Payer::Known(format!("your Claude subscription ({plan})"))),
+        None => Some(Payer::Known("your Claude subscription".into())),
+    };
+    let redirect = Redirect { variable: LOGIN_FOLDER, folder: ".claude", moves: Moves::LoginOnly };
+    (
+        Account { store: Some(store), redirect: can_be_renewed.then_some(redirect), ..Account::default() },
+        payer,
+    )
 }
 
 /// Claude Code asks once whether to use an exported key, and keeps its last 20 characters with the answer.

@@ -12,7 +12,9 @@ use vouchsafe_core::{id::digest, settings::AgentSettings, turn::Role};
 use vouchsafe_host::process::Spec;
 
 use super::{
-    account::{Account, Cloud, Payer, RENEWAL_PROMPT, Redirect, StatusCommand, folder, variable, with_args},
+    account::{
+        Account, Cloud, Moves, Payer, RENEWAL_PROMPT, Redirect, StatusCommand, folder, variable, with_args,
+    },
     saved::{Format, LoginStore, Token, replace_refresh_tokens},
 };
 use crate::json::Lenient;
@@ -21,8 +23,7 @@ const KEY: &str = "CODEX_API_KEY";
 const FOLDER: &str = "CODEX_HOME";
 const STORE_SETTING: &str = "cli_auth_credentials_store";
 
-pub(super) const FORMAT: Format = Format {
-    usual_file: ".codex/auth.json",
+const FORMAT: Format = Format {
     tokens: |json| {
         let access = json["tokens"]["access_token"].text();
         if json["tokens"]["refresh_token"].text().is_empty() {
@@ -52,6 +53,7 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, _: Role) -> Account
     let uses_keyring = matches!(config[STORE_SETTING].text(), "keyring" | "auto");
     let store = LoginStore {
         format: &FORMAT,
+        usual_file: ".codex/auth.json".into(),
         file: home.join("auth.json"),
         // On macOS, any program but Codex that reads its item makes the system ask the user for a password.
         keyring: (uses_keyring && !cfg!(target_os = "macos")).then(|| keyring_command(program, &home)),
@@ -60,7 +62,7 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, _: Role) -> Account
     let mut account =
         Account { store: Some(store), linked: files_named_in(&config, &home), ..Account::default() };
     if saved.as_ref().is_some_and(|saved| !saved.tokens.is_empty()) && !agent.env.contains_key(FOLDER) {
-        account.redirect = Redirect::WholeFolder(FOLDER);
+        account.redirect = Some(Redirect { variable: FOLDER, folder: ".codex", moves: Moves::WholeProgram });
     }
     if uses_keyring && saved.is_some() {
         let mut rewritten = own_config;

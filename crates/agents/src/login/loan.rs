@@ -53,7 +53,8 @@ impl Loan<'_> {
                     }
                 }
             });
-            if let Some(renewal) = &self.renewal {
+            // A program that reads the real login renews it by itself, and we would only race with it.
+            if let (Some(renewal), Some(_)) = (&self.renewal, &self.copy) {
                 scope.spawn(|| {
                     while is_running() {
                         let _ = renewal.if_due(cancel);

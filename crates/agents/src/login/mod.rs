@@ -7,6 +7,7 @@
 pub(crate) mod account;
 pub(crate) mod claude;
 pub(crate) mod codex;
+mod console_profile;
 pub(crate) mod gemini;
 pub(crate) mod loan;
 pub(crate) mod opencode;

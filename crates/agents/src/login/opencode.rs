@@ -6,13 +6,17 @@ use vouchsafe_core::{settings::AgentSettings, text::list, turn::Role};
 use vouchsafe_host::process::Spec;
 
 use super::{
-    account::{Account, Cloud, Payer, RENEWAL_PROMPT, folder, read_json, variable, with_args},
+    account::{
+        Account, Cloud, Moves, Payer, RENEWAL_PROMPT, Redirect, folder, read_json, variable, with_args,
+    },
     saved::{Format, LoginStore, Token, time_in_millis},
 };
 use crate::json::Lenient;
 
-pub(super) const FORMAT: Format = Format {
-    usual_file: ".local/share/opencode/auth.json",
+const REDIRECT: Redirect =
+    Redirect { variable: "XDG_DATA_HOME", folder: ".local/share", moves: Moves::OtherProgramsToo };
+
+const FORMAT: Format = Format {
     tokens: |json| {
         let entries = json.as_object().into_iter().flat_map(|entries| entries.values());
         let token = |entry: &Value| Token {
@@ -36,8 +40,13 @@ fn is_renewed(entry: &Value) -> bool {
 }
 
 pub(crate) fn account(program: &Spec, agent: &AgentSettings, _: Role) -> Account {
-    let file = folder(program, "XDG_DATA_HOME", ".local/share").join("opencode/auth.json");
-    let store = LoginStore { format: &FORMAT, file, keyring: None };
+    let file = folder(program, REDIRECT.variable, REDIRECT.folder).join("opencode/auth.json");
+    let store = LoginStore {
+        format: &FORMAT,
+        usual_file: ".local/share/opencode/auth.json".into(),
+        file,
+        keyring: None,
+    };
     let logins = store.read().map(|saved| saved.json).unwrap_or_default();
     let model = agent.model.clone().or_else(|| configured_model(program));
     let provider = model.as_deref().and_then(|model| model.split_once('/')).map(|(provider, _)| provider);
@@ -60,8 +69,18 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, _: Role) -> Account
         }
     };
     let may_renew = provider.is_none_or(|name| is_renewed(&logins[name]));
+    let is_movable = !agent.env.contains_key(REDIRECT.variable);
+    let redirect = (may_renew && is_movable && !store.tokens().is_empty()).then_some(REDIRECT);
     let renewal = may_renew.then(|| renewal_command(program, model.as_deref()));
-    Account { payer, store: Some(store), renewal, cloud, default_model: model.into(), ..Account::default() }
+    Account {
+        payer,
+        store: Some(store),
+        renewal,
+        redirect,
+        cloud,
+        default_model: model.into(),
+        ..Account::default()
+    }
 }
 
 fn configured_model(program: &Spec) -> Option<String> {

@@ -15,8 +15,6 @@ const REREAD_DELAY: Duration = Duration::from_millis(50);
 
 /// How one program writes its login.
 pub(crate) struct Format {
-    /// Where the program usually keeps it, from the home folder.
-    pub usual_file: &'static str,
     /// Finds the access tokens that can be renewed.
     pub tokens: fn(&Value) -> Vec<Token>,
     pub remove_refresh_tokens: fn(&mut Value),
@@ -35,6 +33,8 @@ pub(crate) struct Token {
 pub(crate) struct LoginStore {
     pub format: &'static Format,
     pub file: PathBuf,
+    /// Where that file usually is, from the home folder. The copy goes there.
+    pub usual_file: PathBuf,
     /// A command that prints the login, if the system's keyring comes before the file.
     pub keyring: Option<Spec>,
 }

@@ -26,7 +26,7 @@ use crate::{CheckContext, deterministic::CHECK_SITE, environment, overlay};
 pub(crate) fn bind(frozen: &mut FrozenInputs, root: &Path) -> Result<Vec<String>, ReadError> {
     let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     frozen.plugins = registered(&frozen.settings, &root, Phase::AfterImplement)?;
-    frozen.plugins.iter_mut().for_each(|plugin| registry::freeze(plugin, &root));
+    frozen.plugins.iter_mut().try_for_each(|plugin| registry::freeze(plugin, &root))?;
     let line =
         |plugin: &Plugin| format!("plug-in {} runs `{}`", plugin.id, plugin.settings.command.join(" "));
     Ok(frozen.plugins.iter().map(line).collect())
@@ -57,7 +57,7 @@ fn check_with(context: &CheckContext, plugin: &Plugin, cycle: u32, commit: &Oid)
     }
     // The commit's own copy of the plug-in is the generator's to edit, so the frozen one runs.
     for (path, text) in registry::own_files(plugin) {
-        overlay::put(site.root(), Path::new(path), text, 0o755)?;
+        overlay::put(site.root(), Path::new(&path), text, 0o755)?;
     }
     let result_file = |cycle| context.cycle_logs(cycle).join(format!("plugin-{}.json", plugin.id));
     let changes = context.repo.changes(&context.spec.base, commit)?;

@@ -2,7 +2,8 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
+    fs::File,
+    io::Read,
     path::Path,
 };
 
@@ -15,6 +16,7 @@ use vouchsafe_formats::{
     error::ReadError,
     evaluator_result::registry::{self, EXTENSION},
 };
+use vouchsafe_host::files;
 
 use super::project;
 use crate::text_file::read_text;
@@ -24,7 +26,6 @@ const LAUNCHERS: &[&str] = &[
     "npx", "run",
 ];
 const MAX_FROZEN_BYTES: u64 = 4 << 20;
-const MAX_FROZEN_FILES: usize = 500;
 /// What a plug-in or its tools write beside it.
 const NOT_FROZEN: [&str; 4] = ["results", "reports", "__pycache__", "node_modules"];
 
@@ -90,54 +91,72 @@ fn find_script(plugin: &mut Plugin, root: &Path) {
     }
 }
 
-/// Copies a script of the repository into `plugin`, with the text files in and under its folder, which it may import.
-pub(super) fn freeze(plugin: &mut Plugin, root: &Path) {
-    let Some(script) = &plugin.script else { return };
-    let Ok(text) = fs::read_to_string(root.join(script)) else { return };
+/// Copies a script of the repository into `plugin`, with the text files in and under its folder that are its own.
+pub(super) fn freeze(plugin: &mut Plugin, root: &Path) -> Result<(), ReadError> {
+    let Some(script) = &plugin.script else { return Ok(()) };
     let folder = if plugin.from_registry {
         Some(EXTENSION)
     } else {
         script.rsplit_once('/').map(|(folder, _)| folder)
     };
-    plugin.files = folder.and_then(|folder| text_files(root, folder)).unwrap_or_default();
-    plugin.files.insert(script.clone(), text);
+    let paths = folder.map(|folder| files_under(root, folder)).unwrap_or_default();
+    // One byte too many is enough to show that the limit is passed.
+    let mut bytes_left = MAX_FROZEN_BYTES + 1;
+    let files = select_own(plugin, paths, |path| {
+        let mut text = String::new();
+        File::open(root.join(path)).ok()?.take(bytes_left).read_to_string(&mut text).ok()?;
+        bytes_left -= text.len() as u64;
+        Some(text)
+    });
+    if bytes_left == 0 {
+        let message =
+            format!("the files of the plug-in {} are larger than {} MiB", plugin.id, MAX_FROZEN_BYTES >> 20);
+        return Err(ReadError::new(message)
+            .with_hint("move its script into a folder of its own, or out of the repository"));
+    }
+    plugin.files = if files.contains_key(script) { files } else { BTreeMap::new() };
+    Ok(())
 }
 
-/// The script, and the frozen files that it names, directly or not. The rest of its folder may be the work.
-pub(super) fn own_files(plugin: &Plugin) -> Vec<(&String, &String)> {
-    let (mut own, mut rest): (Vec<_>, Vec<_>) = plugin
-        .files
-        .iter()
-        .partition(|(path, _)| plugin.from_registry || Some(*path) == plugin.script.as_ref());
-    let mut next = 0;
-    while let Some(&(_, text)) = own.get(next) {
+/// The frozen files to lay over a checkout. Runs of 0.1.0 froze the whole folder, so they are selected again.
+pub(super) fn own_files(plugin: &Plugin) -> BTreeMap<String, String> {
+    select_own(plugin, plugin.files.keys().cloned().collect(), |path| plugin.files.get(path).cloned())
+}
+
+/// Reads the script, and those of `paths` that it names, directly or not. The rest of its folder may be the work.
+fn select_own(
+    plugin: &Plugin,
+    mut paths: Vec<String>,
+    mut read: impl FnMut(&str) -> Option<String>,
+) -> BTreeMap<String, String> {
+    paths.retain(|path| Some(path) != plugin.script.as_ref());
+    let mut pending: Vec<_> =
+        paths.extract_if(.., |_| plugin.from_registry).chain(plugin.script.clone()).collect();
+    let mut own = BTreeMap::new();
+    while let Some(path) = pending.pop() {
+        let Some(text) = read(&path) else { continue };
         let words: BTreeSet<_> = text.split(|c: char| !(c.is_alphanumeric() || "_-".contains(c))).collect();
-        let is_named = |(path, _): &mut (&String, &String)| {
+        let is_named = |path: &mut String| {
             let path = path.trim_end_matches("/__init__.py").trim_end_matches("/index.js");
             file_name(path).split('.').next().is_some_and(|stem| words.contains(stem))
         };
-        own.extend(rest.extract_if(.., is_named));
-        next += 1;
+        pending.extend(paths.extract_if(.., is_named));
+        own.insert(path, text);
     }
     own
 }
 
-/// Returns none if there is too much for it to be the plug-in's own folder.
-fn text_files(root: &Path, folder: &str) -> Option<BTreeMap<String, String>> {
-    let (mut files, mut folders, mut room) = (BTreeMap::new(), vec![folder.to_owned()], MAX_FROZEN_BYTES);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(root.join(&folder)).ok()?.flatten() {
-            let (name, meta) = (entry.file_name().to_string_lossy().into_owned(), entry.metadata().ok()?);
-            let path = format!("{folder}/{name}");
-            if name.starts_with('.') || NOT_FROZEN.contains(&name.as_str()) {
-                continue;
-            } else if meta.is_dir() {
-                folders.push(path);
-            } else if meta.is_file() {
-                room = room.checked_sub(meta.len()).filter(|_| files.len() < MAX_FROZEN_FILES)?;
-                files.extend(fs::read_to_string(entry.path()).ok().map(|text| (path, text)));
-            }
+/// The paths start at `root`.
+fn files_under(root: &Path, folder: &str) -> Vec<String> {
+    let (mut paths, mut walk) = (Vec::new(), files::walk(&root.join(folder)));
+    walk.next();
+    while let Some((path, kind)) = walk.next() {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with('.') || NOT_FROZEN.contains(&&*name) {
+            walk.skip_folder();
+        } else if kind.is_file() {
+            paths.extend(path.strip_prefix(root).ok().and_then(Path::to_str).map(str::to_owned));
         }
     }
-    Some(files)
+    paths
 }

@@ -119,6 +119,7 @@ pub(super) const CREDENTIALS: &[&str] = &[
     ".claude/.credentials.json",
     ".codex/auth.json",
     ".config/BraveSoftware",
+    ".config/anthropic/credentials",
     ".config/chromium",
     ".config/gcloud",
     ".config/gh",
@@ -163,6 +164,7 @@ pub(super) const LOGINS: &[(&str, &str)] = &[
 
 /// Variables by which users move a folder out of its usual place. In a site, each names the usual place again.
 pub(super) const MOVED_BY: &[(&str, &str)] = &[
+    ("ANTHROPIC_CONFIG_DIR", ".config/anthropic"),
     ("CARGO_HOME", ".cargo"),
     ("CCACHE_DIR", ".ccache"),
     ("CLAUDE_CONFIG_DIR", ".claude"),
