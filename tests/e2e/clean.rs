@@ -88,3 +88,58 @@ fn a_queue_goes_only_with_its_unlanded_work() {
     assert_eq!(world.sh("ls $VOUCHSAFE_HOME/queues; ls $VOUCHSAFE_HOME/runs"), stray);
     world.vouchsafe(&["status"]).exits(0);
 }
+
+#[test]
+fn a_landed_run_takes_feedback_after_clean_and_gc() {
+    let world = project();
+    let suite = "printf '1..1\\nok 1 - a\\n' > results.tap; grep -qx 42 answer.txt";
+    world.write("../task.md", format!("---\nrubrics: []\n---\n# Answer\n## Acceptance criteria\n- `{suite}`\n  - test_report: results.tap\n"));
+    world.generator(&["echo 42 > answer.txt", "grep -qx 42 answer.txt && touch more"]);
+    world.vouchsafe(&["run", "../task.md"]).exits(0);
+    world.commit("Meanwhile");
+    world.vouchsafe(&["land"]).exits(0);
+    world.vouchsafe(&["clean", "--yes"]).exits(0).says("Freed");
+    world.vouchsafe(&["clean"]).exits(0).says("Nothing to remove");
+    world.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
+    world.vouchsafe(&["resume", "--feedback", "Add more"]).exits(0);
+    world.vouchsafe(&["land"]).exits(0);
+    assert_eq!(world.sh("git ls-files; git fsck --no-dangling"), "answer.txt\nmore");
+}
+
+#[test]
+fn caches_go_once_no_run_needs_them() {
+    let world = project();
+    attempt(&world, "answer", "max_cycles: 1", CHECK, "echo 7 > answer.txt").exits(1);
+    world.sh("cd $VOUCHSAFE_HOME/caches/*; touch package");
+    let cached = || world.sh("find $VOUCHSAFE_HOME/caches -name package");
+    world.vouchsafe(&["clean", "--yes"]).exits(0);
+    assert_ne!(cached(), "");
+    world.sh("rm -rf .git");
+    world.vouchsafe(&["clean", "--all", "--unlanded", "--yes"]).exits(0).says("package caches");
+    assert_eq!(world.sh("cd $VOUCHSAFE_HOME; find . -type f ! -path './locks/*'"), "");
+}
+
+#[test]
+fn what_a_dry_run_made_goes_only_once_it_is_dead() {
+    let world = project();
+    world.generator(&["true"]);
+    world.config("[project]\nsetup = [\"touch $NOTES/began; sleep 600\"]");
+    let args = ["run", "--task", "Answer", "--check", CHECK, "--no-review", "--dry-run"];
+    let mut dry_run = world.command(&args).spawn().unwrap();
+    vouchsafe_testkit::wait_until("set-up begins", || world.notes().join("began").exists());
+    let while_alive = world.vouchsafe(&["clean", "--yes"]);
+    dry_run.kill().and_then(|()| dry_run.wait()).unwrap();
+    while_alive.exits(0).says("Nothing to remove");
+    world.vouchsafe(&["clean", "--yes"]).exits(0).says("was killed");
+    assert_eq!(world.sh("ls $VOUCHSAFE_HOME/work"), "");
+}
+
+#[test]
+fn everything_that_was_written_can_go() {
+    let world = project();
+    crate::tasks::night(&world);
+    world.vouchsafe(&["land", "--passed"]).exits(0);
+    world.vouchsafe(&["clean", "--everything", "--yes"]).exits(0);
+    assert_eq!(world.sh("cd $VOUCHSAFE_HOME; find . -type f ! -path './locks/*'"), "");
+    assert_eq!(world.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main\nrefs/notes/vouchsafe");
+}

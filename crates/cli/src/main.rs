@@ -20,7 +20,7 @@ use std::{process::ExitCode, sync::Arc};
 use clap::Parser;
 use etcetera::BaseStrategy;
 use vouchsafe_checks::deterministic::counting::relay;
-use vouchsafe_host::{process::reaper, store::Store};
+use vouchsafe_host::{git::fast_forward, process::reaper, store::Store};
 use vouchsafe_supervisor::{assets, config, context, failure, target};
 
 use crate::{
@@ -42,6 +42,7 @@ fn main() -> ExitCode {
     let mut args = std::env::args_os().skip(1);
     match args.next().as_ref().and_then(|first| first.to_str()) {
         Some(reaper::ARGUMENT) => std::process::exit(reaper::main(args)),
+        Some(fast_forward::ARGUMENT) => std::process::exit(fast_forward::main(args)),
         Some(relay::ARGUMENT) => std::process::exit(reaper::enable().map_or(126, |()| relay::main(args))),
         _ => {}
     }

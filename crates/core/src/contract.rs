@@ -17,8 +17,11 @@ pub const HELD_OUT: &str = "(checked by a held-out command, which is not shown)"
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Contract {
-    /// Owns the counters. When left out, the path does, or the hash of a `--task`.
+    /// Names the contract in `depends_on`, and keeps its counters when its file is renamed.
     pub id: Option<String>,
+    /// The plan that it was imported from. Contracts of different plans share nothing, whatever their ids.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
     /// Goes up each time that the plan is revised.
     pub revision: Option<u32>,
     /// Finished before it was imported. It is not run, and what depends on it starts from the base.

@@ -158,6 +158,11 @@ impl Finding {
         self.id.split(':').next().unwrap_or_default()
     }
 
+    /// Whether it rejects the commit for holding a secret or a huge file, which must not enter the user's repository.
+    pub fn forbids_sharing(&self) -> bool {
+        self.effect.is_defect() && matches!(self.rule(), "secret" | "huge-file")
+    }
+
     pub fn with_detail(self, detail: impl Into<String>) -> Self {
         Self { detail: Some(detail.into()).filter(|detail| !detail.trim().is_empty()), ..self }
     }

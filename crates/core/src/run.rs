@@ -46,6 +46,11 @@ impl RunSpec {
         self.head.is_some()
     }
 
+    /// The same for runs that did the very same task. After a pass, new content in the same file is a new task.
+    pub fn task_key(&self) -> (&str, &str) {
+        (&self.counter_key, if self.contract_path.is_some() { &self.contract_hash } else { "" })
+    }
+
     /// What its accepted work is delivered as, under `vouchsafe/`.
     pub fn branch_name(&self) -> String {
         let mut names =

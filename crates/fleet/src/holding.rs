@@ -69,7 +69,10 @@ impl<'a> Holding<'a> {
         let commits: BTreeSet<_> =
             self.claim.refs.values().filter(|oid| !self.pushed.contains(oid)).collect();
         let commits = Vec::from_iter(commits);
-        self.patiently(|| exchange.push_commits(&commits_of(queue), &commits, &uncut))?;
+        if !commits.is_empty() {
+            let with_attempts = exchange.through(self.fleet.store.run(run).objects_over(self.fleet.repo())?);
+            self.patiently(|| with_attempts.push_commits(&commits_of(queue), &commits, &uncut))?;
+        }
         self.pushed.extend(self.claim.refs.values().cloned());
 
         self.claim.at = Timestamp::now();

@@ -55,7 +55,7 @@ pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, asked: &Setti
     let mut keeper = Keeper {
         shift,
         tracker: &tracker,
-        publisher: Mutex::new(Publisher::new(shift, holding, folder.clone(), &start, secrets)),
+        publisher: Mutex::new(Publisher::new(shift, holding, folder.clone(), &start, secrets)?),
         begun_at: tracker.checkpoints().step.snapshot,
         cancel: shift.leave.child(),
         halt: OnceLock::new(),
@@ -68,7 +68,7 @@ pub(crate) fn keep(shift: &Shift, holding: &mut Holding, run: Run, asked: &Setti
     let delivered = state.outcome.as_ref().and_then(|outcome| outcome.branch.as_ref()).zip(state.accepted());
     match (kept, delivered) {
         (Kept::Ended, _) => announce_outcome(&shift.fleet.store, &folder, &state, &frozen, &tracker),
-        (_, Some((branch, commit))) => shift.fleet.repo().withdraw(branch, commit)?,
+        (_, Some((branch, commit))) => shift.fleet.repo().delete_branch(branch, commit)?,
         _ => {}
     }
     Ok(kept)

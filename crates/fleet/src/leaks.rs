@@ -6,15 +6,15 @@ use vouchsafe_core::id::Oid;
 use vouchsafe_host::{error::Result, git::Repo, secrets::Secrets};
 use vouchsafe_supervisor::adds_secret;
 
-pub(crate) struct Leaks<'a> {
+pub(crate) struct Leaks {
     pub secrets: Secrets,
-    repo: &'a Repo,
+    repo: Repo,
     base: Oid,
     known: BTreeMap<Oid, bool>,
 }
 
-impl<'a> Leaks<'a> {
-    pub fn new(repo: &'a Repo, base: Oid, secrets: Secrets) -> Self {
+impl Leaks {
+    pub fn new(repo: Repo, base: Oid, secrets: Secrets) -> Self {
         Self { secrets, repo, known: [(base.clone(), false)].into(), base }
     }
 
@@ -24,7 +24,7 @@ impl<'a> Leaks<'a> {
         if let Some(known) = self.known.get(commit) {
             return Ok(*known);
         }
-        let leaks = adds_secret(self.repo, &self.base, commit, &self.secrets)?;
+        let leaks = adds_secret(&self.repo, &self.base, commit, &self.secrets)?;
         self.known.insert(commit.clone(), leaks);
         Ok(leaks)
     }

@@ -195,8 +195,13 @@ impl Fleet {
         elsewhere: bool,
         cancel: &Cancel,
     ) -> Result<()> {
-        let (repo, run) = (self.repo(), &folder.id);
-        self.exchange.fetch_commits(&commits_of(queue), &claim.refs.values().collect::<Vec<_>>(), cancel)?;
+        let (repo, run) = (&folder.objects_over(self.repo())?, &folder.id);
+        if let Some(base) = claim.refs.get("base") {
+            self.exchange.fetch_commits(&commits_of(queue), &[base], cancel)?;
+            self.repo().keep(&run.git_ref("base"), base)?;
+        }
+        let attempts: Vec<_> = claim.refs.values().collect();
+        self.exchange.through(repo.clone()).fetch_commits(&commits_of(queue), &attempts, cancel)?;
         let held = repo.refs_under(&run.git_ref(""))?;
         for (name, commit) in &claim.refs {
             if is_plain(name) && held.get(name) != Some(commit) {
@@ -217,11 +222,12 @@ impl Fleet {
         }
         let state = folder.state()?;
         if let Some(commit) = state.accepted() {
-            placement.branch = Some(repo.deliver(&state.spec.branch_name(), commit)?);
+            placement.branch = Some(repo.deliver(&state.spec.branch_name(), commit, &state.spec.base)?);
         }
+        vouchsafe_supervisor::publish_checked_attempts(repo, &state)?;
         folder.place(&Placement { record: Some(tip.clone()), ..placement })?;
         if !self.store.runs_of(repo)?.contains(run) {
-            self.store.register(repo, run, None)?;
+            self.store.register(repo, run)?;
             self.store.count_if_latest(repo, &state)?;
         }
         vouchsafe_supervisor::write_report(&self.store, folder, &folder.state()?)

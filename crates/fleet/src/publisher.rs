@@ -25,7 +25,7 @@ const UNFINISHED: &str = "unfinished";
 
 pub(crate) struct Publisher<'a, 'h> {
     pub holding: &'a mut Holding<'h>,
-    pub leaks: Leaks<'a>,
+    pub leaks: Leaks,
     /// Why the run is to end here, as opposed to being handed back.
     pub halt: Option<StopReason>,
     shift: &'a Shift,
@@ -43,10 +43,10 @@ impl<'a, 'h> Publisher<'a, 'h> {
         folder: RunFolder,
         state: &RunState,
         secrets: Secrets,
-    ) -> Self {
-        let leaks = Leaks::new(shift.fleet.repo(), state.spec.base.clone(), secrets);
+    ) -> Result<Self> {
+        let leaks = Leaks::new(folder.objects_over(shift.fleet.repo())?, state.spec.base.clone(), secrets);
         let delivered = state.interventions.messages.iter().map(|message| message.id.clone()).collect();
-        Self { holding, leaks, halt: None, shift, folder, published: None, mail: None, delivered }
+        Ok(Self { holding, leaks, halt: None, shift, folder, published: None, mail: None, delivered })
     }
 
     pub fn has_published(&self, point: &Checkpoint) -> bool {
@@ -122,7 +122,9 @@ impl<'a, 'h> Publisher<'a, 'h> {
             files.insert(FROZEN_FILE.into(), read(FROZEN_FILE)?);
         }
         let mut refs = BTreeMap::new();
-        for (name, commit) in self.shift.fleet.repo().refs_under(&self.folder.id.git_ref(""))? {
+        for (name, commit) in
+            self.folder.objects_over(self.shift.fleet.repo())?.refs_under(&self.folder.id.git_ref(""))?
+        {
             // The run may be further by now, and a successor must not find traces of a turn that it will take again.
             let cycle =
                 name.strip_prefix("cycle-").and_then(|rest| rest.split('-').next()?.parse::<u32>().ok());

@@ -145,8 +145,9 @@ impl Fleet {
             let path = folder.path.join(name);
             files.insert(name.into(), fs::read(&path).doing("read", &path)?);
         }
-        let mut leaks = Leaks::new(self.repo(), state.spec.base.clone(), secrets);
-        for (name, commit) in self.repo().refs_under(&folder.id.git_ref(""))? {
+        let repo = folder.objects_over(self.repo())?;
+        let mut leaks = Leaks::new(repo.clone(), state.spec.base.clone(), secrets);
+        for (name, commit) in repo.refs_under(&folder.id.git_ref(""))? {
             if !leaks.are_in(Some(&commit))? {
                 holding.claim.refs.insert(name, commit);
             }

@@ -192,6 +192,13 @@ impl<'a> View<'a> {
         let cycle = self.state.best_cycle().filter(|_| !self.passed() && !self.state.spec.is_verify())?;
         let name = self.state.spec.id.git_ref(&format!("cycle-{}", cycle.number));
         let commit = code(cycle.snapshot.as_ref()?.commit.short());
+        if cycle.checked.iter().flat_map(|checked| &checked.findings).any(Finding::forbids_sharing) {
+            let diff = code(format!("vouchsafe diff {} --cycle {}", self.state.spec.id, cycle.number));
+            return Some(format!(
+                "The best attempt is cycle {}. It stays out of the repository; {diff} shows it.",
+                cycle.number
+            ));
+        }
         Some(format!("The best attempt is cycle {}: commit {commit}, kept at {}.", cycle.number, code(name)))
     }
 }

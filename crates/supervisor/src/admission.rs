@@ -12,7 +12,7 @@ use vouchsafe_host::{
     git::Repo,
     sandbox::Enforcement,
     site::Workspace,
-    store::{Journal, RunFolder, Store},
+    store::{ContractIdentity, Journal, RunFolder, Store},
 };
 
 use crate::Run;
@@ -41,12 +41,13 @@ pub enum Admission {
 }
 
 impl RunRequest {
-    pub fn counter_key(&self) -> String {
-        match (&self.frozen.contract.id, &self.contract_path) {
-            (Some(id), _) => format!("id:{id}"),
-            (None, Some(path)) => format!("path:{path}"),
-            (None, None) => format!("task:{}", digest(&self.frozen.contract.objective)),
-        }
+    /// The latest run of this contract, however it has been edited since.
+    pub(crate) fn latest_run(&self, store: &Store) -> Result<Option<RunFolder>> {
+        store.latest_of_contract(&self.repo, self.identity(&contract_hash(&self.frozen)))
+    }
+
+    fn identity<'a>(&'a self, hash: &'a str) -> ContractIdentity<'a> {
+        ContractIdentity { contract: &self.frozen.contract, path: self.contract_path.as_deref(), hash }
     }
 }
 
@@ -60,12 +61,21 @@ pub fn admit(store: &Store, order: RunRequest) -> Result<Admission> {
 
 /// For a run whose id and counters were settled elsewhere, as in a fleet.
 pub fn admit_into(store: &Store, folder: RunFolder, order: RunRequest, carried: Counters) -> Result<Run> {
-    let counter_key = order.counter_key();
+    let contract_hash = contract_hash(&order.frozen);
+    let counter_key = store.counter_key(&order.repo, order.identity(&contract_hash))?;
     let RunRequest { repo, base, head, frozen, contract_path, generator, evaluator, notices, .. } = order;
     let sandbox = Enforcement::of(&frozen.settings.sandbox)?.describe(&frozen.settings.sandbox);
+    let (requested_in, repo) = (repo.clone(), folder.objects_over(&repo)?);
     let workspace = Workspace::new(&repo, store, &folder.id, &frozen)?;
-    repo.keep(&folder.id.git_ref("base"), &base)?;
-    head.iter().try_for_each(|head| repo.keep(&folder.id.git_ref("cycle-0"), head))?;
+    repo.users().keep(&folder.id.git_ref("base"), &base)?;
+    match &head {
+        // A commit of uncommitted changes is in the request's own objects, and may hold a secret.
+        Some(head) if repo.resolve(head.as_str())?.is_none() => {
+            requested_in.copy_commits(&[head], &base, &repo)?
+        }
+        Some(head) => repo.users().keep(&folder.id.git_ref("cycle-0"), head)?,
+        None => {}
+    }
     let spec = RunSpec {
         id: folder.id.clone(),
         repository: repo.root().to_owned(),
@@ -73,7 +83,7 @@ pub fn admit_into(store: &Store, folder: RunFolder, order: RunRequest, carried: 
         head,
         contract: frozen.contract.clone(),
         contract_path,
-        contract_hash: contract_hash(&frozen),
+        contract_hash,
         counter_key,
         frozen_hash: folder.freeze(&frozen)?,
         limits: frozen.settings.limits.clone(),
@@ -83,17 +93,17 @@ pub fn admit_into(store: &Store, folder: RunFolder, order: RunRequest, carried: 
         carried,
         notices,
     };
-    let counted = (!spec.is_verify()).then(|| spec.counter_key.clone());
     let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
-    journal.append(Event::Started(Box::new(spec)))?;
-    store.register(&repo, &folder.id, counted.as_deref())?;
+    journal.append(Event::Started(Box::new(spec.clone())))?;
+    store.register(&repo, &folder.id)?;
+    store.count(&repo, &spec)?;
     Run::assemble(store, folder, frozen, workspace, journal)
 }
 
 /// What the order goes on counting from, or the earlier run that used the contract's last cycle.
 pub fn carried_counters(store: &Store, order: &RunRequest) -> Result<Result<Counters, RunFolder>> {
     let is_new = order.fresh || order.head.is_some();
-    let earlier = if is_new { None } else { store.latest_of_contract(&order.repo, &order.counter_key())? };
+    let earlier = if is_new { None } else { order.latest_run(store)? };
     let carried = earlier.as_ref().map(counters_of).transpose()?.unwrap_or_default();
     let allowed = order.frozen.settings.limits.max_cycles.saturating_add(carried.cycles_added);
     Ok(earlier.filter(|_| carried.cycles_spent >= allowed).map_or(Ok(carried), Err))

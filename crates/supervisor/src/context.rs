@@ -68,7 +68,12 @@ impl Context {
     }
 
     pub fn repo(&self) -> Result<Repo> {
-        Ok(Repo::discover(&self.folder)?)
+        let repo = Repo::discover(&self.folder)?;
+        // Commands that only read must still work when the store cannot be written.
+        if let Err(error) = self.store.follow_moves(&repo) {
+            tracing::debug!(%error, "cannot look for runs from before a move");
+        }
+        Ok(repo)
     }
 
     /// The repository's root, or outside one the current folder.
@@ -79,7 +84,10 @@ impl Context {
     /// The run of that name, or the latest of this repository. Outside a repository, the latest of all.
     pub fn run(&self, name: Option<&str>) -> Result<RunFolder> {
         if let Some(name) = name {
-            return self.find_here_or_in_fleet(|| self.store.find(name));
+            let run = self.find_here_or_in_fleet(|| self.store.find(name))?;
+            // The run may be of this repository, from before it was moved.
+            let _ = self.repo();
+            return Ok(run);
         }
         self.runs()?.into_iter().rfind(RunFolder::exists).ok_or_else(|| {
             Failure::input(

@@ -1,6 +1,6 @@
 //! The change that a run made.
 
-use vouchsafe_host::{git::Repo, store::RunFolder};
+use vouchsafe_host::store::RunFolder;
 
 use crate::{
     failure::{Failure, Result},
@@ -18,7 +18,7 @@ pub enum DiffFormat {
 /// Without a `cycle`, it shows the latest work, even that of an unfinished turn.
 pub fn of_run(folder: &RunFolder, cycle: Option<u32>, format: DiffFormat) -> Result<Vec<u8>> {
     let state = folder.state()?;
-    let (spec, repo) = (&state.spec, Repo::discover(&state.spec.repository)?);
+    let (spec, repo) = (&state.spec, folder.repo(&state)?);
     let wanted = state.cycles.iter().rev().filter(|each| cycle.is_none_or(|number| number == each.number));
     let snapshot =
         wanted.filter_map(|cycle| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone()).next();
@@ -34,6 +34,10 @@ pub fn of_run(folder: &RunFolder, cycle: Option<u32>, format: DiffFormat) -> Res
             format!("`vouchsafe report {}` lists its cycles", spec.id),
         )
     })?;
+    if repo.resolve(commit.as_str())?.is_none() {
+        let message = format!("that attempt of run {} has been removed", spec.id);
+        return Err(Failure::input(message, "`clean` keeps no attempt that added a secret or a huge file"));
+    }
     let work = ShownWork::of(folder, &state);
     if !matches!(format, DiffFormat::Stat) && !work.is_clean(&repo, &commit)? {
         return Ok(work.patch(&repo, &commit)?.into_bytes());

@@ -155,6 +155,7 @@ impl Driver<'_> {
         {
             outcome.branch = Some(self.run.deliver(commit)?);
         }
+        crate::attempts::publish(&self.context, state);
         self.record(Event::Finished(outcome))
     }
 

@@ -4,7 +4,9 @@
 
 mod admission;
 pub mod assets;
+mod attempts;
 mod briefing;
+pub mod clean;
 mod commit_message;
 pub mod config;
 pub mod context;
@@ -39,11 +41,11 @@ pub mod start;
 mod status;
 mod steering;
 pub mod target;
-pub mod tidy;
 pub mod verify;
 
 pub use self::{
     admission::{Admission, RunRequest, admit, admit_into, carried_counters},
+    attempts::publish_checked_attempts,
     foundation::{Foundation, lay_foundation},
     governor::Governor,
     progress::{Progress, Silent},

@@ -95,7 +95,7 @@ pub(crate) fn secrets(folder: &RunFolder, state: &RunState) -> Secrets {
 
 fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
     let path = state.spec.contract.deliverable.as_ref()?.trim_start_matches("./");
-    let repo = Repo::discover(&state.spec.repository).ok()?;
+    let repo = folder.repo(state).ok()?;
     let text =
         repo.read_file(latest_snapshot(state)?, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
     if looks_binary(&text) {
@@ -105,7 +105,7 @@ fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
 }
 
 fn diff(folder: &RunFolder, state: &RunState, room: usize) -> Option<String> {
-    let repo = Repo::discover(&state.spec.repository).ok()?;
+    let repo = folder.repo(state).ok()?;
     let mut patch = ShownWork::of(folder, state).patch(&repo, latest_snapshot(state)?).ok()?;
     if patch.len() > room {
         patch.truncate(patch.floor_char_boundary(room));

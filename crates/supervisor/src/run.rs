@@ -58,7 +58,7 @@ impl Run {
         let state = folder.state()?;
         let spec = &state.spec;
         let frozen = crate::intervention::inputs_in_force(&folder, spec)?;
-        let repo = Repo::discover(&spec.repository)?;
+        let repo = folder.objects_over(&folder.repo(&state)?)?;
         let journal = Journal::open(&folder, secrets_for(&repo, &folder, &frozen).into())?;
         orphans::end(store, &folder.id);
         repo.clear_stale_locks(&folder.id);
@@ -141,7 +141,8 @@ impl Run {
 
     /// Returns the name of the branch.
     pub(crate) fn deliver(&self, commit: &Oid) -> Result<String> {
-        self.repo.deliver(&self.state().spec.branch_name(), commit)
+        let spec = self.state().spec;
+        self.repo.deliver(&spec.branch_name(), commit, &spec.base)
     }
 }
 

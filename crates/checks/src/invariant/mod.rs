@@ -9,6 +9,7 @@ pub mod tests;
 use vouchsafe_core::assessment::Checked;
 use vouchsafe_host::error::Result;
 
+pub use self::content::inspect as inspect_content;
 use crate::{Candidate, CheckContext};
 
 pub fn check(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {

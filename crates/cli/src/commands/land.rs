@@ -1,16 +1,10 @@
 //! `vouchsafe land`
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
-use vouchsafe_core::{
-    state::RunState,
-    text::{list, one_line},
-};
-use vouchsafe_host::{error::HostError, git::Repo, store::RunFolder};
+use vouchsafe_core::text::{list, one_line};
 use vouchsafe_supervisor::{
-    Admission, admit,
-    landing::{Fate, Lander, Refusal, Selection, Work},
+    Admission,
+    landing::{LandOutcome, LandReport, LandRequest, NotTried, Refusal, RunName, land, send_back},
 };
 
 use crate::{
@@ -53,113 +47,81 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             "name one, or use --passed",
         ));
     }
-    let repo = context.repo()?;
-    let branch = args.onto.clone().or(repo.current_branch()?).ok_or_else(|| {
-        Failure::input("no branch is checked out", "switch to the branch to land on, or name it with --onto")
-    })?;
-    let pool = match &args.runs[..] {
-        [] if args.passed => Some(context.runs()?),
-        [name] if context.store.find_queue(name)?.is_some() => Some(context.runs_named(&args.runs)?),
-        _ => None,
+    let request = LandRequest {
+        runs: args.runs.clone(),
+        passed: args.passed,
+        onto: args.onto.clone(),
+        as_pull_request: args.pr,
     };
-    let works = match &pool {
-        Some(pool) => {
-            let unlanded = Work::unlanded(&context.store, &repo)?.into_iter();
-            unlanded.filter(|work| pool.iter().any(|run| run.id == *work.id())).collect()
-        }
-        None => named(context, &repo, &args.runs)?,
-    };
-    if works.is_empty() {
-        terminal::say(terminal::PLAIN, "No accepted work waits to land.");
-        pool.iter().for_each(|pool| list_unaccepted(pool));
-        return Ok(Status::Success);
-    }
     let cancel = context.cancel_on_signals()?;
-    let announce = |what: &str| terminal::say(QUIET, &one_line(what, 160));
-    let lander =
-        Lander { store: &context.store, repo: &repo, branch: &branch, cancel: &cancel, announce: &announce };
-    let selection = if pool.is_some() { Selection::Passed } else { Selection::Named };
-    let fates = if args.pr { lander.propose(&works)? } else { lander.land(&works, selection)? };
-    for (work, fate) in &fates {
-        match args.json {
-            true => terminal::json(&object(work, fate, &branch)),
-            false => terminal::out(&describe(work, fate, &branch, &args)),
-        }
-    }
-    pool.iter().for_each(|pool| list_unaccepted(pool));
+    let report = land(context, &request, &cancel, &|what| terminal::say(QUIET, &one_line(what, 160)))?;
+    show(&report, &args);
     let mut status = Status::Success;
-    for (work, fate) in &fates {
-        let Fate::Refused(refusal) = fate else { continue };
+    for (run, outcome) in &report.outcomes {
+        let LandOutcome::Refused(refusal) = outcome else { continue };
         status = Status::Rejected;
-        if args.send_back && send_back(context, &lander, work, refusal, args.json)? == Some(Status::Stopped) {
-            return Ok(Status::Stopped);
+        if !args.send_back {
+            continue;
+        }
+        match send_back(context, &report.branch, &run.id, refusal)? {
+            Some(Admission::Started(run)) => {
+                driving::announce(&run.state());
+                let output = Output { json: args.json, ..Output::default() };
+                if driving::finish(context, *run, &cancel, &output)? == Status::Stopped {
+                    return Ok(Status::Stopped);
+                }
+            }
+            Some(Admission::Spent(earlier)) => {
+                terminal::warning(&format!("run {} has spent this contract's cycles", earlier.id));
+                terminal::hint(&format!("vouchsafe resume {} --add-cycles N", earlier.id));
+            }
+            None => {}
         }
     }
     Ok(status)
 }
 
-fn named(context: &Context, repo: &Repo, names: &[String]) -> Result<Vec<Work>> {
-    let names: Vec<_> =
-        if names.is_empty() { vec![None] } else { names.iter().map(|name| Some(name.as_str())).collect() };
-    let own = context.store.runs_of(repo)?;
-    let work = |name| {
-        let folder = context.run(name)?;
-        if !own.contains(&folder.id) {
-            let hint = format!("land it from {}", folder.state()?.spec.repository.display());
-            return Err(Failure::input(format!("run {} belongs to another repository", folder.id), hint));
+fn show(report: &LandReport, args: &Args) {
+    if report.outcomes.is_empty() {
+        terminal::say(terminal::PLAIN, "No accepted work waits to land.");
+    }
+    for (run, outcome) in &report.outcomes {
+        match args.json {
+            true => terminal::json(&object(run, outcome, &report.branch)),
+            false => terminal::out(&describe(run, outcome, &report.branch, args)),
         }
-        Work::of(folder).map_err(|error| match error {
-            HostError::Refused { .. } => Failure { status: Status::Rejected, ..error.into() },
-            other => other.into(),
-        })
-    };
-    names.into_iter().map(work).collect()
-}
-
-/// The contracts whose latest run left nothing to land.
-fn list_unaccepted(runs: &[RunFolder]) {
-    let mut seen = BTreeSet::new();
-    let states = runs.iter().rev().filter_map(|run| run.state().ok()).filter(|state| !state.spec.is_verify());
-    let latest = states.filter(|state| seen.insert(state.spec.counter_key.clone()));
-    let names: Vec<_> = latest.filter(|state| state.accepted().is_none()).map(|state| name(&state)).collect();
-    if !names.is_empty() {
-        terminal::say(terminal::PLAIN, &format!("Not accepted, so not tried: {}", list(&names, 10)));
+    }
+    // Accepted work is never left to an "and 3 more".
+    for (why, heading, most) in [
+        (NotTried::Replaced, "Replaced by a later run of the same task, so not tried", usize::MAX),
+        (
+            NotTried::BranchDeleted,
+            "Its branch was deleted, so not tried (`land RUN` still lands it)",
+            usize::MAX,
+        ),
+        (NotTried::NotAccepted, "Not accepted, so not tried", 10),
+    ] {
+        let names: Vec<_> =
+            report.not_tried.iter().filter(|(_, own)| *own == why).map(|(run, _)| name(run)).collect();
+        if !names.is_empty() {
+            terminal::say(terminal::PLAIN, &format!("{heading}: {}", list(&names, most)));
+        }
     }
 }
 
-fn name(state: &RunState) -> String {
-    let overruled = if state.is_overruled() { ", accepted by a person" } else { "" };
-    format!("{} ({}{overruled})", one_line(&state.spec.contract.title, 72), state.spec.id)
+fn name(run: &RunName) -> String {
+    let overruled = if run.is_overruled { ", accepted by a person" } else { "" };
+    let title = run.title.as_deref().unwrap_or("A run that cannot be read");
+    format!("{} ({}{overruled})", one_line(title, 72), run.id)
 }
 
-fn send_back(
-    context: &Context,
-    lander: &Lander,
-    work: &Work,
-    refusal: &Refusal,
-    json: bool,
-) -> Result<Option<Status>> {
-    let Some((order, tree)) = lander.send_back(work, refusal)? else { return Ok(None) };
-    let run = match admit(&context.store, order)? {
-        Admission::Started(run) => run,
-        Admission::Spent(earlier) => {
-            terminal::warning(&format!("run {} has spent this contract's cycles", earlier.id));
-            terminal::hint(&format!("vouchsafe resume {} --add-cycles N", earlier.id));
-            return Ok(None);
-        }
-    };
-    run.seed(tree)?;
-    driving::announce(&run.state());
-    driving::finish(context, *run, lander.cancel, &Output { json, ..Output::default() }).map(Some)
-}
-
-fn describe(work: &Work, fate: &Fate, branch: &str, args: &Args) -> String {
-    let name = name(&work.state);
-    let refusal = match fate {
-        Fate::Landed(commit) => return format!("Landed on {branch} as {}: {name}", commit.short()),
-        Fate::AlreadyThere => return format!("Already on {branch}: {name}"),
-        Fate::Proposed(address) => return format!("Proposed: {name}\n  {}", address.trim()),
-        Fate::Refused(refusal) => refusal,
+fn describe(run: &RunName, outcome: &LandOutcome, branch: &str, args: &Args) -> String {
+    let name = name(run);
+    let refusal = match outcome {
+        LandOutcome::Landed(commit) => return format!("Landed on {branch} as {}: {name}", commit.short()),
+        LandOutcome::AlreadyThere => return format!("Already on {branch}: {name}"),
+        LandOutcome::Proposed(address) => return format!("Proposed: {name}\n  {address}"),
+        LandOutcome::Refused(refusal) => refusal,
     };
     let mut lines =
         vec![format!("Not landed: {name}"), format!("  Why:  {}", one_line(&refusal.reason, 600))];
@@ -174,28 +136,27 @@ fn describe(work: &Work, fate: &Fate, branch: &str, args: &Args) -> String {
         );
     }
     lines.extend(refusal.hint.as_ref().map(|hint| format!("  Hint: {hint}")));
-    if refusal.mendable.is_some() && !args.send_back {
-        let which = if args.runs.len() > 1 { "--passed".into() } else { work.id().to_string() };
+    if refusal.is_fixable && !args.send_back {
+        let which = if args.runs.len() > 1 { "--passed".into() } else { run.id.to_string() };
         let onto = args.onto.as_ref().map(|branch| format!(" --onto {branch}")).unwrap_or_default();
         let first = if args.pr { format!("pull {branch}, then ") } else { String::new() };
-        lines.push(format!(
-            "  To have the generator mend it: {first}vouchsafe land {which}{onto} --send-back"
-        ));
+        lines
+            .push(format!("  To have the generator fix it: {first}vouchsafe land {which}{onto} --send-back"));
     }
     lines.join("\n")
 }
 
-fn object(work: &Work, fate: &Fate, branch: &str) -> Value {
-    let mut object = match fate {
-        Fate::Landed(commit) => json!({"result": "landed", "commit": commit}),
-        Fate::AlreadyThere => json!({"result": "already_there"}),
-        Fate::Proposed(address) => json!({"result": "proposed", "url": address.trim()}),
-        Fate::Refused(Refusal { reason, hint, findings, .. }) => {
+fn object(run: &RunName, outcome: &LandOutcome, branch: &str) -> Value {
+    let mut object = match outcome {
+        LandOutcome::Landed(commit) => json!({"result": "landed", "commit": commit}),
+        LandOutcome::AlreadyThere => json!({"result": "already_there"}),
+        LandOutcome::Proposed(address) => json!({"result": "proposed", "url": address}),
+        LandOutcome::Refused(Refusal { reason, hint, findings, .. }) => {
             json!({"result": "refused", "reason": reason, "hint": hint, "findings": findings})
         }
     };
     object["schema_version"] = 1.into();
-    object["run"] = json!(work.id());
+    object["run"] = json!(run.id);
     object["branch"] = branch.into();
     object
 }

@@ -16,6 +16,7 @@ type Setter = fn(&mut Contract, &Value) -> Result<(), String>;
 pub const KEYS: &[(&str, Setter)] = &[
     ("version", |_, value| version(value)),
     ("id", |contract, value| text(value).map(|id| contract.id = Some(id))),
+    ("plan", |contract, value| text(value).map(|plan| contract.plan = Some(plan))),
     ("revision", |contract, value| typed(value).map(|revision| contract.revision = Some(revision))),
     ("done", |contract, value| typed(value).map(|done| contract.done = done)),
     ("depends_on", |contract, value| list(value).map(|ids| contract.depends_on = ids)),

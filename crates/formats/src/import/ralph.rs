@@ -1,7 +1,10 @@
 //! Ralph's `prd.json`: one contract for each story.
 
 use serde::{Deserialize, Deserializer, de};
-use vouchsafe_core::contract::{Contract, Criterion};
+use vouchsafe_core::{
+    contract::{Contract, Criterion},
+    text::one_line,
+};
 
 use super::{add_section, chain};
 use crate::{
@@ -12,6 +15,8 @@ use crate::{
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Prd {
+    #[serde(default, alias = "branch_name")]
+    branch_name: serde_json::Value,
     description: Option<String>,
     #[serde(alias = "user_stories", alias = "stories")]
     user_stories: Vec<Story>,
@@ -40,25 +45,32 @@ fn perhaps_quoted<'de, D: Deserializer<'de>, T: de::DeserializeOwned>(input: D) 
 }
 
 pub fn read(text: &str, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, ReadError> {
-    let Prd { description, user_stories: mut stories } = serde_json::from_str(text).map_err(|error| {
-        let message = error.to_string();
-        let (what, hint) = if error.is_data() {
-            ("a Ralph PRD", "it needs `userStories`, each with an `id`, a `title` and `acceptanceCriteria`")
-        } else {
-            ("valid JSON", "JSON has no comments, and no comma before a closing bracket")
-        };
-        ReadError::new(format!("this is not {what}: {}", message.split(" at line ").next().unwrap_or("")))
-            .at(error.line() as u32)
-            .with_hint(hint)
-    })?;
+    let Prd { branch_name, description, user_stories: mut stories } =
+        serde_json::from_str(text).map_err(|error| {
+            let message = error.to_string();
+            let (what, hint) = if error.is_data() {
+                (
+                    "a Ralph PRD",
+                    "it needs `userStories`, each with an `id`, a `title` and `acceptanceCriteria`",
+                )
+            } else {
+                ("valid JSON", "JSON has no comments, and no comma before a closing bracket")
+            };
+            ReadError::new(format!("this is not {what}: {}", message.split(" at line ").next().unwrap_or("")))
+                .at(error.line() as u32)
+                .with_hint(hint)
+        })?;
     if stories.is_empty() {
         return Err(
             ReadError::new("`userStories` is empty").with_hint("add a story, or use `vouchsafe plan`")
         );
     }
     stories.sort_by(|a, b| a.priority.unwrap_or(f64::MAX).total_cmp(&b.priority.unwrap_or(f64::MAX)));
-    let mut contracts: Vec<_> =
-        stories.iter().map(|story| contract(story, description.as_deref(), notes)).collect();
+    // Every PRD numbers its stories from US-001, so their ids alone do not tell plans apart.
+    let names = [branch_name.as_str(), description.as_deref(), Some(stories[0].title.as_str())];
+    let plan = names.into_iter().flatten().map(|name| one_line(name, 80)).find(|name| !name.is_empty());
+    let of_plan = |story| Contract { plan: plan.clone(), ..contract(story, description.as_deref(), notes) };
+    let mut contracts: Vec<_> = stories.iter().map(of_plan).collect();
     // With no dependencies stated, Ralph builds each story on the ones before it.
     if stories.iter().all(|story| story.depends_on.is_none()) {
         chain(&mut contracts);

@@ -62,7 +62,6 @@ impl Git {
     }
 
     /// For a step that must not be left half done. Only the time limit ends it.
-    #[allow(dead_code)]
     pub fn uninterrupted(&self) -> Self {
         Self(self.0.clone(), Limits { cancel: None, ..self.1.clone() })
     }

@@ -49,7 +49,9 @@ impl Exchange {
     pub fn open(project: &Repo, remote: &str, folder: &Path) -> Result<Self> {
         files::create_private(folder)?;
         let _one_at_a_time = Lock::take(&folder.join("opening"), &Cancel::default())?;
-        if !folder.join("HEAD").exists() {
+        // The config names the repository's path, which differs after a move.
+        let config = text(&files::read_if_present(&folder.join("config"))?.unwrap_or_default());
+        if !folder.join("HEAD").exists() || !config.contains(&*project.common_dir().to_string_lossy()) {
             git_dir::write_private(project, folder)?;
         }
         let records = project.through(project.git.clone().with("GIT_DIR", folder));
@@ -58,6 +60,11 @@ impl Exchange {
 
     pub fn repo(&self) -> &Repo {
         &self.project
+    }
+
+    /// The same exchange, which sends and brings commits through `project`, such as one with a run's own objects.
+    pub fn through(&self, project: Repo) -> Self {
+        Self { project, ..self.clone() }
     }
 
     pub fn remote(&self) -> &str {

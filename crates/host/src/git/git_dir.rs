@@ -11,6 +11,8 @@ use crate::{
     files,
 };
 
+const ALTERNATES: &str = "objects/info/alternates";
+
 /// What a visible git directory takes from the user's repository.
 #[derive(Debug)]
 pub(super) struct Borrowed {
@@ -57,9 +59,23 @@ pub(super) fn write_visible(repo: &Repo, folder: &Path, commit: &Oid, index: &Pa
     )?;
     files::write(&folder.join("refs/heads/work"), format!("{commit}\n"))?;
     files::write(&folder.join("packed-refs"), &borrowed.packed_refs)?;
-    let objects = repo.common_dir().join("objects");
-    files::write(&folder.join("objects/info/alternates"), [objects.as_os_str().as_bytes(), b"\n"].concat())?;
+    files::write(&folder.join(ALTERNATES), alternates(repo))?;
     files::copy_keeping_time(index, &folder.join("index"))
+}
+
+/// Points an existing visible git directory at the objects again, which may have moved since it was written.
+pub(super) fn refresh_visible(repo: &Repo, root: &Path) -> Result<()> {
+    let Ok(file) = root.canonicalize().map(|root| root.join(".git").join(ALTERNATES)) else { return Ok(()) };
+    // An agent may have made any part of the path a link to somewhere else.
+    let is_own = file.canonicalize().is_ok_and(|real| real == file) && file.is_file();
+    if is_own && repo.has_private_objects() && fs::read(&file).is_ok_and(|old| old != alternates(repo)) {
+        files::replace(&file, alternates(repo))?;
+    }
+    Ok(())
+}
+
+fn alternates(repo: &Repo) -> Vec<u8> {
+    [repo.objects().as_os_str().as_bytes(), b"\n"].concat()
 }
 
 fn write_skeleton(repo: &Repo, folder: &Path, config: &str, head: &str) -> Result<()> {

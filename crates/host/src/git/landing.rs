@@ -1,13 +1,18 @@
-//! Combining work with a user's branch, and moving that branch.
+//! Moves a user's branch, unless that would disturb their work.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::{id::Oid, text::list};
+use vouchsafe_core::{
+    id::{Oid, RunId},
+    text::list,
+    tree::Change,
+};
 
-use super::{Repo, fields, path, text};
+use super::{Repo, fast_forward::REFLOG_MESSAGE, fields, path, text};
 use crate::{
     error::{HostError, Result},
     files,
@@ -15,6 +20,48 @@ use crate::{
 
 /// Files in a git directory that mean an operation is half done.
 const UNFINISHED: &[&str] = &["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply"];
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub id: Oid,
+    /// The run that its `Vouchsafe-Run` trailer names.
+    pub run: Option<RunId>,
+}
+
+/// The work that is not committed in the checkout of a branch.
+#[derive(Default)]
+pub struct Uncommitted {
+    /// `None` when the branch is not checked out.
+    root: Option<PathBuf>,
+    paths: BTreeSet<PathBuf>,
+}
+
+impl Uncommitted {
+    /// Refuses if `changes` would overwrite any of it. `is_tracked` tells whether the branch has a path now.
+    pub fn allows(&self, changes: &[Change], is_tracked: impl Fn(&Path) -> bool) -> Result<()> {
+        let Some(root) = &self.root else { return Ok(()) };
+        let overlaps = |path: &Path| {
+            path.ancestors().any(|folder| self.paths.contains(folder))
+                || self.paths.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path))
+        };
+        // An ignored file shows in no status.
+        let is_ignored = |path: &Path| {
+            root.join(path).symlink_metadata().is_ok_and(|meta| !meta.is_dir()) && !is_tracked(path)
+        };
+        let is_in_the_way = |change: &&Change| {
+            let is_new = |path: &Path| change.old.as_ref().is_none_or(|old| old.path != path);
+            change
+                .entries()
+                .any(|entry| overlaps(&entry.path) || (is_new(&entry.path) && is_ignored(&entry.path)))
+        };
+        let in_the_way: Vec<_> = changes.iter().filter(is_in_the_way).map(Change::name).collect();
+        if in_the_way.is_empty() {
+            return Ok(());
+        }
+        let message = format!("landing would overwrite uncommitted work in {}", list(&in_the_way, 5));
+        Err(HostError::refused(message, "commit, stash or move that work, then land again"))
+    }
+}
 
 impl Repo {
     /// `None` when HEAD is detached.
@@ -31,10 +78,17 @@ impl Repo {
         Ok(self.git.ask(&["merge-base", "--is-ancestor", ancestor.as_str(), of.as_str()])?.is_some())
     }
 
-    /// The commits in the history of `tip` that `base` lacks.
-    pub fn commits_since(&self, base: &Oid, tip: &Oid) -> Result<Vec<Oid>> {
-        let listing = self.git.run(&["rev-list", &format!("{base}..{tip}"), "--"])?;
-        Ok(text(&listing).lines().map(Oid::new).collect())
+    /// The commits in the history of `tip` that `base` lacks, newest first.
+    pub fn commits_since(&self, base: &Oid, tip: &Oid) -> Result<Vec<Commit>> {
+        let format = "--format=%H %(trailers:key=Vouchsafe-Run,valueonly,unfold,separator=%x20)";
+        let range = format!("{base}..{tip}");
+        let listing =
+            self.git.run(&["rev-list", "--topo-order", "--no-commit-header", format, &range, "--"])?;
+        let commit = |line: &str| {
+            let mut words = line.split_whitespace();
+            Some(Commit { id: Oid::new(words.next()?), run: words.next().map(RunId::new) })
+        };
+        Ok(text(&listing).lines().filter_map(commit).collect())
     }
 
     pub fn message_of(&self, commit: &Oid) -> Result<String> {
@@ -42,17 +96,16 @@ impl Repo {
         Ok(format!("{}\n", object.split_once("\n\n").map_or("", |(_, message)| message)))
     }
 
-    /// Refuses if moving `branch` from `old` to `new` would disturb work that is not committed.
-    pub fn ensure_movable(&self, branch: &str, old: &Oid, new: &Oid) -> Result<()> {
+    /// Refuses while a merge, a rebase or the like is half done on `branch`.
+    pub fn uncommitted_on(&self, branch: &str) -> Result<Uncommitted> {
         if self.is_being_rebased(branch) {
             return Err(HostError::refused(
                 format!("{branch} is being rebased"),
                 "finish or abort the rebase, then land again",
             ));
         }
-        let Some(checkout) = self.checkout_of(branch)? else { return Ok(()) };
-        let git_dir = PathBuf::from(text(&checkout.git.run(&["rev-parse", "--absolute-git-dir"])?));
-        if UNFINISHED.iter().any(|name| git_dir.join(name).exists()) {
+        let Some(checkout) = self.checkout_of(branch)? else { return Ok(Uncommitted::default()) };
+        if UNFINISHED.iter().any(|name| checkout.git_dir.join(name).exists()) {
             let message = format!("a merge or the like is half done in {}", checkout.root().display());
             return Err(HostError::refused(
                 message,
@@ -61,56 +114,33 @@ impl Repo {
         }
         let status =
             checkout.git.run(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"])?;
-        let dirty: Vec<PathBuf> = fields(&status).filter_map(|entry| entry.get(3..)).map(path).collect();
-        let mut in_the_way = Vec::new();
-        for change in self.changes(old, new)? {
-            let overlaps =
-                |path: &Path| dirty.iter().any(|dirty| dirty.starts_with(path) || path.starts_with(dirty));
-            // An ignored file shows in no status, and git would overwrite it.
-            let is_taken =
-                |path: &Path| checkout.root().join(path).symlink_metadata().is_ok_and(|meta| !meta.is_dir());
-            let added = change.new.as_ref().filter(|_| change.old.is_none());
-            if change.entries().any(|entry| overlaps(&entry.path))
-                || added.is_some_and(|new| is_taken(&new.path))
-            {
-                in_the_way.push(change.name());
-            }
-        }
-        if in_the_way.is_empty() {
-            return Ok(());
-        }
-        let message = format!("landing would overwrite uncommitted work in {}", list(&in_the_way, 5));
-        Err(HostError::refused(message, "commit, stash or move that work, then land again"))
+        let paths = fields(&status).filter_map(|entry| entry.get(3..)).map(path).collect();
+        Ok(Uncommitted { root: Some(checkout.root().to_owned()), paths })
     }
 
     /// Moves `branch` forward, with its checkout if it has one, unless it is no longer at `old`.
+    /// After an error, both are as they were. A ref of the user's repository must hold `new`.
     pub fn advance(&self, branch: &str, old: &Oid, new: &Oid) -> Result<()> {
         if self.branch_tip(branch)?.as_ref() != Some(old) {
             return Err(HostError::refused(format!("{branch} moved while the checks ran"), "land again"));
         }
-        self.ensure_movable(branch, old, new)?;
-        let reason = "vouchsafe: land";
-        match self.checkout_of(branch)? {
-            Some(checkout) => checkout.git.with("GIT_REFLOG_ACTION", reason).run(&[
-                "-c",
-                &format!("branch.{branch}.mergeOptions="),
-                "merge",
-                "--quiet",
-                "--ff-only",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                new.as_str(),
-            ]),
-            None => self.git.run(&[
-                "update-ref",
-                "-m",
-                reason,
-                &format!("refs/heads/{branch}"),
-                new.as_str(),
-                old.as_str(),
-            ]),
+        self.uncommitted_on(branch)?.allows(&self.changes(old, new)?, |path| self.has_file(old, path))?;
+        if let Some(checkout) = self.checkout_of(branch)? {
+            return checkout.fast_forward(branch, old, new);
         }
-        .map(drop)
+        let git_ref = format!("refs/heads/{branch}");
+        let update = ["update-ref", "-m", REFLOG_MESSAGE, &git_ref, new.as_str(), old.as_str()];
+        self.users().git.uninterrupted().run(&update).map(drop)
+    }
+
+    pub fn has_file(&self, commit: &Oid, path: &Path) -> bool {
+        self.files(commit, &[path]).is_ok_and(|files| files.iter().any(|file| file.path == path))
+    }
+
+    /// Finishes or undoes an [`Self::advance`] that a crash cut short, here or in the checkout of `branch`.
+    pub fn recover_from_landing(&self, branch: &str) -> Result<()> {
+        self.users().settle_fast_forward()?;
+        self.checkout_of(branch)?.map_or(Ok(()), |checkout| checkout.settle_fast_forward())
     }
 
     /// The worktree of the user's in which `branch` is checked out.

@@ -7,12 +7,15 @@ mod blobs;
 mod combine;
 mod command;
 mod exchange;
+pub mod fast_forward;
+mod file_swap;
 mod git_dir;
 mod ignored;
 mod landing;
 mod latest;
 mod notes;
 mod own_refs;
+mod private_objects;
 mod remotes;
 mod repo;
 mod staging;
@@ -30,6 +33,7 @@ pub use self::{
     blobs::{Blob, Blobs},
     combine::Combined,
     exchange::{Exchange, Files},
+    landing::{Commit, Uncommitted},
     notes::NOTES_REF,
     repo::Repo,
     staging::{Refused, Staged, is_tool_cache},

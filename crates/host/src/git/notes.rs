@@ -11,10 +11,11 @@ pub const NOTES_REF: &str = "refs/notes/vouchsafe";
 impl Repo {
     /// Replaces our note on `commit`. Writers must take turns: of two at once, git keeps one.
     pub fn write_note(&self, commit: &Oid, note: &[u8]) -> Result<()> {
-        let blob = self.write_blob(note)?;
+        let users = self.users();
+        let blob = users.write_blob(note)?;
         let identity = ["-c", "user.name=vouchsafe", "-c", "user.email=vouchsafe@localhost"];
         let add = ["notes", "--ref", NOTES_REF, "add", "--force", "-C", blob.as_str(), commit.as_str()];
-        self.git.run(&[&identity[..], &add].concat()).map(drop)
+        users.git.run(&[&identity[..], &add].concat()).map(drop)
     }
 
     pub fn read_note(&self, commit: &Oid) -> Result<Option<String>> {

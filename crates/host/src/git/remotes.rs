@@ -58,7 +58,7 @@ impl Repo {
             "--refmap=",
             "--no-recurse-submodules",
         ];
-        let fetch = self.git.spec(&[&options[..], &["--", remote, &refspec]].concat());
+        let fetch = self.users().git.spec(&[&options[..], &["--", remote, &refspec]].concat());
         transfer(&fetch, cancel, |said| HostError::git(format!("fetch {remote}"), said))?;
         self.git.oid(&["rev-parse", "--verify", keep])
     }

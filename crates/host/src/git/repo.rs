@@ -24,13 +24,23 @@ use crate::{
 pub struct Repo {
     pub(super) git: Git,
     root: PathBuf,
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
     common_dir: PathBuf,
+    pub(super) private: Option<Arc<PrivateObjects>>,
     pub(super) object_format: String,
     pub(super) shallow: bool,
     pub(super) borrowed: Arc<OnceLock<super::git_dir::Borrowed>>,
     pub(super) latest_listing: Arc<Latest<Oid, Arc<Listing>>>,
     pub(super) latest_changes: Arc<Latest<[Oid; 2], Vec<Change>>>,
+}
+
+/// See [`Repo::with_objects_in`].
+#[derive(Debug)]
+pub(super) struct PrivateObjects {
+    /// Holds `objects/`, and a file for each private ref.
+    pub folder: PathBuf,
+    pub users_git: Git,
+    pub _temporary: Option<tempfile::TempDir>,
 }
 
 impl Repo {
@@ -81,6 +91,7 @@ impl Repo {
             root: path(root),
             git_dir: path(git_dir),
             common_dir: path(common_dir),
+            private: None,
             object_format: text(format),
             shallow: *shallow == b"true",
             borrowed: Arc::default(),
@@ -108,6 +119,11 @@ impl Repo {
         &self.common_dir
     }
 
+    /// The checkout that the repository lies in. A bare repository and a submodule have none.
+    pub fn main_checkout(&self) -> Option<&Path> {
+        self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"))
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.shallow
     }
@@ -119,6 +135,9 @@ impl Repo {
 
     /// The commit that `revision` names.
     pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        if let Some(commit) = self.private_ref(revision)? {
+            return Ok(Some(commit));
+        }
         let found = self.git.ask(&[
             "rev-parse",
             "--verify",
@@ -127,6 +146,16 @@ impl Repo {
             &format!("{revision}^{{commit}}"),
         ])?;
         Ok(found.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(Oid::new))
+    }
+
+    pub(super) fn private_ref(&self, git_ref: &str) -> Result<Option<Oid>> {
+        let Some(file) = self.private_ref_file(git_ref) else { return Ok(None) };
+        Ok(files::read_if_present(&file)?.map(|commit| Oid::new(text(&commit))))
+    }
+
+    pub(super) fn private_ref_file(&self, git_ref: &str) -> Option<PathBuf> {
+        let private = self.private.as_ref()?;
+        git_ref.starts_with("refs/vouchsafe/").then(|| private.folder.join(git_ref))
     }
 
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {

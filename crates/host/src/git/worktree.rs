@@ -31,6 +31,7 @@ impl Worktree {
     pub fn open(repo: &Repo, root: &Path, private: &Path) -> Result<Self> {
         std::fs::create_dir_all(root).doing("create", root)?;
         git_dir::write_private(repo, private)?;
+        git_dir::refresh_visible(repo, root)?;
         // Only one supervisor drives a run, so a lock here is from one that died.
         ["index.lock", "HEAD.lock"].iter().try_for_each(|lock| files::remove(&private.join(lock)))?;
         let git = repo
@@ -38,7 +39,7 @@ impl Worktree {
             .moved_to(root)
             .with("GIT_DIR", private)
             .with("GIT_WORK_TREE", root)
-            .with("GIT_OBJECT_DIRECTORY", repo.common_dir().join("objects"));
+            .with("GIT_OBJECT_DIRECTORY", repo.objects());
         Ok(Self { repo: repo.clone(), git, private: private.to_owned() })
     }
 

@@ -69,6 +69,7 @@ pub(super) fn of(
         store: &shared.store,
         project: shared.repo.root(),
         private: shared.private_paths.iter().cloned().chain(temp.parent().map(Path::to_owned)).collect(),
+        objects: shared.repo.has_private_objects().then(|| shared.repo.objects()),
         caches: Path::new(&shared.repo.key()).join(role),
         home: shared.folder.join(HOMES).join(name),
     };
@@ -91,6 +92,7 @@ pub fn confine_alone(
         store,
         project: &spec.folder,
         private: Vec::new(),
+        objects: None,
         caches: "no-run".into(),
         home: scratch.join("home"),
     };
@@ -114,6 +116,8 @@ struct SandboxPlan<'a> {
     project: &'a Path,
     /// Hidden beside the credentials and the store.
     private: Vec<PathBuf>,
+    /// The run's own git objects, which lie in the hidden store.
+    objects: Option<PathBuf>,
     /// Within the store's caches.
     caches: PathBuf,
     home: PathBuf,
@@ -145,6 +149,7 @@ impl SandboxPlan<'_> {
         let lent = [&writable[..], &readable[..]].concat();
         let needed = vec![self.project.to_owned(), user.locate("")];
         let home = Home::open(self.home, user, &caches, &lent)?;
+        let readable = readable.into_iter().chain(self.objects).collect();
         writable.extend([root.to_owned(), temp.to_owned(), home.root.clone(), caches]);
         Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden, needed }), home))
     }

@@ -25,12 +25,11 @@ use crate::{
     cancel::Cancel,
     disk,
     error::{IoContext, Result},
-    files,
     git::{Repo, Worktree},
     project_secrets,
     sandbox::Enforcement,
     secrets::Secrets,
-    store::{Lock, Store},
+    store::{Lock, Store, in_use::InUse},
 };
 
 /// A call of git may take as long as a check, and this long where checks have less.
@@ -39,13 +38,15 @@ const SHORTEST_GIT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Workspace {
     shared: Arc<Shared>,
     sites: Mutex<BTreeMap<String, Arc<Site>>>,
+    /// These keep `clean` away from the worktrees and the package caches.
+    _in_use: [InUse; 2],
     git_stop: Cancel,
 }
 
 impl Workspace {
     pub fn new(repo: &Repo, store: &Store, run: &RunId, frozen: &FrozenInputs) -> Result<Self> {
         let folder = store.work_folder(run);
-        files::create_private(&folder)?;
+        let in_use = [InUse::mark(&folder)?, InUse::mark(&store.caches().join(repo.key()))?];
         let project = Project { setup: frozen.setup().to_vec(), ..frozen.settings.project.clone() };
         let mut sandbox = frozen.settings.sandbox.clone();
         sandbox.pass_env.extend(frozen.contract.pass_env.iter().cloned());
@@ -75,7 +76,7 @@ impl Workspace {
             key_names: frozen.settings.key_names(),
             check_timeout,
         };
-        Ok(Self { shared: Arc::new(shared), sites: Mutex::default(), git_stop })
+        Ok(Self { shared: Arc::new(shared), sites: Mutex::default(), _in_use: in_use, git_stop })
     }
 
     /// The site of that name, as it was left. A new one is empty until something is checked out.

@@ -11,7 +11,7 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use vouchsafe_core::id::short_digest;
 
-use super::Lock;
+use super::lock::Lock;
 use crate::{
     cancel::POLL,
     error::{HostError, IoContext, Result},

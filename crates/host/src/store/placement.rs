@@ -1,6 +1,6 @@
-//! A fleet's run has the same journal and bar on every machine. What differs between machines is kept beside them.
+//! A fleet's run has the same journal and frozen inputs on every machine. What differs between machines is kept beside them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,7 +10,7 @@ use vouchsafe_core::{
     settings::Settings,
 };
 
-use super::{QueueFolder, RunFolder};
+use super::location;
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -36,17 +36,20 @@ pub struct Placement {
 
 /// A folder that may be the copy of a fleet's run or queue.
 pub trait Placed {
-    fn placement_file(&self) -> PathBuf;
+    fn folder(&self) -> &Path;
 
     /// `None` unless it is a fleet's.
     fn placement(&self) -> Result<Option<Placement>> {
-        let path = self.placement_file();
-        let read = files::read_if_present(&path)?.map(|json| serde_json::from_slice(&json)).transpose();
-        read.map_err(|error| HostError::Damaged { path, detail: error.to_string() })
+        let path = self.folder().join(FILE);
+        let Some(json) = files::read_if_present(&path)? else { return Ok(None) };
+        let mut placement: Placement = serde_json::from_slice(&json)
+            .map_err(|error| HostError::Damaged { path, detail: error.to_string() })?;
+        location::update(self.folder(), &mut placement.repository);
+        Ok(Some(placement))
     }
 
     fn place(&self, placement: &Placement) -> Result<()> {
-        let path = self.placement_file();
+        let path = self.folder().join(FILE);
         files::replace(&path, serde_json::to_vec(placement).map_err(Into::into).doing("write", &path)?)
     }
 
@@ -55,22 +58,10 @@ pub trait Placed {
     }
 }
 
-impl Placed for RunFolder {
-    fn placement_file(&self) -> PathBuf {
-        self.path.join(FILE)
-    }
-}
-
-impl Placed for QueueFolder {
-    fn placement_file(&self) -> PathBuf {
-        self.path.join(FILE)
-    }
-}
-
 impl Placement {
-    pub(super) fn localize(&self, run: &RunFolder, record: Record) -> Record {
+    pub(super) fn localize(&self, run: &RunId, logs: &Path, record: Record) -> Record {
         let mut value = serde_json::to_value(&record).unwrap_or_default();
-        reroot(&mut value, &format!("/runs/{}/logs/", run.id), run);
+        reroot(&mut value, &format!("/runs/{run}/logs/"), logs);
         let mut record: Record = serde_json::from_value(value).unwrap_or(record);
         match &mut record.event {
             Event::Started(spec) => spec.repository.clone_from(&self.repository),
@@ -84,15 +75,15 @@ impl Placement {
 }
 
 /// Paths of logs and screenshots name the machine that wrote them.
-fn reroot(value: &mut Value, logs: &str, run: &RunFolder) {
+fn reroot(value: &mut Value, theirs: &str, ours: &Path) {
     match value {
         Value::String(text) if text.starts_with('/') && !text.contains('\n') => {
-            if let Some((_, within)) = text.split_once(logs) {
-                *text = run.logs().join(within).to_string_lossy().into_owned();
+            if let Some((_, within)) = text.split_once(theirs) {
+                *text = ours.join(within).to_string_lossy().into_owned();
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| reroot(item, logs, run)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| reroot(field, logs, run)),
+        Value::Array(items) => items.iter_mut().for_each(|item| reroot(item, theirs, ours)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| reroot(field, theirs, ours)),
         _ => {}
     }
 }

@@ -12,8 +12,12 @@ use vouchsafe_core::{
 };
 
 use super::{
-    Inbox, Lock, Placed, Store,
     chain::{self, Chain},
+    inbox::Inbox,
+    layout::{Store, create_dated},
+    location,
+    lock::Lock,
+    placement::Placed,
 };
 use crate::{
     error::{HostError, IoContext, Result},
@@ -43,10 +47,11 @@ impl Store {
     }
 
     pub fn create_queue(&self) -> Result<QueueFolder> {
-        super::create_dated(&self.home().join("queues"), PREFIX).map(|id| self.queue(&id))
+        create_dated(&self.home().join("queues"), PREFIX).map(|id| self.queue(&id))
     }
 
     pub fn register_queue(&self, repo: &Repo, queue: &QueueFolder) -> Result<()> {
+        self.note_checkout(repo, &queue.path)?;
         files::replace(&self.repository_folder(repo).join("queue"), queue.id.as_str())
     }
 
@@ -80,6 +85,12 @@ impl Store {
     }
 }
 
+impl Placed for QueueFolder {
+    fn folder(&self) -> &Path {
+        &self.path
+    }
+}
+
 impl QueueFolder {
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal.jsonl")
@@ -108,8 +119,10 @@ impl QueueFolder {
 
     pub fn state(&self) -> Result<QueueState> {
         let (records, _) = chain::read(&self.journal(), QUEUE_VERSION)?;
-        QueueState::fold(&records)
-            .ok_or_else(|| damaged(&self.journal(), "it does not begin with the start of a queue"))
+        let mut state = QueueState::fold(&records)
+            .ok_or_else(|| damaged(&self.journal(), "it does not begin with the start of a queue"))?;
+        location::update(&self.path, &mut state.spec.repository);
+        Ok(state)
     }
 
     /// For the copy of a fleet's queue.
@@ -117,7 +130,7 @@ impl QueueFolder {
         chain::replace(&self.journal(), records)
     }
 
-    /// Fails if another supervisor drives the queue.
+    /// Fails if the queue is running.
     pub fn open(&self, secrets: Secrets) -> Result<QueueJournal> {
         let chain =
             Chain::open::<QueueRecord>(self.journal(), &self.lock(), QUEUE_VERSION)?.ok_or_else(|| {
@@ -130,7 +143,7 @@ impl QueueFolder {
         Ok(QueueJournal { chain, secrets })
     }
 
-    /// Stores an order, and returns the hash that the journal keeps.
+    /// Stores a task's request, and returns the hash that the journal keeps.
     pub fn freeze(&self, order: &impl Serialize) -> Result<String> {
         let json = serde_json::to_vec(order).map_err(Into::into).doing("write", &self.path)?;
         let hash = digest(&json);

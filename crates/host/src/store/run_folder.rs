@@ -1,6 +1,6 @@
 //! The files of one run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
@@ -10,10 +10,11 @@ use vouchsafe_core::{
     state::RunState,
 };
 
-use super::{Inbox, Lock, Placed, chain};
+use super::{chain, inbox::Inbox, location, lock::Lock, placement::Placed};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
+    git::Repo,
 };
 
 const FROZEN_VERSION: u32 = 1;
@@ -29,6 +30,12 @@ struct StoredInputs<T> {
 pub struct RunFolder {
     pub id: RunId,
     pub path: PathBuf,
+}
+
+impl Placed for RunFolder {
+    fn folder(&self) -> &Path {
+        &self.path
+    }
 }
 
 impl RunFolder {
@@ -49,6 +56,33 @@ impl RunFolder {
         self.path.join("left-out")
     }
 
+    /// Holds the git objects that the run makes.
+    pub fn attempts(&self) -> PathBuf {
+        self.path.join("attempts")
+    }
+
+    /// `repo` with the run's own objects and refs, to which all that is written through it goes.
+    pub fn objects_over(&self, repo: &Repo) -> Result<Repo> {
+        repo.with_objects_in(&self.attempts())
+    }
+
+    /// The run's repository, for reading its attempts. Those of version 0.1.0 are among the user's objects.
+    pub fn repo(&self, state: &RunState) -> Result<Repo> {
+        let repo =
+            Repo::discover(&state.spec.repository).map_err(|error| match state.spec.repository.exists() {
+                true => error,
+                false => HostError::refused(
+                    format!(
+                        "run {} was started in {}, which is gone",
+                        self.id,
+                        state.spec.repository.display()
+                    ),
+                    "run this again from the place that the repository was moved to",
+                ),
+            })?;
+        if self.attempts().exists() { self.objects_over(&repo) } else { Ok(repo) }
+    }
+
     pub fn inbox(&self) -> Inbox {
         Inbox(self.path.join("inbox"))
     }
@@ -66,7 +100,7 @@ impl RunFolder {
         self.journal().metadata().and_then(|meta| meta.modified()).ok()?.try_into().ok()
     }
 
-    /// Whether a supervisor is at work on it now.
+    /// Whether it is running now, here or in a fleet.
     pub fn is_driven(&self) -> bool {
         Lock::is_held(&self.lock()) || self.is_elsewhere()
     }
@@ -74,19 +108,23 @@ impl RunFolder {
     pub fn records(&self) -> Result<Vec<Record>> {
         let (records, _) = chain::read(&self.journal(), JOURNAL_VERSION)?;
         Ok(match self.placement()? {
-            Some(placement) => records.into_iter().map(|record| placement.localize(self, record)).collect(),
+            Some(placement) => {
+                records.into_iter().map(|record| placement.localize(&self.id, &self.logs(), record)).collect()
+            }
             None => records,
         })
     }
 
     pub fn state(&self) -> Result<RunState> {
-        RunState::fold(&self.records()?).ok_or_else(|| HostError::Damaged {
+        let mut state = RunState::fold(&self.records()?).ok_or_else(|| HostError::Damaged {
             path: self.journal(),
             detail: "it does not begin with the start of a run".into(),
-        })
+        })?;
+        location::update(&self.path, &mut state.spec.repository);
+        Ok(state)
     }
 
-    /// Stores the bar, and returns the hash that the journal keeps.
+    /// Stores the frozen inputs, and returns the hash that the journal keeps.
     pub fn freeze(&self, frozen: &FrozenInputs) -> Result<String> {
         let path = self.path.join("bar.json");
         let json = serde_json::to_vec(&StoredInputs { version: FROZEN_VERSION, frozen })

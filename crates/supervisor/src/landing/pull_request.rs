@@ -1,117 +1,132 @@
 //! Proposes work as a pull request, through `gh`. No branch of the user's moves.
 
-use std::{env, path::Path, time::Duration};
+use std::{env, path::PathBuf, time::Duration};
 
-use vouchsafe_core::{command::Exit, text::one_line};
+use vouchsafe_core::{command::Exit, id::Oid, text::one_line};
 use vouchsafe_host::{
+    cancel::Cancel,
     error::{HostError, Result},
     files,
+    git::{Repo, Uncommitted},
     process::{self, Spec, find_program},
 };
 
-use super::{Fate, Lander, Refusal, Stack, Step, Trial, Work};
+use super::{
+    accepted::Accepted,
+    checker::Checker,
+    destination::Destination,
+    outcome::{LandOutcome, Refusal},
+    stack::{LeftOut, Stack, Step},
+};
 
 /// GitHub takes 65,536 characters.
 const MAX_BODY_BYTES: usize = 65_000;
 const GH_TIMEOUT: Duration = Duration::from_secs(120);
+const FETCHED_BASE: &str = "refs/vouchsafe/pull-request-base";
 
-impl Lander<'_> {
-    /// One pull request for each work, checked in combination with the remote's branch as it now is.
-    pub fn propose<'w>(&self, works: &'w [Work]) -> Result<Vec<(&'w Work, Fate)>> {
+/// The remote that gets the work, and the program that opens pull requests there.
+pub(super) struct Forge {
+    gh: PathBuf,
+    remote: String,
+}
+
+impl Forge {
+    pub fn find(repo: &Repo, branch: &str) -> Result<Self> {
         let gh = find_program("gh", env::var_os("PATH").as_deref()).ok_or_else(|| {
             HostError::refused(
                 "--pr needs `gh`, which is not on PATH",
                 "install GitHub's CLI, and run `gh auth login`",
             )
         })?;
-        let remote = self.repo.push_remote(self.branch)?.ok_or_else(|| {
+        let remote = repo.push_remote(branch)?.ok_or_else(|| {
             HostError::refused(
                 "this repository has no remote to push to",
                 "add one: git remote add origin URL",
             )
         })?;
-        let _turn = self.take_turn()?;
-        (self.announce)(&format!("fetching {} from {remote}", self.branch));
-        let tip =
-            self.repo.fetch_branch(&remote, self.branch, "refs/vouchsafe/pull-request-base", self.cancel);
-        self.cancel.check()?;
-        let tip = tip.map_err(|error| {
-            let hint = format!("push {} first, or name another branch with --onto", self.branch);
-            HostError::refused(error.to_string(), hint)
-        })?;
-        let mut trial = Trial::new(self, &tip)?;
-        let mut fates = Vec::new();
-        for work in super::work::in_dependency_order(works) {
-            let mut stack = Stack::on(&tip);
-            self.add(&mut stack, work, None)?;
-            if let Some(refusal) = trial.check(&stack)? {
-                stack.refuse_all(&refusal);
-            }
-            for step in &stack.steps {
-                self.cancel.check()?;
-                let opened = self.push_and_open(&gh, &remote, step);
-                if opened.is_err() {
-                    self.cancel.check()?;
-                }
-                fates.push((
-                    work,
-                    opened.map_or_else(|error| Fate::Refused(Refusal::from(error)), Fate::Proposed),
-                ));
-            }
-            fates.append(&mut stack.fates);
-        }
-        Ok(fates)
+        Ok(Self { gh, remote })
     }
 
-    fn push_and_open(&self, gh: &Path, remote: &str, step: &Step) -> Result<String> {
-        let Step { work, commit, .. } = step;
-        self.write_receipt(step)?;
-        (self.announce)(&format!("pushing {} to {remote}", work.branch()));
-        let pushed = work.id().git_ref("pushed");
-        self.repo.push(remote, commit, work.branch(), self.repo.resolve(&pushed)?.as_ref(), self.cancel)?;
-        self.repo.keep(&pushed, commit)?;
-        let extras = crate::extras(self.store, &work.folder, &work.state);
-        let shared = crate::sharing::without_held_out(&work.folder, &work.state)?;
+    /// Returns the commit that the remote has `branch` at.
+    pub fn fetch(&self, repo: &Repo, branch: &str, cancel: &Cancel, announce: &dyn Fn(&str)) -> Result<Oid> {
+        announce(&format!("fetching {branch} from {}", self.remote));
+        let tip = repo.fetch_branch(&self.remote, branch, FETCHED_BASE, cancel);
+        cancel.check()?;
+        tip.map_err(|error| {
+            HostError::refused(
+                error.to_string(),
+                format!("push {branch} first, or name another branch with --onto"),
+            )
+        })
+    }
+
+    /// Opens one pull request for each run, checked in combination with the remote's branch as it now is.
+    pub fn propose<'a>(
+        &self,
+        destination: &'a Destination<'a>,
+        runs: &[&'a Accepted],
+    ) -> Result<Vec<LandOutcome>> {
+        let mut checker = Checker::new(destination);
+        let mut outcomes = Vec::new();
+        for run in runs {
+            let mut stack = Stack::new(destination, vec![run], true, Uncommitted::default());
+            stack.extend_to(1)?;
+            if let Some(refusal) = checker.check_all(&stack.steps)? {
+                stack.refuse_all(&refusal);
+            }
+            outcomes.push(match stack.left_out.remove(&0) {
+                Some(LeftOut::Refused(refusal)) => LandOutcome::Refused(refusal),
+                Some(LeftOut::OnBranch(_) | LeftOut::Covered) => LandOutcome::AlreadyThere,
+                None => match self.push_and_open(destination, &stack.steps[0]) {
+                    Ok(address) => LandOutcome::Proposed(address),
+                    Err(error) => LandOutcome::Refused(Refusal::of_error(error)?),
+                },
+            });
+        }
+        Ok(outcomes)
+    }
+
+    fn push_and_open(&self, destination: &Destination, step: &Step) -> Result<String> {
+        let (Destination { store, branch, cancel, .. }, Step { run, parent, commit, .. }) =
+            (destination, step);
+        cancel.check()?;
+        destination.repo.publish_refs(&[(run.id().git_ref("landing"), commit.clone())], parent)?;
+        destination.write_receipt(run, parent, commit)?;
+        (destination.announce)(&format!("pushing {} to {}", run.branch(), self.remote));
+        let (repo, pushed) = (destination.repo.users(), run.id().git_ref("pushed"));
+        repo.push(&self.remote, commit, run.branch(), repo.resolve(&pushed)?.as_ref(), cancel)?;
+        repo.keep(&pushed, commit)?;
+        let extras = crate::reporting::extras(store, &run.folder, &run.state);
+        let shared = crate::sharing::without_held_out(&run.folder, &run.state)?;
         let mut body = vouchsafe_report::shared_markdown(&shared, &extras, MAX_BODY_BYTES);
-        if *commit != work.commit {
+        if *commit != run.commit {
             body += &format!(
                 "\nThe work was then moved onto a newer base as {commit}, where its commands passed again.\n"
             );
         }
-        let body_file = work.folder.path.join("pull-request.md");
+        let body_file = run.folder.path.join("pull-request.md");
         files::write(&body_file, body)?;
-        let title = one_line(self.repo.message_of(commit)?.lines().next().unwrap_or_default(), 200);
-        let (head, body_file) = (work.branch(), body_file.to_string_lossy());
-        let args = [
-            "pr",
-            "create",
-            "--base",
-            self.branch,
-            "--head",
-            head,
-            "--title",
-            &title,
-            "--body-file",
-            &body_file,
-        ];
+        let title = one_line(repo.message_of(commit)?.lines().next().unwrap_or_default(), 200);
+        let (head, body_file) = (run.branch(), body_file.to_string_lossy());
+        let args =
+            ["pr", "create", "--base", branch, "--head", head, "--title", &title, "--body-file", &body_file];
         let surroundings =
-            Spec { folder: self.repo.root().to_owned(), env: env::vars_os().collect(), ..Spec::default() };
-        self.ask_gh(&surroundings.running(gh, args)).map_err(|why| {
-            let message =
-                format!("{} is pushed, but `gh pr create` failed: {}", work.branch(), one_line(&why, 500));
-            HostError::refused(message, "mend that (see `gh auth status`), then land again")
-        })
-    }
-
-    /// The address that `gh` printed, or all that it said if it failed.
-    fn ask_gh(&self, spec: &Spec) -> Result<String, String> {
-        match process::gather(spec, GH_TIMEOUT, self.cancel) {
+            Spec { folder: repo.root().to_owned(), env: env::vars_os().collect(), ..Spec::default() };
+        let why = match process::gather(&surroundings.running(&self.gh, args), GH_TIMEOUT, cancel) {
             // The push has brought a pull request that was open already up to date.
             (Exit::Code(code), said) if code == 0 || said.contains("already exists") => {
-                Ok(said.lines().rfind(|line| line.starts_with("http")).unwrap_or(&said).to_owned())
+                return Ok(said
+                    .lines()
+                    .rfind(|line| line.starts_with("http"))
+                    .unwrap_or(&said)
+                    .trim()
+                    .to_owned());
             }
-            (Exit::TimedOut | Exit::Cancelled, _) => Err("it did not finish".into()),
-            (_, said) => Err(said),
-        }
+            (Exit::Cancelled, _) => return Err(HostError::Cancelled),
+            (Exit::TimedOut, _) => "it did not finish".to_owned(),
+            (_, said) => one_line(&said, 500),
+        };
+        let message = format!("{head} is pushed, but `gh pr create` failed: {why}");
+        Err(HostError::refused(message, "fix that (see `gh auth status`), then land again"))
     }
 }

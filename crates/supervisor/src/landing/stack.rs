@@ -1,131 +1,191 @@
-//! Combines works with a branch, one commit on top of another. No branch moves here.
+//! Combines runs with a branch, one commit on top of another. No branch moves here.
 
-use vouchsafe_core::{id::Oid, text::list};
-use vouchsafe_host::error::Result;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fate, Lander, Refusal, Selection, Work};
+use vouchsafe_core::{
+    id::{Oid, RunId},
+    text::list,
+};
+use vouchsafe_host::{error::Result, git::Uncommitted};
 
-/// One work's commit, on top of those before it.
+use super::{accepted::Accepted, dependencies, destination::Destination, outcome::Refusal};
+use crate::receipt;
+
+/// One run's commit, on top of those before it.
 pub(super) struct Step<'a> {
-    pub work: &'a Work,
+    pub run: &'a Accepted,
     pub parent: Oid,
     pub commit: Oid,
+    /// The run's place in [`Stack::runs`].
+    index: usize,
 }
 
-/// Works that are combined with the branch, and what became of those that are not.
+/// Why a run has no step.
+pub(super) enum LeftOut {
+    /// The branch has its work as of this commit.
+    OnBranch(Oid),
+    /// The steps below it make all of its changes already.
+    Covered,
+    Refused(Refusal),
+}
+
 pub(super) struct Stack<'a> {
-    pub tip: Oid,
+    destination: &'a Destination<'a>,
+    /// They are in dependency order.
+    pub runs: Vec<&'a Accepted>,
+    /// Whether the user named them, which lets work land that began on another branch.
+    are_named: bool,
+    uncommitted: Uncommitted,
     pub steps: Vec<Step<'a>>,
-    pub fates: Vec<(&'a Work, Fate)>,
+    pub left_out: BTreeMap<usize, LeftOut>,
+    /// How many of `runs` have been added or left out.
+    considered: usize,
+    /// Why checks had a run taken off, and whether it has had its second chance.
+    spoilers: BTreeMap<usize, Refusal>,
+    retried: BTreeSet<usize>,
 }
 
 impl<'a> Stack<'a> {
-    pub fn on(tip: &Oid) -> Self {
-        Self { tip: tip.clone(), steps: Vec::new(), fates: Vec::new() }
+    pub fn new(
+        destination: &'a Destination<'a>,
+        runs: Vec<&'a Accepted>,
+        are_named: bool,
+        uncommitted: Uncommitted,
+    ) -> Self {
+        let (steps, left_out, considered, spoilers, retried) = Default::default();
+        Self { destination, runs, are_named, uncommitted, steps, left_out, considered, spoilers, retried }
     }
 
     pub fn top(&self) -> &Oid {
-        self.steps.last().map_or(&self.tip, |step| &step.commit)
+        self.steps.last().map_or(&self.destination.tip, |step| &step.commit)
     }
 
-    pub fn refused(&self) -> impl Iterator<Item = &'a Work> {
-        self.fates.iter().filter(|(_, fate)| matches!(fate, Fate::Refused(_))).map(|(work, _)| *work)
+    pub fn has_considered(&self, index: usize) -> bool {
+        index < self.considered
     }
 
-    pub fn refuse_all(&mut self, refusal: &Refusal) {
-        self.fates.extend(self.steps.drain(..).map(|step| (step.work, Fate::Refused(refusal.clone()))));
+    /// Whether the run at `index` is one of the steps.
+    pub fn has_step(&self, index: usize) -> bool {
+        self.has_considered(index) && !self.left_out.contains_key(&index)
     }
-}
 
-impl Lander<'_> {
-    /// Puts `work` on the stack, or records why not. `selection` is `None` when no branch here will move.
-    pub(super) fn add<'w>(
-        &self,
-        stack: &mut Stack<'w>,
-        work: &'w Work,
-        selection: Option<Selection>,
-    ) -> Result<bool> {
-        let parent = stack.top().clone();
-        let placed = self.place(stack, work, selection)?.and_then(|commit| {
-            match selection.map(|_| self.repo.ensure_movable(self.branch, &stack.tip, &commit)) {
-                Some(Err(error)) => Err(Fate::Refused(error.into())),
-                _ => Ok(commit),
+    /// Adds each of the first `count` runs that is not considered yet, or notes why it is left out.
+    pub fn extend_to(&mut self, count: usize) -> Result<()> {
+        for index in self.considered..count.min(self.runs.len()) {
+            self.destination.cancel.check()?;
+            let (run, parent) = (self.runs[index], self.top().clone());
+            let placed = match self.spoilers.get(&index) {
+                Some(refusal) => Err(LeftOut::Refused(refusal.clone())),
+                None => self
+                    .place(run)
+                    .or_else(|error| Refusal::of_error(error).map(|it| Err(LeftOut::Refused(it))))?,
+            };
+            match placed {
+                Ok(commit) => self.steps.push(Step { run, parent, commit, index }),
+                Err(why) => _ = self.left_out.insert(index, why),
             }
-        });
-        let is_placed = placed.is_ok();
-        match placed {
-            Ok(commit) => stack.steps.push(Step { work, parent, commit }),
-            Err(fate) => stack.fates.push((work, fate)),
+            self.considered = index + 1;
         }
-        Ok(is_placed)
+        Ok(())
     }
 
-    fn place(&self, stack: &Stack, work: &Work, selection: Option<Selection>) -> Result<Result<Oid, Fate>> {
-        let (repo, top, branch) = (self.repo, stack.top(), self.branch);
-        let from = work.start(repo, top)?;
-        if *from == work.commit || repo.is_ancestor(&work.commit, top)? {
-            return Ok(Err(Fate::AlreadyThere));
-        }
-        if let Some(refusal) = self.lacks_ground(stack, work, selection)? {
-            return Ok(Err(Fate::Refused(refusal)));
-        }
-        if *top == work.state.spec.base {
-            return Ok(Ok(work.commit.clone()));
-        }
-        let combined = repo.combine(from, &work.commit, top)?;
-        if !combined.conflicts.is_empty() {
-            let reason = format!("it conflicts with {branch} in {}", list(&combined.conflicts, 5));
-            return Ok(Err(Fate::Refused(Refusal {
-                mendable: Some(combined.tree),
-                ..Refusal::new(reason, None)
-            })));
-        }
-        if combined.tree == repo.tree_of(top)? {
-            return Ok(Err(Fate::AlreadyThere));
-        }
-        // The same commit as last time, so that a second push of it is no forced one.
-        let kept = work.id().git_ref("landing");
-        if let Some(commit) = repo.resolve(&kept)?
-            && repo.tree_of(&commit)? == combined.tree
-            && repo.resolve(&format!("{commit}^"))?.as_ref() == Some(top)
-        {
-            return Ok(Ok(commit));
-        }
-        let commit = repo.commit_tree(&combined.tree, top, &repo.message_of(&work.commit)?)?;
-        repo.keep(&kept, &commit).map(|()| Ok(commit))
+    /// Refuses the step at `position`. Those above it come off too, until the stack is extended again.
+    pub fn take_off(&mut self, position: usize, refusal: Refusal) {
+        let index = self.steps[position].index;
+        tracing::debug!(run = %self.runs[index].id(), reason = refusal.reason, "this run spoils the combination");
+        self.steps.truncate(position);
+        self.left_out.split_off(&index);
+        // A later run may have failed only beside this one. Each gets one more chance, so that the search ends.
+        self.spoilers.retain(|later, _| *later < index || !self.retried.insert(*later));
+        self.spoilers.insert(index, refusal.clone());
+        self.left_out.insert(index, LeftOut::Refused(refusal));
+        self.considered = index + 1;
     }
 
-    /// Whether the branch lacks what the work was built on.
-    fn lacks_ground(
-        &self,
-        stack: &Stack,
-        work: &Work,
-        selection: Option<Selection>,
-    ) -> Result<Option<Refusal>> {
-        let needs = &work.state.spec.contract.depends_on;
-        let waits = |other: &Work| {
-            let hint = format!("land run {} first", other.id());
-            Some(Refusal::new(format!("it depends on `{}`, which has not landed", other.name()), Some(hint)))
+    /// Refuses every step, and every run that rests on them.
+    pub fn refuse_all(&mut self, refusal: &Refusal) {
+        for why in self.left_out.values_mut().filter(|why| matches!(why, LeftOut::Covered)) {
+            *why = LeftOut::Refused(refusal.clone());
+        }
+        self.left_out
+            .extend(self.steps.drain(..).map(|step| (step.index, LeftOut::Refused(refusal.clone()))));
+    }
+
+    /// The commit of `run` on top of the stack.
+    fn place(&self, run: &Accepted) -> Result<Result<Oid, LeftOut>> {
+        let (Destination { repo, branch, tip, .. }, top) = (self.destination, self.top());
+        let from = run.start(repo, tip)?;
+        if *from == run.commit || repo.is_ancestor(&run.commit, tip)? {
+            return Ok(Err(LeftOut::OnBranch(tip.clone())));
+        }
+        if let Some(commit) = self.landed_unrecorded(run)? {
+            return Ok(Err(LeftOut::OnBranch(commit)));
+        }
+        if let Some(refusal) = self.obstacle(run)? {
+            return Ok(Err(LeftOut::Refused(refusal)));
+        }
+        let commit = if *top == run.state.spec.base {
+            run.commit.clone()
+        } else {
+            let combined = repo.combine(from, &run.commit, top)?;
+            if !combined.conflicts.is_empty() {
+                let reason = format!("it conflicts with {branch} in {}", list(&combined.conflicts, 5));
+                return Ok(Err(LeftOut::Refused(Refusal { is_fixable: true, ..Refusal::new(reason, None) })));
+            }
+            if combined.tree == repo.tree_of(top)? {
+                let is_on_branch = self.steps.is_empty() || self.destination.holds(&run.commit)?;
+                return Ok(Err(if is_on_branch { LeftOut::OnBranch(tip.clone()) } else { LeftOut::Covered }));
+            }
+            self.commit(run, &combined.tree)?
         };
-        if let Some(other) = stack.refused().find(|other| work.depends_on(other)) {
-            return Ok(waits(other));
-        }
-        if self.holds(stack.top(), &work.state.spec.base)? {
-            return Ok(None);
-        }
-        if needs.is_empty() {
-            let hint = format!("if it belongs there, name it: `vouchsafe land {}`", work.id());
-            let reason = format!("it started from commits that {} does not have", self.branch);
-            return Ok((selection == Some(Selection::Passed)).then(|| Refusal::new(reason, Some(hint))));
-        }
-        let is_stacked = |other: &Work| stack.steps.iter().any(|step| step.work.id() == other.id());
-        let unlanded = Work::unlanded(self.store, self.repo)?;
-        Ok(unlanded.iter().find(|other| work.depends_on(other) && !is_stacked(other)).and_then(waits))
+        self.uncommitted.allows(&repo.changes(top, &commit)?, |path| repo.has_file(tip, path))?;
+        Ok(Ok(commit))
     }
 
-    /// Whether `tip` has `commit`, or all that it changed, as after a rebase.
-    pub(super) fn holds(&self, tip: &Oid, commit: &Oid) -> Result<bool> {
-        let Some(fork) = self.repo.merge_base(tip, commit)? else { return Ok(false) };
-        Ok(fork == *commit || self.repo.combine(&fork, commit, tip)?.tree == self.repo.tree_of(tip)?)
+    /// A commit that was pushed is used again, so that a second push of it is no forced one.
+    fn commit(&self, run: &Accepted, tree: &Oid) -> Result<Oid> {
+        let (repo, top) = (&self.destination.repo, self.top());
+        if let Some(pushed) = repo.resolve(&run.id().git_ref("landing"))?
+            && repo.tree_of(&pushed)? == *tree
+            && repo.resolve(&format!("{pushed}^"))?.as_ref() == Some(top)
+        {
+            return Ok(pushed);
+        }
+        repo.commit_tree(tree, top, &repo.message_of(&run.commit)?)
+    }
+
+    /// The commit with this work, if a landing moved the branch and died before it could tell the run's journal.
+    fn landed_unrecorded(&self, run: &Accepted) -> Result<Option<Oid>> {
+        let gained = self.destination.gained_since(&run.state.spec.base)?;
+        let mut named = gained.iter().filter(|commit| commit.run.as_ref() == Some(run.id()));
+        let has_this_work = |commit: &Oid| {
+            receipt::read(&self.destination.repo, commit)
+                .is_ok_and(|it| it.moved_from.as_ref() == Some(&run.commit))
+        };
+        Ok(named.find(|commit| has_this_work(&commit.id)).map(|commit| commit.id.clone()))
+    }
+
+    fn obstacle(&self, run: &Accepted) -> Result<Option<Refusal>> {
+        if run.folder.is_driven() {
+            let hint = format!("follow it with `vouchsafe status {}`", run.id());
+            return Ok(Some(Refusal::new("it is running again", Some(hint))));
+        }
+        // Without its frozen inputs, nothing says how the work is to be checked.
+        run.frozen()?;
+        let lands_first = |id: &RunId| {
+            let is_covered = |(index, why): (&usize, &LeftOut)| {
+                self.runs[*index].id() == id && !matches!(why, LeftOut::Refused(_))
+            };
+            self.steps.iter().any(|step| step.run.id() == id) || self.left_out.iter().any(is_covered)
+        };
+        if let Some(refusal) = dependencies::missing(self.destination, run, lands_first)? {
+            return Ok(Some(refusal));
+        }
+        if !self.are_named && dependencies::began_elsewhere(self.destination, run)? {
+            let hint = format!("if it belongs there, name it: `vouchsafe land {}`", run.id());
+            let reason = format!("it started from commits that {} does not have", self.destination.branch);
+            return Ok(Some(Refusal::new(reason, Some(hint))));
+        }
+        Ok(None)
     }
 }

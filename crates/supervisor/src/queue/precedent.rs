@@ -11,7 +11,7 @@ use vouchsafe_host::{
     store::{RunFolder, Store},
 };
 
-use crate::{RunRequest, landing::as_first_ordered};
+use crate::{RunRequest, landing::without_additions};
 
 /// The latest run of a contract.
 pub struct Precedent {
@@ -22,7 +22,7 @@ pub struct Precedent {
 impl Precedent {
     /// One that cannot be read is none: admitting the order then says what is wrong.
     pub fn of(store: &Store, order: &RunRequest) -> Result<Option<Self>> {
-        let folder = store.latest_of_contract(&order.repo, &order.counter_key())?.filter(|_| !order.fresh);
+        let folder = if order.fresh { None } else { order.latest_run(store)? };
         Ok(folder.and_then(|folder| Some(Self { state: folder.state().ok()?, folder })))
     }
 
@@ -35,14 +35,15 @@ impl Precedent {
         let (repo, state, new) = (&order.repo, &self.state, &order.frozen);
         let Some(commit) = state.accepted() else { return Ok(None) };
         let is_unchanged = self.folder.frozen(&state.spec.frozen_hash).is_ok_and(|old| {
-            (&as_first_ordered(old.contract, &new.contract), &old.rubrics, &old.held_out)
+            (&without_additions(old.contract, &new.contract), &old.rubrics, &old.held_out)
                 == (&new.contract, &new.rubrics, &new.held_out)
         });
-        if !is_unchanged || repo.resolve(commit.as_str())?.is_none() {
-            return Ok(None);
-        }
         let landed = state.landing.as_ref().filter(|landing| landing.work == *commit);
         let is_in_base = repo.is_ancestor(landed.map_or(commit, |landing| &landing.commit), &order.base)?;
+        // After `clean`, the repository may have only the commit that the work landed as.
+        if !is_unchanged || !(is_in_base || repo.resolve(commit.as_str())?.is_some()) {
+            return Ok(None);
+        }
         let work = (!is_in_base).then(|| Work { base: state.spec.base.clone(), commit: commit.clone() });
         let is_current = is_in_base || dependencies_changed.is_none_or(|at| at <= state.started_at);
         Ok(is_current.then(|| TaskEnd::Skipped { run: Some(state.spec.id.clone()), work }))

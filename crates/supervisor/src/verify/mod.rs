@@ -53,7 +53,8 @@ pub fn by_receipt<'a>(context: &'a Context, revision: &str, options: RunOptions)
 }
 
 pub fn against_base(context: &Context, args: VerifyRequest) -> Result<Verification<'_>> {
-    let (repo, base_name) = (context.repo()?, &args.base);
+    // Uncommitted changes become a commit that must not enter the user's repository unchecked.
+    let (repo, base_name) = (context.repo()?.with_temporary_objects()?, &args.base);
     let target = resolve(&repo, "--base", base_name)?;
     let tip = resolve(&repo, "--head", args.head.as_deref().unwrap_or("HEAD"))?;
     let base = repo.merge_base(&target, &tip)?.ok_or_else(|| {

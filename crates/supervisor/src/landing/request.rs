@@ -1,0 +1,193 @@
+//! Works out which runs the user means, and lands or proposes them.
+
+use std::collections::BTreeSet;
+
+use vouchsafe_core::{id::RunId, state::RunState};
+use vouchsafe_host::{cancel::Cancel, error::HostError, git::Repo, store::Store};
+
+use super::{
+    accepted::Accepted,
+    dependencies,
+    destination::{Destination, tip_of, wait_for_other_landings},
+    merge,
+    outcome::{LandOutcome, NotTried, Refusal, RunName},
+    pull_request::Forge,
+};
+use crate::{
+    context::Context,
+    failure::{Failure, Result},
+    status::Status,
+};
+
+pub struct LandRequest {
+    /// The names of runs, or of one queue. Without any, and without `passed`, it means the latest run.
+    pub runs: Vec<String>,
+    /// Lands all accepted work that combines and passes.
+    pub passed: bool,
+    /// The default is the branch that is checked out.
+    pub onto: Option<String>,
+    pub as_pull_request: bool,
+}
+
+pub struct LandReport {
+    pub branch: String,
+    /// They are in the order in which they were tried.
+    pub outcomes: Vec<(RunName, LandOutcome)>,
+    pub not_tried: Vec<(RunName, NotTried)>,
+}
+
+/// Every run of a repository that has not been removed, oldest first.
+#[derive(Default)]
+struct Runs {
+    accepted: Vec<Accepted>,
+    /// The latest run of each contract, where that was not accepted.
+    unaccepted: Vec<(String, RunName)>,
+    unreadable: Vec<(RunId, HostError)>,
+}
+
+pub fn land(
+    context: &Context,
+    request: &LandRequest,
+    cancel: &Cancel,
+    announce: &(dyn Fn(&str) + Sync),
+) -> Result<LandReport> {
+    let (store, repo) = (&context.store, context.repo()?);
+    let branch = request.onto.clone().or(repo.current_branch()?).ok_or_else(|| {
+        Failure::input("no branch is checked out", "switch to the branch to land on, or name it with --onto")
+    })?;
+    let pool = match &request.runs[..] {
+        [] if request.passed => Some(context.runs()?),
+        [name] if store.find_queue(name)?.is_some() => Some(context.runs_named(&request.runs)?),
+        _ => None,
+    };
+    let pool: Option<BTreeSet<_>> = pool.map(|runs| runs.into_iter().map(|run| run.id).collect());
+    let named = if pool.is_none() { named_runs(context, &repo, &request.runs)? } else { Vec::new() };
+
+    let _one_at_a_time = wait_for_other_landings(store, &repo, cancel, announce)?;
+    repo.recover_from_landing(&branch)?;
+    let runs = Runs::read(store, &repo)?;
+    let mut report = LandReport { branch: branch.clone(), outcomes: Vec::new(), not_tried: Vec::new() };
+    let chosen = match &pool {
+        Some(pool) => runs.waiting(&repo, pool, &mut report)?,
+        None => named.iter().map(|id| runs.accepted_as(id)).collect::<Result<_>>()?,
+    };
+    if chosen.is_empty() {
+        return Ok(report);
+    }
+    let chosen = dependencies::in_order(chosen);
+    let forge = if request.as_pull_request { Some(Forge::find(&repo, &branch)?) } else { None };
+    let tip = match &forge {
+        Some(forge) => forge.fetch(&repo, &branch, cancel, announce)?,
+        None => tip_of(&repo, &branch)?,
+    };
+    let destination = Destination::new(store, &repo, (&branch, tip), &runs.accepted, cancel, announce)?;
+    let outcomes = match &forge {
+        Some(forge) => forge.propose(&destination, &chosen)?,
+        None => merge::land(&destination, &chosen, pool.is_none())?,
+    };
+    report.outcomes.splice(..0, chosen.iter().map(|run| RunName::of(&run.state)).zip(outcomes));
+    Ok(report)
+}
+
+/// Refuses any run that has nothing to land here. One that is named twice counts once.
+fn named_runs(context: &Context, repo: &Repo, names: &[String]) -> Result<Vec<RunId>> {
+    let names: Vec<_> =
+        if names.is_empty() { vec![None] } else { names.iter().map(|name| Some(name.as_str())).collect() };
+    let mut ids = Vec::new();
+    for name in names {
+        let folder = context.run(name)?;
+        let state = folder.state()?;
+        if !context.store.runs_of(repo)?.contains(&folder.id) {
+            let hint = format!("land it from {}", state.spec.repository.display());
+            return Err(Failure::input(format!("run {} belongs to another repository", folder.id), hint));
+        }
+        if state.accepted().is_none() {
+            return Err(not_accepted(&state));
+        }
+        if !ids.contains(&folder.id) {
+            ids.push(folder.id);
+        }
+    }
+    Ok(ids)
+}
+
+fn not_accepted(state: &RunState) -> Failure {
+    let id = &state.spec.id;
+    if state.spec.is_verify() {
+        let message = format!("run {id} only judged work that exists");
+        return Failure::new(Status::Rejected, message, Some("merge that work with git".into()));
+    }
+    let mut hint = format!("`vouchsafe report {id}` says what it needs");
+    if let Some(branch) = &state.earlier_branch {
+        hint += &format!("; what passed before it was reopened is on {branch}");
+    }
+    Failure::new(Status::Rejected, format!("run {id} has not passed, so it has nothing to land"), Some(hint))
+}
+
+impl Runs {
+    fn read(store: &Store, repo: &Repo) -> Result<Self> {
+        let mut runs = Self::default();
+        for folder in store.runs_of(repo)?.iter().map(|id| store.run(id)).filter(|run| run.path.exists()) {
+            match folder.state() {
+                Err(error) => runs.unreadable.push((folder.id, error)),
+                Ok(state) if state.spec.is_verify() => {}
+                Ok(state) => {
+                    runs.unaccepted.retain(|(key, _)| *key != state.spec.counter_key);
+                    match Accepted::of(folder, state) {
+                        Ok(run) => runs.accepted.push(run),
+                        Err(state) => {
+                            runs.unaccepted.push((state.spec.counter_key.clone(), RunName::of(&state)))
+                        }
+                    }
+                }
+            }
+        }
+        Ok(runs)
+    }
+
+    fn accepted_as(&self, id: &RunId) -> Result<&Accepted> {
+        self.accepted.iter().find(|run| run.id() == id).ok_or_else(|| {
+            Failure::new(
+                Status::Rejected,
+                format!("run {id} was reopened just now"),
+                Some("land again".into()),
+            )
+        })
+    }
+
+    /// Returns the runs of `pool` to try. Every other that has not landed is accounted for in `report`.
+    fn waiting(
+        &self,
+        repo: &Repo,
+        pool: &BTreeSet<RunId>,
+        report: &mut LandReport,
+    ) -> Result<Vec<&Accepted>> {
+        let branches = repo.refs_under("refs/heads/")?;
+        let (mut waiting, mut later_tasks) = (Vec::new(), BTreeSet::new());
+        for run in self.accepted.iter().rev() {
+            let is_latest = later_tasks.insert(run.state.spec.task_key());
+            if !pool.contains(run.id()) || run.landed_as().is_some() {
+                continue;
+            }
+            if is_latest && branches.contains_key(run.branch()) {
+                waiting.push(run);
+            } else if !repo.is_on_users_branch(&run.commit)? {
+                let why = if is_latest { NotTried::BranchDeleted } else { NotTried::Replaced };
+                report.not_tried.push((RunName::of(&run.state), why));
+            }
+        }
+        waiting.reverse();
+        let unaccepted = self.unaccepted.iter().rev().filter(|(_, name)| pool.contains(&name.id));
+        report.not_tried.extend(unaccepted.map(|(_, name)| (name.clone(), NotTried::NotAccepted)));
+        // Nothing says that such a run was not accepted.
+        for (id, error) in self.unreadable.iter().filter(|(id, _)| pool.contains(id)) {
+            let hint = format!(
+                "if it passed, its work is on a `vouchsafe/*` branch, which you can merge with git; \
+                 `vouchsafe clean {id} --unlanded --yes` removes the run"
+            );
+            let name = RunName { id: id.clone(), title: None, is_overruled: false };
+            report.outcomes.push((name, LandOutcome::Refused(Refusal::new(error.to_string(), Some(hint)))));
+        }
+        Ok(waiting)
+    }
+}
