@@ -12,6 +12,7 @@ pub mod fault;
 pub mod finding;
 pub mod free_text;
 pub mod frozen;
+pub mod graph;
 pub mod handover;
 pub mod id;
 pub mod intervention;

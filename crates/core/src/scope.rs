@@ -23,6 +23,9 @@ pub const MANIFESTS: &[(&str, &[&str])] = &[
     ("Package.swift", &["Package.resolved"]),
 ];
 
+/// A longer glob takes very long to compile.
+const MAX_PATTERN_BYTES: usize = 1024;
+
 #[derive(Debug, thiserror::Error)]
 #[error("`{pattern}` is not a usable path pattern: {reason}")]
 pub struct GlobError {
@@ -39,6 +42,10 @@ impl PathGlobs {
         let mut set = GlobSetBuilder::new();
         for pattern in patterns.iter().map(AsRef::as_ref) {
             let refuse = |reason: String| GlobError { pattern: pattern.to_owned(), reason };
+            if pattern.len() > MAX_PATTERN_BYTES {
+                let reason = format!("it is longer than {MAX_PATTERN_BYTES} bytes");
+                return Err(GlobError { pattern: crate::text::clip(pattern, 60), reason });
+            }
             let glob = match pattern.trim().trim_start_matches("./").trim_matches('/') {
                 "" | "." => "**",
                 glob => glob,

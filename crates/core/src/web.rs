@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt, path::PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::span::Span;
+use crate::{
+    graph::{self, Cycle},
+    span::Span,
+};
 
 /// A process that runs beside the checks, on a port that we assign.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,25 +56,25 @@ impl Service {
     }
 }
 
-/// The names, each after those that it waits for.
+/// Returns the names, each after those that it waits for.
 pub fn start_order(services: &Services) -> Result<Vec<&str>, ServiceError> {
-    let mut order: Vec<&str> = Vec::new();
-    loop {
-        let mut waiting = services.iter().filter(|(name, _)| !order.contains(&name.as_str())).peekable();
-        let Some(&(first, _)) = waiting.peek() else { return Ok(order) };
-        let ready =
-            waiting.find(|(_, service)| service.after.iter().all(|name| order.contains(&name.as_str())));
-        if let Some((name, _)) = ready {
-            order.push(name);
-            continue;
-        }
-        let mut needs =
-            services.iter().flat_map(|(name, service)| service.after.iter().map(move |it| (name, it)));
-        let (name, problem) = match needs.find(|(_, needed)| !services.contains_key(*needed)) {
-            Some((name, needed)) => (name, format!("starts after `{needed}`, which is not declared")),
-            None => (first, "waits, through `after`, for services that wait for each other".to_owned()),
+    let names: Vec<_> = services.keys().collect();
+    let mut needs = Vec::new();
+    for (name, service) in services {
+        let index_of = |needed| {
+            names.binary_search(&needed).map_err(|_| ServiceError {
+                name: name.clone(),
+                problem: format!("starts after `{needed}`, which is not declared"),
+            })
         };
-        return Err(ServiceError { name: name.clone(), problem });
+        needs.push(service.after.iter().map(index_of).collect::<Result<Vec<_>, _>>()?);
+    }
+    match graph::sorted(names.len(), |index| needs[index].clone()) {
+        Ok(order) => Ok(order.into_iter().map(|index| names[index].as_str()).collect()),
+        Err(Cycle(trail)) => Err(ServiceError {
+            name: names[trail[0]].clone(),
+            problem: "waits, through `after`, for services that wait for each other".to_owned(),
+        }),
     }
 }
 

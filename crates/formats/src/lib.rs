@@ -11,6 +11,7 @@ pub mod error;
 pub mod evaluator_result;
 pub mod excerpt;
 pub mod import;
+mod limits;
 #[cfg(test)]
 mod mutations;
 mod outline;

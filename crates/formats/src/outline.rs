@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use regex::Regex;
 
-use crate::{error::ReadError, pattern};
+use crate::{error::ReadError, limits, pattern};
 
 const MAX_NESTING: usize = 32;
 
@@ -68,6 +68,7 @@ impl Block {
 
 /// `text` has line feeds only. Comments and rules are left out.
 pub fn parse(text: &str) -> Result<Vec<Block>, ReadError> {
+    limits::check_lines(text)?;
     parse_within(&with_standard_markers(text), 0, 0)
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use vouchsafe_core::{event::Event, state::RunState};
 use vouchsafe_host::{error::Result, store::Journal};
 
-use crate::Progress;
+use crate::progress::Progress;
 
 pub(crate) struct Recorder(Mutex<(Journal, RunState)>);
 

@@ -1,8 +1,13 @@
 //! Which task waits for which.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
+
+use crate::graph::{self, Cycle};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -69,15 +74,14 @@ pub fn arrange(mut tasks: Vec<Task>) -> Result<Vec<Task>, GraphError> {
         let names = names.collect::<Result<BTreeSet<_>, _>>()?;
         tasks[index].depends_on = names.into_iter().collect();
     }
-    let mut placed = BTreeSet::new();
-    let mut arranged = Vec::new();
-    while !tasks.is_empty() {
-        let is_free = |task: &Task| task.depends_on.iter().all(|name| placed.contains(name));
-        let task = tasks.remove(tasks.iter().position(is_free).ok_or_else(|| cycle_among(&tasks))?);
-        placed.insert(task.name.clone());
-        arranged.push(task);
+    let index_of: BTreeMap<_, _> =
+        tasks.iter().enumerate().map(|(index, task)| (&task.name, index)).collect();
+    match graph::sorted(tasks.len(), |index| tasks[index].depends_on.iter().map(|name| index_of[name])) {
+        Ok(order) => Ok(order.into_iter().map(|index| tasks[index].clone()).collect()),
+        Err(Cycle(trail)) => {
+            Err(GraphError::Cycle(trail.iter().map(|index| tasks[*index].name.clone()).collect()))
+        }
     }
-    Ok(arranged)
 }
 
 fn resolve(tasks: &[Task], task: &Task, dependency: &str) -> Result<String, GraphError> {
@@ -94,20 +98,4 @@ fn resolve(tasks: &[Task], task: &Task, dependency: &str) -> Result<String, Grap
             Err(GraphError::Ambiguous { task, dependency, candidates })
         }
     }
-}
-
-/// Each of `stuck` waits for another of them, so following those leads round a cycle.
-fn cycle_among(stuck: &[Task]) -> GraphError {
-    let mut trail: Vec<String> = Vec::new();
-    let mut next = stuck.first();
-    while let Some(task) = next {
-        let seen = trail.iter().position(|name| *name == task.name);
-        trail.push(task.name.clone());
-        if let Some(start) = seen {
-            trail.drain(..start);
-            break;
-        }
-        next = stuck.iter().find(|other| task.depends_on.contains(&other.name));
-    }
-    GraphError::Cycle(trail)
 }

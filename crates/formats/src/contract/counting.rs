@@ -1,9 +1,7 @@
 //! The options that say how a criterion's tests are counted.
 
-use serde_json::Value;
 use vouchsafe_core::contract::{Check, ReportSource};
 
-use super::{criteria::flag, front_matter::list};
 use crate::outline::code_spans;
 
 /// Each in backticks, or else with commas between them.
@@ -51,16 +49,14 @@ pub fn held_out(check: &mut Check, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-pub fn flaky(value: &Value) -> Result<Vec<String>, String> {
-    let patterns = list(value)?;
-    Ok(match patterns.as_slice() {
-        [only] => {
-            flag(only).map_or(patterns.clone(), |all| all.then(|| "*".to_owned()).into_iter().collect())
-        }
-        _ => patterns,
-    })
-}
-
 fn stays_inside(path: &str) -> bool {
     !path.starts_with('/') && !path.split('/').any(|part| part == ".." || part == ".git")
+}
+
+pub fn flag(value: &str) -> Result<bool, String> {
+    match value.trim_matches(['`', '.']).to_lowercase().as_str() {
+        "true" | "yes" => Ok(true),
+        "false" | "no" => Ok(false),
+        _ => Err(format!("expected true or false, found `{value}`")),
+    }
 }

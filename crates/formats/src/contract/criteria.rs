@@ -9,8 +9,8 @@ use vouchsafe_core::{
 };
 
 use super::{
-    Reading,
-    counting::{self, values},
+    counting::{self, flag, values},
+    reading::Reading,
     sections::is_label,
 };
 use crate::{
@@ -244,13 +244,5 @@ pub fn split_id(text: &str) -> (String, &str) {
         (format!("{prefix}{}", &found["id"][prefix.len()..]), rest)
     } else {
         (String::new(), text)
-    }
-}
-
-pub fn flag(value: &str) -> Result<bool, String> {
-    match value.trim_matches(['`', '.']).to_lowercase().as_str() {
-        "true" | "yes" => Ok(true),
-        "false" | "no" => Ok(false),
-        _ => Err(format!("expected true or false, found `{value}`")),
     }
 }

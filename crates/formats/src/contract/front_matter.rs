@@ -6,8 +6,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vouchsafe_core::contract::Contract;
 
-use super::{VERSION, validate};
-use crate::{error::ReadError, suggest};
+use super::{counting::flag, validate};
+use crate::{error::ReadError, limits::check_count, suggest};
+
+/// The newest version of the format.
+pub const VERSION: u64 = 1;
 
 /// Stores a key's value, or says what the value should have been.
 type Setter = fn(&mut Contract, &Value) -> Result<(), String>;
@@ -37,9 +40,7 @@ pub const KEYS: &[(&str, Setter)] = &[
     ("require_failing_test", |contract, value| {
         typed(value).map(|wanted| contract.require_failing_test = wanted)
     }),
-    ("allow_flaky", |contract, value| {
-        super::counting::flaky(value).map(|tests| contract.allow_flaky = tests)
-    }),
+    ("allow_flaky", |contract, value| flaky(value).map(|tests| contract.allow_flaky = tests)),
     ("services", |contract, value| typed(value).map(|services| contract.services = services)),
     ("deliverable", |contract, value| text(value).map(|path| contract.deliverable = Some(path))),
     ("extra_rows", |contract, value| by_row(value).map(|rows| contract.review.extra_rows = rows)),
@@ -62,6 +63,8 @@ pub fn read(text: &str, contract: &mut Contract) -> Result<String, ReadError> {
             let known: Vec<_> = KEYS.iter().map(|(known, _)| *known).collect();
             return Err(suggest::unknown("key", &key, &known).at(line));
         };
+        let entries = value.as_array().map(Vec::len).or(value.as_object().map(Map::len));
+        check_count(&format!("entries in `{key}`"), entries.unwrap_or(1)).map_err(|error| error.at(line))?;
         if !value.is_null() {
             set(contract, &value)
                 .map_err(|problem| ReadError::new(format!("`{key}`: {problem}")).at(line))?;
@@ -147,5 +150,15 @@ pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
             let ReadError { message, hint, .. } = suggest::from_serde(&error.to_string());
             hint.map_or(message.clone(), |hint| format!("{message}; {hint}"))
         })
+    })
+}
+
+fn flaky(value: &Value) -> Result<Vec<String>, String> {
+    let patterns = list(value)?;
+    Ok(match patterns.as_slice() {
+        [only] => {
+            flag(only).map_or(patterns.clone(), |all| all.then(|| "*".to_owned()).into_iter().collect())
+        }
+        _ => patterns,
     })
 }

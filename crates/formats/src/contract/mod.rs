@@ -4,6 +4,7 @@ mod counting;
 pub(crate) mod criteria;
 pub(crate) mod front_matter;
 pub(crate) mod paths;
+mod reading;
 mod scenarios;
 mod sections;
 #[cfg(test)]
@@ -11,27 +12,21 @@ mod tests;
 mod validate;
 mod write;
 
-use vouchsafe_core::{contract::Contract, text::one_line};
+use vouchsafe_core::text::one_line;
 
 use self::sections::Topic;
 pub use self::{
+    front_matter::VERSION,
+    reading::Reading,
     validate::validate,
     write::{with_key, write},
 };
 use crate::{
     error::ReadError,
+    limits::check_count,
     outline::{self, Block},
     text,
 };
-
-/// The newest version of the format.
-pub const VERSION: u64 = 1;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
-    pub contract: Contract,
-    pub warnings: Vec<ReadError>,
-}
 
 pub fn read(text: &str) -> Result<Reading, ReadError> {
     let (reading, blocking_questions) = read_draft(text)?;
@@ -114,6 +109,8 @@ pub(crate) fn read_body(blocks: &[Block], lines: &[&str], reading: &mut Reading)
     }
 
     let contract = &mut reading.contract;
+    check_count("criteria", contract.criteria.len() + anti_slop.contract.criteria.len())?;
+    check_count("scenarios", contract.scenarios.len())?;
     criteria::assign_ids("A", &mut contract.criteria);
     contract.criteria.extend(anti_slop.contract.criteria);
     criteria::assign_ids("AS", &mut contract.criteria);

@@ -6,34 +6,15 @@ use regex::Regex;
 use vouchsafe_core::scope::PathGlobs;
 
 use super::{
-    Reading,
-    sections::{Section, is_label},
+    reading::Reading,
+    sections::{Rule, Section, is_label},
 };
 use crate::{
     error::ReadError,
+    limits::check_count,
     outline::{Block, Kind, code_spans, labelled, plain_name},
     pattern,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
-    Authorized,
-    Forbidden,
-}
-
-impl Rule {
-    /// `name` is a heading or label, such as "allowed files".
-    pub fn named(name: &str) -> Option<Self> {
-        static NAME: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(concat!(
-                "^(?:(authori[sz]ed|allowed|permitted)|forbidden|protected|disallowed|prohibited|unauthori[sz]ed)",
-                " (?:working )?(?:paths?|files?|folders?|directories)$|^(?:do not|(?:paths|files|folders) (?:not to|to not)) (?:touch|modify|edit|change)$",
-            ))
-        });
-        NAME.captures(name)
-            .map(|found| if found.get(1).is_some() { Self::Authorized } else { Self::Forbidden })
-    }
-}
 
 /// Returns the blocks that hold no rule.
 pub fn read<'a>(
@@ -129,6 +110,9 @@ static ALL_THE_REST: LazyLock<Regex> = LazyLock::new(|| {
 
 fn add(rule: Rule, text: &str, line: u32, reading: &mut Reading) -> Result<(), ReadError> {
     let globs = globs_in(rule, text.trim()).map_err(|error| error.at(line))?;
+    let listed = reading.contract.authorized.len() + reading.contract.forbidden.len();
+    check_count("paths", listed + globs.len()).map_err(|error| error.at(line))?;
+    PathGlobs::new(&globs).map_err(|error| ReadError::new(error.to_string()).at(line))?;
     if let Some(glob) = globs.iter().find(|glob| glob.contains(' ') && !text.contains('`')) {
         let warning = ReadError::new(format!("`{glob}` is read as one path with spaces in its name"));
         reading.warnings.push(warning.at(line).with_hint("put each path in backticks"));
@@ -182,7 +166,6 @@ fn globs_in(rule: Rule, text: &str) -> Result<Vec<String>, ReadError> {
         return Err(ReadError::new(format!("`{prose}` does not look like a path"))
             .with_hint("write a path or glob such as src/**, in backticks if it holds spaces"));
     }
-    PathGlobs::new(&globs).map_err(|error| ReadError::new(error.to_string()))?;
     Ok(globs)
 }
 

@@ -1,10 +1,34 @@
 //! Cuts a contract into sections by what their headings mean.
 
-use super::paths::Rule;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::{
     error::ReadError,
     outline::{Block, Kind, plain_name},
+    pattern,
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    Authorized,
+    Forbidden,
+}
+
+impl Rule {
+    /// `name` is a heading or label, such as "allowed files".
+    pub fn named(name: &str) -> Option<Self> {
+        static NAME: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(concat!(
+                "^(?:(authori[sz]ed|allowed|permitted)|forbidden|protected|disallowed|prohibited|unauthori[sz]ed)",
+                " (?:working )?(?:paths?|files?|folders?|directories)$|^(?:do not|(?:paths|files|folders) (?:not to|to not)) (?:touch|modify|edit|change)$",
+            ))
+        });
+        NAME.captures(name)
+            .map(|found| if found.get(1).is_some() { Self::Authorized } else { Self::Forbidden })
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topic {

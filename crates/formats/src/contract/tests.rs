@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use vouchsafe_core::contract::Contract;
 
 use super::*;
 

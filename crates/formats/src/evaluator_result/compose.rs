@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use vouchsafe_core::{plugin::Phase, row::EvidenceKind, text::count};
 
-use super::{
+use super::model::{
     EvaluatorResult, Finding, Kind, NO_VERSION, NextAction, Outcome, Routing, SCHEMA_VERSION, Severity,
     Target,
 };

@@ -10,7 +10,7 @@ use vouchsafe_core::{
     verdict::Case,
 };
 
-use super::{
+use super::model::{
     Action, EvaluatorResult, EvidenceRef, Finding, Kind, MAX_TEXT_CHARS, NextAction, Outcome, Severity,
     Target, Uncertainty,
 };

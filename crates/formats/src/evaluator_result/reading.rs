@@ -3,7 +3,7 @@
 use serde_json::Value;
 use vouchsafe_core::plugin::Phase;
 
-use super::{EvaluatorResult, MAX_TEXT_CHARS};
+use super::model::{EvaluatorResult, MAX_TEXT_CHARS};
 use crate::{error::ReadError, text};
 
 const MAX_REASON_CHARS: usize = 300;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use vouchsafe_core::plugin::{DEFAULT_PRIORITY, Phase, Plugin, PluginSettings, is_plugin_id};
 
-use super::word;
+use super::reading::word;
 use crate::{error::ReadError, text};
 
 pub const EXTENSION: &str = ".specify/extensions/evaluator";

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use vouchsafe_core::text::{code_span, count, one_line};
 
-use super::{EvaluatorResult, Finding, Severity};
+use super::model::{EvaluatorResult, Finding, Severity};
 
 const LINE_CHARS: usize = 2000;
 

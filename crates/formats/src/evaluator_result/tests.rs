@@ -1,7 +1,9 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use proptest::prelude::*;
+use serde_json::Value;
 use serde_json::json;
+use vouchsafe_core::plugin::Phase;
 
 use super::{
     compose::{Strategy, compose},

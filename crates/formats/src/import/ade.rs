@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use vouchsafe_core::{contract::Contract, text::slug};
 
-use super::{Part, Plan, add_section, chain, criteria_of, is_numbered, parts};
+use super::plan::{Part, Plan, add_section, chain, criteria_of, is_numbered, parts};
 use crate::{
     contract::front_matter,
     error::ReadError,

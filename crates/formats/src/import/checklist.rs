@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use vouchsafe_core::contract::{Contract, Criterion};
 
-use super::{Part, Plan, add_section, criteria_of, parts};
+use super::plan::{Part, Plan, add_section, criteria_of, parts};
 use crate::{
     contract::{self, Reading},
     error::ReadError,

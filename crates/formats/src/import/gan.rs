@@ -8,7 +8,7 @@ use vouchsafe_core::{
     text::slug,
 };
 
-use super::{Part, Plan, add_section, parts};
+use super::plan::{Part, Plan, add_section, parts};
 use crate::{
     contract::{self, Reading},
     error::ReadError,

@@ -3,6 +3,7 @@
 mod ade;
 mod checklist;
 mod gan;
+mod plan;
 mod ralph;
 mod speckit;
 mod sprint;
@@ -14,10 +15,12 @@ use vouchsafe_core::{
     text::slug,
 };
 
+use self::plan::Plan;
 use crate::{
     contract::{self, Reading, criteria, front_matter},
     error::ReadError,
-    outline::{self, Block, Kind, plain_name},
+    limits::check_count,
+    outline::{self, Block, Kind},
     text,
 };
 
@@ -40,14 +43,6 @@ pub struct Imported {
     pub blocking_questions: Vec<ReadError>,
 }
 
-/// A Markdown plan, without its front matter.
-struct Plan<'a> {
-    blocks: &'a [Block],
-    lines: Vec<&'a str>,
-    /// The title, or else the file's name.
-    name: String,
-}
-
 /// `name` is the file's, without its ending. Each of `checks` becomes a criterion of every contract.
 pub fn import(text: &str, name: &str, checks: &[String]) -> Result<Import, ReadError> {
     let text = text::as_meant(text);
@@ -58,7 +53,9 @@ pub fn import(text: &str, name: &str, checks: &[String]) -> Result<Import, ReadE
     } else {
         read_markdown(&text, name, &mut notes)?
     };
+    check_count("tasks", contracts.len())?;
     for contract in &mut contracts {
+        check_count("criteria", contract.criteria.len())?;
         take_file_names_for_prose(contract);
         add_checks(contract, checks, &mut notes);
         assign_ids(contract);
@@ -175,69 +172,4 @@ fn written(contract: &Contract, file_name: String) -> Result<Imported, ReadError
         return Err(cannot("some of its prose would be read as rules".into()));
     }
     Ok(Imported { file_name, text, reading, blocking_questions })
-}
-
-/// A heading and what stands under it. The first part of a file may have no heading.
-struct Part<'a> {
-    heading: Option<&'a Block>,
-    blocks: &'a [Block],
-}
-
-fn parts(blocks: &[Block], opens: impl Fn(&Block) -> bool) -> Vec<Part<'_>> {
-    let groups = blocks.chunk_by(|_, next| !opens(next));
-    let part = |group| match <[Block]>::split_first(group) {
-        Some((heading, blocks)) if opens(heading) => Part { heading: Some(heading), blocks },
-        _ => Part { heading: None, blocks: group },
-    };
-    groups.map(part).collect()
-}
-
-impl Part<'_> {
-    fn title(&self) -> String {
-        self.heading
-            .map_or(String::new(), |heading| heading.unwrapped().trim_matches(['*', ':', ' ']).to_owned())
-    }
-
-    fn name(&self) -> String {
-        plain_name(&self.title())
-    }
-}
-
-impl Plan<'_> {
-    /// The blocks as text that holds no heading, and so cannot open a section of the contract.
-    fn prose<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>) -> String {
-        let blocks: Vec<_> = blocks.into_iter().collect();
-        let text_of = |group: &[&Block]| match group[0].kind {
-            Kind::Heading(_) => format!("_{}_", group[0].unwrapped()),
-            _ => outline::source_of(group, &self.lines),
-        };
-        let is_heading = |block: &Block| matches!(block.kind, Kind::Heading(_));
-        blocks.chunk_by(|a, b| !is_heading(a) && !is_heading(b)).map(text_of).collect::<Vec<_>>().join("\n\n")
-    }
-}
-
-fn add_section(context: &mut String, heading: &str, body: &str) {
-    if !body.trim().is_empty() && !body.trim_matches(['-', ' ', '.', '\n']).eq_ignore_ascii_case("none") {
-        let gap = if context.is_empty() { "" } else { "\n\n" };
-        *context += &format!("{gap}## {heading}\n{}", body.trim());
-    }
-}
-
-/// The criteria that list items hold, read as a contract's own would be.
-fn criteria_of<'b>(items: impl IntoIterator<Item = &'b Block>) -> Result<Vec<Criterion>, ReadError> {
-    let mut reading = Reading::default();
-    items.into_iter().try_for_each(|item| criteria::read_item(item, &mut reading))?;
-    Ok(reading.contract.criteria)
-}
-
-/// Whether `name` is `word` and a number, as in "phase 2".
-fn is_numbered(name: &str, word: &str) -> bool {
-    name.strip_prefix(word).is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric))
-}
-
-/// Each contract starts from the accepted work of the one before it.
-fn chain(contracts: &mut [Contract]) {
-    for index in 1..contracts.len() {
-        contracts[index].depends_on = contracts[index - 1].id.iter().cloned().collect();
-    }
 }

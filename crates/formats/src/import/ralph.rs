@@ -6,7 +6,7 @@ use vouchsafe_core::{
     text::one_line,
 };
 
-use super::{add_section, chain};
+use super::plan::{add_section, chain};
 use crate::{
     contract::{criteria::command_in, front_matter},
     error::ReadError,
@@ -65,6 +65,7 @@ pub fn read(text: &str, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, Rea
             ReadError::new("`userStories` is empty").with_hint("add a story, or use `vouchsafe plan`")
         );
     }
+    crate::limits::check_count("stories", stories.len())?;
     stories.sort_by(|a, b| a.priority.unwrap_or(f64::MAX).total_cmp(&b.priority.unwrap_or(f64::MAX)));
     // Every PRD numbers its stories from US-001, so their ids alone do not tell plans apart.
     let names = [branch_name.as_str(), description.as_deref(), Some(stories[0].title.as_str())];

@@ -8,7 +8,7 @@ use vouchsafe_core::{
     text::{count, slug},
 };
 
-use super::{Part, Plan, add_section, criteria_of, parts};
+use super::plan::{Part, Plan, add_section, criteria_of, parts};
 use crate::{
     error::ReadError,
     outline::{Block, Kind, labelled},
@@ -48,6 +48,7 @@ pub fn read(plan: &Plan, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, Re
         }
         let id =
             format!("{}-phase-{}", slug(feature), contracts.len() + 1).trim_start_matches('-').to_owned();
+        crate::limits::check_count("phases", contracts.len() + 1)?;
         let mut contract = phase(plan, &part, feature)?;
         if part.heading.is_some_and(|heading| heading.kind == Kind::Heading(2)) {
             add_section(&mut contract.context, "Part of", &opening);

@@ -5,7 +5,7 @@ use vouchsafe_core::{
     text::slug,
 };
 
-use super::{Part, Plan, add_section, chain, is_numbered, parts};
+use super::plan::{Part, Plan, add_section, chain, is_numbered, parts};
 use crate::{
     contract::{self, Reading},
     error::ReadError,

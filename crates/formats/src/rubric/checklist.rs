@@ -6,7 +6,7 @@ use regex::Regex;
 use vouchsafe_core::rubric::{RubricRow, Rule};
 
 use super::{
-    Draft, guidance, number,
+    dialect::{Draft, guidance, number},
     outline::{Outline, Table, key, plain},
 };
 use crate::{error::ReadError, pattern};

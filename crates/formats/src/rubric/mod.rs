@@ -1,6 +1,7 @@
 //! Reads rubrics in four dialects, and testing guides.
 
 mod checklist;
+mod dialect;
 mod outline;
 mod scaled;
 mod terms;
@@ -16,27 +17,19 @@ use vouchsafe_core::{
 };
 
 pub use self::outline::MAX_BYTES;
-use self::outline::{Outline, Section, key};
+use self::{
+    dialect::{Draft, check_row_count, critical_section, number},
+    outline::{Outline, key},
+};
 use crate::error::ReadError;
 
 /// What every axis must reach, unless the project says otherwise.
 pub const DEFAULT_AXIS_THRESHOLD: f64 = 4.0;
 
-const MAX_ROWS: usize = 200;
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
     pub rubric: Rubric,
     pub warnings: Vec<String>,
-}
-
-/// What the reader of one dialect found.
-struct Draft {
-    rule: Rule,
-    /// Each with its offset in the file.
-    rows: Vec<(usize, RubricRow)>,
-    guidance: String,
-    warnings: Vec<String>,
 }
 
 pub fn read(name: &str, source: &str, axis_threshold: f64) -> Result<Reading, ReadError> {
@@ -76,14 +69,6 @@ pub fn read(name: &str, source: &str, axis_threshold: f64) -> Result<Reading, Re
     Ok(Reading { rubric, warnings: draft.warnings })
 }
 
-fn check_row_count(rows: usize) -> Result<(), ReadError> {
-    if rows > MAX_ROWS {
-        return Err(ReadError::new(format!("the rubric has {rows} rows, and the limit is {MAX_ROWS}"))
-            .with_hint("split it, and name only the parts that a task needs"));
-    }
-    Ok(())
-}
-
 fn whole(outline: &Outline) -> Draft {
     let text = "The work meets every requirement of this rubric.".to_owned();
     Draft {
@@ -92,12 +77,6 @@ fn whole(outline: &Outline) -> Draft {
         guidance: outline.text.trim().to_owned(),
         warnings: vec!["it is in no known dialect, so the evaluator gets it whole, as one row".to_owned()],
     }
-}
-
-fn critical_section(outline: &Outline) -> Option<&Section> {
-    ["critical failure", "disqualif", "automatic fail", "auto fail", "hard gate"]
-        .iter()
-        .find_map(|name| outline.section(name))
 }
 
 fn critical_rows(outline: &Outline) -> Vec<(usize, RubricRow)> {
@@ -122,28 +101,6 @@ fn critical_rows(outline: &Outline) -> Vec<(usize, RubricRow)> {
         items.push(prose);
     }
     items.into_iter().enumerate().map(|item| (section.span.start, row(item))).collect()
-}
-
-/// All that the file says outside its rows, its title and the sections that code acts on.
-fn guidance(outline: &Outline, mut used: Vec<std::ops::Range<usize>>) -> String {
-    let acted_on = [critical_section(outline), outline.section("applies to")];
-    used.extend(acted_on.into_iter().flatten().map(|section| section.span.clone()));
-    let rest = outline.without(&used);
-    let Ok(rest) = Outline::new(&rest) else { return rest };
-    let bare = rest.sections.iter().filter(|section| section.level == 1 || rest.body(section).is_empty());
-    rest.without(&bare.map(|section| section.span.start..section.body().start).collect::<Vec<_>>())
-}
-
-/// A row's name without its number and emphasis.
-fn row_name(title: &str) -> &str {
-    let title = outline::plain(title);
-    let unnumbered = title.trim_start_matches(|c: char| c.is_ascii_digit());
-    outline::plain(unnumbered.strip_prefix(['.', ')']).unwrap_or(title))
-}
-
-/// Reads `7`, `7.5` and `7,5`.
-fn number(text: &str) -> Option<f64> {
-    text.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 pub fn read_guide(name: &str, source: &str) -> Result<Guide, ReadError> {

@@ -9,9 +9,8 @@ use vouchsafe_core::{
 };
 
 use super::{
-    Draft, guidance, number,
+    dialect::{Draft, guidance, number, row_name},
     outline::{Outline, Section, key, plain},
-    row_name,
     terms::Terms,
 };
 use crate::{error::ReadError, pattern};

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{number, outline::Outline};
+use super::{dialect::number, outline::Outline};
 use crate::pattern;
 
 /// A number, with a share's denominator or per cent sign if it has one.

@@ -9,9 +9,8 @@ use vouchsafe_core::{
 };
 
 use super::{
-    Draft, check_row_count, guidance, number,
+    dialect::{Draft, check_row_count, guidance, number, row_name},
     outline::{Outline, key, plain},
-    row_name,
     terms::Terms,
 };
 use crate::{error::ReadError, pattern};

@@ -15,7 +15,7 @@ use vouchsafe_host::{
     site::SiteRole,
 };
 
-use super::{Commission, Plan, Session};
+use super::request::{Plan, PlanRequest, Session};
 use crate::briefing::render_prompt;
 
 const CRITIC_ROWS: [(&str, &str); 3] = [
@@ -30,7 +30,7 @@ const CRITIC_ROWS: [(&str, &str); 3] = [
     ("covers-the-goal", "It asks for all of the goal, and for nothing that the goal does not need."),
 ];
 
-pub enum Said {
+pub enum Answer {
     Message(String),
     /// The turn went wrong in a way that another might not.
     Nothing(String),
@@ -39,8 +39,8 @@ pub enum Said {
 }
 
 impl Session<'_> {
-    pub fn ask_planner(&mut self, round: u32, last_reply: &str, problems: &[String]) -> Result<Said> {
-        let Commission { frozen, goal, required, revising, planner, .. } = self.commission;
+    pub fn ask_planner(&mut self, round: u32, last_reply: &str, problems: &[String]) -> Result<Answer> {
+        let PlanRequest { frozen, goal, required, revising, planner, .. } = self.request;
         let values = json!({
             "separator": SEPARATOR,
             "rubrics": if required.no_review { Vec::new() } else { self.rubrics() },
@@ -58,7 +58,7 @@ impl Session<'_> {
 
     /// Returns its objections, which it also adds to the plan's concerns.
     pub fn ask_critic(&mut self, round: u32, plan: &mut Plan) -> Result<Vec<String>> {
-        let Commission { critic: Some(critic), goal, revising, progress, .. } = self.commission else {
+        let PlanRequest { critic: Some(critic), goal, revising, progress, .. } = self.request else {
             return Ok(Vec::new());
         };
         progress.doing("asking whether wrong work could satisfy it");
@@ -67,8 +67,8 @@ impl Session<'_> {
         let drafts: Vec<_> = plan.drafts.iter().map(|draft| &draft.text).collect();
         let values = json!({"rows": CRITIC_ROWS, "goal": goal, "drafts": drafts, "trials": plan.trials});
         let reply = match self.ask(*critic, Role::Evaluator, round, "plan-critic", &values)? {
-            Said::Message(message) => reply::read(&message).map_err(|error| error.message),
-            Said::Nothing(reason) | Said::Halted(reason) => Err(reason),
+            Answer::Message(message) => reply::read(&message).map_err(|error| error.message),
+            Answer::Nothing(reason) | Answer::Halted(reason) => Err(reason),
         };
         let is_answered = |reply: &reply::Reply| {
             let decided =
@@ -91,7 +91,7 @@ impl Session<'_> {
     }
 
     fn rubrics(&self) -> Vec<Value> {
-        let library = Library::load(&self.commission.frozen.assets, self.commission.repo.root());
+        let library = Library::load(&self.request.frozen.assets, self.request.repo.root());
         let rubrics = library
             .rubrics
             .values()
@@ -111,8 +111,15 @@ impl Session<'_> {
         described.collect()
     }
 
-    fn ask(&mut self, agent: &dyn Agent, role: Role, round: u32, name: &str, values: &Value) -> Result<Said> {
-        let Commission { frozen, base, cancel, progress, .. } = self.commission;
+    fn ask(
+        &mut self,
+        agent: &dyn Agent,
+        role: Role,
+        round: u32,
+        name: &str,
+        values: &Value,
+    ) -> Result<Answer> {
+        let PlanRequest { frozen, base, cancel, progress, .. } = self.request;
         let (limits, secrets) = (&frozen.settings.limits, self.workspace.secrets());
         let prompt = render_prompt(frozen, name, values)?;
         let prompt = secrets.redact(&prompt);
@@ -122,7 +129,7 @@ impl Session<'_> {
         let asked = CRITIC_ROWS.iter().filter(|_| role == Role::Evaluator);
         let rows: Vec<_> = asked.map(|(id, _)| RowSpec { id: id.to_string(), max_score: None }).collect();
         let schema = reply::schema(&CRITIC_ROWS.map(|(id, _)| (id, None)));
-        let request = TurnRequest {
+        let turn_request = TurnRequest {
             role,
             cycle: round,
             prompt: &prompt,
@@ -142,25 +149,25 @@ impl Session<'_> {
             reply_schema: (role == Role::Evaluator).then_some(&schema),
         };
         let _resources = self.workspace.take_exclusive(cancel)?;
-        let turn = agent.take_turn(&request, &mut |event| progress.agent(role, event));
+        let turn = agent.take_turn(&turn_request, &mut |event| progress.agent(role, event));
         self.usage = self.usage + turn.usage;
         Ok(match (&turn.end, turn.gave_up()) {
             (TurnEnd::Interrupted, _) => return Err(HostError::Cancelled),
             (TurnEnd::Fault { fault }, _) => {
                 let hint = fault.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-                Said::Halted(format!("the {role} is unavailable: {}{hint}", one_line(&fault.detail, 400)))
+                Answer::Halted(format!("the {role} is unavailable: {}{hint}", one_line(&fault.detail, 400)))
             }
             (TurnEnd::OverBudget { .. }, _) => {
-                Said::Halted("the limit on time or money was reached".to_owned())
+                Answer::Halted("the limit on time or money was reached".to_owned())
             }
             (_, Some(reason)) => {
-                Said::Halted(format!("the {role} says: {}", one_line(&secrets.redact(reason), 1000)))
+                Answer::Halted(format!("the {role} says: {}", one_line(&secrets.redact(reason), 1000)))
             }
-            (TurnEnd::Completed, _) => Said::Message(secrets.redact(&turn.message).into_owned()),
+            (TurnEnd::Completed, _) => Answer::Message(secrets.redact(&turn.message).into_owned()),
             (TurnEnd::Errored { detail }, _) => {
-                Said::Nothing(format!("it failed: {}", one_line(detail, 400)))
+                Answer::Nothing(format!("it failed: {}", one_line(detail, 400)))
             }
-            _ => Said::Nothing("it stopped before it replied".to_owned()),
+            _ => Answer::Nothing("it stopped before it replied".to_owned()),
         })
     }
 }

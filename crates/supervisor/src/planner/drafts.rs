@@ -10,23 +10,23 @@ use vouchsafe_core::{
 };
 use vouchsafe_formats::{contract, draft, error::ReadError};
 
-use super::{Commission, Draft, Required};
+use super::request::{Draft, PlanRequest, Required};
 
 const MAX_CONTRACTS: usize = 30;
 
-pub fn read(reply: &str, commission: &Commission) -> Result<Vec<Draft>, Vec<String>> {
+pub fn read(reply: &str, request: &PlanRequest) -> Result<Vec<Draft>, Vec<String>> {
     let texts = draft::contracts(reply);
-    let most = if commission.revising.is_some() { 1 } else { MAX_CONTRACTS };
+    let most = if request.revising.is_some() { 1 } else { MAX_CONTRACTS };
     if !(1..=most).contains(&texts.len()) {
         let wanted = if most == 1 { "one".to_owned() } else { format!("1 to {most}") };
         return Err(vec![format!("The reply holds {} contracts, and must hold {wanted}.", texts.len())]);
     }
     let (mut drafts, mut problems) = (Vec::<Draft>::new(), Vec::new());
     for (number, text) in (1..).zip(&texts) {
-        let own = match read_one(text, commission) {
+        let own = match read_one(text, request) {
             Err(error) => vec![described(text, &error)],
             Ok(draft) => {
-                let own = flaws(&draft, &drafts, commission);
+                let own = problems_of(&draft, &drafts, request);
                 drafts.push(draft);
                 own
             }
@@ -49,13 +49,13 @@ fn described(text: &str, error: &ReadError) -> String {
 
 /// The id, the revision and the budget are ours to set. Only the user can say that a task is done, or give a
 /// check a secret, so a revision keeps at most the `pass_env` that the user wrote.
-fn read_one(text: &str, commission: &Commission) -> Result<Draft, ReadError> {
+fn read_one(text: &str, request: &PlanRequest) -> Result<Draft, ReadError> {
     let own = contract::read_draft(text)?.0.contract;
-    let (id, revision, max_cycles) = match commission.revising.as_ref().map(|revising| &revising.contract) {
+    let (id, revision, max_cycles) = match request.revising.as_ref().map(|revising| &revising.contract) {
         Some(old) => (old.id.clone(), old.revision.unwrap_or(1).saturating_add(1), old.max_cycles),
         None => (own.id.or_else(|| Some(slug(&own.title)).filter(|id| !id.is_empty())), 1, None),
     };
-    let granted = commission.revising.as_ref().map_or(&[][..], |revising| &revising.contract.pass_env);
+    let granted = request.revising.as_ref().map_or(&[][..], |revising| &revising.contract.pass_env);
     let (pass_env, refused_variables): (Vec<_>, Vec<_>) =
         own.pass_env.into_iter().partition(|name| granted.contains(name));
     let mut text = text.to_owned();
@@ -78,35 +78,35 @@ fn read_one(text: &str, commission: &Commission) -> Result<Draft, ReadError> {
     Ok(Draft { text, reading, blocking_questions, refused_variables })
 }
 
-fn flaws(draft: &Draft, earlier: &[Draft], commission: &Commission) -> Vec<String> {
+fn problems_of(draft: &Draft, earlier: &[Draft], request: &PlanRequest) -> Vec<String> {
     let contract = &draft.reading.contract;
-    let mut frozen = FrozenInputs { contract: contract.clone(), ..commission.frozen.clone() };
-    let mut flaws = unmet(&commission.required, contract);
-    flaws
-        .extend(semantic::bind(&mut frozen, commission.repo.root()).err().map(|error| described("", &error)));
-    flaws.extend(start_order(&frozen.services()).err().map(|error| error.to_string()));
+    let mut frozen = FrozenInputs { contract: contract.clone(), ..request.frozen.clone() };
+    let mut problems = unmet(&request.required, contract);
+    problems
+        .extend(semantic::bind(&mut frozen, request.repo.root()).err().map(|error| described("", &error)));
+    problems.extend(start_order(&frozen.services()).err().map(|error| error.to_string()));
     // Held-out files are read outside the sandbox, so naming one is as good as granting a secret.
-    let named_before = commission.revising.as_ref().map(|revising| held_out_files(&revising.contract));
+    let named_before = request.revising.as_ref().map(|revising| held_out_files(&revising.contract));
     for file in held_out_files(contract) {
         if !named_before.as_ref().is_some_and(|named| named.contains(&file)) {
-            flaws.push(format!("it holds out {}, and only the user can name such files", code_span(file)));
+            problems.push(format!("it holds out {}, and only the user can name such files", code_span(file)));
         }
     }
-    match &commission.revising {
-        Some(revising) => flaws.extend(renumbered(&revising.contract, contract)),
+    match &request.revising {
+        Some(revising) => problems.extend(renumbered(&revising.contract, contract)),
         None => {
             let is_earlier =
                 |id: &String| earlier.iter().any(|draft| draft.reading.contract.id.as_ref() == Some(id));
-            flaws.extend(
+            problems.extend(
                 contract.id.iter().filter(|id| is_earlier(id)).map(|id| format!("the id {id} is used twice")),
             );
             let unknown = contract.depends_on.iter().filter(|id| !is_earlier(id));
-            flaws.extend(
+            problems.extend(
                 unknown.map(|id| format!("it depends on {id}, which is not the id of an earlier contract")),
             );
         }
     }
-    flaws
+    problems
 }
 
 fn held_out_files(contract: &Contract) -> Vec<&String> {

@@ -3,112 +3,32 @@
 
 mod asking;
 mod drafts;
+mod request;
 mod trial;
 
-use std::path::PathBuf;
-
 use jiff::Timestamp;
-use vouchsafe_agents::Agent;
-use vouchsafe_core::{
-    contract::Contract,
-    frozen::FrozenInputs,
-    id::{Oid, RunId},
-    usage::Usage,
-};
-use vouchsafe_formats::{contract::Reading, error::ReadError};
-use vouchsafe_host::{cancel::Cancel, error::Result, files, git::Repo, site::Workspace, store::Store};
+use vouchsafe_core::{id::RunId, usage::Usage};
+use vouchsafe_host::{clock::Instant, error::Result, files, site::Workspace};
 
-use self::asking::Said;
-use crate::Progress;
+pub use self::request::{Draft, Plan, PlanRequest, Required, Revising};
+use self::{asking::Answer, request::Session};
 
 /// The first draft included.
 const ROUNDS: u32 = 3;
 
-pub struct Commission<'a> {
-    pub repo: &'a Repo,
-    pub store: &'a Store,
-    pub base: Oid,
-    /// The settings and all assets, with no contract yet.
-    pub frozen: FrozenInputs,
-    /// For a revision: the user's advice, if any.
-    pub goal: String,
-    pub required: Required,
-    pub revising: Option<Revising>,
-    pub planner: &'a dyn Agent,
-    pub critic: Option<&'a dyn Agent>,
-    pub cancel: &'a Cancel,
-    pub progress: &'a dyn Progress,
-}
-
-/// What the user's flags have already settled.
-#[derive(Clone, Debug, Default, serde::Serialize)]
-pub struct Required {
-    pub checks: Vec<String>,
-    pub allow: Vec<String>,
-    pub deliverable: Option<String>,
-    pub no_review: bool,
-}
-
-pub struct Revising {
-    pub text: String,
-    /// Its `id` and `max_cycles` go into the revision as they are, so that its counters hold.
-    pub contract: Contract,
-    pub findings: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct Draft {
-    pub text: String,
-    pub reading: Reading,
-    pub blocking_questions: Vec<ReadError>,
-    /// The planner put these in `pass_env`, and they were taken out again.
-    pub refused_variables: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Plan {
-    /// In the order to run them. Empty if the planner gave nothing usable.
-    pub drafts: Vec<Draft>,
-    /// How each command fared on the base.
-    pub trials: Vec<String>,
-    /// What was still wrong when the rounds ran out, and what could not be checked.
-    pub concerns: Vec<String>,
-    /// The trial on the base found some of them.
-    pub is_flawed: bool,
-    /// Why the planner could not go on: its own `BLOCKED`, a provider's fault or the budget.
-    pub blocked: Option<String>,
-    pub usage: Usage,
-    pub logs: PathBuf,
-}
-
-struct Session<'a> {
-    commission: &'a Commission<'a>,
-    id: RunId,
-    workspace: Workspace,
-    began: std::time::Instant,
-    logs: PathBuf,
-    usage: Usage,
-}
-
-pub fn plan(commission: &Commission) -> Result<Plan> {
-    let Commission { repo, store, frozen, .. } = commission;
+pub fn plan(request: &PlanRequest) -> Result<Plan> {
+    let PlanRequest { repo, store, frozen, .. } = request;
     let id =
         RunId::new(format!("plan-{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id()));
     let logs = store.repository_folder(repo).join("plans").join(id.as_str());
     files::create_private(&logs)?;
     // Whatever the user's own words hold is a name, and is not masked in the drafts.
     let mut frozen = frozen.clone();
-    frozen.contract.objective = format!("{}\n{:?}", commission.goal, commission.required);
-    frozen.contract_text = commission.revising.as_ref().map(|it| it.text.clone()).unwrap_or_default();
+    frozen.contract.objective = format!("{}\n{:?}", request.goal, request.required);
+    frozen.contract_text = request.revising.as_ref().map(|it| it.text.clone()).unwrap_or_default();
     let (work, workspace) = (store.work_folder(&id), Workspace::new(repo, store, &id, &frozen)?);
-    let mut session = Session {
-        commission,
-        id,
-        workspace,
-        began: std::time::Instant::now(),
-        logs,
-        usage: Usage::default(),
-    };
+    let mut session =
+        Session { request, id, workspace, began: Instant::now(), logs, usage: Usage::default() };
     let plan = session.rounds().map(|plan| Plan { usage: session.usage, logs: session.logs.clone(), ..plan });
     drop(session);
     files::remove(&work).and(plan)
@@ -120,13 +40,13 @@ impl Session<'_> {
         let mut plan = Plan::default();
         let (mut reply, mut problems) = (String::new(), Vec::new());
         for round in 1..=ROUNDS {
-            self.commission.progress.doing(&format!("drafting the plan ({round} of at most {ROUNDS})"));
+            self.request.progress.doing(&format!("drafting the plan ({round} of at most {ROUNDS})"));
             let drafts = match self.ask_planner(round, &reply, &problems)? {
-                Said::Halted(reason) => return Ok(Plan { blocked: Some(reason), ..plan }),
-                Said::Nothing(reason) => Err(vec![format!("The turn gave no plan: {reason}.")]),
-                Said::Message(message) => {
+                Answer::Halted(reason) => return Ok(Plan { blocked: Some(reason), ..plan }),
+                Answer::Nothing(reason) => Err(vec![format!("The turn gave no plan: {reason}.")]),
+                Answer::Message(message) => {
                     reply = message;
-                    drafts::read(&reply, self.commission)
+                    drafts::read(&reply, self.request)
                 }
             };
             problems = match drafts {
@@ -145,12 +65,13 @@ impl Session<'_> {
                         drafts,
                         trials,
                         concerns: problems.clone(),
-                        is_flawed: !problems.is_empty(),
+                        failed_trial: !problems.is_empty(),
                         ..Plan::default()
                     };
                     if problems.is_empty() { self.ask_critic(round, &mut plan)? } else { problems }
                 }
             };
+            tracing::debug!(round, ?problems, "the planner's round ended");
             if problems.is_empty() {
                 break;
             }

@@ -11,7 +11,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{error::Result, site::Workspace};
 
-use super::{Commission, Draft, Session};
+use super::request::{Draft, PlanRequest, Session};
 
 impl Session<'_> {
     /// Returns how each command fared, and the problems.
@@ -23,12 +23,12 @@ impl Session<'_> {
             .map(|draft| &draft.reading.contract)
             .filter(|it| it.depends_on.is_empty() || drafts.len() == 1);
         for (number, contract) in (1..).zip(from_base) {
-            self.commission.progress.doing("trying its commands on the base");
+            self.request.progress.doing("trying its commands on the base");
             let baseline = self.baseline(contract, &format!("trial-{round}-{number}"))?;
             trials.extend(
                 baseline.commands.iter().map(|run| format!("{} {}", code_span(&run.command), run.exit)),
             );
-            problems.extend(flaws(contract, &baseline));
+            problems.extend(problems_of(contract, &baseline));
         }
         let mut seen = std::collections::BTreeSet::new();
         trials.retain(|trial| seen.insert(trial.clone()));
@@ -36,10 +36,10 @@ impl Session<'_> {
     }
 
     fn baseline(&self, contract: &Contract, name: &str) -> Result<Baseline> {
-        let Commission { repo, store, base, cancel, progress, .. } = self.commission;
+        let PlanRequest { repo, store, base, cancel, progress, .. } = self.request;
         // Nobody has approved these commands yet, so they do not get even the secrets of the last revision.
         let contract = &Contract { pass_env: Vec::new(), ..contract.clone() };
-        let frozen = FrozenInputs { contract: contract.clone(), ..self.commission.frozen.clone() };
+        let frozen = FrozenInputs { contract: contract.clone(), ..self.request.frozen.clone() };
         let spec = RunSpec {
             id: self.id.clone(),
             repository: repo.root().to_owned(),
@@ -64,20 +64,20 @@ impl Session<'_> {
     }
 }
 
-fn flaws(contract: &Contract, baseline: &Baseline) -> Vec<String> {
+fn problems_of(contract: &Contract, baseline: &Baseline) -> Vec<String> {
     let obstacles = baseline.findings.iter().filter(|finding| finding.effect.lacks_evidence());
     let with_output = |message: &str, output: Option<&str>| match output.filter(|output| !output.is_empty()) {
         Some(output) => format!("{message} It printed: {}", code_span(&one_line(output, 600))),
         None => message.to_owned(),
     };
-    let mut flaws: Vec<_> =
+    let mut problems: Vec<_> =
         obstacles.map(|finding| with_output(&finding.message, finding.detail.as_deref())).collect();
     for run in &baseline.commands {
         let is_malformed = run.exit == Exit::Code(2)
             && run.excerpt.contains("sh: ")
             && run.excerpt.to_lowercase().contains("syntax error");
         if run.exit == Exit::TimedOut || is_malformed {
-            flaws.push(with_output(
+            problems.push(with_output(
                 &format!("On the base, {} {}.", code_span(&run.command), run.exit),
                 Some(&run.excerpt),
             ));
@@ -87,10 +87,10 @@ fn flaws(contract: &Contract, baseline: &Baseline) -> Vec<String> {
         || contract.applicable_scenarios().next().is_some()
         || contract.deliverable.is_some();
     if !has_other_proof && baseline.commands.iter().all(|run| run.passed) {
-        flaws.push(format!(
+        problems.push(format!(
             "Every criterion of `{}` already holds on the base, so any change would pass.",
             contract.title
         ));
     }
-    flaws
+    problems
 }

@@ -17,7 +17,7 @@ use vouchsafe_host::{
     cancel::{Cancel, POLL},
     files,
 };
-use vouchsafe_supervisor::planner::{self, Commission, Draft, Plan, Required};
+use vouchsafe_supervisor::planner::{self, Draft, Plan, PlanRequest, Required};
 
 use self::revision::Earlier;
 use crate::{
@@ -74,7 +74,7 @@ pub fn approved(context: &Context, options: &Options, yes: bool) -> Result<PathB
     let cancel = context.cancel_on_signals()?;
     let required = Required { checks: check, allow, deliverable, no_review };
     let (target, plan) = draft(context, args, required, &cancel, |line| terminal::say(PLAIN, line))?;
-    let is_approved = if yes { !plan.is_flawed } else { confirm(&cancel)? };
+    let is_approved = if yes { !plan.failed_trial } else { confirm(&cancel)? };
     if is_approved {
         return Ok(target);
     }
@@ -150,7 +150,7 @@ fn draft(
     )?;
 
     let live = Live::having_spent(Usage::default(), &Default::default());
-    let plan = planner::plan(&Commission {
+    let plan = planner::plan(&PlanRequest {
         repo: &repo,
         store: &context.store,
         base,
