@@ -1,4 +1,4 @@
-//! What the user asked for, and how it will be verified.
+//! A contract says what the user asked for, and how it will be verified.
 
 use std::ops::RangeInclusive;
 
@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
-/// What agents read in place of a held-out command.
+/// Agents read this in place of a held-out command.
 pub const HELD_OUT: &str = "(checked by a held-out command, which is not shown)";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,32 +22,32 @@ pub struct Contract {
     /// The plan that it was imported from. Contracts of different plans share nothing, whatever their ids.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
-    /// Goes up each time that the plan is revised.
+    /// It goes up each time that the plan is revised.
     pub revision: Option<u32>,
-    /// Finished before it was imported. It is not run, and what depends on it starts from the base.
+    /// The task was finished before it was imported. It is not run, and what depends on it starts from the base.
     pub done: bool,
     pub title: String,
     pub objective: String,
-    /// Other sections, as Markdown. Both agents read them.
+    /// This holds the other sections, as Markdown. Both agents read them.
     pub context: String,
-    /// Globs anchored at the repository root. Empty means every path.
+    /// These globs are anchored at the repository root. With none, every path is authorized.
     pub authorized: Vec<String>,
     pub forbidden: Vec<String>,
     #[schemars(skip)]
     pub criteria: Vec<Criterion>,
     #[schemars(skip)]
     pub scenarios: Vec<Scenario>,
-    /// Beside the config's. One of the same name replaces the config's.
+    /// These are added to the config's. One of the same name replaces the config's.
     pub services: Services,
-    /// Left out: chosen before the run. Empty: no review.
+    /// If this is left out, rubrics are chosen before the run. An empty list turns review off.
     pub rubrics: Option<Vec<String>>,
     #[serde(flatten)]
     pub review: ReviewTerms,
     #[schemars(range(min = *MAX_CYCLES.start(), max = *MAX_CYCLES.end()))]
     pub max_cycles: Option<u32>,
-    /// Left out: `[project] setup` from the config.
+    /// If this is left out, `[project] setup` from the config is used.
     pub setup: Option<Vec<String>>,
-    /// Variables that checks get although they look like secrets.
+    /// Checks get these variables although they look like secrets. Only a person can set this.
     pub pass_env: Vec<String>,
     /// These three replace the config's keys of the same names.
     pub fallback_generator: Option<String>,
@@ -68,11 +68,11 @@ pub struct Contract {
 pub struct Criterion {
     pub id: String,
     pub text: String,
-    /// Where it stands in the contract's file, from 1.
+    /// This is its line in the contract's file, counted from 1.
     pub line: Option<u32>,
-    /// `None`: the evaluator judges it.
+    /// Without a check, the evaluator judges it.
     pub check: Option<Check>,
-    /// What it takes to pass it, when reading the source is not enough.
+    /// This is what it takes to pass, when reading the source is not enough.
     pub evidence: Option<Proof>,
     /// Its box is ticked. It is checked like any other.
     pub ticked: bool,
@@ -84,12 +84,12 @@ pub struct Criterion {
 pub struct Scenario {
     pub id: String,
     pub title: String,
-    /// Given, When and Then, as Markdown.
+    /// This holds Given, When and Then, as Markdown.
     pub text: String,
     pub line: Option<u32>,
     /// Its test must reach the real backend, and see the result again after a reload.
     pub persistent: bool,
-    /// The reason, when it is ruled N/A.
+    /// This gives the reason, when it is ruled N/A.
     pub not_applicable: Option<String>,
 }
 
@@ -101,11 +101,12 @@ pub struct Check {
     pub expected_exit: i32,
     /// Tests that fail on the base may go on failing.
     pub no_new_failures: bool,
-    /// Empty: the reports of the runners that we know.
+    /// With none, the reports of the known runners are used.
     pub test_report: Vec<ReportSource>,
     /// Patterns of tests that must be there and pass.
     pub required_tests: Vec<String>,
-    /// `Some`: the generator never sees the command, its output, or these files, each `FROM` or `FROM -> TO`.
+    /// If this is set, the generator never sees the command, its output, or these files. Each is `FROM` or `FROM ->
+    /// TO`.
     pub held_out: Option<Vec<String>>,
 }
 
@@ -142,12 +143,12 @@ impl From<ReportSource> for String {
 }
 
 impl Contract {
-    /// The commands that the generator may know of.
+    /// Returns the commands that the generator may know of.
     pub fn checks(&self) -> impl Iterator<Item = (&Criterion, &Check)> {
         self.all_checks().filter(|(_, check)| check.held_out.is_none())
     }
 
-    /// With those that are held out.
+    /// Returns all commands, including those that are held out.
     pub fn all_checks(&self) -> impl Iterator<Item = (&Criterion, &Check)> {
         self.criteria.iter().filter_map(|criterion| Some((criterion, criterion.check.as_ref()?)))
     }

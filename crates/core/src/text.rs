@@ -1,6 +1,6 @@
 //! Small text helpers that every crate needs.
 
-/// At most `max` characters of `text`, with an ellipsis where it was cut.
+/// Returns at most `max` characters of `text`, with an ellipsis where it was cut.
 pub fn clip(text: &str, max: usize) -> String {
     match text.char_indices().nth(max.saturating_sub(1)) {
         Some((cut, _)) if text[cut..].chars().nth(1).is_some() => format!("{}…", &text[..cut]),
@@ -8,7 +8,7 @@ pub fn clip(text: &str, max: usize) -> String {
     }
 }
 
-/// `text` on one line, safe for a terminal, clipped to `max` characters.
+/// Returns `text` on one line, safe for a terminal, and clipped to `max` characters.
 pub fn one_line(text: &str, max: usize) -> String {
     clip(&printable(text).split_whitespace().collect::<Vec<_>>().join(" "), max)
 }
@@ -38,7 +38,7 @@ pub fn printable(text: &str) -> String {
     kept
 }
 
-/// Lower-case words joined by hyphens, fit for a branch or file name. Empty if `text` has no words.
+/// Returns lower-case words joined by hyphens, fit for a branch or file name. It is empty if `text` has no words.
 pub fn slug(text: &str) -> String {
     const MAX_CHARS: usize = 48;
     let mut slug = String::new();
@@ -54,12 +54,12 @@ pub fn slug(text: &str) -> String {
     slug
 }
 
-/// "1 file", "3 files".
+/// Returns a text such as "1 file" or "3 files".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
-/// The first `max` items, and how many more there are.
+/// Lists the first `max` items, and says how many more there are.
 pub fn list<T: AsRef<str>>(items: &[T], max: usize) -> String {
     let shown = items.iter().take(max).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     match items.len().saturating_sub(max) {
@@ -68,13 +68,13 @@ pub fn list<T: AsRef<str>>(items: &[T], max: usize) -> String {
     }
 }
 
-/// A Markdown code block that nothing in `text` can close.
+/// Makes a Markdown code block that nothing in `text` can close.
 pub fn fenced(text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
-/// A Markdown code span that nothing in `text` can close.
+/// Makes a Markdown code span that nothing in `text` can close.
 pub fn code_span(text: &str) -> String {
     match longest_backtick_run(text) {
         0 => format!("`{text}`"),

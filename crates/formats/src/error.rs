@@ -1,10 +1,10 @@
-//! The one error of every reader: the cause, the place and the way out.
+//! Every reader fails with this error, which gives the cause, the place and the way out.
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}{message}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct ReadError {
     pub message: String,
-    /// From 1.
+    /// Lines are counted from 1.
     pub line: Option<u32>,
     pub hint: Option<String>,
 }

@@ -12,7 +12,7 @@ const AFTER: usize = 7;
 const KEPT_LINES: usize = 48;
 const CLOSING_LINES: usize = 3;
 
-/// How lines open, and what they hold, when they state the fault itself.
+/// A line that states the fault itself opens with one of these, or holds one of the parts below.
 const STRONG_OPENINGS: &[&str] = &[
     "E  ", "error[", "error:", "--- FAIL", "not ok", "FAIL:", "FAIL ", "ERROR:", "panic:", "● ", "✖ ", "× ",
 ];
@@ -28,7 +28,7 @@ const STRONG_PARTS: &[&str] = &[
     ": undefined",
     "not found",
 ];
-/// Used, in lower case, when no line is strong.
+/// These are looked for, in lower case, when no line states the fault itself.
 const WEAK_PARTS: &[&str] = &["fail", "error", "expected", "assert", "cannot", "mismatch"];
 
 /// Takes output line by line, in constant memory.

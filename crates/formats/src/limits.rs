@@ -1,10 +1,10 @@
-//! How much a user's file may hold. Past a limit it is refused at once. `docs/contracts.md` lists them.
+//! Limits how much a user's file may hold. Past a limit it is refused at once. `docs/contracts.md` lists them.
 
 use crate::error::ReadError;
 
-/// The lines of a contract or of a plan.
+/// A contract or a plan has at most this many lines.
 pub const MAX_LINES: usize = 20_000;
-/// The entries of any one list, such as a contract's paths or a plan's tasks.
+/// Any one list, such as a contract's paths or a plan's tasks, has at most this many entries.
 pub const MAX_ITEMS: usize = 2_000;
 
 /// `what` is a plural, such as "criteria".

@@ -1,4 +1,4 @@
-//! Sound files, damaged at random. For a long search, set `PROPTEST_CASES` and `PROPTEST_RNG_SEED`.
+//! Damages valid files at random, and reads them. For a long search, set `PROPTEST_CASES` and `PROPTEST_RNG_SEED`.
 
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use vouchsafe_core::contract::Contract;
@@ -88,7 +88,7 @@ max_cost = 2.5
 mode = "auto"
 "#;
 
-/// What means something to one of the readers, and what is wider than a byte. `¦` parts them.
+/// Each piece means something to one of the readers, or is wider than a byte. `¦` separates them.
 const PIECES: &str = "\n¦\n\n¦\r¦ ¦    ¦\t¦- ¦- [ ] ¦1. ¦# ¦## ¦> ¦`¦```¦~~~¦**¦_¦|¦\\¦<!--¦-->¦<div>¦---¦===¦:¦: ¦,¦(¦)¦[¦]¦{¦}¦\
     \"¦'¦*¦&a ¦/¦..¦ — ¦é¦İ¦ß¦語¦🙂¦\u{a0}¦\u{feff}¦\u{2028}¦A1 ¦S1 ¦T001 ¦run: ¦N/A¦[BLOCKING]¦null¦-1¦99999999999999999999¦\
     ## Acceptance criteria\n¦Forbidden paths: ";

@@ -1,4 +1,5 @@
-//! The block structure of a Markdown file. Inline text is kept as written, so that globs and commands survive.
+//! Reads the block structure of a Markdown file. Inline text is kept as written, so that globs and commands
+//! survive.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -20,16 +21,16 @@ pub enum Kind {
     Code {
         language: String,
     },
-    /// The cells of a table row, other than the header.
+    /// This holds the cells of a table row other than the header.
     Row(Vec<String>),
-    /// A quotation, a table, or HTML other than a comment.
+    /// This is a quotation, a table, or HTML other than a comment.
     Aside,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block {
     pub kind: Kind,
-    /// From 1.
+    /// Lines are counted from 1.
     pub line: u32,
     pub last_line: u32,
     pub text: String,
@@ -49,17 +50,17 @@ impl Block {
         self.kind == Kind::Item { ticked: Some(true) }
     }
 
-    /// The text with its wrapped lines joined.
+    /// Returns the text with its wrapped lines joined.
     pub fn unwrapped(&self) -> String {
         self.text.replace('\n', " ")
     }
 
-    /// This block and all that it holds, in order.
+    /// Returns this block and all that it holds, in order.
     pub fn walk(&self) -> Vec<&Block> {
         std::iter::once(self).chain(self.children.iter().flat_map(Block::walk)).collect()
     }
 
-    /// The block as it stands among the file's `lines`.
+    /// Returns the block as it stands among the file's `lines`.
     pub fn source(&self, lines: &[&str]) -> String {
         let own = lines.get(self.line as usize - 1..self.last_line as usize).unwrap_or_default();
         own.join("\n")
@@ -72,7 +73,7 @@ pub fn parse(text: &str) -> Result<Vec<Block>, ReadError> {
     parse_within(&with_standard_markers(text), 0, 0)
 }
 
-/// The sources of `blocks`, with blank lines where the file has them.
+/// Returns the sources of `blocks`, with blank lines where the file has them.
 pub fn source_of(blocks: &[&Block], lines: &[&str]) -> String {
     let mut text = String::new();
     let mut last_line = 0;
@@ -86,7 +87,7 @@ pub fn source_of(blocks: &[&Block], lines: &[&str]) -> String {
     text
 }
 
-/// If `text` opens with a code span: its content, and what follows.
+/// If `text` opens with a code span, this returns its content and what follows it.
 pub fn leading_code_span(text: &str) -> Option<(String, &str)> {
     if !text.starts_with('`') {
         return None;
@@ -111,7 +112,7 @@ pub fn code_spans(mut text: &str) -> Vec<String> {
     spans
 }
 
-/// A heading or label reduced to lower-case words: no numbering, emphasis, emoji or closing remark.
+/// Reduces a heading or label to lower-case words, without numbering, emphasis, emoji or a closing remark.
 pub fn plain_name(text: &str) -> String {
     let name = text.split(['(', '（']).next().unwrap_or(text).to_lowercase().replace('&', " and ");
     let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -120,6 +121,7 @@ pub fn plain_name(text: &str) -> String {
 
 /// Splits `Label: value`, however the label is emphasised. The label comes back as a [`plain_name`].
 pub fn labelled(text: &str) -> Option<(String, &str)> {
+    // This matches `**Label:**`, `__Label:__` and `Label:`.
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^(?:\*\*([^:：`\n]{1,60})[:：]\*\*|__([^:：`\n]{1,60})[:：]__|([^:：`\n]{1,60})[:：])")
     });

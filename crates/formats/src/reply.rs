@@ -1,4 +1,4 @@
-//! An evaluator's reply. Its shape is read leniently; whether it is true is checked elsewhere.
+//! Reads an evaluator's reply. Its shape is read leniently; whether it is true is checked elsewhere.
 
 use serde_json::{Value, json};
 use vouchsafe_core::{
@@ -18,7 +18,7 @@ const MAX_CITATIONS: usize = 12;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     pub rows: Vec<Answer>,
-    /// Each with what it cites. The worst come first.
+    /// Each comes with what it cites, and the worst come first.
     pub defects: Vec<(Defect, Vec<Citation>)>,
     pub worries: Vec<String>,
     /// The ids of earlier defects whose reproducer fails for a reason of its own.
@@ -30,7 +30,7 @@ pub struct Answer {
     pub id: String,
     pub status: Option<Status>,
     pub score: Option<f64>,
-    /// The scale that it names, as in `4/5`.
+    /// This is the scale that it names, as in `4/5`.
     pub out_of: Option<f64>,
     pub reason: String,
     pub citations: Vec<Citation>,
@@ -46,12 +46,13 @@ pub struct Citation {
     pub check: Option<String>,
 }
 
-/// Finds the reply among prose and fences. Of several, all are kept, so that a quoted one cannot hide the real one.
+/// Finds the reply among prose and fences. If there are several, all are kept, so that a quoted one cannot hide the
+/// real one.
 pub fn read(message: &str) -> Result<Reply, ReadError> {
     read_about(message, |_| false)
 }
 
-/// Like [`read`], where an object that the message only quotes from the work is no reply.
+/// Does what [`read`] does, but ignores an object that the message only quotes from the work.
 pub fn read_about(message: &str, is_in_the_work: impl Fn(&str) -> bool) -> Result<Reply, ReadError> {
     if message.len() > MAX_BYTES {
         return Err(ReadError::new(format!("the reply is larger than {} MiB", MAX_BYTES >> 20)));
@@ -109,7 +110,7 @@ fn parts_of_reply(message: &str, is_quoted: impl Fn(&str) -> bool) -> Result<Vec
     Ok(found)
 }
 
-/// A defect must be heard under `"Defects"` too.
+/// Normalises keys, so that a defect under `"Defects"` counts too.
 fn with_plain_keys(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(with_plain_keys).collect(),
@@ -177,12 +178,12 @@ fn answer(row: &Value) -> Answer {
     }
 }
 
-/// The first line of `4` or `4-6`.
+/// Reads the first line number of `4` or `4-6`.
 fn line_number(text: &str) -> Option<u32> {
     text.split(['-', '.']).next()?.parse().ok()
 }
 
-/// `src/a.py:4`, taken apart.
+/// Splits a place such as `src/a.py:4`.
 fn place(text: &str) -> Option<(String, u32)> {
     let (path, rest) = text.trim().split_once(':')?;
     Some((path.to_owned(), line_number(rest.split([':', ' ']).next()?)?))
@@ -201,7 +202,7 @@ fn citation(cited: &Value) -> Citation {
     }
 }
 
-/// What `holder` cites under `evidence`, and with keys of its own.
+/// Returns what `holder` cites, under `evidence` and with keys of its own.
 fn citations(holder: &Value) -> Vec<Citation> {
     let all = listed(&holder["evidence"]).iter().chain([holder]).map(citation);
     all.filter(|citation| citation.path.is_some() || citation.check.is_some()).take(MAX_CITATIONS).collect()
@@ -244,7 +245,7 @@ fn defect(value: &Value, row: Option<String>) -> (Defect, Vec<Citation>) {
     (defect, citations(value))
 }
 
-/// The JSON Schema of a reply to `rows`, which are ids with their top scores.
+/// Returns the JSON Schema of a reply to `rows`, which are ids with their top scores.
 ///
 /// Every key is required, as strict providers demand. Keys are named so that in alphabetical order a model
 /// describes before it judges.

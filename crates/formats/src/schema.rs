@@ -1,4 +1,4 @@
-//! JSON Schemas of the files that users write, derived from the types that they are read into.
+//! Derives the JSON Schemas of the files that users write from the types that they are read into.
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
@@ -38,7 +38,7 @@ fn as_people_write_it(name: &str, mut field: Value) -> Value {
     field
 }
 
-/// In draft 7, which editors know best.
+/// The schema is in draft 7, which editors know best.
 fn derived<T: JsonSchema>(title: &str, description: &str) -> Value {
     let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value();
     schema["title"] = title.into();

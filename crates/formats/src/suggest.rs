@@ -1,8 +1,8 @@
-//! "Did you mean" for names that people mistype.
+//! Suggests what people meant by a name that they mistyped.
 
 use crate::error::ReadError;
 
-/// The known name that `name` is most likely a slip for.
+/// Returns the known name that `name` is most likely a typo of.
 pub fn closest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     let name = name.to_lowercase().replace(['-', ' '], "_");
     let scored = known.iter().map(|known| (strsim::jaro_winkler(&name, known), *known));

@@ -18,6 +18,6 @@ pub fn render(assets: &Assets, path: &str, values: &serde_json::Value) -> Result
     environment.add_filter("code", text::code_span);
     environment.render_named_str(path, source, Serde(values)).map_err(|error| {
         ReadError::new(format!("cannot render {path}: {error}"))
-            .with_hint(format!("mend .vouchsafe/{path}, or remove it to use the bundled one"))
+            .with_hint(format!("fix .vouchsafe/{path}, or remove it to use the bundled one"))
     })
 }

@@ -1,4 +1,4 @@
-//! Users' files as people really save them, turned into plain text with line feeds.
+//! Turns users' files, as people really save them, into plain text with line feeds.
 
 use std::sync::LazyLock;
 
@@ -36,8 +36,8 @@ pub fn normalize(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Like [`normalize`], and drops what pasting from a terminal or a chat brings along: colours, and a fence
-/// around the whole. Lines keep their numbers.
+/// Does what [`normalize`] does, and drops what pasting from a terminal or a chat brings along: colours, and a
+/// fence around the whole. Lines keep their numbers.
 pub fn as_meant(text: &str) -> String {
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
     static FENCED: LazyLock<Regex> =
@@ -53,7 +53,7 @@ pub(crate) fn is_blank_yaml(yaml: &str) -> bool {
     yaml.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
 }
 
-/// The line, from 1, that holds the byte at `offset`.
+/// Returns the line, counted from 1, that holds the byte at `offset`.
 pub fn line_of(text: &str, offset: usize) -> u32 {
     let line_feeds = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
     u32::try_from(line_feeds + 1).unwrap_or(u32::MAX)

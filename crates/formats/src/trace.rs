@@ -1,4 +1,4 @@
-//! Playwright's `trace.zip`: what a browser test really did.
+//! Reads Playwright's `trace.zip`, which shows what a browser test really did.
 
 use std::io::{BufRead, BufReader, Read, Seek};
 
@@ -9,7 +9,7 @@ use zip::ZipArchive;
 
 use crate::error::ReadError;
 
-/// Of one unpacked entry.
+/// One unpacked entry may be this large.
 const MAX_BYTES: u64 = 128 << 20;
 const MAX_LISTED: usize = 20;
 const INPUTS: &[&str] = &[
@@ -60,12 +60,13 @@ pub struct Trace {
     inputs: Vec<f64>,
     /// Some input was text, so there is something new to keep.
     typed: bool,
-    /// Reloads, and visits to an address.
+    /// These are the times of reloads, and of visits to an address.
     loads: Vec<f64>,
     readings: Vec<f64>,
-    /// Requests to the application, other than reads, that it did not refuse and no mock answered.
+    /// These are the times of requests to the application, other than reads, that it did not refuse and no mock
+    /// answered.
     writes: Vec<f64>,
-    /// The same, but to sign in. They are the change only if there is no other.
+    /// These are the same, for signing in. They count as the change only if there is no other.
     sign_ins: Vec<f64>,
     /// The hosts that pages were loaded from.
     hosts: Vec<String>,
@@ -75,7 +76,7 @@ pub struct Trace {
     pub errors: Vec<String>,
     /// A script ran in the page, or a box was read: numbers about it may be measurements.
     pub measured: bool,
-    /// The last picture of the page, and its file's ending.
+    /// This is the last picture of the page, with its file's extension.
     pub last_frame: Option<(Vec<u8>, String)>,
 }
 

@@ -24,7 +24,7 @@ pub struct Log {
     file: BufWriter<File>,
     secrets: Arc<Secrets>,
     written: u64,
-    /// The end of an unfinished line, which may be the start of a secret.
+    /// This is the end of an unfinished line, which may be the start of a secret.
     held: String,
     /// The oldest piece of the tail starts within a line, and so perhaps within a secret.
     tail_is_cut: bool,

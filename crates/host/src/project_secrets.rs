@@ -1,6 +1,7 @@
 //! Gathers the secrets of a project and of a run: from variables, from files, and from what the run knew before.
 
 use std::{
+    cell::Cell,
     collections::{HashMap, VecDeque},
     fs,
     path::{Path, PathBuf},
@@ -24,13 +25,17 @@ const MAX_FOLDERS: usize = 500;
 const SETTINGS_EXTENSIONS: &[&str] =
     &["json", "yml", "yaml", "toml", "ini", "cfg", "conf", "properties", "tfvars", "key", "pem", "txt"];
 
-/// What to mask for a task in the checkout at `root`, when there is no run to ask.
+thread_local! {
+    static IS_ASKING_GIT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Returns what to mask for a task in the checkout at `root`, when there is no run to ask.
 pub fn secrets_of(root: &Path, frozen: &FrozenInputs) -> Secrets {
     let dotenv_files = Repo::discover(root).and_then(|repo| ignored_dotenv_files(&repo)).unwrap_or_default();
     sparing_public(gather(root, frozen, &dotenv_files), root, "HEAD".to_owned(), frozen)
 }
 
-/// What to mask while a run works. The run keeps their fingerprints, and knows those that it kept before.
+/// Returns what to mask while a run works. The run keeps their fingerprints, and knows those that it kept before.
 pub(crate) fn for_run(
     repo: &Repo,
     run: &RunFolder,
@@ -49,7 +54,7 @@ pub(crate) fn for_run(
     Ok(sparing_public(secrets, repo.root(), run.id.git_ref("base"), frozen))
 }
 
-/// What to mask when a run's work is shown. It is the same in every shell.
+/// Returns what to mask when a run's work is shown. It is the same in every shell.
 ///
 /// Returns `None` for a run that has no fingerprints: one from 0.1.0, or from another machine.
 pub fn recorded_secrets(run: &RunFolder, spec: &RunSpec) -> Option<Secrets> {
@@ -59,7 +64,7 @@ pub fn recorded_secrets(run: &RunFolder, spec: &RunSpec) -> Option<Secrets> {
     Some(sparing_public(secrets, &spec.repository, spec.base.to_string(), &frozen))
 }
 
-/// What to mask in whatever is added to a stored run: all that this shell knows, and all that the run knew.
+/// Returns what to mask in whatever is added to a stored run: all that this shell knows, and all that the run knew.
 pub fn secrets_for(repo: &Repo, run: &RunFolder, frozen: &FrozenInputs) -> Secrets {
     let mut secrets = gather(repo.root(), frozen, &ignored_dotenv_files(repo).unwrap_or_default());
     if let Some(earlier) = stored_fingerprints(run) {
@@ -168,13 +173,18 @@ fn sparing_public(secrets: Secrets, root: &Path, base: String, frozen: &FrozenIn
     let own_words = spelling(&format!("{}\n{contract}\n{}", root.display(), frozen.contract_text));
     let (root, answers) = (root.to_owned(), Mutex::new(HashMap::new()));
     secrets.sparing(move |password| {
-        let mut answers = answers.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(answer) = answers.get(password) {
+        let answers = || answers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(answer) = answers().get(password) {
             return *answer;
+        }
+        // Git's calls are logged, and logs are masked, which can lead back here.
+        if IS_ASKING_GIT.replace(true) {
+            return false;
         }
         let answer =
             own_words.contains(&spelling(password)) || is_in_base(&root, &base, password).unwrap_or(false);
-        answers.insert(password.to_owned(), answer);
+        IS_ASKING_GIT.set(false);
+        answers().insert(password.to_owned(), answer);
         answer
     })
 }

@@ -1,4 +1,4 @@
-//! What the generator is told: the brief, and after a rejection the correction.
+//! Writes what the generator is told: the brief, and after a rejection the correction.
 
 use serde_json::{Value, json};
 use vouchsafe_core::{
@@ -25,7 +25,7 @@ const MAX_FINDINGS: usize = 25;
 pub(crate) struct Briefing {
     /// This is for an agent with no memory. The brief comes first and never changes, so that providers' caches hit.
     pub whole: String,
-    /// What a session that has seen the brief still needs.
+    /// This is for a session that has seen the brief already.
     pub sequel: Option<String>,
 }
 

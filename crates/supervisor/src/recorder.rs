@@ -22,7 +22,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// For what happens while no front end follows the run.
+    /// Records an event while no front end follows the run.
     pub fn record_quietly(&self, event: Event) -> Result<()> {
         let (journal, state) = &mut *self.lock();
         journal.append(event).map(|record| state.apply(&record))

@@ -84,7 +84,7 @@ pub(crate) fn correction_file(folder: &RunFolder, cycle: u32) -> PathBuf {
     folder.logs().join(format!("cycle-{cycle}/correction.md"))
 }
 
-/// What to mask in words that are added to a run while it is not running.
+/// Returns what to mask in words that are added to a run while it is not running.
 pub(crate) fn secrets(folder: &RunFolder, state: &RunState) -> Secrets {
     let frozen = folder.frozen(&state.spec.frozen_hash).unwrap_or_default();
     match Repo::discover(&state.spec.repository) {

@@ -1,6 +1,6 @@
-//! Files that judge the work and that the generator never sees.
+//! Handles the files that judge the work and that the generator never sees.
 //!
-//! They are frozen with the bar, and exist elsewhere only in their own site while their check runs.
+//! They are frozen with the run's inputs, and exist elsewhere only in their own site while their check runs.
 
 use std::{
     fs,
@@ -31,7 +31,7 @@ struct Source<'a> {
     criterion: &'a str,
     written: &'a str,
     path: PathBuf,
-    /// From the root of the checkout, if it lies there.
+    /// This is the path from the root of the checkout, if it lies there.
     inside: Option<PathBuf>,
     to: PathBuf,
 }
@@ -67,12 +67,12 @@ fn sources<'a>(contract: &'a Contract, repo: &Repo) -> Result<Vec<Source<'a>>> {
     Ok(sources)
 }
 
-/// The held-out paths within the user's checkout, from its root. No snapshot may hold them.
+/// Returns the held-out paths within the user's checkout, from its root. No snapshot may hold them.
 pub fn in_checkout(contract: &Contract, repo: &Repo) -> Result<Vec<PathBuf>> {
     Ok(sources(contract, repo)?.into_iter().filter_map(|source| source.inside).collect())
 }
 
-/// Reads the files for the bar. `commits` are those whose history must not hold them.
+/// Reads the files, to be frozen with the run. `commits` are those whose history must not hold them.
 pub fn freeze(contract: &Contract, repo: &Repo, commits: &[&Oid]) -> Result<Vec<HeldFile>> {
     let (mut held, mut room) = (Vec::new(), MAX_BYTES);
     for source in sources(contract, repo)? {

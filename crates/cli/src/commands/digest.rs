@@ -18,7 +18,7 @@ use crate::{
     terminal,
 };
 
-/// Counted back from the latest activity, so that Monday morning still shows Friday night.
+/// A night is counted back from the latest activity, so that Monday morning still shows Friday night.
 const NIGHT: Span = Span::minutes(18 * 60);
 
 #[derive(clap::Args)]
@@ -69,7 +69,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Ok(Status::Success)
 }
 
-/// The runs of that time, and the latest queue if it was at work in it.
+/// Returns the runs of that time, and the latest queue if it was running then.
 fn recent(context: &Context, since: Option<Span>) -> Result<(Vec<RunFolder>, Vec<QueueFolder>)> {
     let runs: Vec<_> =
         context.runs()?.into_iter().filter_map(|run| Some((run.last_activity()?, run))).collect();

@@ -91,7 +91,7 @@ fn name_of(file: &Path) -> String {
         .unwrap_or_else(|| "plan".into())
 }
 
-/// All or nothing: the user may have edited what an earlier import wrote.
+/// Writes all the files or none, since the user may have edited what an earlier import wrote.
 fn write(context: &Context, folder: &Path, imported: &[Imported], args: &Args) -> Result<()> {
     let source = context.folder.join(&args.file).canonicalize().ok();
     for Imported { file_name, text, .. } in imported {

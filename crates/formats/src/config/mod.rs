@@ -18,7 +18,7 @@ pub const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConfigLayer {
-    /// Absolute, since relative programs resolve against it.
+    /// The path is absolute, since relative programs resolve against it.
     pub path: PathBuf,
     pub text: String,
     pub from_project: bool,
@@ -91,7 +91,7 @@ pub(crate) fn explain(message: &str) -> ReadError {
     }
 }
 
-/// In every `command` list: the program, and a script that it is given as `./name`.
+/// Makes paths absolute in every `command` list: the program, and a script that it is given as `./name`.
 fn resolve_programs(table: &mut Table, folder: &Path) {
     for (key, value) in table {
         match value {

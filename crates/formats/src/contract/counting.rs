@@ -1,10 +1,10 @@
-//! The options that say how a criterion's tests are counted.
+//! Reads the options that say how a criterion's tests are counted.
 
 use vouchsafe_core::contract::{Check, ReportSource};
 
 use crate::outline::code_spans;
 
-/// Each in backticks, or else with commas between them.
+/// The values are each in backticks, or else have commas between them.
 pub fn values(text: &str) -> Result<Vec<String>, String> {
     let mut values = code_spans(text);
     if values.is_empty() {

@@ -1,4 +1,4 @@
-//! Acceptance criteria: their IDs, and which of them are commands.
+//! Reads acceptance criteria, with their IDs, and decides which of them are commands.
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
@@ -73,7 +73,7 @@ pub fn read<'a>(blocks: &[&'a Block], reading: &mut Reading) -> Result<Vec<&'a B
     Ok(prose)
 }
 
-/// A warning if `blocks`, which lie outside the criteria, hold something that looks like one.
+/// Returns a warning if `blocks`, which lie outside the criteria, hold something that looks like one.
 pub fn stray(blocks: &[&Block]) -> Option<ReadError> {
     let is_criterion = |block: &&Block| {
         let says_passes = || command_in(&block.text).is_some() && !block.text.ends_with('`');
@@ -98,7 +98,7 @@ pub fn assign_ids(prefix: &str, criteria: &mut [Criterion]) {
 
 pub fn criterion(text: &str, line: u32) -> Criterion {
     let (id, text) = split_id(text);
-    // Sprint contracts open each criterion with its layer.
+    // Sprint contracts open each criterion with its layer, as in `**Layer 1 (deterministic):**`.
     static LAYER: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?i)\W*layer [1-4](?: \([^)]*\))?[*_]*:[*_]*\s*"));
     let check = command_in(&LAYER.replace(text, ""));
@@ -212,8 +212,9 @@ fn run_item(value: &str, item: &Block) -> Result<Check, ReadError> {
     })
 }
 
-/// One code span, alone or followed by "passes", "succeeds" or "exits N".
+/// A command is one code span, alone or followed by "passes", "succeeds" or "exits N".
 pub fn command_in(text: &str) -> Option<Check> {
+    // This matches what follows the span: nothing, `passes.` or `exits with status 2`.
     static OUTCOME: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)^\s*(?:passes|succeeds|exits\s+(?:with\s+)?(?:(?:code|status)\s+)?`?([0-9]{1,9})`?)?\s*[.;,!]?$",
@@ -224,7 +225,8 @@ pub fn command_in(text: &str) -> Option<Check> {
     Some(Check { command, expected_exit, ..Check::default() })
 }
 
-/// The ID that opens `text`, or an empty one, and the rest. "S3 uploads work" and "UTF-8 BOMs go" have none.
+/// Splits off the ID that opens `text`, as in `**SC-2:** It works`. The ID is empty if there is none, as in "S3
+/// uploads work" and "UTF-8 BOMs go".
 pub fn split_id(text: &str) -> (String, &str) {
     static ID: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(

@@ -1,4 +1,4 @@
-//! The YAML block that may open a contract.
+//! Reads the YAML block that may open a contract.
 
 use std::collections::BTreeMap;
 
@@ -135,7 +135,7 @@ pub fn list(value: &Value) -> Result<Vec<String>, String> {
     }
 }
 
-/// A text for each of some rubric rows.
+/// Reads a map from rubric rows to texts.
 fn by_row(value: &Value) -> Result<BTreeMap<String, String>, String> {
     let shape =
         || format!("expected indented lines such as `code-quality:readability: some text`, found {value}");
@@ -143,7 +143,7 @@ fn by_row(value: &Value) -> Result<BTreeMap<String, String>, String> {
     rows.iter().map(|(row, value)| Ok((row.clone(), text(value)?))).collect()
 }
 
-/// Any type that serde can read. A quoted number or truth value counts as one.
+/// Reads any type that serde can. A number or truth value may be in quotes.
 pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     T::deserialize(value).or_else(|error| {
         value.as_str().and_then(|text| serde_json::from_str(text).ok()).ok_or_else(|| {

@@ -1,4 +1,5 @@
-//! Contracts in Markdown. Whatever looks like a criterion or a path rule is read, refused or warned of.
+//! Reads and writes contracts in Markdown. Whatever looks like a criterion or a path rule is read, refused or
+//! warned of.
 
 mod counting;
 pub(crate) mod criteria;
@@ -33,7 +34,7 @@ pub fn read(text: &str) -> Result<Reading, ReadError> {
     blocking_questions.into_iter().next().map_or(Ok(reading), Err)
 }
 
-/// Like [`read`], but questions marked `[BLOCKING]` are returned, and are not an error.
+/// Does what [`read`] does, but returns questions marked `[BLOCKING]` instead of failing on them.
 pub fn read_draft(text: &str) -> Result<(Reading, Vec<ReadError>), ReadError> {
     let mut reading = Reading::default();
     let body = front_matter::read(&text::as_meant(text), &mut reading.contract)?;

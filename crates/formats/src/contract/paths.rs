@@ -1,4 +1,4 @@
-//! Authorized and forbidden paths. A sentence that cannot be enforced is refused, never taken for a glob.
+//! Reads authorized and forbidden paths. A sentence that cannot be enforced is refused, never taken for a glob.
 
 use std::sync::LazyLock;
 
@@ -97,10 +97,13 @@ fn read_blocks(rule: Rule, blocks: &[&Block], reading: &mut Reading) -> Result<(
     Ok(())
 }
 
+/// This matches the start of a remark, as in `src/ — only the parser` or `src/ (new)`.
 static REMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\s+(?:[-–—#]\s|--\s|\()|:\s"));
+/// This matches the `except` in `src/ except src/gen/`, and words like it.
 static EXCEPTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)(?:^|[\s(])(?:except|excluding|but|not|other than|apart from|outside)[\s:]")
 });
+/// This matches "everything else" and "any file outside the authorized paths".
 static ALL_THE_REST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)\b(?:(?:every|any)thing else|(?:all|any) other|(?:other|any) (?:files?|paths?)\b.*\boutside",

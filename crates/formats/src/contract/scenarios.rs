@@ -1,4 +1,4 @@
-//! Scenarios: a heading or a list item each, with Given, When and Then below it.
+//! Reads scenarios. Each is a heading or a list item, with Given, When and Then below it.
 
 use std::sync::LazyLock;
 
@@ -48,15 +48,19 @@ pub fn assign_ids(scenarios: &mut [Scenario]) {
     }
 }
 
+/// This matches the start of `S1 A note is saved` and of `**Scenario 2:** …`.
 static HEAD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^[*_]*(?:scenario\s+S?|S)([0-9]{1,4}[a-z]?)\b[*_]*\s*[:.–—-]?[*_]*\s*"));
 
 pub fn scenario(heading: &str, text: &str, line: u32) -> Scenario {
+    // This matches `(persistent)`, and the word within `(happy path, persistent)`.
     static PERSISTENT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)\s*[(\[]persistent[)\]]|,\s*persistent(?<close>\))|(?<open>\()persistent,\s*")
     });
+    // This matches a line such as `- **Persistent:** yes`.
     static PERSISTENT_ITEM: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?im)^\W*persistent[*_]*(?::[*_]*\s*(?:true|yes))?\.?\s*$"));
+    // This matches the end of `Logout: N/A — there is no login`, or `(retired in revision 2)`.
     static RULED_OUT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)(?:^|[:–—-]\s*)N/A\b[\s:–—-]*(?<reason>.*)$|\((?<retired>retired\b[^)]*)\)")
     });

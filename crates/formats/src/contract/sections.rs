@@ -19,6 +19,7 @@ pub enum Rule {
 impl Rule {
     /// `name` is a heading or label, such as "allowed files".
     pub fn named(name: &str) -> Option<Self> {
+        // This matches "allowed files", "forbidden paths" and "do not touch".
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
             pattern(concat!(
                 "^(?:(authori[sz]ed|allowed|permitted)|forbidden|protected|disallowed|prohibited|unauthori[sz]ed)",
@@ -32,14 +33,14 @@ impl Rule {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topic {
-    /// What comes before the first heading.
+    /// This is what comes before the first heading.
     Opening,
     Objective,
     Paths(Rule),
-    /// Holds both path lists, as labelled bullets.
+    /// This holds both path lists, as labelled bullets.
     Scope,
     Criteria,
-    /// Criteria against careless work, which take IDs of their own.
+    /// These are criteria against careless work, and take IDs of their own.
     AntiSlop,
     Scenarios,
     Other,
@@ -79,7 +80,7 @@ pub struct Section<'a> {
     level: u8,
 }
 
-/// The title, and the sections.
+/// Returns the title and the sections.
 pub fn split(blocks: &[Block]) -> Result<(Option<String>, Vec<Section<'_>>), ReadError> {
     let mut title = None;
     let mut sections = Vec::new();

@@ -55,7 +55,7 @@ pub fn validate(contract: &Contract) -> Result<(), ReadError> {
     Ok(())
 }
 
-/// The rules on the keys of the front matter.
+/// Checks the values of the front matter.
 pub(super) fn keys(contract: &Contract) -> Result<(), ReadError> {
     if let Some(cycles) = contract.max_cycles.filter(|cycles| !MAX_CYCLES.contains(cycles)) {
         return Err(ReadError::new(format!("`max_cycles` is {cycles}")).with_hint(format!(

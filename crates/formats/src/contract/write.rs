@@ -64,7 +64,8 @@ fn entry(key: &str, value: &Value) -> String {
     }
 }
 
-/// Plain where YAML cannot take it for anything else, and otherwise JSON, which YAML includes.
+/// A value is written plain where YAML cannot take it for anything else, and otherwise as JSON, which YAML
+/// includes.
 fn scalar(value: &Value) -> String {
     const YAML_WORDS: &[&str] = &["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let is_plain = |text: &&str| {

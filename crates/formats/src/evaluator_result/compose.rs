@@ -17,12 +17,12 @@ const MAX_TRIGGERS: usize = 5;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
-    /// The worst outcome.
+    /// The worst outcome wins.
     #[default]
     Strict,
-    /// The most frequent; a tie goes to the worse.
+    /// The most frequent outcome wins, and a tie goes to the worse.
     Majority,
-    /// The mildest.
+    /// The mildest outcome wins.
     Optimistic,
 }
 
@@ -164,7 +164,7 @@ fn routing(results: &[&EvaluatorResult]) -> Option<Routing> {
     Some(Routing { escalation_triggers, ..winner.clone() })
 }
 
-/// Subjects whose findings pull both ways. All of those findings stay.
+/// Returns the subjects on which findings disagree. All of those findings are kept.
 fn contradictions(findings: &[Finding]) -> Vec<Value> {
     let mut by_subject = BTreeMap::<_, Vec<_>>::new();
     findings.iter().for_each(|finding| by_subject.entry(&finding.subject).or_default().push(finding));

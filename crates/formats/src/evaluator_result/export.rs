@@ -1,4 +1,4 @@
-//! A run's four layers, each as a result.
+//! Exports each of a run's four layers as a result.
 
 use serde_json::json;
 use vouchsafe_core::{
@@ -15,7 +15,7 @@ use super::model::{
     Target, Uncertainty,
 };
 
-/// For the latest commit that was checked. A layer that the run did not call for has no result.
+/// The results are for the latest commit that was checked. A layer that the run did not call for has none.
 pub fn layers(state: &RunState) -> Vec<EvaluatorResult> {
     let latest = state.cases().next_back();
     let is_called_for = |layer: &Layer| match layer {
@@ -71,7 +71,7 @@ pub fn layers(state: &RunState) -> Vec<EvaluatorResult> {
     Layer::ALL.into_iter().filter(is_called_for).map(export).collect()
 }
 
-/// What a layer's result is before its findings count. One that has not run does not pass.
+/// Returns a layer's result before its findings count. A layer that has not run does not pass.
 fn coverage(layer: Layer, case: Option<&Case>) -> Outcome {
     let Some(case) = case else { return Outcome::GatherEvidence };
     let rows = match (layer, case.review) {

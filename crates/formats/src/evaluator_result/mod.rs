@@ -1,4 +1,4 @@
-//! Results in the shape of Spec Kit's evaluator contract: reading, composing, reporting, and writing our own.
+//! Reads, composes, reports and writes results in the shape of Spec Kit's evaluator contract.
 
 pub mod compose;
 pub mod export;

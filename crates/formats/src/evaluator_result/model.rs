@@ -9,7 +9,7 @@ use vouchsafe_core::{plugin::Phase, row::EvidenceKind, text::clip};
 use crate::error::ReadError;
 
 pub const SCHEMA_VERSION: &str = "1.0";
-/// Stands in a result that we wrote because a plug-in gave none.
+/// This is the version of a result that we wrote because a plug-in gave none.
 pub(super) const NO_VERSION: &str = "unknown";
 pub(super) const MAX_TEXT_CHARS: usize = 500;
 
@@ -30,11 +30,11 @@ macro_rules! words {
 }
 
 words! {
-    /// From the mildest to the worst.
+    /// These go from the mildest to the worst.
     Outcome: Pass, Warn, Clarify, Iterate, GatherEvidence, Block
 }
 words! {
-    /// The worst first.
+    /// The worst comes first.
     Severity: Critical, High, Medium, Low, Info
 }
 words! {
@@ -45,7 +45,7 @@ words! {
 words! { Uncertainty: None, Low, Medium, High, InsufficientEvidence }
 words! { Action: None, GatherEvidence, Clarify, Revise, Iterate, Escalate, AcceptRisk, Block }
 words! {
-    /// In alphabetical order, which breaks ties.
+    /// These are in alphabetical order, which breaks ties.
     Target: Analyze, Checklist, Clarify, Constitution, Converge, Implement, Plan, Specify, Tasks
 }
 words! {
@@ -70,7 +70,7 @@ pub struct EvaluatorResult {
     pub model_routing: Option<Routing>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub metadata: Map<String, Value>,
-    /// The evaluator's own. It is kept, and never looked into.
+    /// This belongs to the evaluator. It is kept, and never looked into.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<Map<String, Value>>,
 }
@@ -152,7 +152,7 @@ pub struct Trigger {
 }
 
 impl Outcome {
-    /// Spec Kit's own exit status.
+    /// Returns the exit status that Spec Kit gives this outcome.
     pub fn exit_status(self) -> u8 {
         match self {
             Self::Pass | Self::Warn => 0,
@@ -178,7 +178,7 @@ impl Finding {
         }
     }
 
-    /// The file and line that it points at: in its subject, or else in its references.
+    /// Returns the file and line that its subject names, or else that its references name.
     pub fn place(&self) -> Option<(&str, Option<u32>)> {
         let references =
             self.evidence_refs.iter().map(|evidence| &evidence.reference).chain(&self.provenance_refs);
@@ -210,7 +210,7 @@ impl EvaluatorResult {
         }
     }
 
-    /// A result that blocks for one reason.
+    /// Makes a result that blocks for one reason.
     pub fn blocked(id: &str, phase: Phase, finding: Finding) -> Self {
         let summary = finding.description.clone().unwrap_or_default();
         Self { findings: vec![finding], ..Self::new(id, NO_VERSION, phase, Outcome::Block, &summary) }
@@ -228,7 +228,7 @@ impl EvaluatorResult {
         serde_json::to_string_pretty(self).expect("a result is plain data") + "\n"
     }
 
-    /// "1 critical, 0 high, …".
+    /// Returns a text such as "1 critical, 0 high, …".
     pub fn counts(&self) -> String {
         let count = |severity| {
             format!("{} {severity}", self.findings.iter().filter(|it| it.severity == severity).count())
@@ -238,7 +238,7 @@ impl EvaluatorResult {
             .join(", ")
     }
 
-    /// The evaluator's own advice, or else what its outcome means.
+    /// Returns the evaluator's own advice, or else what its outcome means.
     pub fn advice(&self) -> String {
         let action = self.next_action.as_ref();
         let kind = action.map_or(self.outcome, |action| action.kind);

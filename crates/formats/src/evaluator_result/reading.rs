@@ -25,7 +25,7 @@ pub fn read(bytes: &[u8]) -> Result<EvaluatorResult, ReadError> {
     check_limits(&result).map(|()| result).map_err(|error| invalid(error.message))
 }
 
-/// The key of a value that serde took in a shape that the schema forbids, such as a list for an object.
+/// Finds the key of a value that serde accepted in a shape that the schema forbids, such as a list for an object.
 fn misshapen<'a>(key: &'a str, written: &Value, read: &'a Value) -> Option<&'a str> {
     match (written, read) {
         (Value::Object(written), Value::Object(read)) => {
@@ -38,7 +38,7 @@ fn misshapen<'a>(key: &'a str, written: &Value, read: &'a Value) -> Option<&'a s
     }
 }
 
-/// What the schema demands beyond the shape.
+/// Checks what the schema demands beyond the shape.
 fn check_limits(result: &EvaluatorResult) -> Result<(), ReadError> {
     let findings = result.findings.iter().flat_map(|finding| {
         [
@@ -87,7 +87,7 @@ fn check_limits(result: &EvaluatorResult) -> Result<(), ReadError> {
     }
 }
 
-/// Like [`read`], for a result that must be of `phase`.
+/// Does what [`read`] does, and refuses a result of another phase.
 pub fn read_for(phase: Phase, bytes: &[u8]) -> Result<EvaluatorResult, ReadError> {
     read(bytes)?.of_phase(phase)
 }

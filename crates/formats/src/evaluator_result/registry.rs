@@ -1,4 +1,4 @@
-//! Spec Kit's `evaluators.yml`.
+//! Reads Spec Kit's `evaluators.yml`.
 
 use serde::Deserialize;
 use vouchsafe_core::plugin::{DEFAULT_PRIORITY, Phase, Plugin, PluginSettings, is_plugin_id};
@@ -13,7 +13,7 @@ struct Registry {
     evaluators: Option<Vec<Entry>>,
 }
 
-/// No schema says which other keys there are, so they are passed over.
+/// No schema says which other keys there are, so they are ignored.
 #[derive(Deserialize)]
 struct Entry {
     id: String,

@@ -1,4 +1,5 @@
-//! A result for a person, or as annotations for GitHub Actions. Findings below the floor are hidden, and still counted.
+//! Prints a result for a person, or as annotations for GitHub Actions. Findings below the minimum severity are
+//! hidden, and still counted.
 
 use std::fmt::Write;
 
@@ -45,7 +46,7 @@ fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
         .collect()
 }
 
-/// What follows the findings.
+/// Returns the lines that follow the findings.
 fn remarks(result: &EvaluatorResult, floor: Severity) -> Vec<String> {
     let conflicts =
         result.metadata.get("contradictory_findings").and_then(|all| all.as_array()).into_iter().flatten();

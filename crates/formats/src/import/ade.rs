@@ -1,4 +1,4 @@
-//! ADE plans. A small or medium one is one contract; a large one has one for each feature.
+//! Reads ADE plans. A small or medium one is one contract; a large one has one for each feature.
 
 use serde_json::{Map, Value};
 use vouchsafe_core::{contract::Contract, text::slug};
@@ -18,7 +18,7 @@ fn keys(yaml: &str) -> Option<Keys> {
     front_matter::parse(yaml).ok().filter(|keys| keys.contains_key("project") && keys.contains_key("scope"))
 }
 
-/// `None` if this is no ADE plan. Plans whose front matter is in a code block may be several to a file.
+/// Returns `None` if this is no ADE plan. A file may hold several plans if their front matter is in code blocks.
 pub fn read(plan: &Plan, yaml: &str, notes: &mut Vec<ReadError>) -> Result<Option<Vec<Contract>>, ReadError> {
     if let Some(keys) = keys(yaml) {
         return one_plan(plan, plan.blocks, &keys, notes).map(Some);
@@ -47,7 +47,7 @@ fn opens_section(block: &Block) -> bool {
         || (block.kind == Kind::Paragraph && block.text.starts_with("**") && is_known)
 }
 
-/// The section's name, and any text that follows a bold label.
+/// Returns the section's name, and any text that follows a bold label.
 fn name_and_lead(part: &Part) -> (String, String) {
     let label =
         part.heading.filter(|heading| heading.kind == Kind::Paragraph).and_then(|it| labelled(&it.text));

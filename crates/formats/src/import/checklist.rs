@@ -1,4 +1,4 @@
-//! A plain checklist: one contract, with a criterion for each box.
+//! Reads a plain checklist as one contract, with a criterion for each box.
 
 use std::collections::BTreeSet;
 
@@ -55,7 +55,7 @@ pub fn read(plan: &Plan, keys: Contract, notes: &mut Vec<ReadError>) -> Result<C
     contract.objective =
         "Complete every item of the checklist. Ticked ones are done, and must stay so.".into();
     contract.context.clear();
-    // Quoted, so that path rules, which were read above, are not read from it again.
+    // The prose is quoted, so that path rules, which were read above, are not read from it again.
     let prose: Vec<_> =
         plan.prose(rest).lines().map(|line| format!("> {line}").trim_end().to_owned()).collect();
     add_section(&mut contract.context, "Notes", &prose.join("\n"));

@@ -1,4 +1,4 @@
-//! GAN plans, in their three layouts.
+//! Reads GAN plans, in their three layouts.
 
 use std::sync::LazyLock;
 
@@ -57,6 +57,7 @@ fn must_persist(scenario: &Scenario) -> bool {
             r"|\b(?:reload|refresh).*\b(?:still|persist|same|remain)",
         ))
     });
+    // This matches words such as "mock" and "error state", with which a scenario does without the real backend.
     static NO_BACKEND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)\b(?:inject|mock|stub|intercept|page\.route|error state|empty state|auth-required)")
     });
@@ -101,6 +102,7 @@ fn read_rubric(part: &Part, contract: &mut Contract, notes: &mut Vec<ReadError>)
     static FILE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"([\w-]+)\.md\b|\b(ui-quality|functionality)\b"));
     static RULED_OUT: LazyLock<Regex> = LazyLock::new(|| pattern(r"N/A:?\s*(.*?)(?:;\s*extras.*|\)\s*)?$"));
+    // This matches each row in `rows 1.2, ui:3.4 and 5.1`.
     static ROW: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?:^|[,;]\s*|\band\s+)(?:rows?\s+)?(?:([\w-]+)[: ])?([0-9]+\.[0-9]+)\b[\s:–—(-]*")
     });
@@ -156,7 +158,7 @@ fn read_rubric(part: &Part, contract: &mut Contract, notes: &mut Vec<ReadError>)
     contract.rubrics = Some(names).filter(|names| !names.is_empty());
 }
 
-/// Each match of `marker`, with the text up to the next.
+/// Returns each match of `marker`, with the text up to the next.
 fn pieces<'t>(marker: &Regex, text: &'t str) -> Vec<(regex::Captures<'t>, &'t str)> {
     let starts: Vec<_> =
         marker.find_iter(text).skip(1).map(|found| found.start()).chain([text.len()]).collect();

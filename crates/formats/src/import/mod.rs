@@ -26,11 +26,11 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Import {
-    /// What the file was taken for, such as "a GAN plan".
+    /// This says what the file was taken for, such as "a GAN plan".
     pub format: &'static str,
-    /// In the plan's order.
+    /// These are in the plan's order.
     pub contracts: Vec<Imported>,
-    /// What was added, left out or kept only as context. Lines are those of the imported file.
+    /// These say what was added, left out or kept only as context. Their lines are those of the imported file.
     pub notes: Vec<ReadError>,
 }
 
@@ -38,7 +38,7 @@ pub struct Import {
 pub struct Imported {
     pub file_name: String,
     pub text: String,
-    /// `text`, as a run will read it.
+    /// This is `text` as a run will read it.
     pub reading: Reading,
     pub blocking_questions: Vec<ReadError>,
 }
@@ -96,7 +96,7 @@ fn read_markdown(
     }
 }
 
-/// The front matter, if it is a contract's.
+/// Reads the front matter, if it is a contract's.
 fn own_keys(text: &str, notes: &mut Vec<ReadError>) -> Contract {
     let mut contract = Contract::default();
     let Err(error) = front_matter::read(text, &mut contract) else {

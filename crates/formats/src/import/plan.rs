@@ -1,4 +1,4 @@
-//! What the readers of all kinds of plan share.
+//! Holds what the readers of all kinds of plan share.
 
 use vouchsafe_core::contract::{Contract, Criterion};
 
@@ -12,7 +12,7 @@ use crate::{
 pub struct Plan<'a> {
     pub blocks: &'a [Block],
     pub lines: Vec<&'a str>,
-    /// The title, or else the file's name.
+    /// This is the title, or else the file's name.
     pub name: String,
 }
 
@@ -43,7 +43,7 @@ impl Part<'_> {
 }
 
 impl Plan<'_> {
-    /// The blocks as text that holds no heading, and so cannot open a section of the contract.
+    /// Returns the blocks as text that holds no heading, and so cannot open a section of the contract.
     pub fn prose<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>) -> String {
         let blocks: Vec<_> = blocks.into_iter().collect();
         let text_of = |group: &[&Block]| match group[0].kind {
@@ -62,7 +62,7 @@ pub fn add_section(context: &mut String, heading: &str, body: &str) {
     }
 }
 
-/// The criteria that list items hold, read as a contract's own would be.
+/// Reads list items as criteria, just as a contract's own are read.
 pub fn criteria_of<'b>(items: impl IntoIterator<Item = &'b Block>) -> Result<Vec<Criterion>, ReadError> {
     let mut reading = Reading::default();
     items.into_iter().try_for_each(|item| criteria::read_item(item, &mut reading))?;

@@ -1,4 +1,4 @@
-//! Ralph's `prd.json`: one contract for each story.
+//! Reads Ralph's `prd.json` as one contract for each story.
 
 use serde::{Deserialize, Deserializer, de};
 use vouchsafe_core::{
@@ -128,7 +128,7 @@ fn contract(story: &Story, project: Option<&str>, notes: &mut Vec<ReadError>) ->
     }
 }
 
-/// One line that Markdown takes for prose.
+/// Returns `text` as one line that Markdown takes for prose.
 fn inert(text: &str) -> String {
     let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
     let line = if line.contains('`') { line } else { line.replace("<!--", "<\\!--") };

@@ -1,4 +1,4 @@
-//! Spec Kit's `tasks.md`: one contract for each phase, with its tasks as criteria.
+//! Reads Spec Kit's `tasks.md` as one contract for each phase, with its tasks as criteria.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! Sprint contracts, which have a section of criteria. A file of several sprints gives a contract for each.
+//! Reads sprint contracts, which have a section of criteria. A file of several sprints gives a contract for each.
 
 use vouchsafe_core::{
     contract::{Contract, Criterion},
@@ -12,10 +12,10 @@ use crate::{
     outline::{Block, Kind, plain_name},
 };
 
-/// How further headings start that hold criteria in a sprint contract, though not in one of ours.
+/// In a sprint contract, a heading that starts with one of these holds criteria too.
 const CRITERIA: [&str; 3] = ["verification standard", "invariants", "exit criteria"];
 
-/// `None` if the file has no criteria. `keys` holds its front matter.
+/// Returns `None` if the file has no criteria. `keys` holds its front matter.
 pub fn read(
     plan: &Plan,
     keys: &Contract,
@@ -47,7 +47,7 @@ fn read_one(plan: &Plan, blocks: &[Block], keys: &Contract) -> Result<Reading, R
     Ok(reading)
 }
 
-/// Empty unless several sprints each have criteria. What stands outside them holds for each.
+/// Returns nothing unless several sprints each have criteria. What stands outside them holds for each.
 fn sprints(plan: &Plan, blocks: &[Block], keys: &Contract) -> Result<Vec<Reading>, ReadError> {
     let opens_sprint = |block: &Block| is_numbered(&plain_name(&block.text), "sprint");
     let level = blocks.iter().find_map(|block| match block.kind {

@@ -155,7 +155,7 @@ fn every_sample_plan_imports_with_its_counts() {
             assert_eq!(contract.done, story["passes"]);
         }
     }
-    // Three plans: five features with four success criteria on the last, then a medium and a small one.
+    // There are three plans: five features with four success criteria on the last, then a medium and a small one.
     assert_eq!(counts(&files("ade-plan")[0]), [3, 3, 2, 2, 6, 5, 3]);
     // Each story's phase has its independent test beside its tasks.
     assert_eq!(counts(&files("speckit-tasks")[0]), [3, 6, 9, 7, 6, 6]);

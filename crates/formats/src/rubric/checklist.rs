@@ -1,4 +1,4 @@
-//! Checklists: pass or fail rows with ids, a declared total, and bands.
+//! Reads checklists, which have pass or fail rows with ids, a declared total, and bands.
 
 use std::sync::LazyLock;
 
@@ -73,7 +73,7 @@ fn row(cells: &[String]) -> Option<RubricRow> {
     })
 }
 
-/// The share of rows at which the attention band starts. Counts become shares, since N can change.
+/// Returns the share of rows at which the attention band starts. Counts become shares, since N can change.
 fn bands(outline: &Outline, total: usize) -> Result<(f64, Vec<String>), ReadError> {
     let Some(table) = outline.tables.iter().find(|table| table.column(&["verdict"]) == Some(1)) else {
         return Ok((DEFAULT_ATTENTION_FROM, Vec::new()));

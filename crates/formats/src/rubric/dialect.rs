@@ -1,4 +1,4 @@
-//! What the readers of all dialects share.
+//! Holds what the readers of all dialects share.
 
 use vouchsafe_core::rubric::{RubricRow, Rule};
 
@@ -10,7 +10,7 @@ const MAX_ROWS: usize = 200;
 /// What the reader of one dialect found.
 pub(super) struct Draft {
     pub rule: Rule,
-    /// Each with its offset in the file.
+    /// Each row comes with its offset in the file.
     pub rows: Vec<(usize, RubricRow)>,
     pub guidance: String,
     pub warnings: Vec<String>,
@@ -30,7 +30,7 @@ pub(super) fn critical_section(outline: &Outline) -> Option<&Section> {
         .find_map(|name| outline.section(name))
 }
 
-/// All that the file says outside its rows, its title and the sections that code acts on.
+/// Returns all that the file says outside its rows, its title and the sections that code acts on.
 pub(super) fn guidance(outline: &Outline, mut used: Vec<std::ops::Range<usize>>) -> String {
     let acted_on = [critical_section(outline), outline.section("applies to")];
     used.extend(acted_on.into_iter().flatten().map(|section| section.span.clone()));
@@ -40,7 +40,7 @@ pub(super) fn guidance(outline: &Outline, mut used: Vec<std::ops::Range<usize>>)
     rest.without(&bare.map(|section| section.span.start..section.body().start).collect::<Vec<_>>())
 }
 
-/// A row's name without its number and emphasis.
+/// Returns a row's name without its number and emphasis.
 pub(super) fn row_name(title: &str) -> &str {
     let title = outline::plain(title);
     let unnumbered = title.trim_start_matches(|c: char| c.is_ascii_digit());

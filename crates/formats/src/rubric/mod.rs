@@ -23,7 +23,7 @@ use self::{
 };
 use crate::error::ReadError;
 
-/// What every axis must reach, unless the project says otherwise.
+/// Every axis must reach this, unless the project says otherwise.
 pub const DEFAULT_AXIS_THRESHOLD: f64 = 4.0;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,7 +131,7 @@ pub fn is_guide(source: &str) -> bool {
     })
 }
 
-/// `pass_threshold` from `.claude/evaluator-library.json`.
+/// Reads `pass_threshold` from `.claude/evaluator-library.json`.
 pub fn read_axis_threshold(source: &str) -> Result<f64, ReadError> {
     let hint = r#"write it as {"pass_threshold": 4}"#;
     let settings: serde_json::Value = serde_json::from_str(source)

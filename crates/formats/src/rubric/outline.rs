@@ -1,4 +1,4 @@
-//! The sections, tables and list items of a Markdown file, with their text as it was written.
+//! Finds the sections, tables and list items of a Markdown file, and keeps their text as it was written.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use vouchsafe_core::text::printable;
 use crate::error::ReadError;
 
 pub const MAX_BYTES: usize = 256 << 10;
-/// Headings and rows of tables, together.
+/// This limits headings and rows of tables together.
 const MAX_PARTS: usize = 2000;
 
 pub(super) struct Outline {
@@ -16,23 +16,23 @@ pub(super) struct Outline {
     pub sections: Vec<Section>,
     pub tables: Vec<Table>,
     items: Vec<Range<usize>>,
-    /// Code blocks and comments, in which nothing is a setting.
+    /// These are code blocks and comments, in which nothing is a setting.
     inert: Vec<Range<usize>>,
 }
 
 pub(super) struct Section {
     pub level: usize,
     pub title: String,
-    /// From the heading to the next one of the same or a higher level.
+    /// It runs from the heading to the next one of the same or a higher level.
     pub span: Range<usize>,
     body_start: usize,
 }
 
 pub(super) struct Table {
     pub span: Range<usize>,
-    /// As [`key`] spells them.
+    /// The titles are spelled as [`key`] spells them.
     pub header: Vec<String>,
-    /// Each with its offset.
+    /// Each row comes with its offset.
     pub rows: Vec<(usize, Vec<String>)>,
 }
 
@@ -87,7 +87,7 @@ impl Outline {
         Ok(Self { text, sections, tables, items, inert })
     }
 
-    /// The first section whose title starts with `name`, which is spelled as [`key`] does.
+    /// Finds the first section whose title starts with `name`, which is spelled as [`key`] spells it.
     pub fn section(&self, name: &str) -> Option<&Section> {
         self.sections.iter().find(|section| key(&section.title).starts_with(name))
     }
@@ -106,7 +106,7 @@ impl Outline {
         inside().filter(|section| Some(section.level) == level).collect()
     }
 
-    /// The section's list items, without their markers.
+    /// Returns the section's list items, without their markers.
     pub fn items(&self, section: &Section) -> Vec<String> {
         let listed = self.items.iter().filter(|item| section.span.contains(&item.start));
         let listed =
@@ -118,7 +118,7 @@ impl Outline {
         unticked.map(|item| item.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     }
 
-    /// The lines of `span` that are neither code nor comment, each with its offset.
+    /// Returns the lines of `span` that are neither code nor comment, each with its offset.
     pub fn prose_lines(&self, span: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
         lines(&self.text, span).filter(|(at, _)| {
             let next = self.inert.partition_point(|block| block.end <= *at);
@@ -126,7 +126,7 @@ impl Outline {
         })
     }
 
-    /// The whole text but for `spans`.
+    /// Returns the whole text except `spans`.
     pub fn without(&self, spans: &[Range<usize>]) -> String {
         let kept = lines(&self.text, 0..self.text.len())
             .filter(|(at, line)| line.trim() != "---" && !spans.iter().any(|span| span.contains(at)));
@@ -167,14 +167,14 @@ impl Table {
     }
 }
 
-/// A title in lower case, without its number, emphasis or punctuation.
+/// Returns a title in lower case, without its number, emphasis or punctuation.
 pub(super) fn key(title: &str) -> String {
     let title = title.to_lowercase();
     let words = title.trim_start_matches(|c: char| !c.is_alphabetic()).split(|c: char| !c.is_alphanumeric());
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// `text` without the emphasis or code marks around it.
+/// Returns `text` without the emphasis or code marks around it.
 pub(super) fn plain(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '*' | '_' | '`'))
 }

@@ -1,4 +1,4 @@
-//! The dialects in which every row has a scale and a threshold: thresholds (1-10) and axes (1-5).
+//! Reads the dialects in which every row has a scale and a threshold: thresholds (1-10) and axes (1-5).
 
 use std::sync::LazyLock;
 
@@ -19,6 +19,7 @@ const TOP_OF_AN_AXIS: u32 = 5;
 
 static THRESHOLD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^[\s*_+•-]*threshold[\s*_]*[:：][\s*_]*(.*)$"));
+/// This matches `7`, `>= 7.5` and `7 out of 10`.
 static OUT_OF_TEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:>=|≥)?\s*([0-9]+(?:[.,][0-9]+)?)(?:[\s*_]*(?:/|out of)\s*10\b|[\s*_.]*$)")
 });

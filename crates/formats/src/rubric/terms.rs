@@ -1,4 +1,4 @@
-//! The scale and the pass mark of a rubric, from the sentences in which its author states them.
+//! Finds the scale and the pass mark of a rubric in the sentences in which its author states them.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::{dialect::number, outline::Outline};
 use crate::pattern;
 
-/// A number, with a share's denominator or per cent sign if it has one.
+/// This matches a number, with its denominator or per cent sign if it has one, as in `7,5`, `7/10` or `75%`.
 const MARK: &str = r"(?<mark>[0-9]+(?:[.,][0-9]+)?)[\s*_`]*(?:(?:/|out of)\s*(?<of>[0-9]+)|(?<percent>%))?";
 const AT_LEAST: &str = r"(?:>=|≥|at least|must reach|must be)[\s*_`]*";
 
@@ -16,6 +16,7 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!("(?i){label}"))
 });
 static STATED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i)^[^0-9]{{0,40}}{MARK}")));
+/// This matches numbers that are no pass mark, such as `1-10` and `sprint 2`.
 static RANGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)\b(?:[01]\s*(?:[-–—~]|to)\s*(?:100|10|5)|(?:sprint|round|phase) [0-9]+)\b")
 });
@@ -41,7 +42,7 @@ static ABOUT_SCORES: LazyLock<Regex> =
 /// The lines that state terms for the whole rubric, each with its offset.
 pub(super) struct Terms<'a> {
     all: Vec<(usize, &'a str)>,
-    /// Those that belong to no row. A row's own text has numbers of its own.
+    /// These belong to no row. A row's own text has numbers of its own.
     general: Vec<(usize, &'a str)>,
 }
 
@@ -54,7 +55,7 @@ impl<'a> Terms<'a> {
         Self { general: all.iter().copied().filter(|(at, _)| !is_in_a_row(*at)).collect(), all }
     }
 
-    /// The top of the scale. Where several are named, 10 is the one that rows are scored on.
+    /// Returns the top of the scale. Where several are named, 10 is the one that rows are scored on.
     pub fn top_score(&self) -> Option<u32> {
         let lines = self.general.iter().filter(|(_, line)| ABOUT_SCORES.is_match(line));
         let tops =
@@ -62,7 +63,8 @@ impl<'a> Terms<'a> {
         tops.min_by_key(|top| *top != 10)
     }
 
-    /// With the offset of its line. A share such as `75%` is brought to the scale that ends at `top`.
+    /// Returns the pass mark with the offset of its line. A share such as `75%` is converted to the scale that ends
+    /// at `top`.
     pub fn pass_mark(&self, top: u32) -> Option<(usize, f64)> {
         let mut labelled = self.all.iter().enumerate().filter_map(|(index, (at, line))| {
             let number_in =
@@ -86,7 +88,8 @@ impl<'a> Terms<'a> {
             .or_else(|| self.general.iter().find_map(compared))
     }
 
-    /// The score that the row `name` must reach whatever the sum: "no axis below 5", or "craft >= 8" beside the pass mark.
+    /// Returns the score that the row `name` must reach whatever the sum is, from "no axis below 5", or from "craft
+    /// >= 8" beside the pass mark.
     pub fn floor(&self, name: &str, pass_mark_at: Option<usize>, top: u32) -> Option<f64> {
         let beside = self.all.iter().find(|(at, _)| Some(*at) == pass_mark_at);
         let own = beside.and_then(|(_, line)| {

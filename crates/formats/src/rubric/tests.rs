@@ -11,7 +11,7 @@ const THRESHOLDS: &str = "# Demo Rubric\n\n## Applies To\n\nParsers.\n\n## Crite
 const CHECKLIST: &str = "# List\n\n## 1. Code\n\n| # | Criterion | Pass if |\n|---|---|---|\n\
     | 1.1 | Quiet | `grep 'a\\|b' \\| wc` is 0 |\n| 1.2 | Routes | They work. N/A if there are none |\n\n\
     ## Scoring\n\nTotal criteria: 2\n\n| Score | Verdict |\n|---|---|\n| 2 / 2 | PASS |\n\
-    | 1 | NEEDS-ATTENTION — mend it |\n\n## Critical failures (always)\n\n- Data is lost\n";
+    | 1 | NEEDS-ATTENTION — fix it |\n\n## Critical failures (always)\n\n- Data is lost\n";
 
 fn rubric(source: &str) -> Rubric {
     read("demo", source, DEFAULT_AXIS_THRESHOLD).unwrap().rubric

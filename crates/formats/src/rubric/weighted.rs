@@ -1,4 +1,4 @@
-//! Weighted sums. Models write these files, so weights are found in many shapes.
+//! Reads rubrics that are weighted sums. Models write these files, so weights are found in many shapes.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -20,7 +20,7 @@ const DEFAULT_PASS_PERCENT: u32 = 70;
 const WEIGHT_WORDS: [&str; 10] =
     ["weight", "poids", "peso", "gewicht", "вес", "权重", "權重", "가중치", "重み", "比重"];
 
-/// A number after the word, or a share that stands alone in brackets or at the end.
+/// This matches a number after the word, as in `weight: 0.3`, or a share in brackets or at the end, as in `(30%)`.
 static WEIGHT: LazyLock<Regex> = LazyLock::new(|| {
     let named = format!(r"(?:{})[\s*_:：=×x]*([0-9]*[.,]?[0-9]+)", WEIGHT_WORDS.join("|"));
     let bare = r"[(（]\s*([0-9]+)\s*%|[(（][\s×x]*(0[.,][0-9]+)\s*[)）]|[-–—:]\s*([0-9]+)\s*%[\s*_]*$";

@@ -1,4 +1,4 @@
-//! The turns of the planner and of its critic, each in a fresh throw-away copy of the base.
+//! Runs the turns of the planner and of its critic, each in a fresh throw-away copy of the base.
 
 use serde_json::{Value, json};
 use vouchsafe_agents::{Agent, Allowance, RowSpec, TurnRequest};

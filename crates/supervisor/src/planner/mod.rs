@@ -1,4 +1,4 @@
-//! From a goal to draft contracts. A draft is validated, tried on the base and criticised, and its problems go
+//! Turns a goal into draft contracts. A draft is validated, tried on the base and criticised, and its problems go
 //! back to the planner a bounded number of times. Nothing here writes in the user's checkout.
 
 mod asking;
@@ -13,7 +13,7 @@ use vouchsafe_host::{clock::Instant, error::Result, files, site::Workspace};
 pub use self::request::{Draft, Plan, PlanRequest, Required, Revising};
 use self::{asking::Answer, request::Session};
 
-/// The first draft included.
+/// The first draft counts as a round.
 const ROUNDS: u32 = 3;
 
 pub fn plan(request: &PlanRequest) -> Result<Plan> {

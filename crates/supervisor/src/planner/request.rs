@@ -1,4 +1,4 @@
-//! What the planner is given, and what it gives back.
+//! Defines what the planner is given, and what it gives back.
 
 use std::path::PathBuf;
 
@@ -18,9 +18,9 @@ pub struct PlanRequest<'a> {
     pub repo: &'a Repo,
     pub store: &'a Store,
     pub base: Oid,
-    /// The settings and all assets, with no contract yet.
+    /// These hold the settings and all assets, but no contract yet.
     pub frozen: FrozenInputs,
-    /// For a revision: the user's advice, if any.
+    /// For a revision, this is the user's advice, if any.
     pub goal: String,
     pub required: Required,
     pub revising: Option<Revising>,
@@ -57,15 +57,15 @@ pub struct Draft {
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
-    /// In the order to run them. Empty if the planner gave nothing usable.
+    /// These are in the order to run them. There are none if the planner gave nothing usable.
     pub drafts: Vec<Draft>,
-    /// How each command fared on the base.
+    /// These say how each command did on the base.
     pub trials: Vec<String>,
-    /// What was still wrong when the rounds ran out, and what could not be checked.
+    /// These say what was still wrong when the rounds ran out, and what could not be checked.
     pub concerns: Vec<String>,
-    /// The trial on the base found some of them.
+    /// The trial on the base found some of the concerns.
     pub failed_trial: bool,
-    /// Why the planner could not go on: its own `BLOCKED`, a provider's fault or the budget.
+    /// This says why the planner could not go on: its own `BLOCKED`, a provider's fault or the budget.
     pub blocked: Option<String>,
     pub usage: Usage,
     pub logs: PathBuf,

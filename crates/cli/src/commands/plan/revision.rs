@@ -20,7 +20,7 @@ use crate::{
 /// The contract of a run that did not pass.
 pub(super) struct Earlier {
     pub state: RunState,
-    /// `None` for a `--task`.
+    /// A `--task` has no file.
     pub file: Option<PathBuf>,
     pub text: String,
     contract: Contract,
