@@ -22,7 +22,7 @@ impl Allowance {
         }
     }
 
-    /// What is left once this much has been used.
+    /// Returns what is left once this much has been used.
     pub fn after(self, used: Usage, took: Duration) -> Self {
         Self {
             time: self.time.map(|time| time.saturating_sub(took)),

@@ -47,7 +47,7 @@ pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError
     }))
 }
 
-/// The names of the user's secret variables that an agent does not get. `passed` are those of the contract.
+/// Returns the names of the user's secret variables that an agent does not get. `passed` are those of the contract.
 pub fn withheld_from(name: &str, settings: &Settings, passed: &[String]) -> Result<Vec<String>, OpenError> {
     let passed =
         [passed, &settings.sandbox.pass_env, &Vec::from_iter(settings.project.env.keys().cloned())].concat();
@@ -93,7 +93,7 @@ pub(crate) fn known_program(name: &str, agent: &AgentSettings) -> Result<Option<
     Ok(Some(KnownProgram { preset, agent, spec: spec.running(&program.path, args) }))
 }
 
-/// The settings of `NAME[:MODEL][@EFFORT]`, with the defaults of a built-in agent filled in.
+/// Returns the settings of `NAME[:MODEL][@EFFORT]`, with the defaults of a built-in agent filled in.
 pub(crate) fn look_up(name: &str, settings: &Settings) -> Result<AgentSettings, OpenError> {
     let AgentRef { name: base, model, effort } = AgentRef::parse(name, &settings.agents);
     let mut agent = settings.agents.get(base).cloned().or_else(|| built_in(base)).ok_or_else(|| {
@@ -176,7 +176,7 @@ pub(crate) fn info(name: &str, agent: &AgentSettings) -> AgentInfo {
     }
 }
 
-/// The maker of a model, where its name tells.
+/// Returns the maker of a model, where its name tells.
 pub fn family_of(model: &str) -> Option<&'static str> {
     const FAMILIES: &[(&str, &[&str])] = &[
         ("anthropic", &["claude", "opus", "sonnet", "haiku"]),

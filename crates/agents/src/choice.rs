@@ -1,6 +1,7 @@
 //! Picks the agent for a role that the user has left open.
 
 use vouchsafe_core::{
+    frozen::FrozenInputs,
     settings::{AgentKind, Settings},
     turn::{AgentInfo, Role},
 };
@@ -15,7 +16,7 @@ use crate::{
 /// These are tried in this order.
 const AUTOMATIC: [&str; 3] = ["claude", "codex", "openai"];
 
-/// The agents that may take a role, best first. If the user has named one, there is no other.
+/// Returns the agents that may take a role, best first. If the user has named one, there is no other.
 pub fn candidates(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Vec<String> {
     let configured = if role == Role::Evaluator { &settings.evaluator } else { &settings.generator };
     if let Some(name) = configured {
@@ -40,7 +41,8 @@ pub fn candidates(role: Role, settings: &Settings, generator: Option<&AgentInfo>
     present.into_iter().map(|agent| agent.name).collect()
 }
 
-/// A run's evaluator, and then those that take over if it cannot work. None takes over from one that the user named.
+/// Returns a run's evaluator, and then those that take over if it cannot work. None takes over from one that the user
+/// named.
 pub fn evaluators(first: &str, settings: &Settings, generator: Option<&AgentInfo>) -> Vec<String> {
     let mut names = vec![first.to_owned()];
     if settings.evaluator.is_none() {
@@ -51,7 +53,7 @@ pub fn evaluators(first: &str, settings: &Settings, generator: Option<&AgentInfo
     names
 }
 
-/// The first candidate that can work. If none can, it is the first of all, on which the run then blocks.
+/// Returns the first candidate that can work. If none can, it is the first of all, on which the run then blocks.
 pub fn choose(role: Role, settings: &Settings, generator: Option<&AgentInfo>) -> Result<String, OpenError> {
     let candidates = candidates(role, settings, generator);
     let can_work =
@@ -81,6 +83,15 @@ pub struct Disclosure {
 }
 
 impl Disclosure {
+    pub fn of_run(
+        generator: Option<&AgentInfo>,
+        evaluator: Option<&AgentInfo>,
+        frozen: &FrozenInputs,
+    ) -> Self {
+        let generator = generator.map(|agent| (Role::Generator, agent));
+        Self::of(generator, evaluator, &frozen.contract.review.panel, &frozen.settings)
+    }
+
     /// `worker` is the generator or the planner. Its stand-ins and the members of `panel` are named too.
     pub fn of(
         worker: Option<(Role, &AgentInfo)>,

@@ -22,9 +22,9 @@ pub struct Preset {
     /// The version that the tests run.
     pub tested: &'static str,
     /// The oldest version that has every flag that a generator is given.
-    pub(crate) oldest_generator: &'static str,
-    /// The same for an evaluator or a planner.
-    pub(crate) oldest_reviewer: &'static str,
+    pub(crate) oldest_generator: Option<&'static str>,
+    /// The oldest version that has every flag that an evaluator or a planner is given.
+    pub(crate) oldest_reviewer: Option<&'static str>,
     pub(crate) account: fn(&Spec, &AgentSettings, Role) -> Account,
     pub(crate) reports_cost: bool,
     /// Whether the tokens that it reports cover the whole turn, and not just the last request.
@@ -39,9 +39,9 @@ pub const PRESETS: &[Preset] = &[
         command: &["claude"],
         package: "@anthropic-ai/claude-code",
         tested: "2.1.358",
-        oldest_generator: "0.0",
-        // It brought `--safe-mode`.
-        oldest_reviewer: "2.1.169",
+        oldest_generator: None,
+        // That version added `--safe-mode`.
+        oldest_reviewer: Some("2.1.169"),
         account: login::claude::account,
         home_files: HomeFiles {
             folder: ".claude",
@@ -68,9 +68,9 @@ pub const PRESETS: &[Preset] = &[
         command: &["codex"],
         package: "@openai/codex",
         tested: "0.177.3",
-        oldest_generator: "0.0",
-        // It brought `--ignore-rules`.
-        oldest_reviewer: "0.122.0",
+        oldest_generator: None,
+        // That version added `--ignore-rules`.
+        oldest_reviewer: Some("0.122.0"),
         account: login::codex::account,
         home_files: HomeFiles {
             folder: ".codex",
@@ -87,8 +87,8 @@ pub const PRESETS: &[Preset] = &[
         command: &["opencode", "acp"],
         package: "opencode-ai",
         tested: "1.19.5",
-        oldest_generator: "0.0",
-        oldest_reviewer: "0.0",
+        oldest_generator: None,
+        oldest_reviewer: None,
         account: login::opencode::account,
         home_files: HomeFiles {
             folder: ".config/opencode",
@@ -119,9 +119,9 @@ pub const PRESETS: &[Preset] = &[
         command: &["gemini", "--acp"],
         package: "@google/gemini-cli",
         tested: "0.72.0",
-        // It brought `--skip-trust`.
-        oldest_generator: "0.39.1",
-        oldest_reviewer: "0.39.1",
+        // That version added `--skip-trust`.
+        oldest_generator: Some("0.39.1"),
+        oldest_reviewer: Some("0.39.1"),
         account: login::gemini::account,
         home_files: HomeFiles {
             folder: ".gemini",
@@ -159,7 +159,7 @@ impl KnownProgram {
     }
 }
 
-/// The preset whose program this agent runs. For ACP, the program's name tells.
+/// Returns the preset whose program this agent runs. For ACP, the program's name tells.
 pub(crate) fn of(agent: &AgentSettings) -> Option<&'static Preset> {
     let is_run = |preset: &Preset| agent.kind != AgentKind::Acp || is_named_in(preset, agent);
     PRESETS.iter().find(|preset| preset.kind == agent.kind && is_run(preset))

@@ -108,8 +108,8 @@ fn version(program: &KnownProgram, role: Role, cancel: &Cancel) -> Result<Versio
     let number = output.split_whitespace().find(|word| version_numbers(word).len() >= 2);
     let version = Version { preset, number: number.map(str::to_owned).ok_or_else(|| one_line(&output, 200)) };
     let oldest = if role == Role::Generator { preset.oldest_generator } else { preset.oldest_reviewer };
-    match &version.number {
-        Ok(number) if version.is_older_than(oldest) => {
+    match (&version.number, oldest) {
+        (Ok(number), Some(oldest)) if version.is_older_than(oldest) => {
             Err((format!("{} {number} is older than {oldest}, which the {role} needs", preset.name), update))
         }
         _ => Ok(version),
@@ -175,7 +175,7 @@ fn ask(program: &Spec, args: &[&str], cancel: &Cancel) -> (Exit, String) {
     answer
 }
 
-/// The numbers of a version: `v2.1.169-beta` has 2, 1 and 169.
+/// Returns the numbers of a version: `v2.1.169-beta` has 2, 1 and 169.
 fn version_numbers(word: &str) -> Vec<u32> {
     let release = word.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
     release.split('.').map_while(|part| part.parse().ok()).collect()

@@ -21,16 +21,16 @@ const SHORT_WAIT: Span = Span::minutes(2);
 /// Opens an agent for a role in a run. It refuses limits that cannot be enforced, and a generator comes with its stand-ins.
 pub fn open_as(role: Role, name: &str, settings: &Settings) -> Result<Box<dyn Agent>, OpenError> {
     let member = |name: &str| -> Result<Member, OpenError> {
-        let mut hurried = settings.clone();
-        hurried.limits.max_wait = settings.limits.max_wait.min(SHORT_WAIT);
-        let member = Member { patient: open(name, settings)?, hurried: open(name, &hurried)? };
+        let mut short_wait = settings.clone();
+        short_wait.limits.max_wait = settings.limits.max_wait.min(SHORT_WAIT);
+        let member = Member { full_wait: open(name, settings)?, short_wait: open(name, &short_wait)? };
         check_budget(role, name, settings).map(|()| member)
     };
     let usual = member(name)?;
     if role != Role::Generator {
-        return Ok(usual.patient);
+        return Ok(usual.full_wait);
     }
-    Ok(Box::new(Relay {
+    Ok(Box::new(Generators {
         usual,
         stronger: settings.stronger_generator.as_deref().map(member).transpose()?,
         stronger_from_cycle: settings.stronger_from_cycle.unwrap_or(STRONGER_FROM_CYCLE),
@@ -39,20 +39,20 @@ pub fn open_as(role: Role, name: &str, settings: &Settings) -> Result<Box<dyn Ag
 }
 
 struct Member {
-    patient: Box<dyn Agent>,
-    hurried: Box<dyn Agent>,
+    full_wait: Box<dyn Agent>,
+    short_wait: Box<dyn Agent>,
 }
 
-struct Relay {
+struct Generators {
     usual: Member,
     stronger: Option<Member>,
     stronger_from_cycle: u32,
     fallback: Option<Member>,
 }
 
-impl Agent for Relay {
+impl Agent for Generators {
     fn info(&self) -> &AgentInfo {
-        self.usual.patient.info()
+        self.usual.full_wait.info()
     }
 
     fn take_turn(&self, request: &TurnRequest, observer: Observer) -> Turn {
@@ -62,28 +62,28 @@ impl Agent for Relay {
             .filter(|_| request.cycle >= self.stronger_from_cycle)
             .unwrap_or(&self.usual);
         let Some(fallback) = &self.fallback else {
-            return self.hand_to(&*due.patient, request, None, observer);
+            return self.give_turn(&*due.full_wait, request, None, observer);
         };
-        let first = self.hand_to(&*due.hurried, request, None, observer);
+        let first = self.give_turn(&*due.short_wait, request, None, observer);
         let TurnEnd::Fault { fault } = &first.end else { return first };
         let is_worth_waiting = fault.cause == Cause::UsageLimit || fault.retry_at.is_some();
-        let stand_in = if is_worth_waiting { &fallback.hurried } else { &fallback.patient };
+        let stand_in = if is_worth_waiting { &fallback.short_wait } else { &fallback.full_wait };
         observer(&AgentEvent::Notice {
-            text: format!("{} is unavailable: {}", due.patient.info().name, fault.detail),
+            text: format!("{} is unavailable: {}", due.full_wait.info().name, fault.detail),
         });
-        let second = self.hand_to(&**stand_in, request, Some(&first), observer);
+        let second = self.give_turn(&**stand_in, request, Some(&first), observer);
         match second.end {
             TurnEnd::Fault { .. } if is_worth_waiting => {
-                self.hand_to(&*due.patient, request, Some(&second), observer)
+                self.give_turn(&*due.full_wait, request, Some(&second), observer)
             }
             _ => second,
         }
     }
 }
 
-impl Relay {
+impl Generators {
     /// `before` is what this turn has already taken, and is counted in.
-    fn hand_to(
+    fn give_turn(
         &self,
         agent: &dyn Agent,
         request: &TurnRequest,

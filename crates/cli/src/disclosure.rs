@@ -1,11 +1,7 @@
 //! What a run is about to do, shown while the user is still there.
 
 use vouchsafe_agents::Disclosure;
-use vouchsafe_core::{
-    frozen::FrozenInputs,
-    text::list,
-    turn::{AgentInfo, Role},
-};
+use vouchsafe_core::{text::list, turn::AgentInfo};
 use vouchsafe_supervisor::{RunRequest, reach::undisclosed_reach, request_builder::RequestBuilder};
 
 use crate::{
@@ -30,7 +26,7 @@ pub fn show_choices(builder: &RequestBuilder, request: &RunRequest) {
         QUIET,
         &request.evaluator.as_ref().map_or("none: no review".into(), describe),
     );
-    show_logins(&logins_of(request.generator.as_ref(), request.evaluator.as_ref(), &request.frozen));
+    show_logins(&Disclosure::of_run(request.generator.as_ref(), request.evaluator.as_ref(), &request.frozen));
 
     let (in_force, configured) = (
         serde_json::json!(request.frozen.settings.limits),
@@ -89,15 +85,6 @@ pub fn show_reach(builder: &RequestBuilder, requests: &[&RunRequest]) -> Result<
         }
     }
     Ok(())
-}
-
-pub fn logins_of(
-    generator: Option<&AgentInfo>,
-    evaluator: Option<&AgentInfo>,
-    frozen: &FrozenInputs,
-) -> Disclosure {
-    let generator = generator.map(|agent| (Role::Generator, agent));
-    Disclosure::of(generator, evaluator, &frozen.contract.review.panel, &frozen.settings)
 }
 
 /// Names the login that pays for each agent, and the agents that were passed over.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::settings::AgentSettings;
+use serde::{Deserialize, Serialize};
+
+use crate::settings::{AgentKind, AgentSettings};
 
 /// Any other word after an `@` belongs to the model, as a version does in `claude:claude-opus-4@20250514`.
 const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
@@ -33,10 +35,23 @@ impl<'a> AgentRef<'a> {
         }
     }
 
-    /// The agent's table in the config. A built-in agent has none.
+    /// Returns the agent's table in the config. A built-in agent has none.
     pub fn table(self, defined: &BTreeMap<String, AgentSettings>) -> Option<&AgentSettings> {
         defined.get(self.name)
     }
+}
+
+/// Who was asked to play a role.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentInfo {
+    /// The name is in the form that `--generator` takes, so that the agent can be opened again.
+    pub name: String,
+    pub kind: AgentKind,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// The model's maker, where it can be told.
+    pub family: Option<String>,
 }
 
 #[cfg(test)]

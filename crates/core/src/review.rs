@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    agent_ref::AgentInfo,
     command::CommandRun,
     finding::{Finding, Owner, Severity},
     row::{Evidence, Row},
-    turn::AgentInfo,
     usage::Usage,
     verdict::Verdict,
 };

@@ -5,8 +5,8 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use crate::fault::Fault;
-use crate::{settings::AgentKind, usage::Usage, verdict::StopReason};
+pub use crate::{agent_ref::AgentInfo, fault::Fault};
+use crate::{usage::Usage, verdict::StopReason};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,19 +25,6 @@ impl fmt::Display for Role {
             Self::Planner => "planner",
         })
     }
-}
-
-/// Who was asked to play a role.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct AgentInfo {
-    /// The name is in the form that `--generator` takes, so that the agent can be opened again.
-    pub name: String,
-    pub kind: AgentKind,
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    /// The model's maker, where it can be told.
-    pub family: Option<String>,
 }
 
 /// What an agent does, as it happens.

@@ -77,13 +77,14 @@ impl Tokens {
         self.with(|state| state.is_held = is_held);
     }
 
-    /// Whether this file holds the one refresh token that still works.
+    /// Returns whether this file holds the one refresh token that still works.
     pub fn is_logged_in(&self, file: &Path) -> bool {
         let saved = fs::read_to_string(file).unwrap_or_default();
         self.with(|state| !state.is_revoked && saved.contains(&state.refresh_token()))
     }
 
-    /// The login as `claude`, `codex`, `gemini`, `opencode` or Anthropic's `console` saves it: the file from the home folder, and its contents.
+    /// Returns the login as `claude`, `codex`, `gemini`, `opencode` or Anthropic's `console` saves it: the file from
+    /// the home folder, and its contents.
     pub fn saved_by(&self, program: &str) -> (&'static str, String) {
         let (access, refresh, millis) =
             self.with(|state| (state.access.clone(), state.refresh_token(), state.expires_at * 1000));

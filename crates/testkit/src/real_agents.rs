@@ -20,7 +20,7 @@ impl World {
         self.link("node", &bin.join("node"));
         let url = server.url();
         let (kind, args, env) = match program {
-            // A subscription's token, since only then does it report usage limits.
+            // It gets a subscription's token, since only then does it report usage limits.
             "claude" => (
                 "claude",
                 vec![],
@@ -97,7 +97,7 @@ impl World {
         let give_to = |user: u32| {
             Ran::of(Command::new("chown").arg("-hR").arg(user.to_string()).arg(self.root())).exits(0)
         };
-        // By another process: while a thread of ours has the copy open, it cannot be run.
+        // Another process copies it, since it cannot be run while a thread of ours has it open.
         Ran::of(Command::new("cp").arg(binary).arg(&copy)).exits(0);
         give_to(NOBODY);
         let ran = Ran::of(self.program(copy).args(args).uid(NOBODY).gid(NOBODY));

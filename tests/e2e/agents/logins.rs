@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::json;
 use vouchsafe_testkit::{World, login_server::Tokens, model_server::ModelServer};
 
-use super::{FIX, RUN, approval, project, write_contract};
+use super::{CHECK, FIX, RUN, approval, project, write_contract};
 
 const CLAUDE_ENDS: &str = r#"echo '{"type": "system", "subtype": "init", "session_id": "s"}'
 echo '{"type": "result", "subtype": "success", "result": "Done."}'"#;
@@ -187,4 +187,18 @@ fn codex_finds_a_login_from_the_keyring_and_the_files_that_its_config_names() {
     for expected in [".made-up", "cli_auth_credentials_store = \"file\"", "the catalog"] {
         assert!(found.contains(expected), "{expected} is not in {found}");
     }
+}
+
+#[test]
+fn a_queue_waits_for_a_login_and_names_it_when_it_is_resumed() {
+    let world = project();
+    install(&world, "claude", "9.0.0", &format!("{FIX}; {CLAUDE_ENDS}"));
+    for name in ["one", "two"] {
+        let contract =
+            format!("---\nrubrics: []\n---\n# Task {name}\n\n## Acceptance criteria\n- `{CHECK}`\n");
+        world.write(format!("tasks/{name}.md"), contract);
+    }
+    world.vouchsafe(&["run", "tasks"]).exits(3).says("it is not logged in");
+    log_in(&world, "claude");
+    world.vouchsafe(&["resume"]).exits(0).says("login: claude: your Claude subscription (max)");
 }

@@ -118,12 +118,12 @@ impl Cloud {
     }
 }
 
-/// The value of a variable, unless it is empty.
+/// Returns the value of a variable, unless it is empty.
 pub(super) fn variable<'a>(program: &'a Spec, name: &str) -> Option<&'a str> {
     program.var(name)?.to_str().filter(|value| !value.is_empty())
 }
 
-/// The folder that the variable `moved_by` names, or else the usual one in the user's home folder.
+/// Returns the folder that the variable `moved_by` names, or else the usual one in the user's home folder.
 pub(super) fn folder(program: &Spec, moved_by: &str, usual: &str) -> PathBuf {
     match variable(program, moved_by) {
         Some(moved) => moved.into(),
@@ -141,7 +141,7 @@ pub(super) fn read_json(path: &Path) -> Value {
     serde_json::from_str(&text).unwrap_or_default()
 }
 
-/// The program with more arguments.
+/// Returns the program with more arguments.
 pub(super) fn with_args<'a>(program: &Spec, args: impl IntoIterator<Item = &'a str>) -> Spec {
     let mut spec = program.clone();
     spec.args.extend(args.into_iter().map(Into::into));

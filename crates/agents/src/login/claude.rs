@@ -169,7 +169,7 @@ fn keychain_command(program: &Spec) -> Spec {
         .running("/usr/bin/security", ["find-generic-password", "-w", "-s", &service].into_iter().chain(user))
 }
 
-/// One request with no tools, hooks or servers. Unlike a command that only reports, it waits for the renewal.
+/// It makes one request with no tools, hooks or servers. Unlike a command that only reports, it waits for the renewal.
 fn renewal_command(program: &Spec) -> Spec {
     let options = [
         ["--model", "haiku"],

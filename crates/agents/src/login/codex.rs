@@ -130,13 +130,13 @@ fn read_toml(path: &Path) -> toml::Table {
     vouchsafe_core::encoding::decode(&fs::read(path).unwrap_or_default()).text.parse().unwrap_or_default()
 }
 
-/// The middle part of a JSON Web Token.
+/// Returns the middle part of a JSON Web Token.
 fn claims(token: &str) -> Value {
     let encoded = token.split('.').nth(1).unwrap_or_default().trim_end_matches('=');
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(encoded).unwrap_or_default()).unwrap_or_default()
 }
 
-/// The files in Codex's folder that its config refers to, as in `model_catalog_json = "models.json"`.
+/// Returns the files in Codex's folder that its config refers to, as in `model_catalog_json = "models.json"`.
 fn files_named_in(config: &Value, home: &Path) -> Vec<PathBuf> {
     match config {
         Value::Array(items) => items.iter().flat_map(|item| files_named_in(item, home)).collect(),
@@ -157,7 +157,8 @@ fn keyring_command(program: &Spec, home: &Path) -> Spec {
     program.running("secret-tool", ["lookup", "service", "Codex Auth", "username", &name])
 }
 
-/// One request with no servers, hooks or apps. Of the user's config it gets only what leads to the login and the provider.
+/// It makes one request with no servers, hooks or apps. Of the user's config it gets only what leads to the login and
+/// the provider.
 fn renewal_command(program: &Spec, config: &Value) -> Spec {
     let kept = [STORE_SETTING, "chatgpt_base_url", "openai_base_url"];
     let kept = kept.iter().filter_map(|name| Some(format!("{name}={}", config.get(name)?)));

@@ -91,7 +91,7 @@ fn configured_model(program: &Spec) -> Option<String> {
     inline.into_iter().chain(files).find_map(|config: Value| Some(config["model"].as_str()?.to_owned()))
 }
 
-/// One request with every tool refused. The user's plug-ins stay on, as some logins are theirs to renew.
+/// It makes one request with every tool refused. The user's plug-ins stay on, as some logins are theirs to renew.
 fn renewal_command(program: &Spec, model: Option<&str>) -> Spec {
     let model = model.into_iter().flat_map(|model| ["--model", model]);
     let args = ["run", "--title", "Login renewal"].into_iter().chain(model).chain([RENEWAL_PROMPT]);

@@ -62,7 +62,7 @@ impl LoginStore {
         self.read().map(|saved| saved.tokens).unwrap_or_default()
     }
 
-    /// How often to look for a change. Each look at a keyring starts a process.
+    /// Returns how often to look for a change. Each look at a keyring starts a process.
     pub fn poll_interval(&self) -> Duration {
         Duration::from_millis(if self.keyring.is_some() { 3000 } else { 100 })
     }
@@ -102,7 +102,7 @@ impl SavedLogin {
         })
     }
 
-    /// Whether it has tokens that could be renewed, and all of them have expired.
+    /// Returns whether it has tokens that could be renewed, and all of them have expired.
     pub fn has_expired(&self, now: Timestamp) -> bool {
         !self.tokens.is_empty()
             && self.tokens.iter().all(|token| token.expires.is_some_and(|expires| expires <= now))

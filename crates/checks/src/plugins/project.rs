@@ -17,7 +17,7 @@ use vouchsafe_formats::{
 
 const CONSTITUTION: &str = ".specify/memory/constitution.md";
 
-/// The real place of `path`, which need not exist. `root` is canonical, and a relative `path` starts there.
+/// Returns the real place of `path`, which need not exist. `root` is canonical, and a relative `path` starts there.
 pub fn inside(root: &Path, path: &Path) -> Result<PathBuf, ReadError> {
     let refuse = |problem: &str| {
         ReadError::new(format!("{} {problem}", path.display()))
@@ -40,7 +40,8 @@ pub fn inside(root: &Path, path: &Path) -> Result<PathBuf, ReadError> {
     if place.starts_with(root) { Ok(place) } else { Err(refuse("is outside the project")) }
 }
 
-/// The feature that is being worked on: as Spec Kit recorded it, or by the branch, or else the one with the highest number.
+/// Returns the feature that is being worked on: as Spec Kit recorded it, or by the branch, or else the one with the
+/// highest number.
 pub fn feature_folder(root: &Path, branch: Option<&str>) -> Option<String> {
     let recorded = fs::read(root.join(".specify/feature.json")).ok().and_then(|json| {
         Some(
@@ -67,7 +68,7 @@ pub fn feature_folder(root: &Path, branch: Option<&str>) -> Option<String> {
         .find(|folder| inside(root, Path::new(folder)).is_ok_and(|place| place.is_dir()))
 }
 
-/// What a phase produces.
+/// Returns what a phase produces.
 pub fn artifacts_of(phase: Phase, feature: Option<&str>) -> Result<Vec<String>, ReadError> {
     let names: &[&str] = match phase {
         Phase::AfterConstitution => return Ok(vec![CONSTITUTION.to_owned()]),
@@ -85,7 +86,7 @@ pub fn artifacts_of(phase: Phase, feature: Option<&str>) -> Result<Vec<String>, 
     Ok(names.iter().map(|name| format!("{feature}/{name}")).collect())
 }
 
-/// By file name, each result of `phase` or the reason why it is none.
+/// Returns, by file name, each result of `phase` or the reason why it is none.
 pub fn results(folder: &Path, phase: Phase) -> BTreeMap<String, Result<EvaluatorResult, String>> {
     let names = fs::read_dir(folder)
         .into_iter()
@@ -104,7 +105,7 @@ pub fn results(folder: &Path, phase: Phase) -> BTreeMap<String, Result<Evaluator
     names.filter(|name| compose::is_input(name, phase)).map(read).collect()
 }
 
-/// The phase in the name of the newest result.
+/// Returns the phase in the name of the newest result.
 pub fn latest_phase(folder: &Path) -> Option<Phase> {
     let names = fs::read_dir(folder).ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
     let dated = names.filter_map(|name| {

@@ -29,7 +29,8 @@ const MAX_FROZEN_BYTES: u64 = 4 << 20;
 /// What a plug-in or its tools write beside it.
 const NOT_FROZEN: [&str; 4] = ["results", "reports", "__pycache__", "node_modules"];
 
-/// Returns the plug-ins of `phase`, in running order: deterministic before model-backed, then by priority. The config wins an id.
+/// Returns the plug-ins of `phase`, in running order: deterministic before model-backed, then by priority. The config
+/// wins an id.
 pub fn registered(settings: &Settings, root: &Path, phase: Phase) -> Result<Vec<Plugin>, ReadError> {
     let file = format!("{EXTENSION}/evaluators.yml");
     let mut plugins = Vec::new();
@@ -118,7 +119,7 @@ pub(super) fn freeze(plugin: &mut Plugin, root: &Path) -> Result<(), ReadError> 
     Ok(())
 }
 
-/// The frozen files to lay over a checkout. Runs of 0.1.0 froze the whole folder, so they are selected again.
+/// Returns the frozen files to lay over a checkout. Runs of 0.1.0 froze the whole folder, so they are selected again.
 pub(super) fn own_files(plugin: &Plugin) -> BTreeMap<String, String> {
     select_own(plugin, plugin.files.keys().cloned().collect(), |path| plugin.files.get(path).cloned())
 }

@@ -14,7 +14,7 @@ use vouchsafe_host::error::Result;
 
 use super::{
     browser,
-    citation::{Checker, squeeze},
+    citation::{Checker, without_spaces},
     inputs::ReviewInputs,
     items::{self, Item},
     reproducer::{self, Outcome},
@@ -25,7 +25,7 @@ const MAX_REPRODUCERS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Answers {
-    pub judge: String,
+    pub evaluator: String,
     /// The rows by id. One that is not here was never answered.
     pub rows: BTreeMap<String, Row>,
     /// Only defects that were confirmed are here.
@@ -47,8 +47,8 @@ pub(super) struct Answers {
 }
 
 impl Answers {
-    pub fn new(judge: &str) -> Self {
-        Self { judge: judge.to_owned(), ..Self::default() }
+    pub fn new(evaluator: &str) -> Self {
+        Self { evaluator: evaluator.to_owned(), ..Self::default() }
     }
 
     /// Keeps what holds in `reply`. Leaves in `asked` the rows to ask about again, and returns the reasons.
@@ -69,7 +69,8 @@ impl Answers {
             let is_for_it = |answer: &&Answer| {
                 items::find(&inputs.items, &answer.id).is_some_and(|found| found.id == item.id)
             };
-            let answers = reply.rows.iter().filter(is_for_it).map(|answer| settle(item, answer, checker));
+            let answers =
+                reply.rows.iter().filter(is_for_it).map(|answer| checked_row(item, answer, checker));
             // A failure that was shown is not taken back, and a row that was settled is not lost.
             let earlier = self.rows.remove(&item.id).filter(|row| row.status != Status::Unknown);
             let row = answers.chain(earlier).min_by(worse_first);
@@ -110,7 +111,7 @@ impl Answers {
         Ok(problems)
     }
 
-    /// The defect with its checked evidence, and what keeps it from being confirmed.
+    /// Returns the defect with its checked evidence, and what keeps it from being confirmed.
     fn confirm(
         &mut self,
         inputs: &ReviewInputs,
@@ -124,7 +125,7 @@ impl Answers {
         let row = named.into_iter().flatten().find_map(|id| items::find(&inputs.items, id));
         defect.row = row.map(|item| item.id.clone());
 
-        let checked_citations = checker.weigh(citations, true);
+        let checked_citations = checker.check_all(citations, true);
         let failed_row =
             row.and_then(|item| self.rows.get(&item.id)).filter(|row| row.status == Status::Fail);
         let mut problem = checked_citations.problem;
@@ -187,15 +188,15 @@ pub(super) fn worse_first(one: &Row, other: &Row) -> std::cmp::Ordering {
 /// The id comes from its row and the code that it points at, which stay the same while the wording does not.
 fn identify(defect: &Defect) -> String {
     let quoted = defect.evidence.iter().find_map(|cited| cited.path.as_ref().zip(cited.quote.as_ref()));
-    let place =
-        quoted.map_or_else(|| defect.summary.clone(), |(path, quote)| format!("{path}\n{}", squeeze(quote)));
+    let place = quoted
+        .map_or_else(|| defect.summary.clone(), |(path, quote)| format!("{path}\n{}", without_spaces(quote)));
     let kind = if defect.is_blocking() { "defect" } else { "remark" };
     format!("{kind}:{}:{}", defect.row.as_deref().unwrap_or("change"), &short_digest(place)[..6])
 }
 
-/// The row that `answer` amounts to. It is UNKNOWN unless it is on the scale and its evidence holds.
-fn settle(item: &Item, answer: &Answer, checker: &Checker) -> Row {
-    let checked_citations = checker.weigh(&answer.citations, false);
+/// Returns the row that `answer` amounts to. It is UNKNOWN unless it is on the scale and its evidence holds.
+fn checked_row(item: &Item, answer: &Answer, checker: &Checker) -> Row {
+    let checked_citations = checker.check_all(&answer.citations, false);
     let row = Row { evidence: checked_citations.evidence, ..item.row(&answer.reason) };
     let said =
         if answer.reason.is_empty() { String::new() } else { format!(" (it said: {})", answer.reason) };

@@ -46,10 +46,10 @@ const AGENT_FILES: &[&str] = &[
 pub(super) trait Artifact {
     fn files(&self) -> &[Shown];
 
-    /// A text file as it was submitted, whatever the evaluator has done to its copy.
+    /// Returns a text file as it was submitted, whatever the evaluator has done to its copy.
     fn read(&self, path: &str) -> Option<String>;
 
-    /// The project's own rules from before the change, by path.
+    /// Returns the project's own rules from before the change, by path.
     fn conventions(&self) -> Vec<(String, String)>;
 
     /// Makes a fresh copy for the evaluator, without [`agent_file`]s.
@@ -154,7 +154,7 @@ impl Shown {
     }
 }
 
-/// The part of `path` that is an agent's instruction file or config folder.
+/// Returns the part of `path` that is an agent's instruction file or config folder.
 pub(super) fn agent_file(path: &Path) -> Option<&Path> {
     let is_agents = |part: &&Path| {
         part.file_name().is_some_and(|name| AGENT_FILES.iter().any(|known| name.eq_ignore_ascii_case(known)))

@@ -16,7 +16,7 @@ use vouchsafe_host::error::{HostError, Result};
 use super::{artifact::Shown, browser, inputs::ReviewInputs, items::Item};
 
 pub(super) const TEMPLATE: &str = "prompts/evaluator.md";
-/// In the evaluator's copy, where every kind of agent can read it.
+/// It lies in the evaluator's copy, where every kind of agent can read it.
 pub(super) const OVERFLOW_FILE: &str = ".vouchsafe-review.txt";
 
 const DEFAULT_BYTES: usize = 160_000;

@@ -20,7 +20,7 @@ use vouchsafe_host::{error::Result, files, secrets::Secrets};
 use super::{artifact::WorkingCopy, items::Item};
 use crate::{deterministic::web::captures, syntax::pattern};
 
-/// In the evaluator's copy, where every kind of agent can read it.
+/// It lies in the evaluator's copy, where every kind of agent can read it.
 const FOLDER: &str = ".vouchsafe-browser";
 const MAX_IMAGES: usize = 8;
 const MAX_IMAGE_BYTES: u64 = 3 << 20;
@@ -54,7 +54,7 @@ const VISUAL_ROWS: &[(Proof, &[&str])] = &[
     (Proof::Measured, &["accessibility:contrast", "ui-quality:5.3"]),
 ];
 
-/// Whether there is a page to look at: a service answers HTTP, or a test drove a browser.
+/// Returns whether there is a page to look at: a service answers HTTP, or a test drove a browser.
 fn has_application(frozen: &FrozenInputs, checked: &Checked) -> bool {
     let serves_pages =
         frozen.services().iter().any(|(name, service)| name == "app" || service.ready_http.is_some());
@@ -67,7 +67,7 @@ fn visual_need(row: &str) -> Option<Proof> {
 
 /// Marks the items that the source alone cannot settle.
 pub(super) fn mark(items: &mut [Item], frozen: &FrozenInputs, checked: &Checked) {
-    // For example: "a contrast ratio of 4.5", or "loads within 200 ms".
+    // It matches, for example, "a contrast ratio of 4.5", or "loads within 200 ms".
     let figure = pattern!(
         r"(?i)\bcontrast (?:ratio|of|is|reaches|meets)|\b(?:within|under|less than) [0-9.]+ ?(?:ms|milliseconds|s|seconds?)\b"
     );
@@ -84,7 +84,7 @@ pub(super) fn mark(items: &mut [Item], frozen: &FrozenInputs, checked: &Checked)
     }
 }
 
-/// Why `evidence` does not meet a row's need, if it does not. `seen` is all that a browser captured.
+/// Returns why `evidence` does not meet a row's need, if it does not. `seen` is all that a browser captured.
 pub(super) fn shortfall(
     needs: Proof,
     evidence: &[Evidence],
@@ -107,7 +107,7 @@ pub(super) fn shortfall(
     (!is_met).then(|| format!("this row has to be {wanted}, and none of its evidence was"))
 }
 
-/// What a browser captured under the id of a check, a scenario or one of the evaluator's own visits.
+/// Returns what a browser captured under the id of a check, a scenario or one of the evaluator's own visits.
 pub(super) fn cited_by<'a>(name: &'a str, seen: &'a [Capture]) -> impl Iterator<Item = &'a Capture> {
     let is_cited = move |capture: &&Capture| {
         [&capture.subject, &capture.check].iter().any(|id| !id.is_empty() && id.eq_ignore_ascii_case(name))
@@ -115,7 +115,7 @@ pub(super) fn cited_by<'a>(name: &'a str, seen: &'a [Capture]) -> impl Iterator<
     seen.iter().filter(|capture| capture.kind != CaptureKind::ServiceLog).filter(is_cited)
 }
 
-/// The screenshots to show, each with its path in the evaluator's copy.
+/// Returns the screenshots to show, each with its path in the evaluator's copy.
 fn screenshots(checked: &Checked) -> impl Iterator<Item = (&Capture, PathBuf)> {
     let is_shown = |capture: &&Capture| {
         capture.kind == CaptureKind::Screenshot

@@ -50,7 +50,7 @@ pub struct Sample {
     pub checked: Checked,
 }
 
-/// A good and a bad change for each task, in pairs.
+/// Returns a good and a bad change for each task, in pairs.
 pub fn samples(assets: &Assets) -> Result<Vec<Sample>, ReadError> {
     let set: Set = toml::from_str(assets.get(SET).unwrap_or_default()).map_err(|error| {
         ReadError::new(format!(".vouchsafe/{SET}: {}", error.message())).with_hint("fix it, or remove it")

@@ -150,7 +150,7 @@ impl Choice {
     }
 }
 
-/// Lower-case words without a plural's s.
+/// Returns lower-case words without a plural's s.
 fn stems(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(|word| {
         let mut word = word.to_lowercase();

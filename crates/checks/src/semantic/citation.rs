@@ -42,7 +42,7 @@ pub(super) struct CheckedCitations {
 
 impl Checker<'_> {
     /// With `lines_suffice`, a line of a changed file needs no quote: that is enough to locate a defect.
-    pub fn weigh(&self, citations: &[Citation], lines_suffice: bool) -> CheckedCitations {
+    pub fn check_all(&self, citations: &[Citation], lines_suffice: bool) -> CheckedCitations {
         let (mut evidence, mut problems) = (Vec::new(), Vec::new());
         for citation in citations {
             let file = citation.path.as_deref().map(|path| self.in_file(path, citation, lines_suffice));
@@ -60,11 +60,11 @@ impl Checker<'_> {
         CheckedCitations { evidence, problem }
     }
 
-    /// Whether `evidence` is all in lines that the change wrote, and was not moved there.
+    /// Returns whether `evidence` is all in lines that the change wrote, and was not moved there.
     pub fn is_new_code(&self, evidence: &[Evidence]) -> bool {
         let files = self.artifact.files();
         let is_new = |cited: &Evidence| {
-            let quote = squeeze(cited.quote.as_deref().unwrap_or_default());
+            let quote = without_spaces(cited.quote.as_deref().unwrap_or_default());
             let is_added =
                 |line: &str| cited.line.is_some_and(|number| line.starts_with(&format!("+{number}|")));
             // A line that replaces another may keep its fault.
@@ -78,7 +78,7 @@ impl Checker<'_> {
                     })
             };
             files.iter().filter(wrote_it).any(|file| Some(&file.path) == cited.path.as_ref())
-                && !files.iter().any(|file| squeeze(&file.removed).contains(&quote))
+                && !files.iter().any(|file| without_spaces(&file.removed).contains(&quote))
         };
         let mut verified = evidence.iter().filter(|cited| cited.kind.is_verified()).peekable();
         verified.peek().is_some() && verified.all(is_new)
@@ -107,7 +107,7 @@ impl Checker<'_> {
         }
     }
 
-    /// The work's own name for a cited file. A changed one may be named by the end of its path, or from the root.
+    /// Returns the work's own name for a cited file. A changed one may be named by the end of its path, or from the root.
     fn resolve(&self, cited: &str) -> String {
         let cited = Path::new(cited.trim());
         let cited = cited.strip_prefix(self.copy).or_else(|_| cited.strip_prefix(".")).unwrap_or(cited);
@@ -171,8 +171,8 @@ impl Checker<'_> {
                 let mut pieces =
                     quote.split("...").flat_map(|it| it.split('…')).filter(|it| !it.trim().is_empty());
                 let lines = lines_holding(text, pieces.next().unwrap_or_default());
-                let whole = squeeze(text);
-                if pieces.all(|piece| whole.contains(&squeeze(piece))) { lines } else { Vec::new() }
+                let whole = without_spaces(text);
+                if pieces.all(|piece| whole.contains(&without_spaces(piece))) { lines } else { Vec::new() }
             };
             let readings = [lines_holding(text, quote), lines_holding(text, &without_gutter(quote))];
             readings.into_iter().find(|lines| !lines.is_empty()).unwrap_or_else(abridged)
@@ -203,8 +203,8 @@ impl Checker<'_> {
 
 /// Tells whether a text stands in one of `shown`, whose lines are numbered.
 pub(super) fn search_in(shown: &[&str]) -> impl Fn(&str) -> bool + use<> {
-    let shown: String = shown.iter().map(|text| squeeze(&without_gutter(text))).collect();
-    move |text| shown.contains(&squeeze(text))
+    let shown: String = shown.iter().map(|text| without_spaces(&without_gutter(text))).collect();
+    move |text| shown.contains(&without_spaces(text))
 }
 
 /// Removes the line number and the diff sign that the brief puts before each line, as in `+12|return a`.
@@ -212,25 +212,25 @@ fn without_gutter(text: &str) -> Cow<'_, str> {
     pattern!(r"(?m)^\s*(?:[-+]?[0-9]+\||\+)").replace_all(text, "")
 }
 
-pub(super) fn squeeze(text: &str) -> String {
+pub(super) fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-/// The lines, from 1, at which `quote` starts. White space does not count.
+/// Returns the lines, from 1, at which `quote` starts. White space does not count.
 fn lines_holding(text: &str, quote: &str) -> Vec<u32> {
-    let quote = squeeze(quote);
-    let (mut squeezed, mut starts) = (String::new(), Vec::new());
+    let quote = without_spaces(quote);
+    let (mut compact, mut starts) = (String::new(), Vec::new());
     for line in text.lines() {
-        starts.push(squeezed.len());
-        squeezed.extend(line.split_whitespace());
+        starts.push(compact.len());
+        compact.extend(line.split_whitespace());
     }
     let is_whole_line = |at: usize| {
         starts.binary_search(&at).is_ok()
-            && (at + quote.len() == squeezed.len() || starts.binary_search(&(at + quote.len())).is_ok())
+            && (at + quote.len() == compact.len() || starts.binary_search(&(at + quote.len())).is_ok())
     };
     let is_distinctive =
         |at: &usize| !quote.is_empty() && (quote.chars().count() >= MIN_QUOTE_CHARS || is_whole_line(*at));
-    let found = squeezed.match_indices(&quote).map(|(at, _)| at).filter(is_distinctive);
+    let found = compact.match_indices(&quote).map(|(at, _)| at).filter(is_distinctive);
     found.map(|at| starts.partition_point(|start| *start <= at) as u32).collect()
 }
 

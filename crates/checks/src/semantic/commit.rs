@@ -45,7 +45,7 @@ impl<'a> Commit<'a> {
         Ok(artifact)
     }
 
-    /// The real commit's files, set up.
+    /// Checks out the commit's files, and sets them up.
     fn fresh_site(&self) -> Result<Arc<Site>> {
         let site = self.context.workspace.site("review", SiteRole::Reader)?;
         site.check_out(&self.commit)?;

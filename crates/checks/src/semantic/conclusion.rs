@@ -21,7 +21,7 @@ const ASK_AGAIN: &str = "run `vouchsafe resume` to ask again, or use another eva
 pub(super) fn conclude(inputs: &ReviewInputs, panel: Vec<Answers>) -> Review {
     let rubrics = &inputs.frozen.rubrics;
     let mut review = Review::default();
-    review.rows = inputs.items.iter().map(|item| agree(item, &panel, &mut review.findings)).collect();
+    review.rows = inputs.items.iter().map(|item| combined_row(item, &panel, &mut review.findings)).collect();
     review.rows.extend(ruled_out(rubrics));
     for defect in panel.iter().flat_map(|member| &member.defects) {
         match review.defects.iter_mut().find(|known| known.id == defect.id) {
@@ -34,7 +34,7 @@ pub(super) fn conclude(inputs: &ReviewInputs, panel: Vec<Answers>) -> Review {
     review.rubrics = rubrics.iter().map(|rubric| rubric.score(&review.rows)).collect();
     review.defects.sort_by_key(|defect| (!defect.is_blocking(), defect.severity));
     for defect in review.defects.clone() {
-        let effect = weigh(&defect, &mut review);
+        let effect = effect_of(&defect, &mut review);
         review.findings.push(finding_of(&defect, effect, &review.rows));
     }
     carry_unsettled(inputs, &mut review);
@@ -65,7 +65,7 @@ fn note(rule: &str, subject: &str, message: String) -> Finding {
     Finding::new(Layer::Semantic, Effect::Note, rule, subject, message)
 }
 
-fn agree(item: &Item, panel: &[Answers], findings: &mut Vec<Finding>) -> Row {
+fn combined_row(item: &Item, panel: &[Answers], findings: &mut Vec<Finding>) -> Row {
     let row_of = |member: &Answers| match member.rows.get(&item.id) {
         Some(row) if row.status == Status::Pass && member.doubted.contains(&item.id) => item
             .row("the evaluator reported a defect here, and gave no usable answer when asked for evidence"),
@@ -81,7 +81,7 @@ fn agree(item: &Item, panel: &[Answers], findings: &mut Vec<Finding>) -> Row {
         let votes: Vec<_> = panel
             .iter()
             .zip(&statuses)
-            .map(|(member, status)| format!("{} {status}", member.judge))
+            .map(|(member, status)| format!("{} {status}", member.evaluator))
             .collect();
         findings.push(note(
             "disagreement",
@@ -161,8 +161,8 @@ fn fail_rows(rubrics: &[Rubric], review: &mut Review) {
     }
 }
 
-/// What a defect does to the verdict. A critical one also puts its rubric in the lowest band.
-fn weigh(defect: &Defect, review: &mut Review) -> Effect {
+/// Returns what a defect does to the verdict. A critical one also puts its rubric in the lowest band.
+fn effect_of(defect: &Defect, review: &mut Review) -> Effect {
     let row = review.rows.iter().find(|row| breaks(defect, &row.id));
     let rubric = row
         .and_then(|row| review.rubrics.iter_mut().find(|rubric| row.rubric.as_ref() == Some(&rubric.name)));
@@ -248,8 +248,10 @@ fn gaps(member: &Answers, rows: &[Row]) -> Vec<Finding> {
         (_, _, []) => Vec::new(),
         (Some(halt), ..) => vec![halt.clone()],
         (None, Some(problem), _) => {
-            let message =
-                format!("the evaluator {} was asked twice and gave no usable reply: {problem}", member.judge);
+            let message = format!(
+                "the evaluator {} was asked twice and gave no usable reply: {problem}",
+                member.evaluator
+            );
             vec![unknown("unusable-reply", "evaluator", message)]
         }
         (None, None, [row]) => {
@@ -260,7 +262,7 @@ fn gaps(member: &Answers, rows: &[Row]) -> Vec<Finding> {
             let message = format!(
                 "{} UNKNOWN after asking {} twice: {}",
                 count(ids.len(), "row"),
-                member.judge,
+                member.evaluator,
                 list(&ids, 5)
             );
             let reasons: Vec<_> =

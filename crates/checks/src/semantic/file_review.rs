@@ -61,7 +61,7 @@ pub struct FileReview<'a> {
 }
 
 impl FileReview<'_> {
-    /// The prompt that the evaluator would get.
+    /// Returns the prompt that the evaluator would get.
     pub fn brief(&self, evaluator: Option<&dyn Agent>) -> Result<String> {
         let plain = PlainFiles::new(self)?;
         let inputs = self.inputs(&plain);
@@ -139,7 +139,7 @@ impl FileReview<'_> {
     }
 }
 
-/// The user's environment as a check gets it: with `CI=1`, and without keys.
+/// Returns the user's environment as a check gets it: with `CI=1`, and without keys.
 pub fn without_keys(folder: &Path, key_names: &[String]) -> Spec {
     let is_key = |name: &str| is_secret_name(name) || key_names.iter().any(|key| key == name);
     let env = std::env::vars_os().filter(|(name, _)| !is_key(&name.to_string_lossy())).collect();

@@ -7,16 +7,16 @@ use vouchsafe_core::{
     turn::AgentInfo,
 };
 
-/// The family that the provider's reply shows, or else the one that was asked for.
+/// Returns the family that the provider's reply shows, or else the one that was asked for.
 pub(super) fn family(agent: &AgentInfo, observed_model: Option<&str>) -> Option<String> {
     observed_model.and_then(family_of).map(str::to_owned).or(agent.family.clone())
 }
 
-/// Why none of `judges` is known to be of another family than the generator, if the contract asks for one.
+/// Returns why none of `evaluators` is known to be of another family than the generator, if the contract asks for one.
 pub(super) fn missing(
     frozen: &FrozenInputs,
     generator: Option<&AgentInfo>,
-    judges: &[Option<String>],
+    evaluators: &[Option<String>],
 ) -> Option<Finding> {
     if !frozen.contract.review.other_family {
         return None;
@@ -30,14 +30,16 @@ pub(super) fn missing(
         .filter_map(|name| vouchsafe_agents::open(name, &frozen.settings).ok()?.info().family.clone())
         .collect();
     let (problem, action) = match generator.as_ref().and_then(|generator| generator.family.as_ref()) {
-        Some(own) if judges.iter().flatten().any(|family| family != own && !stand_ins.contains(family)) => {
+        Some(own)
+            if evaluators.iter().flatten().any(|family| family != own && !stand_ins.contains(family)) =>
+        {
             return None;
         }
-        Some(own) if judges.iter().flatten().any(|family| family != own) => (
+        Some(own) if evaluators.iter().flatten().any(|family| family != own) => (
             "a stronger or fallback generator is of the evaluator's".to_owned(),
             "name an evaluator of a third family",
         ),
-        Some(own) if judges.iter().all(Option::is_some) => {
+        Some(own) if evaluators.iter().all(Option::is_some) => {
             (format!("both are {own}'s"), "name an evaluator of another family with --evaluator")
         }
         Some(_) => ("the evaluator's cannot be told".to_owned(), "set the evaluator's `model` in its config"),

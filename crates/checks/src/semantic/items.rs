@@ -83,7 +83,8 @@ pub(super) fn all(frozen: &FrozenInputs, questions: &[Question], open: &mut [Def
     items
 }
 
-/// The item that a model means by `id`: letter case may differ, and a rubric's name may be left off if no other fits.
+/// Returns the item that a model means by `id`: letter case may differ, and a rubric's name may be left off if no
+/// other fits.
 pub(super) fn find<'a>(items: &'a [Item], id: &str) -> Option<&'a Item> {
     let id = id.trim_matches(['`', ' ']);
     let is_short_for = |item: &&Item| {

@@ -156,7 +156,9 @@ impl Subject<'_> {
         let evaluators = self.panel.iter().map(|evaluator| self.evaluator_in_first_release(*evaluator));
         let evaluators = evaluators.collect::<Option<Vec<_>>>()?;
         let questions: Vec<_> = self.checked.questions.iter().map(|question| &question.id).collect();
-        let template = frozen.assets.get(brief::TEMPLATE);
+        // The bundled prompt has changed since then by this one word, which asks nothing new.
+        let template =
+            frozen.assets.get(brief::TEMPLATE)?.replace("must be fixed before", "must be mended before");
         Some(json!([self.work, self.task(), questions, frozen.rubrics, frozen.guides, template, evaluators]))
     }
 

@@ -73,13 +73,13 @@ impl Library {
 }
 
 impl Entry {
-    /// A file that the user names on the command line.
+    /// Reads a file that the user names on the command line.
     pub fn at(path: &Path) -> Self {
         let source = path.to_string_lossy().into_owned();
         Self { name: name_of(&source), source: Some(source), text: read_text(path) }
     }
 
-    /// The Markdown files in a folder that the user names.
+    /// Returns the Markdown files in a folder that the user names.
     pub fn all_in(folder: &Path) -> Vec<Self> {
         listed_in(folder).iter().map(|name| Self::at(&folder.join(name))).collect()
     }
@@ -123,7 +123,7 @@ impl Entry {
     }
 }
 
-/// What a rubric or guide is called: its file's stem, in lower case.
+/// Returns what a rubric or guide is called: its file's stem, in lower case.
 pub fn name_of(path: &str) -> String {
     let name = vouchsafe_core::scope::file_name(path.trim()).to_lowercase();
     name.strip_suffix(".md").unwrap_or(&name).to_owned()

@@ -50,18 +50,18 @@ pub(super) fn run(
 
 /// The command failed in itself, before it reached any of the work.
 fn is_broken(output: &str) -> bool {
-    // For example: `sh: 1: Syntax error: "(" unexpected`, or `python3: can't open file 'x.py'`.
+    // It matches, for example, `sh: 1: Syntax error: "(" unexpected`, or `python3: can't open file 'x.py'`.
     let never_starts = pattern!(
         r"(?m)^(/bin/)?sh: .*([Ss]yntax error|cannot open)|can't open file|ERROR: (file or directory )?not found|no tests ran"
     );
     let fails_to_load =
         pattern!(r"\b(Syntax|Import|ModuleNotFound|Name|Reference)Error\b|Cannot find module");
-    // For example: `File "lib.py", line 3`, or `lib.js:3`.
+    // It matches, for example, `File "lib.py", line 3`, or `lib.js:3`.
     let enters_a_file = pattern!(r#"File "[^<]|\.\w+:[0-9]+"#);
     never_starts.is_match(output) || fails_to_load.is_match(output) && !enters_a_file.is_match(output)
 }
 
-/// The defects that the last review left open, and older ones whose reproducer fails again.
+/// Returns the defects that the last review left open, and older ones whose reproducer fails again.
 pub(super) fn reopen(
     artifact: &dyn Artifact,
     earlier: &[&Review],

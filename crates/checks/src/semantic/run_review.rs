@@ -38,7 +38,7 @@ pub struct Submission<'a> {
     pub allowance: Allowance,
 }
 
-/// Whatever stands in the review's way and can be known before any money is spent.
+/// Returns whatever stands in the review's way and can be known before any money is spent.
 pub fn obstacle(context: &CheckContext) -> Option<Finding> {
     let first = context.spec.evaluator.as_ref()?;
     let mut obstacles = Vec::new();

@@ -67,7 +67,7 @@ impl Session<'_> {
             if request == 1 && !brief.unread.is_empty() {
                 answers.findings.push(overflow_note(&brief));
             }
-            if let Some(halt) = halt(&turn.end, &answers.judge)? {
+            if let Some(halt) = halt(&turn.end, &answers.evaluator)? {
                 answers.halt = Some(halt);
                 break;
             }
@@ -140,13 +140,14 @@ impl Session<'_> {
 }
 
 /// Returns a finding if the turn ended in a way that asking again would not change.
-fn halt(end: &TurnEnd, judge: &str) -> Result<Option<Finding>> {
+fn halt(end: &TurnEnd, evaluator: &str) -> Result<Option<Finding>> {
     let finding =
         |effect, rule, message: &str| Finding::new(Layer::Semantic, effect, rule, "evaluator", message);
     Ok(match end {
         TurnEnd::Interrupted => return Err(HostError::Cancelled),
         TurnEnd::Fault { fault } => {
-            let message = format!("the evaluator {judge} is unavailable: {}", one_line(&fault.detail, 400));
+            let message =
+                format!("the evaluator {evaluator} is unavailable: {}", one_line(&fault.detail, 400));
             Some(Finding {
                 action: fault.hint.clone(),
                 cause: Some(fault.cause),

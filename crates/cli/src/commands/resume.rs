@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use vouchsafe_agents::Disclosure;
 use vouchsafe_core::{
     event::{Event, Resumption},
     span::Span,
@@ -159,7 +160,7 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
             let state = run.state();
             driving::announce(&state);
             let (generator, evaluator) = (state.spec.generator.as_ref(), state.spec.evaluator.as_ref());
-            disclosure::show_logins(&disclosure::logins_of(generator, evaluator, run.frozen()));
+            disclosure::show_logins(&Disclosure::of_run(generator, evaluator, run.frozen()));
             if has_edits {
                 let note =
                     "Your edits in the worktree are checked as the next attempt. That spends no cycle.";

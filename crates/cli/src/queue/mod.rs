@@ -4,6 +4,7 @@ pub mod detach;
 pub mod flags;
 mod lines;
 
+use vouchsafe_agents::Disclosure;
 use vouchsafe_core::{
     queue::QueueLimits,
     text::{count, one_line},
@@ -77,6 +78,7 @@ fn go_on(
 ) -> Result<Status> {
     let cancel = context.cancel_on_signals()?;
     let queue = Queue::resume(&context.store, folder, limits.clone())?;
+    queue.logins()?.iter().for_each(|login| terminal::labelled("login", QUIET, login));
     terminal::labelled("queue", QUIET, &flags::describe(&limits));
     go(context, queue, is_detached, &cancel, output)
 }
@@ -116,7 +118,7 @@ fn disclose(builder: &RequestBuilder, agenda: &Agenda, limits: &QueueLimits) -> 
         disclosure::show_choices(builder, request);
         // A contract can name generators and a panel of its own.
         let logins = |it: &RunRequest| {
-            disclosure::logins_of(it.generator.as_ref(), it.evaluator.as_ref(), &it.frozen).logins
+            Disclosure::of_run(it.generator.as_ref(), it.evaluator.as_ref(), &it.frozen).logins
         };
         let mut shown = logins(request);
         for login in requests().flat_map(logins) {

@@ -45,7 +45,7 @@ impl Detached {
         self.ended.try_recv() == Err(TryRecvError::Disconnected)
     }
 
-    /// The end of what it has printed.
+    /// Returns the end of what it has printed.
     pub fn output(&self) -> String {
         let length = self.output.metadata().map_or(0, |meta| meta.len());
         let mut bytes = vec![0; length.min(KEPT_BYTES) as usize];

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use vouchsafe_agents::Disclosure;
 use vouchsafe_core::{
     agent_ref::AgentRef,
     frozen::FrozenInputs,
@@ -89,6 +90,10 @@ pub(super) struct Ticket {
 }
 
 impl Ticket {
+    pub fn disclosure(&self) -> Disclosure {
+        Disclosure::of_run(self.generator.as_ref(), self.evaluator.as_ref(), &self.frozen)
+    }
+
     pub fn of(order: RunRequest) -> Self {
         let RunRequest {
             repo: _,

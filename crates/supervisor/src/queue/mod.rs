@@ -8,6 +8,7 @@ mod seats;
 mod summary;
 
 use std::{
+    collections::BTreeSet,
     sync::{
         Condvar, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicUsize, Ordering},
@@ -112,6 +113,18 @@ impl Queue {
     ) -> Result<Self> {
         let book = Mutex::new((journal, folder.state()?));
         Ok(Self { store: store.clone(), repo, folder, frozen, book, changed: Condvar::new() })
+    }
+
+    /// Names the logins that pay for the tasks. It reads one task for each set of providers.
+    pub fn logins(&self) -> Result<BTreeSet<String>> {
+        let mut tasks = self.state().spec.tasks;
+        tasks.sort_by(|one, other| one.providers.cmp(&other.providers));
+        tasks.dedup_by(|one, other| one.providers == other.providers);
+        let mut logins = BTreeSet::new();
+        for task in tasks {
+            logins.extend(self.folder.order::<Ticket>(&task.order)?.disclosure().logins);
+        }
+        Ok(logins)
     }
 
     pub fn folder(&self) -> &QueueFolder {
