@@ -11,7 +11,7 @@ pub use vouchsafe_supervisor::contract_files::{FOLDER, create, detect, files};
 
 use crate::{context::Context, failure::located, terminal};
 
-/// `path` as the user would type it here.
+/// Returns `path` as the user would type it here.
 pub fn shown(context: &Context, path: &Path) -> String {
     let here = context.folder.canonicalize().unwrap_or_else(|_| context.folder.clone());
     let relative = |base: &Path| {
@@ -23,7 +23,7 @@ pub fn shown(context: &Context, path: &Path) -> String {
     relative(&here).unwrap_or_else(|| path.to_owned()).display().to_string()
 }
 
-/// `path`, fit to be pasted into a shell.
+/// Returns `path` in a form that can be pasted into a shell.
 pub fn argument(context: &Context, path: &Path) -> String {
     let shown = shown(context, path);
     shlex::try_quote(&shown).map_or(shown.clone(), Into::into)
@@ -34,7 +34,7 @@ pub fn warn(file: &str, text: &str, warning: &ReadError) {
     warning.hint.iter().for_each(|hint| terminal::hint(hint));
 }
 
-/// "3 criteria (1 command), 2 scenarios".
+/// Returns a text such as "3 criteria (1 command), 2 scenarios".
 pub fn counts(contract: &Contract) -> String {
     let criteria = match contract.criteria.len() {
         1 => "1 criterion".to_owned(),
@@ -47,7 +47,7 @@ pub fn counts(contract: &Contract) -> String {
     format!("{criteria} ({}){scenarios}", count(contract.all_checks().count(), "command"))
 }
 
-/// One line for each criterion and scenario, saying how it will be decided.
+/// Returns one line for each criterion and scenario, saying how it will be decided.
 pub fn rows(contract: &Contract) -> Vec<String> {
     let rows: Vec<_> =
         contract.criteria.iter().map(criterion).chain(contract.scenarios.iter().map(scenario)).collect();

@@ -1,4 +1,4 @@
-//! What a run is about to do, shown while the user is still there.
+//! Shows what a run is about to do, while the user is still there.
 
 use vouchsafe_agents::Disclosure;
 use vouchsafe_core::{text::list, turn::AgentInfo};
@@ -10,7 +10,7 @@ use crate::{
     terminal::{self, PLAIN, QUIET},
 };
 
-/// The agents and the limits in force, with where each limit was set.
+/// Shows the agents and the limits in force, with where each limit was set.
 pub fn show_choices(builder: &RequestBuilder, request: &RunRequest) {
     let describe = |agent: &AgentInfo| match agent.model.as_ref().filter(|model| !agent.name.contains(*model))
     {

@@ -1,4 +1,4 @@
-//! The default files, which are compiled in here because only the root package can be published with them.
+//! The default files are compiled in here, because only the root package can be published with them.
 
 use include_dir::{Dir, DirEntry, include_dir};
 use vouchsafe_core::frozen::Assets;

@@ -1,4 +1,4 @@
-//! What the commands that judge outside a run share. They work with or without git.
+//! Serves the commands that judge outside a run. They work with or without git.
 
 use std::path::{Path, PathBuf};
 
@@ -58,7 +58,7 @@ pub fn announce_logins(
     Ok(())
 }
 
-/// A new folder for the briefs and logs of one judgement.
+/// Returns a new folder for the briefs and logs of one judgement.
 pub fn log_folder(context: &Context) -> PathBuf {
     let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
     evaluations(context).join(name)
@@ -81,7 +81,7 @@ impl ProjectRubrics {
         Ok(Self { library: Library::load(&assets, &root), root, assets })
     }
 
-    /// A file, if `name` looks like a path to one; else the rubric or guide of that name.
+    /// Finds a file, if `name` looks like a path to one, or else the rubric or guide of that name.
     pub fn find(&self, name: &str) -> Result<Entry> {
         let path = Path::new(name);
         if name.contains('/') || (path.extension().is_some() && path.is_file()) {

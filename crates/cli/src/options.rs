@@ -1,4 +1,4 @@
-//! Flags, and parsers of values, that several commands share.
+//! Defines the flags, and the parsers of values, that several commands share.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use vouchsafe_supervisor::request_builder::{BudgetLimits, RunOptions};
 
 use crate::output::Output;
 
-/// The flags that `run` and `verify` share.
+/// `run` and `verify` share these flags.
 #[derive(clap::Args, Clone, Default)]
 pub struct Options {
     /// What to do, in place of a contract
@@ -84,7 +84,7 @@ pub fn dollars(text: &str) -> Result<f64, &'static str> {
     amount.ok_or("give an amount above zero, such as 5 or 0.50")
 }
 
-/// For all text that a person adds to a run.
+/// Parses all text that a person adds to a run.
 pub fn words(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
 }

@@ -1,4 +1,4 @@
-//! What a run gives to programs: JSON, a stream of events, and files for CI.
+//! Writes what a run gives to programs: JSON, a stream of events, and files for CI.
 
 use std::{fs::File, io::Write, path::PathBuf};
 

@@ -1,4 +1,4 @@
-//! Live progress: a line for each result and, on a terminal, a status line that keeps moving.
+//! Shows live progress: a line for each result and, on a terminal, a status line that keeps moving.
 
 use std::{
     io::IsTerminal,
@@ -147,7 +147,7 @@ impl Live {
         }
     }
 
-    /// Said once the cycle has its verdict.
+    /// It says nothing until the cycle has its verdict.
     fn show_verdict(&self, state: &RunState) {
         let Some((cycle, case)) = state.cases().next_back().filter(|(_, case)| !case.awaits_review()) else {
             return;

@@ -13,7 +13,7 @@ pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const QUIET: Style = Style::new().dimmed();
 pub const PLAIN: Style = Style::new();
 
-/// A result, on stdout.
+/// Prints a result on stdout.
 pub fn out(text: &str) {
     raw(format!("{}\n", printable(text.trim_end_matches('\n'))).as_bytes());
 }
@@ -22,13 +22,13 @@ pub fn json(value: &serde_json::Value) {
     raw(format!("{value}\n").as_bytes());
 }
 
-/// Bytes that must arrive as they are, such as a patch in a pipe.
+/// Prints bytes that must arrive as they are, such as a patch in a pipe.
 pub fn raw(bytes: &[u8]) {
     let mut stdout = std::io::stdout().lock();
     let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
 }
 
-/// Progress, on stderr. Colour follows NO_COLOR and whether stderr is a terminal.
+/// Prints progress on stderr. Colour follows NO_COLOR and whether stderr is a terminal.
 pub fn say(style: Style, text: &str) {
     let _ = anstream::stderr().write_all(format!("{style}{}{style:#}\n", printable(text)).as_bytes());
 }
@@ -38,7 +38,7 @@ pub fn labelled(label: &str, style: Style, text: &str) {
         anstream::stderr().write_all(format!("{style}{label}:{style:#} {}\n", printable(text)).as_bytes());
 }
 
-/// A moment within the week, in local time.
+/// Formats a moment within the week, in local time.
 pub fn clock(at: jiff::Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %H:%M:%S %Z").to_string()
 }

@@ -17,9 +17,10 @@ pub const HELD_OUT: &str = "(checked by a held-out command, which is not shown)"
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Contract {
-    /// Names the contract in `depends_on`, and keeps its counters when its file is renamed.
+    /// This names the contract in `depends_on`, and keeps its counters when its file is renamed.
     pub id: Option<String>,
-    /// The plan that it was imported from. Contracts of different plans share nothing, whatever their ids.
+    /// This names the plan that it was imported from. Contracts of different plans share nothing, whatever their
+    /// ids.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
     /// It goes up each time that the plan is revised.
@@ -56,10 +57,10 @@ pub struct Contract {
     pub may_change_tests: Vec<String>,
     /// A new or changed test must fail on the base's code.
     pub require_failing_test: bool,
-    /// Patterns of tests, and IDs of criteria, that may pass at a second attempt.
+    /// The tests that match these patterns, and the criteria with these IDs, may pass at a second attempt.
     pub allow_flaky: Vec<String>,
     pub depends_on: Vec<String>,
-    /// The path of a document that is the result.
+    /// If the result is a document, this is its path.
     pub deliverable: Option<String>,
 }
 
@@ -78,7 +79,7 @@ pub struct Criterion {
     pub ticked: bool,
 }
 
-/// A behaviour that needs a test of its own, found by the ID in the test's name.
+/// A scenario is a behaviour that needs a test of its own, which is found by the ID in its name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scenario {
@@ -93,7 +94,7 @@ pub struct Scenario {
     pub not_applicable: Option<String>,
 }
 
-/// A command that decides a criterion.
+/// A check is a command that decides a criterion.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Check {
@@ -103,18 +104,18 @@ pub struct Check {
     pub no_new_failures: bool,
     /// With none, the reports of the known runners are used.
     pub test_report: Vec<ReportSource>,
-    /// Patterns of tests that must be there and pass.
+    /// Tests that match these patterns must be there and pass.
     pub required_tests: Vec<String>,
     /// If this is set, the generator never sees the command, its output, or these files. Each is `FROM` or `FROM ->
     /// TO`.
     pub held_out: Option<Vec<String>>,
 }
 
-/// Where a command leaves the result of each test.
+/// Says where a command leaves the result of each test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub enum ReportSource {
-    /// A glob over JUnit XML or TAP files, from the repository root.
+    /// It writes JUnit XML or TAP files that match this glob, from the repository root.
     Files(String),
     /// It prints TAP.
     Output,

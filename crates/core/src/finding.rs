@@ -1,4 +1,4 @@
-//! What a layer found, and what that does to the verdict.
+//! A finding says what a layer found, and what that does to the verdict.
 
 use std::fmt;
 
@@ -55,14 +55,14 @@ impl fmt::Display for Severity {
     }
 }
 
-/// What a finding does to the verdict.
+/// Says what a finding does to the verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
-    /// A confirmed defect: NEEDS-REMEDIATION.
+    /// A defect is confirmed, so the verdict is NEEDS-REMEDIATION.
     #[default]
     Rejects,
-    /// A non-critical gap, or a suspicion that nobody reviewed: NEEDS-ATTENTION.
+    /// There is a non-critical gap, or a suspicion that nobody reviewed, so the verdict is NEEDS-ATTENTION.
     Attention,
     /// Evidence is missing, as after an unusable reply.
     Unknown,
@@ -70,7 +70,7 @@ pub enum Effect {
     Unavailable,
     /// Only a person can settle it.
     Pauses,
-    /// Reported, and nothing more.
+    /// It is reported, and does not change the verdict.
     Note,
 }
 
@@ -85,7 +85,7 @@ impl Effect {
     }
 }
 
-/// Who has to change something.
+/// Says what has to change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Owner {
@@ -98,27 +98,27 @@ pub enum Owner {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Finding {
-    /// `rule:subject`. The same fault has the same id in every cycle.
+    /// It reads `rule:subject`. The same fault has the same id in every cycle.
     pub id: String,
     pub layer: Layer,
     pub severity: Severity,
     pub effect: Effect,
-    /// A criterion, row, test or path.
+    /// This names a criterion, a row, a test or a path.
     pub subject: String,
-    /// One sentence.
+    /// This is one sentence.
     pub message: String,
-    /// Verbatim material, such as the part of a command's output that matters. Always shown as code.
+    /// This quotes material such as the part of a command's output that matters. It is always shown as code.
     pub detail: Option<String>,
-    /// One next action: for the generator if this is a defect, else for the user.
+    /// This gives one next action: for the generator if the finding is a defect, or else for the user.
     pub action: Option<String>,
     pub path: Option<String>,
     pub line: Option<u32>,
     pub owner: Owner,
     /// The base had this fault too, so the change did not break it.
     pub preexisting: bool,
-    /// Stable keys of the failing tests that this names, for the `same_failure` rule.
+    /// These are the stable keys of the failing tests that it names, which the `same_failure` rule counts.
     pub tests: Vec<String>,
-    /// Why an agent was unavailable, if that is what was found.
+    /// If an agent was unavailable, this says why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
     /// It is good news: a check that passed. Reports show a tick in place of its severity.
@@ -149,7 +149,7 @@ impl Finding {
         Self { effect: Effect::Note, severity: Severity::Suggestion, passed: true, ..self }
     }
 
-    /// What a report shows before the message: a tick for a passed check, or else the severity.
+    /// Returns what a report shows before the message: a tick for a passed check, or else the severity.
     pub fn label(&self) -> String {
         if self.passed { "✓".to_owned() } else { self.severity.to_string() }
     }
@@ -158,7 +158,8 @@ impl Finding {
         self.id.split(':').next().unwrap_or_default()
     }
 
-    /// Whether it rejects the commit for holding a secret or a huge file, which must not enter the user's repository.
+    /// Returns whether it rejects the commit for a secret or a huge file, which must not enter the user's
+    /// repository.
     pub fn forbids_sharing(&self) -> bool {
         self.effect.is_defect() && matches!(self.rule(), "secret" | "huge-file")
     }

@@ -1,4 +1,4 @@
-//! Names of runs and git objects, and content hashes.
+//! Defines the ids of runs and git objects, and hashes content.
 
 use std::fmt::{self, Write};
 
@@ -44,7 +44,7 @@ impl RunId {
         &self.0
     }
 
-    /// The ref that keeps one of this run's commits, such as `base` or `cycle-2`.
+    /// Returns the ref that keeps one of this run's commits, such as `base` or `cycle-2`.
     pub fn git_ref(&self, name: &str) -> String {
         format!("refs/vouchsafe/{}/{name}", self.0)
     }
@@ -56,7 +56,7 @@ impl fmt::Display for RunId {
     }
 }
 
-/// SHA-256, in hex.
+/// Returns the SHA-256 hash, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");
@@ -64,7 +64,7 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     })
 }
 
-/// The first 12 digits of [`digest`], for file names and keys.
+/// Returns the first 12 digits of [`digest`], for file names and keys.
 pub fn short_digest(bytes: impl AsRef<[u8]>) -> String {
     digest(bytes)[..12].to_owned()
 }

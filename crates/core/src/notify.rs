@@ -1,4 +1,4 @@
-//! Whom to tell, and of what.
+//! Says who is notified, and of what.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,13 +12,13 @@ pub struct Notifier {
     #[serde(default)]
     pub command: Vec<String>,
     pub url: Option<String>,
-    /// The variable that holds the URL, since a webhook's URL is often its password.
+    /// The URL is read from this variable, since a webhook's URL is often its password.
     pub url_env: Option<String>,
-    /// The variable that holds a bearer token.
+    /// A bearer token is read from this variable.
     pub token_env: Option<String>,
     #[serde(default = "Occasion::all")]
     pub on: Vec<Occasion>,
-    /// A shorter wait is no news.
+    /// A wait that is shorter than this is not reported.
     #[serde(default = "default_long_wait")]
     pub long_wait: Span,
 }

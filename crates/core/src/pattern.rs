@@ -1,6 +1,6 @@
-//! Regular expressions that are written in the source.
+//! Compiles the regular expressions that are written in the source.
 
-/// A regular expression that is compiled once. The crate that uses it must depend on `regex`.
+/// Compiles a regular expression once. The crate that uses it must depend on `regex`.
 #[macro_export]
 macro_rules! pattern {
     ($text:expr) => {{

@@ -1,4 +1,4 @@
-//! Evaluator plug-ins: programs that print a result in the shape of Spec Kit's evaluator contract.
+//! An evaluator plug-in is a program that prints a result in the shape of Spec Kit's evaluator contract.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_PRIORITY: i64 = 10;
 
-/// The step of Spec Kit's workflow that an evaluation follows. A run is `after_implement`.
+/// Names the step of Spec Kit's workflow that an evaluation follows. A run is `after_implement`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
@@ -30,7 +30,7 @@ impl fmt::Display for Phase {
     }
 }
 
-/// In running order.
+/// The kinds run in this order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PluginKind {
@@ -39,17 +39,17 @@ pub enum PluginKind {
     Model,
 }
 
-/// `[plugins.ID]` in the config.
+/// Holds a `[plugins.ID]` table of the config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PluginSettings {
     pub command: Vec<String>,
     #[serde(rename = "type")]
     pub kind: PluginKind,
-    /// Lower runs first.
+    /// A lower number runs first.
     pub priority: i64,
     pub phases: Vec<Phase>,
-    /// The one key that it gets. A project's own file cannot set this.
+    /// This names the one key that it gets. A project's own file cannot set this.
     pub api_key_env: Option<String>,
 }
 
@@ -72,9 +72,9 @@ pub struct Plugin {
     pub settings: PluginSettings,
     /// It is listed in Spec Kit's registry, and takes `--feature-dir` and `--phase`.
     pub from_registry: bool,
-    /// Its script's path in the repository, if it is there. That is then a word of the command.
+    /// If its script lies in the repository, this is its path, which is then a word of the command.
     pub script: Option<String>,
-    /// The frozen copy of the script and the files beside it, by their paths in the repository.
+    /// This holds the frozen script and the files beside it, by their paths in the repository.
     pub files: BTreeMap<String, String>,
 }
 

@@ -1,4 +1,5 @@
-//! What a commit was accepted on. It travels with the repository, so that another clone can check it again.
+//! A receipt records why a commit was accepted. It travels with the repository, so that another clone can check it
+//! again.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -27,9 +28,9 @@ pub struct Receipt {
     pub base: Oid,
     pub commit: Oid,
     pub tree: Oid,
-    /// The commit that the evidence is about, when `land` had to move the work onto another base.
+    /// If `land` had to move the work onto another base, the evidence is about this commit.
     pub moved_from: Option<Oid>,
-    /// As it was enforced, with the set-up commands and the chosen rubrics filled in.
+    /// This is the contract as it was enforced, with the set-up commands and the chosen rubrics filled in.
     pub contract: Contract,
     pub contract_path: Option<String>,
     pub contract_hash: String,
@@ -41,7 +42,7 @@ pub struct Receipt {
     pub rows: Vec<Row>,
 }
 
-/// A command's result, and the hash of its log.
+/// Records a command's result, and the hash of its log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Witnessed {

@@ -1,4 +1,4 @@
-//! What layer 4 concluded about one commit.
+//! A review holds what layer 4 concluded about one commit.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,47 +15,47 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Review {
-    /// Judged criteria, the questions of earlier layers, and rubric rows.
+    /// These are the judged criteria, the questions of earlier layers, and the rubrics' rows.
     pub rows: Vec<Row>,
     pub rubrics: Vec<RubricScore>,
     pub findings: Vec<Finding>,
-    /// The confirmed defects that are open, with those of earlier cycles. Each has a finding of the same id.
+    /// These confirmed defects are open, some since earlier cycles. Each has a finding of the same id.
     pub defects: Vec<Defect>,
-    /// The reproducers that the supervisor ran.
+    /// The supervisor ran these reproducers.
     pub commands: Vec<CommandRun>,
-    /// The commands that the evaluator was seen to run.
+    /// The evaluator was seen to run these commands.
     pub evaluator_commands: Vec<String>,
-    /// Worries without evidence. They fail nothing.
+    /// These worries have no evidence, so they fail nothing.
     pub assumed: Vec<String>,
-    /// What the evaluator's own browser saw.
+    /// These show what the evaluator's own browser saw.
     pub captures: Vec<crate::web::Capture>,
-    /// The evaluator that took over, when the run's own could not work.
+    /// This evaluator took over, because the run's own could not work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stand_in: Option<AgentInfo>,
     pub observed_model: Option<String>,
     pub usage: Usage,
 }
 
-/// One rubric's result, by its own rule.
+/// Holds one rubric's result, by its own rule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RubricScore {
     pub name: String,
     pub hash: String,
-    /// `None` when no row applies.
+    /// It is `None` when no row applies.
     pub verdict: Option<Verdict>,
-    /// How many of its rows are UNKNOWN.
+    /// This many of its rows are UNKNOWN.
     #[serde(default)]
     pub unknown: usize,
-    /// How N and the result were worked out, for a person.
+    /// This tells a reader how N and the result were worked out.
     pub arithmetic: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Defect {
-    /// The same in every cycle, and the id of its finding.
+    /// It is the same in every cycle, and is the id of its finding too.
     pub id: String,
-    /// The row that it breaks.
+    /// The defect fails this row.
     pub row: Option<String>,
     pub severity: Severity,
     pub confidence: Confidence,
@@ -69,9 +69,9 @@ pub struct Defect {
     pub impact: String,
     pub fix: String,
     pub evidence: Vec<Evidence>,
-    /// A shell command that fails for as long as the defect is there.
+    /// This shell command fails for as long as the defect is there.
     pub reproducer: Option<String>,
-    /// What the reproducer printed when the supervisor saw it fail.
+    /// The reproducer printed this when the supervisor saw it fail.
     pub reproduced: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The result for one criterion, scenario or rubric row, with its evidence.
+//! A row holds the result for one criterion, scenario or rubric row, with its evidence.
 
 use std::fmt;
 
@@ -32,9 +32,9 @@ impl fmt::Display for Status {
 pub enum EvidenceKind {
     /// The supervisor saw it.
     Observed,
-    /// A model's judgement, on a citation that was checked.
+    /// A model judged it, on a citation that was checked.
     Inferred,
-    /// Only said.
+    /// It was only claimed.
     Asserted,
     Contradicted,
     #[default]
@@ -54,9 +54,9 @@ pub struct Evidence {
     pub path: Option<String>,
     pub line: Option<u32>,
     pub quote: Option<String>,
-    /// The id of a check, or a command that the evaluator ran.
+    /// This is the id of a check, or a command that the evaluator ran.
     pub check: Option<String>,
-    /// Set from what the supervisor saw happen, never from what was said.
+    /// It is set from what the supervisor saw happen, never from what was said.
     pub contact: crate::web::Contact,
 }
 
@@ -69,10 +69,10 @@ impl Evidence {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Row {
-    /// A criterion's id, or `rubric:row`.
+    /// It is a criterion's id, or `rubric:row`.
     pub id: String,
     pub text: String,
-    /// The rubric whose own rule decides what a failure of this row means.
+    /// This rubric's own rule decides what a failure of the row means.
     pub rubric: Option<String>,
     pub status: Status,
     pub score: Option<Score>,
@@ -88,7 +88,7 @@ pub struct Score {
 }
 
 impl Row {
-    /// The status that counts: a pass without verified evidence is UNKNOWN.
+    /// Returns the status that counts: a pass without verified evidence is UNKNOWN.
     pub fn settled_status(&self) -> Status {
         match self.status {
             Status::Pass if !self.evidence.iter().any(|evidence| evidence.kind.is_verified()) => {

@@ -1,4 +1,4 @@
-//! What a run is, and how it ended.
+//! Describes a run, and how it ended.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -16,28 +16,28 @@ use crate::{
 #[serde(default)]
 pub struct RunSpec {
     pub id: RunId,
-    /// The root of the checkout that the run was started from.
+    /// The run was started from the checkout with this root.
     pub repository: PathBuf,
     pub base: Oid,
-    /// For `verify`: the existing work. There is then no generator.
+    /// `verify` judges this existing work, and has no generator.
     pub head: Option<Oid>,
-    /// A copy for reports, with secrets masked. The one that is enforced is in the [`FrozenInputs`](crate::frozen::FrozenInputs).
+    /// This copy is for reports, and has its secrets masked. The one that is enforced is in the frozen inputs.
     pub contract: Contract,
-    /// From the repository root when the file lies inside it, else absolute. `None` for `--task`.
+    /// It starts at the repository root when the file lies inside, and is absolute otherwise. A `--task` has none.
     pub contract_path: Option<String>,
     pub contract_hash: String,
-    /// What the counters belong to within the repository.
+    /// The counters belong to this key within the repository.
     pub counter_key: String,
     #[serde(rename = "bar_hash")]
     pub frozen_hash: String,
     pub limits: Limits,
     pub generator: Option<AgentInfo>,
     pub evaluator: Option<AgentInfo>,
-    /// What confined agents and checks, in a line.
+    /// This line says what confined agents and checks.
     pub sandbox: String,
-    /// From earlier runs of this contract that did not pass.
+    /// These come from earlier runs of this contract that did not pass.
     pub carried: Counters,
-    /// Things that the user should know, such as that uncommitted changes are not included.
+    /// The user should know these things, such as that uncommitted changes are not included.
     pub notices: Vec<String>,
 }
 
@@ -46,12 +46,13 @@ impl RunSpec {
         self.head.is_some()
     }
 
-    /// The same for runs that did the very same task. After a pass, new content in the same file is a new task.
+    /// Runs that did the very same task have the same key. After a pass, new content in the same file is a new
+    /// task.
     pub fn task_key(&self) -> (&str, &str) {
         (&self.counter_key, if self.contract_path.is_some() { &self.contract_hash } else { "" })
     }
 
-    /// What its accepted work is delivered as, under `vouchsafe/`.
+    /// Returns the name under `vouchsafe/` that its accepted work is delivered as.
     pub fn branch_name(&self) -> String {
         let mut names =
             self.contract.id.iter().chain([&self.contract.title]).map(|name| crate::text::slug(name));
@@ -64,17 +65,17 @@ impl RunSpec {
 pub struct Counters {
     pub cycles_spent: u32,
     pub cycles_added: u32,
-    /// For each test, the number of corrections that named it.
+    /// This counts, for each test, the corrections that named it.
     pub corrections: BTreeMap<String, u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
-    /// `None` when the user stopped the run.
+    /// It is `None` when the user stopped the run.
     pub verdict: Option<Verdict>,
     pub gate: Gate,
     pub stop_reason: StopReason,
-    /// The commit that the verdict is about.
+    /// The verdict is about this commit.
     pub commit: Option<Oid>,
     pub branch: Option<String>,
     /// A person accepted the commit against the verdict, which stands.
@@ -83,7 +84,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Whether the work may be built on and landed.
+    /// Returns whether the work may be built on and landed.
     pub fn is_accepted(&self) -> bool {
         self.verdict == Some(Verdict::Pass) || self.overruled
     }
@@ -94,8 +95,8 @@ impl Outcome {
 #[serde(default)]
 pub struct Landing {
     pub branch: String,
-    /// The accepted commit.
+    /// This is the commit that was accepted.
     pub work: Oid,
-    /// The commit that holds it on the branch.
+    /// This commit holds the work on the branch.
     pub commit: Oid,
 }

@@ -1,11 +1,11 @@
-//! Lengths of time as people write them.
+//! Reads and writes lengths of time as people write them.
 
 use std::{fmt, str::FromStr, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A positive length of time, written like `90s`, `45m` or `1h30m`.
+/// A span is a positive length of time, written like `90s`, `45m` or `1h30m`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Span(pub Duration);
@@ -63,7 +63,7 @@ impl fmt::Display for Span {
     }
 }
 
-/// A measured time, rounded for reading: `0.4s`, `2m05s`, `1h02m`.
+/// Rounds a measured time for reading, as in `0.4s`, `2m05s` or `1h02m`.
 pub fn elapsed(millis: u64) -> String {
     match millis / 1000 {
         0..60 => format!("{:.1}s", millis as f64 / 1000.0),

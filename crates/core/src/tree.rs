@@ -1,4 +1,4 @@
-//! The files of a commit, and how two commits differ.
+//! Describes the files of a commit, and how two commits differ.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ pub enum Mode {
     Submodule,
 }
 
-/// A file in a tree.
+/// An entry is one file in a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub path: PathBuf,
@@ -21,7 +21,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// The path as text, for matching and for messages.
+    /// Returns the path as text, for matching and for messages.
     pub fn name(&self) -> String {
         self.path.to_string_lossy().into_owned()
     }
@@ -43,20 +43,20 @@ impl Change {
         self.new.iter().chain(&self.old)
     }
 
-    /// The new path, or the old one of a deleted file.
+    /// Returns the new path, or the old one of a deleted file.
     pub fn name(&self) -> String {
         self.entries().next().map(Entry::name).unwrap_or_default()
     }
 }
 
-/// Every file of a commit, packed so that a large repository costs little memory.
+/// Lists every file of a commit, packed so that a large repository costs little memory.
 #[derive(Debug, Default)]
 pub struct Listing {
-    /// Each file's object id, then its name.
+    /// This holds each file's object id, followed by its name.
     text: String,
-    /// In the order of their names.
+    /// They are sorted by name.
     files: Vec<Packed>,
-    /// Those whose names are not UTF-8, and so are not exact in `text`.
+    /// These have names that are not UTF-8, and so are not exact in `text`.
     odd: Vec<Entry>,
 }
 
@@ -93,7 +93,7 @@ impl Listing {
         Some(odd.unwrap_or(Entry { path: name.into(), mode: file.mode, oid }))
     }
 
-    /// The names that begin with `prefix`, in order.
+    /// Returns the names that begin with `prefix`, in order.
     pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
         let from = self.files.partition_point(|file| self.name(file) < prefix);
         self.files[from..].iter().map(|file| self.name(file)).take_while(move |name| name.starts_with(prefix))

@@ -1,4 +1,4 @@
-//! Tokens and money.
+//! Counts tokens and money.
 
 use std::{fmt, iter::Sum, ops::Add};
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings::Prices;
 
-/// What some turns used. What an agent did not report is unknown, never zero.
+/// Holds what some turns used. What an agent did not report is unknown, never zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
@@ -14,7 +14,7 @@ pub struct Usage {
     pub input_tokens: u64,
     pub cached_tokens: u64,
     pub output_tokens: u64,
-    /// The part of the cost that is known, in US dollars.
+    /// This is the part of the cost that is known, in US dollars.
     pub cost_usd: f64,
     pub tokens_unknown: bool,
     pub cost_unknown: bool,
@@ -43,7 +43,7 @@ impl Usage {
         Self { cost_usd: per_million / 1e6, cost_unknown: self.tokens_unknown, ..self }
     }
 
-    /// Whether either limit is used up.
+    /// Returns whether either limit is used up.
     pub fn reaches(&self, max_cost: Option<f64>, max_tokens: Option<u64>) -> bool {
         max_cost.is_some_and(|limit| self.cost_usd >= limit)
             || max_tokens.is_some_and(|limit| self.tokens() >= limit)

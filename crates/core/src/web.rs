@@ -1,4 +1,4 @@
-//! Running applications: the services that make one, and what was seen of it.
+//! Describes a running application: the services that make it, and what was seen of it.
 
 use std::{collections::BTreeMap, fmt, path::PathBuf};
 
@@ -10,18 +10,18 @@ use crate::{
     span::Span,
 };
 
-/// A process that runs beside the checks, on a port that we assign.
+/// A service is a process that runs beside the checks, on a port that we assign.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Service {
-    /// Runs by `sh -c` at the root, with `PORT` set.
+    /// It runs by `sh -c` at the root, with `PORT` set.
     pub command: String,
-    /// A path that answers with a status below 400 once it is ready. With no probe, an open port is enough.
+    /// This path answers with a status below 400 once the service is ready. With no probe, an open port is enough.
     pub ready_http: Option<String>,
-    /// A command that exits 0 once it is ready.
+    /// This command exits 0 once the service is ready.
     pub ready_command: Option<String>,
     pub ready_timeout: Option<Span>,
-    /// Services that must be ready first.
+    /// These services must be ready first.
     #[serde(default)]
     pub after: Vec<String>,
     /// The generator gets one of its own during its turns.
@@ -39,7 +39,7 @@ pub struct ServiceError {
 }
 
 impl Service {
-    /// What is wrong with it, whatever other services there are.
+    /// Finds what is wrong with it, whatever other services there are.
     pub fn check(&self, name: &str) -> Result<(), ServiceError> {
         let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
         let problem = match self {
@@ -78,7 +78,7 @@ pub fn start_order(services: &Services) -> Result<Vec<&str>, ServiceError> {
     }
 }
 
-/// How close evidence came to the running application.
+/// Says how close evidence came to the running application.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Contact {
@@ -101,13 +101,13 @@ impl fmt::Display for Contact {
     }
 }
 
-/// What a row needs beyond the source.
+/// Says what a row needs beyond the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Proof {
     Rendered,
     Exercised,
-    /// A figure, such as a contrast ratio or a time, that a command or a script in the page produced.
+    /// It needs a figure, such as a contrast ratio or a time, that a command or a script in the page produced.
     Measured,
 }
 
@@ -142,16 +142,16 @@ impl fmt::Display for CaptureKind {
     }
 }
 
-/// A file in the run's folder that shows the application at work.
+/// A capture is a file in the run's folder that shows the application at work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Capture {
     pub kind: CaptureKind,
-    /// The scenario, test or service that it shows.
+    /// It shows this scenario, test or service.
     pub subject: String,
     pub path: PathBuf,
     pub contact: Contact,
-    /// The id of the check that made it. Empty for the evaluator's own.
+    /// The check with this id made it. It is empty for the evaluator's own.
     pub check: String,
     /// A script ran in the page, so figures about it may be measurements.
     pub measured: bool,

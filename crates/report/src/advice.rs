@@ -1,4 +1,4 @@
-//! Why a run stands as it does, and the one decision that it needs.
+//! Explains why a run stands as it does, and names the one decision that it needs.
 
 use vouchsafe_core::{
     finding::{Finding, Owner},
@@ -18,9 +18,9 @@ const MAX_QUOTED_CHARS: usize = 300;
 
 pub struct Advice {
     pub why: String,
-    /// `None` when nothing waits for a person.
+    /// It is `None` when nothing waits for a person.
     pub decision: Option<String>,
-    /// The likeliest first.
+    /// The likeliest comes first.
     pub ways: Vec<Way>,
 }
 
@@ -40,8 +40,7 @@ impl<'a> View<'a> {
         let mut advice =
             Advice { why: self.why(), decision: self.decision().map(str::to_owned), ways: self.ways() };
         if blames_plan {
-            advice.decision =
-                Some("A finding lays the fault on the plan, not on the code. Should the plan change?".into());
+            advice.decision = Some("A finding blames the plan, not the code. Should the plan change?".into());
             advice.ways.insert(0, self.way("Revise the plan", "plan --revise", ""));
         }
         advice
@@ -75,7 +74,7 @@ impl<'a> View<'a> {
         [Some(cause), self.obstacle(), self.course()].into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
-    /// Whether the cycles were getting anywhere, where tests were counted.
+    /// Says whether the cycles were getting anywhere, where tests were counted.
     fn course(self) -> Option<String> {
         let failed = self.state.cases().map(|(_, case)| Some(tests_of(&case.checked.commands)?.failed));
         let failed: Vec<_> = failed.collect::<Option<_>>()?;
@@ -84,7 +83,7 @@ impl<'a> View<'a> {
             .then(|| format!("Failing tests, cycle by cycle: {}.", numbers.join(", ")))
     }
 
-    /// The finding that best explains the stop.
+    /// Returns the finding that best explains the stop.
     pub fn chief_finding(self) -> Option<&'a Finding> {
         let mut defects = self.defects();
         defects.sort_by_key(|finding| std::cmp::Reverse(self.lasted(finding)));
@@ -140,10 +139,7 @@ impl<'a> View<'a> {
     fn progress(self) -> String {
         let state = self.state;
         match (&state.waiting, self.extras.running) {
-            (_, false) => {
-                "The run has not finished, and no supervisor is at work on it. Its work so far is kept."
-                    .into()
-            }
+            (_, false) => "The run has not finished, and is not running. Its work so far is kept.".into(),
             (Some((until, reason)), true) => format!("Waiting until {until:.0}: {}", sentence(reason)),
             (None, true) => "The run has not finished, so there is no verdict yet.".into(),
         }
@@ -161,7 +157,7 @@ impl<'a> View<'a> {
             StopReason::Cycles | StopReason::NoProgress if self.has_only_gaps() => {
                 "Nothing critical is wrong. Can you accept the work as it is, or must the gaps be closed?"
             }
-            StopReason::Rejected => "Mend the findings, or change the contract if they are not faults.",
+            StopReason::Rejected => "Fix the findings, or change the contract if they are not faults.",
             StopReason::Cycles => {
                 "Is the work close enough to deserve more cycles, or should the task be split or restated?"
             }
@@ -181,13 +177,13 @@ impl<'a> View<'a> {
             }
             StopReason::NeedsDecision => "Is what the finding describes what you wanted?",
             StopReason::Environment => {
-                "Put right what is missing, then resume. A changed config needs a new run. Nothing is held against the work."
+                "Fix what is missing, then resume. A changed config needs a new run. Nothing is held against the work."
             }
             StopReason::User => "Should the run go on from where it was?",
         })
     }
 
-    /// Where the attempt that came closest is kept.
+    /// Says where the attempt that came closest is kept.
     pub fn best_commit(self) -> Option<String> {
         let cycle = self.state.best_cycle().filter(|_| !self.passed() && !self.state.spec.is_verify())?;
         let name = self.state.spec.id.git_ref(&format!("cycle-{}", cycle.number));
@@ -203,7 +199,7 @@ impl<'a> View<'a> {
     }
 }
 
-/// `text` with a full stop, unless it ends in one.
+/// Adds a full stop, unless `text` ends in one.
 fn sentence(text: &str) -> String {
     let text = text.trim();
     if text.ends_with(['.', '!', '?', '…']) { text.to_owned() } else { format!("{text}.") }

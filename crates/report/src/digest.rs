@@ -1,4 +1,4 @@
-//! The morning's view of several runs: what needs a decision, what passed, and what it cost.
+//! A digest sums up several runs: what needs a decision, what passed, and what it cost.
 
 use std::collections::BTreeSet;
 
@@ -25,22 +25,22 @@ const WAYS_SHOWN: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Digest {
-    /// Oldest first.
+    /// The oldest comes first.
     pub runs: Vec<(RunState, Extras)>,
     pub unstarted: Vec<Unstarted>,
     pub cut_short: Option<CutShort>,
     pub zone: TimeZone,
 }
 
-/// A queue that has work left, and nobody at it.
+/// Describes a queue that has work left, and is not running.
 #[derive(Clone, Debug, Serialize)]
 pub struct CutShort {
     pub why: String,
-    /// What goes on with it.
+    /// This command continues it.
     pub command: String,
 }
 
-/// A task without a readable run, such as one that a failed dependency held back.
+/// Describes a task without a readable run, such as one that a failed dependency held back.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unstarted {
     pub task: String,
@@ -96,7 +96,7 @@ impl Digest {
         members
     }
 
-    /// "3 passed, 2 need a decision".
+    /// Returns a line such as "3 passed, 2 need a decision".
     pub fn headline(&self) -> String {
         let undecided = self.group(Group::Undecided).len();
         let parts = [
@@ -120,7 +120,7 @@ impl Digest {
         Some(Axis { from, to: self.runs.iter().map(|(state, _)| state.updated_at).max()? })
     }
 
-    /// When, how much work, and at what cost.
+    /// Says when the work was done, how much it was, and what it cost.
     pub(crate) fn totals(&self) -> Vec<String> {
         let Some(axis) = self.axis() else { return Vec::new() };
         let clock =
@@ -142,7 +142,7 @@ impl Digest {
         (first == Some(group)).then_some("vouchsafe land --passed")
     }
 
-    /// Plain lines for a terminal.
+    /// Returns plain lines for a terminal.
     pub fn text(&self) -> String {
         let mut lines = vec![self.headline(), self.totals().join(" · ")];
         if let Some(CutShort { why, command }) = &self.cut_short {

@@ -1,4 +1,4 @@
-//! A report's content, apart from its format.
+//! A document holds a report's content, apart from its format.
 //!
 //! Every string here is untrusted prose, in which only code spans mean anything. Each format escapes the rest.
 
@@ -26,14 +26,14 @@ pub enum Block {
 
 #[derive(Debug, Default, Serialize)]
 pub struct Item {
-    /// Set in bold, before the text.
+    /// It is set in bold, before the text.
     pub lead: String,
     pub text: String,
     pub notes: Vec<String>,
     pub verbatim: Option<String>,
 }
 
-/// A way forward.
+/// A next step is a command that the user can run, with what it is for.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Way {
     pub purpose: String,
@@ -58,7 +58,7 @@ impl Block {
 }
 
 impl Section {
-    /// `None` when there is nothing to show.
+    /// Returns `None` when there is nothing to show.
     pub fn new(title: &'static str, blocks: impl IntoIterator<Item = Block>) -> Option<Self> {
         let blocks: Vec<_> = blocks.into_iter().filter(|block| !block.is_empty()).collect();
         (!blocks.is_empty()).then_some(Self { title, blocks })
@@ -75,7 +75,7 @@ impl Item {
     }
 }
 
-/// `text` on one line, without control characters.
+/// Returns `text` on one line, without control characters.
 pub fn flat(text: &str) -> String {
     one_line(text, MAX_PROSE_CHARS)
 }
@@ -84,7 +84,7 @@ pub fn code(text: impl ToString) -> String {
     code_span(&flat(&text.to_string()))
 }
 
-/// `text` without control characters, and with a line feed for whatever a reader might break a line at.
+/// Returns `text` without control characters, and with a line feed for whatever a reader might break a line at.
 pub fn verbatim(text: &str) -> String {
     printable(text).replace(['\u{2028}', '\u{2029}'], "\n").trim_end().to_owned()
 }

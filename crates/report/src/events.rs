@@ -1,4 +1,5 @@
-//! The lines of `--events`: a small public vocabulary, apart from the journal's, which is free to grow.
+//! Writes the lines of `--events`. Their small public vocabulary is apart from the journal's, which is free to
+//! grow.
 
 use serde_json::{Value, json};
 use vouchsafe_core::{event::Event, state::RunState};
@@ -8,7 +9,7 @@ use crate::{
     json::{SCHEMA_VERSION, usage},
 };
 
-/// `state` includes `event`. `None` for an event that is ours alone, and for the end, which is [`finished_event`].
+/// `state` includes `event`. Returns `None` for an internal event, and for the end, which is [`finished_event`].
 pub fn event(state: &RunState, event: &Event) -> Option<Value> {
     let cycle = state.cycle_number();
     let (kind, fields) = match event {

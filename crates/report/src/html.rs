@@ -1,4 +1,4 @@
-//! One self-contained page, for a run or for a digest. It has no script, and loads nothing.
+//! Writes one self-contained page, for a run or for a digest. It has no script, and loads nothing.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
@@ -96,7 +96,7 @@ fn run(view: View) -> Value {
     })
 }
 
-/// Each line with its class.
+/// Returns each line with its CSS class.
 fn diff_lines(diff: &str) -> Vec<(&'static str, String)> {
     let diff = verbatim(diff);
     let mut in_hunk = false;

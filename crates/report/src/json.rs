@@ -1,4 +1,4 @@
-//! The result as one JSON object. Its fields are a public interface: add, but rename nothing.
+//! Writes the result as one JSON object. Its fields are a public interface: add, but rename nothing.
 
 use std::borrow::Cow;
 
@@ -34,7 +34,7 @@ struct RunResult<'a> {
     contract: Option<&'a str>,
     contract_hash: &'a str,
     finished: bool,
-    /// A supervisor is at work on it now.
+    /// It is running now.
     running: bool,
     verdict: Option<Verdict>,
     gate: Gate,

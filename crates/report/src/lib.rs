@@ -1,4 +1,4 @@
-//! Reports on a run, from its journal.
+//! Writes the reports on a run, from its journal.
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
@@ -37,27 +37,27 @@ pub use crate::{
     timeline::{Phase, phases},
 };
 
-/// What a report shows besides the journal.
+/// Holds what a report shows besides the journal.
 #[derive(Clone, Debug, Default)]
 pub struct Extras {
     pub report_path: PathBuf,
-    /// The generator's worktree, while it exists.
+    /// This is the generator's worktree, while it exists.
     pub worktree: Option<PathBuf>,
-    /// The text of the contract's `deliverable`.
+    /// This is the text of the contract's `deliverable`.
     pub deliverable: Option<String>,
-    /// A supervisor is at work on the run. Without this, an unfinished run counts as interrupted.
+    /// The run is running. Without this, an unfinished run counts as interrupted.
     pub running: bool,
-    /// What only HTML shows.
+    /// Only HTML shows these.
     pub exhibits: Exhibits,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Exhibits {
-    /// From [`phases`].
+    /// They come from [`phases`].
     pub phases: Vec<Phase>,
-    /// What the generator was told before each cycle but the first, by that cycle's number.
+    /// The generator was told these before each cycle but the first. The key is that cycle's number.
     pub corrections: BTreeMap<u32, String>,
     pub diff: Option<String>,
-    /// Captions, and PNG or JPEG files.
+    /// Each is a caption with a PNG or JPEG file.
     pub screenshots: Vec<(String, Vec<u8>)>,
 }

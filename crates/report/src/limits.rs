@@ -1,4 +1,4 @@
-//! What a run does not show.
+//! Lists what a run does not show.
 
 use vouchsafe_core::{text::one_line, turn::AgentInfo};
 

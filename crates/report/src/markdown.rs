@@ -1,4 +1,4 @@
-//! The default report.
+//! Writes the default report, in Markdown.
 
 use vouchsafe_core::{
     state::RunState,
@@ -16,7 +16,7 @@ pub fn markdown(state: &RunState, extras: &Extras) -> String {
     page(view, view.next_section(), usize::MAX)
 }
 
-/// For readers elsewhere, as in a pull request: without this machine's commands, and within `max_bytes`.
+/// Writes for readers elsewhere, as in a pull request: without this machine's commands, and within `max_bytes`.
 pub fn shared_markdown(state: &RunState, extras: &Extras, max_bytes: usize) -> String {
     let page = page(View { state, extras: &Extras { worktree: None, ..extras.clone() } }, None, max_bytes);
     match extras.report_path.parent().filter(|folder| folder.file_name().is_some()) {
@@ -66,7 +66,7 @@ fn item(item: &Item) -> String {
     lines.join("\n")
 }
 
-/// One line in which nothing but code spans is markup.
+/// Returns one line in which nothing but code spans is markup.
 fn prose(text: &str) -> String {
     let escaped: String = (inlines(text).iter())
         .map(|inline| match inline {
@@ -74,7 +74,7 @@ fn prose(text: &str) -> String {
             Inline::Code(code) => code_span(code),
         })
         .collect();
-    // What would open a list, a rule or a heading at the start of a line.
+    // At the start of a line, these would open a list, a rule or a heading.
     let (digits, rest) =
         escaped.split_at(escaped.len() - escaped.trim_start_matches(|c: char| c.is_ascii_digit()).len());
     let opens_block = match digits {
@@ -96,7 +96,7 @@ fn escape(text: &str) -> String {
             _ => {}
         }
         escaped.push(c);
-        // A word joiner, so that an agent's words in a pull request summon nobody.
+        // A word joiner keeps an agent's words in a pull request from mentioning anybody.
         if c == '@' && !is_word(index.checked_sub(1)) {
             escaped.push('\u{2060}');
         }

@@ -1,4 +1,4 @@
-//! The report for a person in a hurry: what to do first, then the evidence.
+//! Lays the report out for a person in a hurry: what to do first, then the evidence.
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Owner},
@@ -24,7 +24,7 @@ impl View<'_> {
         Section::new(title, [Block::Paragraph(advice.decision.unwrap_or_default()), Block::Ways(advice.ways)])
     }
 
-    /// What a reader needs to decide.
+    /// Returns what a reader needs in order to decide.
     pub fn finding_sections(self) -> Vec<Section> {
         let listed = |title, wanted: fn(Effect) -> bool| {
             Section::new(
@@ -40,7 +40,7 @@ impl View<'_> {
         sections.into_iter().flatten().collect()
     }
 
-    /// What the verdict rests on.
+    /// Returns what the verdict rests on.
     pub fn evidence_sections(self) -> Vec<Section> {
         let notes = self.findings(|finding| finding.effect == Effect::Note && !is_expectation(finding));
         let (passed, notes): (Vec<_>, Vec<_>) = notes.into_iter().partition(|finding| finding.passed);

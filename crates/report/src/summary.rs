@@ -1,4 +1,4 @@
-//! The last lines of a run, at the terminal.
+//! Writes the last lines of a run, for the terminal.
 
 use vouchsafe_core::{state::RunState, text::one_line};
 
@@ -11,7 +11,7 @@ use crate::{
 const MAX_WAYS: usize = 3;
 const MAX_EXPECTATIONS: usize = 3;
 
-/// Plain lines. The first opens with the verdict.
+/// Returns plain lines, of which the first opens with the verdict.
 pub fn summary(state: &RunState, extras: &Extras) -> String {
     let view = View { state, extras };
     let advice = view.advice();

@@ -1,4 +1,4 @@
-//! The evaluation report, whose keys and their order are a public interface.
+//! Writes the text report, whose keys and their order are a public interface.
 //!
 //! Only keys start a line. A value follows its key, or `- ` or `| ` on a line of its own, so it cannot forge one.
 

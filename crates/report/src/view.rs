@@ -1,4 +1,4 @@
-//! Facts about a run that several formats show.
+//! Works out the facts about a run that several formats show.
 
 use vouchsafe_core::{
     command::{CommandRun, TestCounts, Trend},
@@ -45,7 +45,7 @@ impl<'a> View<'a> {
         self.state.outcome.as_ref()?.branch.as_deref()
     }
 
-    /// The verdict, or why there is none.
+    /// Returns the verdict, or why there is none.
     pub fn label(self) -> String {
         match (self.verdict(), &self.state.outcome) {
             _ if self.state.is_overruled() => "ACCEPTED BY A PERSON".into(),
@@ -63,7 +63,7 @@ impl<'a> View<'a> {
         names.into_iter().find(|name| !name.is_empty()).unwrap_or_else(|| self.state.spec.id.to_string())
     }
 
-    /// The latest cycle that was checked.
+    /// Returns the latest cycle that was checked.
     pub fn case(self) -> Option<Case<'a>> {
         self.state.cases().next_back().map(|(_, case)| case)
     }
@@ -72,7 +72,7 @@ impl<'a> View<'a> {
         self.case().map_or(&[], |case| &case.checked.commands)
     }
 
-    /// Every row, with the criteria that nothing has settled as UNKNOWN.
+    /// Returns every row, with the criteria that nothing has settled as UNKNOWN.
     pub fn rows(self) -> Vec<Row> {
         let mut settled: Vec<Row> = self.case().into_iter().flat_map(|case| case.rows().cloned()).collect();
         let mut rows = Vec::new();
@@ -103,7 +103,7 @@ impl<'a> View<'a> {
         self.findings(|finding| finding.effect.lacks_evidence())
     }
 
-    /// How many cycles in a row, up to the latest, had this finding.
+    /// Counts the cycles in a row, up to the latest, that had this finding.
     pub fn lasted(self, finding: &Finding) -> usize {
         let has_it = |case: &Case| case.findings().iter().any(|other| other.id == finding.id);
         self.state.cases().rev().take_while(|(_, case)| has_it(case)).count()
@@ -117,7 +117,7 @@ impl<'a> View<'a> {
         self.layer(self.state.cases().next_back()?.0, layer)
     }
 
-    /// What one layer made of a cycle, if it ran.
+    /// Returns what one layer made of a cycle, if it ran.
     pub fn layer(self, cycle: &Cycle, layer: Layer) -> Option<Status> {
         let case = self.state.case(cycle)?;
         let rows = match (layer, case.review) {
@@ -180,7 +180,7 @@ impl<'a> View<'a> {
         self.state.cycles.iter().rev().find_map(|cycle| cycle.review.as_ref()?.observed_model.as_deref())
     }
 
-    /// The agents that had a part: role, what was asked for, and the model that answered.
+    /// Returns the agents that had a part, each with its role, what was asked for, and the model that answered.
     pub fn agents(self) -> Vec<(&'static str, &'a AgentInfo, Option<&'a str>)> {
         let spec = &self.state.spec;
         let generator = spec.generator.iter().map(|agent| ("generator", agent, self.generator_model()));
@@ -193,7 +193,7 @@ pub fn is_expectation(finding: &Finding) -> bool {
     matches!(finding.rule(), "expectation-changed" | "expectation-accepted")
 }
 
-/// The sum over the commands whose tests were counted.
+/// Adds up the commands whose tests were counted.
 pub fn tests_of(commands: &[CommandRun]) -> Option<TestCounts> {
     commands.iter().filter_map(|run| run.tests.clone()).reduce(|sum, tests| TestCounts {
         passed: sum.passed.saturating_add(tests.passed),

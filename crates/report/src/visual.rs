@@ -1,4 +1,4 @@
-//! What was seen of the running application.
+//! Shows what was seen of the running application.
 
 use vouchsafe_core::{
     row::Row,
@@ -13,7 +13,7 @@ use crate::{
 const MAX_SUBJECTS: usize = 40;
 
 impl View<'_> {
-    /// The files of each test and each of the evaluator's looks, then the rows that rest on them.
+    /// Lists the files of each test and of each page that the evaluator opened, then the rows that rest on them.
     pub fn visual_items(self) -> Vec<Item> {
         let Some(case) = self.case() else { return Vec::new() };
         let reviewed = case.review.into_iter().flat_map(|review| &review.captures);

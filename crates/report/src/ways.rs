@@ -1,4 +1,4 @@
-//! The command for each way forward, the likeliest first.
+//! Suggests the commands that the user can run next, the likeliest first.
 
 use std::time::Duration;
 
@@ -65,8 +65,8 @@ impl View<'_> {
                 let needs_config =
                     |finding: &&Finding| matches!(finding.rule(), "setup-failed" | "sandbox-denied");
                 match state.findings().iter().any(needs_config) {
-                    true => vec![again, resume("Go on, if the cure is outside them"), logs],
-                    false => vec![resume("Go on, once it is put right"), again, logs],
+                    true => vec![again, resume("Go on, if the fix lies outside them"), logs],
+                    false => vec![resume("Go on, once it is fixed"), again, logs],
                 }
             }
         };
@@ -93,7 +93,7 @@ impl View<'_> {
         Some(self.way(&purpose, "resume", &format!("--add-cycles {cycles}")))
     }
 
-    /// With the cycle that it needs, if none is left.
+    /// The command adds the cycle that it needs, if none is left.
     fn another_turn(self, purpose: &str, flags: &str) -> Option<Way> {
         let cycle =
             if self.state.cycle_number() >= self.state.cycles_allowed() { "--add-cycles 1 " } else { "" };
@@ -128,16 +128,12 @@ impl View<'_> {
 
     fn by_hand(self) -> Option<Way> {
         let worktree = self.extras.worktree.as_ref().filter(|_| !self.state.spec.is_verify())?;
-        Some(self.way(
-            &format!("Mend it yourself in {}, then", code(worktree.display())),
-            "resume",
-            "--edits",
-        ))
+        Some(self.way(&format!("Fix it yourself in {}, then", code(worktree.display())), "resume", "--edits"))
     }
 
     fn overrule(self) -> Option<Way> {
         self.case().filter(|case| case.checked.files_changed > 0)?;
-        Some(self.way("Accept it on your own word", "resume", "--overrule all --reason TEXT"))
+        Some(self.way("Accept it anyway", "resume", "--overrule all --reason TEXT"))
     }
 
     pub fn way(self, purpose: &str, command: &str, flags: &str) -> Way {

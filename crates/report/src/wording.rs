@@ -1,4 +1,4 @@
-//! Statuses, places and counts, in the words that every format uses.
+//! Puts statuses, places and counts in the words that every format uses.
 
 use vouchsafe_core::{
     command::TestCounts,
@@ -12,7 +12,7 @@ pub fn layer_words(status: Option<Status>) -> String {
     status.map_or("not run".into(), |status| status.to_string())
 }
 
-/// `path:line`, as far as it is known.
+/// Returns `path:line`, as far as it is known.
 pub fn place(path: Option<&str>, line: Option<u32>) -> Option<String> {
     path.map(|path| line.map_or_else(|| path.to_owned(), |line| format!("{path}:{line}")))
 }
@@ -25,7 +25,7 @@ pub fn citation(evidence: &Evidence) -> String {
     [source, check, quote, Some(kind)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-/// A row's status, with its score if it has one.
+/// Returns a row's status, with its score if it has one.
 pub fn result(row: &Row) -> String {
     match row.score {
         Some(score) => format!("{} {}/{}", row.settled_status(), score.value, score.max),
@@ -46,7 +46,7 @@ pub fn tally(tests: Option<&TestCounts>) -> String {
     format!("{} passed{}", tests.passed, others.collect::<String>())
 }
 
-/// A variant's name as JSON has it.
+/// Returns a variant's name as JSON has it.
 pub fn wire_name(variant: impl serde::Serialize) -> String {
     serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }

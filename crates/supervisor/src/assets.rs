@@ -1,4 +1,4 @@
-//! The default config, prompts, rubrics and templates. A file of the same name under `.vouchsafe/` overrides one.
+//! Loads the default config, prompts, rubrics and templates. A file of the same name under `.vouchsafe/` overrides one.
 
 use std::{fs, path::Path, sync::OnceLock};
 

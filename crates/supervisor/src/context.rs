@@ -1,4 +1,4 @@
-//! Where a command was started, and where its runs are kept.
+//! A context says where a command was started, and where its runs are kept.
 
 use std::{
     io::Read,
@@ -76,12 +76,12 @@ impl Context {
         Ok(repo)
     }
 
-    /// The repository's root, or outside one the current folder.
+    /// Returns the repository's root, or outside one the current folder.
     pub fn project_root(&self) -> PathBuf {
         self.repo().map_or_else(|_| self.folder.clone(), |repo| repo.root().to_owned())
     }
 
-    /// The run of that name, or the latest of this repository. Outside a repository, the latest of all.
+    /// Returns the run of that name, or the latest of this repository. Outside one, it is the latest of all.
     pub fn run(&self, name: Option<&str>) -> Result<RunFolder> {
         if let Some(name) = name {
             let run = self.find_here_or_in_fleet(|| self.store.find(name))?;
@@ -109,7 +109,7 @@ impl Context {
         Ok(runs)
     }
 
-    /// This repository's runs, or outside one all runs, oldest first. Some may have been removed.
+    /// Returns this repository's runs, or outside one all runs, oldest first. Some may have been removed.
     pub fn runs(&self) -> Result<Vec<RunFolder>> {
         let ids = match self.repo() {
             Ok(repo) => self.store.runs_of(&repo)?,
@@ -137,7 +137,7 @@ impl Context {
         Cancel::on_signals().map_err(|error| Failure::fault(format!("cannot handle signals: {error}")))
     }
 
-    /// `path` from the root of `repo` if it lies inside, else absolute.
+    /// Returns `path` from the root of `repo` if it lies inside, or else as an absolute path.
     pub fn name_in(&self, repo: &Repo, path: &Path) -> String {
         let path = self.folder.join(path);
         let real_folder = path.parent().and_then(|folder| folder.canonicalize().ok());

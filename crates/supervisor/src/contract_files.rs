@@ -14,10 +14,10 @@ use crate::{
     failure::{Failure, Result},
 };
 
-/// Where contracts are written unless the user says otherwise. No generator may change it.
+/// Contracts are written here unless the user says otherwise. No generator may change it.
 pub const FOLDER: &str = ".vouchsafe/contracts";
 
-/// The contracts in a folder, by name. Any other path stands for itself.
+/// Returns the contracts in a folder, by name. Any other path stands for itself.
 pub fn files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
     let Ok(entries) = std::fs::read_dir(context.folder.join(path)) else { return Ok(vec![path.to_owned()]) };
     let is_contract = |name: &std::ffi::OsString| {

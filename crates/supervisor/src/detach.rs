@@ -16,7 +16,7 @@ use vouchsafe_host::{
 use crate::failure::{Failure, Result};
 
 /// We wait this long for the work to begin, so that the user's next command finds the work under way.
-const PATIENCE: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Detached {
     /// It is `run` or `queue`.
@@ -55,7 +55,7 @@ fn hand_over(
     let mut supervisor = Background::start(&["resume", id.as_str(), "--in-background"], log)
         .map_err(|error| fault(format!("cannot start a supervisor in the background: {error}")))?;
     let began = Instant::now();
-    while !has_begun() && !supervisor.has_ended() && began.elapsed() < PATIENCE {
+    while !has_begun() && !supervisor.has_ended() && began.elapsed() < START_TIMEOUT {
         thread::sleep(POLL);
     }
     if supervisor.has_ended() && !has_ended() {

@@ -1,4 +1,4 @@
-//! The change that a run made.
+//! Shows the change that a run made.
 
 use vouchsafe_host::store::RunFolder;
 

@@ -1,4 +1,4 @@
-//! Why a command could not do its job: the cause, the place and the way out.
+//! A failure says why a command could not do its job: the cause, the place and the way out.
 
 use std::{fmt::Display, path::Path};
 
@@ -32,7 +32,7 @@ impl Failure {
         Self::new(Status::Fault, message, None)
     }
 
-    /// An error in a file, with the offending line quoted from `text`.
+    /// Reports an error in a file, and quotes the offending line from `text`.
     pub fn in_file(path: &Path, text: &str, error: ReadError) -> Self {
         Self::new(Status::BadInput, located(path.display(), text, &error), error.hint)
     }

@@ -1,4 +1,4 @@
-//! How a front end follows a run or a queue.
+//! A front end follows a run or a queue through these traits.
 
 use vouchsafe_core::{
     event::Event,
@@ -26,7 +26,7 @@ pub trait QueueProgress: Sync {
     fn warning(&self, text: &str);
 }
 
-/// For a front end that reads the journal when it is asked, as the MCP server does.
+/// Serves a front end that reads the journal when it is asked, as the MCP server does.
 pub struct Silent;
 
 impl Progress for Silent {

@@ -1,4 +1,4 @@
-//! The limits of a whole queue, from what the user gives when starting or resuming it.
+//! Works out the limits of a whole queue, from what the user gives when starting or resuming it.
 
 use std::num::NonZero;
 

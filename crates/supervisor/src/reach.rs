@@ -1,4 +1,4 @@
-//! What a run will execute, pass on and contact, which the user is shown before it starts.
+//! Lists what a run will execute, pass on and contact, which the user is shown before it starts.
 
 use std::collections::BTreeSet;
 

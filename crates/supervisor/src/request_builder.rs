@@ -25,7 +25,7 @@ use crate::{
     grants,
 };
 
-/// What the user asks for besides the contracts. Each option overrides the config.
+/// Holds what the user asks for besides the contracts. Each option overrides the config.
 #[derive(Clone, Default)]
 pub struct RunOptions {
     pub task: Option<String>,
@@ -44,7 +44,7 @@ pub struct RunOptions {
     pub is_from_agent: bool,
 }
 
-/// The values of `--max-time`, `--max-cost` and `--max-tokens`.
+/// Holds the values of `--max-time`, `--max-cost` and `--max-tokens`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct BudgetLimits {
     pub time: Option<Span>,
@@ -52,7 +52,7 @@ pub struct BudgetLimits {
     pub tokens: Option<u64>,
 }
 
-/// A contract, and where it came from.
+/// Holds a contract, and where it came from.
 pub struct ContractSource {
     pub contract: Contract,
     pub text: String,
@@ -213,7 +213,7 @@ impl<'a> RequestBuilder<'a> {
         })
     }
 
-    /// Path rules that match no file at the root, and would match one further down.
+    /// Finds the path rules that match no file at the root, and would match one further down.
     fn misplaced_rules(&self, contract: &Contract, base: &Oid) -> Result<Vec<String>> {
         let rules = contract.forbidden.iter().chain(&contract.authorized);
         let doubtful: Vec<_> =

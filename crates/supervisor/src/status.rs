@@ -1,4 +1,4 @@
-//! How a command ended. Each value is its exit status.
+//! A status says how a command ended. Each value is its exit status.
 
 use jiff::Timestamp;
 use vouchsafe_core::{

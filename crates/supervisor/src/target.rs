@@ -1,4 +1,4 @@
-//! What `status`, `stop` and `resume` act on: a run, or a whole queue.
+//! A target is what `status`, `stop` and `resume` act on: a run, or a whole queue.
 
 use jiff::Timestamp;
 use vouchsafe_core::{queue::QueueState, state::RunState};
@@ -12,7 +12,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// Without a name: the latest queue of the repository, unless a run that is not its own started after it.
+    /// Without a name, it finds the latest queue of the repository, unless a run that is not its own started after it.
     pub fn find(context: &Context, name: Option<&str>) -> Result<Self> {
         let queue = match (name, context.repo()) {
             (Some(name), _) => context.find_here_or_in_fleet(|| context.store.find_queue(name))?,

@@ -52,7 +52,7 @@ pub struct Args {
     in_background: bool,
 }
 
-/// What only one run can take.
+/// Holds the flags that only a single run can take.
 #[derive(clap::Args, Clone, Default, PartialEq)]
 struct Decision {
     /// Allow this many more cycles (1 to 10)

@@ -1,4 +1,4 @@
-//! A Model Context Protocol server on stdio, through which a parent agent delegates work.
+//! Serves the Model Context Protocol on stdio, through which a parent agent delegates work.
 //!
 //! Each tool calls the same functions as its command does.
 

@@ -1,4 +1,4 @@
-//! The runs that an MCP session starts.
+//! Starts and owns the runs of an MCP session.
 
 use std::{
     path::PathBuf,

@@ -1,4 +1,4 @@
-//! The flags that shape a queue.
+//! Defines the flags that shape a queue.
 
 use jiff::{Timestamp, ZonedDateTime, civil};
 use vouchsafe_core::queue::QueueLimits;
@@ -25,7 +25,7 @@ pub struct QueueFlags {
 }
 
 impl QueueFlags {
-    /// Whether any flag is given that a run alone could not honour.
+    /// Returns whether any flag is given that a run alone could not honour.
     pub fn needs_queue(&self) -> bool {
         self.jobs.is_some() || self.check_jobs.is_some() || self.until.is_some()
     }

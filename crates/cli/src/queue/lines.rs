@@ -1,4 +1,4 @@
-//! A queue's progress: one line for each result, under the task's name.
+//! Shows a queue's progress: one line for each result, under the task's name.
 
 use std::{
     collections::BTreeSet,
@@ -37,7 +37,7 @@ impl<'a> Lines<'a> {
         Self { store, output, shown: Mutex::default() }
     }
 
-    /// Of runs that ended before a `resume`, or that a pause left unfinished.
+    /// Shows the runs that ended before a `resume`, or that a pause left unfinished.
     pub fn show_remaining_results(&self, state: &QueueState) {
         state.spec.tasks.iter().for_each(|task| self.show_result(state, &task.name));
     }

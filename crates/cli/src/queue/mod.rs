@@ -63,7 +63,7 @@ pub fn resume(
     go_on(context, folder, limits, queue_flags.detach, output)
 }
 
-/// For the supervisor that `--detach` starts. A deadline holds even if it passed meanwhile.
+/// The supervisor that `--detach` starts calls this. A deadline holds even if it passed meanwhile.
 pub fn take_over(context: &Context, folder: QueueFolder, output: &Output) -> Result<Status> {
     let limits = folder.state()?.limits;
     go_on(context, folder, limits, false, output)

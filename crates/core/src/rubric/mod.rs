@@ -1,4 +1,4 @@
-//! One model for every dialect of rubric, and the changes that a contract may make to it.
+//! Defines one model for every dialect of rubric, and the changes that a contract may make to it.
 
 mod scoring;
 
@@ -11,18 +11,18 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct Rubric {
     pub name: String,
-    /// The project's file. `None`: bundled.
+    /// It was read from this file of the project. A bundled rubric has none.
     pub source: Option<String>,
-    /// Of the file's text.
+    /// This is the hash of the file's text.
     pub hash: String,
     pub applies_to: String,
-    /// What the scores mean, and whatever else the file tells a judge.
+    /// This says what the scores mean, and holds whatever else the file tells an evaluator.
     pub guidance: String,
     pub rule: Rule,
     pub rows: Vec<RubricRow>,
 }
 
-/// How rows become a verdict.
+/// Says how rows become a verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
@@ -54,16 +54,16 @@ impl Rule {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RubricRow {
-    /// Without the rubric's name.
+    /// It does not include the rubric's name.
     pub id: String,
     pub text: String,
-    /// `None`: pass or fail.
+    /// Without a scale, the row passes or fails.
     pub scale: Option<Scale>,
-    /// Counts only under [`Rule::Weighted`].
+    /// It counts only under [`Rule::Weighted`].
     pub weight: Option<f64>,
     /// When this holds, the row is met.
     pub moot_if: Option<String>,
-    /// Stands outside N, and its failure outweighs any score.
+    /// A critical row is not counted in N, and its failure outweighs any score.
     pub critical: bool,
     pub change: Option<Change>,
 }
@@ -81,7 +81,7 @@ impl Scale {
     }
 }
 
-/// What the contract did to a row.
+/// Says what the contract did to a row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
@@ -90,19 +90,19 @@ pub enum Change {
     Adapted { original: String },
 }
 
-/// What a contract asks of the review, beyond naming rubrics. Rows are keyed as `rubric:row`.
+/// Holds what a contract asks of the review, beyond naming rubrics. Rows are keyed as `rubric:row`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReviewTerms {
     pub extra_rows: BTreeMap<String, String>,
-    /// With the reason for each.
+    /// Each row comes with its reason.
     pub not_applicable: BTreeMap<String, String>,
     pub adapted_rows: BTreeMap<String, String>,
-    /// Left out: chosen before the run.
+    /// If this is left out, guides are chosen before the run.
     pub guides: Option<Vec<String>>,
     /// The evaluator must be of another model family than the generator.
     pub other_family: bool,
-    /// Agents that judge beside the evaluator.
+    /// These agents judge beside the evaluator.
     pub panel: Vec<String>,
 }
 
@@ -118,7 +118,7 @@ impl ReviewTerms {
 #[serde(default)]
 pub struct Guide {
     pub name: String,
-    /// The project's file. `None`: bundled.
+    /// It was read from this file of the project. A bundled guide has none.
     pub source: Option<String>,
     pub hash: String,
     pub applies_to: String,
@@ -182,7 +182,7 @@ impl Rubric {
 }
 
 impl RubricRow {
-    /// Why the contract ruled this row out.
+    /// Returns why the contract ruled this row out.
     pub fn ruled_out(&self) -> Option<&str> {
         match &self.change {
             Some(Change::NotApplicable { reason }) => Some(reason),

@@ -1,4 +1,4 @@
-//! Each rubric's own rule.
+//! Scores each rubric by its own rule.
 
 use std::fmt::Write;
 
@@ -15,7 +15,7 @@ const ROUNDING: f64 = 1e-9;
 /// A score this far below its threshold, as a share of the scale, is still in the attention band.
 const ATTENTION_SHORTFALL: f64 = 0.2;
 
-/// A row of the rubric beside the evaluator's answer.
+/// Pairs a row of the rubric with the evaluator's answer.
 struct Answered<'a> {
     row: &'a RubricRow,
     status: Status,
@@ -74,7 +74,7 @@ impl Rubric {
         }
     }
 
-    /// The ids of the rows that pull a weighted sum below its threshold.
+    /// Returns the ids of the rows that pull a weighted sum below its threshold.
     pub fn dragging_rows(&self, results: &[Row]) -> Vec<String> {
         let Rule::Weighted { pass_at } = self.rule else { return Vec::new() };
         if self.weighted_mean(results).is_none_or(|mean| mean + ROUNDING >= pass_at) {
@@ -84,7 +84,7 @@ impl Rubric {
         low.map(|answer| self.row_id(answer.row)).collect()
     }
 
-    /// The arithmetic of N.
+    /// Explains how N was counted.
     fn count_of_rows(&self) -> String {
         let counted = || self.rows.iter().filter(|row| !row.critical);
         let extra = counted().filter(|row| row.change == Some(Change::Added)).count();
@@ -113,7 +113,7 @@ impl Rubric {
         })
     }
 
-    /// `None` while a weighted row has no score. Rows that are ruled out give up their weight.
+    /// Returns `None` while a weighted row has no score. Rows that are ruled out give up their weight.
     fn weighted_mean(&self, results: &[Row]) -> Option<f64> {
         let (mut sum, mut weights) = (0.0, 0.0);
         for answer in self.answered(results) {

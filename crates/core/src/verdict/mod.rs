@@ -16,7 +16,7 @@ use crate::{
     row::{Row, Status},
 };
 
-/// Ordered from best to worst. A confirmed defect outranks not knowing.
+/// Verdicts are ordered from best to worst. A confirmed defect outranks not knowing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING-KEBAB-CASE")]
 pub enum Verdict {
@@ -61,7 +61,7 @@ pub enum StopReason {
     Rejected,
     Cycles,
     Time,
-    /// Money or tokens.
+    /// The limit on money or on tokens is reached.
     Cost,
     SameFailure,
     NoProgress,
@@ -78,7 +78,7 @@ pub struct Judgement {
     pub gate: Gate,
 }
 
-/// All that is known about one commit.
+/// A case holds all that is known about one commit.
 #[derive(Clone, Copy, Debug)]
 pub struct Case<'a> {
     pub contract: &'a Contract,
@@ -88,7 +88,7 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// Every finding that stands, earliest layer first.
+    /// Returns every finding that stands, earliest layer first.
     pub fn findings(&self) -> Vec<&'a Finding> {
         let unreviewed = self.checked.questions.iter().filter(|_| !self.contract.wants_review());
         let mut findings: Vec<_> = (self.checked.findings.iter())

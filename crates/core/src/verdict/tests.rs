@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(Clone, Debug)]
 struct Answer {
-    /// `None`: the row was left out.
+    /// It is `None` if the row was left out.
     status: Option<Status>,
     evidence: EvidenceKind,
     score: u32,
@@ -36,7 +36,7 @@ struct Trial {
 
 const PERFECT: Answer = Answer { status: Some(Status::Pass), evidence: EvidenceKind::Observed, score: 10 };
 
-/// Mostly good, or hardly any trial would pass.
+/// Most answers are good, or hardly any case would pass.
 fn answer() -> impl Strategy<Value = Answer> {
     use EvidenceKind::*;
     let status =
@@ -160,7 +160,7 @@ impl Trial {
         self.rubrics.iter().flat_map(|(_, lines)| lines).filter(|line| line.applies())
     }
 
-    /// The rule for PASS, stated apart from the code that applies it.
+    /// States the rule for PASS, apart from the code that applies it.
     fn deserves_to_pass(&self) -> bool {
         let meets = |(rule, lines): &(Rule, Vec<Line>)| {
             let scaled = lines.iter().filter(|line| line.applies() && line.is_scaled(*rule));

@@ -69,7 +69,7 @@ fn the_timeline_tells_waiting_from_work_and_leaves_out_a_crash() {
     );
 }
 
-/// The opening of each tag. Prose may have code spans, and each word of a command has a bare span.
+/// Returns the opening of each tag. Prose may have code spans, and each word of a command has a bare span.
 fn tags(words: &str) -> Vec<String> {
     let exhibits = Exhibits {
         corrections: [(2, words.into())].into(),

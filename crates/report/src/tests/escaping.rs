@@ -59,7 +59,7 @@ pub fn seeded() -> ProptestConfig {
     }
 }
 
-/// The document's elements, without its text.
+/// Returns the document's elements, without its text.
 fn structure(markdown: &str) -> Vec<String> {
     let events = Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
     let element = |event| match event {

@@ -1,4 +1,4 @@
-//! Runs to report on, built from events as the supervisor would record them.
+//! Builds runs to report on, from events as the supervisor would record them.
 
 use jiff::{SignedDuration, Timestamp};
 use vouchsafe_core::{
@@ -127,7 +127,7 @@ pub fn spent(finding: Finding) -> RunState {
     Run::start(spec).baseline(true).cycle("One.", vec![finding.clone()]).cycle("Two.", vec![finding]).finish()
 }
 
-/// A run in which every field that an agent or a user writes holds `words`.
+/// Returns a run in which every field that an agent or a user writes holds `words`.
 pub fn saying(words: &str) -> RunState {
     let mut spec = spec();
     spec.contract.title = format!("T {words}");

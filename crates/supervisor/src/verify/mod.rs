@@ -20,12 +20,12 @@ use crate::{
     request_builder::{RequestBuilder, RunOptions},
 };
 
-/// Where projects keep config, prompts, rubrics, guides and plug-ins.
+/// Projects keep config, prompts, rubrics, guides and plug-ins in these folders.
 const INPUT_FOLDERS: &[&str] = &[".vouchsafe", ".ade", ".gan", ".claude", ".specify", "gan-harness"];
 const SHALLOW_HINT: &str =
     "this clone is shallow: run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`";
 
-/// The work to judge, and what to judge it by.
+/// Names the work to judge, and what to judge it by.
 pub struct VerifyRequest {
     pub contract: Option<PathBuf>,
     /// The work is compared with its merge base with this revision.
@@ -37,7 +37,7 @@ pub struct VerifyRequest {
     pub options: RunOptions,
 }
 
-/// A request that is ready to start. Keep it until the run has ended.
+/// Holds a request that is ready to start. Keep it until the run has ended.
 pub struct Verification<'a> {
     pub builder: RequestBuilder<'a>,
     pub request: RunRequest,
@@ -118,7 +118,7 @@ fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
     })
 }
 
-/// The working tree as a commit on HEAD, without uncommitted changes to the contract and the config.
+/// Makes the working tree a commit on HEAD, without uncommitted changes to the contract and the config.
 fn working_commit(
     builder: &RequestBuilder,
     contract: &Contract,

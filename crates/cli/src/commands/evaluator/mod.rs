@@ -95,7 +95,7 @@ pub fn run(context: &Context, command: Command) -> Result<Status> {
     }
 }
 
-/// A project's folder of results.
+/// Holds a project's folder of results.
 struct Results<'a> {
     context: &'a Context,
     root: PathBuf,
@@ -114,7 +114,7 @@ impl<'a> Results<'a> {
         Ok(Self { context, root, folder, json: flags.json })
     }
 
-    /// A path from the command line.
+    /// Resolves a path from the command line.
     fn place(&self, path: &Path) -> Result<PathBuf> {
         Ok(project::inside(&self.root, &self.context.folder.join(path))?)
     }

@@ -60,7 +60,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Outcome> {
             &phase.to_string(),
             &why,
         );
-        // Saved, it would go on blocking after a plug-in was added.
+        // If it were saved, it would go on blocking after a plug-in was added.
         let result = EvaluatorResult::blocked("registry", phase, finding);
         if results.json {
             terminal::json(&serde_json::json!(result));
@@ -128,7 +128,7 @@ fn select(mut plugins: Vec<Plugin>, ids: &[String], phase: Phase) -> Result<Vec<
     Ok(plugins)
 }
 
-/// The feature's folder and the artifacts, from the project's root.
+/// Returns the feature's folder and the artifacts, from the project's root.
 fn find_artifacts(results: &Results, args: &Args) -> Result<(Option<String>, Vec<String>)> {
     let existing = |path: &std::path::Path| match results.place(path)? {
         place if place.exists() => Ok(results.name(&place)),
