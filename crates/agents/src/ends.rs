@@ -36,7 +36,7 @@ impl Ends {
             self.head.extend(format!("\n[… {} bytes left out …]\n", self.dropped + before + after).bytes());
         }
         self.head.extend(tail);
-        String::from_utf8_lossy(&self.head).into_owned()
+        vouchsafe_core::encoding::decode(&self.head).text.into_owned()
     }
 }
 

@@ -127,7 +127,7 @@ impl TurnEnd {
 impl Turn {
     /// The reason, when the closing message's first line is `BLOCKED: reason`.
     pub fn gave_up(&self) -> Option<&str> {
-        let emphasis = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '#' | '`' | '\u{feff}');
+        let emphasis = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '#' | '`');
         let rest = self.message.trim_start_matches(emphasis).strip_prefix("BLOCKED")?;
         Some(rest.trim_start_matches(['*', '_']).strip_prefix(':')?.trim_start_matches(['*', '_']).trim())
     }

@@ -2,7 +2,7 @@
 
 use std::{
     cell::Cell,
-    collections::{HashMap, VecDeque},
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
@@ -19,8 +19,9 @@ use crate::{
 };
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// An ignored or copied folder can be huge, so only so many folders are searched, nearest first.
-const MAX_FOLDERS: usize = 500;
+/// An ignored or copied folder can be huge, so only this many of its entries are looked at, to this depth.
+const MAX_ENTRIES: usize = 5_000;
+const MAX_DEPTH: usize = 3;
 /// Within a copied folder, other files are code or data, where `token = next()` is no secret.
 const SETTINGS_EXTENSIONS: &[&str] =
     &["json", "yml", "yaml", "toml", "ini", "cfg", "conf", "properties", "tfvars", "key", "pem", "txt"];
@@ -31,8 +32,12 @@ thread_local! {
 
 /// Returns what to mask for a task in the checkout at `root`, when there is no run to ask.
 pub fn secrets_of(root: &Path, frozen: &FrozenInputs) -> Secrets {
-    let dotenv_files = Repo::discover(root).and_then(|repo| ignored_dotenv_files(&repo)).unwrap_or_default();
-    sparing_public(gather(root, frozen, &dotenv_files), root, "HEAD".to_owned(), frozen)
+    sparing_public(gather(root, frozen, &dotenv_files_around(root)), root, "HEAD".to_owned(), frozen)
+}
+
+/// Returns the ignored `.env` files of the checkout that `folder` is in, if it is in one.
+pub(crate) fn dotenv_files_around(folder: &Path) -> Vec<PathBuf> {
+    Repo::discover(folder).and_then(|repo| ignored_dotenv_files(&repo)).unwrap_or_default()
 }
 
 /// Returns what to mask while a run works. The run keeps their fingerprints, and knows those that it kept before.
@@ -118,7 +123,7 @@ fn learn_from(file: &Path, secrets: &mut Secrets) {
     }
 }
 
-/// The `.env` files that git ignores, in this checkout and in the main one if this is a linked worktree.
+/// Returns the `.env` files that git ignores, in this checkout and in the main one if this is a linked worktree.
 pub(crate) fn ignored_dotenv_files(repo: &Repo) -> Result<Vec<PathBuf>> {
     let main = repo.common_dir().parent().filter(|main| *main != repo.root() && main.join(".git").is_dir());
     let main = main.and_then(|main| Repo::discover(main).ok());
@@ -147,16 +152,14 @@ fn files_under(folders: Vec<PathBuf>, is_wanted: impl Fn(&Path) -> bool) -> Vec<
         folder.ends_with("node_modules")
             || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|it| folder.join(it).exists())
     };
-    let (mut ahead, mut found) = (VecDeque::from(folders), Vec::new());
-    for _ in 0..MAX_FOLDERS {
-        let Some(folder) = ahead.pop_front() else { break };
-        if holds_packages(&folder) {
-            continue;
-        }
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                ahead.push_back(path);
+    let mut found = Vec::new();
+    for folder in folders {
+        // The trailing slash makes the walk enter a folder that is a link.
+        let (mut walk, top) = (files::walk(&folder.join("")), folder.components().count());
+        for _ in 0..MAX_ENTRIES {
+            let Some((path, kind)) = walk.next() else { break };
+            if kind.is_dir() && (path.components().count() - top >= MAX_DEPTH || holds_packages(&path)) {
+                walk.skip_folder();
             } else if is_wanted(&path) && path.is_file() {
                 found.push(path);
             }

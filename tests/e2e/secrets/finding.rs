@@ -65,6 +65,14 @@ fn a_secret_of_several_lines_is_new_unless_the_base_has_every_line() {
 }
 
 #[test]
+fn a_password_is_not_made_public_by_the_work_that_leaks_it() {
+    let mut world = project();
+    world.set_env("DB_PASS", "pa55word-9x");
+    world.write("settings.py", "PASSWORD = 'pa55word-9x'\n");
+    verify(&world, &[]).exits(1).finds("secret:settings.py");
+}
+
+#[test]
 fn a_lockfiles_name_lets_no_other_file_in() {
     let world = project();
     world.write("app/package.json", "{}");

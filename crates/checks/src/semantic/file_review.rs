@@ -26,6 +26,7 @@ use vouchsafe_host::{
     git::Blob,
     log::Log,
     process::{self, Spec},
+    project_secrets::secrets_of,
     secrets::{Secrets, is_secret_name},
     site::confine_alone,
     store::Store,
@@ -135,7 +136,7 @@ impl FileReview<'_> {
     }
 
     fn secrets(&self) -> Arc<Secrets> {
-        Arc::new(Secrets::from_environment(&self.frozen.settings.key_names()))
+        Arc::new(secrets_of(".".as_ref(), self.frozen))
     }
 }
 

@@ -19,7 +19,7 @@ use vouchsafe_core::{
     verdict::Verdict,
 };
 use vouchsafe_formats::contract;
-use vouchsafe_host::{files, secrets::Secrets};
+use vouchsafe_host::{files, project_secrets::secrets_of};
 
 use crate::{
     context::{Context, read_text},
@@ -98,7 +98,8 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             &format!("{}, on {}", evaluator.info().name, count(files.len(), "file")),
         );
         judging::announce_logins(None, Some(evaluator.info()), &frozen.settings)?;
-        let (verdict, review) = file_review.judge(&*evaluator, &mut |_| {})?;
+        let (verdict, mut review) = file_review.judge(&*evaluator, &mut |_| {})?;
+        secrets_of(&context.folder, &frozen).mask(&mut review);
         let (word, status) = match verdict {
             Verdict::Pass => ("APPROVED", Status::Success),
             Verdict::Blocked => ("BLOCKED", Status::Blocked),
@@ -110,7 +111,6 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         let as_json = json!({"schema_version": 1, "status": word, "verdict": verdict, "evaluator": evaluator.info(), "review": review});
         (if args.json { as_json.to_string() } else { report(word, &review, evaluator.info()) }, status)
     };
-    let text = Secrets::from_environment(&frozen.settings.key_names()).redact(&text).into_owned();
     terminal::out(&text);
     args.out.iter().try_for_each(|path| files::write(path, format!("{}\n", text.trim_end())))?;
     Ok(status)

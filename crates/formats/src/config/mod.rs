@@ -10,11 +10,9 @@ use std::{
 use toml::{Table, Value, de::DeTable};
 use vouchsafe_core::settings::Settings;
 
+pub use self::rules::VERSION;
 use self::rules::{Problem, check_project, check_user_only, check_values, check_version};
 use crate::{error::ReadError, suggest, text};
-
-/// The newest version of the format.
-pub const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConfigLayer {

@@ -1,4 +1,4 @@
-//! What a config file may say, beyond its shape. A project's own file may say less.
+//! Checks what a config file may say, beyond its shape. A project's own file may say less.
 
 use toml::{Table, Value};
 use vouchsafe_core::{
@@ -8,8 +8,10 @@ use vouchsafe_core::{
     settings::{AgentKind, AgentSettings, Settings},
 };
 
-use super::VERSION;
 use crate::error::ReadError;
+
+/// The newest version of the format.
+pub const VERSION: u32 = 1;
 
 /// Tables that only the user's own files may hold: cloning a repository must not redirect a key.
 const USER_ONLY: &[&str] = &["agents", "notify"];

@@ -84,7 +84,8 @@ impl Tap {
 
 impl LineReader for Tap {
     fn line(&mut self, line: &str) {
-        let line = line.trim_start_matches('\u{feff}').trim_end();
+        let line = vouchsafe_core::encoding::decode(line.as_bytes()).text;
+        let line = line.trim_end();
         let bare = line.trim_start();
         let indent = line.len() - bare.len();
         if let Some(block) = self.yaml {

@@ -164,8 +164,10 @@ fn junit_counts_cases_and_ignores_headers() {
 fn junit_reads_the_same_in_any_encoding() {
     let text = JUNIT.replace("bare", "café");
     let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [utf16, text.chars().map(|c| c as u8).collect()] {
-        assert_eq!(junit::read(&bytes[..], Runner::JUNIT, "/repo"), xml(&text));
+    for bytes in
+        [utf16, text.replace("1.0\"", "1.0\" encoding='ISO-8859-1'").chars().map(|c| c as u8).collect()]
+    {
+        assert_eq!(junit::read(decoded(&bytes[..]), Runner::JUNIT, "/repo"), xml(&text));
     }
     assert_eq!(xml(&text).tests[4].id, "café");
 }

@@ -25,11 +25,11 @@ type IsPublic = dyn Fn(&str) -> bool + Send + Sync;
 
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Each text to search for.
+    /// These are the texts to search for.
     known: BTreeMap<String, Meaning>,
-    /// Secrets that an earlier process knew, and this one does not.
+    /// An earlier process knew these secrets, and this one does not.
     recalled: Option<Fingerprints>,
-    /// The users, hosts and databases that URLs name. A password that repeats one is no secret.
+    /// URLs name these users, hosts and databases. A password that repeats one is no secret.
     names: BTreeSet<String>,
     is_public: Option<Arc<IsPublic>>,
 }
@@ -37,16 +37,16 @@ pub struct Secrets {
 /// One occurrence of a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Found {
-    /// Such as "the value of API_TOKEN" or "a GitHub token".
+    /// This is a text such as "the value of API_TOKEN" or "a GitHub token".
     pub description: String,
     pub place: Range<usize>,
-    /// With its context, such as the user before a password.
+    /// This includes its context, such as the user before a password.
     extent: Range<usize>,
     strength: Strength,
 }
 
 impl Secrets {
-    /// The secrets in this process's environment. `key_names` are variables that hold keys whatever they are called.
+    /// Learns the secrets in this process's environment. `key_names` are variables that hold keys whatever they are called.
     pub fn from_environment(key_names: &[String]) -> Self {
         let mut secrets = Self::default();
         for (name, value) in std::env::vars_os() {
@@ -189,8 +189,11 @@ impl Secrets {
                 strength: Strength::Key,
             });
         }
-        // Whether a private key rejects work depends on where it lies, which is for the caller to judge.
-        for place in private_keys(text).into_iter().flat_map(|key| key.runs) {
+        // Whether a private key rejects work depends on where it lies, which is for the caller to judge. One that
+        // the project holds already is a fixture, which an agent must be able to read and write back.
+        let mut keys = private_keys(text);
+        keys.retain(|key| !key.runs.last().is_some_and(|run| self.is_public(&text[run.clone()])));
+        for place in keys.into_iter().flat_map(|key| key.runs) {
             let description = "a private key".to_owned();
             found.push(Found { description, extent: place.clone(), place, strength: Strength::Guessable });
         }
@@ -206,7 +209,11 @@ impl Secrets {
         if (runs_on && strength == Strength::Guessable) || self.names.contains(needle) {
             return false;
         }
-        !self.is_public.as_ref().is_some_and(|is_public| is_public(needle))
+        !self.is_public(needle)
+    }
+
+    fn is_public(&self, text: &str) -> bool {
+        self.is_public.as_ref().is_some_and(|is_public| is_public(text))
     }
 
     /// Does what [`Self::find`] does, without the values that honest work could hold by chance.
@@ -219,6 +226,15 @@ impl Secrets {
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(Self::masked(text, &found)) }
+    }
+
+    /// Masks an id, such as a test's name, which can be built from a secret. Only unmistakable secrets count,
+    /// since the id is used to find the thing again.
+    pub fn mask_id(&self, id: &mut String) {
+        let found = self.find_unmistakable(id);
+        if !found.is_empty() {
+            *id = Self::masked(id, &found);
+        }
     }
 
     /// Secrets that overlap get one mask.
@@ -261,7 +277,7 @@ impl Secrets {
         self.known.keys().map(String::len).fold(PATTERN_BYTES.max(recalled), usize::max)
     }
 
-    /// The last place, at or before `limit`, where `text` can be cut without cutting a secret.
+    /// Returns the last place, at or before `limit`, where `text` can be cut without cutting a secret.
     pub(crate) fn safe_cut(&self, text: &str, limit: usize) -> usize {
         let mut extents: Vec<_> = self.find(text).into_iter().map(|found| found.extent).collect();
         extents.sort_by_key(|extent| std::cmp::Reverse(extent.start));

@@ -91,7 +91,7 @@ pub fn confine_alone(
         settings,
         store,
         project: &spec.folder,
-        private: Vec::new(),
+        private: crate::project_secrets::dotenv_files_around(".".as_ref()),
         objects: None,
         caches: "no-run".into(),
         home: scratch.join("home"),

@@ -8,7 +8,6 @@ mod origin;
 pub mod relay;
 
 use std::{
-    borrow::Cow,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -124,11 +123,10 @@ fn read_reports(folder: &Path, root: &str) -> Vec<Inventory> {
 fn merged(reports: Vec<Inventory>, foreign_imports: Vec<String>, secrets: &Secrets) -> Inventory {
     let mut inventory =
         merge(reports.into_iter().chain([Inventory { foreign_imports, ..Inventory::default() }]));
-    let texts = inventory.tests.iter_mut().flat_map(|test| [&mut test.id, &mut test.message]);
-    for text in texts.chain(&mut inventory.gaps).filter(|text| !text.is_empty()) {
-        if let Cow::Owned(masked) = secrets.redact(text) {
-            *text = masked;
-        }
+    for test in &mut inventory.tests {
+        secrets.mask_id(&mut test.id);
+        secrets.mask(&mut test.message);
     }
+    secrets.mask(&mut inventory.gaps);
     inventory
 }

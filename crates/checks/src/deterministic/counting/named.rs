@@ -91,7 +91,7 @@ fn read(path: &Path, root: &Path) -> Inventory {
     let name = path.strip_prefix(root).map_or("$VOUCHSAFE_REPORT".into(), Path::to_string_lossy);
     let report = open(path).map(decoded).and_then(|mut input| {
         let start = String::from_utf8_lossy(input.fill_buf().ok()?).into_owned();
-        if start.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+        if start.trim_start().starts_with('<') {
             Some(junit::read(input, Runner::JUNIT, &root.to_string_lossy()))
         } else {
             read_lines(input, Box::<Tap>::default())
