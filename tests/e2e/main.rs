@@ -8,6 +8,7 @@ mod command_reference;
 mod contracts;
 mod counters;
 mod counting;
+mod debug_log;
 mod digest;
 mod fleet;
 mod landing;

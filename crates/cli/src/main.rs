@@ -36,6 +36,9 @@ use crate::{
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Show git commands, processes, waits and decisions as they happen
+    #[arg(long, short, global = true, display_order = 1000)]
+    verbose: bool,
 }
 
 fn main() -> ExitCode {
@@ -48,7 +51,8 @@ fn main() -> ExitCode {
     }
     vouchsafe_host::allocator::share_one_heap();
     assets::provide(embedded::files);
-    let command = Cli::parse().command;
+    let Cli { command, verbose } = Cli::parse();
+    vouchsafe_host::trace::init(verbose.then_some(|line| terminal::labelled("debug", terminal::QUIET, line)));
     let run = || {
         reaper::enable()
             .and_then(|()| relay::enable())

@@ -15,7 +15,8 @@ use crate::{
     verdict::StopReason,
 };
 
-pub const JOURNAL_VERSION: u32 = 1;
+/// Version 2 added [`Event::Concluded`].
+pub const JOURNAL_VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -65,6 +66,8 @@ pub enum Event {
         findings: Vec<Finding>,
     },
     Finished(Outcome),
+    /// The receipt and the report of the outcome are written, and the notifiers have been told.
+    Concluded {},
     Resumed(Resumption),
     Steered(Message),
     /// `accepted`: no objection is left, and the work was delivered on `branch`.

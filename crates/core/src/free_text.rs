@@ -67,6 +67,7 @@ impl FreeText for Event {
             | Self::Used { .. }
             | Self::Woken {}
             | Self::Finished(_)
+            | Self::Concluded {}
             | Self::Landed(_)
             | Self::Seeded { .. } => Vec::new(),
         }

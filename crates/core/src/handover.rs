@@ -1,10 +1,9 @@
-//! A run that moves between machines keeps its bar, and takes each machine's own agents.
+//! A run that moves between machines keeps its frozen inputs, and takes each machine's own agents.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     settings::{Sandbox, SandboxMode, Settings},
-    state::RunState,
     turn::AgentInfo,
 };
 
@@ -18,17 +17,6 @@ pub struct Handover {
     pub evaluator: Option<AgentInfo>,
     /// How that machine confines agents and checks.
     pub sandbox: String,
-}
-
-impl RunState {
-    /// The session, and whatever halted the last worker, stay behind on its machine.
-    pub(crate) fn hand_over(&mut self, handover: &Handover) {
-        (self.session, self.halt) = (None, None);
-        self.worker.clone_from(&handover.worker);
-        self.spec.generator.clone_from(&handover.generator);
-        self.spec.evaluator.clone_from(&handover.evaluator);
-        self.spec.sandbox.clone_from(&handover.sandbox);
-    }
 }
 
 impl Settings {

@@ -32,6 +32,8 @@ pub mod shell;
 pub mod span;
 pub mod state;
 pub mod step;
+#[cfg(test)]
+mod step_tests;
 pub mod text;
 pub mod toolchain;
 pub mod tree;

@@ -8,7 +8,9 @@ use crate::{
     assessment::{Baseline, Checked, Snapshot},
     event::{Event, Record, Resumption},
     finding::{Effect, Finding, Layer},
-    intervention::Interventions,
+    handover::Handover,
+    id::Oid,
+    intervention::{Interventions, Message},
     review::Review,
     row::Status,
     run::{Counters, Landing, Outcome, RunSpec},
@@ -41,11 +43,13 @@ pub struct RunState {
     pub interventions: Interventions,
     pub halt: Option<(StopReason, Vec<Finding>)>,
     pub outcome: Option<Outcome>,
+    /// The outcome has been reported.
+    pub concluded: bool,
     /// The latest. The run may have been reopened since.
     pub landing: Option<Landing>,
     /// The branch of the work that was accepted before the run was last reopened.
     pub earlier_branch: Option<String>,
-    pub seed: Option<crate::id::Oid>,
+    pub seed: Option<Oid>,
     /// In a fleet, the machine that took the run up last.
     pub worker: Option<String>,
 }
@@ -92,6 +96,7 @@ impl RunState {
             interventions: Interventions::default(),
             halt: None,
             outcome: None,
+            concluded: false,
             landing: None,
             earlier_branch: None,
             seed: None,
@@ -107,7 +112,7 @@ impl RunState {
                 u64::try_from(record.at.duration_since(self.updated_at).as_millis()).unwrap_or(0);
             self.active_ms = self.active_ms.saturating_sub(record.suspended_ms.unwrap_or(0));
         }
-        if !matches!(record.event, Event::Landed(_) | Event::Steered(_)) {
+        if !matches!(record.event, Event::Landed(_) | Event::Steered(_) | Event::Concluded {}) {
             self.updated_at = record.at;
         }
         if !matches!(record.event, Event::Baselined(_) | Event::Steered(_)) {
@@ -116,6 +121,10 @@ impl RunState {
         if let (Event::Resumed(_) | Event::Finished(_), Some((role, usage))) = (&record.event, self.unsettled)
         {
             self.settle(role, usage);
+        }
+        if matches!(record.event, Event::Finished(_) | Event::Overruled { .. }) {
+            // Version 1 did not record the conclusion, so there it is taken to have followed.
+            self.concluded = record.version == 1;
         }
         match &record.event {
             Event::Started(_) | Event::Woken {} => {}
@@ -137,6 +146,7 @@ impl RunState {
             }
             Event::Halted { reason, findings } => self.halt = Some((*reason, findings.clone())),
             Event::Finished(outcome) => self.outcome = Some(outcome.clone()),
+            Event::Concluded {} => self.concluded = true,
             Event::Seeded { commit } => self.seed = Some(commit.clone()),
             Event::Landed(landing) => self.landing = Some(landing.clone()),
             Event::Resumed(resumption) => {
@@ -222,6 +232,50 @@ impl RunState {
         }
     }
 
+    /// The session, and whatever halted the last worker, stay behind on its machine.
+    fn hand_over(&mut self, handover: &Handover) {
+        (self.session, self.halt) = (None, None);
+        self.worker.clone_from(&handover.worker);
+        self.spec.generator.clone_from(&handover.generator);
+        self.spec.evaluator.clone_from(&handover.evaluator);
+        self.spec.sandbox.clone_from(&handover.sandbox);
+    }
+
+    fn intervene(&mut self, resumption: &Resumption, was_accepted: bool) {
+        let limits = &mut self.spec.limits;
+        limits.max_time = resumption.max_time.or(limits.max_time);
+        limits.max_cost = resumption.max_cost.or(limits.max_cost);
+        limits.max_tokens = resumption.max_tokens.or(limits.max_tokens);
+        // Acceptance resets a contract's counters, so a reopened run has all its cycles again.
+        if was_accepted {
+            self.cycles_added = self.cycle_number() + resumption.add_cycles;
+        }
+        if let Some(generator) = &resumption.generator {
+            (self.spec.generator, self.session) = (Some(generator.clone()), None);
+        }
+        if let Some(text) = &resumption.message {
+            self.interventions.messages.push(Message { id: String::new(), text: text.clone() });
+            self.interventions.owes_turn = true;
+        }
+        if resumption.edits && self.cycles.last().is_none_or(|cycle| cycle.snapshot.is_some()) {
+            self.cycles.push(Cycle { number: self.cycle_number() + 1, ..Cycle::default() });
+            self.cycles_added += 1;
+            (self.turn_unfinished, self.interventions.owes_turn) = (false, false);
+        }
+    }
+
+    /// The findings that keep the latest checked commit from passing, and that nobody has overruled.
+    pub fn objections(&self) -> Vec<&Finding> {
+        let findings = self.cases().next_back().into_iter().flat_map(|(_, case)| case.findings());
+        findings
+            .filter(|finding| finding.effect != Effect::Note && !self.interventions.overrules(finding))
+            .collect()
+    }
+
+    pub fn is_overruled(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.overruled)
+    }
+
     fn allow_test_changes(&mut self, globs: &[String]) {
         self.spec.contract.may_change_tests.extend_from_slice(globs);
         if !globs.is_empty() && !self.turn_unfinished {
@@ -281,8 +335,17 @@ impl RunState {
         self.cases().rev().min_by_key(|(_, case)| shortfall(case)).map(|(cycle, _)| cycle)
     }
 
+    pub fn latest_snapshot(&self) -> Option<&Oid> {
+        self.cycles.iter().rev().find_map(|cycle| Some(&cycle.snapshot.as_ref()?.commit))
+    }
+
+    /// Returns the base until there is a snapshot.
+    pub fn latest_commit(&self) -> &Oid {
+        self.latest_snapshot().unwrap_or(&self.spec.base)
+    }
+
     /// The commit that was delivered on a branch.
-    pub fn accepted(&self) -> Option<&crate::id::Oid> {
+    pub fn accepted(&self) -> Option<&Oid> {
         self.outcome.as_ref().filter(|outcome| outcome.branch.is_some())?.commit.as_ref()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    finding::Effect,
+    finding::{Effect, Finding},
     run::Outcome,
     span::millis,
     state::{Cycle, RunState, failing_tests},
@@ -18,23 +18,35 @@ pub enum Step {
     Prepare,
     Generate {
         cycle: u32,
+        /// The baseline is still missing, and runs beside this turn.
+        with_baseline: bool,
     },
     Snapshot,
-    /// Layers 1 to 3.
+    /// Run the checks on the base, or wait for those that began beside a turn.
+    Baseline,
+    /// Run layers 1 to 3.
     Check,
-    /// Layer 4.
+    /// Run layer 4.
     Review,
+    /// End all work, because the baseline shows that the machine lacks something.
+    Halt(Vec<Finding>),
     /// Deliver the branch, if it passed, and record the outcome.
     Finish(Outcome),
+    /// Write the receipt and the report, and tell the notifiers.
+    Conclude,
     Done,
 }
 
 pub fn next_step(state: &RunState) -> Step {
     if state.outcome.is_some() {
-        return Step::Done;
+        return if state.concluded { Step::Done } else { Step::Conclude };
     }
     if let Some((reason, _)) = &state.halt {
         return finish(state, *reason);
+    }
+    let obstacles = baseline_obstacles(state);
+    if !obstacles.is_empty() {
+        return Step::Halt(obstacles);
     }
     match unhalted_step(state) {
         step @ Step::Finish(_) => step,
@@ -43,27 +55,42 @@ pub fn next_step(state: &RunState) -> Step {
     }
 }
 
+fn baseline_obstacles(state: &RunState) -> Vec<Finding> {
+    // Existing work may be what fixes the base, and judging it costs nothing.
+    if state.spec.is_verify() {
+        return Vec::new();
+    }
+    let findings = state.baseline.iter().flat_map(|baseline| &baseline.findings);
+    findings.filter(|finding| finding.effect == Effect::Unavailable).cloned().collect()
+}
+
 fn unhalted_step(state: &RunState) -> Step {
     if let Some(cycle) = state.cycles.last() {
         if cycle.snapshot.is_none() {
             return Step::Snapshot;
         }
-        let Some(case) = state.case(cycle) else { return Step::Check };
+        let Some(case) = state.case(cycle) else {
+            return if state.baseline.is_some() { Step::Check } else { Step::Baseline };
+        };
         if case.awaits_review() {
             return if is_money_spent(state) { finish(state, StopReason::Cost) } else { Step::Review };
         }
-        if let Some(reason) = stop_after(state, cycle, &case).filter(|_| !state.interventions.owes_turn) {
+        if !state.interventions.owes_turn
+            && let Some(reason) = stop_after(state, cycle, &case)
+        {
             return finish(state, reason);
         }
     }
-    spent_budget(state)
-        .map_or(Step::Generate { cycle: state.cycle_number() + 1 }, |reason| finish(state, reason))
+    match spent_budget(state) {
+        Some(reason) => finish(state, reason),
+        None => Step::Generate { cycle: state.cycle_number() + 1, with_baseline: state.baseline.is_none() },
+    }
 }
 
 /// Which of the run's own limits on money and time is reached.
 pub fn spent_budget(state: &RunState) -> Option<StopReason> {
     let is_late = state.spec.limits.max_time.is_some_and(|limit| state.active_ms >= millis(limit.0));
-    is_money_spent(state).then_some(StopReason::Cost).or(is_late.then_some(StopReason::Time))
+    if is_money_spent(state) { Some(StopReason::Cost) } else { is_late.then_some(StopReason::Time) }
 }
 
 fn is_money_spent(state: &RunState) -> bool {
@@ -74,7 +101,7 @@ fn stop_after(state: &RunState, cycle: &Cycle, case: &Case) -> Option<StopReason
     let verdict = case.judge().verdict;
     let has = |effect| case.findings().iter().any(|finding| finding.effect == effect);
     let is_news = state.cycles.len() > state.cycles_acknowledged;
-    let previous = state.cases().nth_back(1).filter(|_| is_news);
+    let previous = if is_news { state.cases().nth_back(1) } else { None };
     let same_tree =
         |other: &Cycle| other.snapshot.as_ref().map(|s| &s.tree) == cycle.snapshot.as_ref().map(|s| &s.tree);
     let open = |case: &Case| finding_ids(case, |effect| effect != Effect::Note);

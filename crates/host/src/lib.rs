@@ -17,3 +17,4 @@ pub mod sandbox;
 pub mod secrets;
 pub mod site;
 pub mod store;
+pub mod trace;

@@ -25,10 +25,13 @@ pub struct Phase {
 pub fn phases(records: &[Record]) -> Vec<Phase> {
     let mut phases: Vec<Phase> = Vec::new();
     let (mut in_turn, mut waiting_until) = (false, None);
-    let is_persons = |record: &&Record| {
-        matches!(record.event, Event::Steered(_) | Event::Overruled { .. } | Event::Landed(_))
+    let is_outside_work = |record: &&Record| {
+        matches!(
+            record.event,
+            Event::Steered(_) | Event::Overruled { .. } | Event::Landed(_) | Event::Concluded {}
+        )
     };
-    let records = records.iter().filter(|record| !is_persons(record));
+    let records = records.iter().filter(|record| !is_outside_work(record));
     for (before, after) in records.clone().zip(records.skip(1)) {
         match before.event {
             Event::TurnStarted { .. } => in_turn = true,

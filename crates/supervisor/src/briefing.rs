@@ -17,7 +17,7 @@ use vouchsafe_host::{
     project_secrets::secrets_of,
 };
 
-use crate::drive::allowance;
+use crate::driver::allowance;
 
 /// More findings would bury the first, which matters most. The rest are counted.
 const MAX_FINDINGS: usize = 25;

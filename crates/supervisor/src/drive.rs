@@ -3,42 +3,60 @@
 use std::{
     sync::mpsc,
     thread::{self, ScopedJoinHandle},
-    time::Duration,
 };
 
-use vouchsafe_agents::{Agent, Allowance};
+use vouchsafe_agents::Allowance;
 use vouchsafe_checks::{Candidate, CheckContext, deterministic, semantic};
 use vouchsafe_core::{
     assessment::Snapshot,
     event::Event,
-    finding::{Effect, Finding, Layer},
     run::Outcome,
     state::{Cycle, RunState},
     step::{Step, next_step},
-    turn::{AgentEvent, AgentInfo, Role},
+    turn::Role,
     verdict::{StopReason, Verdict},
 };
 use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, Result},
-    site::SiteRole,
+    trace,
 };
 
-use crate::{Progress, Run, governor::Governor, notify::Notification, steering::CurrentTurn};
+use crate::{
+    driver::{CurrentTurn, Driver, allowance, join},
+    governor::{Alone, Governor},
+    notify::Notification,
+    progress::Progress,
+    run::Run,
+};
 
-const PAUSE_POLL: Duration = Duration::from_millis(100);
+impl Run {
+    /// Takes the run to its outcome, and writes its report. After an error, `resume` can continue it.
+    pub fn drive(self, cancel: &Cancel, progress: &dyn Progress) -> Result<RunState> {
+        self.drive_under(&Alone, cancel, progress)
+    }
 
-pub(crate) struct Driver<'a> {
-    pub run: &'a Run,
-    /// Its token also ends when the run halts or the loop is left.
-    pub context: CheckContext<'a>,
-    pub progress: &'a dyn Progress,
-    pub governor: &'a dyn Governor,
-    pub turn: CurrentTurn,
+    pub fn drive_under(
+        self,
+        governor: &dyn Governor,
+        cancel: &Cancel,
+        progress: &dyn Progress,
+    ) -> Result<RunState> {
+        let _log = trace::log_in(&self.folder.path, self.workspace.secrets()).entered();
+        if let Err(error) = Driver::drive(&self, governor, cancel, progress) {
+            tracing::debug!("the run cannot go on: {error}");
+            self.notify(&Notification::of_fault(&self.state(), &error.to_string()), progress);
+            return Err(error);
+        }
+        if next_step(&self.state()) == Step::Done {
+            return Ok(self.state());
+        }
+        self.conclude(governor.is_outcome_final(), progress)
+    }
 }
 
 impl Driver<'_> {
-    pub fn drive(run: &Run, governor: &dyn Governor, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
+    fn drive(run: &Run, governor: &dyn Governor, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
         let (spec, cancel, announce) = (run.state().spec, stop.child(), |what: &str| progress.doing(what));
         let (repo, frozen, workspace, logs) = (&run.repo, &run.frozen, &run.workspace, run.folder.logs());
         let context =
@@ -46,9 +64,9 @@ impl Driver<'_> {
         let driver = Driver { run, context, progress, governor, turn: CurrentTurn::default() };
         thread::scope(|scope| {
             let (_alive, watched) = mpsc::channel();
-            scope.spawn(|| driver.watch_inbox(watched, stop));
-            let ended = driver
-                .take_steps(|| scope.spawn(|| governor.checking(&cancel, &mut || driver.run_baseline())));
+            scope.spawn(trace::inherited(|| driver.watch_inbox(watched, stop)));
+            let baseline = || governor.checking(&cancel, &mut || driver.run_baseline());
+            let ended = driver.take_steps(|| scope.spawn(trace::inherited(baseline)));
             cancel.cancel();
             ended
         })
@@ -62,29 +80,32 @@ impl Driver<'_> {
         loop {
             let state = self.run.state();
             let step = next_step(&state);
-            // The baseline runs beside the first turn.
-            if matches!(step, Step::Generate { .. } | Step::Check)
-                && state.baseline.is_none()
-                && baseline.is_none()
-            {
-                baseline = Some(start_baseline());
-            }
+            trace_step(&state, &step);
             let outcome = match step {
-                Step::Done => return Ok(()),
+                // The conclusion removes the worktrees, so it follows once the loop has let go of them.
+                Step::Conclude | Step::Done => return Ok(()),
                 Step::Finish(outcome) => {
                     self.context.cancel.cancel();
                     let _ = baseline.take().map(join);
                     self.finish(&state, outcome)
                 }
+                Step::Halt(obstacles) => self.halt(StopReason::Environment, obstacles),
                 _ if self.context.cancel.is_cancelled() => Err(HostError::Cancelled),
                 Step::Prepare => self.prepare(&state),
-                Step::Generate { cycle } => self.generate(&state, cycle),
-                Step::Snapshot => self.snapshot(&state),
-                Step::Check => match baseline.take() {
-                    Some(running) => {
-                        self.progress.doing("checking the base commit");
-                        join(running)
+                Step::Generate { cycle, with_baseline } => {
+                    if with_baseline {
+                        baseline.get_or_insert_with(&start_baseline);
                     }
+                    self.generate(&state, cycle)
+                }
+                Step::Snapshot => self.snapshot(&state),
+                Step::Baseline => {
+                    self.progress.doing("checking the base commit");
+                    join(baseline.take().unwrap_or_else(&start_baseline))
+                }
+                Step::Check => match baseline.take() {
+                    // The baseline is recorded, and its thread may still hold the worktree of the checks.
+                    Some(ending) => join(ending),
                     None => self.governor.checking(self.context.cancel, &mut || self.check(&state)),
                 },
                 Step::Review => self.review(&state),
@@ -99,18 +120,11 @@ impl Driver<'_> {
         let mut baseline = deterministic::baseline(&self.context)?;
         baseline.findings.extend(vouchsafe_checks::invariant::tests::already_green(&self.context, &baseline));
         self.record(Event::Baselined(baseline))?;
-        self.halt_for_baseline().map(drop)
-    }
-
-    /// Returns whether the baseline shows that the machine lacks something.
-    pub fn halt_for_baseline(&self) -> Result<bool> {
-        let mut obstacles = self.run.state().baseline.map(|baseline| baseline.findings).unwrap_or_default();
-        obstacles.retain(|finding| finding.effect == Effect::Unavailable);
-        // Existing work may be what mends the base, and judging it costs nothing.
-        if obstacles.is_empty() || self.context.spec.is_verify() {
-            return Ok(false);
+        // A turn may be under way, and there is no use in paying for the rest of it.
+        match next_step(&self.run.state()) {
+            Step::Halt(obstacles) => self.halt(StopReason::Environment, obstacles),
+            _ => Ok(()),
         }
-        self.halt(StopReason::Environment, obstacles).map(|()| true)
     }
 
     fn snapshot(&self, state: &RunState) -> Result<()> {
@@ -158,91 +172,22 @@ impl Driver<'_> {
         crate::attempts::publish(&self.context, state);
         self.record(Event::Finished(outcome))
     }
-
-    pub fn record(&self, event: Event) -> Result<()> {
-        // What commands did on a full disk says nothing about the commit.
-        if matches!(event, Event::Baselined(_) | Event::Checked(_)) {
-            self.run.workspace.ensure_room(SiteRole::Checks)?;
-        }
-        self.run.recorder.record(event, self.progress)
-    }
-
-    /// Ends whatever is under way. The first reason stands.
-    pub fn halt(&self, reason: StopReason, findings: Vec<Finding>) -> Result<()> {
-        if self.run.state().halt.is_none() {
-            self.record(Event::Halted { reason, findings })?;
-        }
-        self.context.cancel.cancel();
-        self.run.workspace.stop_git();
-        Ok(())
-    }
-
-    /// Halts the run if the agent cannot be had, as when it was uninstalled or logged out before a `resume`.
-    pub fn open_generator(&self, info: Option<&AgentInfo>) -> Result<Option<Box<dyn Agent>>> {
-        let name = info.map_or("", |info| &info.name);
-        let (role, settings) = (Role::Generator, &self.run.frozen.settings);
-        let checked = vouchsafe_agents::check_generators(name, settings, self.context.cancel);
-        match checked.and_then(|()| vouchsafe_agents::open_as(role, name, settings)) {
-            Ok(agent) => Ok(Some(agent)),
-            Err(error) => {
-                let finding = Finding::new(
-                    Layer::Trajectory,
-                    Effect::Unavailable,
-                    "agent-unavailable",
-                    role.to_string(),
-                    error.message,
-                )
-                .with_cause(vouchsafe_core::fault::Cause::Setup);
-                self.halt(StopReason::Environment, vec![finding.with_action(error.hint)]).map(|()| None)
-            }
-        }
-    }
-
-    /// Waits out a limit that another run of the queue has met.
-    pub fn await_provider(&self, role: Role) -> Result<()> {
-        self.governor.before_call();
-        let mut shown = None;
-        while let Some((until, reason)) =
-            self.governor.pause(role).and_then(|pause| Some((pause.until?, pause.reason)))
-        {
-            if shown.replace(until) != Some(until) {
-                self.record(Event::Waiting { until, reason })?;
-            }
-            self.context.cancel.sleep(PAUSE_POLL)?;
-        }
-        shown.map_or(Ok(()), |_| self.record(Event::Woken {}))
-    }
-
-    pub fn observe(&self, role: Role, event: &AgentEvent) {
-        let worth_keeping = match event {
-            AgentEvent::Session { id } if role == Role::Generator => {
-                Some(Event::SessionOpened { id: id.clone() })
-            }
-            AgentEvent::Usage { usage } if usage.tokens() > 0 => Some(Event::Used { role, usage: *usage }),
-            AgentEvent::Waiting { until, reason } => {
-                Some(Event::Waiting { until: *until, reason: reason.clone() })
-            }
-            _ => None,
-        };
-        // If the journal cannot be written, recording the end of the turn will say so.
-        let _ = worth_keeping.map(|event| self.record(event));
-        self.progress.agent(role, event);
-        if let AgentEvent::Waiting { until, reason } = event {
-            self.run.notify(&Notification::of_wait(&self.run.state(), *until, reason), self.progress);
-        }
-    }
 }
 
-pub(crate) fn allowance(state: &RunState) -> Allowance {
-    Allowance::of(&state.spec.limits).after(state.usage(), Duration::from_millis(state.active_ms))
+/// Traces the step beside the facts that the stop rules decided it by.
+fn trace_step(state: &RunState, step: &Step) {
+    let open: Vec<_> = state.objections().iter().map(|finding| (&finding.id, finding.effect)).collect();
+    tracing::debug!(
+        cycles = %format_args!("{}/{}", state.cycle_number(), state.cycles_allowed()),
+        usage = %state.usage(),
+        active_ms = state.active_ms,
+        ?open,
+        "next step: {step:?}"
+    );
 }
 
 /// The cycle under way, its snapshot, and the cycles before it.
 fn current(state: &RunState) -> (&Cycle, &Snapshot, &[Cycle]) {
     let (cycle, earlier) = state.cycles.split_last().expect("core names this step only within a cycle");
     (cycle, cycle.snapshot.as_ref().expect("core names this step only after a snapshot"), earlier)
-}
-
-pub(crate) fn join<T>(thread: ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

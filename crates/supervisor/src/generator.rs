@@ -22,7 +22,7 @@ use vouchsafe_host::{
 use crate::{
     briefing::Briefing,
     commit_message,
-    drive::{Driver, allowance, join},
+    driver::{Driver, allowance, join},
     reporting::correction_file,
 };
 
@@ -35,10 +35,6 @@ impl Driver<'_> {
         if state.spec.is_verify() {
             return self.record(Event::Prepared {});
         }
-        // A crash may have come between the baseline and the halt that it calls for.
-        if self.halt_for_baseline()? {
-            return Ok(());
-        }
         if let Some(obstacle) = vouchsafe_checks::semantic::obstacle(&self.context) {
             return self.halt(StopReason::Environment, vec![obstacle]);
         }
@@ -50,7 +46,7 @@ impl Driver<'_> {
             if state.turn_unfinished {
                 commit = self.run.repo.resolve(&state.spec.id.git_ref("unfinished"))?;
             }
-            site.check_out(commit.as_ref().unwrap_or(latest_commit(state)))?;
+            site.check_out(commit.as_ref().unwrap_or(state.latest_commit()))?;
         }
         // Whatever ran git here has been ended.
         if !site.root().join(".git").is_symlink() {
@@ -84,7 +80,7 @@ impl Driver<'_> {
         crate::attempts::publish(&self.context, state);
         let (site, logs, cancel) = (self.site()?, self.context.cycle_logs(cycle), self.context.cancel);
         // A set-up that the last attempt broke is among its findings, so the turn goes ahead.
-        site.set_up(latest_commit(state), &logs.join("generator"), cancel)?;
+        site.set_up(state.latest_commit(), &logs.join("generator"), cancel)?;
         self.await_provider(Role::Generator)?;
         let _resources = self.run.workspace.take_exclusive(cancel)?;
         self.run.workspace.ensure_room(SiteRole::Generator)?;
@@ -195,13 +191,4 @@ impl Driver<'_> {
     fn site(&self) -> Result<Arc<Site>> {
         self.run.workspace.site(GENERATOR_SITE, SiteRole::Generator)
     }
-}
-
-pub(crate) fn latest_snapshot(state: &RunState) -> Option<&Oid> {
-    state.cycles.iter().rev().find_map(|cycle| Some(&cycle.snapshot.as_ref()?.commit))
-}
-
-/// The base, until there is a snapshot.
-pub(crate) fn latest_commit(state: &RunState) -> &Oid {
-    latest_snapshot(state).unwrap_or(&state.spec.base)
 }

@@ -22,11 +22,7 @@ use vouchsafe_host::{
     store::{Journal, Request, RunFolder},
 };
 
-use crate::{
-    Run,
-    generator::{GENERATOR_SITE, latest_commit},
-    reporting,
-};
+use crate::{Run, generator::GENERATOR_SITE, reporting};
 
 /// Names every objection at once, or the verdict itself where no finding carries it.
 const ALL: &str = "all";
@@ -140,7 +136,7 @@ impl Run {
             return Ok(false);
         }
         let tree = site.snapshot()?;
-        Ok(tree != self.repo.tree_of(latest_commit(&state))?
+        Ok(tree != self.repo.tree_of(state.latest_commit())?
             && tree != self.repo.tree_of(&state.spec.base)?)
     }
 
@@ -197,8 +193,6 @@ impl Run {
             ids.map(|id| Overruling { finding: id.to_owned(), reason: reason.to_owned() }).collect();
         let accepted = left.is_empty();
         let branch = (accepted && !state.spec.is_verify()).then(|| self.deliver(commit)).transpose()?;
-        // Without its report, a run that dies now is concluded by the next `resume`.
-        files::remove(&self.folder.report())?;
         self.recorder.record_quietly(Event::Overruled { overrulings, accepted, branch })
     }
 }

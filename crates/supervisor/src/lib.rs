@@ -15,6 +15,7 @@ pub mod control;
 pub mod detach;
 pub mod diff;
 mod drive;
+mod driver;
 pub mod failure;
 mod foundation;
 mod generator;

@@ -14,7 +14,7 @@ use vouchsafe_host::{
     site::SiteRole,
 };
 
-use crate::drive::Driver;
+use crate::driver::Driver;
 
 /// How often one drive repeats a step for which there was no room.
 const MAX_REPEATS: u32 = 2;

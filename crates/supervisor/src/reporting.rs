@@ -17,10 +17,7 @@ use vouchsafe_host::{
 };
 use vouchsafe_report::{Digest, Exhibits, Extras, Unstarted};
 
-use crate::{
-    generator::{GENERATOR_SITE, latest_snapshot},
-    shown_work::ShownWork,
-};
+use crate::{generator::GENERATOR_SITE, shown_work::ShownWork};
 
 const MAX_DELIVERABLE_BYTES: u64 = 1 << 20;
 /// One page holds this much of diffs, and as much of screenshots. Its runs share it.
@@ -97,7 +94,7 @@ fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
     let path = state.spec.contract.deliverable.as_ref()?.trim_start_matches("./");
     let repo = folder.repo(state).ok()?;
     let text =
-        repo.read_file(latest_snapshot(state)?, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
+        repo.read_file(state.latest_snapshot()?, path.as_ref(), MAX_DELIVERABLE_BYTES).ok()??.into_text()?;
     if looks_binary(&text) {
         return None;
     }
@@ -106,7 +103,7 @@ fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
 
 fn diff(folder: &RunFolder, state: &RunState, room: usize) -> Option<String> {
     let repo = folder.repo(state).ok()?;
-    let mut patch = ShownWork::of(folder, state).patch(&repo, latest_snapshot(state)?).ok()?;
+    let mut patch = ShownWork::of(folder, state).patch(&repo, state.latest_snapshot()?).ok()?;
     if patch.len() > room {
         patch.truncate(patch.floor_char_boundary(room));
         patch.push_str("\n@@ The rest is left out here. `vouchsafe diff` shows all of it.");

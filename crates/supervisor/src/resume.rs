@@ -65,7 +65,7 @@ pub fn run(context: &Context, folder: &RunFolder, request: ResumeRequest) -> Res
     }
     let (state, is_plain) = (folder.state()?, request == ResumeRequest::default());
     if let Some(outcome) = &state.outcome {
-        let is_unreported = !folder.report().exists() && outcome.stop_reason != StopReason::User;
+        let is_unreported = !state.concluded && outcome.stop_reason != StopReason::User;
         let stands = outcome.is_accepted() && request.message.is_none();
         if is_unreported && (is_plain || stands) {
             return Ok(Resumed::Concluding(open()?));

@@ -8,7 +8,6 @@ use vouchsafe_core::{
     turn::{AgentEvent, Role},
 };
 use vouchsafe_host::{
-    cancel::Cancel,
     error::Result,
     files,
     git::Repo,
@@ -18,13 +17,7 @@ use vouchsafe_host::{
     store::{Journal, RunFolder, Store},
 };
 
-use crate::{
-    Progress,
-    drive::Driver,
-    governor::{Alone, Governor},
-    notify::Notification,
-    recorder::Recorder,
-};
+use crate::{Progress, notify::Notification, recorder::Recorder};
 
 pub struct Run {
     pub(crate) store: Store,
@@ -53,7 +46,7 @@ impl Run {
         Ok(Self { store: store.clone(), folder, repo, frozen, workspace, recorder, was_taken_up: false })
     }
 
-    /// Takes up a stored run, with the bar that was frozen for it, and clears what a dead supervisor left.
+    /// Takes up a stored run, with the inputs that were frozen for it, and clears what a dead supervisor left.
     pub fn open(store: &Store, folder: RunFolder) -> Result<Self> {
         let state = folder.state()?;
         let spec = &state.spec;
@@ -73,7 +66,7 @@ impl Run {
     pub fn reopen(&mut self, resumption: Resumption) -> Result<()> {
         self.frozen.contract.may_change_tests.extend_from_slice(&resumption.may_change_tests);
         self.recorder.record_quietly(Event::Resumed(resumption))?;
-        // An outcome without a report is how a crash at the very end is told.
+        // The report of the earlier outcome would mislead whoever opens it now.
         files::remove(&self.folder.report())
     }
 
@@ -102,20 +95,8 @@ impl Run {
         self.recorder.state()
     }
 
-    /// Takes the run to its outcome, and writes its report. After an error, `resume` can continue it.
-    pub fn drive(self, cancel: &Cancel, progress: &dyn Progress) -> Result<RunState> {
-        self.drive_under(&Alone, cancel, progress)
-    }
-
-    pub fn drive_under(
-        self,
-        governor: &dyn Governor,
-        cancel: &Cancel,
-        progress: &dyn Progress,
-    ) -> Result<RunState> {
-        Driver::drive(&self, governor, cancel, progress).inspect_err(|error| {
-            self.notify(&Notification::of_fault(&self.state(), &error.to_string()), progress);
-        })?;
+    /// Every part of this can be repeated, so a crash before its record only has it done again.
+    pub(crate) fn conclude(self, tells_notifiers: bool, progress: &dyn Progress) -> Result<RunState> {
         let state = self.state();
         // The outcome stands whether or not these work. `land` writes the receipt again, and `clean` finds leftovers.
         if let Some(commit) = state.accepted()
@@ -129,10 +110,11 @@ impl Run {
             let _ = Pool::release(&self.store, &self.folder.id);
         }
         crate::reporting::write(&self.store, &self.folder, &state)?;
-        if governor.is_outcome_final() {
+        if tells_notifiers {
             announce_outcome(&self.store, &self.folder, &state, &self.frozen, progress);
         }
-        Ok(state)
+        self.recorder.record(Event::Concluded {}, progress)?;
+        Ok(self.recorder.state())
     }
 
     pub(crate) fn notify(&self, notification: &Notification, progress: &dyn Progress) {
@@ -160,9 +142,6 @@ pub fn announce_outcome(
 /// Nobody walks away from `verify`, and whoever overrules a verdict knows of it.
 fn tell(notification: &Notification, state: &RunState, frozen: &FrozenInputs, progress: &dyn Progress) {
     if frozen.settings.notify.is_empty() || state.spec.is_verify() || state.is_overruled() {
-        return;
-    }
-    if frozen.settings.notify.is_empty() {
         return;
     }
     for text in notification.send(&frozen.settings.notify, &secrets_of(&state.spec.repository, frozen)) {

@@ -1,30 +1,16 @@
 //! Takes what `stop`, `steer` and `resume` ask of a run while it is driven.
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError, mpsc},
-    time::Duration,
-};
+use std::{sync::mpsc, time::Duration};
 
 use vouchsafe_core::{event::Event, intervention::Message, state::RunState};
 use vouchsafe_host::{cancel::Cancel, error::Result, store::Request};
 
-use crate::drive::Driver;
+use crate::driver::Driver;
 
 const INBOX_POLL: Duration = Duration::from_millis(100);
 
-/// The token of the generator's latest turn. Its lock orders messages against the start of a turn, so that each
-/// is either in the turn's prompt or can interrupt it.
-#[derive(Default)]
-pub(crate) struct CurrentTurn(Mutex<Cancel>);
-
-impl CurrentTurn {
-    fn lock(&self) -> MutexGuard<'_, Cancel> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Driver<'_> {
-    /// Until the other end of `alive` is dropped.
+    /// Returns when the other end of `alive` is dropped.
     pub fn watch_inbox(&self, alive: mpsc::Receiver<()>, stop: &Cancel) {
         let deadline = self.deadline();
         while alive.recv_timeout(INBOX_POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
@@ -37,6 +23,7 @@ impl Driver<'_> {
 
     fn read_inbox(&self, turn: &Cancel) -> Result<()> {
         for letter in self.run.folder.inbox().letters() {
+            tracing::debug!(request = ?letter.request, "a request has arrived");
             match &letter.request {
                 Request::Stop => {
                     self.context.cancel.cancel();

@@ -110,8 +110,8 @@ impl RunView {
         match (&self.state.outcome, self.activity(), next_step(&self.state)) {
             (Some(outcome), ..) if outcome.overruled => "accepted by a person".into(),
             (Some(outcome), ..) => outcome.verdict.map_or("stopped".into(), |verdict| verdict.to_string()),
-            (_, Activity::Running, Step::Generate { cycle }) => format!("running: turn {cycle}"),
-            (_, Activity::Running, Step::Snapshot | Step::Check) => "running: checks".into(),
+            (_, Activity::Running, Step::Generate { cycle, .. }) => format!("running: turn {cycle}"),
+            (_, Activity::Running, Step::Snapshot | Step::Baseline | Step::Check) => "running: checks".into(),
             (_, Activity::Running, Step::Review) => "running: review".into(),
             (_, activity, _) => activity.word().into(),
         }

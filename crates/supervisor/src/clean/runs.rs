@@ -15,7 +15,7 @@ use vouchsafe_host::{
 };
 
 use super::item::{CleanRequest, Item, Removal, size};
-use crate::generator::{GENERATOR_SITE, latest_snapshot};
+use crate::generator::GENERATOR_SITE;
 
 pub(super) struct RunCleanup<'a> {
     pub removal: Removal,
@@ -130,7 +130,7 @@ impl<'a> RunCleanup<'a> {
             let is_rejected = cycle.checked.iter().flat_map(|it| &it.findings).any(Finding::forbids_sharing);
             // What `verify` judged may be a long history of the user's own.
             let is_users = state.spec.is_verify() && repo.is_on_users_branch(commit)?;
-            if (!is_rejected || latest_snapshot(state) == Some(commit))
+            if (!is_rejected || state.latest_snapshot() == Some(commit))
                 && !is_users
                 && own.resolve(commit.as_str())?.is_some()
             {
