@@ -1,4 +1,4 @@
-//! The machines that people have: their git, and their home folder.
+//! The machines that people have: their git, their file systems and their home folder.
 
 use std::path::Path;
 
@@ -58,4 +58,30 @@ fn a_git_that_is_too_old_is_refused_before_anything_starts() {
     run(&world, &[]).exits(2).says("git version 2.30.2 is too old").says("install git 2.34 or newer");
     world.vouchsafe(&["doctor"]).exits(1).says("2.30.2 is too old");
     assert_eq!(world.turns(), 0);
+}
+
+#[test]
+fn a_repository_on_a_windows_drive_does_not_limit_the_worktrees() {
+    let world = project();
+    world.sh(
+        "git config core.ignorecase true; git config core.filemode false; git config core.symlinks false",
+    );
+    world.write("Util.js", "util\n");
+    world.commit("Add a file");
+    world.generator(&[&format!("mv Util.js util.js; echo true > run.sh; chmod +x run.sh; {FIX}")]);
+    let commit = run(&world, &[]).exits(0).field("commit");
+    assert_eq!(world.git(&["ls-tree", "--name-only", &commit]), "answer.txt\nrun.sh\nutil.js");
+    assert!(world.git(&["ls-tree", &commit, "run.sh"]).starts_with("100755"));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_checkout_of_another_user_works_once_git_is_told_to_trust_it() {
+    let world = project();
+    world.generator(&[&format!("git status && {FIX}")]);
+    Ran::of(std::process::Command::new("chown").args(["-R", "65534"]).arg(world.repo())).exits(0);
+    run(&world, &[]).exits(2).says("git config --global --add safe.directory");
+    world.git(&["config", "--global", "safe.directory", &world.repo().to_string_lossy()]);
+    run(&world, &[]).exits(0);
+    world.vouchsafe(&["land"]).exits(0);
 }

@@ -87,8 +87,8 @@ fn write_skeleton(repo: &Repo, folder: &Path, config: &str, head: &str) -> Resul
             files::write(&folder.join(name), contents)?;
         }
     }
-    files::write(&folder.join("config"), config)?;
-    files::write(&folder.join("HEAD"), format!("{head}\n"))
+    files::write(&folder.join("HEAD"), format!("{head}\n"))?;
+    files::write(&folder.join("config"), [config, &super::file_system::config(folder)].concat())
 }
 
 fn format_config(repo: &Repo) -> String {
@@ -101,7 +101,7 @@ fn format_config(repo: &Repo) -> String {
 }
 
 fn borrow(repo: &Repo, commit: &Oid) -> Result<Borrowed> {
-    let keys = r"^(filter\.|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$)";
+    let keys = r"^(filter\.|core\.(autocrlf|eol|precomposeunicode)$)";
     let listing =
         repo.git.attempt(&["config", "--local", "--includes", "-z", "--get-regexp", keys], b"")?.stdout;
     let mut config = String::new();

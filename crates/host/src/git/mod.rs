@@ -9,6 +9,7 @@ mod command;
 mod exchange;
 pub mod fast_forward;
 mod file_swap;
+mod file_system;
 mod git_dir;
 mod ignored;
 mod landing;

@@ -84,6 +84,7 @@ impl Worktree {
         if !filled.is_empty() {
             self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &nul_terminated(&filled))?;
         }
+        super::file_system::drop_old_spellings(&self.git, &self.private)?;
         staging::stage(&self.git, toolchains, is_left_out, Nested::Flatten { submodules: &submodules })
     }
 
