@@ -26,8 +26,10 @@ fn server(status: u16) -> (String, Receiver<(String, String)>) {
             let mut body = String::new();
             reader.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
             let _ = sender.send((head.join("\n"), body));
-            let _ =
-                write!(&stream, "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
+            let _ = write!(
+                &stream,
+                "HTTP/1.1 {status} Mock\r\nconnection: close\r\nretry-after: 0\r\ncontent-length: 0\r\n\r\n"
+            );
         }
     });
     (url, requests)
@@ -99,4 +101,13 @@ fn a_notifier_that_fails_never_fails_a_run_or_shows_its_url() {
         .says("`failing` failed")
         .says("NO_SUCH_HOOK");
     assert!(!ran.says("answered 500").to_string().contains("private-path"));
+}
+
+#[test]
+fn a_message_is_sent_again_when_the_server_asks_to_slow_down() {
+    let (world, (url, requests)) = (project(), server(429));
+    world.generator(&[FIX]);
+    world.config(&format!("[notify.slack]\nkind = 'slack'\nurl = '{url}'"));
+    answer::run(&world, &[]).exits(0).says("answered 429");
+    assert_eq!(requests.try_iter().count(), 3);
 }

@@ -2,7 +2,7 @@
 
 use vouchsafe_core::state::RunState;
 
-use super::{Level, anchor, explanation};
+use super::finding::{Level, anchor, explanation};
 use crate::{Extras, document::flat, view::View};
 
 /// One line for the verdict, then one for each finding.

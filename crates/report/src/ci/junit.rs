@@ -9,7 +9,7 @@ use vouchsafe_core::{
     verdict::Verdict,
 };
 
-use super::explanation;
+use super::finding::explanation;
 use crate::{Extras, html::render, view::View, wording::layer_words};
 
 #[derive(Serialize)]

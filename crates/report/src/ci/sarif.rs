@@ -3,14 +3,23 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use vouchsafe_core::{finding::Finding, id::digest, state::RunState, verdict::Verdict};
+use vouchsafe_core::{finding::Finding, id::digest, state::RunState, text::clip, verdict::Verdict};
 
-use super::{Level, anchor, explanation};
+use super::finding::{Level, anchor, explanation};
 use crate::{Extras, view::View};
+
+/// Code scanning keeps 5,000 results, and rejects a file with over 25,000 or of over 10 MB when compressed.
+const MAX_RESULTS: usize = 5_000;
+const MAX_MESSAGE_CHARS: usize = 4_000;
 
 pub fn sarif(state: &RunState, extras: &Extras) -> Value {
     let view = View { state, extras };
-    let findings = state.findings();
+    let mut findings = state.findings();
+    let total = findings.len();
+    if total > MAX_RESULTS {
+        findings.sort_by_key(|finding| Level::of(finding));
+        findings.truncate(MAX_RESULTS);
+    }
     let rules: BTreeMap<_, _> = findings.iter().map(|finding| (finding.rule(), finding.layer)).collect();
     let rules = rules.into_iter().map(|(rule, layer)| {
         let description = format!("{} (layer {}, {layer})", rule.replace('-', " "), layer.number());
@@ -32,7 +41,8 @@ pub fn sarif(state: &RunState, extras: &Extras) -> Value {
             }},
             "invocations": [{"executionSuccessful": view.verdict().is_some_and(|v| v != Verdict::Blocked)}],
             "results": findings.iter().map(|finding| result(view, finding)).collect::<Vec<_>>(),
-            "properties": {"run": state.spec.id, "verdict": view.verdict(), "gate": view.gate(), "commit": view.commit()},
+            "properties": {"run": state.spec.id, "verdict": view.verdict(), "gate": view.gate(), "commit": view.commit(),
+                           "findings": total},
         }],
     })
 }
@@ -50,7 +60,7 @@ fn result(view: View, finding: &Finding) -> Value {
             Level::Passed => "none",
         },
         // Brackets would make a link.
-        "message": {"text": explanation(finding).replace("](", "] (")},
+        "message": {"text": clip(&explanation(finding), MAX_MESSAGE_CHARS).replace("](", "] (")},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": line}}}],
         "partialFingerprints": {"findingId/v1": digest(&finding.id)},
         "properties": {"id": finding.id, "layer": finding.layer},

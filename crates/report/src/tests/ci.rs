@@ -1,7 +1,11 @@
 use proptest::prelude::*;
 use quick_xml::{Reader, events::Event};
 use serde_json::json;
-use vouchsafe_core::{finding::Finding, state::RunState, verdict::StopReason};
+use vouchsafe_core::{
+    finding::{Effect, Finding},
+    state::RunState,
+    verdict::StopReason,
+};
 
 use super::{
     escaping::{hostile_words, seeded},
@@ -49,6 +53,16 @@ fn sarif_gives_every_result_a_place() {
     };
     assert_eq!(place(failure()), json!(["billing/money.py", 4]));
     assert_eq!(place(Finding { path: None, ..failure() }), json!(["tasks/split%20bill.md", 1]));
+}
+
+#[test]
+fn sarif_keeps_within_the_limits_of_code_scanning_and_keeps_the_errors() {
+    let warning = |number| Finding { id: format!("odd:{number}"), effect: Effect::Unknown, ..failure() };
+    let findings = (0..5_100).map(warning).chain([failure().with_detail("long ".repeat(2000))]).collect();
+    let log = sarif(&Run::start(spec()).halt(StopReason::User, findings), &Extras::default());
+    let results = log["runs"][0]["results"].as_array().unwrap();
+    assert_eq!((results.len(), &results[0]["level"]), (5_000, &json!("error")));
+    assert!(results[0]["message"]["text"].as_str().unwrap().chars().count() <= 4_000);
 }
 
 #[test]

@@ -44,7 +44,7 @@ impl Notification {
 
     pub fn of_fault(state: &RunState, fault: &str) -> Self {
         let text =
-            format!("{fault}\nThe work is kept. Once that is mended: vouchsafe resume {}", state.spec.id);
+            format!("{fault}\nThe work is kept. Once that is fixed: vouchsafe resume {}", state.spec.id);
         Self::of_run(
             state,
             Occasion::Escalation,
