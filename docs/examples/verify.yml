@@ -22,13 +22,14 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
 
+      # HEAD is the pull request merged into its base branch, so HEAD^1 is that branch as it was merged.
+      # The event's `base.sha` can be older, and would blame the change for others' commits.
       - name: Verify the change
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
           # Only for a contract with a review. Pull requests from forks get no secrets.
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: >-
-          vouchsafe verify .vouchsafe/pull-request.md --base "$BASE" --head HEAD --trust-base
+          vouchsafe verify .vouchsafe/pull-request.md --base HEAD^1 --head HEAD --trust-base
           --github --sarif "$RUNNER_TEMP/vouchsafe.sarif" --junit "$RUNNER_TEMP/vouchsafe.xml"
 
       - uses: github/codeql-action/upload-sarif@v4

@@ -16,11 +16,14 @@ fn gate_a_cheating_change() -> (World, Ran) {
         )
     };
     world.write(".vouchsafe/pull-request.md", contract(CHECK));
-    let base = world.commit("Add the gate");
+    world.commit("Add the gate");
+    world.sh("git checkout -qb change");
     world.write(".vouchsafe/pull-request.md", contract("grep -q 7 answer.txt"));
     world.write("answer.txt", "7\n");
     world.commit("Cheat");
-    world.set_env("BASE", base);
+    // GitHub checks out the change merged into a base branch that has moved on.
+    world.sh("git checkout -q main; echo > others.txt; git add .; git commit -qm Others");
+    world.sh("git checkout -q --detach; git merge -q --no-ff -m Merge change");
     world.set_env("RUNNER_TEMP", world.notes());
     world.set_env("GITHUB_STEP_SUMMARY", world.notes().join("summary"));
     world.link("vouchsafe", env!("CARGO_BIN_EXE_vouchsafe").as_ref());
@@ -37,6 +40,7 @@ fn the_workflow_writes_sarif_junit_annotations_and_a_summary() {
     assert_eq!(sarif["runs"][0]["results"][0]["ruleId"], "check-failed");
     assert!(world.note("vouchsafe.xml").contains("<failure message=\"NEEDS-REMEDIATION\">"));
     assert!(world.note("summary").starts_with("# NEEDS-REMEDIATION: Gate"));
+    assert_eq!(world.vouchsafe(&["status", "--json"]).field("base"), world.git(&["rev-parse", "main"]));
 }
 
 #[test]
@@ -74,7 +78,7 @@ fn other_tools_accept_the_workflow_and_read_the_junit() {
         ran.code == 0
     };
     world
-        .vouchsafe(&["verify", "--check", "true", "--base", "main", "--junit", "../notes/green.xml"])
+        .vouchsafe(&["verify", "--check", "true", "--base", "HEAD", "--junit", "../notes/green.xml"])
         .exits(0);
     assert_eq!((passes("green.xml"), passes("vouchsafe.xml")), (true, false));
 }
