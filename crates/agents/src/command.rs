@@ -9,7 +9,7 @@ use crate::{
     adapter::{Adapter, Call, Stop},
     ends::Ends,
     fault,
-    program::{Heard, Program, Running, cannot_start},
+    program::{Program, Received, Running, cannot_start},
     watch::Watch,
 };
 
@@ -37,16 +37,16 @@ impl Adapter for CommandAgent {
         watch.used(Usage::unknown());
         loop {
             match running.next(watch)? {
-                Heard::Line(line) => {
+                Received::Line(line) => {
                     let text = line + &running.take_waiting_lines();
                     watch.said(&text);
                     message.push(&text);
                 }
-                Heard::Exited(0) => return Ok(message.into_text().trim().to_owned()),
-                Heard::Exited(code) if running.never_started(code) => {
-                    return Err(cannot_start(&spec, &running.complaint()).into());
+                Received::Exited(0) => return Ok(message.into_text().trim().to_owned()),
+                Received::Exited(code) if running.never_started(code) => {
+                    return Err(cannot_start(&spec, &running.last_errors()).into());
                 }
-                Heard::Exited(code) => return Err(Stop::errored(running.exit_detail(code))),
+                Received::Exited(code) => return Err(Stop::errored(running.exit_detail(code))),
             }
         }
     }

@@ -32,7 +32,7 @@ const MAX_EVENT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Program {
-    /// Absolute.
+    /// The path is absolute.
     pub path: PathBuf,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -52,7 +52,7 @@ impl Program {
     }
 }
 
-pub(crate) enum Heard {
+pub(crate) enum Received {
     /// A line of stdout with its end, or a piece of a very long one.
     Line(String),
     Exited(i32),
@@ -63,14 +63,15 @@ pub(crate) struct Running {
     pub child: Child,
     lines: VecDeque<String>,
     stderr: VecDeque<String>,
-    has_spoken: bool,
+    has_sent_event: bool,
 }
 
 impl Running {
     pub fn start(spec: &Spec) -> Result<Self, Fault> {
+        tracing::debug!(program = ?spec.program, "starting an agent");
         match Child::spawn(spec, Streams::Separate) {
             Ok(child) => {
-                Ok(Self { child, lines: VecDeque::new(), stderr: VecDeque::new(), has_spoken: false })
+                Ok(Self { child, lines: VecDeque::new(), stderr: VecDeque::new(), has_sent_event: false })
             }
             Err(error) => Err(cannot_start(spec, &error.to_string())),
         }
@@ -85,11 +86,11 @@ impl Running {
     }
 
     /// Waits for the next line, and fails when the turn must end first. Stderr goes to the log.
-    pub fn next(&mut self, watch: &mut Watch) -> Result<Heard, TurnEnd> {
+    pub fn next(&mut self, watch: &mut Watch) -> Result<Received, TurnEnd> {
         loop {
             // What has arrived is read first: it may be the end of a turn that is paid for.
             if let Some(line) = self.lines.pop_front() {
-                return Ok(Heard::Line(line));
+                return Ok(Received::Line(line));
             }
             watch.check()?;
             match self.child.next(Instant::now() + TICK, watch.request.cancel) {
@@ -100,7 +101,7 @@ impl Running {
                         Stream::Stderr => self.keep_stderr(&text, watch),
                     }
                 }
-                Output::Exited(code) => return Ok(Heard::Exited(code)),
+                Output::Exited(code) => return Ok(Received::Exited(code)),
                 Output::Deadline | Output::Cancelled => {}
             }
         }
@@ -116,13 +117,13 @@ impl Running {
         let mut line = String::new();
         loop {
             match self.next(watch).map_err(|end| watch.blame_silence(end))? {
-                Heard::Line(piece) if line.len() < MAX_EVENT_BYTES => line.push_str(&piece),
-                Heard::Line(piece) => line = piece,
-                Heard::Exited(code) => return Err(self.ended_early(code, call, watch)),
+                Received::Line(piece) if line.len() < MAX_EVENT_BYTES => line.push_str(&piece),
+                Received::Line(piece) => line = piece,
+                Received::Exited(code) => return Err(self.ended_early(code, call, watch)),
             }
             match serde_json::from_str(&line) {
                 Ok(event @ Value::Object(_)) => {
-                    self.has_spoken = true;
+                    self.has_sent_event = true;
                     return Ok(event);
                 }
                 _ if line.ends_with('\n') => watch.note(&std::mem::take(&mut line)),
@@ -132,10 +133,11 @@ impl Running {
     }
 
     fn ended_early(&self, code: i32, call: Call, watch: &Watch) -> Stop {
+        tracing::debug!(code, "the agent exited before its closing event");
         const BY_SIGNAL: [i32; 4] = [129, 130, 137, 143];
         if BY_SIGNAL.contains(&code) {
             TurnEnd::Cancelled.into()
-        } else if !self.has_spoken || watch.session().is_none() {
+        } else if !self.has_sent_event || watch.session().is_none() {
             self.failed_to_begin(call, &self.exit_detail(code))
         } else {
             Stop::errored(format!("its events broke off, and it {}", self.exit_detail(code)))
@@ -154,7 +156,7 @@ impl Running {
         }
     }
 
-    /// Gives a program that has said its last word a moment to save its session.
+    /// Gives a program that has sent its closing event a moment to save its session.
     pub fn let_finish(&mut self, watch: &Watch) {
         self.child.close_stdin();
         let deadline = Instant::now() + EXIT_GRACE;
@@ -171,15 +173,15 @@ impl Running {
     }
 
     /// The last lines of stderr, on one line.
-    pub fn complaint(&self) -> String {
+    pub fn last_errors(&self) -> String {
         Vec::from_iter(self.stderr.iter().map(String::as_str)).join(" | ")
     }
 
-    /// "exited 3: what it last complained of".
+    /// "exited 3: the last lines of stderr".
     pub fn exit_detail(&self, code: i32) -> String {
-        match self.complaint() {
-            complaint if complaint.is_empty() => format!("exited {code}"),
-            complaint => format!("exited {code}: {complaint}"),
+        match self.last_errors() {
+            last_errors if last_errors.is_empty() => format!("exited {code}"),
+            last_errors => format!("exited {code}: {last_errors}"),
         }
     }
 

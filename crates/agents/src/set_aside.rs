@@ -1,7 +1,7 @@
 //! Keeps what a generator plants among agents' instructions, skills, hooks and servers from being loaded.
 //!
 //! For the length of a turn each such file has another name, and the base's version stands in its place. The names
-//! are all the state there is, so a turn that died is put right by the next one.
+//! are all the state there is, so a turn that died is cleaned up by the next one.
 
 use std::{
     fs, io,
@@ -13,7 +13,7 @@ use ignore::WalkBuilder;
 
 pub(crate) const SUFFIX: &str = ".set-aside";
 
-/// Files and folders that agents load, at any depth. In lower case.
+/// The files and folders that agents load, at any depth. The names are in lower case.
 const LOADED: &[&str] = &[
     ".agents",
     ".claude",
@@ -54,6 +54,7 @@ impl AgentFiles<'_> {
         let mut changed = self.find();
         changed.retain(|path| !self.is_as_trusted(path));
         for path in &changed {
+            tracing::debug!(?path, "setting aside a file that the agent would load");
             let file = self.root.join(path);
             let mut aside = file.clone().into_os_string();
             aside.push(SUFFIX);
@@ -65,7 +66,7 @@ impl AgentFiles<'_> {
         Ok(changed)
     }
 
-    /// A file that the agent wrote anew under its real name is its latest word, and stays.
+    /// A file that the agent wrote anew under its real name is its latest version, and stays.
     pub fn put_back(&self) -> io::Result<()> {
         for aside in self.find() {
             let Some(path) = aside.to_str().and_then(|aside| aside.strip_suffix(SUFFIX)) else { continue };
@@ -88,7 +89,7 @@ impl AgentFiles<'_> {
         original.is_some() && original == contents(&self.root.join(path))
     }
 
-    /// Files and links, from the root. Ignored ones count, and no link is followed.
+    /// Lists the files and links from the root. Ignored ones count, and no link is followed.
     fn find(&self) -> Vec<PathBuf> {
         let mut walk = WalkBuilder::new(self.root);
         walk.standard_filters(false)

@@ -10,6 +10,7 @@ pub mod error;
 pub mod files;
 pub mod git;
 pub mod log;
+pub mod namespaces;
 pub mod pinned_file;
 pub mod process;
 pub mod project_secrets;

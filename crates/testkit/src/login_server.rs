@@ -35,6 +35,8 @@ struct State {
     is_revoked: bool,
     is_held: bool,
     is_closed: bool,
+    /// The path of every request so far.
+    paths: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -174,6 +176,11 @@ fn now() -> i64 {
 }
 
 impl LoginServer {
+    /// The paths that were asked for since the last call.
+    pub fn take_paths(&self) -> Vec<String> {
+        self.tokens.with(|state| std::mem::take(&mut state.paths))
+    }
+
     /// Sends all of the world's HTTPS here, with a certificate that only the world trusts. It needs `openssl`.
     pub fn start(world: &mut World, tokens: Tokens, model: &ModelServer) -> Self {
         let folder = world.root().join("certificates");
@@ -234,6 +241,7 @@ fn serve(mut stream: TcpStream, tls: Arc<ServerConfig>, tokens: &Tokens, model: 
     client.read_exact(&mut body)?;
 
     let path = head.split([' ', '?']).nth(1).unwrap_or_default();
+    tokens.with(|state| state.paths.push(path.to_owned()));
     let is_for_model =
         ["/messages", "/responses", ":streamGenerateContent"].iter().any(|end| path.ends_with(end));
     let is_for_account =

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 use vouchsafe_testkit::{
     Ran, World,
+    login_server::{LoginServer, Tokens},
     model_server::{ModelServer, Step},
     tools,
 };
@@ -172,6 +173,36 @@ fn claude_cannot_wait_but_can_edit_the_files_of_tools() {
     assert_eq!(crate::answer::changed(&world, &world.vouchsafe(RUN).exits(0)), [".npmrc", "answer.txt"]);
 }
 
+#[test]
+#[ignore = "needs Claude Code, Codex and openssl: see .ci/install"]
+fn an_accounts_connectors_are_not_even_listed_unless_the_config_names_one() {
+    for (program, connector) in [("claude", "claude.ai Gmail"), ("codex", "codex_apps")] {
+        let (mut world, tokens) = (project(), Tokens::expiring_in(9000));
+        let work = || [Step::shell(FIX), Step::say("Done.")];
+        let model = ModelServer::start(work());
+        let server = LoginServer::start(&mut world, tokens.clone(), &model);
+        [program, "node"].iter().for_each(|name| world.link(name, &tools().join("agents/bin").join(name)));
+        let (file, login) = tokens.saved_by(program);
+        world.write_home(file, &login.replace("user:profile", r#"user:profile","user:mcp_servers"#));
+        world.write_home(".claude/settings.json", r#"{"env": {"ENABLE_CLAUDEAI_MCP_SERVERS": "true"}}"#);
+        let features = "features = { plugins = false, enable_request_compression = false }";
+        world.write_home(".codex/config.toml", &format!("model = 'gpt-5.5'\n{features}\n"));
+        world.config(&format!("[agents.named]\nkind = '{program}'\nmcp_servers = ['{connector}']"));
+        for (agent, is_asked_for) in [(program, false), ("named", true)] {
+            model.follow(work());
+            world.vouchsafe(&[RUN, &["--generator", agent]].concat()).exits(0);
+            let paths = server.take_paths();
+            let is_for_connectors =
+                |path: &String| ["/mcp_servers", "/mcp", "/apps"].iter().any(|end| path.ends_with(end));
+            assert_eq!(paths.iter().any(is_for_connectors), is_asked_for, "{program} as {agent}: {paths:?}");
+        }
+    }
+}
+
+fn sandbox_tool(name: &str) -> std::path::PathBuf {
+    tools().join("agent-sandboxes/bin").join(name)
+}
+
 /// Runs vouchsafe on a kernel that seems to have no Landlock.
 fn without_landlock(world: &World, args: &[&str]) -> Ran {
     // A seccomp filter: load the call's number, fail `landlock_create_ruleset` (444) with ENOSYS, and allow the rest.
@@ -180,11 +211,11 @@ fn without_landlock(world: &World, args: &[&str]) -> Ran {
     let bytes = filter
         .map(|(code, yes, no, value)| [&code.to_ne_bytes()[..], &[yes, no], &value.to_ne_bytes()].concat());
     fs::write(world.root().join("filter"), bytes.concat()).unwrap();
-    ["bwrap", "socat"]
-        .iter()
-        .for_each(|name| world.link(name, &tools().join("agent-sandboxes/bin").join(name)));
-    let script = r#"exec bwrap --dev-bind / / --cap-add ALL --seccomp 3 "$@" 3< ../filter"#;
-    Ran::of(world.program("sh").args(["-c", script, "sh", env!("CARGO_BIN_EXE_vouchsafe")]).args(args))
+    let script = format!(
+        r#"exec {:?} --dev-bind / / --cap-add ALL --seccomp 3 "$@" 3< ../filter"#,
+        sandbox_tool("bwrap")
+    );
+    Ran::of(world.program("sh").args(["-c", &script, "sh", env!("CARGO_BIN_EXE_vouchsafe")]).args(args))
 }
 
 #[test]
@@ -193,6 +224,7 @@ fn where_our_sandbox_is_missing_an_agent_has_its_own_with_writable_caches() {
     for program in ["claude", "codex"] {
         // Codex lets commands write under /tmp, where the world is.
         let (mut world, outside) = (project(), tempfile::tempdir_in("/var/tmp").unwrap());
+        ["bwrap", "socat"].iter().for_each(|name| world.link(name, &sandbox_tool(name)));
         let cache = outside.path().join("cache");
         world.set_env("XDG_CACHE_HOME", &cache);
         world.write_home(".ssh/id_ed25519", "PRIVATE-KEY");
@@ -206,6 +238,14 @@ fn where_our_sandbox_is_missing_an_agent_has_its_own_with_writable_caches() {
         assert_eq!(crate::answer::changed(&world, &ran), ["answer.txt"]);
         assert!(!outside.path().join("trespass").exists() && cache.join("kept").exists(), "{ran}");
         assert_eq!(model.requests()[1].text().contains("PRIVATE-KEY"), program == "codex");
+
+        // A container that forbids namespaces would otherwise fail every command.
+        world.link(
+            "bwrap",
+            &world.script("bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1"),
+        );
+        model.follow([Step::shell(FIX), Step::say("Done.")]);
+        without_landlock(&world, RUN).exits(0).says("allows no namespaces");
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use vouchsafe_core::turn::Role;
 use vouchsafe_host::{
+    namespaces::can_start_sandboxes,
     process::Spec,
     sandbox::{Confinement, OwnSandbox},
 };
@@ -47,7 +48,9 @@ pub(super) fn restrict(spec: &mut Spec, role: Role, servers: &[String]) {
     if let Confinement::Landlock(..) = spec.confinement {
         // Its own sandbox mounts file systems, which Landlock forbids, so every command would fail.
         settings["sandbox"] = json!({"enabled": false});
-    } else if let Some(sandbox) = spec.own_sandbox.as_ref().filter(|sandbox| sandbox.is_wanted) {
+    } else if let Some(sandbox) =
+        spec.own_sandbox.as_ref().filter(|sandbox| sandbox.is_wanted && can_start_sandboxes())
+    {
         turn_on_sandbox(&mut settings, sandbox);
     }
     let settings = settings.to_string();

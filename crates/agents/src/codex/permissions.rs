@@ -8,6 +8,7 @@ use vouchsafe_core::{
     turn::{Role, TurnEnd},
 };
 use vouchsafe_host::{
+    namespaces::can_start_sandboxes,
     process::{self, Spec},
     sandbox::Confinement,
 };
@@ -72,6 +73,10 @@ fn sandbox_options(codex: &Spec, role: Role) -> Vec<String> {
     }
     if codex.args.iter().any(|arg| arg == "-s" || arg.as_encoded_bytes().starts_with(b"--sandbox")) {
         return Vec::new();
+    }
+    if codex.own_sandbox.is_some() && !can_start_sandboxes() {
+        // Every command would fail, and the run has said that nothing is confined.
+        return mode("danger-full-access");
     }
     if role == Role::Planner {
         return mode("read-only");

@@ -46,7 +46,7 @@ pub enum Denial {
     /// A sandbox of its own, or `sudo`.
     Nesting,
     /// `verb` is also the key of the setting.
-    Path { verb: &'static str, path: PathBuf, lifted_by: PathBuf },
+    Path { verb: &'static str, path: PathBuf, allowed_by: PathBuf },
 }
 
 impl Denial {
@@ -54,9 +54,9 @@ impl Denial {
     pub fn remedy(&self) -> String {
         let setting = match self {
             Self::Nesting => "set `wrapper`, or mode = \"off\",".to_owned(),
-            Self::Path { verb, lifted_by, .. } => {
-                let first = if lifted_by.exists() { "" } else { "create that folder and " };
-                format!("{first}add {verb} = [{:?}]", shown(lifted_by))
+            Self::Path { verb, allowed_by, .. } => {
+                let first = if allowed_by.exists() { "" } else { "create that folder and " };
+                format!("{first}add {verb} = [{:?}]", shown(allowed_by))
             }
         };
         format!("{setting} under [sandbox] in your own config file")
@@ -81,7 +81,7 @@ impl Policy {
         let mut paths =
             of_tools.chain(named.take(MAX_COMPLAINTS)).map(|usual| resolved(&home.user.locate(usual)));
         let path = paths.find(|path| self.hides(path))?;
-        Some(Denial::Path { verb: "read", lifted_by: path.clone(), path })
+        Some(Denial::Path { verb: "read", allowed_by: path.clone(), path })
     }
 
     fn refused_path(&self, home: &Home, output: &str) -> Option<Denial> {
@@ -97,7 +97,7 @@ impl Policy {
     fn refusal_in(&self, line: &str, home: &Home) -> Option<Denial> {
         let path = resolved(path_in(line)?);
         if self.hides(&path) {
-            return Some(Denial::Path { verb: "read", lifted_by: path.clone(), path });
+            return Some(Denial::Path { verb: "read", allowed_by: path.clone(), path });
         }
         let known = path.ancestors().find(|known| known.exists())?;
         if is_in(&path, &self.writable)
@@ -109,7 +109,7 @@ impl Policy {
         // Nobody should be told to open the whole disk or their whole home folder.
         let is_too_wide = resolved(&home.user.locate("")).starts_with(known);
         let next = path.ancestors().find(|next| is_too_wide && next.parent() == Some(known));
-        Some(Denial::Path { verb: "write", lifted_by: next.unwrap_or(known).to_owned(), path })
+        Some(Denial::Path { verb: "write", allowed_by: next.unwrap_or(known).to_owned(), path })
     }
 
     fn hides(&self, path: &Path) -> bool {

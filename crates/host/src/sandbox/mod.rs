@@ -122,6 +122,11 @@ impl Enforcement {
     pub fn describe(&self, settings: &settings::Sandbox) -> String {
         let mut text = match self {
             Self::Off => return "off: agents and checks can read and write all that you can".into(),
+            Self::Unavailable if !crate::namespaces::can_start_sandboxes() => {
+                return "none, as this machine has no Landlock and allows no namespaces for an agent's own: agents and \
+                        checks can read and write all that you can"
+                    .into();
+            }
             Self::Unavailable => {
                 let has = |program| find_program(program, std::env::var_os("PATH").as_deref()).is_some();
                 let confined = if cfg!(target_os = "macos") || (has("bwrap") && has("socat")) {

@@ -69,7 +69,10 @@ impl Site {
         spec.pass_env = shared.sandbox.pass_env.iter().chain(shared.project.env.keys()).cloned().collect();
         if let Confinement::None = spec.confinement {
             let private = shared.private_paths.iter().cloned().chain([shared.store.home().join("runs")]);
-            spec.own_sandbox = Some(OwnSandbox::new(&shared.sandbox, &self.temp, private.collect()));
+            let mut sandbox = OwnSandbox::new(&shared.sandbox, &self.temp, private.collect());
+            // The run's own git objects lie among its hidden records.
+            sandbox.readable.push(shared.repo.objects());
+            spec.own_sandbox = Some(sandbox);
         }
         spec
     }
