@@ -197,7 +197,7 @@ fn the_users_editable_install_is_not_what_is_tested() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn set_up_runs_again_when_a_file_that_it_read_changes() {
     let world = answer::project();
     world.write(".gitignore", "client\n");

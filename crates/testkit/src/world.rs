@@ -44,6 +44,11 @@ impl World {
         }
         world.set_env("GIT_CONFIG_NOSYSTEM", "1");
         world.link_all(BASIC_PROGRAMS);
+        if cfg!(target_os = "macos") {
+            // The tests write `sed -i` as GNU sed takes it, with no suffix for a backup.
+            let sed = r#"if [ "$1" = -i ]; then shift; set -- -i '' "$@"; fi; exec /usr/bin/sed "$@""#;
+            world.link("sed", &world.script("sed", sed));
+        }
         write_file(
             &world.home().join(".gitconfig"),
             "[user]\nname = Test\nemail = test@example.com\n[maintenance]\nauto = false\n",

@@ -84,6 +84,7 @@ fn corrects_and_reviews(program: &str) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn built_in() {
     corrects_and_reviews("openai");
 }
@@ -160,6 +161,7 @@ fn a_lost_session_starts_anew_with_the_brief_and_the_findings() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_program_that_finishes_and_never_exits_is_ended_with_its_servers() {
     let world = project();
     let program = world.script(

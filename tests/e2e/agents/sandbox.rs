@@ -1,5 +1,4 @@
 //! Each promise of the sandbox, on files that the test made.
-#![cfg(target_os = "linux")]
 
 use std::{fs, path::Path};
 
@@ -79,6 +78,7 @@ fn probe_every_role(config: &str) -> [Vec<String>; 3] {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn every_role_writes_only_its_own_folders_and_reads_no_secrets() {
     for labels in probe_every_role("[sandbox]\nhide = [\"~/held\"]") {
         assert_eq!(labels, ["own-home", "own-temp", "own-worktree", "users-files"]);
@@ -89,6 +89,7 @@ fn every_role_writes_only_its_own_folders_and_reads_no_secrets() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn what_a_generator_writes_in_its_home_reaches_no_check() {
     let world = project();
     let files =
@@ -99,6 +100,7 @@ fn what_a_generator_writes_in_its_home_reaches_no_check() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_denial_is_explained_and_its_setting_lifts_it() {
     let world = project();
     let folder = world.root().join("shared");
@@ -114,6 +116,7 @@ fn a_denial_is_explained_and_its_setting_lifts_it() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_missing_credential_is_explained_and_its_setting_lifts_it() {
     let world = project();
     world.write_home(".npmrc", "//example.test/:_authToken=made-up\n");
@@ -134,6 +137,7 @@ fn a_missing_credential_is_explained_and_its_setting_lifts_it() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn work_goes_on_below_a_folder_that_cannot_be_listed() {
     let world = project();
     world.write_home(".ssh/id", "");
@@ -151,6 +155,7 @@ fn work_goes_on_below_a_folder_that_cannot_be_listed() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn checks_get_a_key_only_when_the_contract_passes_it_on() {
     let mut world = project();
     world.set_env("STRIPE_API_KEY", "made-up-1");
@@ -162,6 +167,7 @@ fn checks_get_a_key_only_when_the_contract_passes_it_on() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn an_agent_can_use_the_state_that_its_config_names() {
     let world = project();
     let login = ".claude/.credentials.json";
@@ -174,6 +180,7 @@ fn an_agent_can_use_the_state_that_its_config_names() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_wrapper_runs_around_every_command() {
     let world = project();
     let wrapper = world.script("wrapper", "echo \"$1\" >> $NOTES/wrapped; shift; exec \"$@\"");

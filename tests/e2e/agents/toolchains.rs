@@ -1,5 +1,4 @@
 //! Everyday tools inside the sandbox, with the caches that an ordinary user has.
-#![cfg(target_os = "linux")]
 
 use vouchsafe_testkit::World;
 

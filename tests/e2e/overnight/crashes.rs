@@ -48,7 +48,7 @@ fn resume_keeps_the_edits_and_clears_our_locks_alone() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn resume_ends_orphans_whose_reaper_died_too() {
     let (world, going) = in_a_turn();
     // Frozen, neither can clean up after the other.

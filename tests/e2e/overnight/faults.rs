@@ -175,6 +175,7 @@ fn seeded() -> fastrand::Rng {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_run_survives_a_kill_at_its_first_and_last_boundaries() {
     let reference = Scene::Spent.undisturbed();
     reference.survives_boundaries([1, 2, reference.boundaries - 1, reference.boundaries]);

@@ -73,7 +73,7 @@ fn a_task_that_never_began_does_not_inherit_the_files_of_the_one_before() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn held_out_files_are_hidden_from_the_generators_of_other_tasks() {
     let world = project();
     let unseen = world.script("unseen/check.sh", "test -f b.txt");

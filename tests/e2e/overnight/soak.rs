@@ -1,7 +1,6 @@
 //! A long queue of agents that hang, crash, flood their output and hit limits.
 //!
 //! `VOUCHSAFE_TEST_LONG=1` takes 200 contracts in place of 24. `VOUCHSAFE_TEST_BINARY` names a release build to measure.
-#![cfg(target_os = "linux")]
 
 use std::{fs, path::PathBuf, thread, time::Duration};
 

@@ -12,7 +12,7 @@ const SPOIL: &str = "cp -p deps/a/lib old; echo 9 > deps/a/lib; touch -r old dep
     chmod +x deps/tool; mkdir deps/new; touch deps/new/x deps/a/x";
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn new_changed_and_deleted_files_in_set_ups_folders_are_undone_without_installing_again() {
     let world = answer::project();
     world.config(&format!("[project]\nsetup = ['{INSTALL}']"));
@@ -36,7 +36,7 @@ fn a_later_set_up_command_does_not_find_its_own_stale_output() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn home_holds_what_set_up_put_there_and_nothing_that_a_check_did() {
     let world = answer::project();
     world.generator(&[FIX]);
@@ -74,7 +74,7 @@ fn locked_folders_pipes_and_repositories_that_a_check_leaves_are_cleaned_up() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_warm_worktree_gives_the_next_task_what_set_up_made_and_no_more() {
     let world = answer::project();
     world.write(".gitignore", "deps\n");
@@ -118,7 +118,6 @@ fn a_set_up_that_is_stopped_leaves_the_generators_files_as_they_were() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 #[ignore = "needs user namespaces"]
 fn at_the_limits_of_inotify_set_up_runs_again_for_every_commit() {
     for limit in ["max_inotify_instances", "max_inotify_watches"] {

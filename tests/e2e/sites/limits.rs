@@ -17,7 +17,6 @@ fn jobs_get_the_open_files_that_they_need_and_commands_keep_the_users_limit() {
     assert_eq!(world.note("limits"), "48\n".repeat(8));
 }
 
-#[cfg(target_os = "linux")]
 mod full_temp {
     use vouchsafe_testkit::World;
 
