@@ -118,3 +118,20 @@ fn codex_waits_out_a_model_at_capacity_and_a_business_plans_limit() {
     let _server = generate_with(&world, "codex", faults.chain([Step::shell(FIX), Step::say("Done.")]));
     world.vouchsafe(RUN).exits(0).says("at capacity").says("out of credits");
 }
+
+#[test]
+fn a_model_that_one_task_names_wrongly_holds_up_no_other() {
+    let script = Step::then(|request| match request.body["model"] == "typo" {
+        true => Step::Refuse(404),
+        false => Step::say("Done."),
+    });
+    let (world, _server) = queue_whose_first_task_meets(script);
+    let keys = "rubrics: []\nstronger_generator: gen:typo\nstronger_from_cycle: 2";
+    world.write(
+        "tasks/a.md",
+        format!("---\n{keys}\n---\n# Task a\n## Acceptance criteria\n- `test -f done`\n"),
+    );
+    world.commit("Name a model");
+    let ran = world.vouchsafe(&["run", "tasks"]).exits(3).says("1 BLOCKED, 2 accepted");
+    assert!(!ran.stdout.contains("paused"), "{ran}");
+}

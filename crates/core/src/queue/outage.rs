@@ -48,6 +48,11 @@ impl Outage {
         })
     }
 
+    /// Whether it holds for the whole account. An unknown model, say, fails only the tasks that name it.
+    pub fn is_of_the_account(&self) -> bool {
+        self.cause != Cause::Setup
+    }
+
     /// Whether the task may start again, later or on another worker, after that many restarts.
     pub fn allows_restart(&self, restarts: u32) -> bool {
         restarts < MAX_RESTARTS

@@ -56,12 +56,19 @@ fn task_of(order: &RunRequest) -> Task {
         title: contract.title.clone(),
         path: order.contract_path.clone(),
         depends_on: contract.depends_on.clone(),
-        providers: agents.map(|agent| provider(agent, &order.frozen.settings)).collect(),
+        providers: agents
+            .flat_map(|agent| [provider(agent, &order.frozen.settings), agent_key(agent)])
+            .collect(),
         ..Task::default()
     }
 }
 
-/// The same for agents that draw on one account, whatever their names and models.
+/// The key is the same only for tasks that name the same agent, model and effort.
+pub(super) fn agent_key(agent: &AgentInfo) -> String {
+    format!("agent {}", agent.name)
+}
+
+/// The key is the same for agents that draw on one account, whatever their names and models.
 pub(super) fn provider(agent: &AgentInfo, settings: &Settings) -> String {
     let name = AgentRef::parse(&agent.name, &settings.agents).name;
     let account = settings
@@ -79,7 +86,7 @@ pub(super) fn provider(agent: &AgentInfo, settings: &Settings) -> String {
 /// An order without its repository and base, which the queue gives it when it starts.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Ticket {
+pub(super) struct StoredRequest {
     #[serde(rename = "bar")]
     pub frozen: FrozenInputs,
     contract_path: Option<String>,
@@ -89,7 +96,7 @@ pub(super) struct Ticket {
     notices: Vec<String>,
 }
 
-impl Ticket {
+impl StoredRequest {
     pub fn disclosure(&self) -> Disclosure {
         Disclosure::of_run(self.generator.as_ref(), self.evaluator.as_ref(), &self.frozen)
     }
@@ -109,7 +116,7 @@ impl Ticket {
         Self { frozen, contract_path, generator, evaluator, fresh, notices }
     }
 
-    pub fn into_order(self, repo: Repo, base: Oid) -> RunRequest {
+    pub fn into_request(self, repo: Repo, base: Oid) -> RunRequest {
         let Self { frozen, contract_path, generator, evaluator, fresh, notices } = self;
         RunRequest { repo, base, head: None, frozen, contract_path, generator, evaluator, fresh, notices }
     }

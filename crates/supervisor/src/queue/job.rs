@@ -1,4 +1,6 @@
-//! One task of a queue, from its order to its end.
+//! Carries one task of a queue from its run request to its end.
+
+use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
 use vouchsafe_agents::Allowance;
@@ -7,7 +9,7 @@ use vouchsafe_core::{
     queue::{Outage, Pause, QueueEvent, Task, TaskEnd},
     run::Outcome,
     state::RunState,
-    turn::{AgentEvent, Role},
+    turn::{AgentEvent, AgentInfo, Role},
     usage::Usage,
     verdict::StopReason,
 };
@@ -19,9 +21,9 @@ use vouchsafe_host::{
 };
 
 use super::{
-    Session,
-    agenda::{Ticket, provider},
+    agenda::{StoredRequest, agent_key, provider},
     precedent::{Precedent, is_cut_short},
+    shared::SharedState,
 };
 use crate::{
     Foundation, Progress, Run, RunRequest, admit_into, announce_outcome, carried_counters,
@@ -31,9 +33,11 @@ use crate::{
 const MAX_RESTARTS_FOR_ROOM: u32 = 2;
 
 pub(super) struct Job<'a> {
-    session: &'a Session<'a>,
+    shared: &'a SharedState<'a>,
     task: &'a Task,
-    order: RunRequest,
+    request: RunRequest,
+    /// The stronger generator, if it took the latest turn.
+    stronger: Mutex<Option<AgentInfo>>,
 }
 
 enum Start {
@@ -43,13 +47,14 @@ enum Start {
 
 impl<'a> Job<'a> {
     /// Returns the event that frees the task's job.
-    pub fn carry_out(session: &'a Session<'a>, task: &'a Task) -> QueueEvent {
-        let queue = session.queue;
+    pub fn carry_out(shared: &'a SharedState<'a>, task: &'a Task) -> QueueEvent {
+        let queue = shared.queue;
         let attempt = || {
             disk::ensure_room(&queue.store, &queue.repo)?;
             let base = queue.read(|state| state.spec.base.clone());
-            let order = queue.folder.order::<Ticket>(&task.order)?.into_order(queue.repo.clone(), base);
-            let job = Self { session, task, order };
+            let request =
+                queue.folder.order::<StoredRequest>(&task.order)?.into_request(queue.repo.clone(), base);
+            let job = Self { shared, task, request, stronger: Mutex::default() };
             match job.start()? {
                 Start::Drive(run) => job.drive(*run),
                 Start::Ended(end) => Ok(Some(end)),
@@ -65,8 +70,8 @@ impl<'a> Job<'a> {
             Ok(Err(error)) => (error.to_string(), error.is_lack_of_room()),
             Err(_) => ("vouchsafe itself failed; the cause is in its output".into(), false),
         };
-        if !session.await_room() {
-            session.record(QueueEvent::Paused(Pause { provider: None, until: None, reason }));
+        if !shared.await_room() {
+            shared.record(QueueEvent::Paused(Pause { provider: None, until: None, reason }));
             return QueueEvent::TaskDeferred { task: task.name.clone() };
         }
         // Room came back as temporary files went. A task that fills the disk each time ends alone.
@@ -77,47 +82,47 @@ impl<'a> Job<'a> {
     }
 
     fn start(&self) -> Result<Start> {
-        let (queue, name) = (self.session.queue, &self.task.name);
-        if self.order.frozen.contract.done {
+        let (queue, name) = (self.shared.queue, &self.task.name);
+        if self.request.frozen.contract.done {
             return Ok(Start::Ended(TaskEnd::Skipped { run: None, work: None }));
         }
         let own = queue.read(|state| state.tasks[name].run.clone());
         let own = own.map(|id| queue.store.run(&id)).filter(RunFolder::exists);
-        let precedent = Precedent::of(&queue.store, &self.order)?
+        let precedent = Precedent::of(&queue.store, &self.request)?
             .filter(|precedent| own.as_ref().is_none_or(|own| own.id != precedent.folder.id));
         if let Some(precedent) = &precedent
-            && let Some(end) = precedent.skip(&self.order, self.dependencies_changed())?
+            && let Some(end) = precedent.skip(&self.request, self.dependencies_changed())?
         {
             return Ok(Start::Ended(end));
         }
         if let Some(own) = own {
-            return self.take_up(own);
+            return self.resume_run(own);
         }
         let pieces = queue.read(|state| state.foundation(name));
-        let mut order = match lay_foundation(&queue.repo, &self.order.base, &pieces)? {
-            Foundation::Laid(base) => RunRequest { base, ..self.order.clone() },
+        let mut request = match lay_foundation(&queue.repo, &self.request.base, &pieces)? {
+            Foundation::Laid(base) => RunRequest { base, ..self.request.clone() },
             Foundation::Conflict(reason) => return Ok(Start::Ended(TaskEnd::Blocked { reason })),
         };
-        if let Some(precedent) = precedent.filter(|it| it.is_unfinished(&order) || it.folder.is_driven()) {
+        if let Some(precedent) = precedent.filter(|it| it.is_unfinished(&request) || it.folder.is_driven()) {
             self.note_run(&precedent.folder);
-            return self.take_up(precedent.folder);
+            return self.resume_run(precedent.folder);
         }
         let names: Vec<_> = pieces.iter().map(|(name, _)| name.as_str()).collect();
-        order.notices.extend(
+        request.notices.extend(
             (!names.is_empty()).then(|| format!("It starts from the accepted work of {}.", names.join(", "))),
         );
-        match carried_counters(&queue.store, &order)? {
+        match carried_counters(&queue.store, &request)? {
             Ok(carried) => {
                 let folder = queue.store.create_run()?;
-                self.session.pool.iter().try_for_each(|pool| pool.lend(&folder.id, &order.frozen))?;
-                let run = admit_into(&queue.store, folder, order, carried)?;
+                self.shared.pool.iter().try_for_each(|pool| pool.lend(&folder.id, &request.frozen))?;
+                let run = admit_into(&queue.store, folder, request, carried)?;
                 self.note_run(run.folder());
                 self.recorded(&run.state(), &Event::Started(Box::new(run.state().spec)));
                 Ok(Start::Drive(Box::new(run)))
             }
             Err(earlier) => {
                 self.note_run(&earlier);
-                let Some(outcome) = earlier.state()?.outcome else { return self.take_up(earlier) };
+                let Some(outcome) = earlier.state()?.outcome else { return self.resume_run(earlier) };
                 let outcome = Outcome { stop_reason: StopReason::Cycles, ..outcome };
                 Ok(Start::Ended(TaskEnd::Unaccepted { outcome }))
             }
@@ -125,7 +130,7 @@ impl<'a> Job<'a> {
     }
 
     fn dependencies_changed(&self) -> Option<Timestamp> {
-        let queue = self.session.queue;
+        let queue = self.shared.queue;
         let runs: Vec<_> = queue.read(|state| {
             self.task.depends_on.iter().filter_map(|name| state.tasks[name].run.clone()).collect()
         });
@@ -133,11 +138,11 @@ impl<'a> Job<'a> {
     }
 
     fn note_run(&self, run: &RunFolder) {
-        self.session.record(QueueEvent::RunOpened { task: self.task.name.clone(), run: run.id.clone() });
+        self.shared.record(QueueEvent::RunOpened { task: self.task.name.clone(), run: run.id.clone() });
     }
 
-    fn take_up(&self, folder: RunFolder) -> Result<Start> {
-        let (store, state) = (&self.session.queue.store, folder.state()?);
+    fn resume_run(&self, folder: RunFolder) -> Result<Start> {
+        let (store, state) = (&self.shared.queue.store, folder.state()?);
         let run = match TaskEnd::of(&state).filter(|_| !is_cut_short(&state)) {
             Some(end) if folder.report().exists() => return Ok(Start::Ended(end)),
             Some(_) => Run::open(store, folder)?,
@@ -146,19 +151,19 @@ impl<'a> Job<'a> {
         Ok(Start::Drive(Box::new(run)))
     }
 
-    /// `None` when the task is to start again later.
+    /// Returns `None` when the task is to start again later.
     fn drive(&self, run: Run) -> Result<Option<TaskEnd>> {
         let folder = run.folder().clone();
-        let state = run.drive_under(self, &self.session.halted, self)?;
+        let state = run.drive_under(self, &self.shared.halted, self)?;
         self.report_usage(state.usage());
         let is_deferred = self.pause_for_outage(&state);
-        if let Some(pool) = self.session.pool.as_ref().filter(|_| !is_deferred && !is_cut_short(&state))
-            && let Err(error) = pool.take_back(&self.session.queue.repo, &state.spec.id, GENERATOR_SITE)
+        if let Some(pool) = self.shared.pool.as_ref().filter(|_| !is_deferred && !is_cut_short(&state))
+            && let Err(error) = pool.take_back(&self.shared.queue.repo, &state.spec.id, GENERATOR_SITE)
         {
-            self.session.progress.warning(&format!("{}: {error}", self.task.name));
+            self.shared.progress.warning(&format!("{}: {error}", self.task.name));
         }
         if !is_deferred {
-            announce_outcome(&self.session.queue.store, &folder, &state, &self.order.frozen, self);
+            announce_outcome(&self.shared.queue.store, &folder, &state, &self.request.frozen, self);
         }
         Ok(TaskEnd::of(&state).filter(|_| !is_deferred))
     }
@@ -166,26 +171,47 @@ impl<'a> Job<'a> {
     /// Pauses the provider's tasks if an outage ended the run. Returns whether this task is to start again.
     fn pause_for_outage(&self, state: &RunState) -> bool {
         let Some(outage) = Outage::of(state) else { return false };
-        let restarts = self.session.queue.read(|queue| queue.tasks[&self.task.name].deferrals);
-        let pause = outage.pause(self.provider(outage.role), restarts, &state.spec.limits, Timestamp::now());
+        let restarts = self.shared.queue.read(|queue| queue.tasks[&self.task.name].deferrals);
+        // The fault may be that of a panel's member, which only this task uses.
+        let has_panel = !state.spec.contract.review.panel.is_empty();
+        if outage.role == Role::Evaluator && has_panel && !outage.cause.may_pass() {
+            return false;
+        }
+        let stronger = self.stronger.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let failed = match (outage.role, &stronger) {
+            (Role::Generator, Some(stronger)) => Some(stronger),
+            (role, _) => self.agent_in(role),
+        };
+        let scope = failed.map(|agent| match outage.is_of_the_account() {
+            true => provider(agent, &self.request.frozen.settings),
+            false => agent_key(agent),
+        });
+        let pause = outage.pause(scope, restarts, &state.spec.limits, Timestamp::now());
         tracing::debug!(task = self.task.name, cause = ?outage.cause, restarts, ?pause, "an outage ended the run");
         let Some(pause) = pause else { return false };
         let starts_again = pause.until.is_some();
-        self.session.record(QueueEvent::Paused(pause));
+        self.shared.record(QueueEvent::Paused(pause));
         starts_again
     }
 
+    fn agent_in(&self, role: Role) -> Option<&AgentInfo> {
+        if role == Role::Generator {
+            self.request.generator.as_ref()
+        } else {
+            self.request.evaluator.as_ref()
+        }
+    }
+
     fn provider(&self, role: Role) -> Option<String> {
-        let agent = if role == Role::Generator { &self.order.generator } else { &self.order.evaluator };
-        agent.as_ref().map(|agent| provider(agent, &self.order.frozen.settings))
+        self.agent_in(role).map(|agent| provider(agent, &self.request.frozen.settings))
     }
 
     fn report_usage(&self, usage: Usage) {
         let task = self.task.name.clone();
-        let known = self.session.queue.read(|state| state.tasks[&task].usage);
+        let known = self.shared.queue.read(|state| state.tasks[&task].usage);
         // A task's earlier run may have used more than this one has yet.
         if usage != known && usage.tokens() >= known.tokens() {
-            self.session.record(QueueEvent::Used { task, usage });
+            self.shared.record(QueueEvent::Used { task, usage });
         }
     }
 }
@@ -193,16 +219,21 @@ impl<'a> Job<'a> {
 impl Progress for Job<'_> {
     fn recorded(&self, state: &RunState, event: &Event) {
         let has_budget = || {
-            self.session
+            self.shared
                 .queue
                 .read(|queue| queue.limits.max_cost.is_some() || queue.limits.max_tokens.is_some())
         };
+        if let Event::TurnEnded { turn, .. } = event {
+            let name = self.request.frozen.settings.stronger_generator.as_ref();
+            let stronger = turn.stand_in.clone().filter(|agent| Some(&agent.name) == name);
+            *self.stronger.lock().unwrap_or_else(PoisonError::into_inner) = stronger;
+        }
         match event {
             Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(state.usage()),
             Event::Used { .. } if has_budget() => self.report_usage(state.usage()),
             _ => {}
         }
-        self.session.progress.task_recorded(self.task, state, event);
+        self.shared.progress.task_recorded(self.task, state, event);
     }
 
     fn doing(&self, _: &str) {}
@@ -212,10 +243,10 @@ impl Progress for Job<'_> {
             AgentEvent::Waiting { until, reason } => {
                 let pause =
                     Pause { provider: self.provider(role), until: Some(*until), reason: reason.clone() };
-                self.session.record(QueueEvent::Paused(pause));
+                self.shared.record(QueueEvent::Paused(pause));
             }
             AgentEvent::Notice { text } => {
-                self.session.progress.warning(&format!("{}: {text}", self.task.name))
+                self.shared.progress.warning(&format!("{}: {text}", self.task.name))
             }
             _ => {}
         }
@@ -224,12 +255,12 @@ impl Progress for Job<'_> {
 
 impl Governor for Job<'_> {
     fn checking(&self, cancel: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let _seat = self.session.check_seats.take(cancel)?;
+        let _permit = self.shared.check_slots.acquire(cancel)?;
         checks()
     }
 
     fn pause(&self, role: Role) -> Option<Pause> {
-        self.session
+        self.shared
             .queue
             .read(|state| state.pause_of(self.provider(role).as_slice(), Timestamp::now()).cloned())
     }
@@ -240,15 +271,15 @@ impl Governor for Job<'_> {
     }
 
     fn wake(&self) {
-        self.session.record(QueueEvent::Woken {});
+        self.shared.record(QueueEvent::Woken {});
     }
 
     fn cap(&self, own: Allowance) -> Allowance {
-        let (limits, used) = self.session.queue.read(|state| (state.limits.clone(), state.usage()));
+        let (limits, used) = self.shared.queue.read(|state| (state.limits.clone(), state.usage()));
         own.within(&limits, used)
     }
 
     fn stop_reason(&self) -> StopReason {
-        self.session.queue.read(|state| state.halt).unwrap_or(StopReason::User)
+        self.shared.queue.read(|state| state.halt).unwrap_or(StopReason::User)
     }
 }

@@ -21,7 +21,7 @@ use vouchsafe_host::{
     store::Store,
 };
 
-use super::{Agenda, precedent::Precedent};
+use super::{agenda::Agenda, precedent::Precedent};
 use crate::{RunRequest, admission};
 
 /// Ordered from best to worst.

@@ -14,8 +14,8 @@ use vouchsafe_core::{
 use vouchsafe_host::{files, secrets::Secrets, site::secrets_of, store::Store};
 use vouchsafe_report::{CutShort, Digest, Unstarted};
 
-use super::{Queue, QueueProgress};
-use crate::notify::Notification;
+use super::handle::Queue;
+use crate::{notify::Notification, progress::QueueProgress};
 
 /// A word for where a task stands, and the reason if the word does not give it.
 pub fn describe(state: &QueueState, standing: &Standing) -> (String, Option<String>) {
@@ -48,10 +48,12 @@ fn interruption(state: &QueueState) -> Option<String> {
         Some(StopReason::Time) => Some("the queue's time ran out".into()),
         Some(StopReason::Cost) => Some(format!("the queue's budget is spent ({})", state.usage())),
         Some(_) => Some("you stopped the queue".into()),
-        None => {
-            let lasting = state.pauses.iter().find(|pause| pause.until.is_none());
-            lasting.map(|pause| format!("the queue is paused: {}", pause.reason))
-        }
+        None => state.standings(Timestamp::now()).into_iter().find_map(|(_, standing)| match standing {
+            Standing::Paused(pause) if pause.until.is_none() => {
+                Some(format!("the queue is paused: {}", pause.reason))
+            }
+            _ => None,
+        }),
     }
 }
 
