@@ -7,10 +7,10 @@ use crate::setup::{HOLD, let_go, run_of, runs, start, submit, wait_until_held};
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
 fn another_clone_follows_steers_and_lands() {
-    let (fleet, desk) = start();
-    desk.contract("first", "", "grep -q teal colour");
-    desk.contract("second", "depends_on: [first]", "cmp colour copy");
-    desk.write(
+    let (fleet, submitter) = start();
+    submitter.contract("first", "", "grep -q teal colour");
+    submitter.contract("second", "depends_on: [first]", "cmp colour copy");
+    submitter.write(
         "tasks/reviewed.md",
         "---\nid: reviewed\ndepends_on: [second]\n---\n# Review\n## Acceptance criteria\n- `test -f seen`\n",
     );
@@ -25,8 +25,8 @@ fn another_clone_follows_steers_and_lands() {
         "[notify.log]\nkind = \"command\"\ncommand = [{hook:?}]\non = [\"pass\", \"queue_end\"]"
     ));
     let _worker = machine.start_worker("painter", &["--slots", "2"]);
-    let queue = submit(&desk, &[]);
-    desk.vouchsafe(&["run", "tasks", "--fleet"]).exits(2).says(&format!("is in queue {queue} already"));
+    let queue = submit(&submitter, &[]);
+    submitter.vouchsafe(&["run", "tasks", "--fleet"]).exits(2).says(&format!("is in queue {queue} already"));
     wait_until_held(&machine);
 
     let clone = fleet.machine();
@@ -48,19 +48,19 @@ fn another_clone_follows_steers_and_lands() {
     wait_until("the queue's end is told", || machine.note("told").contains("Queue ended"));
     assert_eq!(machine.note("told").matches(r#""event":"pass""#).count(), 3);
 
-    desk.vouchsafe(&["run", "tasks", "--fleet", "--wait"]).exits(0).says("3 tasks: 3 skipped");
+    submitter.vouchsafe(&["run", "tasks", "--fleet", "--wait"]).exits(0).says("3 tasks: 3 skipped");
 }
 
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
 fn a_stopped_queue_goes_on_in_the_fleet_and_a_stopped_run_at_home() {
-    let (fleet, desk) = start();
-    desk.contract("halves", "", "test -f left && test -f right");
-    desk.contract("later", "depends_on: [halves]", "test -f right");
+    let (fleet, submitter) = start();
+    submitter.contract("halves", "", "test -f left && test -f right");
+    submitter.contract("later", "depends_on: [halves]", "test -f right");
     let machine = fleet.machine();
     machine.generator(&[&format!("if test -f left; then touch middle; else touch left; fi; {HOLD}")]);
     let _worker = machine.start_worker("worker", &[]);
-    let queue = submit(&desk, &[]);
+    let queue = submit(&submitter, &[]);
     wait_until_held(&machine);
     let clone = fleet.machine();
     clone.vouchsafe(&["stop"]).exits(0).says(&format!("Queue {queue} has stopped"));
@@ -71,38 +71,38 @@ fn a_stopped_queue_goes_on_in_the_fleet_and_a_stopped_run_at_home() {
     machine.sh("rm $NOTES/held");
     let sequel = clone.vouchsafe(&["resume", "--json"]).exits(0).field("queue");
     wait_until_held(&machine);
-    assert_eq!(run_of(&desk, &sequel, "halves"), run);
-    desk.vouchsafe(&["stop", &run]).exits(0).says("has stopped");
+    assert_eq!(run_of(&submitter, &sequel, "halves"), run);
+    submitter.vouchsafe(&["stop", &run]).exits(0).says("has stopped");
     fleet.wait_for_end(&sequel);
-    assert_eq!(runs(&desk, &sequel)["halves"]["stop_reason"], "user");
+    assert_eq!(runs(&submitter, &sequel)["halves"]["stop_reason"], "user");
 
-    desk.agent("mine", "test -f middle && touch right; echo Done");
-    desk.config("generator = \"mine\"");
-    assert_eq!(desk.vouchsafe(&["resume", &run, "--json"]).exits(0).json()["cycles"], 1);
+    submitter.agent("mine", "test -f middle && touch right; echo Done");
+    submitter.config("generator = \"mine\"");
+    assert_eq!(submitter.vouchsafe(&["resume", &run, "--json"]).exits(0).json()["cycles"], 1);
 }
 
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
 fn temporals_own_settings_and_tools_apply() {
-    let (fleet, mut desk) = start();
-    desk.contract("one", "", "test -f one");
+    let (fleet, mut submitter) = start();
+    submitter.contract("one", "", "test -f one");
     Ran::of(&mut fleet.temporal(&["operator", "namespace", "create", "--namespace", "night"])).exits(0);
     let in_night = |args: &[&str]| Ran::of(fleet.temporal(args).env("TEMPORAL_NAMESPACE", "night"));
     wait_until("the namespace is ready", || in_night(&["workflow", "count"]).code == 0);
 
     let submit_with =
-        |name: &str, value: &str| Ran::of(desk.command(&["run", "tasks", "--fleet"]).env(name, value));
+        |name: &str, value: &str| Ran::of(submitter.command(&["run", "tasks", "--fleet"]).env(name, value));
     submit_with("TEMPORAL_NAMESPACE", "nowhere").exits(2).says("nowhere").says("TEMPORAL_NAMESPACE");
     // The development server speaks no TLS.
     submit_with("TEMPORAL_TLS", "true").exits(2).says("cannot use the Temporal server");
-    let file = desk.root().join("temporal.toml");
+    let file = submitter.root().join("temporal.toml");
     std::fs::write(&file, "[profile.default]\nnamespace = \"night\"\n").unwrap();
-    desk.set_env("TEMPORAL_CONFIG_FILE", file);
-    let queue = submit(&desk, &[]);
+    submitter.set_env("TEMPORAL_CONFIG_FILE", file);
+    let queue = submit(&submitter, &[]);
     let workflow = format!("vouchsafe-{queue}");
 
     in_night(&["workflow", "terminate", "--workflow-id", &workflow]).exits(0);
-    desk.vouchsafe(&["resume", &queue]).exits(0);
+    submitter.vouchsafe(&["resume", &queue]).exits(0);
     let mut machine = fleet.machine();
     machine.set_env("TEMPORAL_NAMESPACE", "night");
     machine.generator(&[HOLD]);
@@ -110,5 +110,5 @@ fn temporals_own_settings_and_tools_apply() {
     wait_until_held(&machine);
     in_night(&["workflow", "cancel", "--workflow-id", &workflow]).exits(0);
     fleet.wait_for_end(&queue);
-    assert_eq!(runs(&desk, &queue)["one"]["stop_reason"], "user");
+    assert_eq!(runs(&submitter, &queue)["one"]["stop_reason"], "user");
 }

@@ -10,8 +10,8 @@ use crate::setup::{HOLD, let_go, run_of, runs, start, submit, wait_until_held};
 const KINDS: [&str; 10] =
     ["late", "late", "late", "easy", "easy", "late", "never", "easy", "quits", "strays"];
 
-/// Three rounds of ten. Most tasks build on the one ten before, and some on two.
-fn write_contracts(desk: &World) {
+/// Writes three rounds of ten tasks. Most build on the one ten before, and some on two.
+fn write_contracts(submitter: &World) {
     let name = |number: usize| format!("job{number:02}-{}", KINDS[number % 10]);
     for number in 0..30_usize {
         let needed = match (number / 10, number % 10) {
@@ -21,7 +21,11 @@ fn write_contracts(desk: &World) {
         };
         let check: String = needed.iter().map(|earlier| format!("test -f out/{earlier} && ")).collect();
         let front_matter = format!("max_cycles: 2\ndepends_on: {needed:?}");
-        desk.contract(&name(number), &front_matter, &format!("{check}grep -qx right out/{}", name(number)));
+        submitter.contract(
+            &name(number),
+            &front_matter,
+            &format!("{check}grep -qx right out/{}", name(number)),
+        );
     }
 }
 
@@ -53,8 +57,8 @@ fn results(machine: &World, queue: &str) -> BTreeMap<String, Value> {
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
 fn thirty_contracts_end_once_and_as_they_do_locally_through_a_kill_a_pause_and_a_restart() {
-    let (mut fleet, desk) = start();
-    write_contracts(&desk);
+    let (mut fleet, submitter) = start();
+    write_contracts(&submitter);
     let machines = [fleet.machine(), fleet.machine(), fleet.machine()];
     for machine in &machines {
         play_generator(machine);
@@ -63,8 +67,8 @@ fn thirty_contracts_end_once_and_as_they_do_locally_through_a_kill_a_pause_and_a
     let [doomed, sleeper, steady] = &machines;
     let killed = doomed.start_worker("doomed", &[]);
     let (paused, _steady) = (sleeper.start_worker("sleeper", &[]), steady.start_worker("steady", &[]));
-    let queue = submit(&desk, &[]);
-    drop(desk);
+    let queue = submit(&submitter, &[]);
+    drop(submitter);
 
     machines.iter().for_each(wait_until_held);
     drop(killed);
@@ -116,22 +120,22 @@ fn thirty_contracts_end_once_and_as_they_do_locally_through_a_kill_a_pause_and_a
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
 fn a_successor_gets_the_last_snapshot_the_correction_and_the_count() {
-    let (fleet, desk) = start();
-    desk.contract("count", "max_cycles: 3", "grep -q never notes.txt");
+    let (fleet, submitter) = start();
+    submitter.contract("count", "max_cycles: 3", "grep -q never notes.txt");
     let (first, second) = (fleet.machine(), fleet.machine());
     first.generator(&["echo first > notes.txt", &format!("echo lost >> notes.txt; {HOLD}")]);
     second.generator(&["echo second-$VOUCHSAFE_CYCLE >> notes.txt"]);
     let killed = first.start_worker("first", &[]);
-    let queue = submit(&desk, &[]);
+    let queue = submit(&submitter, &[]);
     wait_until_held(&first);
     drop(killed);
     let _worker = second.start_worker("second", &[]);
     fleet.wait_for_end(&queue);
 
-    let run = &runs(&desk, &queue)["count"];
+    let run = &runs(&submitter, &queue)["count"];
     assert_eq!((&run["stop_reason"], &run["cycles"]), (&json!("cycles"), &json!(3)));
     assert_eq!(
-        desk.git(&["show", &format!("{}:notes.txt", run["commit"].as_str().unwrap())]),
+        submitter.git(&["show", &format!("{}:notes.txt", run["commit"].as_str().unwrap())]),
         "first\nsecond-2\nsecond-3"
     );
     assert!(
@@ -149,16 +153,16 @@ fn a_successor_gets_the_last_snapshot_the_correction_and_the_count() {
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
 fn a_task_waits_for_a_worker_with_its_agent_and_a_leaving_worker_hands_over_its_edits() {
-    let (fleet, desk) = start();
-    desk.contract("halves", "", "test -f left && test -f right");
+    let (fleet, submitter) = start();
+    submitter.contract("halves", "", "test -f left && test -f right");
     let (unfit, first, second) = (fleet.machine(), fleet.machine(), fleet.machine());
     unfit.generator(&["true"]);
     first.agent("special", &format!("touch left; {HOLD}"));
     second.agent("special", "touch right; echo Done");
     let mut lacking = unfit.start_worker("unfit", &[]);
-    let queue = submit(&desk, &["--generator", "special"]);
+    let queue = submit(&submitter, &["--generator", "special"]);
     wait_until("status says what is lacking", || {
-        desk.vouchsafe(&["status"]).stderr.contains("unfit gave it back")
+        submitter.vouchsafe(&["status"]).stderr.contains("unfit gave it back")
     });
     assert_eq!((lacking.terminate(), unfit.turns()), (Some(0), 0));
 
@@ -167,7 +171,7 @@ fn a_task_waits_for_a_worker_with_its_agent_and_a_leaving_worker_hands_over_its_
     assert_eq!(leaving.terminate(), Some(0));
     let _worker = second.start_worker("second", &["--generator", "special"]);
     fleet.wait_for_end(&queue);
-    let run = &runs(&desk, &queue)["halves"];
+    let run = &runs(&submitter, &queue)["halves"];
     assert_eq!(
         (&run["verdict"], &run["cycles"], &run["worker"]),
         (&json!("PASS"), &json!(1), &json!("second"))

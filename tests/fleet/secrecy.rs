@@ -9,21 +9,21 @@ const KEY: &str = "made-up-key-0123456789abcdef";
 #[test]
 #[ignore = "needs Temporal: see .ci/install"]
 fn history_holds_no_text_the_remote_no_key_and_a_generator_no_held_out_check() {
-    let (fleet, desk) = start();
-    desk.write("held/exam.sh", "grep -qx quokka answer # wombat\n");
-    desk.write(
+    let (fleet, submitter) = start();
+    submitter.write("held/exam.sh", "grep -qx quokka answer # wombat\n");
+    submitter.write(
         "tasks/platypus.md",
         "---\nrubrics: []\n---\n# Find the platypus\n## Acceptance criteria\n- `test -f answer`\n\
          - It passes the exam\n  - run: `sh held/exam.sh`\n  - held_out: held/exam.sh\n",
     );
-    let queue = submit(&desk, &[]);
+    let queue = submit(&submitter, &[]);
 
     // A clone by path copies every object of the remote.
     let careless = fleet.machine();
     careless.sh(&format!("rm -rf .git README; git clone -q {:?} .", fleet.remote()));
     careless.generator(&["true"]);
     let mut refusing = careless.start_worker("careless", &[]);
-    wait_until("it is refused", || desk.vouchsafe(&["status"]).stderr.contains("git clone --no-local"));
+    wait_until("it is refused", || submitter.vouchsafe(&["status"]).stderr.contains("git clone --no-local"));
     refusing.terminate();
 
     let mut machine = fleet.machine();
@@ -40,7 +40,7 @@ fn history_holds_no_text_the_remote_no_key_and_a_generator_no_held_out_check() {
     ]);
     let _worker = machine.start_worker("worker", &[]);
     fleet.wait_for_end(&queue);
-    let run = &runs(&desk, &queue)["tasks/platypus.md"];
+    let run = &runs(&submitter, &queue)["tasks/platypus.md"];
     assert_eq!((run["verdict"].as_str(), run["cycles"].as_u64()), (Some("PASS"), Some(2)), "{run}");
 
     let seen = String::from_utf8_lossy(&std::fs::read(machine.notes().join("found")).unwrap()).into_owned()

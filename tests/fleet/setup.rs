@@ -3,21 +3,21 @@
 use serde_json::Value;
 use vouchsafe_testkit::{World, fleet::Fleet, wait_until};
 
-/// Shell, for a turn that says that it has begun, and goes on when the test lets it.
+/// This shell line says that a turn has begun, and goes on when the test lets it.
 pub const HOLD: &str = "echo held > $NOTES/held; until test -f $NOTES/go; do sleep 0.2; done";
 
 /// A running server, and the machine of a person who has pushed a first commit.
 pub fn start() -> (Fleet, World) {
     let mut fleet = Fleet::new(env!("CARGO_BIN_EXE_vouchsafe"));
     fleet.start_server();
-    let desk = fleet.first_machine();
-    (fleet, desk)
+    let submitter = fleet.first_machine();
+    (fleet, submitter)
 }
 
 /// Submits `tasks/`, and returns the queue's id.
-pub fn submit(desk: &World, flags: &[&str]) -> String {
+pub fn submit(submitter: &World, flags: &[&str]) -> String {
     let args = [&["run", "tasks", "--fleet", "--heartbeat-timeout", "8s", "--json"], flags].concat();
-    desk.vouchsafe(&args).exits(0).field("queue")
+    submitter.vouchsafe(&args).exits(0).field("queue")
 }
 
 pub fn wait_until_held(machine: &World) {

@@ -7,7 +7,7 @@ use vouchsafe_host::{
     error::{HostError, Result},
 };
 
-use crate::{Crew, Fleet, Plan};
+use crate::{Fleet, Plan, WorkerUi};
 
 pub enum Server {}
 
@@ -37,7 +37,7 @@ pub fn serve(
     _: &Fleet,
     _: Option<&str>,
     _: usize,
-    _: &Arc<dyn Crew>,
+    _: &Arc<dyn WorkerUi>,
     _: &Cancel,
 ) -> Result<()> {
     match *server {}

@@ -17,7 +17,7 @@ use vouchsafe_supervisor::Progress;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Checkpoint {
-    /// Of the journal, in bytes.
+    /// The journal's length, in bytes.
     pub length: u64,
     pub usage: Usage,
     pub cycle: u32,
@@ -30,40 +30,40 @@ pub(crate) struct Checkpoint {
 pub(crate) struct Checkpoints {
     /// The latest step of a run that is going on.
     pub step: Checkpoint,
-    /// The latest from which the run can be handed back. It may include a halt, but no verdict.
-    pub parting: Checkpoint,
+    /// The latest point from which the run can be handed back. It may include a halt, but no verdict.
+    pub hand_back: Checkpoint,
     /// The journal as it is.
     pub last: Checkpoint,
 }
 
-/// What a point of the journal is good for. Each includes those before it.
+/// What a point of the journal can be used for. Each kind includes the uses of those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Worth {
+enum CheckpointKind {
     Nothing,
-    Parting,
+    HandBack,
     Step,
 }
 
 pub(crate) struct Tracker<'a> {
     journal: PathBuf,
-    noted: Mutex<Checkpoints>,
-    /// With what the call under way has used so far.
+    checkpoints: Mutex<Checkpoints>,
+    /// The usage includes that of the call under way.
     used: &'a Mutex<Usage>,
     shown: &'a dyn Progress,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(journal: PathBuf, state: &RunState, used: &'a Mutex<Usage>, shown: &'a dyn Progress) -> Self {
-        let tracker = Self { journal, noted: Mutex::default(), used, shown };
-        tracker.note(state, Worth::Step);
+        let tracker = Self { journal, checkpoints: Mutex::default(), used, shown };
+        tracker.note(state, CheckpointKind::Step);
         tracker
     }
 
     pub fn checkpoints(&self) -> Checkpoints {
-        self.noted.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.checkpoints.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn note(&self, state: &RunState, worth: Worth) {
+    fn note(&self, state: &RunState, kind: CheckpointKind) {
         let Ok(meta) = self.journal.metadata() else { return };
         let snapshot = state.cycles.last().and_then(|cycle| cycle.snapshot.as_ref());
         let now = Checkpoint {
@@ -73,19 +73,19 @@ impl<'a> Tracker<'a> {
             snapshot: snapshot.map(|snapshot| snapshot.commit.clone()),
             in_turn: state.turn_unfinished,
         };
-        let mut noted = self.noted.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut checkpoints = self.checkpoints.lock().unwrap_or_else(PoisonError::into_inner);
         // Between the end of a turn and its snapshot, the work exists only in this machine's worktree.
-        if worth >= Worth::Parting
+        if kind >= CheckpointKind::HandBack
             && state.outcome.is_none()
             && (state.cycles.is_empty() || snapshot.is_some())
         {
-            noted.parting = now.clone();
-            if worth == Worth::Step && state.halt.is_none() {
-                noted.step = now.clone();
+            checkpoints.hand_back = now.clone();
+            if kind == CheckpointKind::Step && state.halt.is_none() {
+                checkpoints.step = now.clone();
             }
         }
         self.count(now.usage);
-        noted.last = now;
+        checkpoints.last = now;
     }
 
     fn count(&self, usage: Usage) {
@@ -99,13 +99,13 @@ impl<'a> Tracker<'a> {
 impl Progress for Tracker<'_> {
     // The journal's lock is held during this call, so its length and `state` agree.
     fn recorded(&self, state: &RunState, event: &Event) {
-        let worth = match event {
-            Event::Prepared {} | Event::SessionOpened { .. } | Event::Used { .. } => Worth::Parting,
+        let kind = match event {
+            Event::Prepared {} | Event::SessionOpened { .. } | Event::Used { .. } => CheckpointKind::HandBack,
             // The next worker must review again, and so must not find this one's failure in the journal.
-            Event::Reviewed(review) if Outage::among(&review.findings).is_some() => Worth::Nothing,
-            _ => Worth::Step,
+            Event::Reviewed(review) if Outage::among(&review.findings).is_some() => CheckpointKind::Nothing,
+            _ => CheckpointKind::Step,
         };
-        self.note(state, worth);
+        self.note(state, kind);
         self.shown.recorded(state, event);
     }
 

@@ -1,4 +1,4 @@
-//! Which of this machine's agents take a run up.
+//! Chooses the agents with which this machine goes on with a run.
 
 use vouchsafe_agents::OpenError;
 use vouchsafe_core::{

@@ -5,19 +5,20 @@
 
 mod assignment;
 mod checkpoint;
+mod claiming;
+mod earlier_runs;
 mod handover;
-mod holding;
-mod keeper;
+mod job;
 mod leaks;
-mod mail;
+mod lease;
 mod manifest;
+mod messages;
 mod mirror;
-mod precedents;
+mod portable_request;
+mod published_run;
 mod publisher;
 mod records;
-mod shift;
 mod submission;
-mod ticket;
 
 #[cfg(feature = "temporal")]
 pub mod temporal;
@@ -26,12 +27,12 @@ pub mod temporal;
 pub mod temporal;
 
 pub use self::{
-    assignment::{Assignment, Ending, Plan},
+    assignment::{Assignment, Dispatch, Ending, Plan},
+    claiming::JobResult,
     handover::handover,
-    manifest::Dispatch,
-    mirror::News,
+    job::{Job, WorkerUi},
+    mirror::SyncReport,
+    portable_request::PortableRequest,
     records::Fleet,
-    shift::{Crew, Parting, Shift},
     submission::Submission,
-    ticket::Ticket,
 };

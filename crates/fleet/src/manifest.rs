@@ -7,29 +7,20 @@ use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     id::RunId,
     queue::{QUEUE_VERSION, QueueEvent, QueueRecord, QueueSpec, QueueState, QueueStep, Task},
-    span::Span,
 };
 
 use crate::{
-    Plan,
-    assignment::wordless,
+    Dispatch, Plan,
+    assignment::without_text,
     records::{Claim, Mark},
 };
-
-/// How a queue's tasks reach workers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Dispatch {
-    pub task_queue: String,
-    /// A worker that is silent for this long loses its run.
-    pub heartbeat: Span,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub spec: QueueSpec,
     pub submitted_at: Timestamp,
     pub dispatch: Dispatch,
-    /// By task: the id that its run has, or would have.
+    /// The id that each task's run has, or would have.
     pub runs: BTreeMap<String, RunId>,
     /// What earlier runs have settled or used.
     pub opening: Vec<QueueEvent>,
@@ -55,14 +46,14 @@ impl Manifest {
             spec: QueueSpec { tasks: tasks.collect(), ..self.spec.clone() },
             settled: known
                 .iter()
-                .filter_map(|(name, task)| Some((id(name), wordless(task.end.clone()?))))
+                .filter_map(|(name, task)| Some((id(name), without_text(task.end.clone()?))))
                 .collect(),
             used: used.map(|(name, task)| (id(name), task.usage)).collect(),
             dispatch: self.dispatch.clone(),
         }
     }
 
-    /// The journal that a local queue would have by now, and its state. `claims` are by task.
+    /// Returns the journal that a local queue would have by now, and its state. `claims` is keyed by task.
     pub fn journal(
         &self,
         claims: &BTreeMap<String, Claim>,

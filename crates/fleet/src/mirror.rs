@@ -27,14 +27,14 @@ use crate::{
     },
 };
 
-/// What a look at the remote found.
+/// What a sync with the remote found.
 #[derive(Debug, Default)]
-pub struct News {
+pub struct SyncReport {
     pub queues: usize,
     /// How many runs were new or had moved on.
     pub runs: usize,
     /// Tasks that workers have given back, and queues that cannot be read.
-    pub troubles: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 /// A queue as this checkout last saw it. It keeps a run that the user has removed from coming back.
@@ -42,13 +42,13 @@ pub struct News {
 #[serde(default)]
 struct Seen {
     refs: BTreeMap<String, Oid>,
-    /// By task.
+    /// The claims are keyed by task.
     claims: BTreeMap<String, Claim>,
     is_over: bool,
 }
 
 impl Fleet {
-    pub fn sync(&self, cancel: &Cancel) -> Result<News> {
+    pub fn sync(&self, cancel: &Cancel) -> Result<SyncReport> {
         let _one_at_a_time = Lock::take(&Self::folder(&self.store, self.repo()).join("syncing"), cancel)?;
         let mut queues = BTreeMap::<RunId, BTreeMap<String, Oid>>::new();
         for (name, record) in self.exchange.fetch(&[QUEUES], cancel)? {
@@ -57,14 +57,14 @@ impl Fleet {
                 queues.entry(RunId::new(queue)).or_default().insert(name, record);
             }
         }
-        let mut news = News { queues: queues.len(), ..News::default() };
+        let mut report = SyncReport { queues: queues.len(), ..SyncReport::default() };
         for (queue, refs) in queues {
-            if let Err(error) = self.sync_queue(&queue, refs, &mut news, cancel) {
+            if let Err(error) = self.sync_queue(&queue, refs, &mut report, cancel) {
                 cancel.check()?;
-                news.troubles.push(format!("queue {queue} is not up to date: {error}"));
+                report.warnings.push(format!("queue {queue} is not up to date: {error}"));
             }
         }
-        Ok(news)
+        Ok(report)
     }
 
     fn seen_file(&self, queue: &RunId) -> PathBuf {
@@ -75,37 +75,37 @@ impl Fleet {
         &self,
         queue: &RunId,
         refs: BTreeMap<String, Oid>,
-        news: &mut News,
+        report: &mut SyncReport,
         cancel: &Cancel,
     ) -> Result<()> {
         let path = self.seen_file(queue);
         let stored = files::read_if_present(&path)?;
         let mut seen: Seen = stored.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
         if seen.refs != refs && refs.contains_key(&queue_ref(queue, "orders")) {
-            news.runs += self.copy_queue(queue, &mut seen, refs, cancel)?;
+            report.runs += self.copy_queue(queue, &mut seen, refs, cancel)?;
             files::replace(&path, serde_json::to_vec(&seen).map_err(Into::into).doing("write", &path)?)?;
         }
         let waiting = seen.claims.iter().filter(|(_, claim)| claim.end.is_none() && !seen.is_over);
-        news.troubles.extend(waiting.filter_map(|(task, Claim { worker, trouble, .. })| {
+        report.warnings.extend(waiting.filter_map(|(task, Claim { worker, problem, .. })| {
             Some(format!(
                 "{task} waits for another worker, since {worker} gave it back: {}",
-                trouble.as_ref()?
+                problem.as_ref()?
             ))
         }));
         Ok(())
     }
 
-    /// Brings `seen` up to `refs`, and tells the queue's story from it.
-    fn survey(
+    /// Brings `seen` up to `refs`, and rebuilds the queue's journal and state from it.
+    fn read_queue(
         &self,
         queue: &RunId,
         seen: &mut Seen,
         refs: &BTreeMap<String, Oid>,
     ) -> Result<(Manifest, Vec<QueueRecord>, QueueState)> {
         let record = |name: &str| refs.get(&queue_ref(queue, name));
-        let orders =
-            record("orders").ok_or_else(|| HostError::refused(format!("queue {queue} has no orders"), ""))?;
-        let mut manifest: Manifest = self.read(orders, MANIFEST)?;
+        let requests = record("orders")
+            .ok_or_else(|| HostError::refused(format!("queue {queue} has no run requests"), ""))?;
+        let mut manifest: Manifest = self.read(requests, MANIFEST)?;
         manifest.runs.retain(|_, run| is_plain(run.as_str()));
         (manifest.spec.id, manifest.spec.repository) = (queue.clone(), self.repo().root().to_owned());
         for (task, run) in &manifest.runs {
@@ -127,7 +127,7 @@ impl Fleet {
         mut refs: BTreeMap<String, Oid>,
         cancel: &Cancel,
     ) -> Result<usize> {
-        let (manifest, journal, state) = self.survey(queue, seen, &refs)?;
+        let (manifest, journal, state) = self.read_queue(queue, seen, &refs)?;
         let mut moved = Vec::new();
         for (task, run) in &manifest.runs {
             let name = run_ref(queue, run, "state");
@@ -176,11 +176,11 @@ impl Fleet {
             return Ok(Vec::new());
         }
         let refs = self.exchange.fetch(&[&queue_ref(queue, "")], cancel)?;
-        let (.., state) = self.survey(queue, &mut Seen::default(), &refs)?;
+        let (.., state) = self.read_queue(queue, &mut Seen::default(), &refs)?;
         Ok(announce_end(&state, None, &self.settings, &Secrets::from_environment(&self.settings.key_names())))
     }
 
-    /// Has a run's copy use this machine's config as it is now.
+    /// Makes a run's copy use this machine's current config.
     pub fn adopt(&self, run: &RunFolder) -> Result<()> {
         run.place(&Placement { settings: self.settings.clone(), ..run.placement()?.unwrap_or_default() })
     }

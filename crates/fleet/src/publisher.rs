@@ -1,4 +1,4 @@
-//! A held run's traffic with the remote: its steps go out, and its mail comes in.
+//! Publishes a leased run's steps to the remote, and fetches the messages that people have sent it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,93 +14,94 @@ use vouchsafe_host::{
 };
 
 use crate::{
-    Assignment, Shift,
+    Assignment, Job,
     checkpoint::Checkpoint,
-    holding::Holding,
     leaks::Leaks,
+    lease::Lease,
     records::{FROZEN_FILE, JOURNAL, queue_ref, run_ref},
 };
 
 const UNFINISHED: &str = "unfinished";
 
 pub(crate) struct Publisher<'a, 'h> {
-    pub holding: &'a mut Holding<'h>,
+    pub lease: &'a mut Lease<'h>,
     pub leaks: Leaks,
     /// Why the run is to end here, as opposed to being handed back.
     pub halt: Option<StopReason>,
-    shift: &'a Shift,
+    job: &'a Job,
     folder: RunFolder,
     published: Option<Checkpoint>,
-    mail: Option<Oid>,
-    /// Ids of the letters that the run has had.
+    inbox: Option<Oid>,
+    /// The ids of the messages that the run has received.
     delivered: BTreeSet<String>,
 }
 
 impl<'a, 'h> Publisher<'a, 'h> {
     pub fn new(
-        shift: &'a Shift,
-        holding: &'a mut Holding<'h>,
+        job: &'a Job,
+        lease: &'a mut Lease<'h>,
         folder: RunFolder,
         state: &RunState,
         secrets: Secrets,
     ) -> Result<Self> {
-        let leaks = Leaks::new(folder.objects_over(shift.fleet.repo())?, state.spec.base.clone(), secrets);
+        let leaks = Leaks::new(folder.objects_over(job.fleet.repo())?, state.spec.base.clone(), secrets);
         let delivered = state.interventions.messages.iter().map(|message| message.id.clone()).collect();
-        Ok(Self { holding, leaks, halt: None, shift, folder, published: None, mail: None, delivered })
+        Ok(Self { lease, leaks, halt: None, job, folder, published: None, inbox: None, delivered })
     }
 
     pub fn has_published(&self, point: &Checkpoint) -> bool {
         self.published.as_ref() == Some(point)
     }
 
-    /// Reads what the remote has for this run. False if the run was taken over.
-    pub fn look(&mut self) -> Result<bool> {
-        let (fleet, Assignment { queue, run, .. }) = (&self.shift.fleet, &self.shift.assignment);
+    /// Reads what the remote has for this run. Returns false if the run was taken over.
+    pub fn poll(&mut self) -> Result<bool> {
+        let (fleet, Assignment { queue, run, .. }) = (&self.job.fleet, &self.job.assignment);
         let fetched =
-            fleet.exchange.fetch(&[&queue_ref(queue, "halt"), &run_ref(queue, run, "")], &self.shift.leave);
-        self.halt = self.halt.or(self.shift.halt()?);
+            fleet.exchange.fetch(&[&queue_ref(queue, "halt"), &run_ref(queue, run, "")], &self.job.shutdown);
+        self.halt = self.halt.or(self.job.halt()?);
         let refs = match fetched {
-            // The next write says so, and waits.
+            // The next write reports the outage, and waits.
             Err(HostError::Remote { .. } | HostError::Cancelled) => return Ok(true),
             refs => refs?,
         };
-        if let Some(mail) =
-            refs.get(&run_ref(queue, run, "mail")).filter(|mail| self.mail.as_ref() != Some(mail))
+        if let Some(inbox) =
+            refs.get(&run_ref(queue, run, "mail")).filter(|inbox| self.inbox.as_ref() != Some(inbox))
         {
-            for (id, request) in fleet.letters(mail)? {
+            for (id, request) in fleet.messages(inbox)? {
                 if request == Request::Stop {
                     self.halt = self.halt.or(Some(StopReason::User));
                 } else if self.delivered.insert(id.clone()) {
                     self.folder.inbox().deliver(id, request)?;
                 }
             }
-            self.mail = Some(mail.clone());
+            self.inbox = Some(inbox.clone());
         }
-        Ok(refs.get(&run_ref(queue, run, "state")) == self.holding.tip.as_ref())
+        Ok(refs.get(&run_ref(queue, run, "state")) == self.lease.tip.as_ref())
     }
 
-    /// `with_edits`: those of an unfinished turn go along. False if the run was taken over.
+    /// With `with_edits`, the edits of an unfinished turn are published too. Returns false if the run was taken
+    /// over.
     pub fn publish(&mut self, point: &Checkpoint, with_edits: bool) -> Result<bool> {
         if self.leaks.are_in(point.snapshot.as_ref())? {
             return Ok(true);
         }
-        let logs = self.holding.new_logs(&self.folder, &self.leaks.secrets);
+        let logs = self.lease.new_logs(&self.folder, &self.leaks.secrets);
         if logs.is_empty() && self.has_published(point) {
             return Ok(true);
         }
         let files = self.stage(point, with_edits, None, logs)?;
-        self.holding.write(files)
+        self.lease.write(files)
     }
 
     /// Publishes for the last time. Without an `end`, another worker is to go on from `point`.
     pub fn release(&mut self, point: &Checkpoint, with_edits: bool, end: Option<TaskEnd>) -> Result<bool> {
         if end.is_none() && self.leaks.are_in(point.snapshot.as_ref())? {
-            return self.holding.release(None, Files::new());
+            return self.lease.release(None, Files::new());
         }
-        let logs = self.holding.new_logs(&self.folder, &self.leaks.secrets);
+        let logs = self.lease.new_logs(&self.folder, &self.leaks.secrets);
         let accepted = end.as_ref().and_then(TaskEnd::work).map(|work| &work.commit);
         let files = self.stage(point, with_edits, accepted, logs)?;
-        self.holding.release(end, files)
+        self.lease.release(end, files)
     }
 
     /// Brings the claim to `point`, and adds the files that go with it.
@@ -123,7 +124,7 @@ impl<'a, 'h> Publisher<'a, 'h> {
         }
         let mut refs = BTreeMap::new();
         for (name, commit) in
-            self.folder.objects_over(self.shift.fleet.repo())?.refs_under(&self.folder.id.git_ref(""))?
+            self.folder.objects_over(self.job.fleet.repo())?.refs_under(&self.folder.id.git_ref(""))?
         {
             // The run may be further by now, and a successor must not find traces of a turn that it will take again.
             let cycle =
@@ -133,7 +134,7 @@ impl<'a, 'h> Publisher<'a, 'h> {
                 refs.insert(name, commit);
             }
         }
-        (self.holding.claim.refs, self.holding.claim.usage) = (refs, point.usage);
+        (self.lease.claim.refs, self.lease.claim.usage) = (refs, point.usage);
         self.published = Some(point.clone());
         Ok(files)
     }

@@ -4,7 +4,7 @@
 //! refs/vouchsafe/fleet/id                            names the task queue
 //! refs/vouchsafe/fleet/sealed                        there since the first held-out check was sent
 //! refs/vouchsafe/fleet/commits/<queue>/<commit>      bases and snapshots
-//! refs/vouchsafe/fleet/queues/<queue>/orders         queue.json, and a ticket for each run
+//! refs/vouchsafe/fleet/queues/<queue>/orders         queue.json, and a request for each run
 //!                                    /halt           why no more is to be done
 //!                                    /end            the workflow has finished
 //!                                    /runs/<run>/state   claim.json, bar.json, journal.jsonl, logs/
@@ -48,7 +48,7 @@ pub(crate) const MARK: &str = "mark.json";
 pub struct Fleet {
     pub(crate) exchange: Exchange,
     pub(crate) store: Store,
-    /// This machine's, with its agents.
+    /// These are this machine's settings, with its agents.
     pub(crate) settings: Settings,
 }
 
@@ -68,7 +68,8 @@ pub(crate) struct Claim {
     pub refs: BTreeMap<String, Oid>,
     pub usage: Usage,
     /// Why the last worker gave the run back.
-    pub trouble: Option<String>,
+    #[serde(rename = "trouble")]
+    pub problem: Option<String>,
     pub faults: u32,
     /// Once this is set, the record never changes again.
     pub end: Option<TaskEnd>,
@@ -145,7 +146,7 @@ impl Fleet {
         self.exchange.repo()
     }
 
-    /// Its holder may replace the run's folder.
+    /// Whoever holds this lock may replace the run's folder.
     pub(crate) fn folder_lock(&self, run: &RunId) -> PathBuf {
         self.store.lock_file(&format!("fleet-{run}"))
     }
@@ -160,7 +161,8 @@ impl Fleet {
         }
     }
 
-    /// The same for all who share the remote, and for nobody else, so that no worker gets another project's tasks.
+    /// The name is the same for all who share the remote, and for nobody else, so that no worker gets another
+    /// project's tasks.
     pub fn task_queue(&self, cancel: &Cancel) -> Result<String> {
         loop {
             if let Some(id) = self.exchange.fetch(&[ID], cancel)?.get(ID) {
@@ -175,18 +177,18 @@ impl Fleet {
         self.mark(&queue_ref(queue, "halt"), Some(reason), cancel).map(drop)
     }
 
-    /// As of the last fetch.
+    /// Returns why the queue was halted, as of the last fetch.
     pub(crate) fn fetched_halt(&self, queue: &RunId) -> Result<Option<StopReason>> {
         let halt = self.exchange.fetched(&[&queue_ref(queue, "halt")])?.into_values().next();
         Ok(halt.map(|halt| self.read::<Mark>(&halt, MARK)).transpose()?.and_then(|mark| mark.reason))
     }
 
-    /// False if the ref is there already.
+    /// Returns false if the ref exists already.
     pub(crate) fn mark(&self, git_ref: &str, reason: Option<StopReason>, cancel: &Cancel) -> Result<bool> {
         self.create(git_ref, &[encoded(MARK, &Mark { at: Timestamp::now(), reason })].into(), cancel)
     }
 
-    /// False if the ref is there already.
+    /// Returns false if the ref exists already.
     pub(crate) fn create(&self, git_ref: &str, files: &Files, cancel: &Cancel) -> Result<bool> {
         self.exchange.swap(git_ref, None, &self.exchange.write(None, files, git_ref)?, cancel)
     }

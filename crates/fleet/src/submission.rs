@@ -1,4 +1,4 @@
-//! Puts a queue's orders on the remote, where workers will look for them.
+//! Puts a queue's run requests on the remote, where workers will look for them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,11 +19,11 @@ use vouchsafe_host::{
 };
 
 use crate::{
-    Dispatch, Fleet, Plan, Ticket,
-    holding::Holding,
+    Dispatch, Fleet, Plan, PortableRequest,
+    earlier_runs::StartingPoint,
     leaks::Leaks,
+    lease::Lease,
     manifest::Manifest,
-    precedents::Outset,
     records::{FROZEN_FILE, JOURNAL, MANIFEST, SEALED, commits_of, encoded, queue_ref},
 };
 
@@ -32,8 +32,8 @@ const MAX_TASKS: usize = 1000;
 
 pub struct Submission {
     pub base: Oid,
-    /// Each after those that it depends on.
-    pub tasks: Vec<(Task, Ticket)>,
+    /// Each task comes after those that it depends on.
+    pub tasks: Vec<(Task, PortableRequest)>,
     pub limits: QueueLimits,
     pub dispatch: Dispatch,
     /// The queue that this one goes on from.
@@ -51,7 +51,7 @@ impl Fleet {
                 "submit them in parts; the workers serve all parts at once",
             ));
         }
-        self.refuse_doubles(&tasks)?;
+        self.refuse_duplicates(&tasks)?;
         let submitted_at = Timestamp::now();
         // Other machines choose ids in the same second, so these are longer than those of local runs.
         let second = submitted_at.strftime("%Y%m%d-%H%M%S").to_string();
@@ -60,7 +60,7 @@ impl Fleet {
             submitted_at.subsec_millisecond(),
             fastrand::u32(..1 << 20)
         ));
-        let (tasks, tickets): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
+        let (tasks, portables): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
         let spec = QueueSpec { id, base, tasks, limits, ..QueueSpec::default() };
         let mut manifest = Manifest {
             spec: spec.clone(),
@@ -69,30 +69,35 @@ impl Fleet {
             runs: BTreeMap::new(),
             opening: Vec::new(),
         };
-        let (mut state, mut orders, mut unfinished) = (manifest.opening_state(), Files::new(), Vec::new());
+        let (mut state, mut requests, mut unfinished) = (manifest.opening_state(), Files::new(), Vec::new());
         let mut is_sealed = false;
 
-        for (task, mut ticket) in spec.tasks.iter().zip(tickets) {
+        for (task, mut portable) in spec.tasks.iter().zip(portables) {
             let mut run = RunId::new(format!("{second}-{:08x}", fastrand::u32(..)));
             let name = || task.name.clone();
             let usage =
                 resumes.as_ref().and_then(|earlier| earlier.tasks.get(&task.name)).map(|task| task.usage);
             let mut events = Vec::from_iter(usage.map(|usage| QueueEvent::Used { task: name(), usage }));
-            match self.outset(task, &ticket.order(self.repo(), &spec.base), &state, resumes.is_some())? {
-                Outset::New(carried) => ticket.carried = carried,
-                Outset::Unfinished(folder) => {
+            match self.starting_point(
+                task,
+                &portable.request(self.repo(), &spec.base),
+                &state,
+                resumes.is_some(),
+            )? {
+                StartingPoint::New(carried) => portable.carried = carried,
+                StartingPoint::Unfinished(folder) => {
                     run = folder.id.clone();
                     unfinished.push(folder);
                 }
-                Outset::Ended(earlier, end) => {
+                StartingPoint::Ended(earlier, end) => {
                     events.extend(earlier.map(|run| QueueEvent::RunOpened { task: name(), run }));
                     events.push(QueueEvent::TaskEnded { task: name(), end });
                 }
             }
             events.iter().for_each(|event| state.apply(submitted_at, event));
             manifest.opening.extend(events);
-            is_sealed |= ticket.has_held_out_checks();
-            orders.extend([encoded(Ticket::file(&run), &ticket)]);
+            is_sealed |= portable.has_held_out_checks();
+            requests.extend([encoded(PortableRequest::file(&run), &portable)]);
             manifest.runs.insert(name(), run);
         }
 
@@ -102,16 +107,16 @@ impl Fleet {
         if is_sealed {
             self.mark(SEALED, None, cancel)?;
         }
-        unfinished.iter().try_for_each(|folder| self.send_on(&spec.id, folder, cancel))?;
-        orders.extend([encoded(MANIFEST, &manifest)]);
-        if !self.create(&queue_ref(&spec.id, "orders"), &orders, cancel)? {
+        unfinished.iter().try_for_each(|folder| self.republish(&spec.id, folder, cancel))?;
+        requests.extend([encoded(MANIFEST, &manifest)]);
+        if !self.create(&queue_ref(&spec.id, "orders"), &requests, cancel)? {
             return Err(HostError::refused(format!("there is a queue {} already", spec.id), "submit again"));
         }
         Ok(manifest.plan())
     }
 
     /// A task that waits for a worker has no run yet that could show it.
-    fn refuse_doubles(&self, tasks: &[(Task, Ticket)]) -> Result<()> {
+    fn refuse_duplicates(&self, tasks: &[(Task, PortableRequest)]) -> Result<()> {
         let asked: BTreeSet<_> = tasks.iter().map(|(task, _)| (&task.name, &task.title)).collect();
         let is_ours = |queue: &QueueFolder| {
             let placement = queue.placement().ok().flatten();
@@ -135,12 +140,12 @@ impl Fleet {
         Ok(())
     }
 
-    /// Makes the run's record in `queue` what this machine's copy is.
-    fn send_on(&self, queue: &RunId, folder: &RunFolder, cancel: &Cancel) -> Result<()> {
+    /// Publishes this machine's copy of a run as its record in `queue`.
+    fn republish(&self, queue: &RunId, folder: &RunFolder, cancel: &Cancel) -> Result<()> {
         let state = folder.state()?;
         let secrets = secrets_for(self.repo(), folder, &folder.frozen(&state.spec.frozen_hash)?);
-        let mut holding = Holding::of(self, queue, &folder.id, None, cancel, &|_| {})?;
-        let mut files = holding.new_logs(folder, &secrets);
+        let mut lease = Lease::of(self, queue, &folder.id, None, cancel, &|_| {})?;
+        let mut files = lease.new_logs(folder, &secrets);
         for name in [FROZEN_FILE, JOURNAL] {
             let path = folder.path.join(name);
             files.insert(name.into(), fs::read(&path).doing("read", &path)?);
@@ -149,36 +154,42 @@ impl Fleet {
         let mut leaks = Leaks::new(repo.clone(), state.spec.base.clone(), secrets);
         for (name, commit) in repo.refs_under(&folder.id.git_ref(""))? {
             if !leaks.are_in(Some(&commit))? {
-                holding.claim.refs.insert(name, commit);
+                lease.claim.refs.insert(name, commit);
             }
         }
-        holding.claim.usage = state.usage();
-        holding.write(files).map(drop)
+        lease.claim.usage = state.usage();
+        lease.write(files).map(drop)
     }
 
-    fn orders_of(&self, queue: &RunId, cancel: &Cancel) -> Result<(Oid, Manifest)> {
+    fn requests_of(&self, queue: &RunId, cancel: &Cancel) -> Result<(Oid, Manifest)> {
         let name = queue_ref(queue, "orders");
-        let orders = self.exchange.fetch(&[&name], cancel)?.remove(&name).ok_or_else(|| {
+        let requests = self.exchange.fetch(&[&name], cancel)?.remove(&name).ok_or_else(|| {
             let message = format!("the remote `{}` has no queue {queue} any more", self.remote());
             HostError::refused(message, "submit its contracts again, with `vouchsafe run --fleet`")
         })?;
-        self.read(&orders, MANIFEST).map(|manifest| (orders, manifest))
+        self.read(&requests, MANIFEST).map(|manifest| (requests, manifest))
     }
 
     pub fn plan_of(&self, queue: &RunId, cancel: &Cancel) -> Result<Plan> {
-        self.orders_of(queue, cancel).map(|(_, manifest)| manifest.plan())
+        self.requests_of(queue, cancel).map(|(_, manifest)| manifest.plan())
     }
 
-    /// The contracts of a queue that has ended, as they were when it was submitted.
-    pub fn sequel(&self, earlier: QueueState, limits: QueueLimits, cancel: &Cancel) -> Result<Submission> {
-        let (orders, Manifest { spec, dispatch, runs, .. }) = self.orders_of(&earlier.spec.id, cancel)?;
+    /// Returns a new submission of an ended queue's contracts, as they were when it was first submitted.
+    pub fn resubmission(
+        &self,
+        earlier: QueueState,
+        limits: QueueLimits,
+        cancel: &Cancel,
+    ) -> Result<Submission> {
+        let (requests, Manifest { spec, dispatch, runs, .. }) = self.requests_of(&earlier.spec.id, cancel)?;
         self.exchange.fetch_commits(&commits_of(&spec.id), &[&spec.base], cancel)?;
-        let with_ticket = |task: Task| {
-            let mut ticket: Ticket = self.read(&orders, &Ticket::file(&runs[&task.name]))?;
-            ticket.fresh &= earlier.tasks[&task.name].run.is_none();
-            Ok((task, ticket))
+        let with_request = |task: Task| {
+            let mut portable: PortableRequest =
+                self.read(&requests, &PortableRequest::file(&runs[&task.name]))?;
+            portable.fresh &= earlier.tasks[&task.name].run.is_none();
+            Ok((task, portable))
         };
-        let tasks = spec.tasks.into_iter().map(with_ticket).collect::<Result<_>>()?;
+        let tasks = spec.tasks.into_iter().map(with_request).collect::<Result<_>>()?;
         Ok(Submission { base: spec.base, tasks, limits, dispatch, resumes: Some(earlier) })
     }
 }

@@ -26,7 +26,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let fleet = fleet::open(context, &repo, &remote)?;
     let news = fleet.sync(&context.cancel_on_signals()?)?;
     Fleet::follow(&context.store, &repo, Some(&remote))?;
-    fleet::show_troubles(&news);
+    fleet::show_warnings(&news);
     terminal::out(&format!(
         "`{}` has {}; {} brought up to date. From now on, commands that read runs fetch them first.",
         fleet.remote(),

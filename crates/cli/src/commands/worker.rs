@@ -11,7 +11,7 @@ use vouchsafe_core::{
     turn::{AgentEvent, Role},
 };
 use vouchsafe_fleet::{
-    Crew, Fleet,
+    Fleet, WorkerUi,
     temporal::{Server, serve},
 };
 use vouchsafe_host::sandbox::Enforcement;
@@ -84,9 +84,9 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         PLAIN.bold(),
         &format!("worker {name}: {}, generator {}, {evaluator}", count(slots, "slot"), generator.name),
     );
-    let crew: Arc<dyn Crew> = Arc::new(Console { name });
-    serve(&server, &fleet, args.task_queue.as_deref(), slots, &crew, &context.cancel_on_signals()?)?;
-    crew.tell("this worker has left the fleet");
+    let ui: Arc<dyn WorkerUi> = Arc::new(Console { name });
+    serve(&server, &fleet, args.task_queue.as_deref(), slots, &ui, &context.cancel_on_signals()?)?;
+    ui.info("this worker has left the fleet");
     Ok(Status::Success)
 }
 
@@ -98,17 +98,17 @@ struct Console {
     name: String,
 }
 
-impl Crew for Console {
+impl WorkerUi for Console {
     fn name(&self) -> String {
         self.name.clone()
     }
 
-    fn tell(&self, news: &str) {
+    fn info(&self, news: &str) {
         stamped(PLAIN, news);
     }
 
-    fn warn(&self, trouble: &str) {
-        stamped(WARNING, &format!("warning: {trouble}"));
+    fn warn(&self, problem: &str) {
+        stamped(WARNING, &format!("warning: {problem}"));
     }
 
     fn progress(&self, run: &RunId) -> Box<dyn Progress + '_> {

@@ -5,7 +5,7 @@ pub mod submit;
 use std::{path::Path, thread, time::Duration};
 
 use vouchsafe_core::handover::Handover;
-use vouchsafe_fleet::{Fleet, News};
+use vouchsafe_fleet::{Fleet, SyncReport};
 use vouchsafe_host::{
     cancel::Cancel,
     git::Repo,
@@ -42,11 +42,11 @@ pub fn open(context: &Context, repo: &Repo, remote: &str) -> Result<Fleet> {
     Ok(Fleet::open(&context.store, repo, remote, settings)?)
 }
 
-pub fn show_troubles(news: &News) {
+pub fn show_warnings(news: &SyncReport) {
     const SHOWN: usize = 5;
-    news.troubles.iter().take(SHOWN).for_each(|trouble| terminal::warning(trouble));
-    if news.troubles.len() > SHOWN {
-        terminal::warning(&format!("and {} more like these", news.troubles.len() - SHOWN));
+    news.warnings.iter().take(SHOWN).for_each(|problem| terminal::warning(problem));
+    if news.warnings.len() > SHOWN {
+        terminal::warning(&format!("and {} more like these", news.warnings.len() - SHOWN));
     }
 }
 
@@ -65,7 +65,7 @@ pub fn catch_up(context: &Context) -> Option<Fleet> {
     };
     let fleet = open(context, &repo, &remote).ok()?;
     match fleet.sync(&Cancel::default()) {
-        Ok(news) => show_troubles(&news),
+        Ok(news) => show_warnings(&news),
         Err(error) => terminal::warning(&format!("{error}; the fleet's runs are shown as they last were")),
     }
     Some(fleet)
@@ -91,7 +91,7 @@ fn discover(context: &Context) -> Option<Fleet> {
     let is_unknown =
         Fleet::followed(&context.store, &repo).ok()?.is_none() && repo.has_remote(USUAL_REMOTE).ok()?;
     let fleet = is_unknown.then(|| open(context, &repo, USUAL_REMOTE))?.ok()?;
-    show_troubles(&fleet.sync(&Cancel::default()).ok().filter(|news| news.queues > 0)?);
+    show_warnings(&fleet.sync(&Cancel::default()).ok().filter(|news| news.queues > 0)?);
     Fleet::follow(&context.store, &repo, Some(USUAL_REMOTE)).ok().map(|()| fleet)
 }
 

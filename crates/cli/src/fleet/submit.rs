@@ -9,7 +9,7 @@ use vouchsafe_core::{
     text::count,
     verdict::StopReason,
 };
-use vouchsafe_fleet::{Dispatch, Fleet, Submission, Ticket, temporal::Server};
+use vouchsafe_fleet::{Dispatch, Fleet, PortableRequest, Submission, temporal::Server};
 use vouchsafe_host::{
     cancel::Cancel,
     store::{Placed, QueueFolder},
@@ -70,8 +70,9 @@ pub fn start(
     let remote = super::remote(context, &builder.repo, options.remote.as_deref())?;
     let base = requests.first().map(|request| request.base.clone()).unwrap_or_default();
     let agenda = start::agenda(builder, requests)?;
-    let with_ticket =
-        |(task, request)| Ok((task, Ticket::of(request, flags.generator.clone(), flags.evaluator.clone())?));
+    let with_ticket = |(task, request)| {
+        Ok((task, PortableRequest::of(request, flags.generator.clone(), flags.evaluator.clone())?))
+    };
     let tasks: Vec<_> = agenda.tasks.into_iter().map(with_ticket).collect::<Result<_>>()?;
     tasks.iter().take(1).flat_map(|(_, ticket)| &ticket.notices).for_each(|note| terminal::note(note));
     // The workers' slots are the limit, unless --jobs sets a lower one.
@@ -116,7 +117,7 @@ pub fn resume(
     }
     let earlier = folder.state()?;
     let limits = queue_flags.options(budget).limits(Some(earlier.limits.clone()));
-    let submission = fleet.sequel(earlier, limits, &cancel).map_err(unsent)?;
+    let submission = fleet.resubmission(earlier, limits, &cancel).map_err(unsent)?;
     show(&hand_over(context, &fleet, &server, submission)?, output)
 }
 
@@ -130,7 +131,7 @@ fn hand_over(
     let plan = fleet.submit(submission, &cancel).map_err(unsent)?;
     // Orders that no workflow holds would wait for ever, and be in the way of the next attempt.
     server.start(&plan).inspect_err(|_| _ = fleet.halt(&plan.spec.id, StopReason::User, &cancel))?;
-    super::show_troubles(&fleet.sync(&cancel)?);
+    super::show_warnings(&fleet.sync(&cancel)?);
     Ok(context.store.queue(plan.spec.id.as_str()))
 }
 
@@ -171,7 +172,7 @@ fn wait(context: &Context, fleet: &Fleet, folder: &QueueFolder, output: &Output)
     while folder.is_driven() {
         let mut news = fleet
             .sync(&Cancel::default())
-            .map_or_else(|error| vec![format!("{error}; waiting for it")], |news| news.troubles);
+            .map_or_else(|error| vec![format!("{error}; waiting for it")], |news| news.warnings);
         news.push(format!("queue {}, {}", folder.id, headline(&folder.state()?)));
         if folder.is_driven() {
             news.iter().filter(|line| !said.contains(*line)).for_each(|line| terminal::say(PLAIN, line));

@@ -14,7 +14,7 @@ mod tests;
 pub use self::{
     event::{Pause, QUEUE_VERSION, QueueEvent, QueueLimits, QueueRecord, QueueSpec, TaskEnd, Work},
     graph::{GraphError, Task, arrange, is_filed_as},
-    outage::Outage,
+    outage::{MAX_RESTARTS, Outage},
     state::{QueueState, TaskState},
     step::{QueueStep, Standing},
 };

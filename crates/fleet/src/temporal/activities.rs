@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use temporalio_client::WorkflowSignalOptions;
+use futures::future::BoxFuture;
 use temporalio_macros::activities;
 use temporalio_sdk::{
     ApplicationFailure,
@@ -15,21 +15,22 @@ use tokio::task::spawn_blocking;
 use vouchsafe_core::{id::RunId, usage::Usage, verdict::StopReason};
 use vouchsafe_host::{cancel::Cancel, error::Result};
 
-use super::workflow::Queue;
-use crate::{Assignment, Crew, Ending, Fleet, Parting, Shift};
+use crate::{Assignment, Ending, Fleet, Job, JobResult, WorkerUi};
 
 const TICK: Duration = Duration::from_millis(250);
 /// How often within one timeout a run sends a heartbeat, and looks for messages.
-const BEATS: u32 = 6;
-/// `stop` waits for a minute.
-const LONGEST_SILENCE: Duration = Duration::from_secs(20);
+const HEARTBEATS_PER_TIMEOUT: u32 = 6;
+/// This stays well below the minute for which `stop` waits.
+const LONGEST_POLL_INTERVAL: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct Activities {
     pub(super) fleet: Fleet,
-    pub(super) crew: Arc<dyn Crew>,
-    /// The worker is leaving.
-    pub(super) leave: Cancel,
+    pub(super) ui: Arc<dyn WorkerUi>,
+    /// It is cancelled when the worker shuts down.
+    pub(super) shutdown: Cancel,
+    /// Tells the workflow what a run has used, and says whether that arrived.
+    pub(super) report_usage: fn(&ActivityContext, (String, Usage)) -> BoxFuture<'_, bool>,
 }
 
 #[activities]
@@ -40,25 +41,25 @@ impl Activities {
         ctx: ActivityContext,
         assignment: Assignment,
     ) -> std::result::Result<Ending, ActivityError> {
-        let (leave, used) = (self.leave.child(), Arc::new(Mutex::new(Usage::default())));
-        let beat = ctx.info().heartbeat_timeout.unwrap_or_default() / BEATS;
-        let shift = Shift {
+        let (shutdown, used) = (self.shutdown.child(), Arc::new(Mutex::new(Usage::default())));
+        let beat = ctx.info().heartbeat_timeout.unwrap_or_default() / HEARTBEATS_PER_TIMEOUT;
+        let job = Job {
             fleet: self.fleet.clone(),
-            crew: self.crew.clone(),
+            ui: self.ui.clone(),
             assignment: assignment.clone(),
             attempt: ctx.info().attempt,
-            look_every: beat.min(LONGEST_SILENCE),
-            leave: leave.clone(),
-            dismiss: self.leave.clone(),
+            poll_interval: beat.min(LONGEST_POLL_INTERVAL),
+            shutdown: shutdown.clone(),
+            suspend_worker: self.shutdown.clone(),
             used: used.clone(),
         };
-        let mut working = spawn_blocking(move || shift.work());
+        let mut working = spawn_blocking(move || job.work());
         let (mut reported, mut last_beat) = (Usage::default(), Instant::now());
         loop {
-            if let Ok(parting) = tokio::time::timeout(TICK, &mut working).await {
-                return match parting {
-                    Ok(Parting::Ended(ending)) => Ok(ending),
-                    _ => Err(given_back()),
+            if let Ok(result) = tokio::time::timeout(TICK, &mut working).await {
+                return match result {
+                    Ok(JobResult::Ended(ending)) => Ok(ending),
+                    _ => Err(handed_back()),
                 };
             }
             if last_beat.elapsed() >= beat {
@@ -66,18 +67,12 @@ impl Activities {
                 let _ = ctx.record_heartbeat(()).await;
             }
             if ctx.is_cancelled() {
-                leave.cancel();
+                shutdown.cancel();
             }
             let usage = *used.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Some(queue) =
-                ctx.workflow_handle::<Queue>().filter(|_| assignment.is_worth_reporting(reported, usage))
-            {
-                let signal = queue.signal(
-                    Queue::used,
-                    (assignment.run.to_string(), usage),
-                    WorkflowSignalOptions::default(),
-                );
-                if matches!(tokio::time::timeout(beat, signal).await, Ok(Ok(()))) {
+            if assignment.is_worth_reporting(reported, usage) {
+                let signal = (self.report_usage)(&ctx, (assignment.run.to_string(), usage));
+                if tokio::time::timeout(beat, signal).await == Ok(true) {
                     reported = usage;
                 }
             }
@@ -88,9 +83,9 @@ impl Activities {
     pub async fn halt(
         self: Arc<Self>,
         _ctx: ActivityContext,
-        order: (RunId, StopReason),
+        request: (RunId, StopReason),
     ) -> std::result::Result<(), ActivityError> {
-        errand(self, move |fleet, cancel| fleet.halt(&order.0, order.1, cancel)).await
+        local_activity(self, move |fleet, cancel| fleet.halt(&request.0, request.1, cancel)).await
     }
 
     #[activity(name = "vouchsafe-conclude")]
@@ -99,28 +94,28 @@ impl Activities {
         _ctx: ActivityContext,
         queue: RunId,
     ) -> std::result::Result<(), ActivityError> {
-        let crew = self.crew.clone();
-        errand(self, move |fleet, cancel| {
+        let ui = self.ui.clone();
+        local_activity(self, move |fleet, cancel| {
             fleet
                 .conclude(&queue, cancel)
-                .map(|failures| failures.iter().for_each(|failure| crew.warn(failure)))
+                .map(|failures| failures.iter().for_each(|failure| ui.warn(failure)))
         })
         .await
     }
 }
 
-async fn errand(
+async fn local_activity(
     activities: Arc<Activities>,
     work: impl FnOnce(&Fleet, &Cancel) -> Result<()> + Send + 'static,
 ) -> std::result::Result<(), ActivityError> {
     let done = spawn_blocking(move || {
         let done = work(&activities.fleet, &Cancel::default());
-        done.inspect_err(|error| activities.crew.warn(&format!("{error}; trying again")))
+        done.inspect_err(|error| activities.ui.warn(&format!("{error}; trying again")))
     });
-    done.await.ok().and_then(Result::ok).ok_or_else(given_back)
+    done.await.ok().and_then(Result::ok).ok_or_else(handed_back)
 }
 
 /// The reason may quote a log, so it stays out of the history.
-fn given_back() -> ActivityError {
+fn handed_back() -> ActivityError {
     ActivityError::application(ApplicationFailure::new("given back; the worker's own output says why"))
 }

@@ -1,4 +1,4 @@
-//! The one module that speaks to Temporal, and the one that is asynchronous.
+//! Only this module speaks to Temporal, and only this one is asynchronous.
 
 mod activities;
 mod server;

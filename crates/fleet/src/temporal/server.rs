@@ -1,4 +1,4 @@
-//! The connection. Address, namespace, TLS and API key come from Temporal's own variables and config file.
+//! Connects to Temporal. The address, namespace, TLS and API key come from its own variables and config file.
 
 use std::{error::Error, time::Duration};
 
@@ -12,7 +12,7 @@ use vouchsafe_host::error::{HostError, Result};
 use super::workflow::Queue;
 use crate::Plan;
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const SETTINGS: &str =
     "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and TEMPORAL_API_KEY, or a profile in temporal.toml";
 
@@ -73,7 +73,8 @@ impl Server {
     }
 
     pub(super) async fn connect(&self) -> Result<Client> {
-        let connection = tokio::time::timeout(PATIENCE, Connection::connect(self.connection.clone())).await;
+        let connection =
+            tokio::time::timeout(CONNECT_TIMEOUT, Connection::connect(self.connection.clone())).await;
         let connection = connection.map_err(|_| self.unusable("it does not answer"))?;
         let connection = connection.map_err(|error| self.unusable(&root_cause(&error)))?;
         Client::new(connection, self.client.clone()).map_err(|error| self.unusable(&root_cause(&error)))

@@ -1,4 +1,4 @@
-//! The queue: asks core for the next step, as the local queue does, and has activities carry it out.
+//! The queue's workflow asks core for the next step, as the local queue does, and has activities carry it out.
 //!
 //! Temporal replays this code from its history, so it must not read a clock, a file or a random number.
 
@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use futures::{
     FutureExt,
-    future::{LocalBoxFuture, select_all},
+    future::{BoxFuture, LocalBoxFuture, select_all},
 };
 use jiff::Timestamp;
+use temporalio_client::WorkflowSignalOptions;
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
     ActivityOptions, LocalActivityOptions, SyncWorkflowContext, WaitConditionOptions,
-    WorkflowCancellationToken, WorkflowContext, WorkflowResult,
+    WorkflowCancellationToken, WorkflowContext, WorkflowResult, activities::ActivityContext,
 };
 use vouchsafe_core::{
     id::RunId,
@@ -25,7 +26,7 @@ use vouchsafe_core::{
 use super::activities::Activities;
 use crate::{Assignment, Ending, Plan};
 
-/// Temporal wants one. A run's own limits end it long before.
+/// Temporal requires a timeout. A run's own limits end it long before.
 const LONGEST_RUN: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
@@ -52,6 +53,15 @@ impl Queue {
     }
 }
 
+/// Sends the `used` signal from an activity. Returns whether it arrived.
+pub(super) fn report_usage(ctx: &ActivityContext, report: (String, Usage)) -> BoxFuture<'_, bool> {
+    async move {
+        let Some(queue) = ctx.workflow_handle::<Queue>() else { return false };
+        queue.signal(Queue::used, report, WorkflowSignalOptions::default()).await.is_ok()
+    }
+    .boxed()
+}
+
 async fn drive(ctx: &WorkflowContext<Queue>, plan: Plan) -> WorkflowResult<()> {
     let now = || ctx.workflow_time().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
     let mut state = QueueState::new(plan.spec.clone(), now());
@@ -66,7 +76,8 @@ async fn drive(ctx: &WorkflowContext<Queue>, plan: Plan) -> WorkflowResult<()> {
     let mut has_told_halt = false;
     loop {
         if let Some(reason) = state.halt.filter(|_| !has_told_halt) {
-            ctx.execute_local_activity(Activities::halt, (plan.spec.id.clone(), reason), errand()).await?;
+            ctx.execute_local_activity(Activities::halt, (plan.spec.id.clone(), reason), local_activity())
+                .await?;
             has_told_halt = true;
         }
         let events = match state.next_step(now()) {
@@ -86,7 +97,9 @@ async fn drive(ctx: &WorkflowContext<Queue>, plan: Plan) -> WorkflowResult<()> {
                 events
             }
             QueueStep::Finish | QueueStep::Done => {
-                return Ok(ctx.execute_local_activity(Activities::conclude, plan.spec.id, errand()).await?);
+                return Ok(ctx
+                    .execute_local_activity(Activities::conclude, plan.spec.id, local_activity())
+                    .await?);
             }
         };
         for event in events {
@@ -114,7 +127,8 @@ fn assign<'a>(ctx: &'a WorkflowContext<Queue>, plan: &Plan, state: &QueueState, 
         .cancellation_token(WorkflowCancellationToken::new())
         .build();
     let task = task.to_owned();
-    // Asked for now, so that the order of commands does not depend on when the future is first polled.
+    // The activity is scheduled now, so that the order of commands does not depend on when the future is first
+    // polled.
     let ended = ctx.execute_activity(Activities::carry_out, assignment, options);
     async move {
         let lost = |_| Ending { end: Some(TaskEnd::Fault { reason: String::new() }), ..Ending::default() };
@@ -153,7 +167,7 @@ fn signals(ctx: &WorkflowContext<Queue>) -> Awaited<'_> {
 }
 
 /// A local activity needs no free slot, and all slots may be taken by the very runs that are to be halted.
-fn errand() -> LocalActivityOptions {
+fn local_activity() -> LocalActivityOptions {
     LocalActivityOptions::builder()
         .retry_policy(for_ever())
         .schedule_to_close_timeout(LONGEST_RUN)

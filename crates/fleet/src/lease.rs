@@ -1,5 +1,5 @@
-//! The right to write a run's record. Every write is a compare-and-swap on the last one, so it ends for good
-//! the moment that another worker claims the run, however long this one has slept.
+//! A lease is the right to write a run's record. Every write is a compare-and-swap on the last one, so the lease
+//! ends for good when another worker claims the run, however long this one has slept.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -32,21 +32,21 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// How often a remote that answers may refuse the same push.
 const MAX_REFUSALS: u32 = 4;
 
-pub(crate) struct Holding<'a> {
+pub(crate) struct Lease<'a> {
     pub claim: Claim,
     /// Our last write, or the record that we found.
     pub tip: Option<Oid>,
     fleet: &'a Fleet,
     queue: &'a RunId,
     run: &'a RunId,
-    /// Ends the waiting for a remote that is down.
+    /// It ends the wait for a remote that is down.
     cancel: &'a Cancel,
     warn: &'a (dyn Fn(&str) + Sync),
     pushed: BTreeSet<Oid>,
     sent: BTreeMap<PathBuf, (u64, Option<SystemTime>)>,
 }
 
-impl<'a> Holding<'a> {
+impl<'a> Lease<'a> {
     /// Nothing is held until a [`Self::write`] succeeds.
     pub fn of(
         fleet: &'a Fleet,
@@ -61,17 +61,17 @@ impl<'a> Holding<'a> {
         Ok(Self { claim, tip, fleet, queue, run, cancel, warn, pushed, sent: BTreeMap::new() })
     }
 
-    /// Publishes the claim, its commits and `files`. False if the run is someone else's by now.
+    /// Publishes the claim, its commits and `files`. Returns false if another worker has the run by now.
     pub fn write(&mut self, mut files: Files) -> Result<bool> {
         let (exchange, queue, run) = (&self.fleet.exchange, self.queue, self.run);
         // A push is never cut off: one that is under way may hold the verdict.
-        let uncut = Cancel::default();
+        let uncancellable = Cancel::default();
         let commits: BTreeSet<_> =
             self.claim.refs.values().filter(|oid| !self.pushed.contains(oid)).collect();
         let commits = Vec::from_iter(commits);
         if !commits.is_empty() {
             let with_attempts = exchange.through(self.fleet.store.run(run).objects_over(self.fleet.repo())?);
-            self.patiently(|| with_attempts.push_commits(&commits_of(queue), &commits, &uncut))?;
+            self.retrying(|| with_attempts.push_commits(&commits_of(queue), &commits, &uncancellable))?;
         }
         self.pushed.extend(self.claim.refs.values().cloned());
 
@@ -80,14 +80,16 @@ impl<'a> Holding<'a> {
         let message = format!("attempt {} by {}", self.claim.attempt, self.claim.worker);
         let record = exchange.write(self.tip.as_ref(), &files, &message)?;
         let git_ref = run_ref(queue, run, "state");
-        let is_ours = self.patiently(|| exchange.swap(&git_ref, self.tip.as_ref(), &record, &uncut))?;
+        let is_ours =
+            self.retrying(|| exchange.swap(&git_ref, self.tip.as_ref(), &record, &uncancellable))?;
+        tracing::debug!(%run, is_ours, "published the run's record");
         if is_ours {
             self.tip = Some(record);
         }
         Ok(is_ours)
     }
 
-    /// Lets go of the run, for good if it has an `end`. False if it is someone else's by now.
+    /// Gives up the run, for good if it has an `end`. Returns false if another worker has it by now.
     pub fn release(&mut self, end: Option<TaskEnd>, files: Files) -> Result<bool> {
         (self.claim.end, self.claim.is_held) = (end, false);
         self.write(files)
@@ -101,7 +103,7 @@ impl<'a> Holding<'a> {
     }
 
     /// Waits out a remote that is down, for as long as it takes. One that is up and refuses is an error.
-    fn patiently<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+    fn retrying<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         let (mut pause, mut refusals, mut has_warned) = (Duration::from_millis(200), 0, false);
         loop {
             let error = match attempt() {
@@ -114,6 +116,7 @@ impl<'a> Holding<'a> {
             } else if !std::mem::replace(&mut has_warned, true) {
                 (self.warn)(&format!("{error}; the work is kept here, and is sent once the remote is back"));
             }
+            tracing::debug!(refusals, ?pause, "a push failed");
             if refusals == MAX_REFUSALS || self.cancel.sleep(pause).is_err() {
                 return Err(error);
             }
@@ -121,7 +124,7 @@ impl<'a> Holding<'a> {
         }
     }
 
-    /// The logs that changed since the last call.
+    /// Returns the logs that changed since the last call.
     pub fn new_logs(&mut self, folder: &RunFolder, secrets: &Secrets) -> Files {
         let mut changed = Files::new();
         for (path, meta) in files_under(&folder.logs()) {

@@ -1,4 +1,4 @@
-//! What earlier runs mean for a task. It is decided at submission, since no worker knows them all.
+//! Decides where a task starts, given its earlier runs. That happens at submission, since no worker knows them all.
 
 use jiff::Timestamp;
 use vouchsafe_core::{
@@ -19,63 +19,63 @@ use vouchsafe_supervisor::{
 
 use crate::Fleet;
 
-pub(crate) enum Outset {
+pub(crate) enum StartingPoint {
     New(Counters),
-    /// This very task was cut short, and goes on with its turns and edits.
+    /// The same task was interrupted, and goes on with its turns and edits.
     Unfinished(RunFolder),
     Ended(Option<RunId>, TaskEnd),
 }
 
 impl Fleet {
     /// `queue` knows what is settled of the tasks before this one. In a resumed queue, an unaccepted end stands.
-    pub(crate) fn outset(
+    pub(crate) fn starting_point(
         &self,
         task: &Task,
-        order: &RunRequest,
+        request: &RunRequest,
         queue: &QueueState,
         is_resumed: bool,
-    ) -> Result<Outset> {
-        if order.frozen.contract.done {
-            return Ok(Outset::Ended(None, TaskEnd::Skipped { run: None, work: None }));
+    ) -> Result<StartingPoint> {
+        if request.frozen.contract.done {
+            return Ok(StartingPoint::Ended(None, TaskEnd::Skipped { run: None, work: None }));
         }
-        if let Some(precedent) = Precedent::of(&self.store, order)? {
-            let (changed, id) = (self.dependencies_changed(task, queue), &precedent.folder.id);
-            if let Some(end) = precedent.skip(order, changed)? {
-                return Ok(Outset::Ended(None, end));
+        if let Some(earlier_run) = Precedent::of(&self.store, request)? {
+            let (changed, id) = (self.dependencies_changed(task, queue), &earlier_run.folder.id);
+            if let Some(end) = earlier_run.skip(request, changed)? {
+                return Ok(StartingPoint::Ended(None, end));
             }
-            if precedent.folder.is_driven() {
+            if earlier_run.folder.is_driven() {
                 let hint = format!("wait for it, or end it with `vouchsafe stop {id}`");
                 return Err(HostError::refused(
                     format!("{} is under way already, as run {id}", task.name),
                     hint,
                 ));
             }
-            let is_cut_short = is_cut_short(&precedent.state);
+            let is_cut_short = is_cut_short(&earlier_run.state);
             if is_cut_short
                 && changed != Some(Timestamp::MAX)
-                && self.is_same(&precedent, task, order, queue)?
+                && self.is_same(&earlier_run, task, request, queue)?
             {
-                return Ok(Outset::Unfinished(precedent.folder));
+                return Ok(StartingPoint::Unfinished(earlier_run.folder));
             }
             if let Some(end @ TaskEnd::Unaccepted { .. }) =
-                TaskEnd::of(&precedent.state).filter(|_| is_resumed && !is_cut_short)
+                TaskEnd::of(&earlier_run.state).filter(|_| is_resumed && !is_cut_short)
             {
-                return Ok(Outset::Ended(Some(id.clone()), end));
+                return Ok(StartingPoint::Ended(Some(id.clone()), end));
             }
         }
-        Ok(match carried_counters(&self.store, order)? {
-            Ok(carried) => Outset::New(carried),
+        Ok(match carried_counters(&self.store, request)? {
+            Ok(carried) => StartingPoint::New(carried),
             Err(spent) => {
                 let reason = format!("its last cycle is unfinished: vouchsafe resume {}", spent.id);
                 let end = spent.state()?.outcome.map_or(TaskEnd::Blocked { reason }, |outcome| {
                     TaskEnd::Unaccepted { outcome: Outcome { stop_reason: StopReason::Cycles, ..outcome } }
                 });
-                Outset::Ended(Some(spent.id), end)
+                StartingPoint::Ended(Some(spent.id), end)
             }
         })
     }
 
-    /// [`Timestamp::MAX`] if one of them is still to be accepted.
+    /// Returns [`Timestamp::MAX`] if a dependency is still to be accepted.
     fn dependencies_changed(&self, task: &Task, queue: &QueueState) -> Option<Timestamp> {
         let changed = |name: &String| match &queue.tasks[name] {
             known if !known.end.as_ref().is_some_and(TaskEnd::is_accepted) => Some(Timestamp::MAX),
@@ -84,24 +84,25 @@ impl Fleet {
         task.depends_on.iter().filter_map(changed).max()
     }
 
-    /// Only a fleet's own run qualifies: the bar of a local one holds this machine's config.
+    /// Only a fleet's own run qualifies, since the frozen inputs of a local one hold this machine's config.
     fn is_same(
         &self,
-        precedent: &Precedent,
+        earlier_run: &Precedent,
         task: &Task,
-        order: &RunRequest,
+        request: &RunRequest,
         queue: &QueueState,
     ) -> Result<bool> {
-        let (repo, spec) = (self.repo(), &precedent.state.spec);
-        let Some(placement) = precedent.folder.placement()? else { return Ok(false) };
-        let Foundation::Laid(base) = lay_foundation(repo, &order.base, &queue.foundation(&task.name))? else {
+        let (repo, spec) = (self.repo(), &earlier_run.state.spec);
+        let Some(placement) = earlier_run.folder.placement()? else { return Ok(false) };
+        let Foundation::Laid(base) = lay_foundation(repo, &request.base, &queue.foundation(&task.name))?
+        else {
             return Ok(false);
         };
         let frozen = FrozenInputs {
-            settings: order.frozen.settings.at_home_in(&placement.settings),
-            ..order.frozen.clone()
+            settings: request.frozen.settings.at_home_in(&placement.settings),
+            ..request.frozen.clone()
         };
         Ok(repo.tree_of(&base)? == repo.tree_of(&spec.base)?
-            && precedent.folder.frozen(&spec.frozen_hash).is_ok_and(|stored| stored == frozen))
+            && earlier_run.folder.frozen(&spec.frozen_hash).is_ok_and(|stored| stored == frozen))
     }
 }

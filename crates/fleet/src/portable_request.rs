@@ -1,4 +1,5 @@
-//! An order that can travel: all that a run is judged by, and nothing of the submitter's machine.
+//! A run request that can go to another machine. It holds all that a run is judged by, and nothing of the
+//! submitter's machine.
 
 use std::path::Path;
 
@@ -22,21 +23,21 @@ const PROJECT_CONFIG: &str = ".vouchsafe/config.toml";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ticket {
+pub struct PortableRequest {
     /// Its settings name a generator or an evaluator only if the submitter asked for one, and define none.
     #[serde(rename = "bar")]
     pub frozen: FrozenInputs,
     pub contract_path: Option<String>,
     pub fresh: bool,
-    /// Set when it is submitted.
+    /// These are set when it is submitted.
     pub carried: Counters,
     pub notices: Vec<String>,
 }
 
-impl Ticket {
+impl PortableRequest {
     /// `generator` and `evaluator` are names that workers must know. Without them, each uses its own.
-    pub fn of(order: RunRequest, generator: Option<String>, evaluator: Option<String>) -> Result<Self> {
-        let RunRequest { repo, base, mut frozen, contract_path, fresh, mut notices, .. } = order;
+    pub fn of(request: RunRequest, generator: Option<String>, evaluator: Option<String>) -> Result<Self> {
+        let RunRequest { repo, base, mut frozen, contract_path, fresh, mut notices, .. } = request;
         let secrets = secrets_of(repo.root(), &frozen);
         let committed = repo.read_file(&base, Path::new(PROJECT_CONFIG), 1 << 20)?;
         let committed = committed.and_then(Blob::into_text).unwrap_or_default();
@@ -70,24 +71,24 @@ impl Ticket {
             // A worker's own checkout may hold them at the same place.
             file.source = file.source.strip_prefix(repo.root()).unwrap_or(&file.source).to_owned();
         }
-        let ticket = Self { frozen, contract_path, fresh, carried: Counters::default(), notices };
+        let portable = Self { frozen, contract_path, fresh, carried: Counters::default(), notices };
 
-        let json = serde_json::to_string(&ticket).unwrap_or_default();
+        let json = serde_json::to_string(&portable).unwrap_or_default();
         for found in secrets.find(&json) {
             if !repo.contains_text(&base, &json[found.place])? {
                 let what = found.description;
-                let place = ticket.contract_path.as_deref().unwrap_or("the task");
+                let place = portable.contract_path.as_deref().unwrap_or("the task");
                 return Err(HostError::refused(
                     format!("{place} or its config holds {what}, which would be pushed to the remote"),
                     "name a variable in its place, and set that in each worker's `[project] env`",
                 ));
             }
         }
-        Ok(ticket)
+        Ok(portable)
     }
 
-    /// It names no agents yet.
-    pub(crate) fn order(&self, repo: &Repo, base: &Oid) -> RunRequest {
+    /// The request names no agents yet.
+    pub(crate) fn request(&self, repo: &Repo, base: &Oid) -> RunRequest {
         let Self { frozen, contract_path, fresh, notices, .. } = self.clone();
         let (repo, base) = (repo.clone(), base.clone());
         RunRequest {

@@ -1,4 +1,4 @@
-//! `steer`, `stop` and `resume` from any clone. Their words are a person's, so they travel through git.
+//! Carries `steer`, `stop` and `resume` from any clone. They hold a person's words, so they travel through git.
 
 use std::collections::BTreeMap;
 
@@ -25,10 +25,10 @@ impl Fleet {
         }
         let (queue, cancel) = (run.placement()?.unwrap_or_default().queue, Cancel::default());
         let id = format!("{}-{:04x}", Timestamp::now().as_microsecond(), fastrand::u16(..));
-        let (git_ref, letter) = (run_ref(&queue, &run.id, "mail"), [encoded(id, &request)].into());
+        let (git_ref, message) = (run_ref(&queue, &run.id, "mail"), [encoded(id, &request)].into());
         loop {
             let earlier = self.exchange.fetch(&[&git_ref], &cancel)?.remove(&git_ref);
-            let record = self.exchange.write(earlier.as_ref(), &letter, "mail")?;
+            let record = self.exchange.write(earlier.as_ref(), &message, "mail")?;
             if self.exchange.swap(&git_ref, earlier.as_ref(), &record, &cancel)? {
                 return Ok(());
             }
@@ -44,12 +44,12 @@ impl Fleet {
         }
     }
 
-    /// By id, which is by age. What this release cannot read is passed over.
-    pub(crate) fn letters(&self, mail: &Oid) -> Result<BTreeMap<String, Request>> {
+    /// Returns the messages by id, which sorts them by age. Any that this release cannot read is skipped.
+    pub(crate) fn messages(&self, inbox: &Oid) -> Result<BTreeMap<String, Request>> {
         let open = |(name, json): (std::path::PathBuf, Vec<u8>)| {
             let id = name.to_str().filter(|id| is_plain(id))?;
-            Some((id.to_owned(), self.decode(mail, id, &json).ok()?))
+            Some((id.to_owned(), self.decode(inbox, id, &json).ok()?))
         };
-        Ok(self.exchange.read(mail, &[])?.into_iter().filter_map(open).collect())
+        Ok(self.exchange.read(inbox, &[])?.into_iter().filter_map(open).collect())
     }
 }
