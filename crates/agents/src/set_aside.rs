@@ -10,6 +10,7 @@ use std::{
 };
 
 use ignore::WalkBuilder;
+use vouchsafe_core::toolchain::{FileKind, Toolchains};
 
 pub(crate) const SUFFIX: &str = ".set-aside";
 
@@ -29,7 +30,6 @@ const LOADED: &[&str] = &[
     "opencode.json",
     "opencode.jsonc",
 ];
-const NOT_SEARCHED: &[&str] = &[".git", "node_modules", "site-packages"];
 
 pub(crate) struct AgentFiles<'a> {
     pub root: &'a Path,
@@ -92,8 +92,10 @@ impl AgentFiles<'_> {
     /// Lists the files and links from the root. Ignored ones count, and no link is followed.
     fn find(&self) -> Vec<PathBuf> {
         let mut walk = WalkBuilder::new(self.root);
-        walk.standard_filters(false)
-            .filter_entry(|entry| !NOT_SEARCHED.iter().any(|name| entry.file_name() == *name));
+        walk.standard_filters(false).filter_entry(|entry| {
+            let name = entry.file_name().to_string_lossy();
+            name != ".git" && !Toolchains::bundled().is(FileKind::Packages, &name)
+        });
         let is_loaded = |path: &Path| {
             path.iter()
                 .any(|name| LOADED.contains(&name.to_string_lossy().to_lowercase().trim_end_matches(SUFFIX)))

@@ -42,7 +42,7 @@ impl CheckContext<'_> {
 pub struct Candidate<'a> {
     pub cycle: u32,
     pub snapshot: &'a Snapshot,
-    /// From the base to the snapshot.
+    /// The changes from the base to the snapshot.
     pub changes: &'a [Change],
     pub baseline: &'a Baseline,
     /// This run's earlier cycles, oldest first.

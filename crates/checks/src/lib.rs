@@ -14,9 +14,6 @@ pub mod plugins;
 mod runners;
 pub mod semantic;
 mod text_file;
-mod syntax {
-    pub(crate) use vouchsafe_core::pattern;
-}
 mod trajectory;
 
 pub use context::{Candidate, CheckContext};

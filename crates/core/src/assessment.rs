@@ -36,7 +36,7 @@ impl Baseline {
 #[serde(default)]
 pub struct Checked {
     pub commands: Vec<CommandRun>,
-    /// One for each criterion that is a command.
+    /// There is one for each criterion that is a command.
     pub rows: Vec<Row>,
     pub findings: Vec<Finding>,
     /// Mandatory rows for the evaluator.

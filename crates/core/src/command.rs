@@ -51,7 +51,7 @@ pub struct CommandRun {
     pub log: PathBuf,
     /// The part of a failure's output that matters.
     pub excerpt: String,
-    /// `None`: the exit status is all we have.
+    /// It is `None` when the exit status is all we have.
     pub tests: Option<TestCounts>,
     /// Counting broke the command, so this is its run without the probes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -83,7 +83,7 @@ pub enum FailureCause {
     Other,
 }
 
-/// Counts only. Results per test are kept in a file beside the log.
+/// How many tests had each result. The results themselves are in the inventory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TestCounts {

@@ -12,20 +12,20 @@ use crate::{
     toolchain::Toolchains,
 };
 
-/// Stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
+/// It is stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FrozenInputs {
     pub contract: Contract,
-    /// The contract's file as it was read. Empty for `--task`.
+    /// The contract's file as it was read. It is empty for `--task`.
     pub contract_text: String,
-    /// With flags and the contract's own limits applied.
+    /// The settings, with flags and the contract's own limits applied.
     pub settings: Settings,
     pub assets: Assets,
-    /// With the contract's changes applied.
+    /// The rubrics, with the contract's changes applied.
     pub rubrics: Vec<Rubric>,
     pub guides: Vec<Guide>,
-    /// In running order.
+    /// The plug-ins, in the order in which they run.
     pub plugins: Vec<Plugin>,
     pub held_out: Vec<HeldFile>,
     /// The first release froze none. Read them with [`Self::toolchains`].

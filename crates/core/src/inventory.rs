@@ -90,12 +90,12 @@ impl fmt::Display for Runner {
     }
 }
 
-/// Ordered from best to worst.
+/// The outcomes are ordered from best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestOutcome {
     Passed,
-    /// Skipped, ignored, to do, deselected, or expected to fail: it proves nothing.
+    /// It was skipped, ignored, deselected, or expected to fail, so it proves nothing.
     #[default]
     Skipped,
     Failed,
@@ -116,11 +116,11 @@ impl TestOutcome {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TestResult {
-    /// Its container (a file, package or target) and its names, joined by `::`. The same in every worktree.
+    /// Its container (a file, package or target) and its names, joined by `::`. It is the same in every worktree.
     pub id: String,
     pub runner: Runner,
     pub outcome: TestOutcome,
-    /// From the repository's root.
+    /// The path is from the repository's root.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,7 +128,7 @@ pub struct TestResult {
     /// Why it failed or was skipped.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
-    /// Failed attempts before `outcome`.
+    /// The number of failed attempts before `outcome`.
     pub retries: u32,
     /// The screenshots and the trace of its last attempt.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -200,7 +200,7 @@ pub struct Inventory {
     pub runners: Vec<Runner>,
     /// Ids are unique.
     pub tests: Vec<TestResult>,
-    /// Why `tests` is not the whole story, such as a report that was cut off. Empty when it is.
+    /// Why `tests` is not the whole story, such as a report that was cut off. It is empty for a complete report.
     pub gaps: Vec<String>,
     /// Project code that the tests imported from somewhere other than the checked commit.
     pub foreign_imports: Vec<String>,

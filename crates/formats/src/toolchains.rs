@@ -118,6 +118,15 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_froze_no_toolchains_has_the_bundled_ones() {
+        bundled();
+        let frozen: vouchsafe_core::frozen::FrozenInputs =
+            serde_json::from_str(r#"{"held_out": []}"#).unwrap();
+        assert!(frozen.toolchains().runs_tests(&["pytest"]));
+        assert!(!serde_json::to_string(&frozen).unwrap().contains("toolchains"));
+    }
+
+    #[test]
     fn files_are_known_by_name_and_place() {
         for (kind, path, expected) in [
             (LikelyTests, "a/test_b.py", true),

@@ -105,7 +105,7 @@ impl Job<'_> {
         self.run(self.log, true)?.keep()
     }
 
-    /// Once more, from a clean checkout, with a log that has `label` in its name.
+    /// Runs the check again from a clean checkout, with a log that has `label` in its name.
     pub fn again(&self, label: &str) -> Result<Execution> {
         self.site.check_out(self.commit)?;
         self.run(&self.log.with_extension(format!("{label}.log")), true)?.keep()

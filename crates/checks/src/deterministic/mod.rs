@@ -14,7 +14,7 @@ mod reconcile;
 mod shared_baseline;
 pub(crate) mod web;
 
-pub(crate) use commands::restored;
-pub use commands::{CHECK_SITE, baseline, check};
+pub use commands::{CHECK_SITE, baseline};
+pub(crate) use commands::{check, restored};
 pub(crate) use execution::Job;
 pub(crate) use inventories::inventory_of;

@@ -20,7 +20,7 @@ pub struct Side<'a> {
 pub enum Fault<'a> {
     /// The tests ran against code from these places, so nothing else about them means anything.
     WrongTree(&'a [String]),
-    /// The exit status, these tests, or both.
+    /// The exit status is wrong, these tests failed, or both.
     Failed(Vec<&'a TestResult>),
     Incomplete(&'a [String]),
     NoTests,
@@ -134,7 +134,7 @@ impl Patterns {
 pub struct Before<'a> {
     inventory: &'a Inventory,
     by_id: HashMap<&'a str, &'a TestResult>,
-    /// Tests whose id is gone, by name. `None` where several had that name.
+    /// Tests whose id is gone, by name. It is `None` where several had that name.
     moved: HashMap<&'a str, Option<&'a TestResult>>,
 }
 

@@ -4,6 +4,7 @@ use std::{borrow::Cow, path::Path};
 
 use vouchsafe_core::{
     command::CommandRun,
+    pattern,
     row::{Evidence, EvidenceKind},
     text::{clip, one_line},
     web::Capture,
@@ -14,7 +15,6 @@ use super::{
     artifact::{Artifact, Shown},
     browser,
 };
-use crate::syntax::pattern;
 
 /// How far off a line number may be.
 const LINE_SLACK: u32 = 10;

@@ -4,13 +4,13 @@ use std::{fs, path::Path};
 
 use vouchsafe_core::{
     command::{CommandRun, Exit},
+    pattern,
     review::{Defect, Review},
     text::{clip, printable},
 };
 use vouchsafe_host::error::Result;
 
 use super::artifact::Artifact;
-use crate::syntax::pattern;
 
 pub(super) const WITHDRAWN: &str = "faulty-reproducer";
 const OUTPUT_LINES: usize = 15;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome, TestResult};
 
-use super::{LineReader, message::Message, relative, sheet::Sheet};
+use super::{LineReader, builder::InventoryBuilder, message::Message, relative};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,9 +18,9 @@ enum Event {
 
 #[derive(Deserialize)]
 struct Test {
-    /// Absolute.
+    /// The path is absolute.
     file: Option<String>,
-    /// Within the file. Empty for an entry that stands for all of it.
+    /// Its name within the file. It is empty for an entry that stands for all of it.
     name: String,
     line: Option<u32>,
     outcome: TestOutcome,
@@ -32,7 +32,7 @@ struct Test {
 
 pub struct Events {
     root: String,
-    sheet: Option<Sheet>,
+    builder: Option<InventoryBuilder>,
     running: Option<String>,
     ended: bool,
 }
@@ -40,33 +40,35 @@ pub struct Events {
 impl Events {
     /// `root` is the checkout's path, which differs between executions and so stays out of ids.
     pub fn new(root: &str) -> Self {
-        Self { root: root.to_owned(), sheet: None, running: None, ended: false }
+        Self { root: root.to_owned(), builder: None, running: None, ended: false }
     }
 }
 
 impl LineReader for Events {
     fn line(&mut self, line: &str) {
-        match (serde_json::from_str(line), &mut self.sheet) {
-            (Ok(Event::Start(runner)), None) => self.sheet = Some(Sheet::new(runner)),
+        match (serde_json::from_str(line), &mut self.builder) {
+            (Ok(Event::Start(runner)), None) => self.builder = Some(InventoryBuilder::new(runner)),
             (_, None) => {}
             (Ok(Event::Running(name)), _) => self.running = Some(name),
             (Ok(Event::End {}), _) => self.ended = true,
-            (Ok(Event::Gap(what)), Some(sheet)) => sheet.gap(what.replace(&format!("{}/", self.root), "")),
-            (Ok(Event::Test(test)), Some(sheet)) => {
-                self.running = None;
-                sheet.add(test.result(sheet.runner, &self.root));
+            (Ok(Event::Gap(what)), Some(builder)) => {
+                builder.gap(what.replace(&format!("{}/", self.root), ""))
             }
-            (Ok(Event::Start(_)) | Err(_), Some(sheet)) => sheet.gap("left a damaged report"),
+            (Ok(Event::Test(test)), Some(builder)) => {
+                self.running = None;
+                builder.add(test.result(builder.runner, &self.root));
+            }
+            (Ok(Event::Start(_)) | Err(_), Some(builder)) => builder.gap("left a damaged report"),
         }
     }
 
     fn finish(self: Box<Self>) -> Option<Inventory> {
-        let mut sheet = self.sheet?;
+        let mut builder = self.builder?;
         if !self.ended {
             let during = self.running.map(|test| format!(", during {test}")).unwrap_or_default();
-            sheet.gap(format!("stopped before the end of its run{during}"));
+            builder.gap(format!("stopped before the end of its run{during}"));
         }
-        Some(sheet.finish())
+        Some(builder.finish())
     }
 }
 

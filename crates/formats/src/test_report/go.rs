@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome};
 
-use super::{LineReader, message::Message, sheet::Sheet};
+use super::{LineReader, builder::InventoryBuilder, message::Message};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -35,14 +35,14 @@ struct Package {
 
 #[derive(Default)]
 pub struct Go {
-    sheet: Option<Sheet>,
+    builder: Option<InventoryBuilder>,
     packages: BTreeMap<String, Package>,
     builds: HashMap<String, Message>,
 }
 
 impl Go {
     pub fn event(&mut self, event: &Event) {
-        let sheet = self.sheet.get_or_insert_with(|| Sheet::new(Runner::GO));
+        let builder = self.builder.get_or_insert_with(|| InventoryBuilder::new(Runner::GO));
         let output = event.output.as_deref().unwrap_or_default();
         let Some(name) = &event.package else {
             if let Some(build) = &event.import_path {
@@ -77,7 +77,7 @@ impl Go {
             (None, Some(outcome)) => {
                 let package = self.packages.remove(name).unwrap_or_default();
                 let build = event.failed_build.as_ref().and_then(|build| self.builds.remove(build));
-                package.close(name, outcome.is_failure(), build, sheet);
+                package.close(name, outcome.is_failure(), build, builder);
             }
         }
     }
@@ -89,24 +89,24 @@ fn is_frame(output: &str) -> bool {
 }
 
 impl Package {
-    fn close(self, name: &str, failed: bool, build: Option<Message>, sheet: &mut Sheet) {
+    fn close(self, name: &str, failed: bool, build: Option<Message>, builder: &mut InventoryBuilder) {
         let explained =
             self.ended.values().any(|(outcome, _)| outcome.is_failure()) || !self.running.is_empty();
         for (test, (outcome, message)) in self.ended {
             // A panic ends the process, so the tests after it never start.
             if outcome.is_failure() && message.lines().any(|line| line.starts_with("panic: ")) {
-                sheet.gap(format!("stopped at a panic in {name}::{test}"));
+                builder.gap(format!("stopped at a panic in {name}::{test}"));
             }
-            sheet.record(format!("{name}::{test}"), outcome, message);
+            builder.record(format!("{name}::{test}"), outcome, message);
         }
         for (test, message) in self.running {
-            sheet.gap(format!("stopped during {name}::{test}"));
+            builder.gap(format!("stopped during {name}::{test}"));
             if failed {
-                sheet.record(format!("{name}::{test}"), TestOutcome::Failed, message.text());
+                builder.record(format!("{name}::{test}"), TestOutcome::Failed, message.text());
             }
         }
         if failed && !explained {
-            sheet.record(name, TestOutcome::SetupError, build.unwrap_or(self.output).text());
+            builder.record(name, TestOutcome::SetupError, build.unwrap_or(self.output).text());
         }
     }
 }
@@ -119,11 +119,11 @@ impl LineReader for Go {
     }
 
     fn finish(self: Box<Self>) -> Option<Inventory> {
-        let mut sheet = self.sheet.unwrap_or_else(|| Sheet::new(Runner::GO));
+        let mut builder = self.builder.unwrap_or_else(|| InventoryBuilder::new(Runner::GO));
         for (name, package) in self.packages {
-            sheet.gap(format!("did not finish the package {name}"));
-            package.close(&name, false, None, &mut sheet);
+            builder.gap(format!("did not finish the package {name}"));
+            package.close(&name, false, None, &mut builder);
         }
-        Some(sheet.finish())
+        Some(builder.finish())
     }
 }

@@ -9,7 +9,7 @@ use quick_xml::{
 };
 use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome, TestResult};
 
-use super::{message::Message, relative, sheet::Sheet, text::clipped_xml};
+use super::{builder::InventoryBuilder, message::Message, relative, text::clipped_xml};
 
 const MAX_DEPTH: usize = 200;
 const MAX_TEXT_BYTES: usize = 64 << 10;
@@ -17,21 +17,21 @@ const MAX_TEXT_BYTES: usize = 64 << 10;
 struct Case {
     result: TestResult,
     summary: String,
-    /// Still escaped, since entities arrive apart from the text around them.
+    /// It is still escaped, since entities arrive apart from the text around them.
     text: String,
     in_reason: bool,
 }
 
 /// `runner` is [`Runner::JUNIT`] unless the report's writer is known.
 pub fn read(input: impl BufRead, runner: Runner, root: &str) -> Inventory {
-    let mut sheet = Sheet::new(runner);
-    if let Err(what) = read_into(&mut sheet, input, root) {
-        sheet.gap(format!("report {what}"));
+    let mut builder = InventoryBuilder::new(runner);
+    if let Err(what) = read_into(&mut builder, input, root) {
+        builder.gap(format!("report {what}"));
     }
-    sheet.finish()
+    builder.finish()
 }
 
-fn read_into(sheet: &mut Sheet, input: impl BufRead, root: &str) -> Result<(), String> {
+fn read_into(builder: &mut InventoryBuilder, input: impl BufRead, root: &str) -> Result<(), String> {
     let mut reader = Reader::from_reader(clipped_xml(input));
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
@@ -48,11 +48,11 @@ fn read_into(sheet: &mut Sheet, input: impl BufRead, root: &str) -> Result<(), S
                 depth += 1;
                 match (element.local_name().as_ref(), &mut case) {
                     (_, Some(case)) => case.child(&element),
-                    ("testcase", _) => case = Some(Case::new(&element, &suites, sheet.runner, root)),
+                    ("testcase", _) => case = Some(Case::new(&element, &suites, builder.runner, root)),
                     ("testsuite", _) => suites.push(attribute(&element, "name").unwrap_or_default()),
                     ("error" | "failure", _) => {
                         let message = Message::of(&attribute(&element, "message").unwrap_or_default());
-                        sheet.record(
+                        builder.record(
                             suites.last().map_or("(suite)", String::as_str),
                             TestOutcome::SetupError,
                             message,
@@ -65,7 +65,7 @@ fn read_into(sheet: &mut Sheet, input: impl BufRead, root: &str) -> Result<(), S
             Event::End(element) => {
                 depth -= 1;
                 match (element.local_name().as_ref(), &mut case) {
-                    ("testcase", _) => case.take().into_iter().for_each(|case| case.close(sheet, root)),
+                    ("testcase", _) => case.take().into_iter().for_each(|case| case.close(builder, root)),
                     (_, Some(case)) => case.in_reason = false,
                     ("testsuite", _) => _ = suites.pop(),
                     _ => {}
@@ -96,7 +96,7 @@ impl Case {
         let file = attribute(element, "file").map(|file| relative(&file, root).to_owned());
         let class = attribute(element, "classname").or_else(|| suites.last().cloned());
         let container = match (&file, class) {
-            // pytest's own id, from `tests/test_a.py` and `tests.test_a.TestB`.
+            // This rebuilds pytest's own id from `tests/test_a.py` and `tests.test_a.TestB`.
             (Some(file), Some(class)) if runner == Runner::PYTEST => {
                 let module = file.trim_end_matches(".py").replace('/', ".");
                 Some(
@@ -149,12 +149,13 @@ impl Case {
         }
     }
 
-    fn close(self, sheet: &mut Sheet, root: &str) {
+    fn close(self, builder: &mut InventoryBuilder, root: &str) {
         if self.result.id.is_empty() {
-            return sheet.gap("report holds a test without a name, as after an interrupted run");
+            return builder.gap("report holds a test without a name, as after an interrupted run");
         }
         let text = unescaped(&self.text);
         let text = if text.contains(&self.summary) { text } else { format!("{}\n{text}", self.summary) };
-        sheet.add(TestResult { message: Message::of(&text.replace(&format!("{root}/"), "")), ..self.result });
+        builder
+            .add(TestResult { message: Message::of(&text.replace(&format!("{root}/"), "")), ..self.result });
     }
 }

@@ -14,15 +14,17 @@ use vouchsafe_core::{
     text::printable,
 };
 
-use super::{LineReader, message::Message, sheet::Sheet};
+use super::{LineReader, builder::InventoryBuilder, message::Message};
 use crate::pattern;
 
+/// It matches `Running unittests src/lib.rs (target/debug/deps/bill-0123456789abcdef)` and `Doc-tests bill`.
 static TARGET: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^ {3,5}(?:Doc-tests (\S+)|Running (?:(unittests )?(\S.*?) \(.*/(.+)-[0-9a-f]{16}\)|`.*/deps/(\S+)-[0-9a-f]{16}.*`))$",
     )
 });
 static RUNNING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^running ([0-9]+) tests?$"));
+/// It matches `test tests::rest ... ok`.
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"test (\S+ - (?:.* )?\(line [0-9]+\)|\S+)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)",
@@ -31,9 +33,11 @@ static TEST: LazyLock<Regex> = LazyLock::new(|| {
 /// Harnesses other than Rust's own allow spaces in a name.
 static SPACED_TEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^test (\S.*?) +\.\.\. (ok|FAILED|ignored.*)$"));
+/// It matches `test result: ok. 2 passed; 0 failed; 1 ignored; 0 measured`.
 static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"test result: \w+\. ([0-9]+) passed; ([0-9]+) failed; ([0-9]+) ignored; ([0-9]+) measured")
 });
+/// It matches `src/lib.rs - split (line 12)`.
 static DOCTEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\S+) - (?:(.*) )?\(line ([0-9]+)\)$"));
 
 /// The id of the entry that stands for tests that did not compile.
@@ -47,21 +51,21 @@ struct Block {
     results: BTreeMap<String, (TestOutcome, Message)>,
     /// Its line has no result yet.
     open: Option<String>,
-    /// Past the results, where the output of tests is shown.
+    /// The results are over, and the output of tests is shown.
     in_details: bool,
     /// The test whose output this is.
-    speaker: Option<String>,
+    output_of: Option<String>,
     /// The names under the latest `failures:`.
     listed: BTreeSet<String>,
     /// A test has started a harness that announced as many tests, and prints into this stream.
-    has_twin: bool,
-    /// The failures in a summary that was taken for the twin's.
+    has_nested_harness: bool,
+    /// The failures in a summary that was taken for the nested harness's.
     doubtful_summary: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct Libtest {
-    sheet: Option<Sheet>,
+    builder: Option<InventoryBuilder>,
     target: String,
     block: Option<Block>,
     targets: usize,
@@ -89,17 +93,17 @@ impl BuildErrors {
         }
     }
 
-    pub fn record(self, sheet: &mut Sheet) {
+    pub fn record(self, builder: &mut InventoryBuilder) {
         if self.failed {
-            sheet.record(BUILD, TestOutcome::SetupError, self.message.text());
-            sheet.gap("could not build the tests");
+            builder.record(BUILD, TestOutcome::SetupError, self.message.text());
+            builder.gap("could not build the tests");
         }
     }
 }
 
 impl Libtest {
-    fn sheet(&mut self) -> &mut Sheet {
-        self.sheet.get_or_insert_with(|| Sheet::new(Runner::CARGO))
+    fn builder(&mut self) -> &mut InventoryBuilder {
+        self.builder.get_or_insert_with(|| InventoryBuilder::new(Runner::CARGO))
     }
 
     fn start_target(&mut self, found: &regex::Captures) {
@@ -123,7 +127,7 @@ impl Libtest {
         let during = during.map(|name| format!(", during {name}")).unwrap_or_default();
         let (seen, announced) = (block.results.len(), block.announced);
         let gap = format!("stopped after {seen} of the {announced} tests of {}{during}", self.target);
-        self.sheet().gap(gap);
+        self.builder().gap(gap);
         self.close(block);
     }
 
@@ -146,7 +150,7 @@ impl Libtest {
         for (id, _, (outcome, message)) in results {
             self.target_failed |= outcome.is_failure();
             let message = if outcome == TestOutcome::Passed { String::new() } else { message.text() };
-            self.sheet().record(id, outcome, message);
+            self.builder().record(id, outcome, message);
         }
     }
 
@@ -176,12 +180,12 @@ fn result_in(line: &str) -> Option<regex::Captures<'_>> {
 impl Block {
     fn line(&mut self, line: &str) {
         if matches!(line, "failures:" | "successes:") {
-            (self.in_details, self.speaker, self.open) = (true, None, None);
+            (self.in_details, self.output_of, self.open) = (true, None, None);
             self.listed.clear();
         } else if self.in_details {
             self.detail(line);
         } else if let Some(found) = RUNNING.captures(line) {
-            self.has_twin |= found[1].parse::<u64>().ok() == Some(self.announced);
+            self.has_nested_harness |= found[1].parse::<u64>().ok() == Some(self.announced);
         } else if let Some(found) = line.contains(" ...").then(|| result_in(line)).flatten() {
             let (name, status) = (&found[1], &found[2]);
             let mut message = Message::default();
@@ -203,14 +207,15 @@ impl Block {
     }
 
     fn leave_details(&mut self) {
-        (self.in_details, self.speaker) = (false, None);
+        (self.in_details, self.output_of) = (false, None);
     }
 
     fn detail(&mut self, line: &str) {
         let heading = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"));
         if let Some(name) = heading.filter(|name| self.results.contains_key(*name)) {
-            self.speaker = Some(name.to_owned());
-        } else if let Some((_, message)) = self.speaker.as_ref().and_then(|name| self.results.get_mut(name)) {
+            self.output_of = Some(name.to_owned());
+        } else if let Some((_, message)) = self.output_of.as_ref().and_then(|name| self.results.get_mut(name))
+        {
             message.push(line);
         } else if let Some(name) = line.strip_prefix("    ").filter(|name| self.results.contains_key(*name)) {
             self.listed.insert(name.to_owned());
@@ -223,7 +228,7 @@ impl LineReader for Libtest {
         if line.contains('\x1b') {
             return self.line(&printable(line));
         }
-        let shows_output = self.block.as_ref().is_some_and(|block| block.speaker.is_some());
+        let shows_output = self.block.as_ref().is_some_and(|block| block.output_of.is_some());
         if let Some(found) = TARGET.captures(line).filter(|_| !shows_output) {
             return self.start_target(&found);
         }
@@ -233,7 +238,7 @@ impl LineReader for Libtest {
             self.cut_off();
             if !std::mem::replace(&mut self.target_failed, true) {
                 let target = self.target.clone();
-                self.sheet().record(target, TestOutcome::Failed, String::new());
+                self.builder().record(target, TestOutcome::Failed, String::new());
             }
             return;
         }
@@ -250,7 +255,7 @@ impl LineReader for Libtest {
             SUMMARY.captures(line).map(|found| found.extract::<4>().1.map(|n| n.parse().unwrap_or(0)));
         match counts {
             Some(counts) if counts.iter().fold(0u64, |sum, n| sum.saturating_add(*n)) == block.announced => {
-                if std::mem::take(&mut block.has_twin) {
+                if std::mem::take(&mut block.has_nested_harness) {
                     block.doubtful_summary = Some(counts[1]);
                     block.leave_details();
                 } else {
@@ -266,9 +271,9 @@ impl LineReader for Libtest {
 
     fn finish(mut self: Box<Self>) -> Option<Inventory> {
         self.cut_off();
-        std::mem::take(&mut self.build).record(self.sheet());
+        std::mem::take(&mut self.build).record(self.builder());
         let has_own_harness = self.counted_targets < self.targets;
-        let inventory = self.sheet?.finish();
+        let inventory = self.builder?.finish();
         let is_silent = inventory.tests.is_empty() && inventory.is_complete();
         (!(is_silent && has_own_harness)).then_some(inventory)
     }

@@ -3,6 +3,7 @@
 //! No reader fails: what it cannot account for becomes one of the inventory's gaps. Each takes time in
 //! proportion to its input, and all but Playwright's keep only what they return.
 
+mod builder;
 pub mod events;
 pub mod go;
 pub mod junit;
@@ -10,7 +11,6 @@ pub mod libtest;
 mod message;
 pub mod nextest;
 pub mod playwright;
-mod sheet;
 pub mod tap;
 #[cfg(test)]
 mod tests;
@@ -25,7 +25,7 @@ pub use self::text::decoded;
 /// Reads a report that arrives line by line.
 pub trait LineReader {
     fn line(&mut self, line: &str);
-    /// `None`: the lines were no report of a test run.
+    /// Returns `None` if the lines were no report of a test run.
     fn finish(self: Box<Self>) -> Option<Inventory>;
 }
 

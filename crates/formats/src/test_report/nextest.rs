@@ -10,12 +10,14 @@ use vouchsafe_core::{
     text::printable,
 };
 
-use super::{LineReader, libtest::BuildErrors, message::Message, sheet::Sheet};
+use super::{LineReader, builder::InventoryBuilder, libtest::BuildErrors, message::Message};
 use crate::pattern;
 
+/// It matches `TRY 2 PASS [   0.004s] (1/3) bill tests::rest`.
 static STATUS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^ *(?:TRY ([0-9]+) )?([A-Z][A-Z0-9+/ -]*?) \[[ >0-9.s]*\] (?:\([ 0-9/─-]*\) )?(\S+) (\S.*)$")
 });
+/// It matches `Summary [   0.010s] 2/3 tests run`.
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^ +Summary \[[^\]]*\] ([0-9]+)(?:/([0-9]+))? tests? run"));
 /// A status is right-aligned in this many columns. In a test's indented output it stands further right.
@@ -99,24 +101,24 @@ impl LineReader for Nextest {
     }
 
     fn finish(mut self: Box<Self>) -> Option<Inventory> {
-        let mut sheet = Sheet::new(Runner::NEXTEST);
-        std::mem::take(&mut self.build).record(&mut sheet);
+        let mut builder = InventoryBuilder::new(Runner::NEXTEST);
+        std::mem::take(&mut self.build).record(&mut builder);
         let seen = self.tests.values().filter(|test| test.outcome.was_executed()).count();
         match self.summary {
-            Some((run, all)) if run < all => sheet.gap(format!("stopped after {run} of {all} tests")),
+            Some((run, all)) if run < all => builder.gap(format!("stopped after {run} of {all} tests")),
             // Its output has changed shape, which says nothing against the tests.
             Some((run, _)) if run != seen => return None,
-            None if self.started => sheet.gap("stopped before the end of its run"),
-            None if sheet.tests().is_empty() => return None,
+            None if self.started => builder.gap("stopped before the end of its run"),
+            None if builder.tests().is_empty() => return None,
             _ => {}
         }
         for (id, test) in self.tests {
             if test.outcome == TestOutcome::Passed && test.harness_started && !test.harness_ended {
-                sheet.gap(format!("counted {id} as passed, but its process exited before the test's end"));
+                builder.gap(format!("counted {id} as passed, but its process exited before the test's end"));
             }
             let result = TestResult::new(Runner::NEXTEST, id, test.outcome);
-            sheet.add(TestResult { retries: test.retries, message: test.message.text(), ..result });
+            builder.add(TestResult { retries: test.retries, message: test.message.text(), ..result });
         }
-        Some(sheet.finish())
+        Some(builder.finish())
     }
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use serde::Deserialize;
 use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome, TestResult};
 
-use super::{message::Message, relative, sheet::Sheet};
+use super::{builder::InventoryBuilder, message::Message, relative};
 
 #[derive(Deserialize)]
 struct Report {
@@ -79,7 +79,7 @@ struct Location {
 }
 
 pub fn read(input: impl Read, root: &str) -> Inventory {
-    let mut sheet = Sheet::new(Runner::PLAYWRIGHT);
+    let mut builder = InventoryBuilder::new(Runner::PLAYWRIGHT);
     match serde_json::from_reader::<_, Report>(input) {
         Ok(report) => {
             let folder = format!("{}/", report.config.root_dir);
@@ -89,30 +89,30 @@ pub fn read(input: impl Read, root: &str) -> Inventory {
                     file,
                     relative(&path, root),
                     &|file| relative(&format!("{folder}{file}"), root).to_owned(),
-                    &mut sheet,
+                    &mut builder,
                 );
             }
             if matches!(report.config.update_snapshots.as_str(), "all" | "changed") {
-                sheet.gap("was told to rewrite its snapshot baselines, so it compared nothing with them");
+                builder.gap("was told to rewrite its snapshot baselines, so it compared nothing with them");
             }
             // An empty suite is no test that fails.
             for error in
                 report.errors.iter().filter(|error| !error.message.starts_with("Error: No tests found"))
             {
                 let id = error.location.as_ref().map_or("(run)", |location| relative(&location.file, root));
-                sheet.record(
+                builder.record(
                     id,
                     TestOutcome::SetupError,
                     Message::of(&error.message.replace(&format!("{root}/"), "")),
                 );
             }
         }
-        Err(_) => sheet.gap("stopped before the end of its run"),
+        Err(_) => builder.gap("stopped before the end of its run"),
     }
-    sheet.finish()
+    builder.finish()
 }
 
-fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, sheet: &mut Sheet) {
+fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, builder: &mut InventoryBuilder) {
     for (spec, test) in suite.specs.iter().flat_map(|spec| spec.tests.iter().map(move |test| (spec, test))) {
         let project =
             if test.project_name.is_empty() { String::new() } else { format!(" [{}]", test.project_name) };
@@ -129,7 +129,7 @@ fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, shee
             _ => TestOutcome::Failed,
         };
         if test.results.iter().any(|attempt| attempt.status == "interrupted") {
-            sheet.gap(format!("stopped during {id}"));
+            builder.gap(format!("stopped during {id}"));
         }
         let retries = u32::try_from(test.results.len().saturating_sub(1)).unwrap_or(u32::MAX);
         let attached = test.results.last().into_iter().flat_map(|attempt| &attempt.attachments);
@@ -138,9 +138,15 @@ fn read_suite(suite: &Suite, prefix: &str, locate: &dyn Fn(&str) -> String, shee
         });
         let attachments = attached.filter_map(|file| file.path.clone()).collect();
         let result = TestResult { attachments, ..TestResult::new(Runner::PLAYWRIGHT, id, outcome) };
-        sheet.add(TestResult { file: Some(locate(&spec.file)), line: spec.line, message, retries, ..result });
+        builder.add(TestResult {
+            file: Some(locate(&spec.file)),
+            line: spec.line,
+            message,
+            retries,
+            ..result
+        });
     }
     for inner in &suite.suites {
-        read_suite(inner, &format!("{prefix}::{}", inner.title), locate, sheet);
+        read_suite(inner, &format!("{prefix}::{}", inner.title), locate, builder);
     }
 }

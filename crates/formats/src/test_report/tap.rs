@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome};
 
-use super::{LineReader, message::Message, sheet::Sheet};
+use super::{LineReader, builder::InventoryBuilder, message::Message};
 use crate::pattern;
 
+/// It matches `not ok 2 - keeps the rest # TODO later`.
 static POINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(not )?ok(?:$|\s+([0-9]+\b)?\s*(?:- )?(.*?)(?:(?:^|\s*)#\s*((?i:skip|todo).*))?$)")
 });
@@ -15,7 +16,7 @@ static PLAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^1\.\.([0-9]+)\s*(?:#.
 const MAX_DEPTH: usize = 32;
 
 pub struct Tap {
-    sheet: Sheet,
+    builder: InventoryBuilder,
     /// The latest test point, which diagnostics may still follow.
     open: Option<(String, TestOutcome, Message)>,
     /// The names that `# Subtest:` gave, by depth.
@@ -29,24 +30,24 @@ pub struct Tap {
 
 impl Default for Tap {
     fn default() -> Self {
-        let sheet = Sheet::new(Runner::TAP);
-        Self { sheet, open: None, parents: Vec::new(), yaml: None, planned: None, points: 0, is_tap: false }
+        let builder = InventoryBuilder::new(Runner::TAP);
+        Self { builder, open: None, parents: Vec::new(), yaml: None, planned: None, points: 0, is_tap: false }
     }
 }
 
 impl Tap {
     fn close_point(&mut self) {
         if let Some((id, outcome, message)) = self.open.take() {
-            self.sheet.record(id, outcome, message.text());
+            self.builder.record(id, outcome, message.text());
         }
     }
 
     fn close_stream(&mut self) {
         match (self.planned.take(), std::mem::take(&mut self.points)) {
             (None, 0) => {}
-            (None, _) => self.sheet.gap("report has no plan, so it may be cut off"),
+            (None, _) => self.builder.gap("report has no plan, so it may be cut off"),
             (Some(planned), points) if planned != points => {
-                self.sheet.gap(format!("report plans {planned} tests and holds {points}"));
+                self.builder.gap(format!("report plans {planned} tests and holds {points}"));
             }
             _ => {}
         }
@@ -117,7 +118,7 @@ impl LineReader for Tap {
             self.close_stream();
             self.is_tap = true;
         } else if bare.starts_with("Bail out!") {
-            self.sheet.gap(format!("report says \"{bare}\""));
+            self.builder.gap(format!("report says \"{bare}\""));
         } else if let Some(comment) = bare.strip_prefix('#') {
             self.diagnose(comment);
         }
@@ -126,6 +127,6 @@ impl LineReader for Tap {
     fn finish(mut self: Box<Self>) -> Option<Inventory> {
         self.close_point();
         self.close_stream();
-        self.is_tap.then(|| self.sheet.finish())
+        self.is_tap.then(|| self.builder.finish())
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, access};
 use vouchsafe_core::text::one_line;
 
-use super::{Confinement, Home, Policy, places::LOGINS, resolved};
+use super::{Confinement, Home, Policy, places, resolved};
 
 /// Opens the explanation in a log.
 pub const NOTE: &str = "[vouchsafe] ";
@@ -70,10 +70,10 @@ fn shown(path: &Path) -> String {
 impl Policy {
     /// A site's home folder lacks the user's credentials, so tools complain of a login or of a missing file.
     fn missing_login(&self, home: &Home, output: &str) -> Option<Denial> {
-        let of_tools = LOGINS
-            .iter()
+        let of_tools = places::logins()
+            .into_iter()
             .filter(|(sign, _)| output.contains(sign))
-            .map(|(_, usual)| Path::new(*usual).to_owned());
+            .map(|(_, usual)| Path::new(usual).to_owned());
         let absent = output.contains("No such file").then(|| lines(output)).into_iter().flatten();
         let named = absent
             .filter(|line| line.contains("No such file"))

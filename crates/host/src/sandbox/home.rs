@@ -12,9 +12,7 @@ use std::{
 };
 
 use super::{
-    places::{
-        CACHE_VARIABLES, CREDENTIALS, MOVED_BY, PLACES, PROGRAM_FOLDERS, Place, TEMP_VARIABLES, WORKING_FILES,
-    },
+    places::{self, Place, WORKING_FILES},
     python,
 };
 use crate::{
@@ -33,9 +31,9 @@ pub struct UserHome {
 
 impl UserHome {
     pub fn from_environment() -> Self {
-        let moved = MOVED_BY.iter().filter_map(|(variable, usual)| {
+        let moved = places::moved_by().into_iter().filter_map(|(variable, usual)| {
             Some((
-                Path::new(*usual),
+                Path::new(usual),
                 env::split_paths(&env::var_os(variable)?).find(|path| path.is_absolute())?,
             ))
         });
@@ -68,7 +66,7 @@ impl UserHome {
 
     pub(crate) fn credentials(&self) -> Vec<PathBuf> {
         let npmrc = self.npmrc_without_tokens().map(|_| ".npmrc");
-        CREDENTIALS.iter().copied().chain(npmrc).map(|usual| self.locate(usual)).collect()
+        places::credentials().into_iter().chain(npmrc).map(|usual| self.locate(usual)).collect()
     }
 
     /// `None` when it holds none.
@@ -121,10 +119,9 @@ impl Home {
     }
 
     fn fill(&self, caches: &Path) -> Result<()> {
-        let places =
-            || PLACES.iter().flat_map(|(place, paths)| paths.iter().map(|path| (*place, Path::new(*path))));
+        let places = || places::places().map(|(place, path)| (place, Path::new(path)));
         let mut listed: Vec<_> = places().map(|(_, path)| path).collect();
-        listed.extend(CREDENTIALS.iter().chain(&[".npmrc", ".gitconfig"]).map(Path::new));
+        listed.extend(places::credentials().into_iter().chain([".npmrc", ".gitconfig"]).map(Path::new));
         self.extend(Path::new(""), &listed)?;
         for (place, usual) in places() {
             match place {
@@ -228,19 +225,20 @@ impl Home {
 
     pub(crate) fn move_into(&self, env: &mut Env) {
         env.insert("HOME".into(), self.root.clone().into());
-        let moved = MOVED_BY.iter().filter(|(variable, _)| env::var_os(variable).is_some());
+        let moved = places::moved_by().into_iter().filter(|(variable, _)| env::var_os(variable).is_some());
         env.extend(
             moved
-                .chain(CACHE_VARIABLES)
+                .chain(places::cache_variables())
                 .map(|(variable, usual)| (variable.into(), self.root.join(usual).into())),
         );
         if let Some(temp) = env.get(OsStr::new("TMPDIR")).cloned() {
-            let set = env.iter_mut().filter(|(name, _)| TEMP_VARIABLES.iter().any(|known| name == known));
+            let names = places::temp_variables();
+            let set = env.iter_mut().filter(|(name, _)| names.iter().any(|known| name == known));
             set.for_each(|(_, value)| value.clone_from(&temp));
         }
         // Last, so that nothing installed here takes the place of a program that the user has.
         if let Some(path) = env.get_mut(OsStr::new("PATH")) {
-            let own = PROGRAM_FOLDERS.iter().map(|usual| self.root.join(usual));
+            let own = places::program_folders().into_iter().map(|usual| self.root.join(usual));
             if let Ok(longer) = env::join_paths(env::split_paths(path).chain(own)) {
                 *path = longer;
             }

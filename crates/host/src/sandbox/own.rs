@@ -9,7 +9,7 @@ use vouchsafe_core::settings;
 
 use super::{
     home::UserHome,
-    places::{PLACES, Place},
+    places::{Place, places},
 };
 
 /// Most tools make their caches in these, so they must exist before the home folder becomes read-only.
@@ -37,9 +37,10 @@ impl OwnSandbox {
             // A home folder that cannot be written has no caches to open.
             let _ = fs::create_dir(folder);
         }
-        let listed = PLACES.iter().filter(|(place, _)| matches!(place, Place::Cache | Place::CacheFile));
-        let listed = listed.flat_map(|(_, usual)| *usual).filter(|usual| !usual.starts_with(".cache/"));
-        let caches = CACHE_PARENTS.iter().chain(MORE_CACHES).chain(listed).map(|usual| user.locate(usual));
+        let listed = places().filter(|(place, _)| matches!(place, Place::Cache | Place::CacheFile));
+        let listed = listed.map(|(_, usual)| usual).filter(|usual| !usual.starts_with(".cache/"));
+        let caches =
+            CACHE_PARENTS.iter().chain(MORE_CACHES).copied().chain(listed).map(|usual| user.locate(usual));
         let mut writable: Vec<_> =
             caches.chain(paths(&settings.write)).filter(|path| path.exists()).collect();
         writable.push(temp.to_owned());

@@ -2,6 +2,8 @@
 
 use std::{fs, os::unix::fs::symlink, path::Path};
 
+use vouchsafe_core::toolchain::{FileKind, Toolchains};
+
 use super::UserHome;
 use crate::{
     error::{IoContext, Result},
@@ -40,7 +42,9 @@ pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Res
 fn holds(folder: &Path, name: &str, depth: u32) -> bool {
     let is_source = |entry: &fs::DirEntry| {
         let name = entry.file_name();
-        is_folder(entry) && name != "node_modules" && !name.as_encoded_bytes().starts_with(b".")
+        is_folder(entry)
+            && !Toolchains::bundled().is(FileKind::Packages, &name.to_string_lossy())
+            && !name.as_encoded_bytes().starts_with(b".")
     };
     folder.join(name).exists()
         || (depth > 0 && entries(folder).filter(is_source).any(|entry| holds(&entry.path(), name, depth - 1)))

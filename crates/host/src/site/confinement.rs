@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::settings::Sandbox;
+use vouchsafe_core::{settings::Sandbox, toolchain::Toolchains};
 
 use super::{
     handle::Site,
@@ -19,9 +19,6 @@ use crate::{
     sandbox::{self, Confinement, Enforcement, Home, OwnSandbox, Policy, UserHome},
     store::Store,
 };
-
-const JAVA_BUILDS: &[&str] =
-    &["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts", "build.sbt"];
 
 /// The folder of all sites' temporary folders. No site can read another's.
 pub(super) fn temp_folders() -> Result<PathBuf> {
@@ -46,7 +43,11 @@ pub(super) fn adjust(site: &Site, env: &mut Env) {
         env.remove(OsStr::new("SSH_AUTH_SOCK"));
     }
     // Java reads neither HOME nor TMPDIR. It announces these options on stderr, so only its projects get them.
-    if JAVA_BUILDS.iter().any(|name| site.root().join(name).exists()) {
+    let is_java_build = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Toolchains::bundled().get("jvm").is_some_and(|jvm| jvm.manifests.iter().any(|it| it.is_named(&name)))
+    };
+    if files::entries(site.root()).iter().any(is_java_build) {
         let options = env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
         options.push(format!(" -Duser.home={:?} -Djava.io.tmpdir={:?}", home.root, site.temp));
     }

@@ -41,7 +41,7 @@ pub(super) struct Request<'a> {
     /// The folder and the environment.
     pub surroundings: &'a Spec,
     pub command: &'a str,
-    /// Where the contract says that the results are. Empty: wherever a known runner puts them.
+    /// Where the contract says that the results are. If it is empty, the runners are asked.
     pub reports: &'a [ReportSource],
     /// Folders that hold other copies of the project, the user's checkout first.
     pub other_trees: &'a [PathBuf],

@@ -17,7 +17,7 @@ use vouchsafe_host::{error::Result, files, secrets::Secrets, site::Site};
 
 use super::naming::scenarios_of;
 
-/// Of tests that are not named after a scenario. Failures come first.
+/// How many tests that are not named after a scenario keep their files. Failures come first.
 const MAX_OTHER_TESTS: usize = 20;
 const MAX_FILES_OF_A_TEST: usize = 8;
 const MAX_FILE_BYTES: u64 = 200 << 20;

@@ -19,7 +19,7 @@ pub fn scenarios_of<'a>(test: &TestResult, contract: &'a Contract) -> Vec<&'a st
     named.into_iter().find(|ids| !ids.is_empty()).unwrap_or_default()
 }
 
-/// As a word of its own: `S1: saves`, `test_s1_saves` and `TestS1Saves`, but not `S10`, `S1a` or `uses1`.
+/// Whether the name holds the ID as a word of its own, as in `S1: saves`, `test_s1_saves` and `TestS1Saves`, but not `S10`, `S1a` or `uses1`.
 fn holds(name: &str, id: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     lower.match_indices(&id.to_ascii_lowercase()).any(|(at, found)| {

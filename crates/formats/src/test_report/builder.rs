@@ -15,7 +15,7 @@ const MAX_GAPS: usize = 1000;
 /// Past this, results are kept without their messages.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
-pub(super) struct Sheet {
+pub(super) struct InventoryBuilder {
     pub runner: Runner,
     inventory: Inventory,
     uses: HashMap<String, u32>,
@@ -24,7 +24,7 @@ pub(super) struct Sheet {
     further_gaps: Option<u64>,
 }
 
-impl Sheet {
+impl InventoryBuilder {
     pub fn new(runner: Runner) -> Self {
         let inventory = Inventory { runners: vec![runner], ..Inventory::default() };
         Self { runner, inventory, uses: HashMap::new(), message_bytes: 0, further_gaps: None }
@@ -90,9 +90,9 @@ mod tests {
     #[test]
     fn a_new_gap_shows_however_many_came_before_it() {
         let gaps = |count: usize| {
-            let mut sheet = Sheet::new(Runner::GO);
-            (0..count).for_each(|number| sheet.gap(format!("lost package {number}")));
-            sheet.finish().gaps
+            let mut builder = InventoryBuilder::new(Runner::GO);
+            (0..count).for_each(|number| builder.gap(format!("lost package {number}")));
+            builder.finish().gaps
         };
         for count in [20, MAX_GAPS, MAX_GAPS + 5] {
             let base = gaps(count);
