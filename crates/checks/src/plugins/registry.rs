@@ -11,6 +11,7 @@ use vouchsafe_core::{
     plugin::{Phase, Plugin},
     scope::file_name,
     settings::Settings,
+    toolchain::{FileKind, Toolchains},
 };
 use vouchsafe_formats::{
     error::ReadError,
@@ -26,8 +27,8 @@ const LAUNCHERS: &[&str] = &[
     "npx", "run",
 ];
 const MAX_FROZEN_BYTES: u64 = 4 << 20;
-/// What a plug-in or its tools write beside it.
-const NOT_FROZEN: [&str; 4] = ["results", "reports", "__pycache__", "node_modules"];
+/// What a plug-in writes beside it.
+const NOT_FROZEN: [&str; 2] = ["results", "reports"];
 
 /// Returns the plug-ins of `phase`, in running order: deterministic before model-backed, then by priority. The config
 /// wins an id.
@@ -153,7 +154,10 @@ fn files_under(root: &Path, folder: &str) -> Vec<String> {
     walk.next();
     while let Some((path, kind)) = walk.next() {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if name.starts_with('.') || NOT_FROZEN.contains(&&*name) {
+        if name.starts_with('.')
+            || NOT_FROZEN.contains(&&*name)
+            || Toolchains::bundled().is(FileKind::Caches, &name)
+        {
             walk.skip_folder();
         } else if kind.is_file() {
             paths.extend(path.strip_prefix(root).ok().and_then(Path::to_str).map(str::to_owned));

@@ -10,6 +10,7 @@ use vouchsafe_core::{
     assessment::Checked,
     finding::{Effect, Finding, Layer},
     frozen::FrozenInputs,
+    pattern,
     review::Review,
     row::{Evidence, EvidenceKind},
     text::{list, one_line},
@@ -18,7 +19,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{error::Result, files, secrets::Secrets};
 
 use super::{artifact::WorkingCopy, items::Item};
-use crate::{deterministic::web::captures, syntax::pattern};
+use crate::deterministic::web::captures;
 
 /// It lies in the evaluator's copy, where every kind of agent can read it.
 const FOLDER: &str = ".vouchsafe-browser";
