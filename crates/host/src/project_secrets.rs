@@ -8,7 +8,12 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use vouchsafe_core::{encoding::decode, frozen::FrozenInputs, run::RunSpec};
+use vouchsafe_core::{
+    encoding::decode,
+    frozen::FrozenInputs,
+    run::RunSpec,
+    toolchain::{FileKind, Toolchains},
+};
 
 use crate::{
     error::{IoContext, Result},
@@ -149,8 +154,9 @@ fn is_dotenv(path: &Path) -> bool {
 
 fn files_under(folders: Vec<PathBuf>, is_wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
     let holds_packages = |folder: &Path| {
-        folder.ends_with("node_modules")
-            || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|it| folder.join(it).exists())
+        let toolchains = Toolchains::bundled();
+        toolchains.is(FileKind::Packages, &folder.file_name().unwrap_or_default().to_string_lossy())
+            || toolchains.patterns(FileKind::CacheMarkers).any(|marker| folder.join(marker).exists())
     };
     let mut found = Vec::new();
     for folder in folders {
