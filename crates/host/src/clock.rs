@@ -45,12 +45,6 @@ impl Sub for Instant {
     }
 }
 
-impl From<time::Instant> for Instant {
-    fn from(deadline: time::Instant) -> Self {
-        Self::now() + deadline.saturating_duration_since(time::Instant::now())
-    }
-}
-
 /// How much time of day has passed while this process was suspended, since the clock was first read.
 pub fn suspended() -> Duration {
     read().suspended

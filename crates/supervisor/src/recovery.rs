@@ -17,7 +17,7 @@ use vouchsafe_host::{
 use crate::driver::Driver;
 
 /// How often one drive repeats a step for which there was no room.
-const MAX_REPEATS: u32 = 2;
+const MAX_REPEATS: u32 = 4;
 
 impl Driver<'_> {
     /// When the run's own time is up, if it has a limit.
@@ -30,6 +30,7 @@ impl Driver<'_> {
     /// Ends what would outlast a stop or the deadline. A turn watches its own time, and a cycle that is under way
     /// still gets its verdict.
     pub fn enforce_limits(&self, stop: &Cancel, deadline: Option<Instant>) -> Result<()> {
+        self.run.workspace.watch_temp();
         let is_late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
         if stop.is_cancelled() || is_late {
             self.run.workspace.stop_git();

@@ -52,6 +52,15 @@ fn files_that_stay_out_are_named_beside_the_verdict_and_kept() {
 }
 
 #[test]
+fn a_new_file_in_a_copied_folder_is_named() {
+    let world = answer::project();
+    world.write("data/given", "");
+    world.config("[project]\ncopy = ['data']");
+    world.generator(&[&format!("touch data/mine; {FIX}")]);
+    answer::run(&world, &[]).exits(0).says("Not in the commit: `data/mine`.");
+}
+
+#[test]
 fn a_failed_task_takes_its_files_in_set_ups_folders_out_of_the_pool() {
     let world = answer::project();
     world.config("[project]\nsetup = ['mkdir -p migrations; touch migrations/seed']");

@@ -89,6 +89,19 @@ fn a_warm_worktree_gives_the_next_task_what_set_up_made_and_no_more() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn tasks_that_each_build_anew_share_one_install() {
+    let world = answer::project();
+    world.config(&format!("[project]\nsetup = ['{INSTALL}', 'cp answer.txt deps/built # build']"));
+    world.generator(&["echo $VOUCHSAFE_RUN > answer.txt"]);
+    // A rejected commit never reaches the user's repository, so the next task cannot compare with it.
+    let check = "cmp answer.txt deps/built || echo stale >> $NOTES/stale; false";
+    ["a", "b", "c"].iter().for_each(|name| task(&world, name, "max_cycles: 1", check));
+    world.vouchsafe(&["run", "tasks", "--jobs", "1"]).exits(1);
+    assert_eq!((world.note("stale").as_str(), world.note("installs").lines().count()), ("", 2));
+}
+
+#[test]
 fn set_ups_output_beside_a_copied_file_is_there_for_every_command() {
     let world = answer::project();
     world.write("data/key", "k\n");

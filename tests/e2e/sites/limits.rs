@@ -43,6 +43,17 @@ mod full_temp {
 
     #[test]
     #[ignore = "needs user namespaces"]
+    fn a_check_that_met_it_full_runs_again_and_spends_no_cycle() {
+        let world = answer::project();
+        world.generator(&[FIX]);
+        let starved_once =
+            "mkdir $NOTES/once && { cat /dev/zero > $TMPDIR/big; sleep 2; rm $TMPDIR/big; exit 1; }";
+        task(&world, "a", "max_cycles: 1", &format!("{CHECK} || exit; {starved_once}; true"));
+        run_queue(&world, "true").exits(0);
+    }
+
+    #[test]
+    #[ignore = "needs user namespaces"]
     fn commands_get_another_folder_while_it_is_full() {
         let world = answer::project();
         world.generator(&[FIX]);

@@ -28,7 +28,7 @@ pub(super) fn run(
         // A quiet command has its own timeout, after which the model can go on.
         watch.heard();
         watch.check()?;
-        match child.next(std::time::Instant::now() + POLL, watch.request.cancel) {
+        match child.next(Instant::now() + POLL, watch.request.cancel) {
             Output::Lines(_, text) => output.push(&text),
             Output::Exited(code) => break (Some(code), format!("[exit status {code}]")),
             Output::Deadline | Output::Cancelled => {}

@@ -9,7 +9,10 @@ use std::{
     time::Duration,
 };
 
-use super::{Child, Output, Spec, Streams, find_program};
+use super::{
+    child::{Child, Output, Streams},
+    spec::{Spec, find_program},
+};
 use crate::{cancel::Cancel, clock::Instant};
 
 /// Each holds off sleep while the program that it is given runs.

@@ -128,8 +128,7 @@ impl Child {
         self.stdin = None;
     }
 
-    pub fn next(&mut self, deadline: impl Into<Instant>, cancel: &Cancel) -> Output {
-        let deadline = deadline.into();
+    pub fn next(&mut self, deadline: Instant, cancel: &Cancel) -> Output {
         loop {
             if cancel.is_cancelled() {
                 return Output::Cancelled;

@@ -12,7 +12,7 @@ use std::{
         fs::{PermissionsExt, symlink},
     },
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
 use super::{
@@ -124,7 +124,9 @@ impl Checkpoints<'_> {
             let mut file = File::create_new(path)?;
             io::copy(&mut contents, &mut file)?;
             file.set_permissions(permissions)?;
-            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_nanos(stat.modified.max(0) as u64))?;
+            // A build tool may have cached the edited file, and only a newer time tells it of the change. This time is
+            // finer than those that the system gives out, so an edit in the same tick still shows.
+            file.set_modified(SystemTime::now())?;
         }
         if contents.limit() > 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());

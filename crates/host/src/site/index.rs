@@ -5,7 +5,6 @@
 use std::{
     ffi::OsStr,
     fs::{FileType, Metadata},
-    io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
@@ -26,7 +25,7 @@ pub(super) struct Stat {
     pub mode: u64,
     pub size: u64,
     /// In nanoseconds since 1970.
-    pub modified: i64,
+    modified: i64,
     inode: u64,
     /// The time of the last change to the inode, which no program can set back. It is 0 for a file with several
     /// names, since there it moves whenever a package manager links the file into another worktree.
@@ -161,10 +160,7 @@ impl Index {
                 if filtered != Visit::Compare {
                     continue;
                 }
-                let now = match full.symlink_metadata() {
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                    meta => Stat::of(&meta.doing("read", &full)?),
-                };
+                let Ok(now) = full.symlink_metadata().map(|meta| Stat::of(&meta)) else { continue };
                 let path = Path::new(OsStr::from_bytes(&full.as_os_str().as_bytes()[base_length..]));
                 let is_this = |record: &Record| record.path.as_os_str() == path.as_os_str();
                 while let Some(record) = records.next_if(|record| !is_this(record) && record.path < path) {

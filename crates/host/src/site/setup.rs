@@ -50,6 +50,7 @@ impl Site {
                     format!("see {}, then run `vouchsafe resume`", run.log.display()),
                 ));
             }
+            self.empty_temp()?;
         }
         self.enter(phase);
         Ok(checked_out)
@@ -66,6 +67,10 @@ impl Site {
             _ => self.reset_files(commit).and_then(|_| self.set_up_clean(commit, logs, cancel))?,
         };
         if !is_generator && runs.iter().all(|run| run.passed) {
+            if !runs.is_empty() {
+                // Later commands get an empty TMPDIR, and so must the first.
+                self.empty_temp()?;
+            }
             self.enter(Phase::SetUp {
                 commit: commit.clone(),
                 logs: logs.to_owned(),
@@ -107,6 +112,9 @@ impl Site {
             runs =
                 self.run_commands(first.unwrap_or(0), commit, commit, logs, cancel, &|done| self.save(done))?;
             if runs.iter().all(|run| run.passed) {
+                if self.shared.is_pooled && count > 0 {
+                    self.record_source(commit)?;
+                }
                 self.update_state(|state| {
                     state.current.set_up_for = Some(commit.clone());
                     state.checkpointed = state.current.clone();

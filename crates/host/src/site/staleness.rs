@@ -1,17 +1,35 @@
 //! Which of set-up's commands have to run again for another commit.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
+use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     id::Oid,
     toolchain::{FileKind, Toolchains},
 };
 
 use super::{handle::Site, reads, state::SetUpRecord};
-use crate::{error::Result, git::Change};
+use crate::{
+    error::{IoContext, Result},
+    files,
+};
 
 /// A command that says one of these depends on the source too.
 const BUILD_WORDS: &[&str] = &["build", "compile", "generate", "codegen", "tsc", "cmake", "migrate"];
+
+const SOURCE: &str = "source-v1.json";
+
+/// A commit's files, each with its mode and object id.
+#[derive(Serialize, Deserialize)]
+struct Source {
+    commit: Oid,
+    files: BTreeMap<String, String>,
+}
+
+struct Changed {
+    path: String,
+    is_new: bool,
+}
 
 impl Site {
     /// The index of the first command whose output may differ for `commit`, or the number of commands if none may.
@@ -30,12 +48,8 @@ impl Site {
         if previous == commit || commands.is_empty() {
             return Ok(Some(commands.len()));
         }
-        // The earlier commit may have been another task's, and be gone with it.
-        if self.shared.repo.resolve(previous.as_str())?.is_none() {
-            return Ok(None);
-        }
-        let changes = self.shared.repo.changes(previous, commit)?;
-        let changed: Vec<_> = changes.iter().flat_map(Change::entries).map(|entry| entry.name()).collect();
+        let Some(changes) = self.changes_since(previous, commit)? else { return Ok(None) };
+        let changed: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
         let steers_set_up = |path: &String| {
             toolchains.steers_install(path)
                 || commands.iter().any(|command| mentions(toolchains, command, path))
@@ -54,6 +68,44 @@ impl Site {
                 || (is_exact && record.made[index].iter().any(overlaps))
         };
         Ok(Some((0..commands.len()).find(|index| is_stale(*index)).unwrap_or(commands.len())))
+    }
+
+    /// Notes the files of the commit that is being set up. A later task cannot read another task's commits.
+    pub(super) fn record_source(&self, commit: &Oid) -> Result<()> {
+        let path = self.private.join(SOURCE);
+        let json = serde_json::to_vec(&Source { commit: commit.clone(), files: self.files_of(commit)? });
+        files::write(&path, json.map_err(Into::into).doing("write", &path)?)
+    }
+
+    /// `None` if the files of `previous` are no longer known.
+    fn changes_since(&self, previous: &Oid, commit: &Oid) -> Result<Option<Vec<Changed>>> {
+        if self.shared.repo.resolve(previous.as_str())?.is_some() {
+            let mut changed = Vec::new();
+            for change in self.shared.repo.changes(previous, commit)? {
+                // A renamed file is new at its new path.
+                let old_path = change.old.as_ref().map(|entry| entry.name());
+                for path in change.entries().map(|entry| entry.name()) {
+                    changed.push(Changed { is_new: old_path.as_ref() != Some(&path), path });
+                }
+            }
+            return Ok(Some(changed));
+        }
+        let stored = files::read_if_present(&self.private.join(SOURCE))?.unwrap_or_default();
+        let source =
+            serde_json::from_slice::<Source>(&stored).ok().filter(|source| source.commit == *previous);
+        let Some(Source { files: before, .. }) = source else { return Ok(None) };
+        let now = self.files_of(commit)?;
+        let differing = before.keys().chain(now.keys()).filter(|path| before.get(*path) != now.get(*path));
+        Ok(Some(
+            differing
+                .map(|path| Changed { path: path.clone(), is_new: !before.contains_key(path) })
+                .collect(),
+        ))
+    }
+
+    fn files_of(&self, commit: &Oid) -> Result<BTreeMap<String, String>> {
+        let entries = self.shared.repo.files(commit, &[])?;
+        Ok(entries.iter().map(|entry| (entry.name(), format!("{:?} {}", entry.mode, entry.oid))).collect())
     }
 
     /// Whether the command's output depends on the source, whichever files it was seen to read.
@@ -79,16 +131,13 @@ impl Site {
 }
 
 /// `read` is sorted. A new file counts where its kind was read beside it, as by a wildcard.
-fn outdates(toolchains: &Toolchains, change: &Change, read: &[String]) -> bool {
+fn outdates(toolchains: &Toolchains, change: &Changed, read: &[String]) -> bool {
     let is_read = |path: &str| read.binary_search_by_key(&path, String::as_str).is_ok();
     let is_like_one_read = || {
-        let new = change.name();
         let kind = |path| (Path::new(path).parent(), Path::new(path).extension());
-        read.iter().any(|path| kind(path) == kind(&new) && !toolchains.steers_install(path))
+        read.iter().any(|path| kind(path) == kind(&change.path) && !toolchains.steers_install(path))
     };
-    is_read(reads::EVERYTHING)
-        || change.entries().any(|entry| is_read(&entry.name()))
-        || change.old.is_none() && is_like_one_read()
+    is_read(reads::EVERYTHING) || is_read(&change.path) || (change.is_new && is_like_one_read())
 }
 
 /// Whether the command names the file, or starts a program such as `make` that reads it unasked.

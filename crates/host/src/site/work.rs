@@ -64,7 +64,10 @@ impl Site {
         let Edits { new, changed } = self.edits_to_output()?;
         let edited = &new | &changed;
         let (mut names, mut all_files) = (Vec::new(), Vec::new());
-        for path in self.untracked()?.into_iter().filter(|path| !is_within(path, &copied)) {
+        let is_copy = |path: &Path| {
+            is_within(path, &copied) && self.shared.repo.root().join(path).symlink_metadata().is_ok()
+        };
+        for path in self.untracked()? {
             let inside = edited.range(path.clone()..).take_while(|file| file.starts_with(&path));
             let mut found: Vec<_> = inside.cloned().collect();
             let mut walk = files::walk(&self.root().join(&path));
@@ -72,11 +75,11 @@ impl Site {
                 let inner = self.relative(&full);
                 if is_within(inner, &made) || self.skip_caches(&full, kind) == Visit::Skip {
                     walk.skip_folder();
-                } else if kind.is_file() || kind.is_symlink() {
+                } else if (kind.is_file() || kind.is_symlink()) && !is_copy(inner) {
                     found.push(inner.to_owned());
                 }
             }
-            if made.iter().any(|made| made.starts_with(&path) || path.starts_with(made)) {
+            if made.iter().chain(&copied).any(|given| given.starts_with(&path) || path.starts_with(given)) {
                 names.extend(found.iter().cloned());
             } else if !found.is_empty() {
                 names.push(path);
@@ -100,12 +103,11 @@ impl Site {
             if !(meta.is_file() || meta.is_symlink()) || to.symlink_metadata().is_ok() {
                 continue;
             }
-            files::create_parent(&to)?;
-            let kept = match fs::read_link(&from) {
+            let keep = || match fs::read_link(&from) {
                 Ok(target) => std::os::unix::fs::symlink(target, &to),
                 Err(_) => fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)),
             };
-            match kept.doing("keep", &from) {
+            match files::create_parent(&to).and_then(|()| keep().doing("keep", &from)) {
                 Err(error) if error.is_lack_of_room() => return Err(error),
                 Err(error) => tracing::debug!("{error}"),
                 Ok(()) => {}

@@ -2,9 +2,13 @@
 
 use std::{
     collections::BTreeMap,
+    io,
     net::TcpListener,
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, AtomicU32, Ordering},
+    },
     time::Duration,
 };
 
@@ -35,12 +39,18 @@ use crate::{
 /// A call of git may take as long as a check, and this long where checks have less.
 const SHORTEST_GIT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// A check that fills its own TMPDIR does so every time, so in the end its result stands.
+const MAX_RESULTS_DOUBTED: u32 = 2;
+
 pub struct Workspace {
     shared: Arc<Shared>,
     sites: Mutex<BTreeMap<String, Arc<Site>>>,
     /// These keep `clean` away from the worktrees and the package caches.
     _in_use: [InUse; 2],
     git_stop: Cancel,
+    /// Whether a checking site's TMPDIR has been seen full since the last result was taken.
+    was_temp_full: AtomicBool,
+    results_doubted: AtomicU32,
 }
 
 impl Workspace {
@@ -76,7 +86,14 @@ impl Workspace {
             key_names: frozen.settings.key_names(),
             check_timeout,
         };
-        Ok(Self { shared: Arc::new(shared), sites: Mutex::default(), _in_use: in_use, git_stop })
+        Ok(Self {
+            shared: Arc::new(shared),
+            sites: Mutex::default(),
+            _in_use: in_use,
+            git_stop,
+            was_temp_full: AtomicBool::new(false),
+            results_doubted: AtomicU32::new(0),
+        })
     }
 
     /// The site of that name, as it was left. A new one is empty until something is checked out.
@@ -100,8 +117,17 @@ impl Workspace {
         self.git_stop.cancel();
     }
 
+    /// Call it often while checks may be running. Another task can fill the temporary folder for just a moment.
+    pub fn watch_temp(&self) {
+        let Ok(sites) = self.sites.try_lock() else { return };
+        let mut checking = sites.values().filter(|site| site.site_role == SiteRole::Checks);
+        if checking.any(|site| disk::ensure_room_in(site.temp()).is_err()) {
+            self.was_temp_full.store(true, Ordering::SeqCst);
+        }
+    }
+
     /// Fails if a disk that the sites of this role use is full. If so, their own temporary files go first, so call it
-    /// only between their commands.
+    /// only between their commands. For the checks, it also fails if [`Self::watch_temp`] saw no room meanwhile.
     pub fn ensure_room(&self, site_role: SiteRole) -> Result<()> {
         let sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
         let sites = || sites.values().filter(|site| site.site_role == site_role);
@@ -109,10 +135,19 @@ impl Workspace {
             disk::ensure_room(&self.shared.store, &self.shared.repo)?;
             sites().try_for_each(|site| disk::ensure_room_in(site.temp()))
         };
-        let Err(full) = check() else { return Ok(()) };
-        tracing::debug!("{full}; emptying the temporary folders of {site_role:?} sites");
-        sites().try_for_each(|site| site.empty_temp())?;
-        check()
+        if let Err(full) = check() {
+            tracing::debug!("{full}; emptying the temporary folders of {site_role:?} sites");
+            sites().try_for_each(|site| site.empty_temp())?;
+            check()?;
+        }
+        if site_role == SiteRole::Checks
+            && self.was_temp_full.swap(false, Ordering::SeqCst)
+            && self.results_doubted.fetch_add(1, Ordering::SeqCst) < MAX_RESULTS_DOUBTED
+        {
+            let full = io::Error::new(io::ErrorKind::StorageFull, "the disk was full during the checks");
+            return Err(full).doing("write to", &std::env::temp_dir());
+        }
+        Ok(())
     }
 
     pub fn store(&self) -> &Store {
