@@ -17,7 +17,7 @@ use crate::error::{HostError, Result};
 /// How often blocked work looks at its token.
 pub const POLL: Duration = Duration::from_millis(25);
 
-/// Set by the signal handlers, once [`Cancel::on_signals`] has installed them.
+/// The signal handlers set this, once [`Cancel::on_signals`] has installed them.
 static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 #[derive(Clone, Debug, Default)]

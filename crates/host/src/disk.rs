@@ -1,4 +1,4 @@
-//! A full disk makes agents and checks fail in ways that look like defects, so it is looked for by itself.
+//! Looks for a full disk, because it makes agents and checks fail in ways that look like defects.
 
 use std::{io, path::Path};
 

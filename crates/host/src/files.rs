@@ -109,7 +109,7 @@ pub(crate) fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).doing("create", folder))
 }
 
-/// What is in a folder, or nothing if it cannot be read.
+/// Lists a folder, or nothing if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }

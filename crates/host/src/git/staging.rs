@@ -27,7 +27,7 @@ pub fn is_tool_cache(toolchains: &Toolchains, root: &Path, path: &Path) -> bool 
 #[derive(Clone, Copy)]
 pub(super) enum Nested<'a> {
     Skip,
-    /// Those listed are submodules. Any other, as a project generator leaves it, holds ordinary files.
+    /// The listed folders are submodules. Any other, such as a project generator leaves, holds ordinary files.
     Flatten {
         submodules: &'a [PathBuf],
     },
@@ -115,12 +115,12 @@ fn add(git: &Git, paths: &[PathBuf], refused: &mut Vec<Refused>) -> Result<()> {
     add(git, second, refused)
 }
 
-/// Files that git does not ignore. A nested repository is one path that ends in a slash.
+/// Lists the new files that git does not ignore. A nested repository is one path that ends in a slash.
 fn untracked(git: &Git) -> Result<Vec<PathBuf>> {
     git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])
 }
 
-/// Those that neither the nested repository nor the project ignores.
+/// Lists the files that neither the nested repository nor the project ignores.
 fn files_of_nested(git: &Git, folder: &Path) -> Result<Vec<PathBuf>> {
     let empty_index = git.0.var("GIT_DIR").map(|dir| Path::new(dir).join("no-index")).unwrap_or_default();
     let mut inner =

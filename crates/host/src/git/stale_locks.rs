@@ -1,4 +1,4 @@
-//! Locks that a git of ours left behind when it was killed.
+//! Removes the locks that a git of ours left behind when it was killed.
 
 use std::{
     fs,

@@ -14,7 +14,7 @@ use crate::error::Result;
 pub(super) struct Submodule {
     pub path: PathBuf,
     commit: Oid,
-    /// `None` when the user has no copy with that commit.
+    /// This is `None` when the user has no copy with that commit.
     pub worktree: Option<Worktree>,
 }
 
@@ -32,7 +32,7 @@ impl Worktree {
         Ok(empty)
     }
 
-    /// Edited files inside submodules. A commit of the outer repository cannot hold them.
+    /// Lists the edited files inside submodules. A commit of the outer repository cannot hold them.
     pub fn submodule_edits(&self) -> Result<Vec<PathBuf>> {
         let mut edits = Vec::new();
         for submodule in self.submodules()? {
@@ -43,7 +43,7 @@ impl Worktree {
         Ok(edits)
     }
 
-    /// Names and paths from `.gitmodules`, without any that lead outside.
+    /// Reads the names and paths in `.gitmodules`, and drops any that lead outside the worktree.
     pub(super) fn declared_submodules(&self) -> Result<Vec<(String, PathBuf)>> {
         if !self.root().join(".gitmodules").is_file() {
             return Ok(Vec::new());

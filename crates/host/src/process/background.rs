@@ -1,4 +1,4 @@
-//! Outliving the terminal, and keeping the machine awake meanwhile.
+//! Lets a queue outlive the terminal, and keeps the machine awake meanwhile.
 
 use std::{
     env,
@@ -57,7 +57,7 @@ pub struct Awake {
 }
 
 impl Awake {
-    /// `None` where the platform offers no way, or refuses.
+    /// Returns `None` where the platform offers no way, or refuses.
     pub fn keep() -> Option<Self> {
         let path = env::var_os("PATH");
         INHIBITORS.iter().find_map(|(name, options)| {

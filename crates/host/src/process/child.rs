@@ -45,7 +45,7 @@ pub enum Stream {
 pub enum Output {
     /// Whole lines with their ends. Only the last of a stream, or a piece of an over-long line, has none.
     Lines(Stream, String),
-    /// It has gone, with all its descendants, and its output was delivered.
+    /// The process and all its descendants have ended, and its output was delivered.
     Exited(i32),
     Deadline,
     Cancelled,
@@ -87,7 +87,7 @@ impl Child {
             None => (Command::new(&program), spec.confinement.policy()),
         };
         command.args(words);
-        // Its own group keeps the terminal's Ctrl-C from it: we decide how it ends.
+        // In a group of its own, the child does not get the terminal's Ctrl-C, so we decide how it ends.
         command.args(&spec.args).current_dir(&spec.folder).env_clear().envs(&spec.env).process_group(0);
 
         let (sender, messages) = mpsc::sync_channel(2);

@@ -1,7 +1,7 @@
 //! Ends what a dead supervisor left running.
 //!
-//! A reaper ends its command when the supervisor dies, but that takes a moment, and reapers can be killed too.
-//! Such processes are told by a mark in their environment, never by a stored id, which a reboot gives to another.
+//! A reaper ends its command when the supervisor dies, but that takes a moment, and reapers can be killed too. We
+//! recognise such processes by a mark in their environment, because a reboot gives a stored id to another process.
 
 use std::{
     fs,
@@ -16,7 +16,7 @@ use vouchsafe_core::id::{RunId, short_digest};
 
 use crate::{cancel::POLL, store::Store};
 
-/// Set for every process that runs in a site.
+/// This variable is set for every process that runs in a site.
 pub(crate) const MARK: &str = "VOUCHSAFE_OWNER";
 const PATIENCE: Duration = Duration::from_secs(10);
 

@@ -128,12 +128,12 @@ fn signal_all(leader: Pid, signal: Signal) {
     }
 }
 
-/// Empty where there is no `/proc`.
+/// The list is empty where there is no `/proc`.
 fn descendants() -> Vec<Pid> {
     let parent_of = |entry: std::fs::DirEntry| -> Option<(i32, i32)> {
         let pid = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // The name in brackets may hold anything, so fields are counted from its end.
+        // The line is like "42 (any name) S 41 …". The name may hold anything, so fields are counted from its end.
         let parent =
             String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
         Some((pid, parent))

@@ -57,12 +57,12 @@ impl Site {
         })
     }
 
-    /// For the project's commands: `CI=1`, and no secrets.
+    /// The environment of the project's commands has `CI=1`, and no secrets.
     pub fn surroundings(&self) -> Spec {
         self.spec(environment::Audience::Command)
     }
 
-    /// For an agent. The secret variables are still there, and each turn keeps only those that are the agent's.
+    /// An agent's environment still has the secret variables. Each turn keeps only those that are the agent's.
     pub fn agent_surroundings(&self) -> Spec {
         let shared = &self.shared;
         let mut spec = self.spec(environment::Audience::Agent);

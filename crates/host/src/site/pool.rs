@@ -33,13 +33,14 @@ const HOLDER: &str = ".holder";
 pub struct Pool {
     store: Store,
     folder: PathBuf,
-    /// These hold their entries even before their journals exist.
+    /// These runs hold their entries even before their journals exist.
     borrowers: Mutex<BTreeSet<RunId>>,
     _lock: Lock,
 }
 
 impl Pool {
-    /// `None` while another process has the queue's pool. Dropping it removes all that no run holds.
+    /// Returns `None` while another process has the queue's pool. Dropping the pool removes the entries that no run
+    /// holds.
     pub fn of_queue(store: &Store, queue: &RunId) -> Result<Option<Self>> {
         let lock = Lock::try_take(&store.lock_file(&format!("pool-{queue}")))?;
         Ok(lock.map(|lock| Self {
@@ -133,7 +134,7 @@ impl Pool {
             .try_for_each(|path| fs::rename(entry.join(path), own.join(path)).doing("move", path))
     }
 
-    /// What a queue's pool holds for no run, as after a crash.
+    /// Returns the entries of a queue's pool that no run holds, as after a crash.
     pub fn idle(store: &Store, queue: &RunId) -> Vec<PathBuf> {
         unheld(store, &store.work_folder(queue))
     }

@@ -27,7 +27,7 @@ const READY_TIMEOUT: Duration = Duration::from_secs(120);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 const FOR_EVER: Duration = Duration::from_secs(366 * 24 * 3600);
 
-/// Dropping it stops the services, the last to start first.
+/// Dropping this stops the services in the reverse order of their start.
 #[derive(Default)]
 pub struct Running(Vec<Started>);
 
@@ -42,7 +42,7 @@ struct Started {
 pub struct NotReady {
     pub name: String,
     pub command: String,
-    /// `TimedOut` if it ran and never answered.
+    /// This is `TimedOut` if the service ran and never answered.
     pub exit: Exit,
     /// It ran, and answered its `ready_http` with 404.
     pub lacks_route: bool,
@@ -150,7 +150,7 @@ impl Started {
 }
 
 impl Running {
-    /// The names of those that have ended by themselves.
+    /// Returns the names of the services that have exited by themselves.
     pub fn ended(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|started| started.thread.is_finished()).map(|started| started.name.as_str())
     }

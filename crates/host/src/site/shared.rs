@@ -43,12 +43,12 @@ pub(super) struct Shared {
     pub folder: PathBuf,
     /// The folder belongs to a pool, and a later task may get it.
     pub is_pooled: bool,
-    /// With the contract's own `setup` in place of the config's.
+    /// The contract's own `setup` stands in place of the config's.
     pub project: Project,
     pub services: vouchsafe_core::web::Services,
-    /// Variables that hold agents' keys, whatever they are called.
+    /// These variables hold agents' keys, whatever they are called.
     pub key_names: Vec<String>,
-    /// With the contract's `pass_env` added.
+    /// This includes the contract's `pass_env`.
     pub sandbox: Sandbox,
     pub enforcement: Enforcement,
     /// The sources of the held-out checks, and the checkout's `.env` files. No site can read them.
@@ -64,7 +64,7 @@ impl Shared {
     }
 
     pub fn take_exclusive(&self, cancel: &Cancel) -> Result<Vec<Lock>> {
-        // One order for everyone, so that nobody deadlocks.
+        // Everyone takes the locks in the same order, so that nobody deadlocks.
         let mut names: Vec<_> = self.project.exclusive.iter().collect();
         names.sort();
         names.dedup();
@@ -76,7 +76,7 @@ impl Shared {
             .collect()
     }
 
-    /// The lowest number from 1 that no other worktree has, or `preferred` if that is free.
+    /// Takes `preferred` if it is free, or else the lowest number from 1 that no other worktree has.
     pub fn take_slot(&self, preferred: u32) -> Result<(u32, Lock)> {
         let mut slot = preferred.max(1);
         for next in 1.. {

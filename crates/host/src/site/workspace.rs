@@ -66,7 +66,7 @@ impl Workspace {
         let (git_stop, check_timeout) = (Cancel::signalled(), frozen.settings.limits.check_timeout.0);
         let dotenv_files = project_secrets::ignored_dotenv_files(repo)?;
         let secrets = project_secrets::for_run(repo, &store.run(run), frozen, &dotenv_files)?;
-        // One that `copy` names is in every worktree anyway.
+        // A file that `copy` names is in every worktree anyway.
         let is_copied =
             |file: &PathBuf| project.copy.iter().any(|path| file.starts_with(repo.root().join(path)));
         private_paths.extend(dotenv_files.into_iter().filter(|file| !is_copied(file)));
@@ -96,7 +96,7 @@ impl Workspace {
         })
     }
 
-    /// The site of that name, as it was left. A new one is empty until something is checked out.
+    /// Opens the site of that name as it was left. A new one is empty until something is checked out.
     pub fn site(&self, name: &str, site_role: SiteRole) -> Result<Arc<Site>> {
         let mut sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(site) = sites.get(name) {
