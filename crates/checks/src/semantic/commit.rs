@@ -94,10 +94,12 @@ impl Artifact for Commit<'_> {
         let instructions: BTreeSet<_> = paths.iter().filter_map(|path| agent_file(path)).collect();
         instructions.iter().try_for_each(|path| files::remove(&site.root().join(path)))?;
         let resources = self.context.workspace.take_exclusive(self.context.cancel)?;
+        // The services start first, so that the variables hold the addresses on which they answered.
+        let services = self.serve(&site)?;
         Ok(WorkingCopy {
             surroundings: site.agent_surroundings(),
             scratch: site.temp().join("evaluator"),
-            _services: self.serve(&site)?,
+            _services: services,
             _resources: resources,
         })
     }

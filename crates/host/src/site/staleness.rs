@@ -50,11 +50,7 @@ impl Site {
         }
         let Some(changes) = self.changes_since(previous, commit)? else { return Ok(None) };
         let changed: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
-        let steers_set_up = |path: &String| {
-            toolchains.steers_install(path)
-                || commands.iter().any(|command| mentions(toolchains, command, path))
-        };
-        if changed.iter().any(steers_set_up)
+        if changed.iter().any(|path| toolchains.steers_install(path))
             || (is_exact && changed.iter().any(|path| self.took_folder(path)))
         {
             return Ok(Some(0));
@@ -63,7 +59,8 @@ impl Site {
             changed.iter().any(|path| Path::new(path).starts_with(made) || Path::new(made).starts_with(path))
         };
         let is_stale = |index: usize| {
-            (!changes.is_empty() && self.builds(&commands[index], &record.made[index]))
+            changed.iter().any(|path| mentions(toolchains, &commands[index], path))
+                || (!changes.is_empty() && self.builds(&commands[index], &record.made[index]))
                 || changes.iter().any(|change| outdates(toolchains, change, &record.read[index]))
                 || (is_exact && record.made[index].iter().any(overlaps))
         };
