@@ -131,7 +131,7 @@ fn what_a_dry_run_made_goes_only_once_it_is_dead() {
     dry_run.kill().and_then(|()| dry_run.wait()).unwrap();
     while_alive.exits(0).says("Nothing to remove");
     world.vouchsafe(&["clean", "--yes"]).exits(0).says("was killed");
-    assert_eq!(world.sh("ls $VOUCHSAFE_HOME/work"), "");
+    assert_eq!(world.sh("ls $VOUCHSAFE_HOME/work; ls $TMPDIR/vs-*"), "");
 }
 
 #[test]

@@ -63,7 +63,7 @@ pub(crate) fn write(
         rows: case.rows().cloned().collect(),
     };
     let note = serde_json::to_value(receipt).map_err(Into::into).doing("write", NOTES_REF.as_ref())?;
-    let _turn = Lock::take(&store.lock_file(&format!("notes-{}", repo.key())), &Cancel::default())?;
+    let _one_at_a_time = Lock::take(&store.lock_file(&format!("notes-{}", repo.key())), &Cancel::default())?;
     repo.write_note(commit, format!("{note:#}\n").as_bytes())
 }
 

@@ -28,6 +28,6 @@ pub use self::{
     services::{NotReady, Running},
     shared::SiteRole,
     work::LeftOut,
-    workspace::Workspace,
+    workspace::{Workspace, temp_folders_of},
 };
 pub use crate::project_secrets::secrets_of;

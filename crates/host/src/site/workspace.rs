@@ -170,6 +170,16 @@ impl Workspace {
     }
 }
 
+/// The temporary folders of the sites in a work folder, which stay behind when their process is killed.
+pub fn temp_folders_of(work_folder: &Path) -> Vec<PathBuf> {
+    let sites = work_folder.canonicalize().map(|real| crate::files::entries(&real.join(PRIVATE)));
+    sites.iter().flatten().flat_map(|private| temp_folder(private)).filter(|temp| temp.exists()).collect()
+}
+
+fn temp_folder(private: &Path) -> Result<PathBuf> {
+    Ok(confinement::temp_folders()?.join(short_digest(private.as_os_str().as_encoded_bytes())))
+}
+
 fn open_site(shared: Arc<Shared>, name: &str, site_role: SiteRole) -> Result<Site> {
     let private = shared.folder.join(PRIVATE).join(name);
     let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
@@ -184,7 +194,7 @@ fn open_site(shared: Arc<Shared>, name: &str, site_role: SiteRole) -> Result<Sit
     let port = port.doing("find a free port for", worktree.root())?.port();
     // The system's temporary folder is preferred, because the path of a Unix socket must be short.
     let temp = if disk::ensure_room_in(&std::env::temp_dir()).is_ok() {
-        confinement::temp_folders()?.join(short_digest(private.as_os_str().as_encoded_bytes()))
+        temp_folder(&private)?
     } else {
         tracing::debug!("{name}: the temporary folder is full, so TMPDIR is beside the worktree");
         shared.folder.join(SPARE_TEMP).join(name)

@@ -10,7 +10,7 @@ use vouchsafe_host::{
     error::Result,
     files,
     git::Repo,
-    site::Pool,
+    site::{Pool, temp_folders_of},
     store::{Journal, RunFolder, Store},
 };
 
@@ -55,12 +55,20 @@ impl<'a> RunCleanup<'a> {
         };
         tracing::debug!(run = %folder.id, ?removal, "planning what to remove");
         let work = store.work_folder(&folder.id);
-        let mut paths = match removal {
+        let temp_folders = temp_folders_of(&work);
+        let mut paths: Vec<_> = match removal {
             Removal::Logs => [work].into_iter().chain(logs(&folder)).collect(),
             Removal::CheckingWorktrees => checking_worktrees(&work),
             Removal::LandedRun | Removal::UnlandedRun => vec![work, folder.path.clone()],
             _ => Vec::new(),
         };
+        if removal != Removal::Nothing {
+            paths.extend(temp_folders);
+        }
+        // Files that stayed out of the commit are work that never landed.
+        if removal == Removal::Logs && request.unlanded {
+            paths.push(folder.left_out());
+        }
         paths.retain(|path| path.symlink_metadata().is_ok());
         let (mut branch, mut refs) = (None, Vec::new());
         if let Some(repo) =
@@ -185,11 +193,14 @@ fn logs(folder: &RunFolder) -> Vec<PathBuf> {
     paths
 }
 
-/// All but the generator's, with our git directories for them. They are made again when needed.
+/// All but the generator's, with their git directories and home folders. They are made again when needed.
 fn checking_worktrees(work: &Path) -> Vec<PathBuf> {
     let private = files::entries(&work.join(".private")).into_iter();
     private
         .filter(|private| !private.ends_with(GENERATOR_SITE))
-        .flat_map(|private| [work.join(private.file_name().unwrap_or_default()), private])
+        .flat_map(|private| {
+            let name = private.file_name().unwrap_or_default().to_owned();
+            [work.join(&name), work.join(".homes").join(&name), private]
+        })
         .collect()
 }

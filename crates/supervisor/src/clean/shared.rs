@@ -11,15 +11,17 @@ use vouchsafe_host::{
     error::Result,
     files,
     git::Repo,
+    site::temp_folders_of,
     store::{Store, in_use, read_run_list},
 };
 
 use super::item::{CleanRequest, Item, Removal, changed_at, size};
+use crate::landing;
 
 /// A run's folder is made a moment before its journal. One that has none after this long will never get one.
 const NEVER_STARTED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
-/// The runs that are left after the cleaning, whether that is real or only shown.
+/// What the cleaning of runs has removed, or would remove.
 #[derive(Default)]
 pub(super) struct Cleaned {
     pub removed: BTreeSet<RunId>,
@@ -78,8 +80,8 @@ pub(super) fn clean(
             items.push(Item { name: path.display().to_string(), title: None, removal, bytes, branch: None });
         }
     }
-    if let Some(repo) = repo.filter(|_| request.everything && request.remove) {
-        repo.forget("refs/vouchsafe/pull-request-base")?;
+    if let Some(repo) = repo.filter(|_| request.remove) {
+        landing::clean_up_unless_running(store, repo)?;
     }
     Ok(items)
 }
@@ -99,6 +101,7 @@ fn leftovers(store: &Store) -> Vec<PathBuf> {
         let owners = [store.run(&RunId::new(&*name)).path, store.queue(&name).path];
         let is_owned = owners.iter().any(|owner| owner.exists() && !found.contains(owner));
         if !is_owned && is_ours(store, &folder) && !in_use::is_in_use(&folder) {
+            found.extend(temp_folders_of(&folder));
             found.push(folder);
         }
     }

@@ -97,13 +97,20 @@ pub(super) fn began_elsewhere(destination: &Destination, run: &Accepted) -> Resu
     })
 }
 
-/// Prefers a contract from the same folder, then a run that came before the dependant, then the latest.
+/// The latest run of the contract of that name beside the dependant's, preferably from before the dependant began.
+/// One in another folder is taken to be of another plan.
 fn by_name<'a>(destination: &Destination<'a>, run: &Accepted, name: &str) -> Option<&'a Accepted> {
     fn folder(run: &Accepted) -> Option<&Path> {
         Path::new(run.state.spec.contract_path.as_ref()?).parent()
     }
-    let named = destination.accepted.iter().filter(|other| other.answers_to(name, run));
-    named.max_by_key(|other| (folder(other) == folder(run), other.state.started_at <= run.state.started_at))
+    let is_meant = |other: &&Accepted| {
+        other.answers_to(name, run) && (folder(other) == folder(run) || name.contains('/'))
+    };
+    destination
+        .accepted
+        .iter()
+        .filter(is_meant)
+        .max_by_key(|other| other.state.started_at <= run.state.started_at)
 }
 
 fn is_on(destination: &Destination, run: &Accepted) -> Result<bool> {

@@ -13,6 +13,11 @@ use vouchsafe_host::{
 
 use super::accepted::Accepted;
 
+/// Holds the new commits from when they enter the repository until the branch does.
+pub(super) const PENDING: &str = "refs/vouchsafe/pending-landing";
+/// Holds the remote's branch while `--pr` checks work against it.
+pub(super) const FETCHED_BASE: &str = "refs/vouchsafe/pull-request-base";
+
 pub(super) struct Destination<'a> {
     pub store: &'a Store,
     /// The commits that are made while trying combinations go to a folder of this landing's own.
@@ -125,6 +130,17 @@ pub(super) fn wait_for_other_landings(
         announce("waiting for another `land` in this repository");
     }
     Lock::take(&path, cancel)
+}
+
+/// Removes what earlier landings left in the repository, and settles one that a crash cut short.
+pub(crate) fn clean_up_unless_running(store: &Store, repo: &Repo) -> Result<()> {
+    let path = store.lock_file(landing_id(repo).as_str());
+    if !path.exists() {
+        return Ok(());
+    }
+    let Some(_one_at_a_time) = Lock::try_take(&path)? else { return Ok(()) };
+    repo.current_branch()?.iter().try_for_each(|branch| repo.recover_from_landing(branch))?;
+    [PENDING, FETCHED_BASE].into_iter().try_for_each(|git_ref| repo.forget(git_ref))
 }
 
 /// Names a landing's lock and its work folders.

@@ -12,14 +12,11 @@ use vouchsafe_host::{
 use super::{
     accepted::Accepted,
     checker::Checker,
-    destination::Destination,
+    destination::{Destination, PENDING},
     outcome::{LandOutcome, Refusal},
     spoilers,
     stack::{LeftOut, Stack},
 };
-
-/// Holds the new commits from when they enter the repository until the branch does.
-const PENDING: &str = "refs/vouchsafe/pending-landing";
 
 /// Returns the outcome of each of `runs`, in their order. Runs that the user named land all together, or not at all.
 pub(super) fn land<'a>(

@@ -12,7 +12,7 @@ mod send_back;
 mod spoilers;
 mod stack;
 
-pub(crate) use self::send_back::without_additions;
+pub(crate) use self::{destination::clean_up_unless_running, send_back::without_additions};
 pub use self::{
     outcome::{LandOutcome, NotTried, Refusal, RunName},
     request::{LandReport, LandRequest, land},

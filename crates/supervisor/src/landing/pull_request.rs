@@ -14,7 +14,7 @@ use vouchsafe_host::{
 use super::{
     accepted::Accepted,
     checker::Checker,
-    destination::Destination,
+    destination::{Destination, FETCHED_BASE},
     outcome::{LandOutcome, Refusal},
     stack::{LeftOut, Stack, Step},
 };
@@ -22,7 +22,6 @@ use super::{
 /// GitHub takes 65,536 characters.
 const MAX_BODY_BYTES: usize = 65_000;
 const GH_TIMEOUT: Duration = Duration::from_secs(120);
-const FETCHED_BASE: &str = "refs/vouchsafe/pull-request-base";
 
 /// The remote that gets the work, and the program that opens pull requests there.
 pub(super) struct Forge {
