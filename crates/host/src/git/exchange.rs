@@ -41,7 +41,7 @@ pub struct Exchange {
     remote: String,
 }
 
-/// Contents by path.
+/// Maps each file's path to its contents.
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 impl Exchange {
@@ -71,7 +71,7 @@ impl Exchange {
         &self.remote
     }
 
-    /// For messages: a URL may hold a password or a token.
+    /// Names the remote for messages, without the password or token that a URL may hold.
     pub fn name(&self) -> String {
         without_credentials(&self.remote)
     }
@@ -91,7 +91,7 @@ impl Exchange {
         self.fetched(prefixes)
     }
 
-    /// As the last [`Self::fetch`] left them.
+    /// Returns the records as the last [`Self::fetch`] left them.
     pub fn fetched(&self, prefixes: &[&str]) -> Result<BTreeMap<String, Oid>> {
         let mut args = vec!["for-each-ref".to_owned(), "--format=%(refname) %(objectname)".to_owned()];
         args.extend(prefixes.iter().flat_map(|prefix| [format!("{prefix}*"), format!("{prefix}*/**")]));
@@ -160,7 +160,7 @@ impl Exchange {
         refspecs.chunks(500).try_for_each(|some| self.transfer(&self.project.git, FETCH, some, cancel))
     }
 
-    /// Those of `commits` that the project does not have.
+    /// Returns those of `commits` that the project does not have.
     pub fn lacking(&self, commits: &[&Oid]) -> Result<Vec<Oid>> {
         let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
         // A partial clone would otherwise fetch whatever it is asked about.

@@ -124,7 +124,13 @@ impl Repo {
             .with("GIT_DIR", &self.git_dir)
             .with("GIT_WORK_TREE", &new_files);
         in_staging.0.folder = new_files;
-        in_staging.run(&merge)?;
+        in_staging.run(&merge).map_err(|error| match error {
+            HostError::Git { stderr, .. } => HostError::refused(
+                format!("git cannot write the new files: {stderr}"),
+                "your files are as they were; look for a full disk or a failing filter, then land again",
+            ),
+            other => other,
+        })?;
         // Git's own test for work that would be lost comes last, since filters may have taken long.
         in_checkout.run(&[&merge[..], &["--dry-run"]].concat())?;
 

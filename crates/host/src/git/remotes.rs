@@ -11,12 +11,12 @@ use crate::{
     process::{self, Spec},
 };
 
-/// A transfer that takes longer is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
+/// A transfer that takes longer than this is treated as hung.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// Runs a fetch or a push. `failure` gets what git said.
 pub(super) fn transfer(git: &Spec, cancel: &Cancel, failure: impl FnOnce(&str) -> HostError) -> Result<()> {
-    match process::gather(git, PATIENCE, cancel) {
+    match process::gather(git, TRANSFER_TIMEOUT, cancel) {
         (Exit::Code(0), _) => Ok(()),
         (Exit::Cancelled, _) => Err(HostError::Cancelled),
         (Exit::TimedOut, _) => Err(failure(

@@ -100,7 +100,7 @@ impl Repo {
         }))
     }
 
-    /// For reading the objects of another git directory.
+    /// Returns the same repository with other calls of git, such as those for another git directory.
     pub(super) fn through(&self, git: Git) -> Self {
         Self { git, ..self.clone() }
     }
@@ -128,7 +128,7 @@ impl Repo {
         self.shallow
     }
 
-    /// The same for every linked worktree of one repository.
+    /// Names the repository by its path. All of its linked worktrees have the same key.
     pub fn key(&self) -> String {
         short_digest(self.common_dir.as_os_str().as_encoded_bytes())
     }

@@ -22,7 +22,7 @@ const MODES: [(Mode, &str); 4] = [
     (Mode::Submodule, "160000"),
 ];
 
-/// Reads a line of `ls-tree`.
+/// Reads a line of `ls-tree`, such as "100644 blob <oid>\t<path>".
 fn listed_entry(line: &[u8]) -> Option<Entry> {
     let tab = line.iter().position(|byte| *byte == b'\t')?;
     let header = text(&line[..tab]);
@@ -111,7 +111,7 @@ impl Repo {
         git.oid(&whole(&["write-tree", "--missing-ok"]))
     }
 
-    /// `tree` with each of `changes` undone.
+    /// Returns `tree` with each of `changes` undone.
     pub fn undo(&self, tree: &Oid, changes: &[Change]) -> Result<Oid> {
         let remove: Vec<_> =
             changes.iter().filter_map(|change| Some(change.new.as_ref()?.path.clone())).collect();

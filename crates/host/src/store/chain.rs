@@ -20,7 +20,7 @@ use crate::{
 
 const SUM_KEY: &str = ",\"sum\":\"";
 
-/// The sole right to append.
+/// An open journal file. Its lock gives the sole right to append.
 pub(super) struct Chain {
     pub path: PathBuf,
     file: File,
@@ -29,7 +29,7 @@ pub(super) struct Chain {
     _lock: Lock,
 }
 
-/// Of the last whole line.
+/// Where the last whole line ends, and what its sum is.
 #[derive(Default)]
 pub(super) struct End {
     length: u64,
@@ -37,7 +37,7 @@ pub(super) struct End {
 }
 
 impl Chain {
-    /// `None` if somebody else holds `lock`. A torn last line is cut off.
+    /// Returns `None` if another process holds `lock`. A torn last line is cut off.
     pub fn open<T: DeserializeOwned>(path: PathBuf, lock: &Path, version: u32) -> Result<Option<Self>> {
         // `status` holds the lock for an instant while it looks.
         let attempt = |pause: u32| {
@@ -95,7 +95,7 @@ impl Drop for Chain {
     }
 }
 
-/// The line, and its sum.
+/// Returns the line and its sum.
 fn line_after(previous: &str, record: &impl Serialize) -> io::Result<(String, String)> {
     let json = serde_json::to_string(record)?;
     let body = &json[..json.len() - 1];

@@ -1,4 +1,4 @@
-//! How one process asks something of the supervisor of a run or a queue: a file for each request.
+//! Lets one process ask something of a running run or queue. Each request is a file.
 
 use std::{fs, path::PathBuf};
 
@@ -35,14 +35,14 @@ impl Inbox {
         self.deliver(id, request)
     }
 
-    /// For a request that was posted on another machine, and has its id from there.
+    /// Stores a request that was posted on another machine, and has its id from there.
     pub fn deliver(&self, id: String, request: Request) -> Result<Letter> {
         let path = self.0.join(format!("{id}{ENDING}"));
         files::replace(&path, serde_json::json!(request).to_string())?;
         Ok(Letter { id, request, path })
     }
 
-    /// Oldest first.
+    /// Returns the waiting requests, oldest first.
     pub fn letters(&self) -> Vec<Letter> {
         let open = |path: PathBuf| {
             let id = path.file_name()?.to_str()?.strip_suffix(ENDING)?.to_owned();

@@ -116,7 +116,7 @@ impl Store {
         ids
     }
 
-    /// The run with this id, or the only one whose id starts or ends so.
+    /// Finds the run with this id, or the only one whose id starts or ends with `name`.
     pub fn find(&self, name: &str) -> Result<RunFolder> {
         let exact = self.run(&RunId::new(name));
         if !name.contains('/') && exact.exists() {

@@ -30,7 +30,7 @@ pub struct Placement {
     /// This machine's checkout, and its branch for the accepted work.
     pub repository: PathBuf,
     pub branch: Option<String>,
-    /// This machine's own, with its agents.
+    /// These are this machine's own settings, with its agents.
     pub settings: Settings,
 }
 
@@ -38,7 +38,7 @@ pub struct Placement {
 pub trait Placed {
     fn folder(&self) -> &Path;
 
-    /// `None` unless it is a fleet's.
+    /// Returns `None` unless the folder is a copy of a fleet's.
     fn placement(&self) -> Result<Option<Placement>> {
         let path = self.folder().join(FILE);
         let Some(json) = files::read_if_present(&path)? else { return Ok(None) };

@@ -70,7 +70,8 @@ impl Store {
         queues
     }
 
-    /// The latest queue whose id starts so. `None` if `name` is not shaped like a queue's id.
+    /// Finds the latest queue whose id starts with `name`. Returns `None` if `name` is not shaped like a queue's
+    /// id.
     pub fn find_queue(&self, name: &str) -> Result<Option<QueueFolder>> {
         if !name.starts_with(PREFIX) {
             return Ok(None);
@@ -96,7 +97,7 @@ impl QueueFolder {
         self.path.join("journal.jsonl")
     }
 
-    /// What a detached supervisor prints.
+    /// Holds what a detached supervisor prints.
     pub fn output(&self) -> PathBuf {
         self.path.join("output.log")
     }
@@ -125,7 +126,7 @@ impl QueueFolder {
         Ok(state)
     }
 
-    /// For the copy of a fleet's queue.
+    /// Writes the whole journal at once, for the copy of a fleet's queue.
     pub fn replace_journal(&self, records: &[QueueRecord]) -> Result<()> {
         chain::replace(&self.journal(), records)
     }
@@ -169,7 +170,7 @@ impl QueueJournal {
         let mut record =
             QueueRecord { version: QUEUE_VERSION, at: jiff::Timestamp::now(), event: event.clone() };
         self.secrets.mask(&mut record.event);
-        // All else can be told again from the runs' own journals.
+        // Every other event can be worked out again from the runs' own journals.
         let durable =
             matches!(event, QueueEvent::Started(_) | QueueEvent::RunOpened { .. } | QueueEvent::Resumed(_));
         self.chain.append(&record, durable).doing("write", &self.chain.path)

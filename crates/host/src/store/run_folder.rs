@@ -61,12 +61,12 @@ impl RunFolder {
         self.path.join("attempts")
     }
 
-    /// `repo` with the run's own objects and refs, to which all that is written through it goes.
+    /// Returns `repo` with the run's own objects and refs. Whatever is written through the result goes there.
     pub fn objects_over(&self, repo: &Repo) -> Result<Repo> {
         repo.with_objects_in(&self.attempts())
     }
 
-    /// The run's repository, for reading its attempts. Those of version 0.1.0 are among the user's objects.
+    /// Opens the run's repository for reading its attempts. Version 0.1.0 kept those among the user's objects.
     pub fn repo(&self, state: &RunState) -> Result<Repo> {
         let repo =
             Repo::discover(&state.spec.repository).map_err(|error| match state.spec.repository.exists() {
