@@ -59,6 +59,7 @@ fn work_that_was_landed_and_then_undone_counts_as_unlanded() {
     world.vouchsafe(&["land"]).exits(0);
     world.git(&["reset", "-q", "--hard", "HEAD~"]);
     world.vouchsafe(&["clean", "--yes"]).exits(0).says("work of 1 run is kept");
+    world.vouchsafe(&["land", "--passed"]).exits(0).says("Landed and then undone");
     world.vouchsafe(&["land"]).exits(0).says("Landed");
 }
 

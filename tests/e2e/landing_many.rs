@@ -104,6 +104,24 @@ fn work_does_not_land_without_its_dependency_whatever_became_of_that() {
 }
 
 #[test]
+fn a_run_that_is_reopened_while_the_checks_run_does_not_land() {
+    let world = project();
+    let wait = "if test -f $NOTES/wait; then touch $NOTES/checking; while test -f $NOTES/wait -a ! -f more; do sleep 0.02; done; fi";
+    pass(&world, "first", &format!("{wait}; test -f first"), "touch first");
+    world.sh("touch $NOTES/wait");
+    std::thread::scope(|scope| {
+        let landing = scope.spawn(|| world.vouchsafe(&["land"]));
+        vouchsafe_testkit::wait_until("the checks run", || world.notes().join("checking").exists());
+        world.generator(&["touch more"]);
+        let reopened = world.vouchsafe(&["resume", "--feedback", "More"]);
+        world.sh("rm $NOTES/wait");
+        reopened.exits(0);
+        landing.join().unwrap().exits(1).says("was reopened while the checks ran");
+    });
+    assert_eq!(world.git(&["ls-files"]), "answer.txt");
+}
+
+#[test]
 fn a_dependency_that_was_sent_back_lands_before_its_dependant() {
     let world = project();
     let walls = pass(&world, "walls", "grep brick walls", "echo brick > walls");

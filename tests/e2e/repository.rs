@@ -118,3 +118,19 @@ fn a_run_outlives_the_linked_worktree_that_it_started_in() {
         world.vouchsafe(&["land"]).exits(0);
     }
 }
+
+#[test]
+fn an_attempt_that_stays_private_costs_the_next_task_no_install() {
+    let world = project();
+    world.config("[limits]\nmax_file_mib = 1\n[project]\nsetup = ['echo >> $NOTES/installs', 'true build']");
+    for name in ["a", "b", "c"] {
+        let text =
+            "---\nrubrics: []\nmax_cycles: 1\n---\n# Add data\n## Acceptance criteria\n- `test -f data`\n";
+        world.write(format!("../tasks/{name}.md"), text);
+    }
+    world.generator(&["yes $VOUCHSAFE_RUN | head -c 1200000 > data"]);
+    world.vouchsafe(&["run", "../tasks"]).exits(1);
+    assert_eq!(world.turns(), 3);
+    // The queue's trial of set-up, the generator's worktree and the checking worktree have one each.
+    assert!(world.note("installs").len() <= 3, "{} installs", world.note("installs").len());
+}

@@ -1,5 +1,7 @@
 //! Decides which of a run's attempts the user's repository gets. All of them stay in the run's own folder.
 
+use std::collections::BTreeMap;
+
 use vouchsafe_checks::{CheckContext, invariant::inspect_content};
 use vouchsafe_core::{finding::Finding, id::Oid, state::RunState};
 use vouchsafe_host::{error::Result, git::Repo};
@@ -37,13 +39,14 @@ fn publish_with(repo: &Repo, state: &RunState, is_fit: impl Fn(&Oid) -> Result<b
         return Ok(());
     }
     let published = repo.users().refs_under(&run.git_ref(""))?;
-    let mut refs = std::collections::BTreeMap::new();
+    let mut refs = BTreeMap::new();
     for (name, commit, findings) in attempts {
         let is_fit = match findings {
             Some(findings) => !findings.iter().any(Finding::forbids_sharing),
             None => published.get(&name) == Some(&commit) || is_fit(&commit)?,
         };
-        if is_fit {
+        // A fleet does not send an attempt in which it sees a secret.
+        if is_fit && (published.get(&name) == Some(&commit) || repo.resolve(commit.as_str())?.is_some()) {
             refs.insert(name, commit);
         } else {
             tracing::debug!(name, "this attempt stays out of the repository");

@@ -99,6 +99,7 @@ fn show(report: &LandReport, args: &Args) {
             "Its branch was deleted, so not tried (`land RUN` still lands it)",
             usize::MAX,
         ),
+        (NotTried::Undone, "Landed and then undone, so not tried (`land RUN` lands it again)", usize::MAX),
         (NotTried::NotAccepted, "Not accepted, so not tried", 10),
     ] {
         let names: Vec<_> =

@@ -74,8 +74,11 @@ pub(super) fn refresh_visible(repo: &Repo, root: &Path) -> Result<()> {
     Ok(())
 }
 
+/// It names the user's objects too, since not every git library follows one alternate to the next.
 fn alternates(repo: &Repo) -> Vec<u8> {
-    [repo.objects().as_os_str().as_bytes(), b"\n"].concat()
+    let mut folders = vec![repo.objects(), repo.users().objects()];
+    folders.dedup();
+    folders.iter().flat_map(|folder| [folder.as_os_str().as_bytes(), b"\n"].concat()).collect()
 }
 
 fn write_skeleton(repo: &Repo, folder: &Path, config: &str, head: &str) -> Result<()> {

@@ -11,7 +11,10 @@ use std::{
 
 use vouchsafe_core::id::Oid;
 
-use super::repo::{PrivateObjects, Repo};
+use super::{
+    command::text,
+    repo::{PrivateObjects, Repo},
+};
 use crate::{
     error::{IoContext, Result},
     files,
@@ -94,7 +97,7 @@ impl Repo {
         let objects = self.objects();
         let answer = self.git.feed(&["index-pack", "--stdin"], &self.pack(commits, base)?)?;
         // Git answers "pack\t<hash>", and names the files "pack-<hash>.pack" and so on.
-        let kept = super::text(&answer).replace('\t', "-");
+        let kept = text(&answer).replace('\t', "-");
         let packs = files::entries(&objects.join("pack")).into_iter();
         let other_packs = packs.filter(|file| file.file_stem().is_none_or(|stem| *stem != *kept));
         let loose = files::entries(&objects).into_iter();

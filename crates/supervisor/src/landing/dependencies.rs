@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use vouchsafe_core::{
+    graph,
     id::{Oid, RunId},
-    queue::{Task, arrange},
 };
 use vouchsafe_host::error::Result;
 
@@ -16,17 +16,12 @@ use super::{
 
 /// Puts each run after those that it depends on, and otherwise keeps the order.
 pub(super) fn in_order(runs: Vec<&Accepted>) -> Vec<&Accepted> {
-    let task = |(index, run): (usize, &&Accepted)| {
-        let needed = runs.iter().enumerate().filter(|(_, other)| run.may_depend_on(other));
-        let depends_on = needed.map(|(index, _)| index.to_string()).collect();
-        Task { name: index.to_string(), depends_on, ..Task::default() }
-    };
-    match arrange(runs.iter().enumerate().map(task).collect()) {
-        Ok(tasks) => {
-            tasks.iter().filter_map(|task| runs.get(task.name.parse::<usize>().ok()?).copied()).collect()
-        }
+    let runs = &runs;
+    let needs = |index: usize| (0..runs.len()).filter(move |other| runs[index].may_depend_on(runs[*other]));
+    match graph::sorted(runs.len(), needs) {
+        Ok(order) => order.into_iter().map(|index| runs[index]).collect(),
         // Contracts from different times can name each other. The older one then comes first.
-        Err(_) => runs,
+        Err(_) => runs.clone(),
     }
 }
 

@@ -45,6 +45,8 @@ pub enum NotTried {
     Replaced,
     /// Deleting its branch is how the user turns work down.
     BranchDeleted,
+    /// It landed, and the user has since taken it off that branch.
+    Undone,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use vouchsafe_core::{id::RunId, state::RunState};
+use vouchsafe_core::{
+    id::{Oid, RunId},
+    state::RunState,
+};
 use vouchsafe_host::{cancel::Cancel, error::HostError, git::Repo, store::Store};
 
 use super::{
     accepted::Accepted,
     dependencies,
-    destination::{Destination, tip_of, wait_for_other_landings},
+    destination::{Destination, holds, tip_of, wait_for_other_landings},
     merge,
     outcome::{LandOutcome, NotTried, Refusal, RunName},
     pull_request::Forge,
@@ -124,6 +127,16 @@ fn not_accepted(state: &RunState) -> Failure {
     Failure::new(Status::Rejected, format!("run {id} has not passed, so it has nothing to land"), Some(hint))
 }
 
+/// Whether `tip` has lost the work that landed as `commit`. A rebase or a squash does not lose it.
+fn was_undone(repo: &Repo, run: &Accepted, commit: &Oid, tip: &Oid) -> Result<bool> {
+    if repo.is_ancestor(commit, tip)? {
+        return Ok(false);
+    }
+    let gained = repo.commits_since(&run.state.spec.base, tip)?;
+    let is_rebased = gained.iter().any(|commit| commit.run.as_ref() == Some(run.id()));
+    Ok(!is_rebased && !holds(&repo.with_temporary_objects()?, tip, &run.commit)?)
+}
+
 impl Runs {
     fn read(store: &Store, repo: &Repo) -> Result<Self> {
         let mut runs = Self::default();
@@ -166,10 +179,16 @@ impl Runs {
         let (mut waiting, mut later_tasks) = (Vec::new(), BTreeSet::new());
         for run in self.accepted.iter().rev() {
             let is_latest = later_tasks.insert(run.state.spec.task_key());
-            if !pool.contains(run.id()) || run.landed_as().is_some() {
+            if !pool.contains(run.id()) {
                 continue;
             }
-            if is_latest && branches.contains_key(run.branch()) {
+            if let Some((branch, commit)) = run.state.landed_on().zip(run.landed_as()) {
+                // `clean` takes a run's own branch only while its work is on one of the user's.
+                let tip = branches.get(branch).filter(|_| is_latest && branches.contains_key(run.branch()));
+                if tip.map_or(Ok(false), |tip| was_undone(repo, run, commit, tip))? {
+                    report.not_tried.push((RunName::of(&run.state), NotTried::Undone));
+                }
+            } else if is_latest && branches.contains_key(run.branch()) {
                 waiting.push(run);
             } else if !repo.is_on_users_branch(&run.commit)? {
                 let why = if is_latest { NotTried::BranchDeleted } else { NotTried::Replaced };
