@@ -94,9 +94,10 @@ impl Repo {
 
     /// Whether `commit` is in the history of a branch that is not one of ours.
     pub fn is_on_users_branch(&self, commit: &Oid) -> Result<bool> {
-        let args =
-            ["for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit.as_str(), "refs/heads/"];
-        Ok(self.git.ask(&args)?.is_some_and(|branches| branches.lines().any(|branch| !is_ours(branch))))
+        // This lists `commit` unless one of those branches has it, and fails if the commit is gone.
+        let walk =
+            ["rev-list", "-1", commit.as_str(), "--not", "--exclude=vouchsafe[/-]*", "--branches", "--"];
+        Ok(self.git.ask(&walk)?.is_some_and(|listed| listed.is_empty()))
     }
 
     /// Whether a branch that we delivered is still at `commit`, and nobody has it checked out.

@@ -32,7 +32,7 @@ pub(super) struct RunCleanup<'a> {
 }
 
 impl<'a> RunCleanup<'a> {
-    /// `listed_in` is the repository that lists the run, for when its journal cannot say.
+    /// `listed_in` is the current repository, if that lists the run.
     pub fn plan(
         store: &'a Store,
         request: &CleanRequest,
@@ -42,8 +42,8 @@ impl<'a> RunCleanup<'a> {
     ) -> Result<Self> {
         let (seen, state) = (journal_length(&folder), folder.state());
         let repo = match &state {
-            Ok(state) => Repo::discover(&state.spec.repository).ok(),
-            Err(_) => listed_in.cloned(),
+            Ok(state) if listed_in.is_none() => Repo::discover(&state.spec.repository).ok(),
+            _ => listed_in.cloned(),
         };
         let is_settled = state.as_ref().map_or(Ok(false), |state| is_settled(state, repo.as_ref()))?;
         let removal = match is_settled {
