@@ -71,3 +71,19 @@ fn a_plan_that_is_imported_over_another_shares_nothing_with_it() {
         world.vouchsafe(&["run", "../plan", "--no-review", "--max-cycles", "1"]).exits(status);
     }
 }
+
+#[test]
+fn two_plans_with_the_same_ids_run_and_land_together() {
+    let world = project();
+    for plan in ["cart", "search"] {
+        write(&world, &format!("{plan}/1.md"), &format!("id: US-001\nplan: {plan}"), &format!("{plan}1"));
+        let keys = format!("id: US-002\nplan: {plan}\ndepends_on: [US-001]");
+        write(&world, &format!("{plan}/2.md"), &keys, &format!("{plan}2"));
+    }
+    world.generator(&[
+        "touch $(grep -o 'Build [a-z]*[12]' $NOTES/prompt-1 | head -1 | cut -c7- | sed s/cart1/wrong/)",
+    ]);
+    world.vouchsafe(&["run", "../cart", "../search"]).exits(1);
+    world.vouchsafe(&["land", "--passed"]).exits(0);
+    assert_eq!(world.git(&["ls-files"]), "answer.txt\nsearch1\nsearch2");
+}

@@ -28,11 +28,29 @@ impl Agenda {
     /// The orders share a repository and a base.
     pub fn new(mut orders: Vec<RunRequest>) -> Result<Self> {
         share_secrecy(&mut orders);
-        let tasks: Vec<_> = orders.iter().map(task_of).collect();
+        let mut tasks: Vec<_> = orders.iter().map(task_of).collect();
+        tell_plans_apart(&mut tasks, &orders);
         let mut orders: BTreeMap<_, _> = tasks.iter().map(|task| task.name.clone()).zip(orders).collect();
         let tasks = arrange(tasks).map_err(|error| HostError::refused(error.to_string(), error.hint()))?;
         let with_order = |task: Task| orders.remove(&task.name).map(|order| (task, order));
         Ok(Self { tasks: tasks.into_iter().filter_map(with_order).collect() })
+    }
+}
+
+/// Where imported plans share ids, their tasks are named `PLAN/ID`, and each depends on those of its own plan.
+fn tell_plans_apart(tasks: &mut [Task], requests: &[RunRequest]) {
+    let plans = requests.iter().map(|request| request.frozen.contract.plan.as_deref());
+    let names: BTreeSet<_> = tasks.iter().map(|task| task.name.clone()).zip(plans.clone()).collect();
+    if names.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len() == names.len() {
+        return;
+    }
+    for (task, plan) in tasks.iter_mut().zip(plans) {
+        let Some(plan) = plan else { continue };
+        for name in task.depends_on.iter_mut().chain([&mut task.name]) {
+            if names.contains(&(name.clone(), Some(plan))) {
+                *name = format!("{plan}/{name}");
+            }
+        }
     }
 }
 
