@@ -3,7 +3,7 @@
 use vouchsafe_core::{event::Event, state::RunState, text::count};
 use vouchsafe_host::{cancel::Cancel, store::RunFolder};
 use vouchsafe_supervisor::{
-    Admission, Run, RunRequest, admit, extras, request_builder::RequestBuilder, start::cycles_are_spent,
+    NewRun, Run, RunRequest, create_run, extras, request_builder::RequestBuilder, start::cycles_are_spent,
 };
 
 use crate::{
@@ -18,15 +18,15 @@ use crate::{
 
 pub fn start(builder: &RequestBuilder, request: RunRequest, output: &Output) -> Result<Status> {
     let (context, cancel) = (builder.context, &builder.context.cancel_on_signals()?);
-    match admit(&context.store, request.clone())? {
-        Admission::Started(run) => {
+    match create_run(&context.store, request.clone())? {
+        NewRun::Started(run) => {
             announce(&run.state());
             output.event(&run.state(), &Event::Started(Box::new(run.state().spec)));
             disclosure::show_choices(builder, &request);
             disclosure::show_reach(builder, &[&request])?;
             finish(context, *run, cancel, output)
         }
-        Admission::Spent(earlier) => refuse_spent(context, &earlier, output.json),
+        NewRun::Spent(earlier) => refuse_spent(context, &earlier, output.json),
     }
 }
 

@@ -17,7 +17,7 @@ use vouchsafe_host::{
     git::Files,
     store::{Lock, Placed, Placement},
 };
-use vouchsafe_supervisor::{Foundation, Run, RunRequest, admit_into, lay_foundation};
+use vouchsafe_supervisor::{Run, RunRequest, TaskBase, build_base, create_run_in};
 
 use crate::{
     Assignment, Ending, Job, PortableRequest,
@@ -155,15 +155,15 @@ impl Job {
         match lease.tip.as_ref().filter(|_| !lease.claim.refs.is_empty()) {
             Some(tip) => fleet.restore(queue, &folder, tip, &lease.claim, false, &self.shutdown)?,
             None => {
-                let base = match self.foundation(requests)? {
-                    Foundation::Laid(base) => base,
-                    Foundation::Conflict(reason) => return self.end(lease, TaskEnd::Blocked { reason }),
+                let base = match self.base(requests)? {
+                    TaskBase::Ready(base) => base,
+                    TaskBase::Conflict(reason) => return self.end(lease, TaskEnd::Blocked { reason }),
                 };
                 let Handover { generator, evaluator, .. } = handover.clone();
                 let request = RunRequest { generator, evaluator, ..portable.request(fleet.repo(), &base) };
                 fleet.repo().forget(&run.git_ref(""))?;
                 folder.place(&fleet.placement(queue))?;
-                drop(admit_into(&fleet.store, folder.clone(), request, portable.carried.clone())?);
+                drop(create_run_in(&fleet.store, folder.clone(), request, portable.carried.clone())?);
             }
         }
         let resumption = Resumption { handover: Some(handover.into()), ..Resumption::default() };
@@ -176,7 +176,7 @@ impl Job {
         disposition
     }
 
-    fn foundation(&self, requests: &Oid) -> Result<Foundation> {
+    fn base(&self, requests: &Oid) -> Result<TaskBase> {
         let (fleet, Assignment { queue, foundation, .. }) = (&self.fleet, &self.assignment);
         let Manifest { spec, runs, .. } = fleet.read(requests, MANIFEST)?;
         let commits: Vec<_> = foundation.iter().map(|(_, work)| &work.commit).chain([&spec.base]).collect();
@@ -184,7 +184,7 @@ impl Job {
         let task_of =
             |run: &str| runs.iter().find(|(_, id)| id.as_str() == run).map(|(task, _)| task.clone());
         let pieces = foundation.iter().map(|(run, work)| (task_of(run).unwrap_or_default(), work.clone()));
-        lay_foundation(fleet.repo(), &spec.base, &pieces.collect::<Vec<_>>())
+        build_base(fleet.repo(), &spec.base, &pieces.collect::<Vec<_>>())
     }
 
     fn fail(&self, lease: &mut Lease, error: HostError) -> Result<Disposition> {

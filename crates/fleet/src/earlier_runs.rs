@@ -13,8 +13,8 @@ use vouchsafe_host::{
     store::{Placed, RunFolder},
 };
 use vouchsafe_supervisor::{
-    Foundation, RunRequest, carried_counters, lay_foundation,
-    queue::{Precedent, is_cut_short},
+    RunRequest, TaskBase, build_base, carried_counters,
+    queue::{PreviousRun, is_cut_short},
 };
 
 use crate::Fleet;
@@ -38,7 +38,7 @@ impl Fleet {
         if request.frozen.contract.done {
             return Ok(StartingPoint::Ended(None, TaskEnd::Skipped { run: None, work: None }));
         }
-        if let Some(earlier_run) = Precedent::of(&self.store, request)? {
+        if let Some(earlier_run) = PreviousRun::of(&self.store, request)? {
             let (changed, id) = (self.dependencies_changed(task, queue), &earlier_run.folder.id);
             if let Some(end) = earlier_run.skip(request, changed)? {
                 return Ok(StartingPoint::Ended(None, end));
@@ -87,14 +87,14 @@ impl Fleet {
     /// Only a fleet's own run qualifies, since the frozen inputs of a local one hold this machine's config.
     fn is_same(
         &self,
-        earlier_run: &Precedent,
+        earlier_run: &PreviousRun,
         task: &Task,
         request: &RunRequest,
         queue: &QueueState,
     ) -> Result<bool> {
         let (repo, spec) = (self.repo(), &earlier_run.state.spec);
         let Some(placement) = earlier_run.folder.placement()? else { return Ok(false) };
-        let Foundation::Laid(base) = lay_foundation(repo, &request.base, &queue.foundation(&task.name))?
+        let TaskBase::Ready(base) = build_base(repo, &request.base, &queue.dependency_work(&task.name))?
         else {
             return Ok(false);
         };

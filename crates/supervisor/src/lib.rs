@@ -2,7 +2,6 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
-mod admission;
 pub mod assets;
 mod attempts;
 mod briefing;
@@ -17,12 +16,12 @@ pub mod diff;
 mod drive;
 mod driver;
 pub mod failure;
-mod foundation;
 mod generator;
 mod governor;
 mod grants;
 mod intervention;
 pub mod landing;
+mod new_run;
 mod notify;
 pub mod planner;
 mod progress;
@@ -42,16 +41,17 @@ pub mod start;
 mod status;
 mod steering;
 pub mod target;
+mod task_base;
 pub mod verify;
 
 pub use self::{
-    admission::{Admission, RunRequest, admit, admit_into, carried_counters},
     attempts::publish_checked_attempts,
-    foundation::{Foundation, lay_foundation},
     governor::Governor,
+    new_run::{NewRun, RunRequest, carried_counters, create_run, create_run_in},
     progress::{Progress, Silent},
     reporting::{digest, extras, page_extras, write as write_report},
     run::{Run, announce_outcome},
     status::Status,
+    task_base::{TaskBase, build_base},
 };
 pub use vouchsafe_checks::invariant::secrets::adds_secret;

@@ -6,7 +6,7 @@ use url::{Host, Url};
 use vouchsafe_core::{agent_ref::AgentRef, id::digest, text::code_span};
 use vouchsafe_host::files;
 
-use crate::{admission::RunRequest, failure::Result, request_builder::RequestBuilder};
+use crate::{failure::Result, new_run::RunRequest, request_builder::RequestBuilder};
 
 /// Each entry is an action, such as "pass to checks", with all that it applies to.
 pub type Reach = Vec<(&'static str, Vec<String>)>;

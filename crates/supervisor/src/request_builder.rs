@@ -18,11 +18,11 @@ use vouchsafe_formats::{config::Config, contract};
 use vouchsafe_host::{git::Repo, sandbox::Enforcement};
 
 use crate::{
-    admission::RunRequest,
     assets, config,
     context::{Context, read_text},
     failure::{Failure, Result, located},
     grants,
+    new_run::RunRequest,
 };
 
 /// Holds what the user asks for besides the contracts. Each option overrides the config.

@@ -15,11 +15,11 @@ use vouchsafe_host::{
 };
 
 use crate::{
-    admission::RunRequest,
     context::read_text,
     contract_files,
     failure::{Failure, Result},
-    queue::{Agenda, Precedent, Prospect, headline},
+    new_run::RunRequest,
+    queue::{Agenda, PreviousRun, Prospect, headline},
     request_builder::RequestBuilder,
     status::Status,
 };
@@ -80,8 +80,8 @@ fn with_accepted_dependencies(
             };
             let Some(file) = neighbours.iter().find(is_meant) else { continue };
             let request = builder.request(builder.read_contract(file)?, &base, None)?;
-            let precedent = Precedent::of(&builder.context.store, &request)?;
-            let end = precedent.map(|precedent| precedent.skip(&request, None)).transpose()?.flatten();
+            let previous = PreviousRun::of(&builder.context.store, &request)?;
+            let end = previous.map(|previous| previous.skip(&request, None)).transpose()?.flatten();
             requests.extend((end.is_some() || request.frozen.contract.done).then_some(request));
         }
         at += 1;

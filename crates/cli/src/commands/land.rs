@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use vouchsafe_core::text::{list, one_line};
 use vouchsafe_supervisor::{
-    Admission,
+    NewRun,
     landing::{LandOutcome, LandReport, LandRequest, NotTried, Refusal, RunName, land, send_back},
 };
 
@@ -64,14 +64,14 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
             continue;
         }
         match send_back(context, &report.branch, &run.id, refusal)? {
-            Some(Admission::Started(run)) => {
+            Some(NewRun::Started(run)) => {
                 driving::announce(&run.state());
                 let output = Output { json: args.json, ..Output::default() };
                 if driving::finish(context, *run, &cancel, &output)? == Status::Stopped {
                     return Ok(Status::Stopped);
                 }
             }
-            Some(Admission::Spent(earlier)) => {
+            Some(NewRun::Spent(earlier)) => {
                 terminal::warning(&format!("run {} has spent this contract's cycles", earlier.id));
                 terminal::hint(&format!("vouchsafe resume {} --add-cycles N", earlier.id));
             }

@@ -9,7 +9,7 @@ use std::{
 use vouchsafe_core::id::RunId;
 use vouchsafe_host::cancel::Cancel;
 use vouchsafe_supervisor::{
-    Admission, Silent, Status, admit, detach,
+    NewRun, Silent, Status, create_run, detach,
     queue::{Prospect, Queue, rehearse},
     queue_options::QueueOptions,
     request_builder::{RequestBuilder, RunOptions},
@@ -45,9 +45,9 @@ impl Runs {
         let builder = RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), options)?;
         let mut requests = start::requests(&builder, contracts, false)?;
         if !is_detached && requests.len() == 1 && requests[0].frozen.contract.depends_on.is_empty() {
-            return match admit(&context.store, requests.remove(0))? {
-                Admission::Spent(earlier) => Err(start::cycles_are_spent(&earlier)),
-                Admission::Started(run) => {
+            return match create_run(&context.store, requests.remove(0))? {
+                NewRun::Spent(earlier) => Err(start::cycles_are_spent(&earlier)),
+                NewRun::Started(run) => {
                     let id = run.folder().id.clone();
                     // A fault leaves the run unfinished and not running, which `wait` reports.
                     self.spawn(move |cancel| _ = run.drive(cancel, &Silent));

@@ -102,7 +102,7 @@ impl QueueState {
 
     /// Returns the accepted work that a task builds on, directly or not. Each piece comes after those that it
     /// builds on.
-    pub fn foundation(&self, name: &str) -> Vec<(String, Work)> {
+    pub fn dependency_work(&self, name: &str) -> Vec<(String, Work)> {
         let mut wanted = BTreeSet::from([name]);
         let mut pieces = Vec::new();
         for task in self.spec.tasks.iter().rev() {

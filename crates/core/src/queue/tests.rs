@@ -103,8 +103,8 @@ proptest! {
             match state.next_step(at(1)) {
                 QueueStep::Start { task } => {
                     let index: usize = task.parse().unwrap();
-                    let foundation = state.foundation(&task);
-                    prop_assert!(needs(index).all(|bit| foundation.iter().any(|(name, _)| *name == bit.to_string())));
+                    let dependencies = state.dependency_work(&task);
+                    prop_assert!(needs(index).all(|bit| dependencies.iter().any(|(name, _)| *name == bit.to_string())));
                     prop_assert!(!std::mem::replace(&mut started[index], true));
                     running.push(index);
                     prop_assert!(running.len() <= jobs as usize);

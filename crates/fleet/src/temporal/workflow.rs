@@ -117,7 +117,7 @@ fn assign<'a>(ctx: &'a WorkflowContext<Queue>, plan: &Plan, state: &QueueState, 
     let assignment = Assignment {
         queue: plan.spec.id.clone(),
         run: RunId::new(task),
-        foundation: state.foundation(task),
+        foundation: state.dependency_work(task),
         limits: state.limits.clone(),
     };
     let options = ActivityOptions::with_start_to_close_timeout(LONGEST_RUN)

@@ -8,9 +8,9 @@ use vouchsafe_core::{
 
 use super::{accepted::Accepted, destination::tip_of, outcome::Refusal};
 use crate::{
-    admission::{Admission, RunRequest, admit},
     context::Context,
     failure::Result,
+    new_run::{NewRun, RunRequest, create_run},
 };
 
 const ADDED_CRITERION: &str = "LANDED";
@@ -33,7 +33,7 @@ pub fn send_back(
     branch: &str,
     refused: &RunId,
     refusal: &Refusal,
-) -> Result<Option<Admission>> {
+) -> Result<Option<NewRun>> {
     if !refusal.is_fixable {
         return Ok(None);
     }
@@ -56,8 +56,8 @@ pub fn send_back(
         fresh: false,
         notices: vec![format!("This run fixes the work of run {refused}, which could not land on {branch}.")],
     };
-    let started = admit(&context.store, request)?;
-    if let Admission::Started(run) = &started {
+    let started = create_run(&context.store, request)?;
+    if let NewRun::Started(run) = &started {
         run.seed(run.repo.combine(start, &earlier.commit, &tip)?.tree)?;
     }
     Ok(Some(started))

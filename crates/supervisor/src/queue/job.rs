@@ -22,12 +22,12 @@ use vouchsafe_host::{
 
 use super::{
     agenda::{StoredRequest, agent_key, provider},
-    precedent::{Precedent, is_cut_short},
+    previous_run::{PreviousRun, is_cut_short},
     shared::SharedState,
 };
 use crate::{
-    Foundation, Progress, Run, RunRequest, admit_into, announce_outcome, carried_counters,
-    generator::GENERATOR_SITE, governor::Governor, lay_foundation,
+    Progress, Run, RunRequest, TaskBase, announce_outcome, build_base, carried_counters, create_run_in,
+    generator::GENERATOR_SITE, governor::Governor,
 };
 
 const MAX_RESTARTS_FOR_ROOM: u32 = 2;
@@ -88,24 +88,24 @@ impl<'a> Job<'a> {
         }
         let own = queue.read(|state| state.tasks[name].run.clone());
         let own = own.map(|id| queue.store.run(&id)).filter(RunFolder::exists);
-        let precedent = Precedent::of(&queue.store, &self.request)?
-            .filter(|precedent| own.as_ref().is_none_or(|own| own.id != precedent.folder.id));
-        if let Some(precedent) = &precedent
-            && let Some(end) = precedent.skip(&self.request, self.dependencies_changed())?
+        let previous = PreviousRun::of(&queue.store, &self.request)?
+            .filter(|previous| own.as_ref().is_none_or(|own| own.id != previous.folder.id));
+        if let Some(previous) = &previous
+            && let Some(end) = previous.skip(&self.request, self.dependencies_changed())?
         {
             return Ok(Start::Ended(end));
         }
         if let Some(own) = own {
             return self.resume_run(own);
         }
-        let pieces = queue.read(|state| state.foundation(name));
-        let mut request = match lay_foundation(&queue.repo, &self.request.base, &pieces)? {
-            Foundation::Laid(base) => RunRequest { base, ..self.request.clone() },
-            Foundation::Conflict(reason) => return Ok(Start::Ended(TaskEnd::Blocked { reason })),
+        let pieces = queue.read(|state| state.dependency_work(name));
+        let mut request = match build_base(&queue.repo, &self.request.base, &pieces)? {
+            TaskBase::Ready(base) => RunRequest { base, ..self.request.clone() },
+            TaskBase::Conflict(reason) => return Ok(Start::Ended(TaskEnd::Blocked { reason })),
         };
-        if let Some(precedent) = precedent.filter(|it| it.is_unfinished(&request) || it.folder.is_driven()) {
-            self.note_run(&precedent.folder);
-            return self.resume_run(precedent.folder);
+        if let Some(previous) = previous.filter(|it| it.is_unfinished(&request) || it.folder.is_driven()) {
+            self.note_run(&previous.folder);
+            return self.resume_run(previous.folder);
         }
         let names: Vec<_> = pieces.iter().map(|(name, _)| name.as_str()).collect();
         request.notices.extend(
@@ -115,7 +115,7 @@ impl<'a> Job<'a> {
             Ok(carried) => {
                 let folder = queue.store.create_run()?;
                 self.shared.pool.iter().try_for_each(|pool| pool.lend(&folder.id, &request.frozen))?;
-                let run = admit_into(&queue.store, folder, request, carried)?;
+                let run = create_run_in(&queue.store, folder, request, carried)?;
                 self.note_run(run.folder());
                 self.recorded(&run.state(), &Event::Started(Box::new(run.state().spec)));
                 Ok(Start::Drive(Box::new(run)))

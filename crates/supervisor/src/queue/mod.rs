@@ -3,7 +3,7 @@
 mod agenda;
 mod handle;
 mod job;
-mod precedent;
+mod previous_run;
 mod rehearsal;
 mod semaphore;
 mod shared;
@@ -18,7 +18,7 @@ use vouchsafe_host::{cancel::Cancel, process::open_files, site::Pool};
 pub use self::{
     agenda::Agenda,
     handle::Queue,
-    precedent::{Precedent, is_cut_short},
+    previous_run::{PreviousRun, is_cut_short},
     rehearsal::{Prospect, rehearse},
     summary::{add_to_digest, announce_end, describe, digest, headline},
 };

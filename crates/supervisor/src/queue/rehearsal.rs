@@ -21,8 +21,8 @@ use vouchsafe_host::{
     store::Store,
 };
 
-use super::{agenda::Agenda, precedent::Precedent};
-use crate::{RunRequest, admission};
+use super::{agenda::Agenda, previous_run::PreviousRun};
+use crate::{RunRequest, new_run};
 
 /// Ordered from best to worst.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,8 +57,8 @@ pub fn rehearse(
     for (task, order) in &agenda.tasks {
         let needed = || task.depends_on.iter().map(|name| (name, &known[name]));
         let changed = needed().filter_map(|(_, (_, changed))| *changed).max();
-        let skipped = match Precedent::of(store, order)? {
-            Some(precedent) => precedent.skip(order, changed)?.map(|_| precedent.state.updated_at),
+        let skipped = match PreviousRun::of(store, order)? {
+            Some(previous) => previous.skip(order, changed)?.map(|_| previous.state.updated_at),
             None => None,
         };
         let entry = if order.frozen.contract.done || skipped.is_some() {
@@ -77,7 +77,7 @@ pub fn rehearse(
 
 impl Rehearsal<'_> {
     fn prospect(&mut self, task: &Task, order: &RunRequest) -> Result<Prospect> {
-        if let Err(earlier) = admission::carried_counters(self.store, order)? {
+        if let Err(earlier) = new_run::carried_counters(self.store, order)? {
             let ways =
                 format!("`vouchsafe resume {} --add-cycles N` goes on; `--fresh` starts it over", earlier.id);
             return Ok(Prospect::Blocked(format!("it has spent its cycles. {ways}")));

@@ -3,8 +3,8 @@
 use vouchsafe_core::{id::Oid, receipt::Receipt};
 
 use crate::{
-    admission::RunRequest,
     failure::{Failure, Result},
+    new_run::RunRequest,
     request_builder::{ContractSource, RequestBuilder},
 };
 

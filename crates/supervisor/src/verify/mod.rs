@@ -14,9 +14,9 @@ use vouchsafe_host::{
 };
 
 use crate::{
-    admission::RunRequest,
     context::Context,
     failure::{Failure, Result},
+    new_run::RunRequest,
     request_builder::{RequestBuilder, RunOptions},
 };
 

@@ -1,4 +1,4 @@
-//! Turns an order into a run: finds its counters, freezes its bar and starts its journal.
+//! Turns a request into a run: finds its counters, freezes its inputs and starts its journal.
 
 use vouchsafe_core::{
     event::Event,
@@ -22,7 +22,7 @@ use crate::Run;
 pub struct RunRequest {
     pub repo: Repo,
     pub base: Oid,
-    /// For `verify`: the work to judge.
+    /// The work that `verify` judges.
     pub head: Option<Oid>,
     pub frozen: FrozenInputs,
     /// From the repository root when the file lies inside it, else absolute.
@@ -34,7 +34,7 @@ pub struct RunRequest {
     pub notices: Vec<String>,
 }
 
-pub enum Admission {
+pub enum NewRun {
     Started(Box<Run>),
     /// That earlier run used the contract's last cycle.
     Spent(RunFolder),
@@ -51,19 +51,24 @@ impl RunRequest {
     }
 }
 
-pub fn admit(store: &Store, order: RunRequest) -> Result<Admission> {
-    let carried = match carried_counters(store, &order)? {
+pub fn create_run(store: &Store, request: RunRequest) -> Result<NewRun> {
+    let carried = match carried_counters(store, &request)? {
         Ok(carried) => carried,
-        Err(earlier) => return Ok(Admission::Spent(earlier)),
+        Err(earlier) => return Ok(NewRun::Spent(earlier)),
     };
-    admit_into(store, store.create_run()?, order, carried).map(|run| Admission::Started(Box::new(run)))
+    create_run_in(store, store.create_run()?, request, carried).map(|run| NewRun::Started(Box::new(run)))
 }
 
-/// For a run whose id and counters were settled elsewhere, as in a fleet.
-pub fn admit_into(store: &Store, folder: RunFolder, order: RunRequest, carried: Counters) -> Result<Run> {
-    let contract_hash = contract_hash(&order.frozen);
-    let counter_key = store.counter_key(&order.repo, order.identity(&contract_hash))?;
-    let RunRequest { repo, base, head, frozen, contract_path, generator, evaluator, notices, .. } = order;
+/// Creates a run whose id and counters were settled elsewhere, as in a fleet.
+pub fn create_run_in(
+    store: &Store,
+    folder: RunFolder,
+    request: RunRequest,
+    carried: Counters,
+) -> Result<Run> {
+    let contract_hash = contract_hash(&request.frozen);
+    let counter_key = store.counter_key(&request.repo, request.identity(&contract_hash))?;
+    let RunRequest { repo, base, head, frozen, contract_path, generator, evaluator, notices, .. } = request;
     let sandbox = Enforcement::of(&frozen.settings.sandbox)?.describe(&frozen.settings.sandbox);
     let (requested_in, repo) = (repo.clone(), folder.objects_over(&repo)?);
     let workspace = Workspace::new(&repo, store, &folder.id, &frozen)?;
@@ -100,12 +105,12 @@ pub fn admit_into(store: &Store, folder: RunFolder, order: RunRequest, carried: 
     Run::assemble(store, folder, frozen, workspace, journal)
 }
 
-/// What the order goes on counting from, or the earlier run that used the contract's last cycle.
-pub fn carried_counters(store: &Store, order: &RunRequest) -> Result<Result<Counters, RunFolder>> {
-    let is_new = order.fresh || order.head.is_some();
-    let earlier = if is_new { None } else { order.latest_run(store)? };
+/// Returns the counters that the request goes on from, or the earlier run that used the contract's last cycle.
+pub fn carried_counters(store: &Store, request: &RunRequest) -> Result<Result<Counters, RunFolder>> {
+    let is_new = request.fresh || request.head.is_some();
+    let earlier = if is_new { None } else { request.latest_run(store)? };
     let carried = earlier.as_ref().map(counters_of).transpose()?.unwrap_or_default();
-    let allowed = order.frozen.settings.limits.max_cycles.saturating_add(carried.cycles_added);
+    let allowed = request.frozen.settings.limits.max_cycles.saturating_add(carried.cycles_added);
     Ok(earlier.filter(|_| carried.cycles_spent >= allowed).map_or(Ok(carried), Err))
 }
 

@@ -4,26 +4,28 @@ use vouchsafe_core::{id::Oid, queue::Work, text::list};
 use vouchsafe_host::{error::Result, git::Repo};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Foundation {
-    Laid(Oid),
+pub enum TaskBase {
+    Ready(Oid),
     /// The task is blocked. The text names the dependencies and the files.
     Conflict(String),
 }
 
-/// `pieces` are as [`QueueState::foundation`](vouchsafe_core::queue::QueueState::foundation) gives them.
-/// Only objects are written, so the caller must keep the commit, as admitting a run does.
-pub fn lay_foundation(repo: &Repo, base: &Oid, pieces: &[(String, Work)]) -> Result<Foundation> {
+/// `dependencies` are as [`QueueState::dependency_work`](vouchsafe_core::queue::QueueState::dependency_work) gives them.
+/// Only objects are written, so the caller must keep the commit, as creating a run does.
+pub fn build_base(repo: &Repo, base: &Oid, dependencies: &[(String, Work)]) -> Result<TaskBase> {
     let mut tip = base.clone();
-    for (index, (name, work)) in pieces.iter().enumerate() {
+    for (index, (name, work)) in dependencies.iter().enumerate() {
         if work.base == tip {
             tip = work.commit.clone();
         } else if !repo.is_ancestor(&work.commit, &tip)? {
             let combined = repo.combine(&work.base, &work.commit, &tip)?;
             if !combined.conflicts.is_empty() {
-                let (rivals, files) =
-                    (rivals(repo, &pieces[..index], &combined.conflicts)?, list(&combined.conflicts, 5));
-                return Ok(Foundation::Conflict(format!(
-                    "the work of {name} conflicts with {rivals} in {files}"
+                let (others, files) = (
+                    others(repo, &dependencies[..index], &combined.conflicts)?,
+                    list(&combined.conflicts, 5),
+                );
+                return Ok(TaskBase::Conflict(format!(
+                    "the work of {name} conflicts with {others} in {files}"
                 )));
             }
             if combined.tree != repo.tree_of(&tip)? {
@@ -31,11 +33,11 @@ pub fn lay_foundation(repo: &Repo, base: &Oid, pieces: &[(String, Work)]) -> Res
             }
         }
     }
-    Ok(Foundation::Laid(tip))
+    Ok(TaskBase::Ready(tip))
 }
 
-/// Who else changed those files.
-fn rivals(repo: &Repo, earlier: &[(String, Work)], files: &[String]) -> Result<String> {
+/// Names the earlier dependencies that changed those files too.
+fn others(repo: &Repo, earlier: &[(String, Work)], files: &[String]) -> Result<String> {
     let mut names = Vec::new();
     for (name, work) in earlier {
         let changes = repo.changes(&work.base, &work.commit)?;

@@ -14,32 +14,32 @@ use vouchsafe_host::{
 use crate::{RunRequest, landing::without_additions};
 
 /// The latest run of a contract.
-pub struct Precedent {
+pub struct PreviousRun {
     pub folder: RunFolder,
     pub state: RunState,
 }
 
-impl Precedent {
-    /// One that cannot be read is none: admitting the order then says what is wrong.
-    pub fn of(store: &Store, order: &RunRequest) -> Result<Option<Self>> {
-        let folder = if order.fresh { None } else { order.latest_run(store)? };
+impl PreviousRun {
+    /// A run that cannot be read counts as none here. Creating the new run then says what is wrong.
+    pub fn of(store: &Store, request: &RunRequest) -> Result<Option<Self>> {
+        let folder = if request.fresh { None } else { request.latest_run(store)? };
         Ok(folder.and_then(|folder| Some(Self { state: folder.state().ok()?, folder })))
     }
 
-    /// If it was accepted by the same terms, and after the dependencies' work last changed.
+    /// Skips the task if this run was accepted with the same inputs, after the dependencies' work last changed.
     pub fn skip(
         &self,
-        order: &RunRequest,
+        request: &RunRequest,
         dependencies_changed: Option<Timestamp>,
     ) -> Result<Option<TaskEnd>> {
-        let (repo, state, new) = (&order.repo, &self.state, &order.frozen);
+        let (repo, state, new) = (&request.repo, &self.state, &request.frozen);
         let Some(commit) = state.accepted() else { return Ok(None) };
         let is_unchanged = self.folder.frozen(&state.spec.frozen_hash).is_ok_and(|old| {
             (&without_additions(old.contract, &new.contract), &old.rubrics, &old.held_out)
                 == (&new.contract, &new.rubrics, &new.held_out)
         });
         let landed = state.landing.as_ref().filter(|landing| landing.work == *commit);
-        let is_in_base = repo.is_ancestor(landed.map_or(commit, |landing| &landing.commit), &order.base)?;
+        let is_in_base = repo.is_ancestor(landed.map_or(commit, |landing| &landing.commit), &request.base)?;
         // After `clean`, the repository may have only the commit that the work landed as.
         if !is_unchanged || !(is_in_base || repo.resolve(commit.as_str())?.is_some()) {
             return Ok(None);
@@ -49,16 +49,16 @@ impl Precedent {
         Ok(is_current.then(|| TaskEnd::Skipped { run: Some(state.spec.id.clone()), work }))
     }
 
-    /// Whether it is this very order, cut short. Going on with it keeps its turns and edits.
-    pub fn is_unfinished(&self, order: &RunRequest) -> bool {
+    /// Whether it is this very request, cut short. Going on with it keeps its turns and edits.
+    pub fn is_unfinished(&self, request: &RunRequest) -> bool {
         let spec = &self.state.spec;
         is_cut_short(&self.state)
-            && (&spec.base, &spec.generator) == (&order.base, &order.generator)
-            && self.folder.frozen(&spec.frozen_hash).is_ok_and(|frozen| frozen == order.frozen)
+            && (&spec.base, &spec.generator) == (&request.base, &request.generator)
+            && self.folder.frozen(&spec.frozen_hash).is_ok_and(|frozen| frozen == request.frozen)
     }
 }
 
-/// Something other than the work, or the run's own budget, ended it.
+/// Whether something other than the work, or the run's own budget, ended it.
 pub fn is_cut_short(state: &RunState) -> bool {
     state.outcome.as_ref().is_none_or(|outcome| match outcome.stop_reason {
         _ if outcome.is_accepted() => false,
