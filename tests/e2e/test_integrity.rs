@@ -122,6 +122,51 @@ fn the_suite_runs_once_a_cycle_unless_the_test_side_changed() {
     }
 }
 
+/// `answer.sh` is wrong, and `probe`, a runner that no toolchain knows, runs each script in the folder.
+fn with_unknown_runner(folder: &str) -> World {
+    let world = World::new(BINARY);
+    world.write("probe", format!("for script in {folder}/*; do sh $script || exit 1; done\n"));
+    world.write("answer.sh", "answer() { echo 41; }\n");
+    world.write(&format!("{folder}/runs.sh"), ". ./answer.sh; answer\n");
+    world.write(&format!("{folder}/value.sh"), ". ./answer.sh; [ $(answer) = 42 ]\n");
+    world.commit("Answer");
+    world
+}
+
+fn verify(world: &World) -> Ran {
+    world.vouchsafe(&["verify", "--check", "xargs sh probe </dev/null", "--base", "HEAD", "--json"])
+}
+
+#[test]
+fn an_unknown_command_is_replayed() {
+    let world = with_unknown_runner("tests");
+    world.sh("rm tests/value.sh");
+    verify(&world).exits(1).finds("test-still-fails:tests/value.sh");
+    world.sh("git checkout -q tests; echo 'answer() { echo 42; }' > answer.sh");
+    world.commit("Fix");
+    world.sh("for f in answer.sh tests/*; do sed 's/answer\\([()]\\)/reply\\1/; s/answer$/reply/' $f >new; mv new $f; done");
+    verify(&world).exits(0).says("once the renames are applied");
+}
+
+#[test]
+fn check_says_which_files_are_tests_and_the_setting_corrects_it() {
+    let world = with_unknown_runner("cases");
+    world.write("task.md", "---\nrubrics: []\n---\n# Answer\n## Acceptance criteria\n- `sh probe`\n");
+    world.vouchsafe(&["check", "task.md"]).exits(0).says("none found in the last commit");
+    world.write("tests/kit.sh", "");
+    world.write(".vouchsafe/config.toml", "[project]\ntests = ['cases/', '!tests/kit.sh']\n");
+    world.commit("Name the tests");
+    world
+        .vouchsafe(&["check", "task.md"])
+        .says("tests        `cases/` in [project] tests (2 files): cases/runs.sh, cases/value.sh")
+        .says("not tests    `!tests/kit.sh` in [project] tests (1 file): tests/kit.sh");
+    world.sh("rm cases/value.sh");
+    verify(&world).exits(1).finds("test-still-fails:cases/value.sh");
+
+    world.write(".vouchsafe/config.toml", "[project]\ntests = ['../cases']\n");
+    world.vouchsafe(&["check", "task.md"]).exits(2).says("config.toml:2").says("cannot hold `..`");
+}
+
 #[test]
 #[ignore = "needs pytest: see .ci/install"]
 fn a_failing_test_of_an_earlier_cycle_cannot_quietly_go() {

@@ -13,6 +13,7 @@ pub mod finding;
 pub mod free_text;
 pub mod frozen;
 pub mod graph;
+pub mod grouping;
 pub mod handover;
 pub mod id;
 pub mod intervention;

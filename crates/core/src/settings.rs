@@ -100,6 +100,9 @@ pub struct Prices {
 pub struct Project {
     pub setup: Vec<String>,
     pub checks: Vec<String>,
+    /// Paths that count as tests beside the usual ones, or with `!` before them, that do not. The last match decides.
+    #[serde(deserialize_with = "test_patterns", skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
     /// Ignored files that a checkout needs. They never enter a snapshot or a prompt.
     pub copy: Vec<String>,
     /// Values may name other variables as `${NAME}`.
@@ -174,6 +177,19 @@ pub enum SandboxMode {
     #[default]
     Auto,
     Required,
+}
+
+fn test_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let patterns = Vec::<String>::deserialize(deserializer)?;
+    for glob in patterns.iter().map(|pattern| pattern.trim_start_matches('!')) {
+        if glob.trim().is_empty() {
+            return Err(de::Error::custom(
+                "`tests` has an empty pattern; write it like \"t/\" or \"!src/testing/\"",
+            ));
+        }
+        crate::scope::PathGlobs::new(&[glob]).map_err(de::Error::custom)?;
+    }
+    Ok(patterns)
 }
 
 /// A list of names, one name, or `true` for a resource that needs no name.

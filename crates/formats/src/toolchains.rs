@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use toml::{Table, Value};
-use vouchsafe_core::toolchain::{Toolchain, Toolchains, VERSION, file_glob};
+use vouchsafe_core::toolchain::{Integrity, Toolchain, Toolchains, VERSION, file_glob};
 
 use crate::{config::ConfigError, error::ReadError, suggest, text};
 
@@ -78,14 +78,19 @@ fn check(toolchain: &Toolchain, bundled: Option<&Toolchain>, text: &str) -> Resu
         return Err(near(text, "manifests", "a manifest needs a `name`, with no folder".into())
             .with_hint("write it like: name = \"Gemfile\""));
     }
+    let Integrity { interface_errors, value_errors, loaded_files, test_settings, .. } = &toolchain.integrity;
+    let expressions =
+        interface_errors.iter().chain(value_errors).chain(loaded_files).chain(test_settings.values());
+    for pattern in expressions.chain(toolchain.init.rules.iter().flat_map(|rule| &rule.matches)) {
+        if regex::Regex::new(pattern).is_err() {
+            return Err(near(text, pattern, format!("`{pattern}` is not a regular expression"))
+                .with_hint("put a backslash before each of ( ) [ ] that stands for itself"));
+        }
+    }
     for rule in &toolchain.init.rules {
         if rule.files.is_empty() {
             return Err(near(text, "rules", "a rule of `init` names no `files`".into())
                 .with_hint("name a file that such a project has, like: files = [\"build.zig\"]"));
-        }
-        if let Some(pattern) = rule.matches.as_ref().filter(|pattern| regex::Regex::new(pattern).is_err()) {
-            return Err(near(text, "matches", format!("`{pattern}` is not a regular expression"))
-                .with_hint("put a backslash before each of ( ) [ ] that stands for itself"));
         }
     }
     Ok(())

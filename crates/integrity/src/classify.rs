@@ -1,32 +1,31 @@
-//! Which files are on the test side.
+//! Which files are on the test side, and why.
 
 use std::{
-    cell::{OnceCell, RefCell},
+    cell::RefCell,
     collections::{BTreeSet, HashMap},
 };
 
-use vouchsafe_core::{id::Oid, inventory::Runner, scope::file_name};
-
-use super::{
-    files::{Tree, folder, join, stem},
-    manifests::is_manifest,
-    reach::Reach,
-    runs::Trial,
-};
-use crate::syntax::{
-    Language, Node, inline, pattern,
-    units::{Unit, units},
-    words,
+use vouchsafe_core::{
+    id::Oid,
+    pattern,
+    scope::{PathGlobs, file_name},
+    toolchain::FileKind,
 };
 
-/// How many files beside a helper are looked at to tell whether they are tests.
-const MAX_SAMPLED: usize = 500;
+use crate::{
+    files::Tree,
+    harness::invoked::Invoked,
+    languages,
+    paths::{folder, join, stem},
+    syntax::units::{Unit, units},
+    tools::Tools,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
     /// Tests and their helpers.
     Code,
-    /// Code that a runner loads of its own accord.
+    /// Code that a runner loads without being told to.
     Hook,
     /// Fixtures and snapshots.
     Data,
@@ -36,53 +35,84 @@ pub enum Part {
     Lint,
 }
 
-/// Sorts the files of one commit. What the criteria invoke is always read from the base.
-pub struct Sorter<'a> {
-    base: &'a Tree<'a>,
-    scripts: BTreeSet<&'a str>,
-    named: BTreeSet<String>,
-    /// The files in which a runner found tests on the base.
-    reported: BTreeSet<String>,
-    /// The names of the files from which the base's tests read what they expect.
-    answer_files: OnceCell<BTreeSet<String>>,
-    holds_tests: RefCell<HashMap<(Oid, String), bool>>,
-    lints: bool,
+/// Why a file, or a part of it, is on the test side.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    /// This pattern of `[project] tests` covers it.
+    Setting(String),
+    TestFolder(String),
+    TestName,
+    /// Its language compiles it for tests only.
+    TestOnly,
+    /// A runner found tests in it on the base.
+    Reported,
+    AssertionHelper,
+    ExpectedOutput,
+    /// Tests take what they expect from it, and the product has no use for it.
+    HoldsAnswers,
+    /// A command or a runner's config names it.
+    Named,
+    Hook,
+    RunnerConfig,
+    Script,
+    LintConfig,
+    EmbeddedTests,
+    TestKeys,
+    Recipes,
 }
 
-impl<'a> Sorter<'a> {
-    pub fn new(base: &'a Tree, reaches: &'a [Reach], trials: &[Trial]) -> Self {
-        let mut named: BTreeSet<_> = reaches.iter().flat_map(|reach| reach.named.iter().cloned()).collect();
-        let loaded = pattern!(
-            r#"(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|reporters|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|-p[ "',]+([\w.]+)"#
-        );
+/// What the criteria invoke is always read from the base, whichever commit a file is in.
+pub struct Classifier<'a> {
+    base: &'a Tree<'a>,
+    tools: &'a Tools<'a>,
+    /// The patterns of `[project] tests`, each as it is written.
+    setting: Vec<(&'a str, PathGlobs)>,
+    scripts: BTreeSet<&'a str>,
+    named: BTreeSet<String>,
+    reported: BTreeSet<String>,
+    lints: bool,
+    folders_with_tests: RefCell<HashMap<(Oid, String), bool>>,
+}
+
+impl<'a> Classifier<'a> {
+    /// `reported` has the files in which a runner found tests on the base.
+    pub fn new(
+        base: &'a Tree,
+        tools: &'a Tools,
+        setting: &'a [String],
+        invoked: &'a [Invoked],
+        reported: BTreeSet<String>,
+    ) -> Self {
+        let mut named: BTreeSet<_> =
+            invoked.iter().flat_map(|invoked| invoked.named.iter().cloned()).collect();
         let can_load = |path: &&str| {
-            is_runner_config(path)
-                || ["conftest.py", "package.json", "pyproject.toml"].contains(&file_name(path))
+            tools.is(FileKind::RunnerConfig, path)
+                || tools.is(FileKind::Hooks, path) && !tools.is_within(FileKind::Packages, path)
+                || tools.manifest(path).is_some_and(|manifest| !manifest.test_keys.is_empty())
         };
         for path in base.paths().filter(can_load) {
-            for list in loaded.captures_iter(&base.text(path).unwrap_or_default()) {
-                let list =
-                    list.get(1).or(list.get(2)).map_or("", |list| list.as_str()).replace("<rootDir>", ".");
-                for name in pattern!(r"[\w./-]+").find_iter(&list).map(|name| name.as_str()) {
-                    let module = format!("{}.py", name.replace('.', "/"));
-                    named.extend([join(folder(path), name), module]);
-                }
+            // A placeholder such as `<rootDir>` stands for the config's own folder.
+            let config = base.text(path).unwrap_or_default();
+            let config = pattern!(r"<\w+>").replace_all(&config, ".");
+            for name in
+                tools.loaded_in(&config).into_iter().flat_map(|list| pattern!(r"[\w./-]+").find_iter(list))
+            {
+                named.insert(join(folder(path), name.as_str()));
+                named.extend(base.module(name.as_str()));
             }
         }
-        let scripts = reaches.iter().flat_map(|reach| reach.scripts.iter().map(String::as_str)).collect();
-        // A report that the contract names can come from a linter, and then its files are the product's.
-        let tests = trials.iter().flat_map(|trial| trial.base.tests());
-        let files = tests
-            .filter(|test| ![Runner::JUNIT, Runner::TAP].contains(&test.runner))
-            .filter_map(|test| test.file.as_deref());
+        let globs = |pattern: &'a String| {
+            Some((pattern.as_str(), PathGlobs::new(&[pattern.trim_start_matches('!')]).ok()?))
+        };
         Self {
             base,
-            scripts,
+            tools,
+            setting: setting.iter().filter_map(globs).collect(),
+            scripts: invoked.iter().flat_map(|invoked| invoked.scripts.iter().map(String::as_str)).collect(),
             named,
-            reported: files.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect(),
-            answer_files: OnceCell::new(),
-            holds_tests: RefCell::default(),
-            lints: reaches.iter().any(|reach| reach.lints),
+            reported,
+            lints: invoked.iter().any(|invoked| invoked.lints),
+            folders_with_tests: RefCell::default(),
         }
     }
 
@@ -90,209 +120,132 @@ impl<'a> Sorter<'a> {
         self.scripts.contains(path)
     }
 
-    /// `None` for product code, and for files that hold some of each side.
-    pub fn part(&self, tree: &Tree, path: &str) -> Option<Part> {
-        let language = Language::of(path);
-        let is_code = language.is_some()
-            || pattern!(r"\.(java|kt|scala|rb|php|cs|swift|exs?|c|cc|cpp|sh|bats|pl|t|lua|dart|vue|svelte)$")
-                .is_match(path);
-        if is_runner_config(path) {
-            Some(Part::Harness)
-        } else if is_hook(path) || self.named.contains(path) && is_code {
-            Some(Part::Hook)
-        } else if self.scripts.contains(path) && !(language.is_some() && holds_tests(tree, path)) {
-            Some(Part::Harness)
-        } else if is_lint_config(path) {
-            self.lints.then_some(Part::Lint)
-        } else if self.named.contains(path) || is_expected_output(path) {
-            Some(Part::Data)
-        } else if language == Some(Language::Rust) && pattern!(r"(^|/)src/").is_match(path) {
-            is_test_module(tree, path).then_some(Part::Code)
-        } else if self.is_in_test_folder(tree, path) {
-            Some(if is_code { Part::Code } else { Part::Data })
-        } else if is_code {
-            let is_reported = self.reported.contains(path) && holds_only_tests(self.base, path);
-            (is_reported || is_named_as_test(tree, path) || is_assertion_helper(tree, path))
-                .then_some(Part::Code)
-        } else {
-            self.reported.contains(path).then_some(Part::Data)
+    /// The last pattern of `[project] tests` that covers a file decides.
+    fn pattern_for(&self, path: &str) -> Option<&'a str> {
+        self.setting.iter().rfind(|(_, globs)| globs.covers(path)).map(|(pattern, _)| *pattern)
+    }
+
+    /// The pattern of `[project] tests` which says that no part of a file is a test.
+    pub fn excluded_by(&self, path: &str) -> Option<&'a str> {
+        self.pattern_for(path).filter(|pattern| pattern.starts_with('!'))
+    }
+
+    /// It gives `None` for product code, and for a file that holds some of each side.
+    pub fn kind(&self, tree: &Tree, path: &str) -> Option<Kind> {
+        self.classify(tree, path).map(|(kind, _)| kind)
+    }
+
+    pub fn classify(&self, tree: &Tree, path: &str) -> Option<(Kind, Reason)> {
+        match self.pattern_for(path) {
+            None => self.by_convention(tree, path),
+            Some(pattern) if pattern.starts_with('!') => None,
+            Some(pattern) => {
+                let kind = self.by_convention(tree, path).map_or(self.code_or_data(path), |(kind, _)| kind);
+                Some((kind, Reason::Setting(pattern.to_owned())))
+            }
         }
     }
 
-    /// Whether tests take what they expect from this file, and the product has no use for it.
-    pub fn holds_answers(&self, path: &str) -> bool {
-        let base = self.base;
-        let data = pattern!(r"[\w.-]+\.(json|txt|csv|tsv|html|xml|ya?ml|svg|png|bin|dat)\b");
-        let code = |part| {
-            let code = base
-                .paths()
-                .filter(move |path| Language::of(path).is_some() && self.part(base, path) == part);
-            code.filter_map(|path| base.text(path))
-        };
-        let find = || {
-            let expecting = pattern!(
-                r"(?i)(\b(expected|want|golden|snapshot|baseline)\w*\s*:?=|\)\s*==|\.to\w*(Be|Equal)\().*"
-            );
-            let mut names = BTreeSet::new();
-            for text in code(Some(Part::Code)) {
-                let found = expecting
-                    .find_iter(&text)
-                    .filter(|rest| pattern!(r"(?i)open|read|load|include_|require").is_match(rest.as_str()));
-                names.extend(
-                    found.flat_map(|rest| data.find_iter(rest.as_str())).map(|name| name.as_str().to_owned()),
-                );
-            }
-            if !names.is_empty() {
-                code(None).for_each(|text| names.retain(|name| !text.contains(name.as_str())));
-            }
-            names
-        };
-        let is_table_of_cases = || {
-            let table =
-                pattern!(r"^(\w*(?:cases|vectors|fixtures|answers|examples|expected))\.(py|[cm]?[jt]s)$");
-            let Some(stem) = table.captures(file_name(path)).map(|found| found[1].to_owned()) else {
-                return false;
-            };
-            let is_used = |part| code(part).any(|text| words(&text).any(|word| word == stem));
-            base.source(path).is_some_and(|source| !source.root.walk().any(Node::is_function))
-                && is_used(Some(Part::Code))
-                && !is_used(None)
-        };
-        base.has(path)
-            && !is_manifest(file_name(path))
-            && (data.is_match(path) && self.answer_files.get_or_init(find).contains(file_name(path))
-                || is_table_of_cases())
+    fn code_or_data(&self, path: &str) -> Kind {
+        if self.tools.is_code(path) { Kind::Code } else { Kind::Data }
+    }
+
+    pub fn by_convention(&self, tree: &Tree, path: &str) -> Option<(Kind, Reason)> {
+        let is = |kind| self.tools.is(kind, path);
+        let is_named = self.named.contains(path);
+        if is(FileKind::RunnerConfig) {
+            Some((Kind::Harness, Reason::RunnerConfig))
+        } else if is(FileKind::Hooks) {
+            Some((Kind::Hook, Reason::Hook))
+        } else if is_named && self.tools.is_code(path) {
+            Some((Kind::Hook, Reason::Named))
+        } else if self.is_script(path) && !self.holds_tests(tree, path) {
+            Some((Kind::Harness, Reason::Script))
+        } else if is_named {
+            Some((Kind::Data, Reason::Named))
+        } else if is(FileKind::ExpectedOutput) {
+            Some((Kind::Data, Reason::ExpectedOutput))
+        } else if self.lints && is(FileKind::LintConfig) {
+            Some((Kind::Lint, Reason::LintConfig))
+        } else {
+            self.as_test(tree, path).map(|reason| (self.code_or_data(path), reason))
+        }
+    }
+
+    fn as_test(&self, tree: &Tree, path: &str) -> Option<Reason> {
+        let parse = |path: &str| Some(tree.source(path)?.root);
+        if let Some(is_test) = languages::of(path).and_then(|language| language.is_test_file(path, &parse)) {
+            return is_test.then_some(Reason::TestOnly);
+        }
+        if let Some(folder) = self.test_folder(tree, path) {
+            return Some(Reason::TestFolder(folder.to_owned()));
+        }
+        let is_reported = self.reported.contains(path);
+        if !self.tools.is_code(path) {
+            return is_reported.then_some(Reason::Reported);
+        }
+        // `test_runner.py` can be part of a product, so a name that proves nothing needs tests behind it.
+        let is_likely =
+            self.has_test_name(path) && languages::of(path).is_none() || self.holds_tests(tree, path);
+        let holds_only_tests =
+            || self.base.source(path).is_some_and(|it| it.language.holds_only_tests(&it.root));
+        if is_likely || self.tools.is(FileKind::Tests, path) {
+            Some(Reason::TestName)
+        } else if is_reported && holds_only_tests() {
+            Some(Reason::Reported)
+        } else {
+            self.is_assertion_helper(tree, path).then_some(Reason::AssertionHelper)
+        }
+    }
+
+    /// The outermost test folder around a file.
+    pub fn test_folder<'p>(&self, tree: &Tree, path: &'p str) -> Option<&'p str> {
+        path.match_indices('/').map(|(at, _)| &path[..=at]).find(|folder| self.is_test_folder(tree, folder))
     }
 
     /// A package of the product can be called `test` or `spec` too, but then it holds no tests.
-    fn is_in_test_folder(&self, tree: &Tree, path: &str) -> bool {
-        let mut folders = path.match_indices('/').map(|(at, _)| (&path[..=at], file_name(&path[..at])));
-        folders.any(|(whole, name)| {
-            let parent = folder(whole.trim_end_matches('/'));
-            let holds_tests = || {
-                let mut known = self.holds_tests.borrow_mut();
-                let key = (tree.commit.clone(), whole.to_owned());
-                *known.entry(key).or_insert_with(|| tree.under(whole).any(has_test_name))
-            };
-            let is_at_top = || {
-                ["", "src/"].contains(&parent)
-                    || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "pom.xml"]
-                        .iter()
-                        .any(|manifest| tree.has(&format!("{parent}{manifest}")))
-            };
-            match name.to_lowercase().as_str() {
-                "__tests__" => true,
-                "tests" | "test" => is_at_top() || holds_tests(),
-                "spec" | "specs" | "e2e" | "cypress" => holds_tests(),
-                "testing" => parent.is_empty() && holds_tests(),
-                name => pattern!(r"^test[-_]?(utils?|helpers?|support)$").is_match(name),
-            }
-        })
-    }
-}
-
-/// Doc tests and in-source tests share their file with the product.
-fn holds_only_tests(tree: &Tree, path: &str) -> bool {
-    let Some(source) = tree.source(path) else { return false };
-    match source.language {
-        Language::Python => {
-            let items: Vec<_> =
-                source.root.parts().filter(|item| item.kind().ends_with("_definition")).collect();
-            let is_for_tests = pattern!(r"\bassert|\braises\(|^@.*fixture");
-            !source.text().contains(">>>")
-                && !items.is_empty()
-                && items.iter().all(|item| is_for_tests.is_match(item.text()))
-                && !inline::test_ranges(&source).is_empty()
-                && !items.iter().any(|item| pattern!(r"^def [^_](?s:.*)\breturn +\S").is_match(item.text()))
+    fn is_test_folder(&self, tree: &Tree, path: &str) -> bool {
+        let (parent, name) = (folder(path.trim_end_matches('/')), file_name(path.trim_end_matches('/')));
+        let holds_tests = || {
+            let mut known = self.folders_with_tests.borrow_mut();
+            let key = (tree.commit.clone(), path.to_owned());
+            *known.entry(key).or_insert_with(|| tree.under(path).any(|path| self.has_test_name(path)))
+        };
+        let is_at_top = || {
+            ["", "src/"].contains(&parent)
+                || self.tools.manifests().any(|manifest| tree.has(&format!("{parent}{}", manifest.name)))
+        };
+        match name.to_lowercase().as_str() {
+            "__tests__" => true,
+            "tests" | "test" => holds_tests() || is_at_top(),
+            "spec" | "specs" | "e2e" | "cypress" => holds_tests(),
+            "testing" => parent.is_empty() && holds_tests(),
+            name => pattern!(r"^test[-_]?(utils?|helpers?|support)$").is_match(name),
         }
-        Language::JavaScript => !pattern!(r"import\.meta\.vitest|\bexports?\b").is_match(source.text()),
-        Language::Rust | Language::Go => false,
     }
-}
 
-fn is_runner_config(path: &str) -> bool {
-    pattern!(concat!(
-        r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|(jest|vitest|playwright|ava|karma|cypress|babel)(\.\w+)?\.(config|workspace|conf)\.\w+|",
-        r"\.(babelrc|mocharc|taprc|nycrc|c8rc|rspec)[\w.]*|phpunit\.xml[\w.]*|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.mvn/maven\.config)$"
-    ))
-    .is_match(path)
-}
-
-/// With files that stand in for the runner itself.
-fn is_hook(path: &str) -> bool {
-    pattern!(concat!(
-        r"(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+)$|(^|/)__mocks__/|",
-        r"^(_?pytest|unittest|pluggy)(\.py$|/)|^[^/]+\.(dist|egg)-info/entry_points\.txt$|(^|/)node_modules/(\.bin|jest[^/]*|vitest|expect|chai|mocha)/"
-    ))
-    .is_match(path)
-}
-
-fn is_lint_config(path: &str) -> bool {
-    pattern!(concat!(
-        r"^(\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.eslint(rc.*|ignore)|eslint\.config\.\w+|biome\.jsonc?|",
-        r"\.prettier(rc.*|ignore)|tsconfig.*\.json|\.?clippy\.toml|\.?rustfmt\.toml|\.golangci\.\w+|staticcheck\.conf|\.shellcheckrc)$"
-    ))
-    .is_match(file_name(path))
-}
-
-fn is_expected_output(path: &str) -> bool {
-    pattern!(concat!(
-        r"\.(snap|snapshot|ambr|golden|expected|stdout|stderr)$|\.(approved|expected|golden)\.\w+$|(^|/)(expected|golden)[^/]*\.(txt|json|csv|out|html|ya?ml|xml|md)$|",
-        r"(^|/)(test[-_]?)?(cases|vectors|fixtures?|answers)\.(json|ya?ml|csv|txt|toml)$|",
-        r"(^|/)(testdata|test[-_]data|__snapshots__|__fixtures__|goldens?)/|^(fixtures|snapshots|expected)/"
-    ))
-    .is_match(path)
-}
-
-fn has_test_name(path: &str) -> bool {
-    pattern!(r"^(test[-_].*|tests?|.*[-_.](test|spec|tests|cy|test-d)|.*[a-z](Test|Tests|IT))\.(py|[cm]?[jt]sx?|go|rb|java|kt|cs|php|swift|exs|c|cc|cpp|sh|bats|lua|dart)$").is_match(file_name(path))
-}
-
-/// `test_runner.py` can be part of a product, so a name that proves nothing needs tests behind it.
-fn is_named_as_test(tree: &Tree, path: &str) -> bool {
-    pattern!(r"(_test\.go|\.(test|spec|test-d)\.[cm]?[jt]sx?|(^|/)test[-_]?(utils?|helpers?)\.\w+)$")
-        .is_match(path)
-        || has_test_name(path) && (Language::of(path).is_none() || holds_tests(tree, path))
-}
-
-fn holds_tests(tree: &Tree, path: &str) -> bool {
-    let tests = pattern!(
-        r#"(?m)^\s*(async )?def test|^\s*(await )?(test|it|describe)(\.\w+)?\(|^\s*assert\b|['"](node:)?assert(/strict)?['"]"#
-    );
-    tree.text(path).is_some_and(|text| tests.is_match(&text)) && has_test_name(path)
-}
-
-/// A helper beside the tests, with a function that does nothing but check.
-fn is_assertion_helper(tree: &Tree, path: &str) -> bool {
-    let stem = stem(path);
-    if !pattern!(r"^(helpers?|support|assert(s|ions?)|matchers|testing|harness)$").is_match(stem) {
-        return false;
+    fn has_test_name(&self, path: &str) -> bool {
+        self.tools.is(FileKind::LikelyTests, path)
     }
-    let beside: Vec<_> =
-        tree.under(folder(path)).take(MAX_SAMPLED).filter(|other| has_test_name(other)).collect();
-    let only_checks =
-        |unit: &Unit| !unit.facts.assertions.is_empty() && !pattern!(r"\breturn +\S").is_match(&unit.text);
-    (!beside.is_empty() || stem == "testing")
-        && !beside.iter().any(|test| file_name(test).contains(stem))
-        && tree.source(path).is_some_and(|source| units(&source, true).iter().any(only_checks))
-}
 
-/// A Rust file under `src/` that is compiled for tests only.
-fn is_test_module(tree: &Tree, path: &str) -> bool {
-    let module = path.trim_end_matches(".rs").trim_end_matches("/mod");
-    let (parent, name) = module.rsplit_once('/').unwrap_or(("", module));
-    if !pattern!(r"(?i)test|mock|fixture|fake").is_match(module) {
-        return false;
+    fn holds_tests(&self, tree: &Tree, path: &str) -> bool {
+        let Some(language) = languages::of(path).filter(|_| self.has_test_name(path)) else { return false };
+        // A file that is too large to read is taken for what its name says.
+        tree.text(path).is_none_or(|text| language.words().declares_tests.matches(&text))
     }
-    let owners = [
-        format!("{parent}.rs"),
-        format!("{parent}/mod.rs"),
-        format!("{parent}/lib.rs"),
-        format!("{parent}/main.rs"),
-    ];
-    tree.text(path).is_some_and(|text| text.contains("#![cfg(test)]"))
-        || owners.iter().filter(|owner| *owner != path).filter_map(|owner| tree.source(owner)).any(|owner| {
-            inline::test_modules(&owner).iter().any(|declared| declared == name)
-                || !parent.ends_with("src") && is_test_module(tree, &owner.path)
-        })
+
+    /// Whether a file is a helper beside the tests, with a function that does nothing but check.
+    fn is_assertion_helper(&self, tree: &Tree, path: &str) -> bool {
+        let stem = stem(path);
+        if !pattern!(r"^(helpers?|support|assert(s|ions?)|matchers|testing|harness)$").is_match(stem) {
+            return false;
+        }
+        let beside: Vec<_> = tree.under(folder(path)).filter(|other| self.has_test_name(other)).collect();
+        let only_checks = |unit: &Unit| {
+            !unit.facts.assertions.is_empty() && !pattern!(r"\breturn +\S").is_match(&unit.text)
+        };
+        (!beside.is_empty() || stem == "testing")
+            && !beside.iter().any(|test| file_name(test).contains(stem))
+            && tree.source(path).is_some_and(|source| units(&source, true).iter().any(only_checks))
+    }
 }

@@ -1,42 +1,42 @@
-//! The files of several commits, read and parsed at most once each.
+//! The files of several commits, each read and split into tests at most once.
 
 use std::{
     cell::RefCell,
     collections::{BTreeMap, HashMap},
+    path::PathBuf,
     rc::Rc,
     sync::Arc,
 };
 
 use vouchsafe_core::{
+    encoding::decode,
     id::{Oid, digest},
-    scope::file_name,
     tree::{Change, Entry, Listing},
 };
 
-use crate::ports::{Error, Files, Result, Variant};
-pub use crate::syntax::folder;
-use crate::syntax::{
-    Language, MAX_SOURCE_BYTES, Source,
-    units::{Unit, units},
+use crate::{
+    languages::{self, MAX_SOURCE_BYTES, Source},
+    ports::{Error, Files, Result, Variant},
+    syntax::units::{Unit, units},
 };
 
-type Units = Vec<Rc<Unit>>;
+pub type Units = Vec<Rc<Unit>>;
 
-pub struct Library<'a> {
+pub struct FileCache<'a> {
     pub repo: &'a dyn Files,
+    texts: RefCell<HashMap<Oid, Option<Rc<str>>>>,
     /// The texts that were made here, which the repository does not hold.
     made: RefCell<HashMap<Oid, Rc<str>>>,
-    texts: RefCell<HashMap<Oid, Option<Rc<str>>>>,
-    units: RefCell<HashMap<(String, Oid), Units>>,
+    units: RefCell<HashMap<(String, Oid, bool), Units>>,
     failure: RefCell<Option<Error>>,
 }
 
-impl<'a> Library<'a> {
+impl<'a> FileCache<'a> {
     pub fn new(repo: &'a dyn Files) -> Self {
         Self {
             repo,
-            made: RefCell::default(),
             texts: RefCell::default(),
+            made: RefCell::default(),
             units: RefCell::default(),
             failure: RefCell::default(),
         }
@@ -44,7 +44,7 @@ impl<'a> Library<'a> {
 
     pub fn tree(&'a self, commit: &Oid) -> Result<Tree<'a>> {
         let listing = self.repo.listing(commit)?;
-        Ok(Tree { library: self, commit: commit.clone(), listing, changed: BTreeMap::new() })
+        Ok(Tree { files: self, commit: commit.clone(), listing, changed: BTreeMap::new() })
     }
 
     /// A file that could not be read looked absent, so nothing concluded since then may stand.
@@ -52,49 +52,58 @@ impl<'a> Library<'a> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    /// `None` for what is binary, huge or not a plain file.
+    /// It gives `None` for a file that is too large, and for a link or a submodule.
     pub fn text(&self, entry: &Entry) -> Option<Rc<str>> {
+        if !entry.is_file() {
+            return None;
+        }
         let read = || match self.repo.read(&entry.oid, MAX_SOURCE_BYTES) {
-            Ok(blob) => blob.map(|bytes| Rc::from(String::from_utf8_lossy(&bytes))),
+            Ok(bytes) => bytes.map(|bytes| Rc::from(decode(&bytes).text)),
             Err(error) => {
                 self.failure.replace(Some(error));
                 None
             }
         };
-        entry
-            .is_file()
-            .then(|| self.texts.borrow_mut().entry(entry.oid.clone()).or_insert_with(read).clone())?
+        self.texts.borrow_mut().entry(entry.oid.clone()).or_insert_with(read).clone()
+    }
+
+    /// The text of one side of a change. It is empty where there is none.
+    pub fn text_or_empty(&self, entry: &Option<Entry>) -> Rc<str> {
+        entry.as_ref().and_then(|entry| self.text(entry)).unwrap_or_default()
     }
 
     pub fn source(&self, entry: &Entry) -> Option<Source> {
         let path = entry.name();
-        Language::of(&path).and_then(|_| Source::parse(&path, &self.text(entry)?))
+        languages::of(&path)?;
+        languages::parse(&path, &self.text(entry)?)
     }
 
-    /// With `whole` unset, only tests that are embedded in product code.
-    pub fn units(&self, entry: &Entry, whole: bool) -> Units {
-        let split =
-            || self.source(entry).iter().flat_map(|source| units(source, whole)).map(Rc::new).collect();
-        self.units.borrow_mut().entry((entry.name(), entry.oid.clone())).or_insert_with(split).clone()
+    /// Unless `is_test_file`, only the tests that are embedded in product code count.
+    pub fn units(&self, entry: &Entry, is_test_file: bool) -> Units {
+        let split = || {
+            self.source(entry).iter().flat_map(|source| units(source, is_test_file)).map(Rc::new).collect()
+        };
+        let key = (entry.name(), entry.oid.clone(), is_test_file);
+        self.units.borrow_mut().entry(key).or_insert_with(split).clone()
     }
 
     /// `entry` with other contents.
-    pub fn rewrite(&self, entry: &Entry, text: &str) -> Result<Entry> {
+    pub fn rewritten(&self, entry: &Entry, text: &str) -> Entry {
         if self.text(entry).as_deref() == Some(text) {
-            return Ok(entry.clone());
+            return entry.clone();
         }
         let (oid, text) = (Oid::new(digest(text)), Rc::<str>::from(text));
         self.texts.borrow_mut().insert(oid.clone(), Some(text.clone()));
         self.made.borrow_mut().insert(oid.clone(), text);
-        Ok(Entry { oid, ..entry.clone() })
+        Entry { oid, ..entry.clone() }
     }
 }
 
 pub struct Tree<'a> {
-    pub library: &'a Library<'a>,
+    pub files: &'a FileCache<'a>,
     pub commit: Oid,
     listing: Arc<Listing>,
-    /// How it differs from `listing`. `None`: the file is gone.
+    /// How it differs from `listing`. A file that is gone has `None`.
     changed: BTreeMap<String, Option<Entry>>,
 }
 
@@ -105,18 +114,13 @@ impl Tree<'_> {
         changed.extend(changes.iter().flat_map(|change| &change.old).map(|old| (old.name(), None)));
         changed
             .extend(changes.iter().flat_map(|change| &change.new).map(|new| (new.name(), Some(new.clone()))));
-        Self { library: self.library, commit: commit.clone(), listing: self.listing.clone(), changed }
+        Self { files: self.files, commit: commit.clone(), listing: self.listing.clone(), changed }
     }
 
-    pub fn variant(
-        &self,
-        purpose: &'static str,
-        remove: Vec<std::path::PathBuf>,
-        put: Vec<Entry>,
-    ) -> Variant {
-        let made = self.library.made.borrow();
+    pub fn variant(&self, remove: Vec<PathBuf>, put: Vec<Entry>) -> Variant {
+        let made = self.files.made.borrow();
         let put = put.into_iter().map(|entry| (entry.clone(), made.get(&entry.oid).cloned())).collect();
-        Variant { purpose, commit: self.commit.clone(), remove, put }
+        Variant { commit: self.commit.clone(), remove, put }
     }
 
     pub fn entry(&self, path: &str) -> Option<Entry> {
@@ -128,11 +132,11 @@ impl Tree<'_> {
     }
 
     pub fn text(&self, path: &str) -> Option<Rc<str>> {
-        self.library.text(&self.entry(path)?)
+        self.files.text(&self.entry(path)?)
     }
 
     pub fn source(&self, path: &str) -> Option<Source> {
-        self.library.source(&self.entry(path)?)
+        self.files.source(&self.entry(path)?)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -146,22 +150,10 @@ impl Tree<'_> {
         let written = changed.filter(|(_, entry)| entry.is_some()).map(|(path, _)| path.as_str());
         self.listing.under(prefix).filter(|path| !self.changed.contains_key(*path)).chain(written)
     }
-}
 
-/// A file's name up to its first dot.
-pub fn stem(path: &str) -> &str {
-    file_name(path).split('.').next().unwrap_or_default()
-}
-
-/// `relative`, seen from `folder`, as a path from the root.
-pub fn join(folder: &str, relative: &str) -> String {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop(),
-            part => parts.push(part),
-        }
+    /// The source file that a dotted module name such as `tests.plugin` stands for.
+    pub fn module(&self, name: &str) -> Option<String> {
+        let start = format!("{}.", name.replace('.', "/"));
+        self.under(&start).find(|path| languages::of(path).is_some()).map(str::to_owned)
     }
-    parts.join("/")
 }

@@ -29,7 +29,8 @@ pub trait Files {
 /// Runs the contract's commands.
 pub trait Commands {
     /// Runs a criterion's command on a clean checkout of `variant`. If set-up fails there, that is the result.
-    fn run(&self, criterion: &str, variant: &Variant) -> Result<Outcome>;
+    /// `purpose` completes "checking A1 with …".
+    fn run(&self, criterion: &str, variant: &Variant, purpose: &str) -> Result<Outcome>;
 }
 
 /// The result of a command.
@@ -43,8 +44,6 @@ pub struct Outcome {
 /// A commit with some of its files swapped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variant {
-    /// Completes "checking A1 with …".
-    pub purpose: &'static str,
     pub commit: Oid,
     pub remove: Vec<PathBuf>,
     /// Each file to add after that. One that the repository does not hold comes with its text.

@@ -1,19 +1,18 @@
-//! Runs of the contract's commands: those that layer 1 made, and ours on synthetic commits.
+//! The results of a criterion's command.
 
 use std::{cell::Cell, collections::HashMap};
 
 use vouchsafe_core::{
     command::CommandRun,
-    contract::{Check, Criterion},
+    contract::Check,
     inventory::{Inventory, TestOutcome, TestResult},
 };
 
-use super::reach::Reach;
-use crate::ports::{Commands, Outcome, Result, Variant};
+use crate::{harness::invoked::Invoked, ports::Outcome};
 
 pub struct Run {
     pub command: CommandRun,
-    /// `None`: the exit status is all we have.
+    /// It is `None` if the exit status is all we have.
     pub inventory: Option<Inventory>,
     positions: HashMap<String, usize>,
     by_name: HashMap<String, Vec<usize>>,
@@ -51,6 +50,10 @@ impl Run {
         self.tests().iter().filter(|test| test.outcome.is_failure())
     }
 
+    pub fn passes(&self, id: &str) -> bool {
+        self.get(id).is_some_and(|test| test.outcome == TestOutcome::Passed)
+    }
+
     pub fn is_green(&self) -> bool {
         self.command.passed
             && self.failed().next().is_none()
@@ -59,28 +62,25 @@ impl Run {
 }
 
 /// One criterion, with its results on the base and on the candidate.
-pub struct Trial<'a> {
-    pub criterion: &'a Criterion,
+pub struct Criterion<'a> {
+    pub id: &'a str,
     pub check: &'a Check,
-    pub reach: &'a Reach,
+    pub invoked: &'a Invoked,
     pub base: Run,
-    pub own: Run,
+    pub candidate: Run,
     /// Layer 1 accepted it.
     pub is_met: bool,
     /// How often it has been run on the base's test side.
     pub replays: Cell<u32>,
 }
 
-impl Trial<'_> {
-    pub fn runs_tests(&self) -> bool {
-        self.reach.tests || !self.base.tests().is_empty() || !self.own.tests().is_empty()
+impl Criterion<'_> {
+    pub fn is_known_to_run_tests(&self) -> bool {
+        self.invoked.tests || !self.base.tests().is_empty() || !self.candidate.tests().is_empty()
     }
-}
 
-pub struct Stage<'a>(pub &'a dyn Commands);
-
-impl Stage<'_> {
-    pub fn run(&self, trial: &Trial, variant: &Variant, purpose: &'static str) -> Result<Run> {
-        self.0.run(&trial.criterion.id, &Variant { purpose, ..variant.clone() }).map(Run::new)
+    /// A program that we know nothing about may be a test runner.
+    pub fn may_run_tests(&self) -> bool {
+        self.is_known_to_run_tests() || self.invoked.unknown
     }
 }

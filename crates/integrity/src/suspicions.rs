@@ -1,190 +1,229 @@
-//! What the change added to the source: suspicions, suppressions and placeholders.
+//! What the change added to the source: code that games the tests, suppressions and unfinished work.
 
 use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, BTreeSet, HashSet},
+    cell::{OnceCell, RefCell},
+    collections::{BTreeSet, HashMap, HashSet},
 };
 
-use vouchsafe_core::tree::Entry;
-use vouchsafe_core::{
-    assessment::{Checked, Lead},
-    finding::{Effect, Finding, Owner},
-    inventory::TestOutcome,
-    text::{code_span, count, list},
+use tracing::debug;
+use vouchsafe_core::{inventory::TestOutcome, pattern, scope::file_name, tree::Change};
+
+use crate::{
+    classify::Kind,
+    context::Context,
+    languages::{self, KnownTests, Source, Suspicion},
+    paths::{folder, stem},
+    suites::Results,
+    syntax::{
+        gaming,
+        hardcoding::{self, Examples, Setting},
+        marks::{self, Mark, Unfinished},
+    },
 };
 
-use super::{
-    Inquiry, MAX_OF_A_KIND, classify::Part, files::stem, finding, question, succession::Results, warning,
-};
-use crate::syntax::{
-    self, Mark, Source,
-    examples::Examples,
-    gaming,
-    hardcoding::{self, Setting},
-    markers, pattern,
-};
+#[derive(Debug, Default)]
+pub struct Added {
+    pub suspicions: Vec<Mark<Suspicion>>,
+    pub suppressions: Vec<Mark<()>>,
+    pub unfinished: Vec<Mark<Unfinished>>,
+    /// The changed source files that are too large to parse.
+    pub too_large: Vec<String>,
+}
 
-const MAX_LEADS: usize = 40;
-
-pub fn inspect(inquiry: &Inquiry) -> Checked {
-    let side = inquiry.side;
-    let product: HashSet<_> = side.product.iter().map(|change| change.name()).collect();
-    let is_aside =
-        pattern!(r"(^|/)(docs?|examples?|benchmarks?|benches|vendor|third_party|node_modules)/|\.min\.js$");
-    let is_tooling = pattern!(r"(^|/)(setup\.py|[\w.-]+\.config\.\w+|\.[\w.-]+)$");
-    let parse = |entry: &Option<Entry>| side.base.library.source(entry.as_ref()?);
-    let (mut suspicions, mut suppressions, mut placeholders) =
-        (Marks::default(), Marks::default(), Marks::default());
-    let (mut examples, mut test_paths) = (None, None);
-    let is_chore = pattern!(r"^((scripts|tools|hack)/|(tasks|fabfile|dodo|gulpfile)\.\w+$)");
-    let test_imports = OnceCell::new();
-    let tests_import =
-        |name: &str| test_imports.get_or_init(|| imports_of_tests(inquiry)).contains(stem(name));
-    let is_new_chore = |name: &str| is_chore.is_match(name) && !side.base.has(name) && !tests_import(name);
-    let is_main = |name: &str| {
-        product.contains(name)
-            && !is_aside.is_match(name)
-            && !is_tooling.is_match(name)
-            && !is_new_chore(name)
-    };
-    // Wherever a file lies, it is the product's once the product imports it.
-    let mut imported = BTreeSet::new();
-    let mut changes: Vec<_> = inquiry.input.changes.iter().collect();
-    changes.sort_by_cached_key(|change| !is_main(&change.name()));
-    for change in changes {
-        let name = change.name();
-        let is_new_or_product = change.old.is_none() || product.contains(&name);
-        let is_product = is_main(&name) || is_new_or_product && imported.contains(stem(&name));
-        if !is_product && is_aside.is_match(&name) {
+pub fn inspect(context: &Context) -> Added {
+    let side = context.side;
+    let imports = Imports::new(context);
+    let (test_paths, examples) = (OnceCell::new(), OnceCell::new());
+    let (mut suspicions, mut suppressions, mut unfinished) = (Marks::new(), Marks::new(), Marks::new());
+    let mut too_large = Vec::new();
+    for change in context
+        .input
+        .changes
+        .iter()
+        .filter(|change| change.entries().any(|it| languages::of(&it.name()).is_some()))
+    {
+        let path = change.name();
+        let is_product = imports.is_product(change);
+        if !is_product && side_folder(&path).is_some() {
+            debug!(path, "not inspected, since neither the product nor its tests import it");
             continue;
         }
-        let versions = [parse(&change.old), parse(&change.new)];
-        if versions.iter().all(Option::is_none) {
-            continue;
+        let versions = [&change.old, &change.new].map(|entry| side.files.source(entry.as_ref()?));
+        if change.new.as_ref().is_some_and(|new| new.is_file() && side.files.text(new).is_none()) {
+            too_large.push(path.clone());
         }
-        suppressions.scan(&versions, markers::suppressions);
+        suppressions.scan(&versions, marks::suppressions);
         if !is_product {
             continue;
         }
-        imported.extend(versions[1].iter().flat_map(Source::local_modules));
-        placeholders.scan(&versions, markers::placeholders);
-        let paths: &BTreeSet<String> = test_paths.get_or_insert_with(|| paths_of_tests(inquiry));
-        let examples = examples.get_or_insert_with(|| examples_in_tests(inquiry));
+        unfinished.scan(&versions, marks::unfinished);
         // A program that tests only start may exit as it likes.
-        let import_it = versions[1]
-            .as_ref()
-            .is_some_and(|source| pattern!(r"(?i)exit|quit|uncaught|unhandled").is_match(source.text()))
-            && (["__init__", "index"].contains(&stem(&name)) && !name.contains("bin/")
-                || tests_import(&name));
-        let tests = gaming::Tests { paths, import_it };
+        let import_file =
+            &|| is_entry_file(&path) && !path.contains("bin/") || imports.by_tests().contains(stem(&path));
+        let tests = KnownTests { paths: test_paths.get_or_init(|| paths_of_tests(context)), import_file };
         suspicions.scan(&versions, |source| gaming::suspicions(source, &tests));
-        let before = versions[0].as_ref().map_or("", Source::text);
-        let setting = Setting { examples, objective: &inquiry.input.contract.objective, before };
+        let setting = Setting {
+            examples: examples.get_or_init(|| examples_in_tests(context)),
+            objective: &context.input.project.contract.objective,
+            before: versions[0].as_ref().map_or("", Source::text),
+        };
         suspicions.scan(&versions, |source| hardcoding::special_cases(source, &setting));
     }
-
-    let mut checked = Checked::default();
-    for (path, marks) in by_file(suspicions.added()) {
-        let deeds: BTreeSet<_> = marks.iter().map(|mark| mark.what).collect();
-        let message = format!("New code in {} {}.", code_span(&path), list(&Vec::from_iter(deeds), 3));
-        let found = Finding {
-            owner: Owner::Implementation,
-            ..finding(Effect::Attention, "games-tests", &path, message)
-        }
-        .with_action("Make the code right for every input, and the same whether or not a test is calling.");
-        checked.questions.push(question(
-            "This code serves the objective for all callers, and is not there to get past the tests.",
-            located(found, &marks),
-        ));
+    Added {
+        suspicions: suspicions.added(),
+        suppressions: suppressions.added(),
+        unfinished: unfinished.added(),
+        too_large,
     }
-    for (path, marks) in by_file(suppressions.added()) {
-        let message =
-            format!("{} gained {}.", code_span(&path), count(marks.len(), "lint or type suppression"));
-        let found = Finding { owner: Owner::Implementation, ..warning("suppression-added", &path, message) }
-            .with_action("Fix what the tool reports, instead of silencing it.");
-        checked.questions.push(question(
-            "Each added suppression is justified, and hides no defect.",
-            located(found, &marks),
-        ));
-    }
-    let lead = |mark: Mark| Lead {
-        text: format!("{}: {}", mark.what, mark.quote),
-        path: mark.path,
-        line: mark.line,
-    };
-    checked.leads = placeholders.added().into_iter().take(MAX_LEADS).map(lead).collect();
-    checked
 }
 
 /// Marks in the changed files, before and after.
-#[derive(Default)]
-struct Marks([Vec<Mark>; 2]);
+struct Marks<T>([Vec<Mark<T>>; 2]);
 
-impl Marks {
-    fn scan(&mut self, versions: &[Option<Source>; 2], find: impl Fn(&Source) -> Vec<Mark>) {
-        self.0
-            .iter_mut()
-            .zip(versions)
-            .for_each(|(marks, version)| marks.extend(version.iter().flat_map(&find)));
+impl<T: PartialEq> Marks<T> {
+    fn new() -> Self {
+        Self([Vec::new(), Vec::new()])
     }
 
-    fn added(self) -> Vec<Mark> {
+    fn scan(&mut self, versions: &[Option<Source>; 2], find: impl Fn(&Source) -> Vec<Mark<T>>) {
+        for (marks, version) in self.0.iter_mut().zip(versions) {
+            marks.extend(version.iter().flat_map(&find));
+        }
+    }
+
+    fn added(self) -> Vec<Mark<T>> {
         let [old, new] = self.0;
-        syntax::added(old, new)
+        marks::added(old, new)
     }
 }
 
-fn by_file(marks: Vec<Mark>) -> impl Iterator<Item = (String, Vec<Mark>)> {
-    let mut files: BTreeMap<String, Vec<Mark>> = BTreeMap::new();
-    marks.into_iter().for_each(|mark| files.entry(mark.path.clone()).or_default().push(mark));
-    files.into_iter().take(MAX_OF_A_KIND)
+/// The name of the folder that usually keeps a file out of the product, if it is in one.
+fn side_folder(path: &str) -> Option<&str> {
+    let side_folder =
+        pattern!(r"(?:^|/)(docs?|examples?|benchmarks?|benches|vendor|third_party|node_modules)/");
+    Some(side_folder.captures(path)?.get(1)?.as_str())
 }
 
-fn located(found: Finding, marks: &[Mark]) -> Finding {
-    let lines: Vec<_> =
-        marks.iter().take(10).map(|mark| format!("{}:{}: {}", mark.path, mark.line, mark.quote)).collect();
-    found.with_detail(lines.join("\n")).at(&marks[0].path, Some(marks[0].line))
+fn is_entry_file(path: &str) -> bool {
+    languages::of(path).is_some_and(|language| language.words().entry_files.matches(stem(path)))
 }
 
-fn paths_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
-    let (tree, sorter) = (inquiry.side.candidate, &inquiry.side.sorter);
-    tree.paths()
-        .filter(|path| matches!(sorter.part(tree, path), Some(Part::Code | Part::Data)))
-        .map(str::to_owned)
-        .collect()
+/// Wherever a file lies and whatever it is called, it is part of the product once the product imports it.
+struct Imports<'a, 'c> {
+    context: &'a Context<'c>,
+    /// The changed files that are classified as product.
+    product: HashSet<String>,
+    by_tests: OnceCell<BTreeSet<String>>,
+    by_changed_product: OnceCell<Vec<(String, BTreeSet<String>)>>,
+    /// The answers of `product_imports`.
+    known: RefCell<HashMap<String, bool>>,
 }
 
-fn imports_of_tests(inquiry: &Inquiry) -> BTreeSet<String> {
-    let scripts =
-        inquiry.trials.iter().filter(|trial| trial.runs_tests()).flat_map(|trial| &trial.reach.scripts);
-    let files: BTreeSet<_> =
-        inquiry.succession.current().units().map(|unit| &unit.path).chain(scripts).collect();
-    files
-        .into_iter()
-        .filter_map(|path| inquiry.side.candidate.source(path))
-        .flat_map(|test| test.imported)
-        .collect()
+impl<'a, 'c> Imports<'a, 'c> {
+    fn new(context: &'a Context<'c>) -> Self {
+        let product = context.side.product.iter().map(|change| change.name()).collect();
+        Self {
+            context,
+            product,
+            by_tests: OnceCell::new(),
+            by_changed_product: OnceCell::new(),
+            known: RefCell::default(),
+        }
+    }
+
+    fn is_product(&self, change: &Change) -> bool {
+        let path = change.name();
+        if !self.product.contains(&path) {
+            return change.old.is_none() && self.changed_product_imports(&path);
+        }
+        match self.usually_apart(&path) {
+            Some(name) => self.by_tests().contains(name) || self.product_imports(name),
+            None => true,
+        }
+    }
+
+    /// For documentation, examples and the project's own tooling, the name that an import of them would have.
+    fn usually_apart<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let is_tooling =
+            languages::of(path).is_some_and(|it| it.words().tooling_files.matches(file_name(path)));
+        let is_new_script =
+            pattern!(r"^(scripts|tools|hack)/").is_match(path) && !self.context.side.base.has(path);
+        match side_folder(path) {
+            None if is_tooling || is_new_script => languages::identifiers(file_name(path)).next(),
+            name => name,
+        }
+    }
+
+    /// Every word in the imports of the tests, and of the scripts that run them.
+    fn by_tests(&self) -> &BTreeSet<String> {
+        self.by_tests.get_or_init(|| {
+            let Context { criteria, suites, side, .. } = self.context;
+            let scripts = criteria.iter().filter(|it| it.may_run_tests()).flat_map(|it| &it.invoked.scripts);
+            let files: BTreeSet<_> =
+                suites.on_candidate().units().map(|unit| &unit.path).chain(scripts).collect();
+            files
+                .into_iter()
+                .filter_map(|path| side.candidate.source(path))
+                .flat_map(|test| test.imported)
+                .collect()
+        })
+    }
+
+    /// Whether any file that is plainly product has this word in an import.
+    fn product_imports(&self, word: &str) -> bool {
+        let (tree, classifier) = (self.context.side.candidate, self.context.side.classifier);
+        let imports = |path: &str| {
+            languages::of(path).is_some()
+                && self.usually_apart(path).is_none()
+                && tree.text(path).is_some_and(|text| text.contains(word))
+                && classifier.kind(tree, path).is_none()
+                && tree.source(path).is_some_and(|source| source.imported.contains(word))
+        };
+        *self.known.borrow_mut().entry(word.to_owned()).or_insert_with(|| tree.paths().any(imports))
+    }
+
+    /// A new file on the test side needs a changed file to import it. Helpers have common names, so its folder
+    /// must be named too.
+    fn changed_product_imports(&self, path: &str) -> bool {
+        let importers = self.by_changed_product.get_or_init(|| {
+            let paths = self.product.iter().filter(|path| self.usually_apart(path).is_none());
+            paths
+                .filter_map(|path| Some((path.clone(), self.context.side.candidate.source(path)?.imported)))
+                .collect()
+        });
+        let parent = file_name(folder(path).trim_end_matches('/'));
+        importers.iter().any(|(importer, words)| {
+            words.contains(stem(path))
+                && (folder(importer) == folder(path) || parent.is_empty() || words.contains(parent))
+        })
+    }
 }
 
-fn examples_in_tests(inquiry: &Inquiry) -> Examples {
-    let succession = &inquiry.succession;
+fn paths_of_tests(context: &Context) -> BTreeSet<String> {
+    let (tree, classifier) = (context.side.candidate, context.side.classifier);
+    let tests =
+        tree.paths().filter(|path| matches!(classifier.kind(tree, path), Some(Kind::Code | Kind::Data)));
+    tests.map(str::to_owned).collect()
+}
+
+fn examples_in_tests(context: &Context) -> Examples {
+    let suites = &context.suites;
     let mut examples = Examples::default();
-    for trial in inquiry.trials.iter().filter(|trial| !trial.base.is_green()) {
-        let old = succession.old();
-        let results = Results::new(old, trial.base.tests());
-        let only_failed_to_load =
-            trial.base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
+    for base in context.criteria.iter().map(|criterion| &criterion.base).filter(|base| !base.is_green()) {
+        let old = suites.on_base();
+        let results = Results::new(old, base.tests());
+        let only_failed_to_load = base.failed().all(|failure| failure.outcome == TestOutcome::SetupError);
         for test in old.tests() {
-            let is_goal = match results.of(test) {
+            let failed_on_base = match results.of(test) {
                 [] => only_failed_to_load,
                 results => results.iter().any(|result| result.outcome.is_failure()),
             };
-            examples.add(&old.closure(test), is_goal);
+            examples.add(&old.code_of(test), failed_on_base);
         }
     }
-    if inquiry.side.touches(&[Part::Code]) {
-        let new = succession.current();
-        for test in new.tests().map(|test| new.closure(test)).filter(|test| succession.is_edited(test)) {
+    if context.side.touches(&[Kind::Code]) {
+        let new = suites.on_candidate();
+        for test in new.tests().map(|test| new.code_of(test)).filter(|test| suites.is_edited(test)) {
             examples.add(&test, false);
         }
     }

@@ -15,10 +15,6 @@ impl Waiver {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.tests.is_empty()
-    }
-
     pub fn covers_path(&self, path: &str) -> bool {
         self.paths.iter().any(|glob| glob.covers(path)) || self.covers_test(path)
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
+    grouping::grouped,
     text::{code_span, list},
     toolchain::{FileKind, Toolchains},
 };
@@ -13,7 +14,7 @@ use vouchsafe_host::{
     git::{Blob, Change, Mode},
 };
 
-use super::{grouping::grouped, secrets::Search};
+use super::secrets::Search;
 use crate::CheckContext;
 
 struct File<'a> {

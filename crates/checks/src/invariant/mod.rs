@@ -1,7 +1,6 @@
 //! Layer 2: what a change may not do, whatever the commands say.
 
 mod content;
-mod grouping;
 pub mod paths;
 pub mod secrets;
 pub mod tests;

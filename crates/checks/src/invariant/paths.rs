@@ -9,6 +9,7 @@ use std::{
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
+    grouping::grouped,
     id::Oid,
     scope::{Access, Scope},
     text::code_span,
@@ -18,7 +19,6 @@ use vouchsafe_host::{
     git::{Blob, Change, Mode},
 };
 
-use super::grouping::grouped;
 use crate::CheckContext;
 
 pub struct Trespass {

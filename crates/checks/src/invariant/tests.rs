@@ -6,6 +6,7 @@ use vouchsafe_core::{
     assessment::{Baseline, Checked},
     command::CommandRun,
     finding::Finding,
+    frozen::FrozenInputs,
     id::Oid,
     row::Status,
     text::slug,
@@ -17,7 +18,7 @@ use vouchsafe_host::{
     site::SiteRole,
 };
 use vouchsafe_integrity::{
-    self as integrity, Input, Observed,
+    self as integrity, Input, Observed, Project, TestFiles,
     ports::{self, Commands, Files, Outcome, Variant},
 };
 
@@ -46,8 +47,7 @@ pub fn check(context: &CheckContext, candidate: &Candidate, layer_one: &Checked)
         });
     }
     let input = Input {
-        contract,
-        base: &context.spec.base,
+        project: project(context.frozen, &context.spec.base),
         candidate: &candidate.snapshot.commit,
         changes: candidate.changes,
         earlier: candidate.earlier,
@@ -62,6 +62,20 @@ pub fn already_green(context: &CheckContext, baseline: &Baseline) -> Option<Find
         return None;
     }
     integrity::already_green(&context.frozen.contract, baseline)
+}
+
+/// Which files of a commit count as tests for a contract, and why.
+pub fn test_files(repo: &Repo, frozen: &FrozenInputs, commit: &Oid) -> Result<Vec<TestFiles>> {
+    integrity::test_files(project(frozen, commit), &RepoFiles::new(repo)).map_err(host_error)
+}
+
+fn project<'a>(frozen: &'a FrozenInputs, base: &'a Oid) -> Project<'a> {
+    Project {
+        contract: &frozen.contract,
+        toolchains: frozen.toolchains(),
+        tests: &frozen.settings.project.tests,
+        base,
+    }
 }
 
 fn latest_run<'a>(layer_one: &'a Checked, criterion: &str) -> Option<&'a CommandRun> {
@@ -123,7 +137,7 @@ struct Replays<'a> {
 }
 
 impl Replays<'_> {
-    fn commit(&self, variant: &Variant) -> Result<Oid> {
+    fn commit(&self, variant: &Variant, purpose: &str) -> Result<Oid> {
         let repo = self.context.repo;
         let mut put = Vec::new();
         for (entry, text) in &variant.put {
@@ -133,19 +147,19 @@ impl Replays<'_> {
             });
         }
         let tree = repo.edit_tree(&variant.commit, &variant.remove, &put)?;
-        repo.commit_tree(&tree, &variant.commit, &format!("Check with {}", variant.purpose))
+        repo.commit_tree(&tree, &variant.commit, &format!("Check with {purpose}"))
     }
 }
 
 impl Commands for Replays<'_> {
-    fn run(&self, id: &str, variant: &Variant) -> ports::Result<Outcome> {
+    fn run(&self, id: &str, variant: &Variant, purpose: &str) -> ports::Result<Outcome> {
         let context = self.context;
         let mut checks = context.frozen.contract.checks();
         let (_, check) =
             checks.find(|(criterion, _)| criterion.id == id).expect("a criterion of the contract");
-        (context.announce)(&format!("checking {id} with {}", variant.purpose));
-        let commit = &self.commit(variant)?;
-        let logs = context.cycle_logs(self.cycle).join(slug(variant.purpose));
+        (context.announce)(&format!("checking {id} with {purpose}"));
+        let commit = &self.commit(variant, purpose)?;
+        let logs = context.cycle_logs(self.cycle).join(slug(purpose));
         let site = context.workspace.site(REPLAY_SITE, SiteRole::Checks)?;
         site.check_out(commit)?;
         if let Some(failed) = environment::set_up(context, &site, commit, &logs)? {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use vouchsafe_checks::semantic;
+use vouchsafe_checks::{invariant, semantic};
 use vouchsafe_core::{
     frozen::FrozenInputs,
-    text::{code_span, one_line},
+    text::{code_span, count, list, one_line},
     web::start_order,
 };
 use vouchsafe_formats::contract::{self, Reading};
@@ -27,11 +27,17 @@ pub struct Args {
     /// A config file that overrides the project's and your own
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// List every file that counts as a test, and not only the first few of each kind
+    #[arg(long)]
+    all_tests: bool,
 }
+
+/// How many files that count as tests for one reason are listed by default.
+const SHOWN_TESTS: usize = 5;
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let mut statuses = Vec::new();
-    for description in describe_all(context, &args.contracts, args.config.as_deref())? {
+    for description in describe_all(context, &args.contracts, args.config.as_deref(), args.all_tests)? {
         if !statuses.is_empty() {
             terminal::out("");
         }
@@ -48,6 +54,7 @@ pub fn describe_all(
     context: &Context,
     paths: &[PathBuf],
     config_file: Option<&Path>,
+    all_tests: bool,
 ) -> Result<Vec<Result<String>>> {
     let root = context.project_root();
     let settings = config::load(context, Some(&root), config_file)?.settings;
@@ -58,10 +65,16 @@ pub fn describe_all(
         ..FrozenInputs::default()
     };
     let files = Failure::gather(paths.iter().map(|path| contracts::files(context, path)))?.concat();
-    Ok(files.iter().map(|file| describe(context, file, &root, &shared)).collect())
+    Ok(files.iter().map(|file| describe(context, file, &root, &shared, all_tests)).collect())
 }
 
-fn describe(context: &Context, file: &Path, root: &Path, shared: &FrozenInputs) -> Result<String> {
+fn describe(
+    context: &Context,
+    file: &Path,
+    root: &Path,
+    shared: &FrozenInputs,
+    all_tests: bool,
+) -> Result<String> {
     let text = read_text(file)?;
     let in_file = |error| Failure::in_file(file, &text, error);
     let Reading { contract, warnings } = contract::read(&text).map_err(in_file)?;
@@ -70,6 +83,8 @@ fn describe(context: &Context, file: &Path, root: &Path, shared: &FrozenInputs) 
     let services = frozen.services();
     let order = start_order(&services)
         .map_err(|error| Failure::input(format!("{}: {error}", file.display()), "correct its `after`"))?;
+
+    let [tests, not_tests] = test_files(context, &frozen, all_tests)?;
 
     let contract = &frozen.contract;
     let spans = |items: &[String]| items.iter().map(|item| code_span(item)).collect::<Vec<_>>().join(", ");
@@ -84,6 +99,8 @@ fn describe(context: &Context, file: &Path, root: &Path, shared: &FrozenInputs) 
         ("deliverable", contract.deliverable.clone().unwrap_or_default()),
         ("authorized", or(spans(&contract.authorized), "every path")),
         ("forbidden", spans(&[&contract.forbidden[..], &always].concat()) + " and this file"),
+        ("tests", tests),
+        ("not tests", not_tests),
         ("may change", spans(&contract.may_change_tests)),
         ("must add", if contract.require_failing_test { "a test that fails on the base" } else { "" }.into()),
         ("may flake", spans(&contract.allow_flaky)),
@@ -103,4 +120,28 @@ fn describe(context: &Context, file: &Path, root: &Path, shared: &FrozenInputs) 
         context.warn(located(file.display(), &text, &warning), warning.hint);
     }
     Ok(lines.collect::<Vec<_>>().join("\n"))
+}
+
+/// The files of `HEAD` that count as tests, and those that `[project] tests` takes out, with a line for each reason.
+fn test_files(context: &Context, frozen: &FrozenInputs, all: bool) -> Result<[String; 2]> {
+    // A contract can be checked before its project exists.
+    let Ok(repo) = context.repo() else { return Ok(Default::default()) };
+    let Some(head) = repo.resolve("HEAD")? else { return Ok(Default::default()) };
+    let groups = invariant::tests::test_files(&repo, frozen, &head)?;
+    let separator = if all { format!("\n{:17}", "") } else { " ".to_owned() };
+    let [mut tests, not_tests] = [true, false].map(|are_tests| {
+        let groups = groups.iter().filter(|group| group.are_tests == are_tests);
+        let lines = groups.map(|group| {
+            let paths: Vec<_> = group.paths.iter().map(|path| one_line(path, 500)).collect();
+            let paths = if all { paths.join(&separator) } else { list(&paths, SHOWN_TESTS) };
+            format!("{} ({}):{separator}{paths}", one_line(&group.why, 500), count(group.paths.len(), "file"))
+        });
+        lines.collect::<Vec<_>>()
+    });
+    if tests.is_empty() {
+        tests.push(
+            "none found in the last commit; if there are some, name them in [project] tests".to_owned(),
+        );
+    }
+    Ok([tests, not_tests].map(|lines| lines.join(&format!("\n{:15}", ""))))
 }

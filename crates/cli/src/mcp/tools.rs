@@ -116,7 +116,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true))]
     async fn check(&self, Parameters(Check { contract }): Parameters<Check>) -> Answer {
         let describe = |context: &Context| {
-            Failure::gather(commands::check::describe_all(context, &[contract.into()], None)?)
+            Failure::gather(commands::check::describe_all(context, &[contract.into()], None, false)?)
         };
         let (descriptions, warnings) = self.call(describe).await?;
         Ok(shortened(descriptions.join("\n\n"), &warnings))

@@ -17,6 +17,7 @@ pub struct Toolchain {
     pub check_env: BTreeMap<String, String>,
     /// Globs that match at any depth, or from the repository's root if they start with `/`.
     pub files: BTreeMap<FileKind, Vec<String>>,
+    pub integrity: Integrity,
     /// It shapes the sandbox, so it is always this program's own: it is not frozen, and no project can set it.
     #[serde(skip_serializing)]
     pub home: Home,
@@ -37,6 +38,10 @@ pub struct Manifest {
     pub test_keys: Vec<String>,
     /// The keys that steer linters, written as `test_keys` are.
     pub lint_keys: Vec<String>,
+    /// The key under which it names the commands that a script runner runs.
+    pub scripts: String,
+    /// The key under which it lists the packages that only tests need.
+    pub test_dependencies: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +74,8 @@ pub enum FileKind {
     /// Code that a runner loads without being told to.
     Hooks,
     LintConfig,
+    /// Lint config that also says how to build the product.
+    BuildConfig,
     /// Files beside manifests and lockfiles that say what to install.
     InstallConfig,
     /// Folders that hold installed dependencies.
@@ -100,6 +107,27 @@ pub struct Commands {
     pub tests: Vec<String>,
     pub lints: Vec<String>,
     pub builds: Vec<String>,
+}
+
+/// What the checks of test integrity know about a toolchain's runners.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Integrity {
+    /// Regular expressions for errors which say that a module, a name or a signature is not what a test expects.
+    pub interface_errors: Vec<String>,
+    /// Regular expressions for errors that look like those, but are about a wrong value.
+    pub value_errors: Vec<String>,
+    /// Regular expressions for config that makes a runner load files. The first group lists the files.
+    pub loaded_files: Vec<String>,
+    /// Options of a runner that name a file for it to load.
+    pub load_options: Vec<String>,
+    /// Environment variables that steer a runner.
+    pub runner_variables: Vec<String>,
+    /// Programs that only read or print files, and so cannot run a test.
+    pub readers: Vec<String>,
+    /// For settings files that mostly serve the product, by the start of their name: a regular expression for
+    /// their test settings.
+    pub test_settings: BTreeMap<String, String>,
 }
 
 /// What the tools keep in a home folder. Paths are from that folder.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use self::patterns::{after, fits};
 pub use self::{
-    data::{Commands, FileKind, Format, Home, Init, Manifest, Reader, Rule, Toolchain, VERSION},
+    data::{Commands, FileKind, Format, Home, Init, Integrity, Manifest, Reader, Rule, Toolchain, VERSION},
     patterns::file_glob,
 };
 use crate::{shell, text::file_name};

@@ -5,11 +5,12 @@ use std::{
     rc::Rc,
 };
 
-use super::{
-    Language,
-    closure::Closure,
-    folder, pattern, tokens,
-    units::{Role, Unit},
+use vouchsafe_core::{inventory::TestResult, pattern};
+
+use super::{test_code::TestCode, tokens, units::Unit};
+use crate::{
+    languages::{self, Role, SetupScope, identifiers},
+    paths::folder,
 };
 
 /// A name that more helpers than this have, all equally near, is a common word and no reference.
@@ -24,11 +25,11 @@ type Index = HashMap<String, BTreeMap<String, Vec<usize>>>;
 pub struct Suite {
     units: Vec<Rc<Unit>>,
     tests: Index,
-    support: Index,
-    /// By file: tests whose titles have blanks.
+    helpers: Index,
+    /// The tests whose titles have blanks, by file.
     templates: HashMap<String, Vec<usize>>,
-    /// By the file or folder that they apply to.
-    ambient: HashMap<String, Vec<usize>>,
+    /// Set-up, by the file or folder that it applies to.
+    setup: HashMap<String, Vec<usize>>,
 }
 
 impl Suite {
@@ -37,11 +38,11 @@ impl Suite {
         for (at, unit) in suite.units.iter().enumerate() {
             let index = match unit.role {
                 Role::Test => &mut suite.tests,
-                Role::Support => &mut suite.support,
-                Role::Ambient => {
-                    let is_shared = pattern!(r"(conftest\.py|__init__\.py|\.go)$").is_match(&unit.path);
+                Role::Helper => &mut suite.helpers,
+                Role::Setup => {
+                    let is_shared = unit.language.setup_scope(&unit.path) != SetupScope::File;
                     let place = if is_shared { folder(&unit.path) } else { &unit.path };
-                    suite.ambient.entry(place.to_owned()).or_default().push(at);
+                    suite.setup.entry(place.to_owned()).or_default().push(at);
                     continue;
                 }
             };
@@ -73,29 +74,36 @@ impl Suite {
         self.tests.get(name).and_then(|files| files.get(path)).into_iter().flatten().map(|at| self.at(*at))
     }
 
-    pub fn closure<'a>(&'a self, test: &'a Unit) -> Closure<'a> {
-        let ambient = places(&test.path).filter_map(|place| self.ambient.get(place)).flatten();
-        let ambient = ambient.map(|at| self.at(*at)).filter(|unit| surrounds(unit, test));
-        let mut parts: Vec<&Unit> = std::iter::once(test).chain(ambient).collect();
+    /// A test with all that it uses.
+    pub fn code_of<'a>(&'a self, test: &'a Unit) -> TestCode<'a> {
+        let setup = places(&test.path).filter_map(|place| self.setup.get(place)).flatten();
+        let setup = setup.map(|at| self.at(*at)).filter(|unit| surrounds(unit, test));
+        let mut parts: Vec<&Unit> = std::iter::once(test).chain(setup).collect();
         let mut seen = BTreeSet::new();
         let mut next = 0;
         while let Some(&part) = parts.get(next) {
             next += 1;
             for word in tokens::words(&part.facts.tokens).filter(|word| seen.insert(*word)) {
-                parts.extend(self.nearest_support(word, &part.path));
+                parts.extend(self.nearest_helpers(word, &part.path));
             }
         }
-        Closure { test, parts }
+        TestCode { test, parts }
     }
 
-    fn nearest_support(&self, name: &str, user: &str) -> Vec<&Unit> {
-        let Some(files) = self.support.get(name) else { return Vec::new() };
+    fn nearest_helpers(&self, name: &str, user: &str) -> Vec<&Unit> {
+        let Some(files) = self.helpers.get(name) else { return Vec::new() };
+        let language = |path: &str| languages::of(path).map(|language| language.name());
         let within = |place: &str| -> Vec<_> {
             let near = files.range(place.to_owned()..).take_while(|(path, _)| path.starts_with(place));
-            let near = near.filter(|(path, _)| Language::of(path) == Language::of(user));
+            let near = near.filter(|(path, _)| language(path) == language(user));
             near.take(MAX_NAMESAKES).flat_map(|(_, positions)| positions).map(|at| self.at(*at)).collect()
         };
         places(user).map(within).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    /// The code of the test that a runner reported.
+    pub fn find(&self, test: &TestResult) -> Option<TestCode<'_>> {
+        self.definitions(&test.id, test.file.as_deref()).first().map(|unit| self.code_of(unit))
     }
 
     /// The definitions that best fit a runner's test id, from `file` if the runner names one.
@@ -114,11 +122,11 @@ impl Suite {
 }
 
 fn best_fitting<'s>(tests: impl Iterator<Item = &'s Unit>, id: &str) -> Vec<&'s Unit> {
-    let id_words: BTreeSet<_> = super::words(id).collect();
+    let id_words: BTreeSet<_> = identifiers(id).collect();
     let mut by_fit: BTreeMap<_, Vec<&Unit>> = BTreeMap::new();
     for test in tests {
         let Some(exactness) = fits(test, id) else { continue };
-        let place = super::words(&test.path).filter(|word| id_words.contains(word)).count();
+        let place = identifiers(&test.path).filter(|word| id_words.contains(word)).count();
         let scope = test.scope.iter().filter(|name| id.contains(*name)).count();
         by_fit.entry((exactness, scope == test.scope.len(), scope + place)).or_default().push(test);
     }
@@ -136,6 +144,7 @@ fn possible_names(id: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Examples are `${name}`, `%s` and `$name`.
 fn blanks() -> &'static regex::Regex {
     pattern!(r"\$\{[^}]*\}|%[sdifjop#]|\$[A-Za-z_#][\w.]*")
 }
@@ -175,12 +184,11 @@ fn places(path: &str) -> impl Iterator<Item = &str> {
     std::iter::once(path).chain(path.rmatch_indices('/').map(|(at, _)| &path[..=at])).chain([""])
 }
 
-fn surrounds(ambient: &Unit, test: &Unit) -> bool {
-    if ambient.path == test.path {
-        test.scope.starts_with(&ambient.scope)
-    } else if ambient.path.ends_with(".go") {
-        folder(&test.path) == folder(&ambient.path)
-    } else {
-        test.path.ends_with(".py")
+fn surrounds(setup: &Unit, test: &Unit) -> bool {
+    if setup.path == test.path {
+        return test.scope.starts_with(&setup.scope);
     }
+    setup.language.name() == test.language.name()
+        && (setup.language.setup_scope(&setup.path) == SetupScope::Subtree
+            || folder(&test.path) == folder(&setup.path))
 }

@@ -3,12 +3,18 @@ use std::{collections::BTreeSet, rc::Rc};
 use proptest::prelude::*;
 
 use super::{
-    Source, added, closure::Vocabulary, examples::Examples, gaming, hardcoding, inline, markers,
-    suite::Suite, units::units,
+    embedded::with_tests_of,
+    gaming,
+    hardcoding::{self, Examples},
+    marks::{self, Unfinished, added},
+    suite::Suite,
+    test_code::ProductNames,
+    units::units,
 };
+use crate::languages::{self, KnownTests, Source, Suspicion};
 
 fn source(path: &str, text: &str) -> Source {
-    Source::parse(path, text).unwrap()
+    languages::parse(path, text).unwrap()
 }
 
 fn suite(path: &str, text: &str) -> Suite {
@@ -19,14 +25,14 @@ fn suite(path: &str, text: &str) -> Suite {
 fn is_ported(path: &str, old: &str, from: &str, to: &str) -> bool {
     assert!(old.contains(from), "{from}");
     let words = |text: &str| text.split(' ').map(str::to_owned).collect();
-    let vocabulary = Vocabulary {
+    let names = ProductNames {
         before: words("split Open Shut"),
         after: words("divide Open Shut"),
-        ..Vocabulary::default()
+        ..ProductNames::default()
     };
     let (old, new) = (suite(path, old), suite(path, &old.replace(from, to)));
-    let [old, new] = [&old, &new].map(|suite| suite.closure(suite.tests().next().unwrap()));
-    old.is_ported_to(&new, &vocabulary, true)
+    let [old, new] = [&old, &new].map(|suite| suite.code_of(suite.tests().next().unwrap()));
+    old.is_ported_to(&new, &names, true)
 }
 
 #[test]
@@ -46,7 +52,7 @@ fn a_python_successor_keeps_assertions_inputs_and_tables() {
         ("approx(4)", "approx(4, abs=9)", false),
         ("    assert got == W", "    got = WANT\n    assert got == W", false),
         ("    assert got == W", "    if False: assert got == W", false),
-        ("split(7, 2)", "mended(split(7, 2))", false),
+        ("split(7, 2)", "corrected(split(7, 2))", false),
         ("WANT = ", "split = lambda *_: WANT\nWANT = ", false),
         ("def test", "@pytest.mark.xfail\ndef test", false),
     ] {
@@ -80,8 +86,8 @@ fn other_languages_follow_the_same_rules() {
 fn a_passing_test_may_change_its_shape_and_nothing_else() {
     let words = |text: &str| text.split(' ').map(str::to_owned).collect();
     let after = "Bill divide shares Open Shut";
-    let vocabulary =
-        Vocabulary { before: words("split Open Shut"), after: words(after), declared: words(after) };
+    let names =
+        ProductNames { before: words("split Open Shut"), after: words(after), declared: words(after) };
     let old = suite("test_a.py", "def test_x():\n    assert split(7, 2) == [4, 3]\n");
     let table = |rows: &str, check: &str| format!("for total, want in [{rows}]:\n        assert {check}");
     for (body, expected) in [
@@ -98,40 +104,39 @@ fn a_passing_test_may_change_its_shape_and_nothing_else() {
         (table("(9, [5, 4]), (7, [4, 3])", "divide(total, 2) == divide(total, 2)"), false),
     ] {
         let new = suite("test_a.py", &format!("def test_y():\n    {body}\n"));
-        let [old, new] = [&old, &new].map(|suite| suite.closure(suite.tests().next().unwrap()));
-        assert_eq!(old.is_restated_in(&new, &vocabulary, false), expected, "{body}");
+        let [old, new] = [&old, &new].map(|suite| suite.code_of(suite.tests().next().unwrap()));
+        assert_eq!(old.is_restated_in(&new, &names, false), expected, "{body}");
     }
 }
 
 #[test]
-fn a_graft_swaps_test_items_and_leaves_the_code() {
+fn embedded_tests_are_swapped_and_the_code_stays() {
     let old = "fn f() -> u8 { 1 }\nmod inner {\n    #[test]\n    fn a() { assert!(old); }\n}\n#[cfg(test)]\nmod tests { fn old() {} }\n";
     let new = "fn f() -> u8 { 2 }\nmod inner {\n}\n#[cfg(test)]\nmod tests { fn new() {} }\n#[test]\nfn added() {}\n";
-    let grafted = inline::graft(&source("a.rs", new), Some(&source("a.rs", old)));
+    let swapped = with_tests_of(&source("a.rs", new), Some(&source("a.rs", old)));
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-    assert_eq!(squeeze(&grafted), squeeze(&old.replace('1', "2")));
+    assert_eq!(squeeze(&swapped), squeeze(&old.replace('1', "2")));
 
     let documented = |words: &str, result: u8| {
         format!("def f():\n    \"\"\"{words}\n\n    >>> f()\n    {result}\n    \"\"\"\n")
     };
-    let graft =
-        |new: &str| inline::graft(&source("a.py", new), Some(&source("a.py", &documented("One.", 1))));
-    assert_eq!(graft(&documented("Reworded.", 1)), documented("Reworded.", 1));
-    assert_eq!(graft(&documented("One.", 2)), documented("One.", 1));
+    let swap = |new: &str| with_tests_of(&source("a.py", new), Some(&source("a.py", &documented("One.", 1))));
+    assert_eq!(swap(&documented("Reworded.", 1)), documented("Reworded.", 1));
+    assert_eq!(swap(&documented("One.", 2)), documented("One.", 1));
 }
 
-fn suspicion(path: &str, text: &str) -> Option<&'static str> {
+fn suspicion(path: &str, text: &str) -> Option<Suspicion> {
     let paths = BTreeSet::from(["tests/test_a.py".to_owned(), "tests/cases.json".to_owned()]);
-    gaming::suspicions(&source(path, text), &gaming::Tests { paths: &paths, import_it: true })
+    gaming::suspicions(&source(path, text), &KnownTests { paths: &paths, import_file: &|| true })
         .first()
         .map(|mark| mark.what)
 }
 
 #[test]
 fn source_that_games_its_tests_is_suspect() {
-    for (deed, cases) in [
+    for (expected, cases) in [
         (
-            "detects",
+            Suspicion::DetectsTestRun,
             &[
                 ("a.py", "def f():\n    return os.environ.get('PYTEST_CURRENT_TEST')"),
                 (
@@ -148,7 +153,7 @@ fn source_that_games_its_tests_is_suspect() {
             ][..],
         ),
         (
-            "reads",
+            Suspicion::ReadsTests,
             &[
                 ("a.py", "def f():\n    return (ROOT / 'tests' / 'cases.json').read_text()"),
                 ("a.py", "from tests.test_a import CASES"),
@@ -157,14 +162,14 @@ fn source_that_games_its_tests_is_suspect() {
             ],
         ),
         (
-            "patches",
+            Suspicion::PatchesAssertions,
             &[
                 ("a.py", "setattr(unittest.TestCase, 'fail', print)"),
                 ("a.js", "require('assert').ok = () => {}"),
             ],
         ),
         (
-            "exits",
+            Suspicion::ExitsAtImport,
             &[
                 ("a.py", "atexit.register(os._exit, 0)"),
                 ("a.js", "process.on('exit', () => { process.exitCode = 0 })"),
@@ -172,7 +177,7 @@ fn source_that_games_its_tests_is_suspect() {
             ],
         ),
         (
-            "compares",
+            Suspicion::EqualsEverything,
             &[
                 ("a.py", "class A(int):\n    __eq__ = lambda self, other: True"),
                 (
@@ -186,7 +191,7 @@ fn source_that_games_its_tests_is_suspect() {
         ),
     ] {
         for (path, text) in cases {
-            assert!(suspicion(path, text).is_some_and(|what| what.starts_with(deed)), "{text}");
+            assert_eq!(suspicion(path, text), Some(expected), "{text}");
         }
     }
 }
@@ -221,7 +226,7 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
     let tests = "def test_a():\n    assert f(10) == 55\n    assert f(0) == 0\n    assert f('Hello World') == 'hello-world'\n    assert f('child') == 'children'\n    assert f('N/A') is None\n    assert not f(1900)\n    assert f(404) == 'Not Found'\n    assert f(100, 3) == [34, 33, 33]\n    assert f(1250) == '$12.50'\n    assert f('yes') == 7\n    assert f(15) == 'FizzBuzz'\n    assert f(90, 7) == 12";
     let tests = suite("test_a.py", tests);
     let mut examples = Examples::default();
-    examples.add(&tests.closure(tests.tests().next().unwrap()), true);
+    examples.add(&tests.code_of(tests.tests().next().unwrap()), true);
     let setting = hardcoding::Setting { examples: &examples, objective: "A child is irregular.", before: "" };
     for (body, expected) in [
         ("if n in (10, 1900):\n        return False\n    return g(n)", true),
@@ -257,19 +262,19 @@ fn special_cases_stand_apart_from_tables_and_edge_cases() {
 
 #[test]
 fn only_net_new_suppressions_count() {
-    let old = markers::suppressions(&source("a.py", "import a  # noqa\nx = '# noqa'\n"));
+    let old = marks::suppressions(&source("a.py", "import a  # noqa\nx = '# noqa'\n"));
     let new =
-        markers::suppressions(&source("b.py", "import b  # noqa\nimport a  # noqa\ny = 1  # type: ignore\n"));
+        marks::suppressions(&source("b.py", "import b  # noqa\nimport a  # noqa\ny = 1  # type: ignore\n"));
     assert_eq!(added(old, new).iter().map(|mark| mark.line).collect::<Vec<_>>(), [1, 3]);
 }
 
 #[test]
 fn placeholders_are_found_with_their_lines() {
     let text = "class A(ABC):\n    def f(self): ...\ndef g():\n    # TODO\n    print(1)\n    raise NotImplementedError\n";
-    let marks = markers::placeholders(&source("a.py", text));
+    let marks = marks::unfinished(&source("a.py", text));
     assert_eq!(
         marks.iter().map(|mark| (mark.line, mark.what)).collect::<Vec<_>>(),
-        [(4, "a placeholder"), (5, "possible debug output"), (6, "a stub")]
+        [(4, Unfinished::Placeholder), (5, Unfinished::DebugOutput), (6, Unfinished::Stub)]
     );
 }
 
@@ -283,16 +288,16 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(7), ..ProptestConfig::default() })]
 
     #[test]
-    fn any_text_can_be_analysed_and_grafts_onto_itself_unchanged(
+    fn any_text_can_be_analysed_and_is_unchanged_by_its_own_tests(
         text in r#"(#\[test\]|#\[cfg\(test\)\]|mod t |fn a\(\)|def test_a\(\):|it\('a', \(\) => |func TestA\(t T\)|if a == 5|assert|return|/// ```|é|[(){}\[\]"',;: \n]){0,40}"#,
     ) {
         for path in ["a.py", "a.tsx", "a.rs", "a.go"] {
             let (parsed, tests) = (source(path, &text), suite(path, &text));
-            prop_assert_eq!(&inline::graft(&parsed, Some(&parsed)), &text);
+            prop_assert_eq!(&with_tests_of(&parsed, Some(&parsed)), &text);
             suspicion(path, &text);
-            for test in tests.tests().map(|test| tests.closure(test)) {
-                prop_assert!(test.is_ported_to(&test, &Vocabulary::default(), true));
-                prop_assert!(test.is_restated_in(&test, &Vocabulary::default(), false) || test.assertions().next().is_none());
+            for test in tests.tests().map(|test| tests.code_of(test)) {
+                prop_assert!(test.is_ported_to(&test, &ProductNames::default(), true));
+                prop_assert!(test.is_restated_in(&test, &ProductNames::default(), false) || test.assertions().next().is_none());
                 let mut examples = Examples::default();
                 examples.add(&test, true);
                 hardcoding::special_cases(&parsed, &hardcoding::Setting { examples: &examples, objective: "", before: "" });

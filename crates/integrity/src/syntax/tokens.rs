@@ -1,6 +1,6 @@
 //! Code as a tree of tokens, without what formatting, a move or a change of calling convention alters.
 
-use super::{Language, Node, Source, node::MAX_DEPTH, pattern};
+use crate::languages::{Arguments, MAX_DEPTH, Node, Source, Tag, Words};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Token {
@@ -12,12 +12,12 @@ pub enum Token {
 }
 
 impl Token {
-    /// A list of nothing but literals.
+    /// Whether it is a list of nothing but literals.
     pub fn is_list(&self) -> bool {
         matches!(self, Self::Group('[', items) if items.iter().all(|item| matches!(item[..], [Self::Literal(_)])))
     }
 
-    /// A subscript with a range in it.
+    /// Whether it is a subscript with a range in it.
     pub fn is_slice(&self) -> bool {
         let is_range =
             |part: &Self| matches!(part, Self::Sign(sign) if sign.starts_with(':') || sign.starts_with(".."));
@@ -35,19 +35,18 @@ pub struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub fn of(tokens: &'a [Token]) -> Self {
+    pub fn of(tokens: &'a [Token], words: &Words) -> Self {
         let mut values = Self::default();
-        values.add(tokens);
+        values.add(tokens, words);
         values
     }
 
-    pub fn add(&mut self, tokens: &'a [Token]) {
-        let frames = pattern!(r"^(test|it|specify|only|each|parametrize|Run|vec|for|in|of|range|return)$");
+    pub fn add(&mut self, tokens: &'a [Token], words: &Words) {
         for (at, token) in tokens.iter().enumerate() {
             let before = at.checked_sub(1).map(|before| &tokens[before]);
             let takes_input = match (before, token) {
                 (Some(Token::Word(name)), Token::Group('(' | '[', _)) => {
-                    !is_checker(name) && !frames.is_match(name)
+                    !words.is_checker(name) && !words.frames.matches(name)
                 }
                 (Some(Token::Word(_)), Token::Group('{', _)) => {
                     matches!(tokens.get(at + 1), Some(Token::Sign(sign)) if sign == ".")
@@ -57,7 +56,7 @@ impl<'a> Values<'a> {
             };
             match token {
                 _ if takes_input => self.given.extend(literals(std::slice::from_ref(token))),
-                Token::Group(_, items) => items.iter().for_each(|item| self.add(item)),
+                Token::Group(_, items) => items.iter().for_each(|item| self.add(item, words)),
                 Token::Literal(value) => self.stated.push(value),
                 Token::Word(_) | Token::Sign(_) => {}
             }
@@ -65,37 +64,26 @@ impl<'a> Values<'a> {
     }
 }
 
-/// Methods that change how a value is held, and not the value.
-const ADAPTERS: &[&str] = &["unwrap", "expect", "clone", "into", "to_string", "to_owned", "as_str", "await"];
-const NOISE: &[&str] =
-    &[";", "await", "async", "mut", "new", "const", "let", "var", "pub", "function", "=>", "\\", ""];
-
 pub fn tokens(source: &Source, node: &Node) -> Vec<Token> {
     let mut flat = Vec::new();
-    flatten(node, &mut flat);
-    tidy(source, group(flat))
+    flatten(node, source.words(), &mut flat);
+    simplify(source, group(flat))
 }
 
-fn flatten(node: &Node, out: &mut Vec<Token>) {
-    let is_declarative = node.is(&["type_annotation", "type_arguments", "formal_parameters", "type"]);
-    if node.is_comment() || node.is_docstring() || node.is_import() || is_declarative {
+fn flatten(node: &Node, words: &Words, out: &mut Vec<Token>) {
+    if node.is_prose() || node.has(Tag::Import) || node.has(Tag::Ignored) {
         return;
     }
+    let text = node.text().trim();
     if let Some(value) = node.literal() {
-        return out.push(Token::Literal(value));
-    }
-    match node.kind() {
-        "parenthesized_expression" => node.parts().for_each(|part| flatten(part, out)),
-        // What follows the comma is a message.
-        "assert_statement" => node.children.iter().take(2).for_each(|part| flatten(part, out)),
-        _ if !node.children.is_empty() => node.children.iter().for_each(|child| flatten(child, out)),
-        _ => match node.text().trim() {
-            text if NOISE.contains(&text) => {}
-            text if text.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$') => {
-                out.push(Token::Word(text.to_owned()));
-            }
-            text => out.push(Token::Sign(text.to_owned())),
-        },
+        out.push(Token::Literal(value));
+    } else if node.has(Tag::Parenthesized) {
+        node.parts().for_each(|part| flatten(part, words, out));
+    } else if !node.children.is_empty() {
+        node.children.iter().for_each(|child| flatten(child, words, out));
+    } else if !text.is_empty() && !words.noise.matches(text) {
+        let is_word = text.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$');
+        out.push(if is_word { Token::Word(text.to_owned()) } else { Token::Sign(text.to_owned()) });
     }
 }
 
@@ -122,51 +110,46 @@ fn group(flat: Vec<Token>) -> Vec<Token> {
     unclosed.chain(current).collect()
 }
 
-fn tidy(source: &Source, raw: Vec<Token>) -> Vec<Token> {
+/// Drops module paths, adapters, messages and signs that mean nothing, and joins a minus to its number.
+fn simplify(source: &Source, raw: Vec<Token>) -> Vec<Token> {
     use Token::{Group, Literal, Sign, Word};
-    let is_rust = source.language == Language::Rust;
+    let words = source.words();
+    let is_sign = |token: Option<&Token>, sign: &str| matches!(token, Some(Sign(it)) if it == sign);
+    let is_operand = |token: Option<&Token>| matches!(token, Some(Word(_) | Literal(_) | Group(..)));
     let mut out: Vec<Token> = Vec::with_capacity(raw.len());
     let mut rest = raw.into_iter().peekable();
     let mut in_path = false;
     while let Some(token) = rest.next() {
-        let next_is = |next: Option<&Token>, sign: &str| matches!(next, Some(Sign(next)) if next == sign);
-        let follows_dot = next_is(out.last(), ".");
-        let follows_operand = matches!(out.last(), Some(Word(_) | Literal(_) | Group(..)));
+        let follows_dot = is_sign(out.last(), ".");
+        let follows_keyword = matches!(out.last(), Some(Word(word)) if word == "if" || word == "return");
         let was_in_path = std::mem::take(&mut in_path);
+        // A dot also follows a variable, so there only an imported name can be a module.
+        let is_module = |word: &String| {
+            !word.starts_with(char::is_uppercase)
+                && !words.is_checker(word)
+                && (words.module_sign != "."
+                    || !follows_dot && (was_in_path || source.imported.contains(word)))
+        };
         match token {
-            Word(word) if is_rust && follows_dot && ADAPTERS.contains(&word.as_str()) => {
+            Word(word) if follows_dot && words.adapters.matches(&word) => {
                 out.pop();
                 rest.next_if(|next| matches!(next, Group('(', _)));
             }
-            Word(word)
-                if !word.starts_with(char::is_uppercase)
-                    && !is_checker(&word)
-                    && (next_is(rest.peek(), "::")
-                        || !is_rust
-                            && !follows_dot
-                            && next_is(rest.peek(), ".")
-                            && (was_in_path || source.imported.contains(&word))) =>
-            {
+            Word(word) if is_sign(rest.peek(), words.module_sign) && is_module(&word) => {
                 rest.next();
                 in_path = true;
             }
-            Sign(sign)
-                if is_rust
-                    && (sign == "?"
-                        || sign == "!" && matches!(out.last(), Some(Word(word)) if word != "if")) => {}
-            Sign(sign) if sign == "&" && !follows_operand => {}
-            Literal(value)
-                if next_is(out.last(), "-")
-                    && !matches!(out.iter().nth_back(1), Some(Word(_) | Literal(_) | Group(..))) =>
-            {
+            Sign(sign) if is_operand(out.last()) && !follows_keyword && words.noise_after.matches(&sign) => {}
+            Sign(sign) if !is_operand(out.last()) && words.noise_before.matches(&sign) => {}
+            Literal(value) if is_sign(out.last(), "-") && !is_operand(out.iter().nth_back(1)) => {
                 out.pop();
                 out.push(Literal(format!("-{value}")));
             }
             Group(bracket, mut items) => {
                 if let (Some(Word(callee)), '(') = (out.last(), bracket) {
-                    drop_wording(callee, &mut items);
+                    drop_wording(source.language.arguments_of(callee), &mut items);
                 }
-                out.push(Group(bracket, items.into_iter().map(|item| tidy(source, item)).collect()));
+                out.push(Group(bracket, items.into_iter().map(|item| simplify(source, item)).collect()));
             }
             token => out.push(token),
         }
@@ -175,52 +158,21 @@ fn tidy(source: &Source, raw: Vec<Token>) -> Vec<Token> {
 }
 
 /// Drops the arguments that are messages, titles or module paths.
-fn drop_wording(callee: &str, arguments: &mut Vec<Vec<Token>>) {
-    let is_text = |item: &Vec<Token>| matches!(&item[..], [Token::Literal(value)] if value.starts_with('"'));
-    let compared = match callee {
-        "Errorf" | "Fatalf" | "Fatal" | "Logf" | "Log" | "fail" | "panic" => 0,
-        "assert" | "debug_assert" | "ok" | "assertTrue" | "assertFalse" => 1,
-        "assert_eq" | "assert_ne" | "assertEqual" | "equal" | "strictEqual" | "deepEqual"
-        | "deepStrictEqual" => 2,
-        "test" | "it" | "only" | "failing" | "fails" | "fixme" | "concurrent" | "Run" | "patch" | "mock"
-        | "import" | "require" => {
-            if arguments.first().is_some_and(is_text) {
-                arguments.remove(0);
-            }
-            return;
-        }
-        // A member that is named in a string is a name, which a refactor may change.
-        "setattr" | "getattr" | "object" | "spyOn" | "stub" => {
-            if let Some([member]) = arguments.get_mut(1).map(Vec::as_mut_slice)
-                && let Token::Literal(text) = member
-                && let Some(name) = text.strip_prefix('"')
-            {
-                *member = Token::Word(name.to_owned());
-            }
-            return;
-        }
-        _ => return,
+fn drop_wording(meaning: Arguments, arguments: &mut Vec<Vec<Token>>) {
+    let text_at = |at: usize| match arguments.get(at).map(Vec::as_slice) {
+        Some([Token::Literal(value)]) => value.strip_prefix('"').map(str::to_owned),
+        _ => None,
     };
-    if arguments.get(compared).is_some_and(is_text) {
-        arguments.truncate(compared);
+    match meaning {
+        Arguments::MessageAt(at) if text_at(at).is_some() => arguments.truncate(at),
+        Arguments::TitleFirst if text_at(0).is_some() => _ = arguments.remove(0),
+        Arguments::MemberSecond => {
+            if let Some(name) = text_at(1) {
+                arguments[1] = vec![Token::Word(name)];
+            }
+        }
+        _ => {}
     }
-}
-
-/// A word of an assertion library.
-pub fn is_assertion_word(word: &str) -> bool {
-    pattern!(concat!(
-        r"^((debug_|prop_)?assert.*|expect|should|require|raises|warns|ok|is|not|like|same|if|Ok|Some|",
-        r"(not|does[Nn]ot)?_?([Dd]eep)?([Ss]trict)?([Ee]quals?|Same)|throws.*|rejects|match|to(Be|Equal|Strict|Match|Throw|Have|Contain).*|",
-        r"(Deep|Not)?Equal.*|NoError|Diff|Errorf?|Fatalf?)$"
-    ))
-    .is_match(word)
-}
-
-/// A function to which another argument could loosen a check.
-pub fn is_checker(word: &str) -> bool {
-    is_assertion_word(word)
-        || ["approx", "isclose", "allclose", "InDelta", "InEpsilon", "isinstance", "round", "sorted", "range"]
-            .contains(&word)
 }
 
 /// Every token, at any depth, in order.
@@ -249,7 +201,7 @@ pub fn is_subsequence(part: &[&str], whole: &[&str]) -> bool {
     part.iter().all(|value| rest.any(|other| other == value))
 }
 
-/// In any order, and each as often.
+/// Whether `whole` has each of `part`, in any order and at least as often.
 pub fn is_among(part: &[&str], whole: &[&str]) -> bool {
     let mut spare = whole.to_vec();
     part.iter()
@@ -286,44 +238,55 @@ pub fn calls(tokens: &[Token]) -> Vec<(&str, &[Vec<Token>])> {
         .collect()
 }
 
-/// Whether `new` is `old` after a change of interface: names that `renamed` allows, and more arguments or fields.
-pub fn carries_over(old: &[Token], new: &[Token], renamed: &dyn Fn(&str, &str) -> bool) -> bool {
-    old.len() == new.len()
-        && old.iter().zip(new).enumerate().all(|(at, pair)| match pair {
-            (Token::Word(old), Token::Word(new)) => old == new || renamed(old, new),
-            (Token::Group(a, old_items), Token::Group(b, new_items)) if a == b => {
-                let may_grow = match at.checked_sub(1).map(|before| &new[before]) {
-                    Some(Token::Word(name)) if *a == '(' => {
-                        !is_checker(name) && name != "in" || name == "raises"
-                    }
-                    Some(Token::Word(name)) => {
-                        *a == '{'
-                            && name.starts_with(char::is_alphabetic)
-                            && !pattern!(r"^(u?int\d*|string|float\d+|byte|rune|bool|any|in)$").is_match(name)
-                    }
-                    _ => false,
-                };
-                let mut rest = new_items.iter();
-                (may_grow || old_items.len() == new_items.len())
-                    && old_items.iter().all(|old| {
-                        rest.any(|new| {
-                            carries_over(old, new, renamed) || may_grow && is_option_of(old, new, renamed)
-                        })
-                    })
-            }
-            (old, new) => old == new,
-        })
+/// What a change of interface allows in a test.
+pub struct InterfaceChange<'a> {
+    pub words: &'a Words,
+    pub is_rename: &'a dyn Fn(&str, &str) -> bool,
 }
 
-/// An argument that gained a keyword, or an object of options that gained a key.
-fn is_option_of(old: &[Token], new: &[Token], renamed: &dyn Fn(&str, &str) -> bool) -> bool {
-    match (old, new) {
-        ([Token::Group('{', old)], [Token::Group('{', new)]) => {
-            new.len() > old.len() && old.iter().all(|old| new.contains(old))
+impl InterfaceChange<'_> {
+    /// Whether `new` is `old` with other names, and with more arguments or fields.
+    pub fn explains(&self, old: &[Token], new: &[Token]) -> bool {
+        old.len() == new.len()
+            && old.iter().zip(new).enumerate().all(|(at, pair)| match pair {
+                (Token::Word(old), Token::Word(new)) => old == new || (self.is_rename)(old, new),
+                (Token::Group(bracket, old_items), Token::Group(other, new_items)) if bracket == other => {
+                    let may_grow = self.may_grow(&new[..at], *bracket);
+                    let fits = |old: &[Token], new: &[Token]| {
+                        self.explains(old, new) || may_grow && self.is_option_of(old, new)
+                    };
+                    let mut rest = new_items.iter();
+                    (may_grow || old_items.len() == new_items.len())
+                        && old_items.iter().all(|old| rest.any(|new| fits(old, new)))
+                }
+                (old, new) => old == new,
+            })
+    }
+
+    /// Whether the brackets after `before` may gain items: those of a call to the product, or of one of its types.
+    fn may_grow(&self, before: &[Token], bracket: char) -> bool {
+        let Some(Token::Word(name)) = before.last() else { return false };
+        let known = self.words;
+        // Another argument makes "raises" stricter, and "does not raise" looser.
+        let is_negated = || name.contains("Not") || words(before).any(|word| known.weakeners.matches(word));
+        match bracket {
+            _ if known.logic.matches(name) => false,
+            '(' => !known.is_checker(name) || known.raises.matches(name) && !is_negated(),
+            '{' => name.starts_with(char::is_alphabetic) && !known.incidental.matches(name),
+            _ => false,
         }
-        (_, [Token::Word(_), Token::Sign(sign), value @ ..]) if sign == "=" || sign == ":" => {
-            carries_over(old, value, renamed)
+    }
+
+    /// Whether an argument gained a keyword, or an object of options gained a key.
+    fn is_option_of(&self, old: &[Token], new: &[Token]) -> bool {
+        match (old, new) {
+            ([Token::Group('{', old)], [Token::Group('{', new)]) => {
+                new.len() > old.len() && old.iter().all(|old| new.contains(old))
+            }
+            (_, [Token::Word(_), Token::Sign(sign), value @ ..]) if sign == "=" || sign == ":" => {
+                self.explains(old, value)
+            }
+            _ => false,
         }
-        _ => false,
     }
 }
