@@ -152,13 +152,13 @@ impl Driver<'_> {
 
     fn commit_allowed(&self, mut tree: Oid, cycle: u32, before_revert: &str) -> Result<Snapshot> {
         let repo = &self.run.repo;
-        let trespasses =
-            paths::trespasses(&self.context, &tree, &repo.changes(&self.context.spec.base, &tree)?)?;
-        let reverted = paths::findings(&trespasses, true);
-        if !trespasses.is_empty() {
+        let violations =
+            paths::violations(&self.context, &tree, &repo.changes(&self.context.spec.base, &tree)?)?;
+        let reverted = paths::findings(&violations, true);
+        if !violations.is_empty() {
             self.keep(&tree, before_revert)?;
             tree = repo
-                .undo(&tree, &trespasses.into_iter().map(|trespass| trespass.change).collect::<Vec<_>>())?;
+                .undo(&tree, &violations.into_iter().map(|violation| violation.change).collect::<Vec<_>>())?;
         }
         Ok(Snapshot {
             commit: self.keep(&tree, &format!("cycle-{cycle}"))?,

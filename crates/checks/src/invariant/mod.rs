@@ -13,10 +13,10 @@ use crate::{Candidate, CheckContext};
 
 pub fn check(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
     let mut findings = candidate.snapshot.reverted.clone();
-    // `verify` reverts nothing, so its trespasses are still in the commit.
+    // `verify` reverts nothing, so its violations are still in the commit.
     if context.spec.is_verify() {
-        let trespasses = paths::trespasses(context, &candidate.snapshot.tree, candidate.changes)?;
-        findings.extend(paths::findings(&trespasses, false));
+        let violations = paths::violations(context, &candidate.snapshot.tree, candidate.changes)?;
+        findings.extend(paths::findings(&violations, false));
     }
     findings.extend(content::inspect(context, candidate.changes)?);
     Ok(Checked { findings, ..Checked::default() })

@@ -21,7 +21,7 @@ use vouchsafe_host::{
 
 use crate::CheckContext;
 
-pub struct Trespass {
+pub struct Violation {
     /// Undoing it undoes both ends of a rename.
     pub change: Change,
     path: String,
@@ -38,7 +38,7 @@ enum Kind {
     LockfileWithoutManifest,
 }
 
-pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Result<Vec<Trespass>> {
+pub fn violations(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Result<Vec<Violation>> {
     let scope = Scope::new(&context.frozen.contract, context.spec.contract_path.as_deref())
         .map_err(|error| HostError::refused(error.to_string(), "fix the contract's paths"))?;
     let names = changes.iter().flat_map(Change::entries).map(|entry| entry.name());
@@ -63,7 +63,7 @@ pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Res
         let escaping =
             || change.new.as_ref().filter(|entry| is_link(change) && leads_outside(&entry.path, &links));
         let (path, kind) = off_limits.or_else(|| Some((escaping()?.name(), Kind::LinkLeadsOutside)))?;
-        Some(Trespass { change: change.clone(), path, kind })
+        Some(Violation { change: change.clone(), path, kind })
     };
     let mut found: Vec<_> = changes.iter().filter_map(judge).collect();
     for stray in found.iter_mut().filter(|stray| stray.kind == Kind::StrayLockfile) {
@@ -76,9 +76,9 @@ pub fn trespasses(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Res
     Ok(found)
 }
 
-pub fn findings(trespasses: &[Trespass], reverted: bool) -> Vec<Finding> {
+pub fn findings(violations: &[Violation], reverted: bool) -> Vec<Finding> {
     let outcome = if reverted { " That edit was reverted." } else { "" };
-    let describe = |Trespass { change, path, kind }: &Trespass| {
+    let describe = |Violation { change, path, kind }: &Violation| {
         let name = code_span(path);
         let what = match (&change.old, &change.new) {
             (None, _) => format!("{name} was added"),
@@ -118,7 +118,7 @@ pub fn findings(trespasses: &[Trespass], reverted: bool) -> Vec<Finding> {
         let finding = Finding::new(Layer::Invariant, effect, rule, path, format!("{what}, {why}.{outcome}"));
         Finding { action: action.map(str::to_owned), ..finding.at(path, None) }
     };
-    grouped(trespasses.iter().map(describe).collect())
+    grouped(violations.iter().map(describe).collect())
 }
 
 fn symlinks(context: &CheckContext, tree: &Oid) -> Result<HashMap<PathBuf, PathBuf>> {
