@@ -5,24 +5,6 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use crate::text::file_name;
 use crate::{contract::Contract, toolchain::Toolchains};
 
-/// Each manifest, with the lockfiles that tools write for it.
-pub const MANIFESTS: &[(&str, &[&str])] = &[
-    ("Cargo.toml", &["Cargo.lock"]),
-    (
-        "package.json",
-        &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
-    ),
-    ("pyproject.toml", &["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"]),
-    ("Pipfile", &["Pipfile.lock"]),
-    ("go.mod", &["go.sum", "go.work.sum"]),
-    ("Gemfile", &["Gemfile.lock"]),
-    ("composer.json", &["composer.lock"]),
-    ("mix.exs", &["mix.lock"]),
-    ("deno.json", &["deno.lock"]),
-    ("pubspec.yaml", &["pubspec.lock"]),
-    ("Package.swift", &["Package.resolved"]),
-];
-
 /// A longer glob takes very long to compile.
 const MAX_PATTERN_BYTES: usize = 1024;
 
@@ -120,13 +102,6 @@ impl Scope {
         };
         if authorized.covers(path) || follows_manifest() { Access::Authorized } else { Access::Unauthorized }
     }
-}
-
-/// For a lockfile: its folder, with the closing slash, and the name of its manifest.
-pub fn manifest_of_lockfile(path: &str) -> Option<(&str, &'static str)> {
-    let name = file_name(path);
-    let (manifest, _) = MANIFESTS.iter().find(|(_, lockfiles)| lockfiles.contains(&name))?;
-    Some((&path[..path.len() - name.len()], manifest))
 }
 
 #[cfg(test)]
