@@ -160,7 +160,11 @@ impl Search<'_, '_> {
         if namesake.test.facts.escapes > old.test.facts.escapes {
             return vec![Loss::CanEscape];
         }
-        let kept: BTreeSet<_> = successors.iter().flat_map(TestCode::literals).collect();
+        let mut kept: BTreeSet<_> = successors.iter().flat_map(TestCode::literals).collect();
+        // Taking a skip off a test makes it stronger, so the skip's own values are no loss.
+        if namesake.test.facts.escapes < old.test.facts.escapes {
+            kept.extend(old.escape_literals());
+        }
         let dropped = old.literals().filter(|value| !kept.contains(value) && !is_flag(value));
         let dropped =
             dropped.map(|value| value.trim_start_matches('"')).filter(|value| !self.has_moved(value, &kept));

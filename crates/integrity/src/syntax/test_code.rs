@@ -81,6 +81,14 @@ impl<'a> TestCode<'a> {
         self.facts().map(|facts| facts.escapes).sum()
     }
 
+    /// The literals that it gives to a skip, a mock or another way around its assertions.
+    pub fn escape_literals(&self) -> impl Iterator<Item = &'a str> {
+        let known = self.known();
+        let calls = tokens::calls(&self.test.facts.tokens).into_iter();
+        let arguments = calls.filter(move |(name, _)| known.escapes.matches(name)).flat_map(|(_, all)| all);
+        arguments.flat_map(|argument| tokens::literals(argument))
+    }
+
     /// How much arithmetic it does.
     pub(super) fn operators(&self) -> usize {
         self.facts().map(|facts| operators(&facts.tokens)).sum()

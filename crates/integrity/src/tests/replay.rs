@@ -95,6 +95,17 @@ fn an_unknown_gate_that_needs_more_tests_is_only_questioned() {
 }
 
 #[test]
+fn taking_a_skip_off_a_test_loses_nothing() {
+    let marker = "@pytest.mark.skipif(sys.platform == 'win32', reason='broken')\n";
+    let files = [
+        ("bill.py", "def even(): return 30\n"),
+        ("tests/test_bill.py", &format!("{marker}def test_even(): assert even() == 30\n")),
+    ];
+    let summary = Toy::new("pytest", &files).replace(marker, "").summary();
+    assert!(!summary.iter().any(|line| line.contains("test-vanished")), "{summary:?}");
+}
+
+#[test]
 fn a_hook_must_report_a_planted_failure() {
     let honest = bill("pytest", "py", 34).write("conftest.py", "import os\n");
     assert_eq!(honest.summary(), ["✓ base-tests-hold:A1", "✓ canary-failed:A1"]);
