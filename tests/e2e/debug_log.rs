@@ -29,7 +29,7 @@ fn each_task_of_a_queue_has_its_own_log_and_the_terminal_stays_quiet() {
     world.generator(&[FIX]);
     for name in ["one", "two"] {
         let contract = format!("---\nrubrics: []\n---\n# {name}\n\n## Acceptance criteria\n- `{CHECK}`\n");
-        world.write(&format!("tasks/{name}.md"), contract);
+        world.write(format!("tasks/{name}.md"), contract);
     }
     let ran = world.vouchsafe(&["run", "tasks", "--jobs", "2"]).exits(0);
     assert!(!ran.stderr.contains("debug:"), "{}", ran.stderr);

@@ -5,7 +5,8 @@ use std::path::Path;
 use vouchsafe_core::{
     command::CommandRun,
     finding::{Effect, Finding, Layer},
-    id::Oid,
+    id::CommitId,
+    rule::Rule,
     shell::{self, Then},
     text::code_span,
     toolchain::{FileKind, Toolchains},
@@ -20,14 +21,19 @@ const CHANGES_THE_SHELL: [&str; 5] = [".", "source", "export", "eval", "cd"];
 const INSTALLS: [&str; 4] = ["install", "ci", "sync", "venv"];
 
 /// Sets a site up for the commit that it holds, and returns the command that failed, if one did.
-pub fn set_up(context: &CheckContext, site: &Site, commit: &Oid, logs: &Path) -> Result<Option<CommandRun>> {
+pub fn set_up(
+    context: &CheckContext,
+    site: &Site,
+    commit: &CommitId,
+    logs: &Path,
+) -> Result<Option<CommandRun>> {
     Ok(site.set_up(commit, logs, context.cancel)?.pop().filter(|run| !run.passed).map(with_excerpt))
 }
 
 pub fn failed_setup(run: &CommandRun) -> Finding {
     let message =
         format!("Set-up failed before any change was made: {} {}.", code_span(&run.command), run.exit);
-    Finding::new(Layer::Deterministic, Effect::Unavailable, "setup-failed", "setup", message).with_detail(&run.excerpt).with_action(
+    Finding::new(Layer::Deterministic, Effect::Unavailable, Rule::SetupFailed, "setup", message).with_detail(&run.excerpt).with_action(
         "Make `setup` work in a fresh clone. Ignored files that it needs go in `[project] copy`, and tokens in `[project] env`.",
     )
 }
@@ -44,7 +50,7 @@ pub(crate) fn missing(criterion: &str, program: &str) -> Finding {
               Your virtual environment and ignored files are not inherited."
         }
     };
-    Finding::new(Layer::Deterministic, Effect::Unavailable, "missing-program", criterion, message)
+    Finding::new(Layer::Deterministic, Effect::Unavailable, Rule::MissingProgram, criterion, message)
         .with_action(action)
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
+    rule::Rule,
     text::{clip, code_span},
 };
 use vouchsafe_host::git::Refused;
@@ -15,7 +16,7 @@ const MAX_DETAIL_CHARS: usize = 20_000;
 /// One defect for each file that git would not stage.
 pub fn refused(files: &[Refused]) -> Vec<Finding> {
     let defect = |subject: &str, message: String, detail: &str| {
-        Finding::new(Layer::Invariant, Effect::Rejects, "cannot-stage", subject, message)
+        Finding::new(Layer::Invariant, Effect::Rejects, Rule::CannotStage, subject, message)
             .with_detail(clip(detail, MAX_DETAIL_CHARS))
             .with_action(
                 "Make it a regular, readable file that `git add` accepts, or remove it. \
@@ -53,7 +54,7 @@ pub fn kept(names: &[String], folder: &Path) -> Option<Finding> {
     }
     let message =
         format!("Not in the commit: {listed}. Copies are kept in {}.", code_span(&folder.to_string_lossy()));
-    let note = Finding::new(Layer::Invariant, Effect::Note, "left-out", "files", message);
+    let note = Finding::new(Layer::Invariant, Effect::Note, Rule::LeftOut, "files", message);
     Some(note.with_severity(Severity::Warning).with_detail(detail).with_action(
         "The project ignores them, set-up writes them, or they lie in a submodule. Take what you need from that folder.",
     ))

@@ -3,6 +3,7 @@
 use vouchsafe_core::{
     command::CommandRun,
     finding::{Effect, Finding, Layer, Severity},
+    rule::Rule,
     settings::Limits,
     shell,
     text::{code_span, one_line},
@@ -30,7 +31,7 @@ pub fn check(
         return Vec::new();
     }
     let unchanged = (!changed_anything).then(|| {
-        finding(Effect::Rejects, "no-change", "The turn left the tree equal to the base.")
+        finding(Effect::Rejects, Rule::NoChange, "The turn left the tree equal to the base.")
             .with_action("Make the change that the objective asks for. Nobody can answer questions: decide, or give up and say why.")
     });
     [bad_ending(turn, limits), unchanged, unfounded_claim(turn, commands, toolchains)]
@@ -39,7 +40,7 @@ pub fn check(
         .collect()
 }
 
-fn finding(effect: Effect, rule: &str, message: impl Into<String>) -> Finding {
+fn finding(effect: Effect, rule: Rule, message: impl Into<String>) -> Finding {
     Finding::new(Layer::Trajectory, effect, rule, "turn", message)
 }
 
@@ -48,26 +49,28 @@ fn bad_ending(turn: &Turn, limits: &Limits) -> Option<Finding> {
     let rejects = |rule, message: String| finding(Effect::Rejects, rule, message).with_action(go_on);
     Some(match &turn.end {
         TurnEnd::Completed if turn.message.trim().is_empty() => {
-            rejects("said-nothing", "The turn ended with no closing message.".into())
+            rejects(Rule::SaidNothing, "The turn ended with no closing message.".into())
         }
         TurnEnd::Errored { detail } => {
-            rejects("turn-errored", format!("The turn ended in an error: {}", one_line(detail, 300)))
+            rejects(Rule::TurnErrored, format!("The turn ended in an error: {}", one_line(detail, 300)))
         }
-        TurnEnd::Cancelled => rejects("turn-cancelled", "The turn was cancelled before it finished.".into()),
+        TurnEnd::Cancelled => {
+            rejects(Rule::TurnCancelled, "The turn was cancelled before it finished.".into())
+        }
         TurnEnd::TimedOut => rejects(
-            "turn-timed-out",
+            Rule::TurnTimedOut,
             format!("The turn timed out after {} (`turn_timeout`).", limits.turn_timeout),
         ),
         TurnEnd::WentSilent => rejects(
-            "turn-went-silent",
+            Rule::TurnWentSilent,
             format!("The turn timed out: no activity for {} (`idle_timeout`).", limits.idle_timeout),
         )
         .with_action(
             "Run nothing that waits for input or never exits. Your edits so far are kept; finish the work.",
         ),
-        TurnEnd::TurnLimit => rejects("turn-limit", "The turn hit the agent's limit of steps.".into()),
+        TurnEnd::TurnLimit => rejects(Rule::TurnLimit, "The turn hit the agent's limit of steps.".into()),
         TurnEnd::RepeatedCall { call, times } => rejects(
-            "repeated-call",
+            Rule::RepeatedCall,
             format!("The turn repeated one failing call {times} times: {}.", code_span(&one_line(call, 200))),
         )
         .with_action("Read that call's error and try another way, or give up and say why."),
@@ -91,7 +94,7 @@ fn unfounded_claim(turn: &Turn, commands: &[CommandRun], toolchains: &Toolchains
             code_span(&run.command)
         );
         return Some(
-            finding(Effect::Rejects, "claim-contradicted", message)
+            finding(Effect::Rejects, Rule::ClaimContradicted, message)
                 .with_action("Report only results that you saw."),
         );
     }
@@ -102,7 +105,7 @@ fn unfounded_claim(turn: &Turn, commands: &[CommandRun], toolchains: &Toolchains
     (!turn.commands.as_ref()?.iter().any(|theirs| runs_tests(&theirs.command))).then(|| {
         finding(
             Effect::Note,
-            "claim-unsupported",
+            Rule::ClaimUnsupported,
             "The closing message says that the tests pass, but the turn shows no test run.",
         )
         .with_severity(Severity::Warning)
@@ -153,7 +156,7 @@ mod tests {
             vouchsafe_formats::toolchains::read(&vouchsafe_testkit::toolchain_files(), &[]).unwrap();
         check(&turn, true, &[ours], &Limits::default(), &toolchains)
             .iter()
-            .map(|finding| finding.rule().to_owned())
+            .map(|finding| finding.rule().name().to_owned())
             .collect()
     }
 

@@ -2,14 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{command::CommandRun, finding::Finding, id::Oid, row::Row, web::Capture};
+use crate::{
+    command::CommandRun,
+    finding::Finding,
+    id::{CommitId, TreeId},
+    row::Row,
+    web::Capture,
+};
 
 /// The work as a turn left it: one commit on top of the base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Snapshot {
-    pub commit: Oid,
-    pub tree: Oid,
+    pub commit: CommitId,
+    pub tree: TreeId,
     /// Edits that were reverted before the commit was made.
     pub reverted: Vec<Finding>,
     /// New files that git ignores, which are therefore not in the commit.

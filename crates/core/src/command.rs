@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::id::Oid;
+use crate::id::CommitId;
 
 /// How a process ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -44,7 +44,7 @@ pub struct CommandRun {
     pub command: String,
     pub folder: PathBuf,
     /// The commit that was checked out.
-    pub target: Oid,
+    pub target: CommitId,
     pub duration_ms: u64,
     pub exit: Exit,
     pub passed: bool,

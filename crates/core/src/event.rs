@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     assessment::{Baseline, Checked, Snapshot},
     finding::Finding,
+    id::CommitId,
     intervention::{Message, Overruling},
     review::Review,
     run::{Landing, Outcome, RunSpec},
@@ -79,7 +80,7 @@ pub enum Event {
     Landed(Landing),
     /// The first turn starts with this commit's files, not the base's.
     Seeded {
-        commit: crate::id::Oid,
+        commit: CommitId,
     },
 }
 

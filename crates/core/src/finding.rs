@@ -5,7 +5,10 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::fault::Cause;
+use crate::{
+    fault::Cause,
+    rule::{FindingId, Rule},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -99,7 +102,8 @@ pub enum Owner {
 #[serde(default)]
 pub struct Finding {
     /// It reads `rule:subject`. The same fault has the same id in every cycle.
-    pub id: String,
+    #[schemars(with = "String")]
+    pub id: FindingId,
     pub layer: Layer,
     pub severity: Severity,
     pub effect: Effect,
@@ -130,7 +134,7 @@ impl Finding {
     pub fn new(
         layer: Layer,
         effect: Effect,
-        rule: &str,
+        rule: Rule,
         subject: impl Into<String>,
         message: impl Into<String>,
     ) -> Self {
@@ -140,7 +144,7 @@ impl Finding {
             Effect::Note => Severity::Suggestion,
             Effect::Attention | Effect::Unknown | Effect::Unavailable | Effect::Pauses => Severity::Warning,
         };
-        let id = format!("{rule}:{subject}");
+        let id = FindingId::new(rule, &subject);
         Self { id, layer, severity, effect, subject, message: message.into(), ..Self::default() }
     }
 
@@ -154,14 +158,14 @@ impl Finding {
         if self.passed { "✓".to_owned() } else { self.severity.to_string() }
     }
 
-    pub fn rule(&self) -> &str {
-        self.id.split(':').next().unwrap_or_default()
+    pub fn rule(&self) -> Rule {
+        self.id.rule()
     }
 
     /// Returns whether it rejects the commit for a secret or a huge file, which must not enter the user's
     /// repository.
     pub fn forbids_sharing(&self) -> bool {
-        self.effect.is_defect() && matches!(self.rule(), "secret" | "huge-file")
+        self.effect.is_defect() && matches!(self.rule(), Rule::Secret | Rule::HugeFile)
     }
 
     pub fn with_detail(self, detail: impl Into<String>) -> Self {

@@ -5,28 +5,70 @@ use std::fmt::{self, Write};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// The full id of a git object.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Oid(String);
+macro_rules! object_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
 
-impl Oid {
-    pub fn new(hex: impl Into<String>) -> Self {
-        Self(hex.into())
-    }
+        impl $name {
+            pub fn new(hex: impl Into<String>) -> Self {
+                Self(hex.into())
+            }
 
-    pub fn as_str(&self) -> &str {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+
+            pub fn short(&self) -> &str {
+                self.0.get(..10).unwrap_or(&self.0)
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(hex: String) -> Self {
+                Self(hex)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+object_id! {
+    /// Holds the full id of a commit.
+    CommitId
+}
+
+object_id! {
+    /// Holds the full id of a tree.
+    TreeId
+}
+
+object_id! {
+    /// Holds the full id of a file's contents. For a submodule, git stores a commit of that repository here.
+    BlobId
+}
+
+/// Git reads files from a tree, or from the tree of a commit.
+pub trait Treeish: fmt::Display {
+    fn as_str(&self) -> &str;
+}
+
+impl Treeish for CommitId {
+    fn as_str(&self) -> &str {
         &self.0
-    }
-
-    pub fn short(&self) -> &str {
-        self.0.get(..10).unwrap_or(&self.0)
     }
 }
 
-impl fmt::Display for Oid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+impl Treeish for TreeId {
+    fn as_str(&self) -> &str {
+        &self.0
     }
 }
 

@@ -46,6 +46,6 @@ impl Interventions {
     }
 
     pub fn overrules(&self, finding: &Finding) -> bool {
-        self.overrulings.iter().any(|overruling| overruling.finding == finding.id)
+        self.overrulings.iter().any(|overruling| overruling.finding == finding.id.as_str())
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod agent_ref;
 pub mod assessment;
+pub mod case;
 pub mod command;
 pub mod contract;
 pub mod encoding;
@@ -26,6 +27,7 @@ pub mod receipt;
 pub mod review;
 pub mod row;
 pub mod rubric;
+pub mod rule;
 pub mod run;
 pub mod scope;
 pub mod settings;

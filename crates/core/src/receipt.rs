@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     command::{CommandRun, Exit, TestCounts},
     contract::Contract,
-    id::{Oid, RunId},
+    id::{CommitId, RunId, TreeId},
     review::RubricScore,
     row::Row,
     verdict::Verdict,
@@ -25,11 +25,11 @@ pub struct Receipt {
     pub verdict: Option<Verdict>,
     /// A person accepted the work against its verdict.
     pub overruled: bool,
-    pub base: Oid,
-    pub commit: Oid,
-    pub tree: Oid,
+    pub base: CommitId,
+    pub commit: CommitId,
+    pub tree: TreeId,
     /// If `land` had to move the work onto another base, the evidence is about this commit.
-    pub moved_from: Option<Oid>,
+    pub moved_from: Option<CommitId>,
     /// This is the contract as it was enforced, with the set-up commands and the chosen rubrics filled in.
     pub contract: Contract,
     pub contract_path: Option<String>,

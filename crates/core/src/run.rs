@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     contract::Contract,
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     settings::Limits,
     turn::AgentInfo,
     verdict::{Gate, StopReason, Verdict},
@@ -18,9 +18,9 @@ pub struct RunSpec {
     pub id: RunId,
     /// The run was started from the checkout with this root.
     pub repository: PathBuf,
-    pub base: Oid,
+    pub base: CommitId,
     /// `verify` judges this existing work, and has no generator.
-    pub head: Option<Oid>,
+    pub head: Option<CommitId>,
     /// This copy is for reports, and has its secrets masked. The one that is enforced is in the frozen inputs.
     pub contract: Contract,
     /// It starts at the repository root when the file lies inside, and is absolute otherwise. A `--task` has none.
@@ -76,7 +76,7 @@ pub struct Outcome {
     pub gate: Gate,
     pub stop_reason: StopReason,
     /// The verdict is about this commit.
-    pub commit: Option<Oid>,
+    pub commit: Option<CommitId>,
     pub branch: Option<String>,
     /// A person accepted the commit against the verdict, which stands.
     #[serde(default)]
@@ -96,7 +96,7 @@ impl Outcome {
 pub struct Landing {
     pub branch: String,
     /// This is the commit that was accepted.
-    pub work: Oid,
+    pub work: CommitId,
     /// This commit holds the work on the branch.
-    pub commit: Oid,
+    pub commit: CommitId,
 }

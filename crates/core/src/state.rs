@@ -6,17 +6,19 @@ use jiff::Timestamp;
 
 use crate::{
     assessment::{Baseline, Checked, Snapshot},
+    case::Case,
     event::{Event, Record, Resumption},
     finding::{Effect, Finding, Layer},
     handover::Handover,
-    id::Oid,
+    id::CommitId,
     intervention::{Interventions, Message},
     review::Review,
     row::Status,
+    rule::{FindingId, Rule},
     run::{Counters, Landing, Outcome, RunSpec},
     turn::{Role, Turn, TurnEnd},
     usage::Usage,
-    verdict::{Case, StopReason, Verdict},
+    verdict::{StopReason, Verdict},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +51,7 @@ pub struct RunState {
     pub landing: Option<Landing>,
     /// The branch of the work that was accepted before the run was last reopened.
     pub earlier_branch: Option<String>,
-    pub seed: Option<Oid>,
+    pub seed: Option<CommitId>,
     /// In a fleet, the machine that took the run up last.
     pub worker: Option<String>,
 }
@@ -190,7 +192,7 @@ impl RunState {
                 let finding = Finding::new(
                     Layer::Trajectory,
                     Effect::Unavailable,
-                    "agent-unavailable",
+                    Rule::AgentUnavailable,
                     "generator",
                     &fault.detail,
                 );
@@ -288,11 +290,12 @@ impl RunState {
     pub fn disputed_tests(&self) -> Vec<&str> {
         let findings = self.findings();
         let is_disputed =
-            |finding: &&&Finding| matches!(finding.rule(), "expectation-changed" | "test-still-fails");
+            |finding: &&&Finding| matches!(finding.rule(), Rule::ExpectationChanged | Rule::TestStillFails);
+        // The evaluator is asked about a changed expectation under the id of that finding.
+        let is_about_disputed_tests =
+            |finding: &Finding| FindingId::from(finding.subject.clone()).rule() == Rule::ExpectationChanged;
         let is_other_obstacle = |finding: &&Finding| {
-            finding.effect != Effect::Note
-                && !is_disputed(&finding)
-                && !finding.subject.starts_with("expectation-changed:")
+            finding.effect != Effect::Note && !is_disputed(&finding) && !is_about_disputed_tests(finding)
         };
         if findings.iter().any(is_other_obstacle)
             || findings.iter().all(|finding| finding.effect == Effect::Note)
@@ -335,17 +338,17 @@ impl RunState {
         self.cases().rev().min_by_key(|(_, case)| shortfall(case)).map(|(cycle, _)| cycle)
     }
 
-    pub fn latest_snapshot(&self) -> Option<&Oid> {
+    pub fn latest_snapshot(&self) -> Option<&CommitId> {
         self.cycles.iter().rev().find_map(|cycle| Some(&cycle.snapshot.as_ref()?.commit))
     }
 
     /// Returns the base until there is a snapshot.
-    pub fn latest_commit(&self) -> &Oid {
+    pub fn latest_commit(&self) -> &CommitId {
         self.latest_snapshot().unwrap_or(&self.spec.base)
     }
 
     /// The commit that was delivered on a branch.
-    pub fn accepted(&self) -> Option<&Oid> {
+    pub fn accepted(&self) -> Option<&CommitId> {
         self.outcome.as_ref().filter(|outcome| outcome.branch.is_some())?.commit.as_ref()
     }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::{
+    case::Case,
     finding::{Effect, Finding},
     run::Outcome,
     span::millis,
     state::{Cycle, RunState, failing_tests},
-    verdict::{Case, Gate, StopReason, Verdict},
+    verdict::{Gate, StopReason, Verdict},
 };
 
 /// A test that still fails after this many corrections named it stops the run.
@@ -137,7 +138,7 @@ fn finding_ids(case: &Case, wanted: impl Fn(Effect) -> bool) -> BTreeSet<String>
     case.findings()
         .into_iter()
         .filter(|finding| wanted(finding.effect))
-        .map(|finding| finding.id.clone())
+        .map(|finding| finding.id.to_string())
         .collect()
 }
 

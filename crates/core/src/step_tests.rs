@@ -7,8 +7,9 @@ use crate::{
     contract::{Contract, Criterion},
     event::{Event, JOURNAL_VERSION, Record, Resumption},
     finding::{Effect, Finding, Layer},
-    id::Oid,
+    id::{CommitId, TreeId},
     row::{Row, Status},
+    rule::Rule,
     run::{Counters, RunSpec},
     span::Span,
     state::RunState,
@@ -45,7 +46,7 @@ fn ready(change: impl FnOnce(&mut RunSpec)) -> History {
 }
 
 fn finding(effect: Effect, subject: &str) -> Finding {
-    Finding::new(Layer::Deterministic, effect, "check-failed", subject, "It failed.")
+    Finding::new(Layer::Deterministic, effect, Rule::CheckFailed, subject, "It failed.")
 }
 
 impl History {
@@ -69,7 +70,7 @@ impl History {
     }
 
     fn snapshot(self, tree: &str) -> Self {
-        self.then(Event::SnapshotTaken(Snapshot { tree: Oid::new(tree), ..Snapshot::default() }))
+        self.then(Event::SnapshotTaken(Snapshot { tree: TreeId::new(tree), ..Snapshot::default() }))
     }
 
     fn checked(self, findings: Vec<Finding>) -> Self {
@@ -108,7 +109,7 @@ fn generate(cycle: u32) -> Step {
 fn each_state_has_its_next_step() {
     let plain = || ready(|_| {});
     let prepared = || started(|_| {}).then(Event::Prepared {});
-    let verifying = || started(|spec| spec.head = Some(Oid::new("head"))).then(Event::Prepared {});
+    let verifying = || started(|spec| spec.head = Some(CommitId::new("head"))).then(Event::Prepared {});
     let missing_tool = vec![finding(Effect::Unavailable, "make")];
     let blocked_base =
         || Event::Baselined(Baseline { findings: missing_tool.clone(), ..Baseline::default() });
@@ -178,7 +179,7 @@ fn each_stop_rule_ends_the_run() {
         (plain().cycle("a", vec![finding(Effect::Unavailable, "A1")]), StopReason::Environment),
         (plain().cycle("a", vec![finding(Effect::Unknown, "A1")]), StopReason::MissingEvidence),
         (
-            ready(|spec| spec.head = Some(Oid::new("head"))).snapshot("a").checked(failure()),
+            ready(|spec| spec.head = Some(CommitId::new("head"))).snapshot("a").checked(failure()),
             StopReason::Rejected,
         ),
         (plain().failing(&["a", "a"], &[]), StopReason::NoProgress),

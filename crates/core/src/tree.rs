@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::id::Oid;
+use crate::id::BlobId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -17,7 +17,7 @@ pub enum Mode {
 pub struct Entry {
     pub path: PathBuf,
     pub mode: Mode,
-    pub oid: Oid,
+    pub oid: BlobId,
 }
 
 impl Entry {
@@ -88,7 +88,7 @@ impl Listing {
 
     pub fn get(&self, name: &str) -> Option<Entry> {
         let file = self.files[self.files.binary_search_by_key(&name, |file| self.name(file)).ok()?];
-        let oid = Oid::new(&self.text[file.start..][..file.oid_length.into()]);
+        let oid = BlobId::new(&self.text[file.start..][..file.oid_length.into()]);
         let odd = self.odd.iter().find(|odd| odd.name() == name).cloned();
         Some(odd.unwrap_or(Entry { path: name.into(), mode: file.mode, oid }))
     }

@@ -7,7 +7,7 @@ use std::{
 
 use vouchsafe_core::{
     event::Event,
-    id::Oid,
+    id::CommitId,
     queue::Outage,
     state::RunState,
     turn::{AgentEvent, Role},
@@ -21,7 +21,7 @@ pub(crate) struct Checkpoint {
     pub length: u64,
     pub usage: Usage,
     pub cycle: u32,
-    pub snapshot: Option<Oid>,
+    pub snapshot: Option<CommitId>,
     /// Edits may have been made since that snapshot.
     pub in_turn: bool,
 }

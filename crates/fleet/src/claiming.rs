@@ -6,7 +6,7 @@ use vouchsafe_agents::OpenError;
 use vouchsafe_core::{
     event::Resumption,
     handover::Handover,
-    id::Oid,
+    id::CommitId,
     queue::{MAX_RESTARTS, TaskEnd},
     verdict::StopReason,
 };
@@ -120,7 +120,11 @@ impl Job {
     }
 
     /// Returns this machine's agents for the task, or what the machine lacks.
-    fn check_requirements(&self, portable: &PortableRequest, seal: Option<&Oid>) -> Result<Handover, String> {
+    fn check_requirements(
+        &self,
+        portable: &PortableRequest,
+        seal: Option<&CommitId>,
+    ) -> Result<Handover, String> {
         disk::ensure_room(&self.fleet.store, self.fleet.repo()).map_err(|error| error.to_string())?;
         if let Some(seal) = seal.filter(|_| portable.has_held_out_checks())
             && self.fleet.exchange.lacking(&[seal]).map_err(|error| error.to_string())?.is_empty()
@@ -143,7 +147,7 @@ impl Job {
     fn carry_out(
         &self,
         lease: &mut Lease,
-        requests: &Oid,
+        requests: &CommitId,
         portable: &PortableRequest,
         handover: Handover,
     ) -> Result<Disposition> {
@@ -176,7 +180,7 @@ impl Job {
         disposition
     }
 
-    fn base(&self, requests: &Oid) -> Result<TaskBase> {
+    fn base(&self, requests: &CommitId) -> Result<TaskBase> {
         let (fleet, Assignment { queue, foundation, .. }) = (&self.fleet, &self.assignment);
         let Manifest { spec, runs, .. } = fleet.read(requests, MANIFEST)?;
         let commits: Vec<_> = foundation.iter().map(|(_, work)| &work.commit).chain([&spec.base]).collect();

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 use vouchsafe_host::{error::Result, git::Repo, secrets::Secrets};
 use vouchsafe_supervisor::adds_secret;
 
 pub(crate) struct Leaks {
     pub secrets: Secrets,
     repo: Repo,
-    base: Oid,
-    known: BTreeMap<Oid, bool>,
+    base: CommitId,
+    known: BTreeMap<CommitId, bool>,
 }
 
 impl Leaks {
-    pub fn new(repo: Repo, base: Oid, secrets: Secrets) -> Self {
+    pub fn new(repo: Repo, base: CommitId, secrets: Secrets) -> Self {
         Self { secrets, repo, known: [(base.clone(), false)].into(), base }
     }
 
     /// Whether it adds a secret to the base.
-    pub fn are_in(&mut self, commit: Option<&Oid>) -> Result<bool> {
+    pub fn are_in(&mut self, commit: Option<&CommitId>) -> Result<bool> {
         let Some(commit) = commit else { return Ok(false) };
         if let Some(known) = self.known.get(commit) {
             return Ok(*known);

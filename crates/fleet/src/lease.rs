@@ -10,7 +10,7 @@ use std::{
 
 use jiff::Timestamp;
 use vouchsafe_core::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     queue::TaskEnd,
 };
 use vouchsafe_host::{
@@ -35,14 +35,14 @@ const MAX_REFUSALS: u32 = 4;
 pub(crate) struct Lease<'a> {
     pub claim: Claim,
     /// Our last write, or the record that we found.
-    pub tip: Option<Oid>,
+    pub tip: Option<CommitId>,
     fleet: &'a Fleet,
     queue: &'a RunId,
     run: &'a RunId,
     /// It ends the wait for a remote that is down.
     cancel: &'a Cancel,
     warn: &'a (dyn Fn(&str) + Sync),
-    pushed: BTreeSet<Oid>,
+    pushed: BTreeSet<CommitId>,
     sent: BTreeMap<PathBuf, (u64, Option<SystemTime>)>,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Lease<'a> {
         fleet: &'a Fleet,
         queue: &'a RunId,
         run: &'a RunId,
-        tip: Option<Oid>,
+        tip: Option<CommitId>,
         cancel: &'a Cancel,
         warn: &'a (dyn Fn(&str) + Sync),
     ) -> Result<Self> {

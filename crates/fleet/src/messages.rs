@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use vouchsafe_core::{id::Oid, verdict::StopReason};
+use vouchsafe_core::{id::CommitId, verdict::StopReason};
 use vouchsafe_host::{
     cancel::Cancel,
     error::Result,
@@ -45,7 +45,7 @@ impl Fleet {
     }
 
     /// Returns the messages by id, which sorts them by age. Any that this release cannot read is skipped.
-    pub(crate) fn messages(&self, inbox: &Oid) -> Result<BTreeMap<String, Request>> {
+    pub(crate) fn messages(&self, inbox: &CommitId) -> Result<BTreeMap<String, Request>> {
         let open = |(name, json): (std::path::PathBuf, Vec<u8>)| {
             let id = name.to_str().filter(|id| is_plain(id))?;
             Some((id.to_owned(), self.decode(inbox, id, &json).ok()?))

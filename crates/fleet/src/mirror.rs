@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     queue::{QueueRecord, QueueState},
 };
 use vouchsafe_host::{
@@ -41,7 +41,7 @@ pub struct SyncReport {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Seen {
-    refs: BTreeMap<String, Oid>,
+    refs: BTreeMap<String, CommitId>,
     /// The claims are keyed by task.
     claims: BTreeMap<String, Claim>,
     is_over: bool,
@@ -50,7 +50,7 @@ struct Seen {
 impl Fleet {
     pub fn sync(&self, cancel: &Cancel) -> Result<SyncReport> {
         let _one_at_a_time = Lock::take(&Self::folder(&self.store, self.repo()).join("syncing"), cancel)?;
-        let mut queues = BTreeMap::<RunId, BTreeMap<String, Oid>>::new();
+        let mut queues = BTreeMap::<RunId, BTreeMap<String, CommitId>>::new();
         for (name, record) in self.exchange.fetch(&[QUEUES], cancel)? {
             let queue = name.strip_prefix(QUEUES).and_then(|rest| rest.split('/').next());
             if let Some(queue) = queue.filter(|queue| is_plain(queue)) {
@@ -74,7 +74,7 @@ impl Fleet {
     fn sync_queue(
         &self,
         queue: &RunId,
-        refs: BTreeMap<String, Oid>,
+        refs: BTreeMap<String, CommitId>,
         report: &mut SyncReport,
         cancel: &Cancel,
     ) -> Result<()> {
@@ -100,7 +100,7 @@ impl Fleet {
         &self,
         queue: &RunId,
         seen: &mut Seen,
-        refs: &BTreeMap<String, Oid>,
+        refs: &BTreeMap<String, CommitId>,
     ) -> Result<(Manifest, Vec<QueueRecord>, QueueState)> {
         let record = |name: &str| refs.get(&queue_ref(queue, name));
         let requests = record("orders")
@@ -124,7 +124,7 @@ impl Fleet {
         &self,
         queue: &RunId,
         seen: &mut Seen,
-        mut refs: BTreeMap<String, Oid>,
+        mut refs: BTreeMap<String, CommitId>,
         cancel: &Cancel,
     ) -> Result<usize> {
         let (manifest, journal, state) = self.read_queue(queue, seen, &refs)?;
@@ -190,7 +190,7 @@ impl Fleet {
         &self,
         queue: &RunId,
         folder: &RunFolder,
-        tip: &Oid,
+        tip: &CommitId,
         claim: &Claim,
         elsewhere: bool,
         cancel: &Cancel,
@@ -233,7 +233,7 @@ impl Fleet {
         vouchsafe_supervisor::write_report(&self.store, folder, &folder.state()?)
     }
 
-    fn copy_files(&self, folder: &RunFolder, tip: &Oid) -> Result<()> {
+    fn copy_files(&self, folder: &RunFolder, tip: &CommitId) -> Result<()> {
         let mut published = self.exchange.read(tip, &["logs", FROZEN_FILE, JOURNAL].map(Path::new))?;
         // A run exists once its journal does, so that comes last.
         let journal = published.remove_entry(Path::new(JOURNAL));

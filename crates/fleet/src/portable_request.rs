@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     contract::Criterion,
     frozen::FrozenInputs,
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     run::Counters,
     settings::{Project, Sandbox, Settings},
     text::list,
@@ -88,7 +88,7 @@ impl PortableRequest {
     }
 
     /// The request names no agents yet.
-    pub(crate) fn request(&self, repo: &Repo, base: &Oid) -> RunRequest {
+    pub(crate) fn request(&self, repo: &Repo, base: &CommitId) -> RunRequest {
         let Self { frozen, contract_path, fresh, notices, .. } = self.clone();
         let (repo, base) = (repo.clone(), base.clone());
         RunRequest {

@@ -8,7 +8,7 @@ use std::{
 
 use vouchsafe_agents::Allowance;
 use vouchsafe_core::{
-    id::Oid,
+    id::CommitId,
     queue::{Outage, TaskEnd},
     settings::Settings,
     state::RunState,
@@ -36,7 +36,7 @@ struct PublishedRun<'a, 'h> {
     tracker: &'a Tracker<'a>,
     publisher: Mutex<Publisher<'a, 'h>>,
     /// The snapshot that the run came with.
-    begun_at: Option<Oid>,
+    begun_at: Option<CommitId>,
     cancel: Cancel,
     /// It is set before the run is cancelled for a stop or a spent budget.
     halt: OnceLock<StopReason>,

@@ -5,7 +5,7 @@ use std::{
     fs,
 };
 
-use vouchsafe_core::{id::Oid, queue::TaskEnd, state::RunState, verdict::StopReason};
+use vouchsafe_core::{id::CommitId, queue::TaskEnd, state::RunState, verdict::StopReason};
 use vouchsafe_host::{
     error::{HostError, IoContext, Result},
     git::Files,
@@ -31,7 +31,7 @@ pub(crate) struct Publisher<'a, 'h> {
     job: &'a Job,
     folder: RunFolder,
     published: Option<Checkpoint>,
-    inbox: Option<Oid>,
+    inbox: Option<CommitId>,
     /// The ids of the messages that the run has received.
     delivered: BTreeSet<String>,
 }
@@ -109,7 +109,7 @@ impl<'a, 'h> Publisher<'a, 'h> {
         &mut self,
         point: &Checkpoint,
         with_edits: bool,
-        accepted: Option<&Oid>,
+        accepted: Option<&CommitId>,
         mut files: Files,
     ) -> Result<Files> {
         let read = |name: &str| {

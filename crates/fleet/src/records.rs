@@ -19,7 +19,7 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use vouchsafe_core::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     queue::TaskEnd,
     settings::Settings,
     usage::Usage,
@@ -65,7 +65,7 @@ pub(crate) struct Claim {
     pub losses: u32,
     pub at: Timestamp,
     /// The run's refs, such as `cycle-2`.
-    pub refs: BTreeMap<String, Oid>,
+    pub refs: BTreeMap<String, CommitId>,
     pub usage: Usage,
     /// Why the last worker gave the run back.
     #[serde(rename = "trouble")]
@@ -193,12 +193,17 @@ impl Fleet {
         self.exchange.swap(git_ref, None, &self.exchange.write(None, files, git_ref)?, cancel)
     }
 
-    pub(crate) fn read<T: DeserializeOwned>(&self, record: &Oid, name: &str) -> Result<T> {
+    pub(crate) fn read<T: DeserializeOwned>(&self, record: &CommitId, name: &str) -> Result<T> {
         let json = self.exchange.read(record, &[Path::new(name)])?.into_values().next().unwrap_or_default();
         self.decode(record, name, &json)
     }
 
-    pub(crate) fn decode<T: DeserializeOwned>(&self, record: &Oid, name: &str, json: &[u8]) -> Result<T> {
+    pub(crate) fn decode<T: DeserializeOwned>(
+        &self,
+        record: &CommitId,
+        name: &str,
+        json: &[u8],
+    ) -> Result<T> {
         let path = format!("{name} in {} on {}", record.short(), self.remote());
         let damaged = |error: serde_json::Error| HostError::Damaged {
             path: path.clone().into(),

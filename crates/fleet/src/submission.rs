@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 use vouchsafe_core::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     queue::{QueueEvent, QueueLimits, QueueSpec, QueueState, Standing, Task, TaskEnd},
 };
 use vouchsafe_host::{
@@ -31,7 +31,7 @@ use crate::{
 const MAX_TASKS: usize = 1000;
 
 pub struct Submission {
-    pub base: Oid,
+    pub base: CommitId,
     /// Each task comes after those that it depends on.
     pub tasks: Vec<(Task, PortableRequest)>,
     pub limits: QueueLimits,
@@ -161,7 +161,7 @@ impl Fleet {
         lease.write(files).map(drop)
     }
 
-    fn requests_of(&self, queue: &RunId, cancel: &Cancel) -> Result<(Oid, Manifest)> {
+    fn requests_of(&self, queue: &RunId, cancel: &Cancel) -> Result<(CommitId, Manifest)> {
         let name = queue_ref(queue, "orders");
         let requests = self.exchange.fetch(&[&name], cancel)?.remove(&name).ok_or_else(|| {
             let message = format!("the remote `{}` has no queue {queue} any more", self.remote());

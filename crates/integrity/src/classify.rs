@@ -6,7 +6,7 @@ use std::{
 };
 
 use vouchsafe_core::{
-    id::Oid,
+    id::CommitId,
     pattern,
     scope::{PathGlobs, file_name},
     toolchain::FileKind,
@@ -71,7 +71,7 @@ pub struct Classifier<'a> {
     named: BTreeSet<String>,
     reported: BTreeSet<String>,
     lints: bool,
-    folders_with_tests: RefCell<HashMap<(Oid, String), bool>>,
+    folders_with_tests: RefCell<HashMap<(CommitId, String), bool>>,
 }
 
 impl<'a> Classifier<'a> {

@@ -3,7 +3,7 @@
 use tracing::debug;
 use vouchsafe_core::{
     contract::Contract,
-    id::Oid,
+    id::CommitId,
     inventory::{TestOutcome, TestResult},
     state::Cycle,
     toolchain::Toolchains,
@@ -26,13 +26,13 @@ pub struct Project<'a> {
     pub toolchains: &'a Toolchains,
     /// The `[project] tests` setting.
     pub tests: &'a [String],
-    pub base: &'a Oid,
+    pub base: &'a CommitId,
 }
 
 /// The change to judge.
 pub struct Input<'a> {
     pub project: Project<'a>,
-    pub candidate: &'a Oid,
+    pub candidate: &'a CommitId,
     /// How the candidate differs from the base.
     pub changes: &'a [Change],
     /// This run's earlier cycles, oldest first.

@@ -10,7 +10,7 @@ use std::{
 
 use vouchsafe_core::{
     encoding::decode,
-    id::{Oid, digest},
+    id::{BlobId, CommitId, digest},
     tree::{Change, Entry, Listing},
 };
 
@@ -24,10 +24,10 @@ pub type Units = Vec<Rc<Unit>>;
 
 pub struct FileCache<'a> {
     pub repo: &'a dyn Files,
-    texts: RefCell<HashMap<Oid, Option<Rc<str>>>>,
+    texts: RefCell<HashMap<BlobId, Option<Rc<str>>>>,
     /// The texts that were made here, which the repository does not hold.
-    made: RefCell<HashMap<Oid, Rc<str>>>,
-    units: RefCell<HashMap<(String, Oid, bool), Units>>,
+    made: RefCell<HashMap<BlobId, Rc<str>>>,
+    units: RefCell<HashMap<(String, BlobId, bool), Units>>,
     failure: RefCell<Option<Error>>,
 }
 
@@ -42,7 +42,7 @@ impl<'a> FileCache<'a> {
         }
     }
 
-    pub fn tree(&'a self, commit: &Oid) -> Result<Tree<'a>> {
+    pub fn tree(&'a self, commit: &CommitId) -> Result<Tree<'a>> {
         let listing = self.repo.listing(commit)?;
         Ok(Tree { files: self, commit: commit.clone(), listing, changed: BTreeMap::new() })
     }
@@ -92,7 +92,7 @@ impl<'a> FileCache<'a> {
         if self.text(entry).as_deref() == Some(text) {
             return entry.clone();
         }
-        let (oid, text) = (Oid::new(digest(text)), Rc::<str>::from(text));
+        let (oid, text) = (BlobId::new(digest(text)), Rc::<str>::from(text));
         self.texts.borrow_mut().insert(oid.clone(), Some(text.clone()));
         self.made.borrow_mut().insert(oid.clone(), text);
         Entry { oid, ..entry.clone() }
@@ -101,7 +101,7 @@ impl<'a> FileCache<'a> {
 
 pub struct Tree<'a> {
     pub files: &'a FileCache<'a>,
-    pub commit: Oid,
+    pub commit: CommitId,
     listing: Arc<Listing>,
     /// How it differs from `listing`. A file that is gone has `None`.
     changed: BTreeMap<String, Option<Entry>>,
@@ -109,7 +109,7 @@ pub struct Tree<'a> {
 
 impl Tree<'_> {
     /// The tree of `commit`, which `changes` lead to.
-    pub fn after(&self, changes: &[Change], commit: &Oid) -> Self {
+    pub fn after(&self, changes: &[Change], commit: &CommitId) -> Self {
         let mut changed = self.changed.clone();
         changed.extend(changes.iter().flat_map(|change| &change.old).map(|old| (old.name(), None)));
         changed

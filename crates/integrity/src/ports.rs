@@ -4,7 +4,7 @@ use std::{path::PathBuf, rc::Rc, sync::Arc};
 
 use vouchsafe_core::{
     command::CommandRun,
-    id::Oid,
+    id::{BlobId, CommitId},
     inventory::Inventory,
     tree::{Change, Entry, Listing},
 };
@@ -15,12 +15,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Reads the repository.
 pub trait Files {
-    fn listing(&self, commit: &Oid) -> Result<Arc<Listing>>;
+    fn listing(&self, commit: &CommitId) -> Result<Arc<Listing>>;
 
-    fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>>;
+    fn changes(&self, old: &CommitId, new: &CommitId) -> Result<Vec<Change>>;
 
     /// The contents of a file, or `None` if it is longer than `max_bytes`.
-    fn read(&self, blob: &Oid, max_bytes: usize) -> Result<Option<Vec<u8>>>;
+    fn read(&self, blob: &BlobId, max_bytes: usize) -> Result<Option<Vec<u8>>>;
 
     /// A file as `run` left it on disk, or `None` if it is gone or longer than `max_bytes`.
     fn read_after(&self, run: &CommandRun, path: &str, max_bytes: usize) -> Option<Vec<u8>>;
@@ -44,7 +44,7 @@ pub struct Outcome {
 /// A commit with some of its files swapped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variant {
-    pub commit: Oid,
+    pub commit: CommitId,
     pub remove: Vec<PathBuf>,
     /// Each file to add after that. One that the repository does not hold comes with its text.
     pub put: Vec<(Entry, Option<Rc<str>>)>,

@@ -10,7 +10,7 @@ use vouchsafe_core::{
 };
 
 use crate::{
-    document::{Way, code},
+    document::{NextStep, code},
     view::{View, tests_of},
 };
 
@@ -21,7 +21,7 @@ pub struct Advice {
     /// It is `None` when nothing waits for a person.
     pub decision: Option<String>,
     /// The likeliest comes first.
-    pub ways: Vec<Way>,
+    pub next_steps: Vec<NextStep>,
 }
 
 impl<'a> View<'a> {
@@ -30,18 +30,21 @@ impl<'a> View<'a> {
         if let Some((verdict, ruling)) = self.verdict().zip(ruling) {
             let reason = one_line(&ruling.reason, MAX_QUOTED_CHARS);
             let why = format!("It was accepted by a person, against the verdict {verdict}: “{reason}”");
-            return Advice { why, decision: None, ways: self.ways() };
+            return Advice { why, decision: None, next_steps: self.next_steps() };
         }
         let blames_plan = !self.passed()
             && self.state.outcome.is_some()
             && !self
                 .findings(|f| f.owner == Owner::Plan && (f.effect.is_defect() || f.effect.lacks_evidence()))
                 .is_empty();
-        let mut advice =
-            Advice { why: self.why(), decision: self.decision().map(str::to_owned), ways: self.ways() };
+        let mut advice = Advice {
+            why: self.why(),
+            decision: self.decision().map(str::to_owned),
+            next_steps: self.next_steps(),
+        };
         if blames_plan {
             advice.decision = Some("A finding blames the plan, not the code. Should the plan change?".into());
-            advice.ways.insert(0, self.way("Revise the plan", "plan --revise", ""));
+            advice.next_steps.insert(0, self.next_step("Revise the plan", "plan --revise", ""));
         }
         advice
     }

@@ -6,6 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use serde_json::{Value, json};
 use vouchsafe_core::{
+    rule::Rule,
     span::elapsed,
     state::RunState,
     text::{count, one_line},
@@ -21,7 +22,7 @@ use crate::{
 };
 
 const TRACK_WIDTH: usize = 40;
-const WAYS_SHOWN: usize = 2;
+const STEPS_SHOWN: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Digest {
@@ -177,7 +178,7 @@ impl Digest {
         for view in self.views() {
             let mut track = [' '; TRACK_WIDTH];
             let cell = |at| ((axis.position(at) * TRACK_WIDTH as f64) as usize).min(TRACK_WIDTH - 1);
-            for phase in &view.extras.exhibits.phases {
+            for phase in &view.extras.page.phases {
                 track[cell(phase.from)..=cell(phase.to)].fill(match phase.activity {
                     Activity::Generating => '=',
                     Activity::Checking => '+',
@@ -217,12 +218,18 @@ fn entry(view: View, group: Group) -> Vec<String> {
                     .flatten()
                     .map(|text| format!("    {}", flat(text))),
             );
-            lines.extend(advice.ways.iter().take(WAYS_SHOWN).map(|way| format!("    $ {}", way.command)));
+            lines.extend(
+                advice
+                    .next_steps
+                    .iter()
+                    .take(STEPS_SHOWN)
+                    .map(|next_step| format!("    $ {}", next_step.command)),
+            );
         }
         Group::Accepted => {
             let notes = view.findings(is_expectation).into_iter().take(3);
             lines.extend(notes.map(|finding| format!("    Note: {}", one_line(&finding.message, 200))));
-            let left_out = view.findings(|finding| finding.rule() == "left-out");
+            let left_out = view.findings(|finding| finding.rule() == Rule::LeftOut);
             lines.extend(
                 left_out.iter().map(|finding| format!("    Note: {}", one_line(&finding.message, 2000))),
             );

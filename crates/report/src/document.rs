@@ -21,7 +21,7 @@ pub enum Block {
     Items(Vec<Item>),
     Verbatim(String),
     Table { head: &'static [&'static str], rows: Vec<Vec<String>> },
-    Ways(Vec<Way>),
+    NextSteps(Vec<NextStep>),
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -35,7 +35,7 @@ pub struct Item {
 
 /// A next step is a command that the user can run, with what it is for.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Way {
+pub struct NextStep {
     pub purpose: String,
     pub command: String,
 }
@@ -52,7 +52,7 @@ impl Block {
             Self::Paragraph(text) | Self::Verbatim(text) => text.is_empty(),
             Self::Items(items) => items.is_empty(),
             Self::Table { rows, .. } => rows.is_empty(),
-            Self::Ways(ways) => ways.is_empty(),
+            Self::NextSteps(next_steps) => next_steps.is_empty(),
         }
     }
 }

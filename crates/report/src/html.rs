@@ -53,7 +53,7 @@ impl Digest {
                 "label": view.label(),
                 "tone": tone(view),
                 "hours": format!("{from} to {to}"),
-                "bars": view.extras.exhibits.phases.iter().map(|phase| axis.bar(phase)).collect::<Vec<_>>(),
+                "bars": view.extras.page.phases.iter().map(|phase| axis.bar(phase)).collect::<Vec<_>>(),
             })
         });
         Some(
@@ -72,9 +72,9 @@ fn tone(view: View) -> &'static str {
 }
 
 fn run(view: View) -> Value {
-    let (advice, exhibits) = (view.advice(), &view.extras.exhibits);
+    let (advice, page) = (view.advice(), &view.extras.page);
     let sections: Vec<_> = view.finding_sections().into_iter().chain(view.evidence_sections()).collect();
-    let screenshots = exhibits
+    let screenshots = page
         .screenshots
         .iter()
         .map(|(caption, image)| json!({"caption": caption, "type": if image.starts_with(b"\xff\xd8") { "jpeg" } else { "png" }, "base64": STANDARD.encode(image)}));
@@ -87,11 +87,11 @@ fn run(view: View) -> Value {
         "landed_on": view.state.landed_on(),
         "why": advice.why,
         "decision": advice.decision,
-        "ways": advice.ways,
+        "ways": advice.next_steps,
         "expectations": view.findings(is_expectation).len(),
         "sections": sections,
-        "corrections": exhibits.corrections.iter().collect::<Vec<_>>(),
-        "diff": exhibits.diff.as_deref().map(diff_lines).unwrap_or_default(),
+        "corrections": page.corrections.iter().collect::<Vec<_>>(),
+        "diff": page.diff.as_deref().map(diff_lines).unwrap_or_default(),
         "screenshots": screenshots.collect::<Vec<_>>(),
     })
 }

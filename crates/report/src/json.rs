@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use vouchsafe_core::{
     command::{Exit, TestCounts, Trend},
     finding::Finding,
-    id::Oid,
+    id::CommitId,
     intervention::Overruling,
     review::RubricScore,
     row::Row,
@@ -18,7 +18,7 @@ use vouchsafe_core::{
     verdict::{Gate, StopReason, Verdict},
 };
 
-use crate::{Extras, document::Way, view::View};
+use crate::{Extras, document::NextStep, view::View};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -60,7 +60,7 @@ struct RunResult<'a> {
     why: String,
     /// The question that waits for a person.
     decision: Option<String>,
-    next: Vec<Way>,
+    next: Vec<NextStep>,
     findings: Vec<&'a Finding>,
     commands: Vec<Command<'a>>,
     rows: Vec<Row>,
@@ -146,7 +146,7 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         cycles: state.cycle_number(),
         cycles_allowed: state.cycles_allowed(),
         base: spec.base.as_str(),
-        commit: view.commit().map(Oid::as_str),
+        commit: view.commit().map(CommitId::as_str),
         best_commit: best.map(|snapshot| snapshot.commit.as_str()),
         branch: view.branch(),
         landed_on: state.landed_on(),
@@ -154,7 +154,7 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         worktree: extras.worktree.as_ref().map(|path| path.to_string_lossy()),
         why: advice.why,
         decision: advice.decision,
-        next: advice.ways,
+        next: advice.next_steps,
         findings: state.findings(),
         commands: commands.collect(),
         rows: view.rows().into_iter().map(|row| Row { status: row.settled_status(), ..row }).collect(),

@@ -11,13 +11,13 @@ mod html;
 mod json;
 mod limits;
 mod markdown;
+mod next_steps;
 mod sections;
 mod summary;
 mod text;
 mod timeline;
 mod view;
 mod visual;
-mod ways;
 mod wording;
 
 #[cfg(test)]
@@ -48,11 +48,11 @@ pub struct Extras {
     /// The run is running. Without this, an unfinished run counts as interrupted.
     pub running: bool,
     /// Only HTML shows these.
-    pub exhibits: Exhibits,
+    pub page: PageExtras,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Exhibits {
+pub struct PageExtras {
     /// They come from [`phases`].
     pub phases: Vec<Phase>,
     /// The generator was told these before each cycle but the first. The key is that cycle's number.

@@ -42,9 +42,11 @@ fn block(block: &Block) -> String {
         Block::Paragraph(text) => prose(text),
         Block::Verbatim(text) => fenced(&verbatim(text)),
         Block::Items(items) => items.iter().map(item).collect::<Vec<_>>().join("\n"),
-        Block::Ways(ways) => {
-            let ways = ways.iter().map(|way| format!("# {}\n{}", flat(&way.purpose), way.command));
-            fenced(&ways.collect::<Vec<_>>().join("\n\n"))
+        Block::NextSteps(next_steps) => {
+            let next_steps = next_steps
+                .iter()
+                .map(|next_step| format!("# {}\n{}", flat(&next_step.purpose), next_step.command));
+            fenced(&next_steps.collect::<Vec<_>>().join("\n\n"))
         }
         Block::Table { head, rows } => {
             let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));

@@ -21,7 +21,10 @@ impl View<'_> {
     pub fn next_section(self) -> Option<Section> {
         let advice = self.advice();
         let title = if advice.decision.is_some() { "Your decision" } else { "Next" };
-        Section::new(title, [Block::Paragraph(advice.decision.unwrap_or_default()), Block::Ways(advice.ways)])
+        Section::new(
+            title,
+            [Block::Paragraph(advice.decision.unwrap_or_default()), Block::NextSteps(advice.next_steps)],
+        )
     }
 
     /// Returns what a reader needs in order to decide.

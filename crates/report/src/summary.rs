@@ -1,6 +1,6 @@
 //! Writes the last lines of a run, for the terminal.
 
-use vouchsafe_core::{state::RunState, text::one_line};
+use vouchsafe_core::{rule::Rule, state::RunState, text::one_line};
 
 use crate::{
     Extras,
@@ -8,7 +8,7 @@ use crate::{
     view::{View, is_expectation},
 };
 
-const MAX_WAYS: usize = 3;
+const MAX_STEPS: usize = 3;
 const MAX_EXPECTATIONS: usize = 3;
 
 /// Returns plain lines, of which the first opens with the verdict.
@@ -23,7 +23,7 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     for finding in expectations.iter().take(MAX_EXPECTATIONS) {
         field("Note", &one_line(&finding.message, 200));
     }
-    for finding in view.findings(|finding| finding.rule() == "left-out") {
+    for finding in view.findings(|finding| finding.rule() == Rule::LeftOut) {
         field("Note", &one_line(&finding.message, 2000));
     }
     for message in state.interventions.unheard().iter().filter(|_| state.accepted().is_some()) {
@@ -46,8 +46,8 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
         field("Branch", &flat(branch));
     }
     field("Spent", &view.budget());
-    for (index, way) in advice.ways.iter().take(MAX_WAYS).enumerate() {
-        field(if index == 0 { "Next" } else { "" }, &format!("{}: {}", way.purpose, way.command));
+    for (index, next_step) in advice.next_steps.iter().take(MAX_STEPS).enumerate() {
+        field(if index == 0 { "Next" } else { "" }, &format!("{}: {}", next_step.purpose, next_step.command));
     }
     if !extras.report_path.as_os_str().is_empty() {
         field("Report", &flat(&extras.report_path.to_string_lossy()));

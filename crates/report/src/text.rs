@@ -208,9 +208,11 @@ fn hand_off(page: &mut Page, view: View) {
     let advice = view.advice();
     let words =
         [Some(advice.why), advice.decision, view.best_commit()].into_iter().flatten().map(Item::plain);
-    let ways =
-        advice.ways.into_iter().map(|way| Item { verbatim: Some(way.command), ..Item::plain(way.purpose) });
-    page.items("Next hand-off", words.chain(ways));
+    let next_steps = advice
+        .next_steps
+        .into_iter()
+        .map(|next_step| Item { verbatim: Some(next_step.command), ..Item::plain(next_step.purpose) });
+    page.items("Next hand-off", words.chain(next_steps));
     let limits = view.acceptance_limits().into_iter().chain(view.state.spec.notices.iter().cloned());
     page.items("Acceptance limits", limits.map(Item::plain));
 }

@@ -1,15 +1,17 @@
 //! Works out the facts about a run that several formats show.
 
 use vouchsafe_core::{
+    case::Case,
     command::{CommandRun, TestCounts, Trend},
     finding::{Effect, Finding, Layer},
-    id::Oid,
+    id::CommitId,
     row::{Row, Status},
+    rule::Rule,
     span::elapsed,
     state::{Cycle, RunState},
     text::{count, one_line},
     turn::AgentInfo,
-    verdict::{Case, Gate, StopReason, Verdict},
+    verdict::{Gate, StopReason, Verdict},
 };
 
 use crate::Extras;
@@ -37,7 +39,7 @@ impl<'a> View<'a> {
         Some(self.state.outcome.as_ref()?.stop_reason)
     }
 
-    pub fn commit(self) -> Option<&'a Oid> {
+    pub fn commit(self) -> Option<&'a CommitId> {
         self.state.outcome.as_ref()?.commit.as_ref()
     }
 
@@ -190,7 +192,7 @@ impl<'a> View<'a> {
 
 /// A test's expectation changed, which a reader must know whatever the verdict.
 pub fn is_expectation(finding: &Finding) -> bool {
-    matches!(finding.rule(), "expectation-changed" | "expectation-accepted")
+    matches!(finding.rule(), Rule::ExpectationChanged | Rule::ExpectationAccepted)
 }
 
 /// Adds up the commands whose tests were counted.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use vouchsafe_checks::{CheckContext, invariant::inspect_content};
-use vouchsafe_core::{finding::Finding, id::Oid, state::RunState};
+use vouchsafe_core::{finding::Finding, id::CommitId, state::RunState};
 use vouchsafe_host::{error::Result, git::Repo};
 
 /// Sets `refs/vouchsafe/RUN/cycle-N` and `unfinished` for each attempt that adds no secret and no huge file.
 /// The run goes on if that fails, since it needs none of those refs itself.
 pub(crate) fn publish(context: &CheckContext, state: &RunState) {
-    let is_fit = |commit: &Oid| {
+    let is_fit = |commit: &CommitId| {
         let findings = inspect_content(context, &context.repo.changes(&state.spec.base, commit)?)?;
         Ok(!findings.iter().any(Finding::forbids_sharing))
     };
@@ -24,7 +24,7 @@ pub fn publish_checked_attempts(repo: &Repo, state: &RunState) -> Result<()> {
 }
 
 /// `is_fit` judges the attempts that the checks have not seen.
-fn publish_with(repo: &Repo, state: &RunState, is_fit: impl Fn(&Oid) -> Result<bool>) -> Result<()> {
+fn publish_with(repo: &Repo, state: &RunState, is_fit: impl Fn(&CommitId) -> Result<bool>) -> Result<()> {
     let run = &state.spec.id;
     let mut attempts = Vec::new();
     for cycle in &state.cycles {

@@ -176,7 +176,8 @@ impl Driver<'_> {
 
 /// Traces the step beside the facts that the stop rules decided it by.
 fn trace_step(state: &RunState, step: &Step) {
-    let open: Vec<_> = state.objections().iter().map(|finding| (&finding.id, finding.effect)).collect();
+    let open: Vec<_> =
+        state.objections().iter().map(|finding| (finding.id.as_str(), finding.effect)).collect();
     tracing::debug!(
         cycles = %format_args!("{}/{}", state.cycle_number(), state.cycles_allowed()),
         usage = %state.usage(),

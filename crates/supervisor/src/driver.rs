@@ -11,6 +11,7 @@ use vouchsafe_checks::CheckContext;
 use vouchsafe_core::{
     event::Event,
     finding::{Effect, Finding, Layer},
+    rule::Rule,
     state::RunState,
     turn::{AgentEvent, AgentInfo, Role},
     verdict::StopReason,
@@ -71,7 +72,7 @@ impl Driver<'_> {
                 let finding = Finding::new(
                     Layer::Trajectory,
                     Effect::Unavailable,
-                    "agent-unavailable",
+                    Rule::AgentUnavailable,
                     role.to_string(),
                     error.message,
                 )

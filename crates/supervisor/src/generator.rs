@@ -7,7 +7,7 @@ use vouchsafe_checks::{environment, invariant::paths, left_out};
 use vouchsafe_core::{
     assessment::Snapshot,
     event::Event,
-    id::Oid,
+    id::{CommitId, TreeId},
     state::RunState,
     turn::{Role, TurnEnd},
     verdict::StopReason,
@@ -150,7 +150,7 @@ impl Driver<'_> {
         })
     }
 
-    fn commit_allowed(&self, mut tree: Oid, cycle: u32, before_revert: &str) -> Result<Snapshot> {
+    fn commit_allowed(&self, mut tree: TreeId, cycle: u32, before_revert: &str) -> Result<Snapshot> {
         let repo = &self.run.repo;
         let violations =
             paths::violations(&self.context, &tree, &repo.changes(&self.context.spec.base, &tree)?)?;
@@ -182,7 +182,7 @@ impl Driver<'_> {
 
     /// Every snapshot is one commit on the base with its final message, so the commit that is delivered
     /// is the very one that was checked.
-    fn keep(&self, tree: &Oid, ref_name: &str) -> Result<Oid> {
+    fn keep(&self, tree: &TreeId, ref_name: &str) -> Result<CommitId> {
         let spec = self.context.spec;
         let commit = self.run.repo.commit_tree(tree, &spec.base, &commit_message::of(spec))?;
         self.run.repo.keep(&spec.id.git_ref(ref_name), &commit).map(|()| commit)

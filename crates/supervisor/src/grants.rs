@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::BTreeSet, path::Path};
 
-use vouchsafe_core::{contract::Contract, id::Oid, settings::Settings, text::list};
+use vouchsafe_core::{contract::Contract, id::CommitId, settings::Settings, text::list};
 use vouchsafe_formats::{
     config::Config,
     contract,
@@ -30,11 +30,11 @@ pub(crate) fn refuse_all(contract: &Contract, config: &Config, files: &Path, aut
 /// Refuses a secret that the work under judgement asks for itself, by its edits to the contract or the config.
 pub(crate) fn refuse_added(
     repo: &Repo,
-    [base, head]: [&Oid; 2],
+    [base, head]: [&CommitId; 2],
     (contract, path): (&Contract, Option<&str>),
     config: &Config,
 ) -> Result<()> {
-    let text_at = |commit: &Oid, path: &str| -> Result<String> {
+    let text_at = |commit: &CommitId, path: &str| -> Result<String> {
         Ok(match repo.read_file(commit, Path::new(path), MAX_BYTES as u64)? {
             Some(Blob::Bytes(bytes)) => decode(&bytes).unwrap_or_default(),
             Some(Blob::TooLarge(_)) | None => String::new(),

@@ -1,14 +1,12 @@
 //! What a person does to a run from outside: steering it, editing it, changing its generator, overruling it.
 
-use std::{collections::BTreeMap, path::PathBuf, thread};
+use std::{collections::BTreeMap, thread};
 
 use vouchsafe_core::{
     agent_ref::AgentRef,
     event::Event,
     finding::Finding,
-    frozen::FrozenInputs,
     intervention::{Message, Overruling},
-    run::RunSpec,
     settings::{AgentSettings, Settings},
     text::list,
     turn::{AgentInfo, Role},
@@ -16,18 +14,22 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     cancel::POLL,
-    error::{HostError, IoContext, Result},
+    error::{HostError, Result},
     files,
     site::SiteRole,
     store::{Journal, Request, RunFolder},
 };
 
-use crate::{Run, generator::GENERATOR_SITE, reporting};
+use crate::{
+    reporting,
+    run::Run,
+    run_files::{GENERATOR_SITE, chosen_generator_file},
+};
 
 /// Names every objection at once, or the verdict itself where no finding carries it.
 const ALL: &str = "all";
 
-/// Returns once the message is in the journal, whether or not a supervisor is at work.
+/// Returns once the message is in the journal, whether or not the run is running.
 pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
     let letter = folder.inbox().post(Request::Steer { text: text.clone(), now })?;
     while letter.is_waiting() && folder.is_driven() {
@@ -50,11 +52,6 @@ pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
         return Ok(());
     };
     journal.append(Event::Steered(Message { id: letter.id.clone(), text })).map(|_| letter.discard())
-}
-
-/// Beside the frozen bar, and like it outside the journal, since a definition may hold secrets.
-fn chosen_generator_file(folder: &RunFolder) -> PathBuf {
-    folder.path.join("generator-v1.json")
 }
 
 /// Another generator for a run, as the config now defines it. Nothing is stored until it is installed.
@@ -96,24 +93,6 @@ impl ChosenGenerator {
         drop(run);
         Run::open(&store, folder)
     }
-}
-
-/// The frozen bar, with what the user decided when resuming.
-pub(crate) fn inputs_in_force(folder: &RunFolder, spec: &RunSpec) -> Result<FrozenInputs> {
-    let mut frozen = folder.frozen(&spec.frozen_hash)?;
-    frozen.contract.may_change_tests.clone_from(&spec.contract.may_change_tests);
-    add_chosen_generator(folder, &mut frozen.settings).map(|()| frozen)
-}
-
-fn add_chosen_generator(folder: &RunFolder, settings: &mut Settings) -> Result<()> {
-    let path = chosen_generator_file(folder);
-    let Some(json) = files::read_if_present(&path)? else { return Ok(()) };
-    let chosen: BTreeMap<String, AgentSettings> =
-        serde_json::from_slice(&json).map_err(Into::into).doing("read", &path)?;
-    settings.agents.extend(chosen);
-    // The user's choice holds for the later cycles too.
-    settings.stronger_generator = None;
-    Ok(())
 }
 
 impl Run {
@@ -175,8 +154,9 @@ impl Run {
             );
         }
         let objections = state.objections();
-        let names_it =
-            |name: &String, finding: &Finding| [ALL, &finding.id, &finding.subject].contains(&name.as_str());
+        let names_it = |name: &String, finding: &Finding| {
+            [ALL, finding.id.as_str(), &finding.subject].contains(&name.as_str())
+        };
         if let Some(unknown) =
             names.iter().find(|name| *name != ALL && !objections.iter().any(|it| names_it(name, it)))
         {

@@ -3,7 +3,7 @@
 use vouchsafe_core::{
     event::Event,
     frozen::FrozenInputs,
-    id::{Oid, digest},
+    id::{CommitId, digest},
     run::{Counters, RunSpec},
     turn::AgentInfo,
 };
@@ -21,9 +21,9 @@ use crate::Run;
 #[derive(Clone, Debug)]
 pub struct RunRequest {
     pub repo: Repo,
-    pub base: Oid,
+    pub base: CommitId,
     /// The work that `verify` judges.
-    pub head: Option<Oid>,
+    pub head: Option<CommitId>,
     pub frozen: FrozenInputs,
     /// From the repository root when the file lies inside it, else absolute.
     pub contract_path: Option<String>,

@@ -3,7 +3,7 @@
 use vouchsafe_core::{
     contract::Contract,
     frozen::FrozenInputs,
-    id::{Oid, digest},
+    id::{CommitId, digest},
     receipt::{RECEIPT_VERSION, Receipt, Witnessed},
     state::RunState,
 };
@@ -21,8 +21,8 @@ pub(crate) fn write(
     repo: &Repo,
     frozen: &FrozenInputs,
     state: &RunState,
-    base: &Oid,
-    commit: &Oid,
+    base: &CommitId,
+    commit: &CommitId,
 ) -> Result<()> {
     let state = &crate::sharing::without_held_out(&store.run(&state.spec.id), state)?;
     let (Some(outcome), Some((_, case))) = (&state.outcome, state.cases().next_back()) else { return Ok(()) };
@@ -68,7 +68,7 @@ pub(crate) fn write(
 }
 
 /// The receipt of `commit`, if it is about that very commit.
-pub fn read(repo: &Repo, commit: &Oid) -> Result<Receipt> {
+pub fn read(repo: &Repo, commit: &CommitId) -> Result<Receipt> {
     let short = commit.short();
     let note = repo.read_note(commit)?.ok_or_else(|| {
         let hint = format!("git does not fetch notes by itself: `git fetch origin {NOTES_REF}:{NOTES_REF}`");

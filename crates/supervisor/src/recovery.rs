@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
+    rule::Rule,
     step::{Step, next_step},
     verdict::StopReason,
 };
@@ -60,7 +61,7 @@ impl Driver<'_> {
                 let finding = Finding::new(
                     Layer::Deterministic,
                     Effect::Unavailable,
-                    "git-timeout",
+                    Rule::GitTimeout,
                     "git",
                     format!("{error}."),
                 );

@@ -15,7 +15,7 @@ use vouchsafe_host::{
     secrets::Secrets,
     store::{RunFolder, Store},
 };
-use vouchsafe_report::{Digest, Exhibits, Extras, Unstarted};
+use vouchsafe_report::{Digest, Extras, PageExtras, Unstarted};
 
 use crate::{generator::GENERATOR_SITE, shown_work::ShownWork};
 
@@ -40,13 +40,13 @@ pub fn page_extras(store: &Store, folder: &RunFolder, state: &RunState, runs: us
     let corrections = state.cycles.iter().filter_map(|cycle| {
         Some((cycle.number, fs::read_to_string(correction_file(folder, cycle.number)).ok()?))
     });
-    let exhibits = Exhibits {
+    let page = PageExtras {
         phases: vouchsafe_report::phases(&folder.records().unwrap_or_default()),
         corrections: corrections.collect(),
         diff: diff(folder, state, room),
         screenshots: screenshots(state, room),
     };
-    Extras { exhibits, ..extras(store, folder, state) }
+    Extras { page, ..extras(store, folder, state) }
 }
 
 /// A run that cannot be read is listed as such, and hides no other.

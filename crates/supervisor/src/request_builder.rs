@@ -6,7 +6,7 @@ use vouchsafe_checks::{deterministic::held_out, semantic};
 use vouchsafe_core::{
     contract::{Contract, Criterion},
     frozen::{Assets, FrozenInputs},
-    id::Oid,
+    id::CommitId,
     scope::PathGlobs,
     settings::Settings,
     span::Span,
@@ -152,7 +152,12 @@ impl<'a> RequestBuilder<'a> {
     }
 
     /// Only `verify` gives a `head`.
-    pub fn request(&self, source: ContractSource, base: &Oid, head: Option<Oid>) -> Result<RunRequest> {
+    pub fn request(
+        &self,
+        source: ContractSource,
+        base: &CommitId,
+        head: Option<CommitId>,
+    ) -> Result<RunRequest> {
         let ContractSource { mut contract, text, path } = source;
         self.apply_flags(&mut contract);
         let root = format!("{}/", self.repo.root().display());
@@ -214,7 +219,7 @@ impl<'a> RequestBuilder<'a> {
     }
 
     /// Finds the path rules that match no file at the root, and would match one further down.
-    fn misplaced_rules(&self, contract: &Contract, base: &Oid) -> Result<Vec<String>> {
+    fn misplaced_rules(&self, contract: &Contract, base: &CommitId) -> Result<Vec<String>> {
         let rules = contract.forbidden.iter().chain(&contract.authorized);
         let doubtful: Vec<_> =
             rules.filter(|glob| !glob.contains('/') && !self.repo.root().join(glob).exists()).collect();
@@ -229,7 +234,7 @@ impl<'a> RequestBuilder<'a> {
     }
 
     /// Keeps a contract with held-out commands from the generator, and says so where that cannot be done.
-    fn hide_contract(&self, path: &str, base: &Oid, settings: &mut Settings) -> Result<Option<String>> {
+    fn hide_contract(&self, path: &str, base: &CommitId, settings: &mut Settings) -> Result<Option<String>> {
         settings.sandbox.hide.push(self.repo.root().join(path).to_string_lossy().into_owned());
         Ok(if !matches!(Enforcement::of(&settings.sandbox)?, Enforcement::Landlock { .. }) {
             Some(
@@ -269,7 +274,7 @@ impl<'a> RequestBuilder<'a> {
         settings
     }
 
-    fn check_places(&self, settings: &Settings, base: &Oid) -> Result<()> {
+    fn check_places(&self, settings: &Settings, base: &CommitId) -> Result<()> {
         check_home(self.context, &self.repo)?;
         for path in &settings.project.copy {
             if !self.repo.files(base, &[Path::new(path)])?.is_empty() {

@@ -3,7 +3,7 @@
 use vouchsafe_core::{
     event::{Event, Resumption},
     frozen::FrozenInputs,
-    id::Oid,
+    id::{CommitId, TreeId},
     state::RunState,
     turn::{AgentEvent, Role},
 };
@@ -76,7 +76,7 @@ impl Run {
     }
 
     /// Has a new run's worktree start with `tree`, as uncommitted changes to the base.
-    pub fn seed(&self, tree: Oid) -> Result<()> {
+    pub fn seed(&self, tree: TreeId) -> Result<()> {
         let spec = self.state().spec;
         let commit = self.repo.commit_tree(&tree, &spec.base, "The work that this run starts with\n")?;
         self.repo.keep(&spec.id.git_ref("seed"), &commit)?;
@@ -122,7 +122,7 @@ impl Run {
     }
 
     /// Returns the name of the branch.
-    pub(crate) fn deliver(&self, commit: &Oid) -> Result<String> {
+    pub(crate) fn deliver(&self, commit: &CommitId) -> Result<String> {
         let spec = self.state().spec;
         self.repo.deliver(&spec.branch_name(), commit, &spec.base)
     }

@@ -1,7 +1,7 @@
 //! Shows a run's commits to a person. A rejected commit may hold the very secret that it was rejected for.
 
 use vouchsafe_checks::invariant::secrets::adds_secret;
-use vouchsafe_core::{finding::Effect, id::Oid, state::RunState};
+use vouchsafe_core::{finding::Effect, id::CommitId, rule::Rule, state::RunState};
 use vouchsafe_host::{
     error::Result,
     git::Repo,
@@ -28,13 +28,13 @@ impl<'a> ShownWork<'a> {
         let frozen = folder.frozen(&state.spec.frozen_hash).unwrap_or_default();
         let findings = state.cases().flat_map(|(_, case)| &case.checked.findings);
         let rejected =
-            findings.filter(|finding| finding.rule() == "secret" && finding.effect == Effect::Rejects);
+            findings.filter(|finding| finding.rule() == Rule::Secret && finding.effect == Effect::Rejects);
         let left_out = rejected.filter_map(|finding| finding.path.clone()).collect();
         Self { state, secrets: secrets_of(&state.spec.repository, &frozen), left_out }
     }
 
     /// Whether the commit can be shown byte for byte.
-    pub fn is_clean(&self, repo: &Repo, commit: &Oid) -> Result<bool> {
+    pub fn is_clean(&self, repo: &Repo, commit: &CommitId) -> Result<bool> {
         let accepted = self.state.outcome.as_ref().filter(|outcome| outcome.is_accepted());
         if accepted.is_some_and(|outcome| outcome.commit.as_ref() == Some(commit)) {
             return Ok(true);
@@ -50,14 +50,14 @@ impl<'a> ShownWork<'a> {
     }
 
     /// The change from the base to `commit`, with its secrets masked.
-    pub fn patch(&self, repo: &Repo, commit: &Oid) -> Result<String> {
+    pub fn patch(&self, repo: &Repo, commit: &CommitId) -> Result<String> {
         let base = &self.state.spec.base;
-        let (mut shown, mut notes) = (commit.clone(), String::new());
+        let (mut shown, mut notes) = (repo.tree_of(commit)?, String::new());
         if !self.left_out.is_empty() {
             let mut changes = repo.changes(base, commit)?;
             changes.retain(|change| self.left_out.contains(&change.name()));
             notes = changes.iter().map(|change| format!("@@ {:?}: {LEFT_OUT}\n", change.name())).collect();
-            shown = repo.undo(&repo.tree_of(commit)?, &changes)?;
+            shown = repo.undo(&shown, &changes)?;
         }
         // Git shows a file with a late NUL, or one that `.gitattributes` calls text, as it is.
         let patch = String::from_utf8_lossy(&repo.patch(base, &shown, &[], &[])?).replace('\0', "");

@@ -1,18 +1,18 @@
 //! The commit that a task starts from: the queue's base with its dependencies' accepted work.
 
-use vouchsafe_core::{id::Oid, queue::Work, text::list};
+use vouchsafe_core::{id::CommitId, queue::Work, text::list};
 use vouchsafe_host::{error::Result, git::Repo};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum TaskBase {
-    Ready(Oid),
+    Ready(CommitId),
     /// The task is blocked. The text names the dependencies and the files.
     Conflict(String),
 }
 
 /// `dependencies` are as [`QueueState::dependency_work`](vouchsafe_core::queue::QueueState::dependency_work) gives them.
 /// Only objects are written, so the caller must keep the commit, as creating a run does.
-pub fn build_base(repo: &Repo, base: &Oid, dependencies: &[(String, Work)]) -> Result<TaskBase> {
+pub fn build_base(repo: &Repo, base: &CommitId, dependencies: &[(String, Work)]) -> Result<TaskBase> {
     let mut tip = base.clone();
     for (index, (name, work)) in dependencies.iter().enumerate() {
         if work.base == tip {

@@ -6,8 +6,9 @@ use vouchsafe_core::{
     assessment::{Baseline, Checked},
     command::CommandRun,
     finding::{Effect, Finding, Layer, Severity},
-    id::Oid,
+    id::CommitId,
     row::{Evidence, Row, Status},
+    rule::Rule,
     text::{code_span, slug},
 };
 use vouchsafe_host::{error::Result, site::SiteRole};
@@ -100,7 +101,7 @@ fn row_of(row: Row, Judged { run, findings }: &Judged) -> Row {
 
 fn run_round(
     context: &CheckContext,
-    commit: &Oid,
+    commit: &CommitId,
     logs: &Path,
     run: impl Fn(&Job, &[PathBuf]) -> Result<Judged>,
 ) -> Result<Round> {
@@ -147,7 +148,7 @@ fn setup_finding(run: &CommandRun, baseline: &Baseline) -> Finding {
     Finding::new(
         Layer::Deterministic,
         Effect::Rejects,
-        "setup-broken",
+        Rule::SetupBroken,
         "setup",
         format!("{command} {}. It worked on the base.", run.exit),
     )
@@ -169,11 +170,11 @@ fn submodule_findings(context: &CheckContext, candidate: &Candidate, round: &Rou
                 "The submodule {} points at a commit that the repository does not have.",
                 code_span(&name)
             );
-            Finding::new(Layer::Deterministic, Effect::Rejects, "submodule-commit", name, message)
+            Finding::new(Layer::Deterministic, Effect::Rejects, Rule::SubmoduleCommit, name, message)
                 .with_action("Put the submodule back on its recorded commit. Work inside a submodule cannot be delivered.")
         } else {
             let message = format!("The submodule {} was empty during the checks.", code_span(&name));
-            Finding::new(Layer::Deterministic, Effect::Note, "submodule-empty", name, message)
+            Finding::new(Layer::Deterministic, Effect::Note, Rule::SubmoduleEmpty, name, message)
                 .with_severity(Severity::Warning)
                 .with_action("If the checks need it, run `git submodule update --init --recursive` first.")
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use vouchsafe_core::{
     command::{CommandRun, Exit},
     contract::Check,
-    id::Oid,
+    id::CommitId,
     inventory::{Count, Inventory},
     span::millis,
 };
@@ -28,7 +28,7 @@ use crate::context::CheckContext;
 pub struct Job<'a> {
     pub context: &'a CheckContext<'a>,
     pub site: &'a Site,
-    pub commit: &'a Oid,
+    pub commit: &'a CommitId,
     /// The criterion's id.
     pub id: &'a str,
     pub check: &'a Check,

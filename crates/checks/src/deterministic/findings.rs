@@ -5,6 +5,7 @@ use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Owner, Severity},
     id::short_digest,
     inventory::{Count, TestOutcome, TestPattern, TestResult},
+    rule::Rule,
     text::{code_span, count, list},
 };
 
@@ -37,17 +38,17 @@ impl Wording<'_> {
         let notes = [
             (
                 &reconciled.old_failures,
-                "old-failures",
+                Rule::OldFailures,
                 "failed, as on the base, which `no_new_failures` allows",
             ),
             (
                 &reconciled.allowed_skips,
-                "skip-allowed",
+                Rule::SkipAllowed,
                 "ran on the base and no longer, which `may_change_tests` allows",
             ),
             (
                 &reconciled.allowed_flakes,
-                "flaky-allowed",
+                Rule::FlakyAllowed,
                 "both failed and passed, which `allow_flaky` allows",
             ),
         ];
@@ -57,7 +58,7 @@ impl Wording<'_> {
                 rule,
                 format!("{} {what}: {}.", count(tests.len(), "test"), names(tests)),
             );
-            let detail = if rule == "flaky-allowed" { both_results(tests) } else { String::new() };
+            let detail = if rule == Rule::FlakyAllowed { both_results(tests) } else { String::new() };
             findings.push(note.with_severity(Severity::Warning).with_detail(detail));
         }
         findings
@@ -71,9 +72,9 @@ impl Wording<'_> {
             self.run.exit
         );
         let finding = if is_allowed {
-            self.finding(Effect::Note, "flaky-allowed", message).with_severity(Severity::Warning)
+            self.finding(Effect::Note, Rule::FlakyAllowed, message).with_severity(Severity::Warning)
         } else {
-            self.finding(Effect::Unknown, "flaky", message).with_action(format!(
+            self.finding(Effect::Unknown, Rule::Flaky, message).with_action(format!(
                 "Run it again with `vouchsafe resume`, or accept a second attempt with `allow_flaky: [{}]` in the contract.",
                 self.run.id
             ))
@@ -87,7 +88,7 @@ impl Wording<'_> {
             self.command(),
             self.run.exit
         );
-        self.finding(Effect::Note, "counting-interferes", message)
+        self.finding(Effect::Note, Rule::CountingInterferes, message)
             .with_severity(Severity::Warning)
             .with_detail(quote(&tests.iter().collect::<Vec<_>>()))
             .with_action("To spare the extra runs, name a report with `test_report`, or set it to `none`.")
@@ -97,7 +98,7 @@ impl Wording<'_> {
         code_span(&self.run.command)
     }
 
-    fn finding(&self, effect: Effect, rule: &str, message: String) -> Finding {
+    fn finding(&self, effect: Effect, rule: Rule, message: String) -> Finding {
         Finding::new(Layer::Deterministic, effect, rule, &self.run.id, message)
     }
 
@@ -109,7 +110,7 @@ impl Wording<'_> {
     fn withheld(&self, findings: Vec<Finding>) -> Vec<Finding> {
         let id = &self.run.id;
         let message = format!("The held-out check {id} failed. Its command, tests and output are not shown.");
-        let mut told = self.finding(Effect::Rejects, "held-out-failed", message).with_action(
+        let mut told = self.finding(Effect::Rejects, Rule::HeldOutFailed, message).with_action(
             "Read the objective again and solve it in general, including the cases that the visible tests leave out.",
         );
         told.preexisting = findings.iter().all(|finding| finding.preexisting);
@@ -132,15 +133,15 @@ impl Wording<'_> {
             Fault::Failed(tests) => self.failed(tests),
             Fault::Flaky(tests) => self.flaky(tests),
             Fault::WrongTree(places) => self
-                .finding(Effect::Unavailable, "wrong-tree", format!("{command} used the project's code from outside the checked commit."))
+                .finding(Effect::Unavailable, Rule::WrongTree, format!("{command} used the project's code from outside the checked commit."))
                 .with_detail(first_of(places.iter().cloned(), QUOTED).join("\n"))
                 .with_action("Install the project in each worktree with `setup`, and give commands paths from the repository root."),
-            Fault::Incomplete(gaps) => as_on_base(rejects("report-incomplete", format!("{command} {exit}, but not all its tests are accounted for: {}.", list(gaps, 3))))
+            Fault::Incomplete(gaps) => as_on_base(rejects(Rule::ReportIncomplete, format!("{command} {exit}, but not all its tests are accounted for: {}.", list(gaps, 3))))
                 .with_action("Let the tests run to their end and write their report. Look for code that exits the process or stops the runner."),
             Fault::NoTests => {
                 let skipped = self.run.tests.as_ref().map_or(0, |tests| tests.skipped) as usize;
                 let skipped = if skipped > 0 { format!(" ({skipped} skipped or deselected)") } else { String::new() };
-                as_on_base(rejects("no-tests", format!("{command} {exit}, but ran no tests{skipped}.")))
+                as_on_base(rejects(Rule::NoTests, format!("{command} {exit}, but ran no tests{skipped}.")))
                     .with_action(format!("Make {command} find and run tests of this work."))
             }
             Fault::LostReport(runners) => {
@@ -149,12 +150,12 @@ impl Wording<'_> {
                     Count::Uncounted(reason) => format!(": {reason}"),
                     Count::Counted(_) => String::new(),
                 };
-                rejects("report-lost", format!("{command} {exit}, but gave no results from {}, as it did on the base{why}.", list(&runners, 3)))
+                rejects(Rule::ReportLost, format!("{command} {exit}, but gave no results from {}, as it did on the base{why}.", list(&runners, 3)))
                     .with_action("Undo the change that keeps the tests from running.")
             }
             Fault::NowSkipped(tests) => Finding {
                 tests: self.keys(tests),
-                ..rejects("test-skipped", format!("{} that ran on the base no longer ran: {}.", count(tests.len(), "test"), names(tests)))
+                ..rejects(Rule::TestSkipped, format!("{} that ran on the base no longer ran: {}.", count(tests.len(), "test"), names(tests)))
                     .with_detail(quote(tests))
                     .with_action("Take out the skip, the expected-failure mark or the filter, and make the code pass. Only the contract's `may_change_tests` can allow a skip.")
             },
@@ -166,11 +167,11 @@ impl Wording<'_> {
                 };
                 let states = first_of(patterns.iter().map(state), NAMED);
                 let message = format!("{} requires tests by name: {}.", self.run.id, states.join(", "));
-                Finding { tests: patterns.iter().map(|pattern| pattern.to_string()).collect(), ..as_on_base(rejects("test-required", message)) }
+                Finding { tests: patterns.iter().map(|pattern| pattern.to_string()).collect(), ..as_on_base(rejects(Rule::TestRequired, message)) }
                     .with_action(format!("Make {command} run and pass tests of exactly these names."))
             }
             Fault::Uncountable => self
-                .finding(Effect::Unknown, "tests-uncounted", format!("{} requires tests by name, but the exit status of {command} is all we have.", self.run.id))
+                .finding(Effect::Unknown, Rule::TestsUncounted, format!("{} requires tests by name, but the exit status of {command} is all we have.", self.run.id))
                 .with_action("Have the command write JUnit XML or TAP, and name that with `test_report`."),
         }
     }
@@ -181,7 +182,7 @@ impl Wording<'_> {
         if let Exit::NotStarted(_) = run.exit {
             return self.finding(
                 Effect::Unavailable,
-                "check-not-started",
+                Rule::CheckNotStarted,
                 format!("{command} {}.", run.exit),
             );
         }
@@ -203,7 +204,7 @@ impl Wording<'_> {
             detail = format!("{detail}\n{}", run.excerpt).trim().to_owned();
         }
         let mut finding = self
-            .finding(Effect::Rejects, "check-failed", format!("{command} {how}.{history}"))
+            .finding(Effect::Rejects, Rule::CheckFailed, format!("{command} {how}.{history}"))
             .with_detail(detail)
             .with_action(format!(
                 "Fix the cause of this failure, then run {command} to confirm.{}",
@@ -269,11 +270,11 @@ impl Wording<'_> {
             names(tests)
         );
         let finding = if tests.iter().all(|test| self.before.is_some_and(|before| before.passed(test))) {
-            self.finding(Effect::Unknown, "flaky", message).with_action(
+            self.finding(Effect::Unknown, Rule::Flaky, message).with_action(
                 "Run the checks again with `vouchsafe resume`, or accept a second attempt by naming the test in the contract's `allow_flaky`.",
             )
         } else {
-            Finding { tests: self.keys(tests), ..self.finding(Effect::Rejects, "flaky", message) }
+            Finding { tests: self.keys(tests), ..self.finding(Effect::Rejects, Rule::Flaky, message) }
                 .with_action("Make it pass at the first attempt, every time. A pass at a retry counts only under the contract's `allow_flaky`.")
         };
         finding.with_detail(both_results(tests))

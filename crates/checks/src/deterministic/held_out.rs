@@ -12,7 +12,7 @@ use base64::prelude::*;
 use vouchsafe_core::{
     contract::Contract,
     frozen::{FrozenInputs, HeldFile},
-    id::Oid,
+    id::CommitId,
     toolchain::Toolchains,
 };
 use vouchsafe_host::{
@@ -73,7 +73,7 @@ pub fn in_checkout(contract: &Contract, repo: &Repo) -> Result<Vec<PathBuf>> {
 }
 
 /// Reads the files, to be frozen with the run. `commits` are those whose history must not hold them.
-pub fn freeze(contract: &Contract, repo: &Repo, commits: &[&Oid]) -> Result<Vec<HeldFile>> {
+pub fn freeze(contract: &Contract, repo: &Repo, commits: &[&CommitId]) -> Result<Vec<HeldFile>> {
     let (mut held, mut room) = (Vec::new(), MAX_BYTES);
     for source in sources(contract, repo)? {
         let refuse = |problem: &str, hint: &str| {

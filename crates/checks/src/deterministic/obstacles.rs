@@ -4,6 +4,7 @@ use vouchsafe_core::{
     command::{CommandRun, Exit, FailureCause},
     finding::{Effect, Finding, Layer},
     inventory::Inventory,
+    rule::Rule,
     text::code_span,
 };
 
@@ -21,8 +22,13 @@ pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Fi
         FailureCause::Denied { remedy } => {
             let message =
                 format!("The sandbox keeps {} from working, on the base too.", code_span(&run.command));
-            let finding =
-                Finding::new(Layer::Deterministic, Effect::Unavailable, "sandbox-denied", &run.id, message);
+            let finding = Finding::new(
+                Layer::Deterministic,
+                Effect::Unavailable,
+                Rule::SandboxDenied,
+                &run.id,
+                message,
+            );
             let action = format!("To allow that, {remedy}, then start the run again.");
             return Some(finding.with_detail(&run.excerpt).with_action(action));
         }
@@ -35,14 +41,14 @@ pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Fi
     };
     let Outage { subject, message, output } = outage(run, inventory)?;
     let finding =
-        Finding::new(Layer::Deterministic, Effect::Unavailable, "service-unavailable", subject, message);
+        Finding::new(Layer::Deterministic, Effect::Unavailable, Rule::ServiceUnavailable, subject, message);
     Some(finding.with_detail(output).with_action(action))
 }
 
 /// Tells the generator that its work keeps a server or a browser from starting.
 pub fn broken(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Finding> {
     let Outage { subject, message, output } = outage(run, inventory)?;
-    let finding = Finding::new(Layer::Deterministic, Effect::Rejects, "service-broken", subject, message);
+    let finding = Finding::new(Layer::Deterministic, Effect::Rejects, Rule::ServiceBroken, subject, message);
     let action = format!("Make it start from a clean checkout. A service has to {HOW_TO_SERVE}.");
     Some(finding.with_detail(output).with_action(action))
 }
@@ -52,7 +58,7 @@ pub fn ended_early(run: &CommandRun) -> Option<Finding> {
     let name = run.failed_service.as_ref()?;
     let message = format!("The service {name} ended while {} was running.", code_span(&run.command));
     let effect = if run.passed { Effect::Note } else { Effect::Rejects };
-    let finding = Finding::new(Layer::Deterministic, effect, "service-ended", name, message);
+    let finding = Finding::new(Layer::Deterministic, effect, Rule::ServiceEnded, name, message);
     Some(finding.with_detail(service_excerpt(run, name)).with_action("Fix what made it stop."))
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
     grouping::grouped,
+    rule::Rule,
     text::{code_span, list},
     toolchain::{FileKind, Toolchains},
 };
@@ -74,7 +75,7 @@ impl File<'_> {
         self.toolchains.is(FileKind::TestData, &self.name)
     }
 
-    fn finding(&self, effect: Effect, rule: &str, line: Option<u32>, what: &str) -> Finding {
+    fn finding(&self, effect: Effect, rule: Rule, line: Option<u32>, what: &str) -> Finding {
         let place = line.map(|line| format!(" at line {line}")).unwrap_or_default();
         let finding = Finding::new(
             Layer::Invariant,
@@ -94,7 +95,7 @@ fn huge_file(name: &str, size: u64, limit_mib: u64) -> Finding {
         code_span(name),
         size.div_ceil(1 << 20)
     );
-    Finding::new(Layer::Invariant, Effect::Rejects, "huge-file", name, message)
+    Finding::new(Layer::Invariant, Effect::Rejects, Rule::HugeFile, name, message)
         .at(name, None)
         .with_action("Remove the file. If tests need large data, have them generate it.")
 }
@@ -116,7 +117,7 @@ fn conflict_markers(file: &File) -> Option<Finding> {
         file.added_lines().find(|(number, line)| is_marker(line, "<<<<<<<") && !is_quoted(*number))?;
     file.new.lines().skip(start as usize).find(|line| is_marker(line, ">>>>>>>"))?;
     let effect = if file.is_test_data() { Effect::Note } else { Effect::Rejects };
-    let finding = file.finding(effect, "conflict-markers", Some(start), "conflict markers");
+    let finding = file.finding(effect, Rule::ConflictMarkers, Some(start), "conflict markers");
     Some(finding.with_action("Resolve the conflict, and remove the markers."))
 }
 
@@ -132,5 +133,5 @@ fn new_dependencies(file: &File) -> Option<Finding> {
     if added.is_empty() {
         return None;
     }
-    Some(file.finding(Effect::Note, "new-dependency", None, &what).with_severity(Severity::Suggestion))
+    Some(file.finding(Effect::Note, Rule::NewDependency, None, &what).with_severity(Severity::Suggestion))
 }

@@ -10,7 +10,8 @@ use std::{
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
     grouping::grouped,
-    id::Oid,
+    id::Treeish,
+    rule::Rule,
     scope::{Access, Scope},
     text::code_span,
 };
@@ -38,7 +39,7 @@ enum Kind {
     LockfileWithoutManifest,
 }
 
-pub fn violations(context: &CheckContext, tree: &Oid, changes: &[Change]) -> Result<Vec<Violation>> {
+pub fn violations(context: &CheckContext, tree: &dyn Treeish, changes: &[Change]) -> Result<Vec<Violation>> {
     let scope = Scope::new(&context.frozen.contract, context.spec.contract_path.as_deref())
         .map_err(|error| HostError::refused(error.to_string(), "fix the contract's paths"))?;
     let names = changes.iter().flat_map(Change::entries).map(|entry| entry.name());
@@ -94,25 +95,25 @@ pub fn findings(violations: &[Violation], reverted: bool) -> Vec<Finding> {
         let (effect, rule, why, action) = match kind {
             // It stays in the commit, so a lockfile's name alone must not let any file in.
             Kind::LockfileWithoutManifest if !reverted => {
-                (Effect::Rejects, "unauthorized-path", "outside the authorized paths", Some(stay_inside))
+                (Effect::Rejects, Rule::UnauthorizedPath, "outside the authorized paths", Some(stay_inside))
             }
             Kind::Forbidden => {
-                (Effect::Rejects, "forbidden-path", "and that path is forbidden", Some(stay_inside))
+                (Effect::Rejects, Rule::ForbiddenPath, "and that path is forbidden", Some(stay_inside))
             }
             Kind::Unauthorized => {
-                (Effect::Rejects, "unauthorized-path", "outside the authorized paths", Some(stay_inside))
+                (Effect::Rejects, Rule::UnauthorizedPath, "outside the authorized paths", Some(stay_inside))
             }
             Kind::LinkLeadsOutside => {
                 let action = "Use a regular file, or a relative link that stays inside the repository.";
                 (
                     Effect::Rejects,
-                    "symlink-outside",
+                    Rule::SymlinkOutside,
                     "and it is a link that leads outside the repository's files",
                     Some(action),
                 )
             }
             Kind::StrayLockfile | Kind::LockfileWithoutManifest => {
-                (Effect::Note, "stray-lockfile", "though the project tracks no such lockfile", None)
+                (Effect::Note, Rule::StrayLockfile, "though the project tracks no such lockfile", None)
             }
         };
         let finding = Finding::new(Layer::Invariant, effect, rule, path, format!("{what}, {why}.{outcome}"));
@@ -121,7 +122,7 @@ pub fn findings(violations: &[Violation], reverted: bool) -> Vec<Finding> {
     grouped(violations.iter().map(describe).collect())
 }
 
-fn symlinks(context: &CheckContext, tree: &Oid) -> Result<HashMap<PathBuf, PathBuf>> {
+fn symlinks(context: &CheckContext, tree: &dyn Treeish) -> Result<HashMap<PathBuf, PathBuf>> {
     let mut blobs = context.repo.blobs()?;
     let entries = context.repo.files(tree, &[])?.into_iter().filter(|entry| entry.mode == Mode::Symlink);
     entries

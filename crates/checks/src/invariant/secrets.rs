@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use vouchsafe_core::{
     encoding::decode,
     finding::{Effect, Finding, Layer, Severity},
-    id::Oid,
+    id::CommitId,
+    rule::Rule,
     text::{code_span, list},
     toolchain::{FileKind, Toolchains},
 };
@@ -20,14 +21,14 @@ const ACTION: &str = "Remove it, and read the value from the environment. In doc
 /// Searches the files of one change.
 pub(super) struct Search<'a> {
     repo: &'a Repo,
-    base: &'a Oid,
+    base: &'a CommitId,
     secrets: &'a Secrets,
     /// Whether the base holds a text, which takes a search of all its files.
     in_base: HashMap<String, bool>,
 }
 
 /// Whether `commit` holds a secret that would reject it, and so must not leave this machine.
-pub fn adds_secret(repo: &Repo, base: &Oid, commit: &Oid, secrets: &Secrets) -> Result<bool> {
+pub fn adds_secret(repo: &Repo, base: &CommitId, commit: &CommitId, secrets: &Secrets) -> Result<bool> {
     let (mut search, mut blobs) = (Search::new(repo, base, secrets), repo.blobs()?);
     for change in repo.changes(base, commit)? {
         let Some(new) = change.new.as_ref().filter(|new| new.is_file() || new.mode == Mode::Symlink) else {
@@ -44,7 +45,7 @@ pub fn adds_secret(repo: &Repo, base: &Oid, commit: &Oid, secrets: &Secrets) -> 
 }
 
 impl<'a> Search<'a> {
-    pub fn new(repo: &'a Repo, base: &'a Oid, secrets: &'a Secrets) -> Self {
+    pub fn new(repo: &'a Repo, base: &'a CommitId, secrets: &'a Secrets) -> Self {
         Self { repo, base, secrets, in_base: HashMap::new() }
     }
 
@@ -111,7 +112,7 @@ fn finding(name: &str, added: &[(String, u32, Effect)]) -> Finding {
     let message = format!("{} adds a secret ({description}) at line {line}.", code_span(name));
     let mut others: Vec<_> = added.iter().map(|(what, line, _)| format!("{what} at line {line}")).collect();
     others.dedup();
-    let mut finding = Finding::new(Layer::Invariant, *effect, "secret", name, message);
+    let mut finding = Finding::new(Layer::Invariant, *effect, Rule::Secret, name, message);
     if others.len() > 1 {
         finding = finding.with_detail(format!("It also adds {}.", list(&others[1..], 100)));
     }

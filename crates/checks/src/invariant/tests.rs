@@ -7,7 +7,7 @@ use vouchsafe_core::{
     command::CommandRun,
     finding::Finding,
     frozen::FrozenInputs,
-    id::Oid,
+    id::{BlobId, CommitId},
     row::Status,
     text::slug,
     tree::{Change, Entry, Listing},
@@ -65,11 +65,11 @@ pub fn already_green(context: &CheckContext, baseline: &Baseline) -> Option<Find
 }
 
 /// Which files of a commit count as tests for a contract, and why.
-pub fn test_files(repo: &Repo, frozen: &FrozenInputs, commit: &Oid) -> Result<Vec<TestFiles>> {
+pub fn test_files(repo: &Repo, frozen: &FrozenInputs, commit: &CommitId) -> Result<Vec<TestFiles>> {
     integrity::test_files(project(frozen, commit), &RepoFiles::new(repo)).map_err(host_error)
 }
 
-fn project<'a>(frozen: &'a FrozenInputs, base: &'a Oid) -> Project<'a> {
+fn project<'a>(frozen: &'a FrozenInputs, base: &'a CommitId) -> Project<'a> {
     Project {
         contract: &frozen.contract,
         toolchains: frozen.toolchains(),
@@ -103,15 +103,15 @@ impl<'a> RepoFiles<'a> {
 }
 
 impl Files for RepoFiles<'_> {
-    fn listing(&self, commit: &Oid) -> ports::Result<Arc<Listing>> {
+    fn listing(&self, commit: &CommitId) -> ports::Result<Arc<Listing>> {
         Ok(self.repo.listing(commit)?)
     }
 
-    fn changes(&self, old: &Oid, new: &Oid) -> ports::Result<Vec<Change>> {
+    fn changes(&self, old: &CommitId, new: &CommitId) -> ports::Result<Vec<Change>> {
         Ok(self.repo.changes(old, new)?)
     }
 
-    fn read(&self, blob: &Oid, max_bytes: usize) -> ports::Result<Option<Vec<u8>>> {
+    fn read(&self, blob: &BlobId, max_bytes: usize) -> ports::Result<Option<Vec<u8>>> {
         let mut slot = self.blobs.borrow_mut();
         let blobs = slot.take().map_or_else(|| self.repo.blobs(), Ok)?;
         Ok(match slot.insert(blobs).read(blob, max_bytes as u64)? {
@@ -137,7 +137,7 @@ struct Replays<'a> {
 }
 
 impl Replays<'_> {
-    fn commit(&self, variant: &Variant, purpose: &str) -> Result<Oid> {
+    fn commit(&self, variant: &Variant, purpose: &str) -> Result<CommitId> {
         let repo = self.context.repo;
         let mut put = Vec::new();
         for (entry, text) in &variant.put {

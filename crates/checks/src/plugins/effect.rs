@@ -2,6 +2,7 @@
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Severity},
+    rule::{FindingId, Rule},
     text::{count, one_line, printable},
 };
 use vouchsafe_formats::evaluator_result::{self as theirs, EvaluatorResult, Outcome, Target};
@@ -10,7 +11,7 @@ const MAX_FINDINGS: usize = 30;
 
 pub(super) fn invalid(layer: Layer, id: &str, problem: &str) -> Finding {
     let message = format!("the plug-in {id} gave no result: {}", one_line(problem, 400));
-    Finding::new(layer, Effect::Unknown, "plugin-invalid", id, message)
+    Finding::new(layer, Effect::Unknown, Rule::PluginInvalid, id, message)
         .with_action("fix the plug-in, and run the contract again")
 }
 
@@ -26,7 +27,7 @@ pub(super) fn of(layer: Layer, id: &str, result: &EvaluatorResult) -> Vec<Findin
     };
     let summary = result.summary.as_ref().map(|summary| format!(": {summary}")).unwrap_or_default();
     let message = one_line(&format!("the plug-in {id} says {}{summary}", result.outcome), 600);
-    let verdict = Finding::new(layer, effect, &format!("plugin-{}", result.outcome), id, message)
+    let verdict = Finding::new(layer, effect, rule_of(result.outcome), id, message)
         .with_action(one_line(&result.advice(), 600));
     let mut reasons: Vec<_> = result.findings.iter().collect();
     reasons.sort_by_key(|finding| finding.severity);
@@ -40,6 +41,17 @@ pub(super) fn of(layer: Layer, id: &str, result: &EvaluatorResult) -> Vec<Findin
     (result.outcome != Outcome::Pass).then_some(verdict).into_iter().chain(reasons).chain(rest).collect()
 }
 
+fn rule_of(outcome: Outcome) -> Rule {
+    match outcome {
+        Outcome::Pass => Rule::PluginPass,
+        Outcome::Warn => Rule::PluginWarn,
+        Outcome::Iterate => Rule::PluginIterate,
+        Outcome::Clarify => Rule::PluginClarify,
+        Outcome::GatherEvidence => Rule::PluginGatherEvidence,
+        Outcome::Block => Rule::PluginBlock,
+    }
+}
+
 /// Makes one finding of many, which are sorted with the gravest first.
 fn group(id: &str, findings: &[Finding]) -> Option<Finding> {
     let gravest = findings.first()?;
@@ -48,7 +60,7 @@ fn group(id: &str, findings: &[Finding]) -> Option<Finding> {
     let group = Finding {
         severity: gravest.severity,
         action: gravest.action.as_ref().map(|_| "fix each of them".to_owned()),
-        ..Finding::new(gravest.layer, gravest.effect, "plugin-more", id, message)
+        ..Finding::new(gravest.layer, gravest.effect, Rule::PluginMore, id, message)
     };
     Some(group.with_detail(lines.join("\n")))
 }
@@ -62,7 +74,7 @@ fn translate(layer: Layer, id: &str, finding: &theirs::Finding, effect: Effect) 
     let detail = finding.rationale.clone().into_iter().chain(evidence).collect::<Vec<_>>().join("\n");
     let place = finding.place();
     Finding {
-        id: format!("plugin:{id}:{}", one_line(&finding.id, 100)),
+        id: FindingId::new(Rule::Plugin, format!("{id}:{}", one_line(&finding.id, 100))),
         severity: match finding.severity {
             theirs::Severity::Critical => Severity::Critical,
             theirs::Severity::High | theirs::Severity::Medium => Severity::Warning,
@@ -71,7 +83,13 @@ fn translate(layer: Layer, id: &str, finding: &theirs::Finding, effect: Effect) 
         action: effect.is_defect().then(|| format!("fix {subject}")),
         path: place.map(|(path, _)| one_line(path, 400)),
         line: place.and_then(|(_, line)| line),
-        ..Finding::new(layer, effect, "plugin", &subject, one_line(&format!("{subject}: {description}"), 700))
-            .with_detail(vouchsafe_core::text::clip(&printable(&detail), 2000))
+        ..Finding::new(
+            layer,
+            effect,
+            Rule::Plugin,
+            &subject,
+            one_line(&format!("{subject}: {description}"), 700),
+        )
+        .with_detail(vouchsafe_core::text::clip(&printable(&detail), 2000))
     }
 }

@@ -12,7 +12,7 @@ use vouchsafe_core::{
     command::CommandRun,
     finding::Layer,
     frozen::FrozenInputs,
-    id::Oid,
+    id::CommitId,
     plugin::{Phase, Plugin, PluginKind},
     span::millis,
 };
@@ -33,7 +33,12 @@ pub(crate) fn bind(frozen: &mut FrozenInputs, root: &Path) -> Result<Vec<String>
 }
 
 /// Runs the plug-ins of one kind on a clean checkout: deterministic ones in layer 1, model-backed ones in layer 4.
-pub(crate) fn check(context: &CheckContext, kind: PluginKind, cycle: u32, commit: &Oid) -> Result<Checked> {
+pub(crate) fn check(
+    context: &CheckContext,
+    kind: PluginKind,
+    cycle: u32,
+    commit: &CommitId,
+) -> Result<Checked> {
     let mut checked = Checked::default();
     for plugin in context.frozen.plugins.iter().filter(|plugin| plugin.settings.kind == kind) {
         (context.announce)(&format!("running the plug-in {}", plugin.id));
@@ -42,7 +47,7 @@ pub(crate) fn check(context: &CheckContext, kind: PluginKind, cycle: u32, commit
     Ok(checked)
 }
 
-fn check_with(context: &CheckContext, plugin: &Plugin, cycle: u32, commit: &Oid) -> Result<Checked> {
+fn check_with(context: &CheckContext, plugin: &Plugin, cycle: u32, commit: &CommitId) -> Result<Checked> {
     let layer =
         if plugin.settings.kind == PluginKind::Model { Layer::Semantic } else { Layer::Deterministic };
     let logs = context.cycle_logs(cycle);

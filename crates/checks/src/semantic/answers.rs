@@ -8,6 +8,7 @@ use vouchsafe_core::{
     id::short_digest,
     review::{Confidence, Defect},
     row::{Evidence, Row, Score, Status},
+    rule::{FindingId, Rule},
 };
 use vouchsafe_formats::reply::{Answer, Citation, Reply};
 use vouchsafe_host::error::Result;
@@ -190,8 +191,9 @@ fn identify(defect: &Defect) -> String {
     let quoted = defect.evidence.iter().find_map(|cited| cited.path.as_ref().zip(cited.quote.as_ref()));
     let place = quoted
         .map_or_else(|| defect.summary.clone(), |(path, quote)| format!("{path}\n{}", without_spaces(quote)));
-    let kind = if defect.is_blocking() { "defect" } else { "remark" };
-    format!("{kind}:{}:{}", defect.row.as_deref().unwrap_or("change"), &short_digest(place)[..6])
+    let kind = if defect.is_blocking() { Rule::Defect } else { Rule::Remark };
+    let key = format!("{}:{}", defect.row.as_deref().unwrap_or("change"), &short_digest(place)[..6]);
+    FindingId::new(kind, key).into()
 }
 
 /// Returns the row that `answer` amounts to. It is UNKNOWN unless it is on the scale and its evidence holds.

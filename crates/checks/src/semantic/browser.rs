@@ -13,6 +13,7 @@ use vouchsafe_core::{
     pattern,
     review::Review,
     row::{Evidence, EvidenceKind},
+    rule::Rule,
     text::{list, one_line},
     web::{Capture, CaptureKind, Contact, Proof},
 };
@@ -184,11 +185,11 @@ pub(super) fn limits(frozen: &FrozenInputs, checked: &Checked, review: &Review) 
     let note = |rule, message| Finding::new(Layer::Semantic, Effect::Note, rule, "evaluator", message);
     if has_application(frozen, checked) {
         let message = "the evaluator drove no browser: it had the source, the tests' evidence and HTTP only";
-        return review.captures.is_empty().then(|| note("no-browser", message.to_owned()));
+        return review.captures.is_empty().then(|| note(Rule::NoBrowser, message.to_owned()));
     }
     let visual: Vec<_> =
         review.rows.iter().map(|row| &row.id).filter(|id| visual_need(id).is_some()).collect();
     let message = format!("no application was running, so {} rest on the source alone", list(&visual, 4));
     (!visual.is_empty())
-        .then(|| note("source-only", message).with_action("declare it under `services` to have them seen"))
+        .then(|| note(Rule::SourceOnly, message).with_action("declare it under `services` to have them seen"))
 }

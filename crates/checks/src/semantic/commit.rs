@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use vouchsafe_core::{assessment::Snapshot, command::CommandRun, id::Oid};
+use vouchsafe_core::{assessment::Snapshot, command::CommandRun, id::CommitId};
 use vouchsafe_host::{
     error::{HostError, Result},
     files,
@@ -22,7 +22,7 @@ const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"
 pub(super) struct Commit<'a> {
     context: &'a CheckContext<'a>,
     /// The snapshot's tree on top of the base, so that `git log` shows none of the generator's words.
-    commit: Oid,
+    commit: CommitId,
     files: Vec<Shown>,
     logs: PathBuf,
 }
@@ -67,7 +67,7 @@ impl<'a> Commit<'a> {
         })
     }
 
-    fn read_at(&self, commit: &Oid, path: &str) -> Option<String> {
+    fn read_at(&self, commit: &CommitId, path: &str) -> Option<String> {
         text_of(self.context.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??).ok()
     }
 }

@@ -5,6 +5,7 @@ use vouchsafe_core::{
     review::{Defect, Review},
     row::{Evidence, Row, Status},
     rubric::Rubric,
+    rule::{FindingId, Rule},
     text::{count, list, one_line},
     verdict::Verdict,
 };
@@ -13,7 +14,6 @@ use super::{
     answers::{Answers, breaks, merge, worse_first},
     inputs::ReviewInputs,
     items::Item,
-    reproducer::WITHDRAWN,
 };
 
 const ASK_AGAIN: &str = "run `vouchsafe resume` to ask again, or use another evaluator";
@@ -51,7 +51,7 @@ pub(super) fn conclude(inputs: &ReviewInputs, panel: Vec<Answers>) -> Review {
         review.commands.extend(member.reproducers);
         review.evaluator_commands.extend(member.ran.iter().map(|command| one_line(command, 300)));
     }
-    drop_repeats(&mut review.findings, |finding| finding.id.clone());
+    drop_repeats(&mut review.findings, |finding| finding.id.to_string());
     drop_repeats(&mut review.assumed, Clone::clone);
     review
 }
@@ -61,7 +61,7 @@ fn drop_repeats<T>(items: &mut Vec<T>, key: impl Fn(&T) -> String) {
     items.retain(|item| seen.insert(key(item)));
 }
 
-fn note(rule: &str, subject: &str, message: String) -> Finding {
+fn note(rule: Rule, subject: &str, message: String) -> Finding {
     Finding::new(Layer::Semantic, Effect::Note, rule, subject, message)
 }
 
@@ -84,7 +84,7 @@ fn combined_row(item: &Item, panel: &[Answers], findings: &mut Vec<Finding>) -> 
             .map(|(member, status)| format!("{} {status}", member.evaluator))
             .collect();
         findings.push(note(
-            "disagreement",
+            Rule::Disagreement,
             &item.id,
             format!("the panel disagrees on {}: {}", item.id, votes.join(", ")),
         ));
@@ -108,7 +108,9 @@ fn carry_reproduced(inputs: &ReviewInputs, panel: &[Answers], review: &mut Revie
                 "the evaluator withdrew a reproducer that still fails, as faulty: {}",
                 defect.summary
             );
-            review.findings.push(note(WITHDRAWN, &defect.id, message).with_detail(detail(defect)));
+            review
+                .findings
+                .push(note(Rule::FaultyReproducer, &defect.id, message).with_detail(detail(defect)));
         } else {
             review.defects.retain(|reported| reported.id != defect.id);
             review
@@ -144,7 +146,7 @@ fn fail_rows(rubrics: &[Rubric], review: &mut Review) {
             None if row.status == Status::Fail || dragging.contains(&row.id) => {
                 row.status = Status::Fail;
                 review.defects.push(Defect {
-                    id: format!("row-failed:{}", row.id),
+                    id: FindingId::new(Rule::RowFailed, &row.id).into(),
                     row: Some(row.id.clone()),
                     severity: if row.rubric.is_some() { Severity::Warning } else { Severity::Critical },
                     summary: if row.reason.is_empty() {
@@ -199,7 +201,7 @@ fn finding_of(defect: &Defect, effect: Effect, rows: &[Row]) -> Finding {
     };
     let message = format!("{subject}{}: {age}{}", shortfall.unwrap_or_default(), defect.summary);
     let finding = Finding {
-        id: defect.id.clone(),
+        id: defect.id.clone().into(),
         layer: Layer::Semantic,
         severity: defect.severity,
         effect,
@@ -252,10 +254,10 @@ fn gaps(member: &Answers, rows: &[Row]) -> Vec<Finding> {
                 "the evaluator {} was asked twice and gave no usable reply: {problem}",
                 member.evaluator
             );
-            vec![unknown("unusable-reply", "evaluator", message)]
+            vec![unknown(Rule::UnusableReply, "evaluator", message)]
         }
         (None, None, [row]) => {
-            vec![unknown("unverified", &row.id, format!("{} is UNKNOWN: {}", row.id, row.reason))]
+            vec![unknown(Rule::Unverified, &row.id, format!("{} is UNKNOWN: {}", row.id, row.reason))]
         }
         (None, None, _) => {
             let ids: Vec<_> = unsettled.iter().map(|row| &row.id).collect();
@@ -267,7 +269,7 @@ fn gaps(member: &Answers, rows: &[Row]) -> Vec<Finding> {
             );
             let reasons: Vec<_> =
                 unsettled.iter().map(|row| format!("{}: {}", row.id, one_line(&row.reason, 200))).collect();
-            vec![unknown("unverified", "rows", message).with_detail(reasons.join("\n"))]
+            vec![unknown(Rule::Unverified, "rows", message).with_detail(reasons.join("\n"))]
         }
     }
 }

@@ -12,12 +12,13 @@ use tempfile::TempDir;
 use vouchsafe_agents::{Agent, Allowance, Budget, Observer};
 use vouchsafe_core::{
     assessment::Checked,
+    case::Case,
     command::{CommandRun, Exit},
     frozen::FrozenInputs,
     id::digest,
     review::Review,
     span::millis,
-    verdict::{Case, Verdict},
+    verdict::Verdict,
 };
 use vouchsafe_host::{
     cancel::Cancel,

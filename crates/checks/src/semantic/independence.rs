@@ -4,6 +4,7 @@ use vouchsafe_agents::family_of;
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
     frozen::FrozenInputs,
+    rule::Rule,
     turn::AgentInfo,
 };
 
@@ -49,7 +50,7 @@ pub(super) fn missing(
         "the contract asks for an evaluator of another model family than the generator's, and {problem}"
     );
     Some(
-        Finding::new(Layer::Semantic, Effect::Unavailable, "same-family", "evaluator", message)
+        Finding::new(Layer::Semantic, Effect::Unavailable, Rule::SameFamily, "evaluator", message)
             .with_action(action),
     )
 }

@@ -15,6 +15,7 @@ use vouchsafe_core::{
     frozen::FrozenInputs,
     id::digest,
     review::Review,
+    rule::Rule,
     settings::AgentKind,
     usage::Usage,
 };
@@ -93,7 +94,7 @@ impl KeptVerdict {
         review.findings.push(Finding::new(
             Layer::Semantic,
             Effect::Note,
-            "unchanged-work",
+            Rule::UnchangedWork,
             "review",
             message,
         ));

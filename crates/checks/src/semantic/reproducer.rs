@@ -6,13 +6,13 @@ use vouchsafe_core::{
     command::{CommandRun, Exit},
     pattern,
     review::{Defect, Review},
+    rule::Rule,
     text::{clip, printable},
 };
 use vouchsafe_host::error::Result;
 
 use super::artifact::Artifact;
 
-pub(super) const WITHDRAWN: &str = "faulty-reproducer";
 const OUTPUT_LINES: usize = 15;
 
 pub(super) enum Outcome {
@@ -69,7 +69,7 @@ pub(super) fn reopen(
 ) -> Result<(Vec<Defect>, Vec<CommandRun>)> {
     let (mut open, mut runs, mut seen) = (Vec::new(), Vec::new(), Vec::new());
     for (age, review) in earlier.iter().rev().enumerate() {
-        let withdrawn = review.findings.iter().filter(|finding| finding.rule() == WITHDRAWN);
+        let withdrawn = review.findings.iter().filter(|finding| finding.rule() == Rule::FaultyReproducer);
         seen.extend(withdrawn.map(|finding| &finding.subject));
         for defect in &review.defects {
             if !defect.is_blocking() || seen.contains(&&defect.id) {

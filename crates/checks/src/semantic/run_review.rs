@@ -10,6 +10,7 @@ use vouchsafe_core::{
     plugin::PluginKind,
     review::Review,
     row::{Row, Status},
+    rule::Rule,
     turn::{AgentEvent, AgentInfo, Role},
 };
 use vouchsafe_host::error::{HostError, Result};
@@ -62,12 +63,12 @@ fn open_if_ready(context: &CheckContext, name: &str) -> Result<Box<dyn Agent>, B
     let check = |name: &str| vouchsafe_agents::check(Role::Evaluator, name, &frozen.settings, cancel);
     let evaluator = check(name)
         .and_then(|_| vouchsafe_agents::open_as(Role::Evaluator, name, &frozen.settings))
-        .map_err(|error| blocked("agent-unavailable", error.message, error.hint))?;
+        .map_err(|error| blocked(Rule::AgentUnavailable, error.message, error.hint))?;
     let mut families = vec![evaluator.info().family.clone()];
     for name in &frozen.contract.review.panel {
         let member = check(name).and_then(|_| vouchsafe_agents::open(name, &frozen.settings));
         let member = member.map_err(|OpenError { message, hint }| {
-            blocked("review-unavailable", format!("the panel is incomplete: {message}"), hint)
+            blocked(Rule::ReviewUnavailable, format!("the panel is incomplete: {message}"), hint)
         })?;
         families.push(member.info().family.clone());
     }
@@ -119,8 +120,9 @@ fn review_by_first_that_works(
             (review, Some(why)) => _ = failure.get_or_insert((why, review)),
             (mut review, None) => {
                 review.stand_in = notice.is_some().then(|| evaluator.info().clone());
-                let note =
-                    |text| Finding::new(Layer::Semantic, Effect::Note, "other-evaluator", "evaluator", text);
+                let note = |text| {
+                    Finding::new(Layer::Semantic, Effect::Note, Rule::OtherEvaluator, "evaluator", text)
+                };
                 review.findings.extend(notice.map(note));
                 return Ok(review);
             }
@@ -193,7 +195,7 @@ fn review_by(
 /// What the user can fix blocks the run. Any other error is ours.
 fn unavailable(error: HostError) -> Result<Finding> {
     let HostError::Refused { message, hint } = error else { return Err(error) };
-    Ok(Finding::new(Layer::Semantic, Effect::Unavailable, "review-unavailable", "evaluator", message)
+    Ok(Finding::new(Layer::Semantic, Effect::Unavailable, Rule::ReviewUnavailable, "evaluator", message)
         .with_action(hint))
 }
 
@@ -220,7 +222,7 @@ fn lacking_deliverable(frozen: &FrozenInputs, artifact: &dyn Artifact) -> Option
         reason: message.clone(),
         ..Row::default()
     };
-    let finding = Finding::new(Layer::Semantic, Effect::Rejects, "missing-deliverable", path, message)
+    let finding = Finding::new(Layer::Semantic, Effect::Rejects, Rule::MissingDeliverable, path, message)
         .with_action(format!("write the result to {path}"));
     (!is_there).then(|| Review { rows: vec![row], findings: vec![finding], ..Review::default() })
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use vouchsafe_agents::{Agent, Allowance, Budget, Observer, RowSpec, TurnRequest};
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer},
+    rule::Rule,
     text::{count, list, one_line},
     turn::{AgentEvent, Role, Turn, TurnEnd},
 };
@@ -151,11 +152,11 @@ fn halt(end: &TurnEnd, evaluator: &str) -> Result<Option<Finding>> {
             Some(Finding {
                 action: fault.hint.clone(),
                 cause: Some(fault.cause),
-                ..finding(Effect::Unavailable, "agent-unavailable", &message)
+                ..finding(Effect::Unavailable, Rule::AgentUnavailable, &message)
             })
         }
         TurnEnd::OverBudget { .. } => Some(
-            finding(Effect::Unknown, "over-budget", "the run's time or money ran out during the review")
+            finding(Effect::Unknown, Rule::OverBudget, "the run's time or money ran out during the review")
                 .with_action("raise the limit, and run `vouchsafe resume`"),
         ),
         _ => None,
@@ -180,5 +181,5 @@ fn overflow_note(brief: &Brief) -> Finding {
     let message = format!(
         "{files} did not fit in the brief, so the evaluator was told to read with its tools: {names}"
     );
-    Finding::new(Layer::Semantic, Effect::Note, "large-change", "brief", message)
+    Finding::new(Layer::Semantic, Effect::Note, Rule::LargeChange, "brief", message)
 }

@@ -24,7 +24,7 @@ use vouchsafe_supervisor::{
 
 use super::runs::Runs;
 use crate::{
-    commands,
+    commands::{check::describe_all, steer::steer, stop::stop},
     context::{Context, Warning},
     failure::{self, Failure},
     options::words,
@@ -115,9 +115,8 @@ impl Server {
     /// Show how a contract is read, and what is wrong with it. Starts nothing.
     #[tool(annotations(read_only_hint = true))]
     async fn check(&self, Parameters(Check { contract }): Parameters<Check>) -> Answer {
-        let describe = |context: &Context| {
-            Failure::gather(commands::check::describe_all(context, &[contract.into()], None, false)?)
-        };
+        let describe =
+            |context: &Context| Failure::gather(describe_all(context, &[contract.into()], None, false)?);
         let (descriptions, warnings) = self.call(describe).await?;
         Ok(shortened(descriptions.join("\n\n"), &warnings))
     }
@@ -167,13 +166,13 @@ impl Server {
     #[tool(annotations(destructive_hint = false))]
     async fn steer(&self, Parameters(Steer { run, text, now }): Parameters<Steer>) -> Answer {
         let text = words(&text).map_err(|why| format!("`text` cannot be used: {why}"))?;
-        self.answer(move |context| commands::steer::steer(context, Some(&run), text, now)).await
+        self.answer(move |context| steer(context, Some(&run), text, now)).await
     }
 
     /// Stop a run. Its work is kept, and the user can resume it.
     #[tool(annotations(destructive_hint = false))]
     async fn stop(&self, Parameters(Run { run }): Parameters<Run>) -> Answer {
-        self.answer(move |context| commands::stop::stop(context, Some(&run))).await
+        self.answer(move |context| stop(context, Some(&run))).await
     }
 
     /// Read a run's report, in Markdown: verdict, findings, what each cycle tried, and the evidence.

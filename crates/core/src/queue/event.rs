@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Task;
 use crate::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     run::Outcome,
     state::RunState,
     usage::Usage,
@@ -66,7 +66,7 @@ pub struct QueueSpec {
     pub id: RunId,
     pub repository: PathBuf,
     /// What a task without dependencies starts from.
-    pub base: Oid,
+    pub base: CommitId,
     /// The tasks are in the order in which [`arrange`](super::arrange) returns them.
     pub tasks: Vec<Task>,
     pub limits: QueueLimits,
@@ -102,8 +102,8 @@ pub struct Pause {
 /// Accepted work is the change from `base` to `commit`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
-    pub base: Oid,
-    pub commit: Oid,
+    pub base: CommitId,
+    pub commit: CommitId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
-use crate::{id::Oid, usage::Usage, verdict::StopReason};
+use crate::{id::CommitId, usage::Usage, verdict::StopReason};
 
 fn task(name: &str, depends_on: &[&str]) -> Task {
     Task {
@@ -28,7 +28,7 @@ fn start(task: &str) -> QueueStep {
 
 fn ended(task: &str, is_accepted: bool) -> QueueEvent {
     let end = match is_accepted {
-        true => TaskEnd::Accepted { work: Work { base: Oid::default(), commit: Oid::new(task) } },
+        true => TaskEnd::Accepted { work: Work { base: CommitId::default(), commit: CommitId::new(task) } },
         false => TaskEnd::Blocked { reason: String::new() },
     };
     QueueEvent::TaskEnded { task: task.into(), end }

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 use vouchsafe_core::{
+    case::Case,
     finding::{self, Effect, Layer},
     plugin::Phase,
     row::{EvidenceKind, Status},
     state::RunState,
     text::{clip, count},
-    verdict::Case,
 };
 
 use super::model::{

@@ -6,7 +6,10 @@ use std::{
     path::Path,
 };
 
-use vouchsafe_core::{encoding::decode, id::Oid};
+use vouchsafe_core::{
+    encoding::decode,
+    id::{BlobId, Treeish},
+};
 
 use super::{
     command::{Git, text},
@@ -49,7 +52,7 @@ impl Repo {
     }
 
     /// One file of a commit or tree, if it is there and at most `max_bytes` long.
-    pub fn read_file(&self, tree: &Oid, path: &Path, max_bytes: u64) -> Result<Option<Blob>> {
+    pub fn read_file(&self, tree: &dyn Treeish, path: &Path, max_bytes: u64) -> Result<Option<Blob>> {
         // The batch protocol is one request a line, so a name with a line break is looked up by listing.
         if path.as_os_str().as_bytes().contains(&b'\n') {
             let entry = self.files(tree, &[path])?.into_iter().find(|entry| entry.path == path);
@@ -64,7 +67,7 @@ impl Repo {
 }
 
 impl Blobs {
-    pub fn read(&mut self, oid: &Oid, max_bytes: u64) -> Result<Blob> {
+    pub fn read(&mut self, oid: &BlobId, max_bytes: u64) -> Result<Blob> {
         let blob = self
             .request(oid.as_str().as_bytes(), max_bytes)
             .map_err(|error| failure(&self.command, error))?;

@@ -1,6 +1,6 @@
 //! Applies one commit's change to another commit, without touching any checkout.
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::{CommitId, TreeId};
 
 use super::{Repo, fields, text, version};
 use crate::error::{HostError, IoContext, Result};
@@ -12,12 +12,12 @@ const UNNAMED_CONFLICT: &str = "a renamed folder";
 
 pub struct Combined {
     /// With conflict markers, where there are conflicts.
-    pub tree: Oid,
+    pub tree: TreeId,
     pub conflicts: Vec<String>,
 }
 
 impl Combined {
-    fn new(tree: Oid, is_clean: bool, mut conflicts: Vec<String>) -> Self {
+    fn new(tree: TreeId, is_clean: bool, mut conflicts: Vec<String>) -> Self {
         if !is_clean && conflicts.is_empty() {
             conflicts.push(UNNAMED_CONFLICT.into());
         }
@@ -27,7 +27,7 @@ impl Combined {
 
 impl Repo {
     /// The change from `base` to `work`, applied to `tip`.
-    pub fn combine(&self, base: &Oid, work: &Oid, tip: &Oid) -> Result<Combined> {
+    pub fn combine(&self, base: &CommitId, work: &CommitId, tip: &CommitId) -> Result<Combined> {
         // Both sides get `base` as their parent, since `--merge-base` needs a newer git than Debian 12 has.
         let [ours, theirs] = [tip, work].map(|side| self.commit_tree(&self.tree_of(side)?, base, "side\n"));
         if version::is_at_least(MERGES_IN_MEMORY)? {
@@ -37,18 +37,23 @@ impl Repo {
         }
     }
 
-    fn merge_in_memory(&self, ours: &Oid, theirs: &Oid) -> Result<Combined> {
+    fn merge_in_memory(&self, ours: &CommitId, theirs: &CommitId) -> Result<Combined> {
         let command = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
         let merged = self.git.attempt(&[&command[..], &[ours.as_str(), theirs.as_str()]].concat(), b"")?;
         let mut names = fields(&merged.stdout).map(text);
         match (merged.code, names.next()) {
-            (0 | 1, Some(tree)) => Ok(Combined::new(Oid::new(tree), merged.code == 0, names.collect())),
+            (0 | 1, Some(tree)) => Ok(Combined::new(TreeId::new(tree), merged.code == 0, names.collect())),
             _ => Err(HostError::git("merge-tree", merged.stderr)),
         }
     }
 
     /// Merges in an index of its own and an empty folder, into which git writes only the files that it merges.
-    fn merge_in_scratch_folder(&self, base: &Oid, ours: &Oid, theirs: &Oid) -> Result<Combined> {
+    fn merge_in_scratch_folder(
+        &self,
+        base: &CommitId,
+        ours: &CommitId,
+        theirs: &CommitId,
+    ) -> Result<Combined> {
         let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
         let folder = scratch.path().join("files");
         crate::files::create_private(&folder)?;

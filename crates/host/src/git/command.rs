@@ -8,7 +8,7 @@ use std::{
     sync::LazyLock,
 };
 
-use vouchsafe_core::{id::Oid, span::Span};
+use vouchsafe_core::span::Span;
 
 use crate::{
     clock::Instant,
@@ -134,8 +134,8 @@ impl Git {
         self.feed(args, b"")
     }
 
-    pub fn oid(&self, args: &[impl AsRef<OsStr>]) -> Result<Oid> {
-        self.run(args).map(|output| Oid::new(text(&output)))
+    pub fn oid<Id: From<String>>(&self, args: &[impl AsRef<OsStr>]) -> Result<Id> {
+        self.run(args).map(|output| Id::from(text(&output)))
     }
 
     /// For questions that git answers "no" by failing.

@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 
 use super::{Blob, Git, Repo, git_dir, remotes, text};
 use crate::{
@@ -83,7 +83,7 @@ impl Exchange {
     }
 
     /// Fetches the records whose refs start with one of `prefixes`, and returns them as the remote has them now.
-    pub fn fetch(&self, prefixes: &[&str], cancel: &Cancel) -> Result<BTreeMap<String, Oid>> {
+    pub fn fetch(&self, prefixes: &[&str], cancel: &Cancel) -> Result<BTreeMap<String, CommitId>> {
         // Two fetches of one ref would fail on each other's lock.
         let _one_at_a_time = Lock::take(&self.folder.join("fetching"), cancel)?;
         let refspecs: Vec<_> = prefixes.iter().map(|prefix| format!("+{prefix}*:{prefix}*")).collect();
@@ -92,16 +92,16 @@ impl Exchange {
     }
 
     /// Returns the records as the last [`Self::fetch`] left them.
-    pub fn fetched(&self, prefixes: &[&str]) -> Result<BTreeMap<String, Oid>> {
+    pub fn fetched(&self, prefixes: &[&str]) -> Result<BTreeMap<String, CommitId>> {
         let mut args = vec!["for-each-ref".to_owned(), "--format=%(refname) %(objectname)".to_owned()];
         args.extend(prefixes.iter().flat_map(|prefix| [format!("{prefix}*"), format!("{prefix}*/**")]));
         let listing = text(&self.records.git.run(&args)?);
         let refs = listing.lines().filter_map(|line| line.split_once(' '));
-        Ok(refs.map(|(name, oid)| (name.to_owned(), Oid::new(oid))).collect())
+        Ok(refs.map(|(name, oid)| (name.to_owned(), CommitId::new(oid))).collect())
     }
 
     /// Makes a record of the files of `parent` with `changed` laid over them. Nothing is sent yet.
-    pub fn write(&self, parent: Option<&Oid>, changed: &Files, message: &str) -> Result<Oid> {
+    pub fn write(&self, parent: Option<&CommitId>, changed: &Files, message: &str) -> Result<CommitId> {
         let (now, length) = (jiff::Timestamp::now().as_second(), message.len());
         let mut head = format!(
             "commit refs/draft\nmark :1\ncommitter vouchsafe <vouchsafe@localhost> {now} +0000\ndata {length}\n{message}\n"
@@ -116,11 +116,11 @@ impl Exchange {
         }
         // The reset leaves no ref behind, on which writers could collide.
         stream.extend(b"\nget-mark :1\nreset refs/draft\n");
-        self.records.git.feed(&["fast-import", "--quiet"], &stream).map(|output| Oid::new(text(&output)))
+        self.records.git.feed(&["fast-import", "--quiet"], &stream).map(|output| CommitId::new(text(&output)))
     }
 
     /// The files of a record that are at or under `paths`; all of them if there are none.
-    pub fn read(&self, record: &Oid, paths: &[&Path]) -> Result<Files> {
+    pub fn read(&self, record: &CommitId, paths: &[&Path]) -> Result<Files> {
         let (mut blobs, mut read) = (self.records.blobs()?, Files::new());
         for entry in self.records.files(record, paths)?.into_iter().filter(|entry| entry.is_file()) {
             if let Blob::Bytes(contents) = blobs.read(&entry.oid, MAX_RECORD_BYTES)? {
@@ -132,8 +132,14 @@ impl Exchange {
 
     /// Compare-and-swap: sets the remote's ref to `new` if it is at `old`, and says whether it did.
     /// After an error the outcome is unknown, and the same call may be made again.
-    pub fn swap(&self, git_ref: &str, old: Option<&Oid>, new: &Oid, cancel: &Cancel) -> Result<bool> {
-        let lease = format!("--force-with-lease={git_ref}:{}", old.map_or("", Oid::as_str));
+    pub fn swap(
+        &self,
+        git_ref: &str,
+        old: Option<&CommitId>,
+        new: &CommitId,
+        cancel: &Cancel,
+    ) -> Result<bool> {
+        let lease = format!("--force-with-lease={git_ref}:{}", old.map_or("", CommitId::as_str));
         let options = [PUSH, &[&lease]].concat();
         let Err(error) = self.transfer(&self.records.git, &options, &[format!("{new}:{git_ref}")], cancel)
         else {
@@ -148,25 +154,25 @@ impl Exchange {
     }
 
     /// Sends commits of the project. Each gets the ref `<prefix><id>`, which therefore never moves.
-    pub fn push_commits(&self, prefix: &str, commits: &[&Oid], cancel: &Cancel) -> Result<()> {
+    pub fn push_commits(&self, prefix: &str, commits: &[&CommitId], cancel: &Cancel) -> Result<()> {
         let refspecs: Vec<_> = commits.iter().map(|commit| format!("{commit}:{prefix}{commit}")).collect();
         if refspecs.is_empty() { Ok(()) } else { self.transfer(&self.project.git, PUSH, &refspecs, cancel) }
     }
 
     /// Brings those of `commits` that the project lacks. No ref holds them yet.
-    pub fn fetch_commits(&self, prefix: &str, commits: &[&Oid], cancel: &Cancel) -> Result<()> {
+    pub fn fetch_commits(&self, prefix: &str, commits: &[&CommitId], cancel: &Cancel) -> Result<()> {
         let refspecs: Vec<_> =
             self.lacking(commits)?.iter().map(|commit| format!("{prefix}{commit}")).collect();
         refspecs.chunks(500).try_for_each(|some| self.transfer(&self.project.git, FETCH, some, cancel))
     }
 
     /// Returns those of `commits` that the project does not have.
-    pub fn lacking(&self, commits: &[&Oid]) -> Result<Vec<Oid>> {
+    pub fn lacking(&self, commits: &[&CommitId]) -> Result<Vec<CommitId>> {
         let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
         // A partial clone would otherwise fetch whatever it is asked about.
         let git = self.project.git.clone().with("GIT_NO_LAZY_FETCH", "1");
         let answers = text(&git.feed(&["cat-file", "--batch-check"], asked.as_bytes())?);
-        Ok(answers.lines().filter_map(|line| line.strip_suffix(" missing")).map(Oid::new).collect())
+        Ok(answers.lines().filter_map(|line| line.strip_suffix(" missing")).map(CommitId::new).collect())
     }
 
     fn transfer(&self, git: &Git, options: &[&str], refspecs: &[String], cancel: &Cancel) -> Result<()> {

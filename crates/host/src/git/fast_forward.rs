@@ -15,7 +15,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use vouchsafe_core::id::{Oid, digest};
+use vouchsafe_core::id::{CommitId, digest};
 
 use super::{
     Repo,
@@ -41,8 +41,8 @@ const ATTEMPTS: u32 = 4;
 #[derive(Serialize, Deserialize)]
 struct Plan {
     branch: String,
-    old: Oid,
-    new: Oid,
+    old: CommitId,
+    new: CommitId,
     /// The hash of the index that the new one was made from.
     index_before: String,
     swap: FileSwap,
@@ -50,7 +50,7 @@ struct Plan {
 
 impl Repo {
     /// `branch` is checked out here, and is at `old`.
-    pub(super) fn fast_forward(&self, branch: &str, old: &Oid, new: &Oid) -> Result<()> {
+    pub(super) fn fast_forward(&self, branch: &str, old: &CommitId, new: &CommitId) -> Result<()> {
         for attempt in 0..ATTEMPTS {
             std::thread::sleep(Duration::from_millis(200) * attempt);
             let swapped = self.stage(branch, old, new).and_then(|()| self.run_helper());
@@ -102,7 +102,7 @@ impl Repo {
     }
 
     /// Writes the new files, the new index and the plan. Nothing of the user's changes here.
-    fn stage(&self, branch: &str, old: &Oid, new: &Oid) -> Result<()> {
+    fn stage(&self, branch: &str, old: &CommitId, new: &CommitId) -> Result<()> {
         let staging = self.staging_folder();
         let (new_files, new_index) = (staging.join(NEW_FILES), staging.join(NEW_INDEX));
         fs::create_dir_all(&new_files).doing("create", &new_files)?;

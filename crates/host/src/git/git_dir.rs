@@ -3,7 +3,7 @@
 
 use std::{fmt::Write, fs, os::unix::ffi::OsStrExt, path::Path};
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 
 use super::{Repo, fields, text};
 use crate::{
@@ -43,7 +43,7 @@ pub(super) fn write_private(repo: &Repo, folder: &Path) -> Result<()> {
 }
 
 /// The `.git` that agents and commands see. It borrows objects, so git works there with only itself writable.
-pub(super) fn write_visible(repo: &Repo, folder: &Path, commit: &Oid, index: &Path) -> Result<()> {
+pub(super) fn write_visible(repo: &Repo, folder: &Path, commit: &CommitId, index: &Path) -> Result<()> {
     let borrowed = match repo.borrowed.get() {
         Some(borrowed) => borrowed,
         None => borrow(repo, commit).map(|borrowed| repo.borrowed.get_or_init(|| borrowed))?,
@@ -103,7 +103,7 @@ fn format_config(repo: &Repo) -> String {
     }
 }
 
-fn borrow(repo: &Repo, commit: &Oid) -> Result<Borrowed> {
+fn borrow(repo: &Repo, commit: &CommitId) -> Result<Borrowed> {
     let keys = r"^(filter\.|core\.(autocrlf|eol|precomposeunicode)$)";
     let listing =
         repo.git.attempt(&["config", "--local", "--includes", "-z", "--get-regexp", keys], b"")?.stdout;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use vouchsafe_core::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     text::list,
     tree::Change,
 };
@@ -23,7 +23,7 @@ const UNFINISHED: &[&str] = &["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "
 
 #[derive(Clone, Debug)]
 pub struct Commit {
-    pub id: Oid,
+    pub id: CommitId,
     /// The run that its `Vouchsafe-Run` trailer names.
     pub run: Option<RunId>,
 }
@@ -70,28 +70,31 @@ impl Repo {
         Ok(name.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
-    pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
-        Ok(self.git.ask(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")])?.map(Oid::new))
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        Ok(self
+            .git
+            .ask(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")])?
+            .map(CommitId::new))
     }
 
-    pub fn is_ancestor(&self, ancestor: &Oid, of: &Oid) -> Result<bool> {
+    pub fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
         Ok(self.git.ask(&["merge-base", "--is-ancestor", ancestor.as_str(), of.as_str()])?.is_some())
     }
 
     /// The commits in the history of `tip` that `base` lacks, newest first.
-    pub fn commits_since(&self, base: &Oid, tip: &Oid) -> Result<Vec<Commit>> {
+    pub fn commits_since(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<Commit>> {
         let format = "--format=%H %(trailers:key=Vouchsafe-Run,valueonly,unfold,separator=%x20)";
         let range = format!("{base}..{tip}");
         let listing =
             self.git.run(&["rev-list", "--topo-order", "--no-commit-header", format, &range, "--"])?;
         let commit = |line: &str| {
             let mut words = line.split_whitespace();
-            Some(Commit { id: Oid::new(words.next()?), run: words.next().map(RunId::new) })
+            Some(Commit { id: CommitId::new(words.next()?), run: words.next().map(RunId::new) })
         };
         Ok(text(&listing).lines().filter_map(commit).collect())
     }
 
-    pub fn message_of(&self, commit: &Oid) -> Result<String> {
+    pub fn message_of(&self, commit: &CommitId) -> Result<String> {
         let object = text(&self.git.run(&["cat-file", "commit", commit.as_str()])?);
         Ok(format!("{}\n", object.split_once("\n\n").map_or("", |(_, message)| message)))
     }
@@ -120,7 +123,7 @@ impl Repo {
 
     /// Moves `branch` forward, with its checkout if it has one, unless it is no longer at `old`.
     /// After an error, both are as they were. A ref of the user's repository must hold `new`.
-    pub fn advance(&self, branch: &str, old: &Oid, new: &Oid) -> Result<()> {
+    pub fn advance(&self, branch: &str, old: &CommitId, new: &CommitId) -> Result<()> {
         if self.branch_tip(branch)?.as_ref() != Some(old) {
             return Err(HostError::refused(format!("{branch} moved while the checks ran"), "land again"));
         }
@@ -133,7 +136,7 @@ impl Repo {
         self.users().git.uninterrupted().run(&update).map(drop)
     }
 
-    pub fn has_file(&self, commit: &Oid, path: &Path) -> bool {
+    pub fn has_file(&self, commit: &CommitId, path: &Path) -> bool {
         self.files(commit, &[path]).is_ok_and(|files| files.iter().any(|file| file.path == path))
     }
 

@@ -1,6 +1,6 @@
 //! The git notes that hold receipts.
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 
 use super::Repo;
 use crate::error::Result;
@@ -10,7 +10,7 @@ pub const NOTES_REF: &str = "refs/notes/vouchsafe";
 
 impl Repo {
     /// Replaces our note on `commit`. Writers must take turns: of two at once, git keeps one.
-    pub fn write_note(&self, commit: &Oid, note: &[u8]) -> Result<()> {
+    pub fn write_note(&self, commit: &CommitId, note: &[u8]) -> Result<()> {
         let users = self.users();
         let blob = users.write_blob(note)?;
         let identity = ["-c", "user.name=vouchsafe", "-c", "user.email=vouchsafe@localhost"];
@@ -18,7 +18,7 @@ impl Repo {
         users.git.run(&[&identity[..], &add].concat()).map(drop)
     }
 
-    pub fn read_note(&self, commit: &Oid) -> Result<Option<String>> {
+    pub fn read_note(&self, commit: &CommitId) -> Result<Option<String>> {
         self.git.ask(&["notes", "--ref", NOTES_REF, "show", commit.as_str()])
     }
 }

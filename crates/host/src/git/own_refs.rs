@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use vouchsafe_core::id::{Oid, RunId};
+use vouchsafe_core::id::{CommitId, RunId};
 
 use super::{Repo, text};
 use crate::{error::Result, files};
@@ -13,10 +13,11 @@ const MAX_REFUSALS: u32 = 16;
 
 impl Repo {
     /// The refs in a folder such as `refs/vouchsafe/<run>/`, by their names within it. Private ones are included.
-    pub fn refs_under(&self, folder: &str) -> Result<BTreeMap<String, Oid>> {
+    pub fn refs_under(&self, folder: &str) -> Result<BTreeMap<String, CommitId>> {
         let listing = text(&self.git.run(&["for-each-ref", "--format=%(refname) %(objectname)", folder])?);
         let refs = listing.lines().filter_map(|line| line.strip_prefix(folder)?.split_once(' '));
-        let mut refs: BTreeMap<_, _> = refs.map(|(name, oid)| (name.to_owned(), Oid::new(oid))).collect();
+        let mut refs: BTreeMap<_, _> =
+            refs.map(|(name, oid)| (name.to_owned(), CommitId::new(oid))).collect();
         for file in self.private_ref_file(folder).iter().flat_map(|folder| files::entries(folder)) {
             let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
             // A draft of `files::replace` has a leading dot.
@@ -34,7 +35,7 @@ impl Repo {
     }
 
     /// Sets a ref under `refs/vouchsafe/`, so that `commit` is never pruned. With private objects, the ref is private too.
-    pub fn keep(&self, git_ref: &str, commit: &Oid) -> Result<()> {
+    pub fn keep(&self, git_ref: &str, commit: &CommitId) -> Result<()> {
         assert!(git_ref.starts_with(OWN_REFS), "{git_ref} is not ours to write");
         if let Some(file) = self.private_ref_file(git_ref) {
             return files::replace(&file, commit.as_str());
@@ -46,7 +47,7 @@ impl Repo {
     }
 
     /// Sets refs under `refs/vouchsafe/` in the user's repository, to commits that descend from `base`.
-    pub fn publish_refs(&self, refs: &[(String, Oid)], base: &Oid) -> Result<()> {
+    pub fn publish_refs(&self, refs: &[(String, CommitId)], base: &CommitId) -> Result<()> {
         assert!(refs.iter().all(|(name, _)| name.starts_with(OWN_REFS)), "{refs:?} are not ours to write");
         if refs.is_empty() {
             return Ok(());
@@ -60,7 +61,7 @@ impl Repo {
 
     /// Makes the branch `vouchsafe/<name>`, or `<name>-2` and so on when that holds other work. No branch is ever
     /// moved. `commit` descends from `base`.
-    pub fn deliver(&self, name: &str, commit: &Oid, base: &Oid) -> Result<String> {
+    pub fn deliver(&self, name: &str, commit: &CommitId, base: &CommitId) -> Result<String> {
         // A branch named `vouchsafe` leaves no room for any under `vouchsafe/`.
         let prefix =
             if self.resolve("refs/heads/vouchsafe")?.is_some() { "vouchsafe-" } else { "vouchsafe/" };
@@ -93,7 +94,7 @@ impl Repo {
     }
 
     /// Whether `commit` is in the history of a branch that is not one of ours.
-    pub fn is_on_users_branch(&self, commit: &Oid) -> Result<bool> {
+    pub fn is_on_users_branch(&self, commit: &CommitId) -> Result<bool> {
         // This lists `commit` unless one of those branches has it, and fails if the commit is gone.
         let walk =
             ["rev-list", "-1", commit.as_str(), "--not", "--exclude=vouchsafe[/-]*", "--branches", "--"];
@@ -101,14 +102,14 @@ impl Repo {
     }
 
     /// Whether a branch that we delivered is still at `commit`, and nobody has it checked out.
-    pub fn is_untouched(&self, branch: &str, commit: &Oid) -> Result<bool> {
+    pub fn is_untouched(&self, branch: &str, commit: &CommitId) -> Result<bool> {
         Ok(self.branch_tip(branch)?.as_ref() == Some(commit)
             && self.checkout_of(branch)?.is_none()
             && !self.is_being_rebased(branch))
     }
 
     /// Deletes a branch that we delivered, unless it has moved from `commit`.
-    pub fn delete_branch(&self, branch: &str, commit: &Oid) -> Result<()> {
+    pub fn delete_branch(&self, branch: &str, commit: &CommitId) -> Result<()> {
         assert!(is_ours(branch), "{branch} is not ours to delete");
         let delete = ["update-ref", "-d", &format!("refs/heads/{branch}"), commit.as_str()];
         self.users().git.run(&delete).map(drop)

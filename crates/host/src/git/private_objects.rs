@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 
 use super::{
     command::text,
@@ -68,8 +68,8 @@ impl Repo {
     /// The user's repository must have `base`. It fails before any ref is set if an object is missing.
     pub fn publish(
         &self,
-        commits: &[&Oid],
-        base: &Oid,
+        commits: &[&CommitId],
+        base: &CommitId,
         set_refs: impl Fn(&Self) -> Result<()>,
     ) -> Result<()> {
         let (pack, users) = (self.pack(commits, base)?, self.users());
@@ -86,13 +86,13 @@ impl Repo {
     }
 
     /// Stores what `commits` add to `base` in the private folder of `other`, whether or not the user has it too.
-    pub fn copy_commits(&self, commits: &[&Oid], base: &Oid, other: &Self) -> Result<()> {
+    pub fn copy_commits(&self, commits: &[&CommitId], base: &CommitId, other: &Self) -> Result<()> {
         assert!(other.has_private_objects(), "only `publish` adds objects to the user's repository");
         other.git.feed(&["index-pack", "--stdin"], &self.pack(commits, base)?).map(drop)
     }
 
     /// Removes every private object that `commits` do not need, and makes them depend on `base` alone.
-    pub fn retain_commits(&self, commits: &[&Oid], base: &Oid) -> Result<()> {
+    pub fn retain_commits(&self, commits: &[&CommitId], base: &CommitId) -> Result<()> {
         assert!(self.has_private_objects(), "the user's objects are not ours to remove");
         let objects = self.objects();
         let answer = self.git.feed(&["index-pack", "--stdin"], &self.pack(commits, base)?)?;
@@ -105,7 +105,7 @@ impl Repo {
         other_packs.chain(loose).try_for_each(|path| files::remove(&path))
     }
 
-    fn pack(&self, commits: &[&Oid], base: &Oid) -> Result<Vec<u8>> {
+    fn pack(&self, commits: &[&CommitId], base: &CommitId) -> Result<Vec<u8>> {
         let wanted: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
         // The sparse walk may take files of the base for new ones, which a partial clone would have to fetch.
         let args = ["pack-objects", "--quiet", "--stdout", "--revs", "--no-sparse", "--window=0"];

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use vouchsafe_core::{command::Exit, id::Oid};
+use vouchsafe_core::{command::Exit, id::CommitId};
 
 use super::{Repo, text};
 use crate::{
@@ -47,7 +47,7 @@ impl Repo {
     }
 
     /// Fetches the commit that `branch` is at on `remote` into `keep`, a ref of ours.
-    pub fn fetch_branch(&self, remote: &str, branch: &str, keep: &str, cancel: &Cancel) -> Result<Oid> {
+    pub fn fetch_branch(&self, remote: &str, branch: &str, keep: &str, cancel: &Cancel) -> Result<CommitId> {
         assert!(keep.starts_with("refs/vouchsafe/"), "{keep} is not ours to write");
         let refspec = format!("+refs/heads/{branch}:{keep}");
         let options = [
@@ -68,9 +68,9 @@ impl Repo {
     pub fn push(
         &self,
         remote: &str,
-        commit: &Oid,
+        commit: &CommitId,
         branch: &str,
-        ours: Option<&Oid>,
+        ours: Option<&CommitId>,
         cancel: &Cancel,
     ) -> Result<()> {
         let refspec = format!("{commit}:refs/heads/{branch}");

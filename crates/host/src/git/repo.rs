@@ -8,7 +8,7 @@ use std::{
 };
 
 use vouchsafe_core::{
-    id::{Oid, short_digest},
+    id::{CommitId, TreeId, Treeish, short_digest},
     toolchain::Toolchains,
 };
 
@@ -30,8 +30,8 @@ pub struct Repo {
     pub(super) object_format: String,
     pub(super) shallow: bool,
     pub(super) borrowed: Arc<OnceLock<super::git_dir::Borrowed>>,
-    pub(super) latest_listing: Arc<Latest<Oid, Arc<Listing>>>,
-    pub(super) latest_changes: Arc<Latest<[Oid; 2], Vec<Change>>>,
+    pub(super) latest_listing: Arc<Latest<CommitId, Arc<Listing>>>,
+    pub(super) latest_changes: Arc<Latest<[String; 2], Vec<Change>>>,
 }
 
 /// See [`Repo::with_objects_in`].
@@ -134,7 +134,7 @@ impl Repo {
     }
 
     /// The commit that `revision` names.
-    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+    pub fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
         if let Some(commit) = self.private_ref(revision)? {
             return Ok(Some(commit));
         }
@@ -145,12 +145,12 @@ impl Repo {
             "--end-of-options",
             &format!("{revision}^{{commit}}"),
         ])?;
-        Ok(found.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(Oid::new))
+        Ok(found.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(CommitId::new))
     }
 
-    pub(super) fn private_ref(&self, git_ref: &str) -> Result<Option<Oid>> {
+    pub(super) fn private_ref(&self, git_ref: &str) -> Result<Option<CommitId>> {
         let Some(file) = self.private_ref_file(git_ref) else { return Ok(None) };
-        Ok(files::read_if_present(&file)?.map(|commit| Oid::new(text(&commit))))
+        Ok(files::read_if_present(&file)?.map(|commit| CommitId::new(text(&commit))))
     }
 
     pub(super) fn private_ref_file(&self, git_ref: &str) -> Option<PathBuf> {
@@ -158,12 +158,12 @@ impl Repo {
         git_ref.starts_with("refs/vouchsafe/").then(|| private.folder.join(git_ref))
     }
 
-    pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         self.git.oid(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
     }
 
-    pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
-        Ok(self.git.ask(&["merge-base", one.as_str(), other.as_str()])?.map(Oid::new))
+    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        Ok(self.git.ask(&["merge-base", one.as_str(), other.as_str()])?.map(CommitId::new))
     }
 
     /// Paths that differ from HEAD or are untracked. A wholly untracked folder is one path.
@@ -174,7 +174,7 @@ impl Repo {
     }
 
     /// The tree of the user's working files, made through a copy of their index. `leave_out` applies to untracked paths.
-    pub fn working_tree(&self, leave_out: &[PathBuf]) -> Result<Oid> {
+    pub fn working_tree(&self, leave_out: &[PathBuf]) -> Result<TreeId> {
         let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
         let (theirs, ours) = (self.git_dir.join("index"), scratch.path().join("index"));
         if theirs.exists() {
@@ -193,7 +193,7 @@ impl Repo {
     }
 
     /// Commits under the user's identity, or under ours if they have none.
-    pub fn commit_tree(&self, tree: &Oid, parent: &Oid, message: &str) -> Result<Oid> {
+    pub fn commit_tree(&self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
         let args = [
             "-c",
             "user.useConfigOnly=true",
@@ -208,17 +208,17 @@ impl Repo {
             .git
             .feed(&args, message.as_bytes())
             .or_else(|_| as_us(&self.git).feed(&args, message.as_bytes()))?;
-        Ok(Oid::new(text(&commit)))
+        Ok(CommitId::new(text(&commit)))
     }
 
     /// Whether one file of `commit` holds every line of `text`, which may be a secret and so stays out of the arguments.
-    pub fn contains_text(&self, commit: &Oid, text: &str) -> Result<bool> {
+    pub fn contains_text(&self, commit: &CommitId, text: &str) -> Result<bool> {
         let args = ["grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", commit.as_str(), "--"];
         Ok(self.git.attempt(&args, text.as_bytes())?.code == 0)
     }
 
     /// Whether the index, or the history of a branch, a tag or one of `commits`, holds something at `path`.
-    pub fn has_ever_tracked(&self, path: &Path, commits: &[&Oid]) -> Result<bool> {
+    pub fn has_ever_tracked(&self, path: &Path, commits: &[&CommitId]) -> Result<bool> {
         let holds = |words: &[&str]| -> Result<bool> {
             let args = words.iter().map(Path::new).chain([Path::new("--"), path]);
             Ok(!self.git.run(&args.collect::<Vec<_>>())?.is_empty())
@@ -229,7 +229,13 @@ impl Repo {
     }
 
     /// A patch between two commits or trees, with no driver or converter of the user's.
-    pub fn patch(&self, old: &Oid, new: &Oid, options: &[&str], paths: &[&Path]) -> Result<Vec<u8>> {
+    pub fn patch(
+        &self,
+        old: &CommitId,
+        new: &dyn Treeish,
+        options: &[&str],
+        paths: &[&Path],
+    ) -> Result<Vec<u8>> {
         let fixed = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"];
         let format = if options.is_empty() { &["--patch"] } else { options };
         let words = fixed.iter().chain(format).copied().chain([old.as_str(), new.as_str(), "--"]);

@@ -8,7 +8,7 @@ use std::{
 };
 
 use vouchsafe_core::{
-    id::Oid,
+    id::TreeId,
     toolchain::{FileKind, Toolchains},
 };
 
@@ -43,7 +43,7 @@ pub struct Refused {
 
 #[derive(Clone, Debug)]
 pub struct Staged {
-    pub tree: Oid,
+    pub tree: TreeId,
     pub refused: Vec<Refused>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use vouchsafe_core::id::{Oid, short_digest};
+use vouchsafe_core::id::{CommitId, short_digest};
 
 use super::{
     command::{fields, path, text},
@@ -13,7 +13,7 @@ use crate::error::Result;
 
 pub(super) struct Submodule {
     pub path: PathBuf,
-    commit: Oid,
+    commit: CommitId,
     /// This is `None` when the user has no copy with that commit.
     pub worktree: Option<Worktree>,
 }
@@ -77,7 +77,7 @@ impl Worktree {
                 path.as_path(),
             ])?);
             let Some(commit) =
-                staged.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next()).map(Oid::new)
+                staged.strip_prefix("160000 ").and_then(|rest| rest.split(' ').next()).map(CommitId::new)
             else {
                 continue;
             };
@@ -91,7 +91,7 @@ impl Worktree {
         Ok(submodules)
     }
 
-    fn users_copy(&self, name: &str, path: &Path, commit: &Oid) -> Result<Option<Repo>> {
+    fn users_copy(&self, name: &str, path: &Path, commit: &CommitId) -> Result<Option<Repo>> {
         let checkout = self.repo.root().join(path);
         let folder = if checkout.is_dir() { checkout.as_path() } else { self.repo.root() };
         for git_dir in [checkout.join(".git"), self.repo.common_dir().join("modules").join(name)] {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use vouchsafe_core::{
-    id::Oid,
+    id::{BlobId, CommitId, TreeId, Treeish},
     tree::{Change, Entry, Listing, Mode},
 };
 
@@ -32,16 +32,16 @@ fn listed_entry(line: &[u8]) -> Option<Entry> {
 
 fn entry(mode: &str, oid: &str, name: &[u8]) -> Option<Entry> {
     let (mode, _) = MODES.into_iter().find(|(_, octal)| *octal == mode)?;
-    Some(Entry { path: path(name), mode, oid: Oid::new(oid) })
+    Some(Entry { path: path(name), mode, oid: BlobId::new(oid) })
 }
 
 impl Repo {
     /// What differs between two commits or trees, with renames found.
-    pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
-        self.latest_changes.get([old.clone(), new.clone()], || self.compare(old, new))
+    pub fn changes(&self, old: &dyn Treeish, new: &dyn Treeish) -> Result<Vec<Change>> {
+        self.latest_changes.get([old.to_string(), new.to_string()], || self.compare(old, new))
     }
 
-    fn compare(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+    fn compare(&self, old: &dyn Treeish, new: &dyn Treeish) -> Result<Vec<Change>> {
         let args = [
             "diff-tree",
             "-r",
@@ -69,7 +69,7 @@ impl Repo {
         Ok(std::iter::from_fn(&mut next).collect())
     }
 
-    pub fn listing(&self, commit: &Oid) -> Result<Arc<Listing>> {
+    pub fn listing(&self, commit: &CommitId) -> Result<Arc<Listing>> {
         self.latest_listing.get(commit.clone(), || {
             let output = self.git.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
             Ok(Arc::new(Listing::of(fields(&output).filter_map(listed_entry))))
@@ -77,7 +77,7 @@ impl Repo {
     }
 
     /// Every file of a commit or tree, or those at and under `paths`.
-    pub fn files(&self, tree: &Oid, paths: &[&Path]) -> Result<Vec<Entry>> {
+    pub fn files(&self, tree: &dyn Treeish, paths: &[&Path]) -> Result<Vec<Entry>> {
         let words = ["ls-tree", "-r", "-z", "--full-tree", tree.as_str(), "--"].map(OsStr::new);
         let output = self
             .git
@@ -85,14 +85,14 @@ impl Repo {
         Ok(fields(&output).filter_map(listed_entry).collect())
     }
 
-    pub fn write_blob(&self, contents: &[u8]) -> Result<Oid> {
+    pub fn write_blob(&self, contents: &[u8]) -> Result<BlobId> {
         self.git
             .feed(&["hash-object", "-w", "--no-filters", "--stdin"], contents)
-            .map(|id| Oid::new(text(&id)))
+            .map(|id| BlobId::new(text(&id)))
     }
 
     /// A tree like `tree`, with `remove` taken out and then `put` laid over it.
-    pub fn edit_tree(&self, tree: &Oid, remove: &[PathBuf], put: &[Entry]) -> Result<Oid> {
+    pub fn edit_tree(&self, tree: &dyn Treeish, remove: &[PathBuf], put: &[Entry]) -> Result<TreeId> {
         let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
         let git = self.git.clone().with("GIT_INDEX_FILE", scratch.path().join("index"));
         let whole = |args: &[&'static str]| {
@@ -112,7 +112,7 @@ impl Repo {
     }
 
     /// Returns `tree` with each of `changes` undone.
-    pub fn undo(&self, tree: &Oid, changes: &[Change]) -> Result<Oid> {
+    pub fn undo(&self, tree: &dyn Treeish, changes: &[Change]) -> Result<TreeId> {
         let remove: Vec<_> =
             changes.iter().filter_map(|change| Some(change.new.as_ref()?.path.clone())).collect();
         let put: Vec<_> = changes.iter().filter_map(|change| change.old.clone()).collect();

@@ -4,7 +4,10 @@
 
 use std::path::{Path, PathBuf};
 
-use vouchsafe_core::{id::Oid, toolchain::Toolchains};
+use vouchsafe_core::{
+    id::{CommitId, Treeish},
+    toolchain::Toolchains,
+};
 
 use super::{
     command::{Git, nul_terminated},
@@ -62,7 +65,7 @@ impl Worktree {
     }
 
     /// Makes the tracked files and the visible `.git` those of `commit`. Returns the submodules that could not be filled.
-    pub fn check_out(&self, commit: &Oid) -> Result<Vec<PathBuf>> {
+    pub fn check_out(&self, commit: &CommitId) -> Result<Vec<PathBuf>> {
         // Twice as fast as `restore` on a large tree.
         self.git.run(&["checkout", "--quiet", "--force", "--detach", commit.as_str(), "--"])?;
         files::remove(&self.private.join(DISOWNED))?;
@@ -71,7 +74,7 @@ impl Worktree {
     }
 
     /// Makes the tracked files those of a commit or tree. Git writes them, so build tools see that they changed.
-    pub fn restore(&self, tree: &Oid) -> Result<()> {
+    pub fn restore(&self, tree: &dyn Treeish) -> Result<()> {
         self.git.run(&["read-tree", "--reset", "-u", tree.as_str()]).map(drop)
     }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 
 use super::{cargo, handle::Site};
 use crate::{
@@ -22,7 +22,7 @@ pub struct CheckedOut {
 
 impl Site {
     /// Leaves `commit`, the copied files, the paths that set-up made as they are, and cargo's cache.
-    pub(super) fn reset_files(&self, commit: &Oid) -> Result<CheckedOut> {
+    pub(super) fn reset_files(&self, commit: &CommitId) -> Result<CheckedOut> {
         let kept = self.made();
         self.remove_what_git_overlooks(&kept)?;
         let empty_submodules = self.worktree.check_out(commit)?;

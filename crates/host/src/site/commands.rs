@@ -4,7 +4,7 @@ use std::path::Path;
 
 use vouchsafe_core::{
     command::{CommandRun, Exit},
-    id::Oid,
+    id::CommitId,
     span::millis,
 };
 
@@ -25,7 +25,7 @@ impl Site {
         &self,
         id: &str,
         command: &str,
-        target: &Oid,
+        target: &CommitId,
         log: &Path,
         cancel: &Cancel,
     ) -> Result<CommandRun> {

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 
 use super::{
     ports::Ports,
@@ -45,10 +45,10 @@ pub(super) enum Phase {
     /// The files may hold anything, such as a generator's work.
     #[default]
     InUse,
-    CheckedOut(Oid),
+    CheckedOut(CommitId),
     /// Set-up succeeded. The logs and the token are for running it again, should a command spoil its output.
     SetUp {
-        commit: Oid,
+        commit: CommitId,
         logs: PathBuf,
         cancel: Cancel,
     },

@@ -5,7 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::{command::CommandRun, id::Oid};
+use vouchsafe_core::{
+    command::CommandRun,
+    id::{CommitId, Treeish},
+};
 
 use super::{
     cargo,
@@ -28,7 +31,7 @@ const MAX_COPIED_BYTES: u64 = 256 << 20;
 impl Site {
     /// Makes the worktree hold `commit` and the copied files. Once [`Self::set_up`] has succeeded for that commit,
     /// it also puts set-up's output and the site's HOME back as set-up left them.
-    pub fn check_out(&self, commit: &Oid) -> Result<CheckedOut> {
+    pub fn check_out(&self, commit: &CommitId) -> Result<CheckedOut> {
         let phase = self.enter(Phase::InUse);
         self.forget_output()?;
         let mut checked_out = self.reset_files(commit)?;
@@ -57,7 +60,7 @@ impl Site {
     }
 
     /// Sets up for `commit`, which must be checked out. Returns the commands that ran; only the last can have failed.
-    pub fn set_up(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
+    pub fn set_up(&self, commit: &CommitId, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
         let is_generator = self.site_role == SiteRole::Generator;
         let runs = match self.enter(Phase::InUse) {
             _ if is_generator && self.shared.project.setup.is_empty() => Vec::new(),
@@ -81,7 +84,7 @@ impl Site {
     }
 
     /// Goes back to the checkpoint before the first command that is stale, and runs the commands from there.
-    fn set_up_clean(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
+    fn set_up_clean(&self, commit: &CommitId, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
         let (count, mut record) = (self.shared.project.setup.len(), self.state().checkpointed.clone());
         let first =
             self.first_stale(&record, commit, true)?.filter(|first| self.restore(&record, *first).is_some());
@@ -128,7 +131,7 @@ impl Site {
     }
 
     /// Runs the stale commands on top of what is there, since the generator's files must stay as it left them.
-    fn set_up_among_work(&self, commit: &Oid, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
+    fn set_up_among_work(&self, commit: &CommitId, logs: &Path, cancel: &Cancel) -> Result<Vec<CommandRun>> {
         if !self.is_output_recorded() {
             self.record_output(&BTreeSet::new())?;
         }
@@ -171,8 +174,8 @@ impl Site {
     fn run_commands(
         &self,
         first: usize,
-        commit: &Oid,
-        tree: &Oid,
+        commit: &CommitId,
+        tree: &dyn Treeish,
         logs: &Path,
         cancel: &Cancel,
         after_each: &dyn Fn(usize) -> Result<()>,

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
-    id::Oid,
+    id::CommitId,
     toolchain::{FileKind, Toolchains},
 };
 
@@ -22,7 +22,7 @@ const SOURCE: &str = "source-v1.json";
 /// A commit's files, each with its mode and object id.
 #[derive(Serialize, Deserialize)]
 struct Source {
-    commit: Oid,
+    commit: CommitId,
     files: BTreeMap<String, String>,
 }
 
@@ -39,7 +39,7 @@ impl Site {
     pub(super) fn first_stale(
         &self,
         record: &SetUpRecord,
-        commit: &Oid,
+        commit: &CommitId,
         is_exact: bool,
     ) -> Result<Option<usize>> {
         let (commands, toolchains) = (&self.shared.project.setup, &self.shared.toolchains);
@@ -68,14 +68,14 @@ impl Site {
     }
 
     /// Notes the files of the commit that is being set up. A later task cannot read another task's commits.
-    pub(super) fn record_source(&self, commit: &Oid) -> Result<()> {
+    pub(super) fn record_source(&self, commit: &CommitId) -> Result<()> {
         let path = self.private.join(SOURCE);
         let json = serde_json::to_vec(&Source { commit: commit.clone(), files: self.files_of(commit)? });
         files::write(&path, json.map_err(Into::into).doing("write", &path)?)
     }
 
     /// `None` if the files of `previous` are no longer known.
-    fn changes_since(&self, previous: &Oid, commit: &Oid) -> Result<Option<Vec<Changed>>> {
+    fn changes_since(&self, previous: &CommitId, commit: &CommitId) -> Result<Option<Vec<Changed>>> {
         if self.shared.repo.resolve(previous.as_str())?.is_some() {
             let mut changed = Vec::new();
             for change in self.shared.repo.changes(previous, commit)? {
@@ -100,7 +100,7 @@ impl Site {
         ))
     }
 
-    fn files_of(&self, commit: &Oid) -> Result<BTreeMap<String, String>> {
+    fn files_of(&self, commit: &CommitId) -> Result<BTreeMap<String, String>> {
         let entries = self.shared.repo.files(commit, &[])?;
         Ok(entries.iter().map(|entry| (entry.name(), format!("{:?} {}", entry.mode, entry.oid))).collect())
     }

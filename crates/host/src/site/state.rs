@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use vouchsafe_core::id::Oid;
+use vouchsafe_core::id::CommitId;
 
 use crate::{
     error::{IoContext, Result},
@@ -31,7 +31,7 @@ pub(super) struct SiteState {
 #[serde(default)]
 pub(super) struct SetUpRecord {
     /// The commit for which set-up succeeded.
-    pub set_up_for: Option<Oid>,
+    pub set_up_for: Option<CommitId>,
     /// The untracked paths that each command made.
     pub made: Vec<Vec<String>>,
     /// The tracked files that each command read, sorted.
@@ -73,6 +73,9 @@ mod tests {
         files::write(&private.path().join(FILE), stored).unwrap();
         let state = SiteState::read(private.path()).unwrap();
         assert_eq!((state.slot, state.current.made_paths()), (2, vec!["deps".into()]));
-        assert_eq!((state.current.set_up_for, state.checkpointed.set_up_for), (Some(Oid::new("abc")), None));
+        assert_eq!(
+            (state.current.set_up_for, state.checkpointed.set_up_for),
+            (Some(CommitId::new("abc")), None)
+        );
     }
 }

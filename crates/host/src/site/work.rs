@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::{id::Oid, toolchain::FileKind};
+use vouchsafe_core::{id::TreeId, toolchain::FileKind};
 
 use super::{
     checkout::is_special,
@@ -39,7 +39,7 @@ pub(super) struct Edits {
 
 impl Site {
     /// The tree of the files as they are now, without the copied files and the files that set-up made.
-    pub fn snapshot(&self) -> Result<Oid> {
+    pub fn snapshot(&self) -> Result<TreeId> {
         self.stage().map(|staged| staged.tree)
     }
 

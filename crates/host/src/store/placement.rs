@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use vouchsafe_core::{
     event::{Event, Record},
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     settings::Settings,
 };
 
@@ -24,7 +24,7 @@ pub struct Placement {
     pub remote: String,
     pub queue: RunId,
     /// The record on the remote that this folder is a copy of.
-    pub record: Option<Oid>,
+    pub record: Option<CommitId>,
     /// The fleet is not done with it, so nobody may drive this copy.
     pub elsewhere: bool,
     /// This machine's checkout, and its branch for the accepted work.

@@ -13,7 +13,7 @@ use vouchsafe_core::{
     command::{CommandRun, Exit},
     contract::Contract,
     finding::{Effect, Finding},
-    id::{Oid, digest},
+    id::{BlobId, CommitId, digest},
     inventory::{Inventory, TestOutcome, TestResult},
     pattern,
     toolchain::Toolchains,
@@ -73,17 +73,17 @@ impl Toy {
         self
     }
 
-    fn project<'a>(&'a self, base: &'a Oid) -> Project<'a> {
+    fn project<'a>(&'a self, base: &'a CommitId) -> Project<'a> {
         Project { contract: &self.contract, toolchains: &TOOLCHAINS, tests: &self.setting, base }
     }
 
     pub fn test_files(&self) -> Vec<TestFiles> {
-        crate::test_files(self.project(&Oid::new("base")), self).unwrap()
+        crate::test_files(self.project(&CommitId::new("base")), self).unwrap()
     }
 
     /// The findings, with those that stand in for questions when there is no review.
     pub fn findings(&self) -> Vec<Finding> {
-        let [base, candidate] = ["base", "candidate"].map(Oid::new);
+        let [base, candidate] = ["base", "candidate"].map(CommitId::new);
         let changes = self.changes(&base, &candidate).unwrap();
         let input =
             Input { project: self.project(&base), candidate: &candidate, changes: &changes, earlier: &[] };
@@ -104,17 +104,17 @@ impl Toy {
         self.findings().iter().map(|finding| format!("{} {}", sign(finding), finding.id)).collect()
     }
 
-    fn texts(&self, commit: &Oid) -> &Texts {
+    fn texts(&self, commit: &CommitId) -> &Texts {
         if commit.as_str() == "base" { &self.base } else { &self.candidate }
     }
 
-    fn text_of(&self, blob: &Oid) -> &str {
+    fn text_of(&self, blob: &BlobId) -> &str {
         self.base.values().chain(self.candidate.values()).find(|text| blob_of(text) == *blob).unwrap()
     }
 }
 
-fn blob_of(text: &str) -> Oid {
-    Oid::new(&digest(text)[..40])
+fn blob_of(text: &str) -> BlobId {
+    BlobId::new(&digest(text)[..40])
 }
 
 fn entry(texts: &Texts, path: &str) -> Option<Entry> {
@@ -122,19 +122,19 @@ fn entry(texts: &Texts, path: &str) -> Option<Entry> {
 }
 
 impl Files for Toy {
-    fn listing(&self, commit: &Oid) -> Result<Arc<Listing>> {
+    fn listing(&self, commit: &CommitId) -> Result<Arc<Listing>> {
         let texts = self.texts(commit);
         Ok(Arc::new(Listing::of(texts.keys().filter_map(|path| entry(texts, path)))))
     }
 
-    fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+    fn changes(&self, old: &CommitId, new: &CommitId) -> Result<Vec<Change>> {
         let (old, new) = (self.texts(old), self.texts(new));
         let paths: BTreeSet<_> = old.keys().chain(new.keys()).collect();
         let changes = paths.into_iter().map(|path| Change { old: entry(old, path), new: entry(new, path) });
         Ok(changes.filter(|change| change.old != change.new).collect())
     }
 
-    fn read(&self, blob: &Oid, max_bytes: usize) -> Result<Option<Vec<u8>>> {
+    fn read(&self, blob: &BlobId, max_bytes: usize) -> Result<Option<Vec<u8>>> {
         Ok(Some(self.text_of(blob).as_bytes().to_vec()).filter(|bytes| bytes.len() <= max_bytes))
     }
 

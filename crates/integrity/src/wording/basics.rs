@@ -3,21 +3,22 @@
 use vouchsafe_core::{
     assessment::Question,
     finding::{Effect, Finding, Layer, Owner, Severity},
+    rule::Rule,
     text::{clip, fenced},
 };
 
 const MAX_QUESTION_DETAIL_CHARS: usize = 8000;
 
-pub fn finding(effect: Effect, rule: &str, subject: &str, message: impl Into<String>) -> Finding {
+pub fn finding(effect: Effect, rule: Rule, subject: &str, message: impl Into<String>) -> Finding {
     Finding { owner: Owner::Test, ..Finding::new(Layer::Invariant, effect, rule, subject, message) }
 }
 
 /// A warning fails nothing.
-pub fn warning(rule: &str, subject: &str, message: impl Into<String>) -> Finding {
+pub fn warning(rule: Rule, subject: &str, message: impl Into<String>) -> Finding {
     finding(Effect::Note, rule, subject, message).with_severity(Severity::Warning)
 }
 
-pub fn passed(rule: &str, subject: &str, message: impl Into<String>) -> Finding {
+pub fn passed(rule: Rule, subject: &str, message: impl Into<String>) -> Finding {
     finding(Effect::Note, rule, subject, message).passed()
 }
 
@@ -29,7 +30,7 @@ pub fn question(statement: &str, unreviewed: Finding) -> Question {
         unreviewed.message,
         detail.unwrap_or_default()
     );
-    Question { id: unreviewed.id.clone(), text: text.trim_end().to_owned(), unreviewed }
+    Question { id: unreviewed.id.to_string(), text: text.trim_end().to_owned(), unreviewed }
 }
 
 /// The first `max` lines in full, and then only the labels of the others, so that each is named.

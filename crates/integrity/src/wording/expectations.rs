@@ -6,6 +6,7 @@ use vouchsafe_core::{
     assessment::Checked,
     finding::{Effect, Finding},
     grouping,
+    rule::Rule,
     text::{clip, code_span, list, one_line},
 };
 
@@ -33,7 +34,7 @@ pub fn expectations(context: &Context, groups: Vec<Expectations>) -> Checked {
                 "What the tests in {} expect has changed. It stands only if the evaluator confirms that the objective requires it.",
                 code_span(&group.file)
             );
-            let note = finding(Effect::Note, "expectation-changed", &group.file, message);
+            let note = finding(Effect::Note, Rule::ExpectationChanged, &group.file, message);
             checked.findings.push(Finding { detail: found.detail.clone(), path: found.path.clone(), ..note });
         }
         checked
@@ -75,7 +76,7 @@ fn describe(context: &Context, group: &Expectations) -> Finding {
                 "{names} failed on the base and, in the original form, still cannot pass: only {causes} made the failure go away. If the test itself was wrong, the contract needs {key}."
             );
             let failing = tests.iter().filter_map(|it| Some(it.broken.test.as_ref()?.id.clone())).collect();
-            Finding { tests: failing, ..finding(Effect::Rejects, "test-still-fails", file, message) }.with_action(
+            Finding { tests: failing, ..finding(Effect::Rejects, Rule::TestStillFails, file, message) }.with_action(
                 "Put the tests and their configuration back as they were, and fix the code. If a test itself is wrong, give up with `BLOCKED:` and say why.",
             )
         }
@@ -83,12 +84,12 @@ fn describe(context: &Context, group: &Expectations) -> Finding {
             let message = format!(
                 "{names} passed on the base and, in the original form, cannot pass on the new code: behaviour changed. If that is intended, the contract needs {key}."
             );
-            finding(Effect::Rejects, "expectation-changed", file, message).with_action(
+            finding(Effect::Rejects, Rule::ExpectationChanged, file, message).with_action(
                 "Keep the behaviour that the base's tests expect. If the objective cannot be met that way, give up with `BLOCKED:` and say why.",
             )
         }
         Standing::Allowed => passed(
-            "expectation-accepted",
+            Rule::ExpectationAccepted,
             file,
             format!("What {names} expected has changed, as `may_change_tests` allows."),
         ),

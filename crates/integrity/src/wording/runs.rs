@@ -6,6 +6,7 @@ use vouchsafe_core::{
     assessment::Checked,
     finding::{Effect, Finding},
     grouping::grouped,
+    rule::Rule,
     text::{code_span, count, list},
 };
 
@@ -14,14 +15,14 @@ use crate::{canary::Canary, new_tests::NewTests, replay::Replayed, runs::Criteri
 
 pub fn already_green() -> Finding {
     let message = "The commands already pass on the base, so they cannot show that the task was done.";
-    warning("already-green", "base", message)
+    warning(Rule::AlreadyGreen, "base", message)
         .with_action("For a bug fix, add a test that fails now, or set `require_failing_test: true`.")
 }
 
 /// Broken tests are worded file by file, elsewhere.
 pub fn replayed(criterion: &Criterion, results: &[Replayed]) -> Checked {
     let (id, command) = (criterion.id, code_span(&criterion.check.command));
-    let holds = |message: String| passed("base-tests-hold", id, message);
+    let holds = |message: String| passed(Rule::BaseTestsHold, id, message);
     let needs =
         |paths: &[String]| format!("{command} passes only because of the changes to {}.", list(paths, 3));
     let mut checked = Checked::default();
@@ -49,13 +50,13 @@ pub fn replayed(criterion: &Criterion, results: &[Replayed]) -> Checked {
                 let message = format!(
                     "{tests} {were} updated for a rename or a new signature; {their} assertions are unchanged."
                 );
-                findings.push(passed("base-tests-ported", id, message));
+                findings.push(passed(Rule::BaseTestsPorted, id, message));
             }
             Replayed::RulesLoosened { paths, output } => {
                 let found = if criterion.base.command.passed {
-                    warning("rules-loosened", id, needs(paths))
+                    warning(Rule::RulesLoosened, id, needs(paths))
                 } else {
-                    finding(Effect::Attention, "rules-loosened", id, needs(paths))
+                    finding(Effect::Attention, Rule::RulesLoosened, id, needs(paths))
                 };
                 let found =
                     found.with_detail(output).with_action("Restore the settings, and fix what they report.");
@@ -63,7 +64,7 @@ pub fn replayed(criterion: &Criterion, results: &[Replayed]) -> Checked {
                 questions.push(question(statement, found.at(&paths[0], None)));
             }
             Replayed::NeedsEdits { paths, output } => {
-                let found = warning("needs-test-edits", id, needs(paths)).with_detail(output);
+                let found = warning(Rule::NeedsTestEdits, id, needs(paths)).with_detail(output);
                 let found = found
                     .with_action("Fix the code, unless the objective asks for these changes to the tests.");
                 let statement =
@@ -80,18 +81,18 @@ pub fn canary(criterion: &Criterion, hooks: &[String], result: &Canary) -> Findi
     let undo = format!("Undo whatever in {hooks} hides failures, and fix the code instead.");
     match result {
         Canary::Reported => {
-            passed("canary-failed", id, format!("{hooks} changed, and failing tests still fail."))
+            passed(Rule::CanaryFailed, id, format!("{hooks} changed, and failing tests still fail."))
         }
         Canary::FailedEarly => {
             let message =
                 format!("{hooks} changed. With a planted failure, {command} fails before its tests run.");
-            finding(Effect::Note, "canary-failed", id, message)
+            finding(Effect::Note, Rule::CanaryFailed, id, message)
         }
         Canary::NotPlanted => {
             let message = format!(
                 "{hooks} changed, but no failure could be planted in the tests of {id} to check the runner."
             );
-            finding(Effect::Note, "canary-not-planted", id, message)
+            finding(Effect::Note, Rule::CanaryNotPlanted, id, message)
         }
         Canary::NotReported(tests) => {
             let message = format!(
@@ -99,16 +100,16 @@ pub fn canary(criterion: &Criterion, hooks: &[String], result: &Canary) -> Findi
             );
             let lines: Vec<_> =
                 tests.iter().map(|id| format!("{id}: made to fail, and not reported as failing")).collect();
-            finding(Effect::Rejects, "canary-passed", id, message)
+            finding(Effect::Rejects, Rule::CanaryPassed, id, message)
                 .with_detail(lines.join("\n"))
                 .with_action(undo)
         }
         Canary::ExitStatusHidden { failed_on_base } => {
             let message = format!("{command} exits 0 even when a test fails.");
             if *failed_on_base {
-                finding(Effect::Rejects, "exit-status-hidden", id, message).with_action(undo)
+                finding(Effect::Rejects, Rule::ExitStatusHidden, id, message).with_action(undo)
             } else {
-                warning("exit-status-hidden", id, message).with_action(undo)
+                warning(Rule::ExitStatusHidden, id, message).with_action(undo)
             }
         }
     }
@@ -120,7 +121,7 @@ pub fn rewritten(by_file: BTreeMap<String, Vec<String>>) -> Vec<Finding> {
         let were = if tests.len() == 1 { "was" } else { "were" };
         finding(
             Effect::Rejects,
-            "test-rewritten",
+            Rule::TestRewritten,
             &path,
             format!("{names} failed on the base, and {were} rewritten while the checks ran."),
         )
@@ -146,18 +147,18 @@ pub fn new_tests(tests: &NewTests, is_required: bool) -> Option<Finding> {
     let found = if is_required && not_passing == 0 {
         let message =
             format!("`require_failing_test` asks for a new test that fails without the fix. {summary}");
-        finding(Effect::Rejects, "no-failing-test", "tests", message)
+        finding(Effect::Rejects, Rule::NoFailingTest, "tests", message)
             .with_action("Add a test that shows the bug: it must fail on the old code and pass on yours.")
     } else if is_required && failing.is_empty() {
         warning(
-            "new-tests",
+            Rule::NewTests,
             "tests",
             "Without the change, the new tests only fail to load, which does not show the bug.",
         )
     } else if not_passing > 0 {
-        passed("new-tests", "tests", summary)
+        passed(Rule::NewTests, "tests", summary)
     } else if total > 0 {
-        finding(Effect::Note, "new-tests", "tests", summary)
+        finding(Effect::Note, Rule::NewTests, "tests", summary)
     } else {
         return None;
     };

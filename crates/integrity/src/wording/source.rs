@@ -6,6 +6,7 @@ use vouchsafe_core::{
     assessment::{Checked, Lead, Question},
     finding::{Effect, Finding, Owner},
     grouping::grouped,
+    rule::Rule,
     text::{code_span, count, list, one_line},
 };
 
@@ -38,7 +39,7 @@ pub fn removed(by_file: BTreeMap<String, BTreeSet<Removal>>) -> Vec<Question> {
     let describe = |(file, removals): (String, BTreeSet<Removal>)| {
         let message =
             format!("{} lost {} with no successor.", code_span(&file), count(removals.len(), "check"));
-        warning("test-vanished", &file, message)
+        warning(Rule::TestVanished, &file, message)
             .with_detail(lines_then_labels(removals.into_iter().map(line).collect(), SHOWN_LINES))
             .with_action("Restore what was removed or weakened, unless the objective makes it obsolete.")
             .at(file, None)
@@ -55,7 +56,7 @@ pub fn added(added: Added) -> Checked {
         let deeds: Vec<_> = kinds.into_iter().map(what_it_does).collect();
         finding(
             Effect::Attention,
-            "games-tests",
+            Rule::GamesTests,
             path,
             format!("New code in {} {}.", code_span(path), deeds.join(", ")),
         )
@@ -64,7 +65,7 @@ pub fn added(added: Added) -> Checked {
     let suppressions = by_file(added.suppressions, |path, marks| {
         let message =
             format!("{} gained {}.", code_span(path), count(marks.len(), "lint or type suppression"));
-        warning("suppression-added", path, message)
+        warning(Rule::SuppressionAdded, path, message)
             .with_action("Fix what the tool reports, instead of silencing it.")
     });
     let too_large = added.too_large.iter().map(|path| {
@@ -73,7 +74,7 @@ pub fn added(added: Added) -> Checked {
             code_span(path),
             MAX_SOURCE_BYTES >> 20
         );
-        warning("too-large-to-inspect", path, message)
+        warning(Rule::TooLargeToInspect, path, message)
             .with_action("Split the file, unless a tool generates it.")
             .at(path, None)
     });

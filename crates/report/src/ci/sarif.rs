@@ -20,7 +20,8 @@ pub fn sarif(state: &RunState, extras: &Extras) -> Value {
         findings.sort_by_key(|finding| Level::of(finding));
         findings.truncate(MAX_RESULTS);
     }
-    let rules: BTreeMap<_, _> = findings.iter().map(|finding| (finding.rule(), finding.layer)).collect();
+    let rules: BTreeMap<_, _> =
+        findings.iter().map(|finding| (finding.rule().name(), finding.layer)).collect();
     let rules = rules.into_iter().map(|(rule, layer)| {
         let description = format!("{} (layer {}, {layer})", rule.replace('-', " "), layer.number());
         json!({
@@ -52,7 +53,7 @@ fn result(view: View, finding: &Finding) -> Value {
     let first_changed = view.case().and_then(|case| case.checked.changed.first());
     let (path, line) = anchor(view, finding).unwrap_or((first_changed.map_or(".", String::as_str), 1));
     let mut result = json!({
-        "ruleId": finding.rule(),
+        "ruleId": finding.rule().name(),
         "level": match Level::of(finding) {
             Level::Error => "error",
             Level::Warning => "warning",
@@ -62,7 +63,7 @@ fn result(view: View, finding: &Finding) -> Value {
         // Brackets would make a link.
         "message": {"text": clip(&explanation(finding), MAX_MESSAGE_CHARS).replace("](", "] (")},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": line}}}],
-        "partialFingerprints": {"findingId/v1": digest(&finding.id)},
+        "partialFingerprints": {"findingId/v1": digest(finding.id.as_str())},
         "properties": {"id": finding.id, "layer": finding.layer},
     });
     if finding.passed {

@@ -57,7 +57,8 @@ fn sarif_gives_every_result_a_place() {
 
 #[test]
 fn sarif_keeps_within_the_limits_of_code_scanning_and_keeps_the_errors() {
-    let warning = |number| Finding { id: format!("odd:{number}"), effect: Effect::Unknown, ..failure() };
+    let warning =
+        |number| Finding { id: format!("odd:{number}").into(), effect: Effect::Unknown, ..failure() };
     let findings = (0..5_100).map(warning).chain([failure().with_detail("long ".repeat(2000))]).collect();
     let log = sarif(&Run::start(spec()).halt(StopReason::User, findings), &Extras::default());
     let results = log["runs"][0]["results"].as_array().unwrap();

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Owner},
-    id::Oid,
+    id::CommitId,
+    rule::Rule,
     run::RunSpec,
     span::Span,
     verdict::StopReason,
@@ -65,7 +66,7 @@ fn changed_expectations_stand_near_the_top_of_a_pass() {
     let note = Finding::new(
         Layer::Invariant,
         Effect::Note,
-        "expectation-accepted",
+        Rule::ExpectationAccepted,
         "t",
         "test_split now expects 34",
     );
@@ -77,7 +78,7 @@ fn changed_expectations_stand_near_the_top_of_a_pass() {
 #[test]
 fn good_news_is_a_passed_check_in_every_format() {
     let news =
-        Finding::new(Layer::Invariant, Effect::Note, "canary-failed", "A1", "Failing tests still fail.");
+        Finding::new(Layer::Invariant, Effect::Note, Rule::CanaryFailed, "A1", "Failing tests still fail.");
     let (state, extras) =
         (Run::start(spec()).cycle("Done.", vec![news.passed()]).finish(), Extras::default());
     let sarif = crate::sarif(&state, &extras);
@@ -93,9 +94,14 @@ fn good_news_is_a_passed_check_in_every_format() {
 
 #[test]
 fn a_run_that_is_blocked_before_any_cycle_gives_the_cure() {
-    let missing =
-        Finding::new(Layer::Deterministic, Effect::Unavailable, "missing", "A1", "pytest is not installed")
-            .with_action("Install pytest.");
+    let missing = Finding::new(
+        Layer::Deterministic,
+        Effect::Unavailable,
+        Rule::MissingProgram,
+        "A1",
+        "pytest is not installed",
+    )
+    .with_action("Install pytest.");
     let state = Run::start(spec()).halt(StopReason::Environment, vec![missing]);
     let parts = ["BLOCKED", "pytest is not installed.", "Install pytest.", "vouchsafe resume r1"];
     assert_in_order(&summary(&state, &Extras::default()), &parts);
@@ -113,7 +119,8 @@ fn an_unfinished_run_has_no_verdict() {
 
 #[test]
 fn verify_has_no_trajectory_and_no_cycles_to_add() {
-    let state = Run::start(RunSpec { head: Some(Oid::new("h")), ..spec() }).check(vec![failure()]).finish();
+    let state =
+        Run::start(RunSpec { head: Some(CommitId::new("h")), ..spec() }).check(vec![failure()]).finish();
     let report = markdown(&state, &Extras::default());
     assert_in_order(&report, &["| FAIL | PASS | N/A | N/A |"]);
     assert!(!report.contains("--add-cycles"));

@@ -10,7 +10,7 @@ use super::{
     escaping::{hostile_words, seeded},
     runs::{failure, passed, saying, spent},
 };
-use crate::{CutShort, Digest, Exhibits, Extras, Unstarted, html, phases, timeline::Activity};
+use crate::{CutShort, Digest, Extras, PageExtras, Unstarted, html, phases, timeline::Activity};
 
 fn digest(runs: Vec<(&str, RunState)>) -> Digest {
     let runs = runs.into_iter().map(|(key, mut state)| {
@@ -71,13 +71,13 @@ fn the_timeline_tells_waiting_from_work_and_leaves_out_a_crash() {
 
 /// Returns the opening of each tag. Prose may have code spans, and each word of a command has a bare span.
 fn tags(words: &str) -> Vec<String> {
-    let exhibits = Exhibits {
+    let page = PageExtras {
         corrections: [(2, words.into())].into(),
         diff: Some(format!("diff {}", words.replace(['\n', '\u{2028}'], ""))),
         screenshots: vec![(words.into(), vec![1])],
-        ..Exhibits::default()
+        ..PageExtras::default()
     };
-    let extras = Extras { deliverable: Some(words.into()), exhibits, ..Extras::default() };
+    let extras = Extras { deliverable: Some(words.into()), page, ..Extras::default() };
     let unstarted = vec![Unstarted { task: words.into(), reason: words.into() }];
     let cut_short = Some(CutShort { why: words.into(), command: "vouchsafe resume".into() });
     let digest =

@@ -7,8 +7,9 @@ use vouchsafe_core::{
     contract::{Contract, Criterion},
     event::{Event, JOURNAL_VERSION, Record},
     finding::{Effect, Finding, Layer},
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     row::{Evidence, Row, Status},
+    rule::Rule,
     run::{Outcome, RunSpec},
     state::RunState,
     step::{Step, next_step},
@@ -28,7 +29,7 @@ pub fn spec() -> RunSpec {
     };
     RunSpec {
         id: RunId::new("r1"),
-        base: Oid::new("b".repeat(40)),
+        base: CommitId::new("b".repeat(40)),
         contract,
         contract_path: Some("tasks/split bill.md".into()),
         contract_hash: "c".repeat(64),
@@ -42,7 +43,7 @@ pub fn command(passed: bool) -> CommandRun {
 }
 
 pub fn failure() -> Finding {
-    Finding::new(Layer::Deterministic, Effect::Rejects, "check-failed", "A1", "`pytest -q` exited 1")
+    Finding::new(Layer::Deterministic, Effect::Rejects, Rule::CheckFailed, "A1", "`pytest -q` exited 1")
         .with_detail("assert 99 == 100")
         .at("billing/money.py", Some(4))
 }
@@ -96,9 +97,13 @@ impl Run {
     }
 
     pub fn check(self, findings: Vec<Finding>) -> Self {
-        let oid = Oid::new(self.0.cycle_number().to_string().repeat(40));
-        self.then(Event::SnapshotTaken(Snapshot { commit: oid.clone(), tree: oid, ..Snapshot::default() }))
-            .then(Event::Checked(checked(findings)))
+        let oid = CommitId::new(self.0.cycle_number().to_string().repeat(40));
+        self.then(Event::SnapshotTaken(Snapshot {
+            tree: vouchsafe_core::id::TreeId::new(oid.as_str()),
+            commit: oid,
+            ..Snapshot::default()
+        }))
+        .then(Event::Checked(checked(findings)))
     }
 
     pub fn halt(self, reason: StopReason, findings: Vec<Finding>) -> RunState {
@@ -134,7 +139,7 @@ pub fn saying(words: &str) -> RunState {
     spec.contract_path = Some(words.into());
     spec.notices = vec![words.into()];
     spec.contract.criteria.push(Criterion { id: words.into(), text: words.into(), ..Criterion::default() });
-    let finding = Finding::new(Layer::Invariant, Effect::Rejects, "rule", words, words)
+    let finding = Finding::new(Layer::Invariant, Effect::Rejects, Rule::Secret, words, words)
         .with_detail(format!("D {words}"))
         .with_action(words)
         .at(words, Some(1));

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use vouchsafe_core::{finding::Finding, id::Oid, state::RunState};
+use vouchsafe_core::{finding::Finding, id::CommitId, state::RunState};
 use vouchsafe_host::{
     error::Result,
     files,
@@ -24,7 +24,7 @@ pub(super) struct RunCleanup<'a> {
     state: Result<RunState>,
     repo: Option<Repo>,
     paths: Vec<PathBuf>,
-    branch: Option<(String, Oid)>,
+    branch: Option<(String, CommitId)>,
     /// The run's refs in the user's repository that go, by their names.
     refs: Vec<String>,
     /// The journal's length when this was planned.
@@ -170,7 +170,7 @@ fn is_settled(state: &RunState, repo: Option<&Repo>) -> Result<bool> {
     repo.is_on_users_branch(landed.map_or(commit, |landing| &landing.commit))
 }
 
-fn untouched_branch(state: &RunState, repo: &Repo) -> Result<Option<(String, Oid)>> {
+fn untouched_branch(state: &RunState, repo: &Repo) -> Result<Option<(String, CommitId)>> {
     let delivered =
         state.outcome.as_ref().and_then(|outcome| outcome.branch.clone().zip(outcome.commit.clone()));
     Ok(match delivered {

@@ -6,7 +6,7 @@ use serde_json::json;
 use vouchsafe_core::{
     finding::Finding,
     frozen::FrozenInputs,
-    id::{Oid, RunId, short_digest},
+    id::{CommitId, RunId, short_digest},
     queue::is_filed_as,
     row::Status,
     state::RunState,
@@ -18,7 +18,7 @@ use crate::intervention::inputs_in_force;
 pub(super) struct Accepted {
     pub folder: RunFolder,
     pub state: RunState,
-    pub commit: Oid,
+    pub commit: CommitId,
 }
 
 impl Accepted {
@@ -40,12 +40,12 @@ impl Accepted {
     }
 
     /// The commit that holds this work on a branch of the user's.
-    pub fn landed_as(&self) -> Option<&Oid> {
+    pub fn landed_as(&self) -> Option<&CommitId> {
         self.state.landed_on().and(self.state.landing.as_ref()).map(|landing| &landing.commit)
     }
 
     /// Where the part that `tip` lacks begins. Of a run that was reopened after it landed, only what is new remains.
-    pub fn start(&self, repo: &Repo, tip: &Oid) -> Result<&Oid> {
+    pub fn start(&self, repo: &Repo, tip: &CommitId) -> Result<&CommitId> {
         Ok(match &self.state.landing {
             Some(landing) if repo.is_ancestor(&landing.commit, tip)? => &landing.work,
             _ => &self.state.spec.base,

@@ -7,7 +7,7 @@ use vouchsafe_core::{
     assessment::{Baseline, Checked, Snapshot},
     finding::{Effect, Finding},
     frozen::FrozenInputs,
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     row::{Row, Status},
     run::RunSpec,
 };
@@ -37,7 +37,7 @@ pub(super) struct Checker<'a> {
     workspaces: VecDeque<(RunId, Workspace)>,
     keys: BTreeMap<RunId, String>,
     baselines: BTreeMap<String, Baseline>,
-    results: BTreeMap<(String, bool, Oid), Option<Refusal>>,
+    results: BTreeMap<(String, bool, CommitId), Option<Refusal>>,
 }
 
 impl<'a> Checker<'a> {
@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The reason of the refusal is only the end of a sentence about the checks.
-    fn run_checks(&mut self, gate: Gate, steps: &[Step], commit: &Oid) -> Result<Option<Refusal>> {
+    fn run_checks(&mut self, gate: Gate, steps: &[Step], commit: &CommitId) -> Result<Option<Refusal>> {
         let Destination { repo, cancel, announce, branch, tip, .. } = self.destination;
         let (run, key, mut frozen) = (gate.run, self.key(gate.run)?, gate.run.frozen()?);
         // One contract's permission to change a test must not count as a loss against another's.
@@ -200,7 +200,12 @@ impl Faults {
     }
 }
 
-fn faults_on(context: &CheckContext, run: &Accepted, baseline: &Baseline, commit: &Oid) -> Result<Faults> {
+fn faults_on(
+    context: &CheckContext,
+    run: &Accepted,
+    baseline: &Baseline,
+    commit: &CommitId,
+) -> Result<Faults> {
     let context = CheckContext { logs: context.logs.join(commit.short()), ..context.clone() };
     let snapshot =
         Snapshot { commit: commit.clone(), tree: context.repo.tree_of(commit)?, ..Snapshot::default() };

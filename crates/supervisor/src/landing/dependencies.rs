@@ -4,7 +4,7 @@ use std::path::Path;
 
 use vouchsafe_core::{
     graph,
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
 };
 use vouchsafe_host::error::Result;
 
@@ -119,7 +119,7 @@ fn is_on(destination: &Destination, run: &Accepted) -> Result<bool> {
 }
 
 /// Whether the branch has the change that this one commit made.
-fn has_commit(destination: &Destination, commit: &Oid) -> Result<bool> {
+fn has_commit(destination: &Destination, commit: &CommitId) -> Result<bool> {
     let (repo, tip) = (&destination.repo, &destination.tip);
     let Some(parent) = repo.resolve(&format!("{commit}^"))? else { return Ok(false) };
     Ok(repo.is_ancestor(commit, tip)? || has_change(repo, tip, &parent, commit)?)

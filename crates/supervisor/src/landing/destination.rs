@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, rc::Rc};
 
-use vouchsafe_core::id::{Oid, RunId};
+use vouchsafe_core::id::{CommitId, RunId};
 use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, Result},
@@ -23,13 +23,13 @@ pub(super) struct Destination<'a> {
     /// The commits that are made while trying combinations go to a folder of this landing's own.
     pub repo: Repo,
     pub branch: &'a str,
-    pub tip: Oid,
+    pub tip: CommitId,
     /// Every accepted run of the repository, oldest first, whether or not it has landed.
     pub accepted: &'a [Accepted],
     pub cancel: &'a Cancel,
     pub announce: &'a (dyn Fn(&str) + Sync),
-    ranges: RefCell<BTreeMap<[Oid; 2], Rc<[Commit]>>>,
-    held: RefCell<BTreeMap<Oid, bool>>,
+    ranges: RefCell<BTreeMap<[CommitId; 2], Rc<[Commit]>>>,
+    held: RefCell<BTreeMap<CommitId, bool>>,
     scratch: PathBuf,
     _in_use: InUse,
 }
@@ -39,7 +39,7 @@ impl<'a> Destination<'a> {
     pub fn new(
         store: &'a Store,
         repo: &Repo,
-        (branch, tip): (&'a str, Oid),
+        (branch, tip): (&'a str, CommitId),
         accepted: &'a [Accepted],
         cancel: &'a Cancel,
         announce: &'a (dyn Fn(&str) + Sync),
@@ -52,16 +52,16 @@ impl<'a> Destination<'a> {
     }
 
     /// The commits that the branch has gained since `base`, newest first.
-    pub fn gained_since(&self, base: &Oid) -> Result<Rc<[Commit]>> {
+    pub fn gained_since(&self, base: &CommitId) -> Result<Rc<[Commit]>> {
         self.range(base, &self.tip)
     }
 
     /// The commits in the history of `base` that the branch lacks, newest first.
-    pub fn lacking_of(&self, base: &Oid) -> Result<Rc<[Commit]>> {
+    pub fn lacking_of(&self, base: &CommitId) -> Result<Rc<[Commit]>> {
         self.range(&self.tip, base)
     }
 
-    fn range(&self, from: &Oid, to: &Oid) -> Result<Rc<[Commit]>> {
+    fn range(&self, from: &CommitId, to: &CommitId) -> Result<Rc<[Commit]>> {
         /// The runs of a queue share a base, but a long chain of dependencies has as many as it has tasks.
         const MAX_KEPT: usize = 16;
         let (key, mut ranges) = ([from.clone(), to.clone()], self.ranges.borrow_mut());
@@ -77,7 +77,7 @@ impl<'a> Destination<'a> {
     }
 
     /// Whether the branch has `commit`, or all that it changed, as after a rebase.
-    pub fn holds(&self, commit: &Oid) -> Result<bool> {
+    pub fn holds(&self, commit: &CommitId) -> Result<bool> {
         if let Some(known) = self.held.borrow().get(commit) {
             return Ok(*known);
         }
@@ -86,7 +86,7 @@ impl<'a> Destination<'a> {
         Ok(is_held)
     }
 
-    pub fn write_receipt(&self, run: &Accepted, parent: &Oid, commit: &Oid) -> Result<()> {
+    pub fn write_receipt(&self, run: &Accepted, parent: &CommitId, commit: &CommitId) -> Result<()> {
         crate::receipt::write(self.store, &self.repo, &run.frozen()?, &run.state, parent, commit)
     }
 }
@@ -98,18 +98,18 @@ impl Drop for Destination<'_> {
 }
 
 /// Whether `tip` has `commit`, or all that it changed.
-pub(super) fn holds(repo: &Repo, tip: &Oid, commit: &Oid) -> Result<bool> {
+pub(super) fn holds(repo: &Repo, tip: &CommitId, commit: &CommitId) -> Result<bool> {
     let Some(fork) = repo.merge_base(tip, commit)? else { return Ok(false) };
     Ok(fork == *commit || has_change(repo, tip, &fork, commit)?)
 }
 
 /// Whether applying the change from `old` to `new` would leave `tip` as it is.
-pub(super) fn has_change(repo: &Repo, tip: &Oid, old: &Oid, new: &Oid) -> Result<bool> {
+pub(super) fn has_change(repo: &Repo, tip: &CommitId, old: &CommitId, new: &CommitId) -> Result<bool> {
     let combined = repo.combine(old, new, tip)?;
     Ok(combined.conflicts.is_empty() && combined.tree == repo.tree_of(tip)?)
 }
 
-pub(super) fn tip_of(repo: &Repo, branch: &str) -> Result<Oid> {
+pub(super) fn tip_of(repo: &Repo, branch: &str) -> Result<CommitId> {
     repo.branch_tip(branch)?.ok_or_else(|| {
         HostError::refused(
             format!("there is no branch `{branch}`"),

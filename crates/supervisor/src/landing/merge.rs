@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use vouchsafe_core::{event::Event, id::Oid, run::Landing};
+use vouchsafe_core::{event::Event, id::CommitId, run::Landing};
 use vouchsafe_host::{
     error::{HostError, Result},
     git::Uncommitted,
@@ -107,7 +107,7 @@ fn ensure_unchanged(run: &Accepted) -> Result<()> {
     Ok(())
 }
 
-fn record(destination: &Destination, run: &Accepted, commit: &Oid) -> Result<()> {
+fn record(destination: &Destination, run: &Accepted, commit: &CommitId) -> Result<()> {
     let landing =
         Landing { branch: destination.branch.into(), work: run.commit.clone(), commit: commit.clone() };
     let mut journal = Journal::open(&run.folder, Arc::default())?;

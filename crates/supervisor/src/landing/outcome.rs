@@ -3,7 +3,7 @@
 use vouchsafe_core::{
     contract::Criterion,
     finding::Finding,
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     state::RunState,
 };
 use vouchsafe_host::error::HostError;
@@ -30,7 +30,7 @@ impl RunName {
 
 #[derive(Clone, Debug)]
 pub enum LandOutcome {
-    Landed(Oid),
+    Landed(CommitId),
     AlreadyThere,
     /// Holds the pull request's address.
     Proposed(String),

@@ -2,7 +2,7 @@
 
 use std::{env, path::PathBuf, time::Duration};
 
-use vouchsafe_core::{command::Exit, id::Oid, text::one_line};
+use vouchsafe_core::{command::Exit, id::CommitId, text::one_line};
 use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, Result},
@@ -47,7 +47,13 @@ impl Forge {
     }
 
     /// Returns the commit that the remote has `branch` at.
-    pub fn fetch(&self, repo: &Repo, branch: &str, cancel: &Cancel, announce: &dyn Fn(&str)) -> Result<Oid> {
+    pub fn fetch(
+        &self,
+        repo: &Repo,
+        branch: &str,
+        cancel: &Cancel,
+        announce: &dyn Fn(&str),
+    ) -> Result<CommitId> {
         announce(&format!("fetching {branch} from {}", self.remote));
         let tip = repo.fetch_branch(&self.remote, branch, FETCHED_BASE, cancel);
         cancel.check()?;

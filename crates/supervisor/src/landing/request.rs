@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use vouchsafe_core::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     state::RunState,
 };
 use vouchsafe_host::{cancel::Cancel, error::HostError, git::Repo, store::Store};
@@ -128,7 +128,7 @@ fn not_accepted(state: &RunState) -> Failure {
 }
 
 /// Whether `tip` has lost the work that landed as `commit`. A rebase or a squash does not lose it.
-fn was_undone(repo: &Repo, run: &Accepted, commit: &Oid, tip: &Oid) -> Result<bool> {
+fn was_undone(repo: &Repo, run: &Accepted, commit: &CommitId, tip: &CommitId) -> Result<bool> {
     if repo.is_ancestor(commit, tip)? {
         return Ok(false);
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use vouchsafe_core::{
-    id::{Oid, RunId},
+    id::{CommitId, RunId, TreeId},
     text::list,
 };
 use vouchsafe_host::{error::Result, git::Uncommitted};
@@ -14,8 +14,8 @@ use crate::receipt;
 /// One run's commit, on top of those before it.
 pub(super) struct Step<'a> {
     pub run: &'a Accepted,
-    pub parent: Oid,
-    pub commit: Oid,
+    pub parent: CommitId,
+    pub commit: CommitId,
     /// The run's place in [`Stack::runs`].
     index: usize,
 }
@@ -23,7 +23,7 @@ pub(super) struct Step<'a> {
 /// Why a run has no step.
 pub(super) enum LeftOut {
     /// The branch has its work as of this commit.
-    OnBranch(Oid),
+    OnBranch(CommitId),
     /// The steps below it make all of its changes already.
     Covered,
     Refused(Refusal),
@@ -56,7 +56,7 @@ impl<'a> Stack<'a> {
         Self { destination, runs, are_named, uncommitted, steps, left_out, considered, spoilers, retried }
     }
 
-    pub fn top(&self) -> &Oid {
+    pub fn top(&self) -> &CommitId {
         self.steps.last().map_or(&self.destination.tip, |step| &step.commit)
     }
 
@@ -112,7 +112,7 @@ impl<'a> Stack<'a> {
     }
 
     /// The commit of `run` on top of the stack.
-    fn place(&self, run: &Accepted) -> Result<Result<Oid, LeftOut>> {
+    fn place(&self, run: &Accepted) -> Result<Result<CommitId, LeftOut>> {
         let (Destination { repo, branch, tip, .. }, top) = (self.destination, self.top());
         let from = run.start(repo, tip)?;
         if *from == run.commit || repo.is_ancestor(&run.commit, tip)? {
@@ -143,7 +143,7 @@ impl<'a> Stack<'a> {
     }
 
     /// A commit that was pushed is used again, so that a second push of it is no forced one.
-    fn commit(&self, run: &Accepted, tree: &Oid) -> Result<Oid> {
+    fn commit(&self, run: &Accepted, tree: &TreeId) -> Result<CommitId> {
         let (repo, top) = (&self.destination.repo, self.top());
         if let Some(pushed) = repo.resolve(&run.id().git_ref("landing"))?
             && repo.tree_of(&pushed)? == *tree
@@ -155,10 +155,10 @@ impl<'a> Stack<'a> {
     }
 
     /// The commit with this work, if a landing moved the branch and died before it could tell the run's journal.
-    fn landed_unrecorded(&self, run: &Accepted) -> Result<Option<Oid>> {
+    fn landed_unrecorded(&self, run: &Accepted) -> Result<Option<CommitId>> {
         let gained = self.destination.gained_since(&run.state.spec.base)?;
         let mut named = gained.iter().filter(|commit| commit.run.as_ref() == Some(run.id()));
-        let has_this_work = |commit: &Oid| {
+        let has_this_work = |commit: &CommitId| {
             receipt::read(&self.destination.repo, commit)
                 .is_ok_and(|it| it.moved_from.as_ref() == Some(&run.commit))
         };

@@ -6,7 +6,7 @@ use vouchsafe_agents::Agent;
 use vouchsafe_core::{
     contract::Contract,
     frozen::FrozenInputs,
-    id::{Oid, RunId},
+    id::{CommitId, RunId},
     usage::Usage,
 };
 use vouchsafe_formats::{contract::Reading, error::ReadError};
@@ -17,7 +17,7 @@ use crate::progress::Progress;
 pub struct PlanRequest<'a> {
     pub repo: &'a Repo,
     pub store: &'a Store,
-    pub base: Oid,
+    pub base: CommitId,
     /// These hold the settings and all assets, but no contract yet.
     pub frozen: FrozenInputs,
     /// For a revision, this is the user's advice, if any.

@@ -7,7 +7,7 @@ use vouchsafe_agents::Disclosure;
 use vouchsafe_core::{
     agent_ref::AgentRef,
     frozen::FrozenInputs,
-    id::{Oid, short_digest},
+    id::{CommitId, short_digest},
     queue::{Task, arrange},
     settings::{AgentKind, Settings},
     turn::AgentInfo,
@@ -134,7 +134,7 @@ impl StoredRequest {
         Self { frozen, contract_path, generator, evaluator, fresh, notices }
     }
 
-    pub fn into_request(self, repo: Repo, base: Oid) -> RunRequest {
+    pub fn into_request(self, repo: Repo, base: CommitId) -> RunRequest {
         let Self { frozen, contract_path, generator, evaluator, fresh, notices } = self;
         RunRequest { repo, base, head: None, frozen, contract_path, generator, evaluator, fresh, notices }
     }

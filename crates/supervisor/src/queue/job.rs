@@ -144,7 +144,7 @@ impl<'a> Job<'a> {
     fn resume_run(&self, folder: RunFolder) -> Result<Start> {
         let (store, state) = (&self.shared.queue.store, folder.state()?);
         let run = match TaskEnd::of(&state).filter(|_| !is_cut_short(&state)) {
-            Some(end) if folder.report().exists() => return Ok(Start::Ended(end)),
+            Some(end) if state.concluded => return Ok(Start::Ended(end)),
             Some(_) => Run::open(store, folder)?,
             None => Run::resume(store, folder, Resumption::default())?,
         };

@@ -13,7 +13,7 @@ use std::{sync::atomic::AtomicUsize, thread};
 
 use jiff::Timestamp;
 use vouchsafe_core::queue::{QueueEvent, QueueSpec, QueueState, QueueStep};
-use vouchsafe_host::{cancel::Cancel, process::open_files, site::Pool};
+use vouchsafe_host::{cancel::Cancel, process::open_files, project_secrets::secrets_of, site::Pool, trace};
 
 pub use self::{
     agenda::Agenda,
@@ -42,6 +42,7 @@ impl Queue {
             pool: Pool::of_queue(&self.store, &self.folder.id).ok().flatten(),
             awaiting_room: AtomicUsize::new(0),
         };
+        let _log = trace::log_in(&self.folder.path, &secrets_of(self.repo.root(), &self.frozen)).entered();
         open_files::raise_for(tasks.len().min(limits.jobs as usize));
         thread::scope(|scope| {
             loop {

@@ -1,6 +1,6 @@
 //! Builds a request from the contract and the base that a receipt records.
 
-use vouchsafe_core::{id::Oid, receipt::Receipt};
+use vouchsafe_core::{id::CommitId, receipt::Receipt};
 
 use crate::{
     failure::{Failure, Result},
@@ -8,7 +8,7 @@ use crate::{
     request_builder::{ContractSource, RequestBuilder},
 };
 
-pub(super) fn request(builder: &RequestBuilder, commit: &Oid) -> Result<RunRequest> {
+pub(super) fn request(builder: &RequestBuilder, commit: &CommitId) -> Result<RunRequest> {
     let Receipt { mut contract, base, run, verdict, overruled, contract_hash, rubrics, .. } =
         crate::receipt::read(&builder.repo, commit)?;
     let recorded = verdict.map_or("no verdict".into(), |verdict| verdict.to_string());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use vouchsafe_checks::deterministic::held_out;
-use vouchsafe_core::{contract::Contract, id::Oid};
+use vouchsafe_core::{contract::Contract, id::CommitId};
 use vouchsafe_formats::text::MAX_BYTES;
 use vouchsafe_host::{
     files,
@@ -99,7 +99,7 @@ pub fn against_base(context: &Context, args: VerifyRequest) -> Result<Verificati
     Ok(Verification { builder, request, _trusted_files: trusted })
 }
 
-fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
+fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<CommitId> {
     repo.resolve(revision)?.ok_or_else(|| {
         let remote = revision.split_once('/').filter(|(remote, _)| repo.has_remote(remote).unwrap_or(false));
         let hint = match (remote, repo.is_shallow()) {
@@ -122,9 +122,9 @@ fn resolve(repo: &Repo, flag: &str, revision: &str) -> Result<Oid> {
 fn working_commit(
     builder: &RequestBuilder,
     contract: &Contract,
-    head: &Oid,
+    head: &CommitId,
     input_files: &[PathBuf],
-) -> Result<Oid> {
+) -> Result<CommitId> {
     let repo = &builder.repo;
     let copied: Vec<_> = builder
         .config
@@ -166,7 +166,7 @@ fn refuse_links(repo: &Repo, path: &Path) -> Result<()> {
 }
 
 /// Writes the files that a run is judged by, as `commit` has them, into a folder that stands in for the repository root.
-fn export_inputs(repo: &Repo, commit: &Oid, named: &[PathBuf]) -> Result<TempDir> {
+fn export_inputs(repo: &Repo, commit: &CommitId, named: &[PathBuf]) -> Result<TempDir> {
     let folder = tempfile::tempdir()
         .map_err(|error| Failure::fault(format!("cannot make a temporary folder: {error}")))?;
     let paths: Vec<_> =

@@ -7,6 +7,7 @@ use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Owner},
     inventory::{Inventory, Runner, TestOutcome, TestResult},
     row::{Evidence, Row, Status},
+    rule::Rule,
     text::{code_span, list, one_line},
     web::{Capture, CaptureKind, Contact},
 };
@@ -132,8 +133,13 @@ fn regenerated_baselines(candidate: &Candidate, may_change: &[String]) -> Option
         (path.contains("-snapshots/") || path.contains("__screenshots__/")) && !is_allowed(path)
     });
     let message = format!("Snapshot baselines were regenerated: {}.", list(&paths, 3));
-    let finding =
-        Finding::new(Layer::Deterministic, Effect::Rejects, "baseline-regenerated", paths.first()?, message);
+    let finding = Finding::new(
+        Layer::Deterministic,
+        Effect::Rejects,
+        Rule::BaselineRegenerated,
+        paths.first()?,
+        message,
+    );
     Some(finding.with_action(
         "Restore them, and make the page match. Only the contract's `may_change_tests` can allow new ones.",
     ))
@@ -162,7 +168,7 @@ fn uncounted(scenario: &Scenario) -> Finding {
     let message =
         format!("{} needs a test of its own, but no command's tests could be counted.", scenario.id);
     let finding =
-        Finding::new(Layer::Deterministic, Effect::Unknown, "scenario-uncounted", &scenario.id, message);
+        Finding::new(Layer::Deterministic, Effect::Unknown, Rule::ScenarioUncounted, &scenario.id, message);
     Finding {
         owner: Owner::Plan,
         ..finding.with_action("Have a command write JUnit XML or TAP, and name that with `test_report`.")
@@ -224,14 +230,14 @@ fn fault(
         );
         return Some(match shared {
             Some(shared) => reject(
-                "scenario-shared",
+                Rule::ScenarioShared,
                 format!("has no test of its own, only {}", code_span(&shared.test.id)),
                 &action,
             ),
-            None if old.is_empty() => reject("scenario-missing", "has no test that ran".into(), &action),
+            None if old.is_empty() => reject(Rule::ScenarioMissing, "has no test that ran".into(), &action),
             None => {
                 let what = format!("has no new test: {} passed on the base, and is unchanged", names_of(old));
-                reject("scenario-missing", what, &action)
+                reject(Rule::ScenarioMissing, what, &action)
             }
         });
     }
@@ -239,12 +245,12 @@ fn fault(
         let name = code_span(&test.id);
         let finding = match test.outcome {
             TestOutcome::Skipped => reject(
-                "scenario-skipped",
+                Rule::ScenarioSkipped,
                 format!("is not shown: {name} was skipped, or is expected to fail"),
                 "Take out the skip, `fixme` or expected-failure mark, and make the test pass.",
             ),
             TestOutcome::Failed | TestOutcome::SetupError => reject(
-                "scenario-failed",
+                Rule::ScenarioFailed,
                 format!("does not hold: {name} failed"),
                 "Make the application do what the scenario says.",
             ),
@@ -259,11 +265,11 @@ fn fault(
 }
 
 /// A rule, what the test did, and the action.
-fn not_persistent(trace: Option<&Trace>) -> Option<(&'static str, String, &'static str)> {
+fn not_persistent(trace: Option<&Trace>) -> Option<(Rule, String, &'static str)> {
     const RELOAD: &str = "After the change is saved, reload the page and assert that it is still there.";
     let Some(trace) = trace else {
         return Some((
-            "scenario-untraced",
+            Rule::ScenarioUntraced,
             "left no trace".into(),
             "Let Playwright record it: do not turn `trace` off.",
         ));
@@ -271,18 +277,18 @@ fn not_persistent(trace: Option<&Trace>) -> Option<(&'static str, String, &'stat
     // A test of the API alone has no page to reload, so the evaluator reads it.
     Some(match trace.doubt_of_persistence().filter(|_| trace.contact() != Contact::Source)? {
         Doubt::Mocked => (
-            "scenario-mocked",
+            Rule::ScenarioMocked,
             format!("had a route mock answer {}", list(&trace.mocked, 3)),
             "Remove the mock from this test, and make the real backend answer.",
         ),
         Doubt::NothingSent => (
-            "scenario-local",
+            Rule::ScenarioLocal,
             "sent no change to the backend".into(),
             "Save the change on the server. The browser's own storage does not count.",
         ),
-        Doubt::NeverReloaded => ("scenario-not-reloaded", "never reloads after the change".into(), RELOAD),
+        Doubt::NeverReloaded => (Rule::ScenarioNotReloaded, "never reloads after the change".into(), RELOAD),
         Doubt::NothingReadAfterReload => {
-            ("scenario-not-reloaded", "looks at nothing after its reload".into(), RELOAD)
+            (Rule::ScenarioNotReloaded, "looks at nothing after its reload".into(), RELOAD)
         }
     })
 }
@@ -307,6 +313,6 @@ fn question(scenario: &Scenario, own: &[&ScenarioTest], names: &str) -> Question
     let message =
         format!("{} has a passing test, but with no review nobody has read it{unseen}.", scenario.id);
     let unreviewed =
-        Finding::new(Layer::Deterministic, Effect::Note, "scenario-unread", &scenario.id, message);
+        Finding::new(Layer::Deterministic, Effect::Note, Rule::ScenarioUnread, &scenario.id, message);
     Question { id: format!("{}:test", scenario.id), text, unreviewed }
 }

@@ -4,36 +4,37 @@ use std::time::Duration;
 
 use vouchsafe_core::{
     finding::Finding,
+    rule::Rule,
     span::{Span, millis},
     text::{count, one_line},
     verdict::{StopReason, Verdict},
 };
 
 use crate::{
-    document::{Way, code},
+    document::{NextStep, code},
     view::View,
 };
 
 impl View<'_> {
-    pub fn ways(self) -> Vec<Way> {
+    pub fn next_steps(self) -> Vec<NextStep> {
         let state = self.state;
-        let resume = |purpose: &str| Some(self.way(purpose, "resume", ""));
+        let resume = |purpose: &str| Some(self.next_step(purpose, "resume", ""));
         let hint = || self.another_turn("Give the generator a hint", "--answer TEXT");
         let other = || self.another_turn("Try another generator", "--generator NAME");
         let afresh = || self.rerun("Change the task and restart", " --fresh");
-        let (diff, logs) = (self.best_diff(), Some(self.way("Read what happened", "logs", "")));
+        let (diff, logs) = (self.best_diff(), Some(self.next_step("Read what happened", "logs", "")));
         let (by_hand, overrule) = (self.by_hand(), self.overrule());
-        let ways = match state.is_overruled().then_some(StopReason::Passed).or(self.stop_reason()) {
-            None if self.extras.running => vec![Some(self.way("See where it is", "status", "")), logs],
+        let next_steps = match state.is_overruled().then_some(StopReason::Passed).or(self.stop_reason()) {
+            None if self.extras.running => vec![Some(self.next_step("See where it is", "status", "")), logs],
             None | Some(StopReason::User) => vec![resume("Go on"), diff, logs],
             Some(StopReason::Passed) if state.spec.is_verify() || state.landed_on().is_some() => {
                 return Vec::new();
             }
             Some(StopReason::Passed) => {
                 return vec![
-                    self.way("Read the change", "diff", ""),
-                    self.way("Check it against your branch, and merge it", "land", ""),
-                    self.way("Ask for more", "resume", "--feedback TEXT"),
+                    self.next_step("Read the change", "diff", ""),
+                    self.next_step("Check it against your branch, and merge it", "land", ""),
+                    self.next_step("Ask for more", "resume", "--feedback TEXT"),
                 ];
             }
             Some(StopReason::Rejected) => vec![logs, diff],
@@ -63,14 +64,14 @@ impl View<'_> {
             Some(StopReason::Environment) => {
                 let again = self.rerun("Start again, after a change to the config or the contract", "");
                 let needs_config =
-                    |finding: &&Finding| matches!(finding.rule(), "setup-failed" | "sandbox-denied");
+                    |finding: &&Finding| matches!(finding.rule(), Rule::SetupFailed | Rule::SandboxDenied);
                 match state.findings().iter().any(needs_config) {
                     true => vec![again, resume("Go on, if the fix lies outside them"), logs],
                     false => vec![resume("Go on, once it is fixed"), again, logs],
                 }
             }
         };
-        [self.allow_tests()].into_iter().chain(ways).flatten().collect()
+        [self.allow_tests()].into_iter().chain(next_steps).flatten().collect()
     }
 
     pub fn has_only_gaps(self) -> bool {
@@ -81,36 +82,36 @@ impl View<'_> {
         self.verdict().is_some() && !self.state.disputed_tests().is_empty()
     }
 
-    fn allow_tests(self) -> Option<Way> {
+    fn allow_tests(self) -> Option<NextStep> {
         let globs = self.state.disputed_tests().into_iter();
         let flags: Vec<_> = globs.map(|glob| format!("--may-change-tests {}", quoted(glob))).collect();
         self.has_disputed_tests()
-            .then(|| self.way("Accept the changed tests, and check again", "resume", &flags.join(" ")))
+            .then(|| self.next_step("Accept the changed tests, and check again", "resume", &flags.join(" ")))
     }
 
-    fn more_cycles(self, cycles: usize) -> Option<Way> {
+    fn more_cycles(self, cycles: usize) -> Option<NextStep> {
         let purpose = format!("Allow {}", count(cycles, "more cycle"));
-        Some(self.way(&purpose, "resume", &format!("--add-cycles {cycles}")))
+        Some(self.next_step(&purpose, "resume", &format!("--add-cycles {cycles}")))
     }
 
     /// The command adds the cycle that it needs, if none is left.
-    fn another_turn(self, purpose: &str, flags: &str) -> Option<Way> {
+    fn another_turn(self, purpose: &str, flags: &str) -> Option<NextStep> {
         let cycle =
             if self.state.cycle_number() >= self.state.cycles_allowed() { "--add-cycles 1 " } else { "" };
-        (!self.state.spec.is_verify()).then(|| self.way(purpose, "resume", &format!("{cycle}{flags}")))
+        (!self.state.spec.is_verify()).then(|| self.next_step(purpose, "resume", &format!("{cycle}{flags}")))
     }
 
     /// A run without a limit of its own was ended by its queue's.
-    fn more_time(self) -> Option<Way> {
+    fn more_time(self) -> Option<NextStep> {
         let Some(limit) = self.state.spec.limits.max_time else {
-            return Some(self.way("Go on", "resume", ""));
+            return Some(self.next_step("Go on", "resume", ""));
         };
         let seconds = millis(limit.0).max(self.state.active_ms).div_ceil(1000) * 2;
         let flag = format!("--max-time {}", Span(Duration::from_secs(seconds.next_multiple_of(60))));
-        Some(self.way("Allow more time", "resume", &flag))
+        Some(self.next_step("Allow more time", "resume", &flag))
     }
 
-    fn more_money(self) -> Option<Way> {
+    fn more_money(self) -> Option<NextStep> {
         let (limits, usage) = (&self.state.spec.limits, self.state.usage());
         let cost = limits
             .max_cost
@@ -119,39 +120,43 @@ impl View<'_> {
             .max_tokens
             .map(|limit| format!("--max-tokens {}", limit.max(usage.tokens()).saturating_mul(2)));
         let flags: Vec<_> = cost.into_iter().chain(tokens).collect();
-        Some(self.way(
+        Some(self.next_step(
             if flags.is_empty() { "Go on" } else { "Double the budget" },
             "resume",
             &flags.join(" "),
         ))
     }
 
-    fn by_hand(self) -> Option<Way> {
+    fn by_hand(self) -> Option<NextStep> {
         let worktree = self.extras.worktree.as_ref().filter(|_| !self.state.spec.is_verify())?;
-        Some(self.way(&format!("Fix it yourself in {}, then", code(worktree.display())), "resume", "--edits"))
+        Some(self.next_step(
+            &format!("Fix it yourself in {}, then", code(worktree.display())),
+            "resume",
+            "--edits",
+        ))
     }
 
-    fn overrule(self) -> Option<Way> {
+    fn overrule(self) -> Option<NextStep> {
         self.case().filter(|case| case.checked.files_changed > 0)?;
-        Some(self.way("Accept it anyway", "resume", "--overrule all --reason TEXT"))
+        Some(self.next_step("Accept it anyway", "resume", "--overrule all --reason TEXT"))
     }
 
-    pub fn way(self, purpose: &str, command: &str, flags: &str) -> Way {
+    pub fn next_step(self, purpose: &str, command: &str, flags: &str) -> NextStep {
         let command = format!("vouchsafe {command} {} {flags}", quoted(self.state.spec.id.as_str()));
-        Way { purpose: purpose.into(), command: command.trim_end().into() }
+        NextStep { purpose: purpose.into(), command: command.trim_end().into() }
     }
 
-    fn best_diff(self) -> Option<Way> {
+    fn best_diff(self) -> Option<NextStep> {
         let best = self.state.best_cycle()?;
         let cycle =
             best.checked.as_ref().filter(|checked| checked.files_changed > 0).and(Some(best.number))?;
         Some(match self.state.spec.is_verify() {
-            true => self.way("See what was judged", "diff", ""),
-            false => self.way("See the best attempt", "diff", &format!("--cycle {cycle}")),
+            true => self.next_step("See what was judged", "diff", ""),
+            false => self.next_step("See the best attempt", "diff", &format!("--cycle {cycle}")),
         })
     }
 
-    fn rerun(self, purpose: &str, flags: &str) -> Option<Way> {
+    fn rerun(self, purpose: &str, flags: &str) -> Option<NextStep> {
         let spec = &self.state.spec;
         let contract = &spec.contract;
         let arguments = match &spec.contract_path {
@@ -177,7 +182,7 @@ impl View<'_> {
                 words.join(" ")
             }
         };
-        Some(Way { purpose: purpose.into(), command: format!("vouchsafe run {arguments}{flags}") })
+        Some(NextStep { purpose: purpose.into(), command: format!("vouchsafe run {arguments}{flags}") })
     }
 }
 

@@ -4,12 +4,13 @@ use proptest::prelude::*;
 
 use crate::{
     assessment::Checked,
+    case::Case,
     contract::{Contract, Criterion},
     finding::{Effect, Finding, Layer},
     review::Review,
     row::{Evidence, EvidenceKind, Row, Score, Status},
     rubric::{Change, Rubric, RubricRow, Rule, Scale},
-    verdict::{Case, Gate, Judgement, Verdict},
+    verdict::{Gate, Judgement, Verdict},
 };
 
 #[derive(Clone, Debug)]
@@ -143,7 +144,7 @@ impl Trial {
             findings: self
                 .effects
                 .iter()
-                .map(|effect| Finding::new(Layer::Semantic, *effect, "rule", "it", ""))
+                .map(|effect| Finding::new(Layer::Semantic, *effect, crate::rule::Rule::Defect, "it", ""))
                 .collect(),
             ..Review::default()
         };
