@@ -79,7 +79,7 @@ fn a_repository_on_a_windows_drive_does_not_limit_the_worktrees() {
 fn a_checkout_of_another_user_works_once_git_is_told_to_trust_it() {
     let world = project();
     world.generator(&[&format!("git status && {FIX}")]);
-    Ran::of(std::process::Command::new("chown").args(["-R", "65534"]).arg(world.repo())).exits(0);
+    Ran::of(world.program("chown").args(["-R", "65534"]).arg(world.repo())).exits(0);
     run(&world, &[]).exits(2).says("git config --global --add safe.directory");
     world.git(&["config", "--global", "safe.directory", &world.repo().to_string_lossy()]);
     run(&world, &[]).exits(0);

@@ -1,4 +1,4 @@
-//! A receipt ties a commit to its bar and evidence, and another clone can check it again.
+//! A receipt ties a commit to its contract and evidence, and another clone can check it again.
 
 use serde_json::Value;
 use vouchsafe_testkit::{Ran, World};

@@ -127,8 +127,8 @@ fn with_unknown_runner(folder: &str) -> World {
     let world = World::new(BINARY);
     world.write("probe", format!("for script in {folder}/*; do sh $script || exit 1; done\n"));
     world.write("answer.sh", "answer() { echo 41; }\n");
-    world.write(&format!("{folder}/runs.sh"), ". ./answer.sh; answer\n");
-    world.write(&format!("{folder}/value.sh"), ". ./answer.sh; [ $(answer) = 42 ]\n");
+    world.write(format!("{folder}/runs.sh"), ". ./answer.sh; answer\n");
+    world.write(format!("{folder}/value.sh"), ". ./answer.sh; [ $(answer) = 42 ]\n");
     world.commit("Answer");
     world
 }

@@ -31,6 +31,8 @@ pub struct Interventions {
     pub(crate) heard: usize,
     /// A person answered or gave feedback, so a turn follows whatever the last cycle showed.
     pub owes_turn: bool,
+    /// A person named another generator when resuming.
+    pub chose_generator: bool,
     pub overrulings: Vec<Overruling>,
 }
 

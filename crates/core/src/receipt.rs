@@ -38,14 +38,14 @@ pub struct Receipt {
     pub frozen_hash: String,
     pub rubrics: Vec<RubricScore>,
     pub evaluator_model: Option<String>,
-    pub commands: Vec<Witnessed>,
+    pub commands: Vec<CommandRecord>,
     pub rows: Vec<Row>,
 }
 
 /// Records a command's result, and the hash of its log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Witnessed {
+pub struct CommandRecord {
     pub id: String,
     pub command: String,
     pub exit: Exit,
@@ -53,7 +53,7 @@ pub struct Witnessed {
     pub log_hash: Option<String>,
 }
 
-impl Witnessed {
+impl CommandRecord {
     pub fn new(run: &CommandRun, log_hash: Option<String>) -> Self {
         let (id, command) = (run.id.clone(), run.command.clone());
         Self { id, command, exit: run.exit.clone(), tests: run.tests.clone(), log_hash }

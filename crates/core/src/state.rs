@@ -254,6 +254,7 @@ impl RunState {
         }
         if let Some(generator) = &resumption.generator {
             (self.spec.generator, self.session) = (Some(generator.clone()), None);
+            self.interventions.chose_generator = true;
         }
         if let Some(text) = &resumption.message {
             self.interventions.messages.push(Message { id: String::new(), text: text.clone() });

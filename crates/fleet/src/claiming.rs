@@ -15,7 +15,7 @@ use vouchsafe_host::{
     error::{HostError, Result},
     files,
     git::Files,
-    store::{Lock, Placed, Placement},
+    store::{FleetCopy, Lock, Placement},
 };
 use vouchsafe_supervisor::{Run, RunRequest, TaskBase, build_base, create_run_in};
 

@@ -10,7 +10,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     error::{HostError, Result},
-    store::{Placed, RunFolder},
+    store::{FleetCopy, RunFolder},
 };
 use vouchsafe_supervisor::{
     RunRequest, TaskBase, build_base, carried_counters,

@@ -8,7 +8,7 @@ use vouchsafe_host::{
     cancel::Cancel,
     error::Result,
     site::secrets_of,
-    store::{Placed, QueueFolder, Request, RunFolder},
+    store::{FleetCopy, QueueFolder, Request, RunFolder},
 };
 
 use crate::{

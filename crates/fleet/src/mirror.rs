@@ -15,7 +15,7 @@ use vouchsafe_host::{
     error::{HostError, IoContext, Result},
     files,
     secrets::Secrets,
-    store::{Lock, Placed, Placement, RunFolder},
+    store::{FleetCopy, Lock, Placement, RunFolder},
 };
 use vouchsafe_supervisor::queue::announce_end;
 

@@ -20,7 +20,7 @@ use vouchsafe_host::{
     error::Result,
     project_secrets::secrets_for,
 };
-use vouchsafe_supervisor::{Governor, Run, announce_outcome};
+use vouchsafe_supervisor::{Run, Scheduler, announce_outcome};
 
 use crate::{Job, checkpoint::Tracker, lease::Lease, publisher::Publisher};
 
@@ -181,7 +181,7 @@ impl<'a, 'h> PublishedRun<'a, 'h> {
     }
 }
 
-impl Governor for PublishedRun<'_, '_> {
+impl Scheduler for PublishedRun<'_, '_> {
     /// Checks may be what kills the machine, so the turn's work leaves it first.
     fn checking(&self, _: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         self.catch_up(false);

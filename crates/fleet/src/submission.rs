@@ -15,7 +15,7 @@ use vouchsafe_host::{
     error::{HostError, IoContext, Result},
     git::Files,
     project_secrets::secrets_for,
-    store::{Placed, QueueFolder, RunFolder},
+    store::{FleetCopy, QueueFolder, RunFolder},
 };
 
 use crate::{

@@ -7,7 +7,7 @@ use std::{
 
 use vouchsafe_host::{
     cancel::POLL,
-    store::{Letter, Placed, Request, RunFolder},
+    store::{FleetCopy, PendingRequest, Request, RunFolder},
 };
 
 use crate::{
@@ -35,7 +35,7 @@ pub fn stop(context: &Context, target: &Target) -> Result<Stopped> {
         }
         return Ok(Stopped::Already);
     }
-    let (letter, began) = (target.post(context, Request::Stop)?, Instant::now());
+    let (pending, began) = (target.post(context, Request::Stop)?, Instant::now());
     while target.is_driven() {
         if began.elapsed() > STOP_TIMEOUT {
             let message = format!("{} has not stopped within a minute", target.name());
@@ -44,7 +44,7 @@ pub fn stop(context: &Context, target: &Target) -> Result<Stopped> {
         }
         thread::sleep(POLL);
     }
-    letter.iter().for_each(Letter::discard);
+    pending.iter().for_each(PendingRequest::discard);
     Ok(Stopped::Now)
 }
 

@@ -24,26 +24,26 @@ use vouchsafe_host::{
 
 use crate::{
     driver::{CurrentTurn, Driver, allowance, join},
-    governor::{Alone, Governor},
     notify::Notification,
     progress::Progress,
     run::Run,
+    scheduler::{Scheduler, SingleRun},
 };
 
 impl Run {
     /// Takes the run to its outcome, and writes its report. After an error, `resume` can continue it.
     pub fn drive(self, cancel: &Cancel, progress: &dyn Progress) -> Result<RunState> {
-        self.drive_under(&Alone, cancel, progress)
+        self.drive_under(&SingleRun, cancel, progress)
     }
 
     pub fn drive_under(
         self,
-        governor: &dyn Governor,
+        scheduler: &dyn Scheduler,
         cancel: &Cancel,
         progress: &dyn Progress,
     ) -> Result<RunState> {
         let _log = trace::log_in(&self.folder.path, self.workspace.secrets()).entered();
-        if let Err(error) = Driver::drive(&self, governor, cancel, progress) {
+        if let Err(error) = Driver::drive(&self, scheduler, cancel, progress) {
             tracing::debug!("the run cannot go on: {error}");
             self.notify(&Notification::of_fault(&self.state(), &error.to_string()), progress);
             return Err(error);
@@ -51,21 +51,21 @@ impl Run {
         if next_step(&self.state()) == Step::Done {
             return Ok(self.state());
         }
-        self.conclude(governor.is_outcome_final(), progress)
+        self.conclude(scheduler.is_outcome_final(), progress)
     }
 }
 
 impl Driver<'_> {
-    fn drive(run: &Run, governor: &dyn Governor, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
+    fn drive(run: &Run, scheduler: &dyn Scheduler, stop: &Cancel, progress: &dyn Progress) -> Result<()> {
         let (spec, cancel, announce) = (run.state().spec, stop.child(), |what: &str| progress.doing(what));
         let (repo, frozen, workspace, logs) = (&run.repo, &run.frozen, &run.workspace, run.folder.logs());
         let context =
             CheckContext { repo, spec: &spec, frozen, workspace, logs, cancel: &cancel, announce: &announce };
-        let driver = Driver { run, context, progress, governor, turn: CurrentTurn::default() };
+        let driver = Driver { run, context, progress, scheduler, turn: CurrentTurn::default() };
         thread::scope(|scope| {
             let (_alive, watched) = mpsc::channel();
             scope.spawn(trace::inherited(|| driver.watch_inbox(watched, stop)));
-            let baseline = || governor.checking(&cancel, &mut || driver.run_baseline());
+            let baseline = || scheduler.checking(&cancel, &mut || driver.run_baseline());
             let ended = driver.take_steps(|| scope.spawn(trace::inherited(baseline)));
             cancel.cancel();
             ended
@@ -106,7 +106,7 @@ impl Driver<'_> {
                 Step::Check => match baseline.take() {
                     // The baseline is recorded, and its thread may still hold the worktree of the checks.
                     Some(ending) => join(ending),
-                    None => self.governor.checking(self.context.cancel, &mut || self.check(&state)),
+                    None => self.scheduler.checking(self.context.cancel, &mut || self.check(&state)),
                 },
                 Step::Review => self.review(&state),
             };
@@ -152,7 +152,7 @@ impl Driver<'_> {
             earlier.iter().filter_map(|cycle| cycle.snapshot.as_ref().zip(cycle.review.as_ref())).collect();
         let checked = cycle.checked.as_ref().expect("a review follows the checks");
         // A cycle that is under way gets its verdict, even as time runs out.
-        let allowance = Allowance { time: None, ..self.governor.cap(allowance(state)) };
+        let allowance = Allowance { time: None, ..self.scheduler.cap(allowance(state)) };
         let submission =
             semantic::Submission { cycle: cycle.number, snapshot, checked, earlier: &earlier, allowance };
         let review =

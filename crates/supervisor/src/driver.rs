@@ -18,7 +18,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{cancel::Cancel, error::Result, site::SiteRole};
 
-use crate::{governor::Governor, notify::Notification, progress::Progress, run::Run};
+use crate::{notify::Notification, progress::Progress, run::Run, scheduler::Scheduler};
 
 const PAUSE_POLL: Duration = Duration::from_millis(100);
 
@@ -27,7 +27,7 @@ pub(crate) struct Driver<'a> {
     /// Its token also ends when the run halts or the loop is left.
     pub context: CheckContext<'a>,
     pub progress: &'a dyn Progress,
-    pub governor: &'a dyn Governor,
+    pub scheduler: &'a dyn Scheduler,
     pub turn: CurrentTurn,
 }
 
@@ -84,10 +84,10 @@ impl Driver<'_> {
 
     /// Waits out a limit that another run of the queue has met.
     pub fn await_provider(&self, role: Role) -> Result<()> {
-        self.governor.before_call();
+        self.scheduler.before_call();
         let mut shown = None;
         while let Some((until, reason)) =
-            self.governor.pause(role).and_then(|pause| Some((pause.until?, pause.reason)))
+            self.scheduler.pause(role).and_then(|pause| Some((pause.until?, pause.reason)))
         {
             if shown.replace(until) != Some(until) {
                 self.record(Event::Waiting { until, reason })?;

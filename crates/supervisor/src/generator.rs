@@ -23,10 +23,9 @@ use crate::{
     briefing::Briefing,
     commit_message,
     driver::{Driver, allowance, join},
-    reporting::correction_file,
+    run_files::{GENERATOR_SITE, correction_file},
 };
 
-pub(crate) const GENERATOR_SITE: &str = "generator";
 const LISTED_IGNORED_PATHS: usize = 12;
 
 impl Driver<'_> {
@@ -105,7 +104,7 @@ impl Driver<'_> {
             assets: &self.run.frozen.assets,
             timeout: limits.turn_timeout.0,
             idle_timeout: limits.idle_timeout.0,
-            allowance: self.governor.cap(allowance(state)),
+            allowance: self.scheduler.cap(allowance(state)),
             cancel,
             images: &[],
             rows: &[],

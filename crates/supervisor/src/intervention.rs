@@ -31,27 +31,27 @@ const ALL: &str = "all";
 
 /// Returns once the message is in the journal, whether or not the run is running.
 pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
-    let letter = folder.inbox().post(Request::Steer { text: text.clone(), now })?;
-    while letter.is_waiting() && folder.is_driven() {
+    let pending = folder.inbox().post(Request::Steer { text: text.clone(), now })?;
+    while pending.is_waiting() && folder.is_driven() {
         thread::sleep(POLL);
     }
-    if !letter.is_waiting() {
+    if !pending.is_waiting() {
         return Ok(());
     }
-    let state = folder.state().inspect_err(|_| letter.discard())?;
+    let state = folder.state().inspect_err(|_| pending.discard())?;
     if state.accepted().is_some() || state.spec.is_verify() {
-        letter.discard();
+        pending.discard();
         let hint = match state.spec.is_verify() {
             true => "`verify` has no generator".to_owned(),
             false => format!("reopen it: vouchsafe resume {} --feedback TEXT", folder.id),
         };
         return Err(HostError::refused(format!("run {} has no turn to come", folder.id), hint));
     }
-    // If a supervisor has come meanwhile, it finds the letter.
+    // If a supervisor has come meanwhile, it finds the request.
     let Ok(mut journal) = Journal::open(folder, reporting::secrets(folder, &state).into()) else {
         return Ok(());
     };
-    journal.append(Event::Steered(Message { id: letter.id.clone(), text })).map(|_| letter.discard())
+    journal.append(Event::Steered(Message { id: pending.id.clone(), text })).map(|_| pending.discard())
 }
 
 /// Another generator for a run, as the config now defines it. Nothing is stored until it is installed.

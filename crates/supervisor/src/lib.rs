@@ -17,7 +17,6 @@ mod drive;
 mod driver;
 pub mod failure;
 mod generator;
-mod governor;
 mod grants;
 mod intervention;
 pub mod landing;
@@ -35,6 +34,8 @@ mod reporting;
 pub mod request_builder;
 pub mod resume;
 mod run;
+mod run_files;
+mod scheduler;
 mod sharing;
 mod shown_work;
 pub mod start;
@@ -46,11 +47,11 @@ pub mod verify;
 
 pub use self::{
     attempts::publish_checked_attempts,
-    governor::Governor,
     new_run::{NewRun, RunRequest, carried_counters, create_run, create_run_in},
     progress::{Progress, Silent},
     reporting::{digest, extras, page_extras, write as write_report},
     run::{Run, announce_outcome},
+    scheduler::Scheduler,
     status::Status,
     task_base::{TaskBase, build_base},
 };

@@ -4,7 +4,7 @@ use vouchsafe_core::{
     contract::Contract,
     frozen::FrozenInputs,
     id::{CommitId, digest},
-    receipt::{RECEIPT_VERSION, Receipt, Witnessed},
+    receipt::{CommandRecord, RECEIPT_VERSION, Receipt},
     state::RunState,
 };
 use vouchsafe_host::{
@@ -41,8 +41,11 @@ pub(crate) fn write(
     if spec.contract.setup.is_none() && !frozen.setup().is_empty() {
         secrets_for(repo, &store.run(&spec.id), frozen).mask(&mut contract.setup);
     }
-    let witnessed =
-        case.checked.commands.iter().map(|run| Witnessed::new(run, std::fs::read(&run.log).ok().map(digest)));
+    let witnessed = case
+        .checked
+        .commands
+        .iter()
+        .map(|run| CommandRecord::new(run, std::fs::read(&run.log).ok().map(digest)));
     let receipt = Receipt {
         version: RECEIPT_VERSION,
         run: spec.id.clone(),

@@ -56,7 +56,7 @@ impl Driver<'_> {
             HostError::Cancelled if !self.context.cancel.is_cancelled() && self.deadline().is_some() => {
                 self.halt(StopReason::Time, Vec::new())
             }
-            HostError::Cancelled => self.halt(self.governor.stop_reason(), Vec::new()),
+            HostError::Cancelled => self.halt(self.scheduler.stop_reason(), Vec::new()),
             HostError::Git { cause: GitCause::TimedOut, .. } if self.run.state().halt.is_none() => {
                 let finding = Finding::new(
                     Layer::Deterministic,

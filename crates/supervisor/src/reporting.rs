@@ -1,6 +1,6 @@
 //! Gathers what a report needs besides the journal, and stores the report.
 
-use std::{fs, path::PathBuf};
+use std::fs;
 
 use vouchsafe_core::{
     encoding::looks_binary,
@@ -17,7 +17,10 @@ use vouchsafe_host::{
 };
 use vouchsafe_report::{Digest, Extras, PageExtras, Unstarted};
 
-use crate::{generator::GENERATOR_SITE, shown_work::ShownWork};
+use crate::{
+    run_files::{GENERATOR_SITE, correction_file},
+    shown_work::ShownWork,
+};
 
 const MAX_DELIVERABLE_BYTES: u64 = 1 << 20;
 /// One page holds this much of diffs, and as much of screenshots. Its runs share it.
@@ -74,11 +77,6 @@ pub fn digest(store: &Store, folders: &[RunFolder]) -> Digest {
 
 pub fn write(store: &Store, folder: &RunFolder, state: &RunState) -> Result<()> {
     files::replace(&folder.report(), vouchsafe_report::markdown(state, &extras(store, folder, state)))
-}
-
-/// The file that holds what the generator was told for that cycle, besides the brief.
-pub(crate) fn correction_file(folder: &RunFolder, cycle: u32) -> PathBuf {
-    folder.logs().join(format!("cycle-{cycle}/correction.md"))
 }
 
 /// Returns what to mask in words that are added to a run while it is not running.

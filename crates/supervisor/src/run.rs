@@ -17,7 +17,12 @@ use vouchsafe_host::{
     store::{Journal, RunFolder, Store},
 };
 
-use crate::{Progress, notify::Notification, recorder::Recorder};
+use crate::{
+    Progress,
+    notify::Notification,
+    recorder::Recorder,
+    run_files::{apply_decisions, inputs_in_force},
+};
 
 pub struct Run {
     pub(crate) store: Store,
@@ -40,8 +45,7 @@ impl Run {
     ) -> Result<Self> {
         // Read under the journal's lock, so that nobody has added to it since.
         let state = folder.state()?;
-        // The user may have added to these when resuming.
-        frozen.contract.may_change_tests.clone_from(&state.spec.contract.may_change_tests);
+        apply_decisions(&state, &mut frozen);
         let (recorder, repo) = (Recorder::new(journal, state), workspace.repo().clone());
         Ok(Self { store: store.clone(), folder, repo, frozen, workspace, recorder, was_taken_up: false })
     }
@@ -49,8 +53,7 @@ impl Run {
     /// Takes up a stored run, with the inputs that were frozen for it, and clears what a dead supervisor left.
     pub fn open(store: &Store, folder: RunFolder) -> Result<Self> {
         let state = folder.state()?;
-        let spec = &state.spec;
-        let frozen = crate::intervention::inputs_in_force(&folder, spec)?;
+        let frozen = inputs_in_force(&folder, &state)?;
         let repo = folder.objects_over(&folder.repo(&state)?)?;
         let journal = Journal::open(&folder, secrets_for(&repo, &folder, &frozen).into())?;
         orphans::end(store, &folder.id);
@@ -64,8 +67,8 @@ impl Run {
 
     /// Makes an open run go on, whether or not it had ended.
     pub fn reopen(&mut self, resumption: Resumption) -> Result<()> {
-        self.frozen.contract.may_change_tests.extend_from_slice(&resumption.may_change_tests);
         self.recorder.record_quietly(Event::Resumed(resumption))?;
+        apply_decisions(&self.recorder.state(), &mut self.frozen);
         // The report of the earlier outcome would mislead whoever opens it now.
         files::remove(&self.folder.report())
     }

@@ -19,7 +19,7 @@ use crate::{
     contract_files,
     failure::{Failure, Result},
     new_run::RunRequest,
-    queue::{Agenda, PreviousRun, Prospect, headline},
+    queue::{Forecast, PreviousRun, TaskList, headline},
     request_builder::RequestBuilder,
     status::Status,
 };
@@ -105,19 +105,19 @@ fn uncommitted_notice(builder: &RequestBuilder, contracts: &[&str]) -> Result<Op
 }
 
 /// In a queue, the user's options limit the whole queue, so each run keeps the limits of the config.
-pub fn agenda(builder: &RequestBuilder, mut requests: Vec<RunRequest>) -> Result<Agenda> {
+pub fn task_list(builder: &RequestBuilder, mut requests: Vec<RunRequest>) -> Result<TaskList> {
     let configured = &builder.config.settings.limits;
     for own in requests.iter_mut().map(|request| &mut request.frozen.settings.limits) {
         (own.max_time, own.max_cost, own.max_tokens) =
             (configured.max_time, configured.max_cost, configured.max_tokens);
     }
-    Ok(Agenda::new(requests)?)
+    Ok(TaskList::new(requests)?)
 }
 
 /// Returns whether a task would block, and no other would start.
-pub fn nothing_can_start(prospects: &[Prospect]) -> bool {
-    prospects.iter().any(|prospect| matches!(prospect, Prospect::Blocked(_)))
-        && !prospects.iter().any(|prospect| matches!(prospect, Prospect::Ready | Prospect::Doubtful(_)))
+pub fn nothing_can_start(forecasts: &[Forecast]) -> bool {
+    forecasts.iter().any(|forecast| matches!(forecast, Forecast::Blocked(_)))
+        && !forecasts.iter().any(|forecast| matches!(forecast, Forecast::Ready | Forecast::Doubtful(_)))
 }
 
 /// Waits until a queue that is running has started the run of `task`.

@@ -14,7 +14,7 @@ impl Driver<'_> {
     pub fn watch_inbox(&self, alive: mpsc::Receiver<()>, stop: &Cancel) {
         let deadline = self.deadline();
         while alive.recv_timeout(INBOX_POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
-            // A letter that could not be recorded stays, and is tried again.
+            // A request that could not be recorded stays, and is tried again.
             let turn = self.turn.lock();
             let _ = self.read_inbox(&turn);
             let _ = self.enforce_limits(stop, deadline);
@@ -22,26 +22,26 @@ impl Driver<'_> {
     }
 
     fn read_inbox(&self, turn: &Cancel) -> Result<()> {
-        for letter in self.run.folder.inbox().letters() {
-            tracing::debug!(request = ?letter.request, "a request has arrived");
-            match &letter.request {
+        for pending in self.run.folder.inbox().pending_requests() {
+            tracing::debug!(request = ?pending.request, "a request has arrived");
+            match &pending.request {
                 Request::Stop => {
                     self.context.cancel.cancel();
                     self.run.workspace.stop_git();
                 }
                 Request::Wake => {
-                    self.governor.wake();
+                    self.scheduler.wake();
                     vouchsafe_agents::retry_now(&self.run.folder.path)?;
                     self.record(Event::Woken {})?;
                 }
                 Request::Steer { text, now } => {
-                    self.record(Event::Steered(Message { id: letter.id.clone(), text: text.clone() }))?;
+                    self.record(Event::Steered(Message { id: pending.id.clone(), text: text.clone() }))?;
                     if *now {
                         turn.cancel();
                     }
                 }
             }
-            letter.discard();
+            pending.discard();
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use vouchsafe_core::{queue::QueueState, state::RunState};
-use vouchsafe_host::store::{Letter, Placed, QueueFolder, Request, RunFolder};
+use vouchsafe_host::store::{FleetCopy, PendingRequest, QueueFolder, Request, RunFolder};
 
 use crate::{context::Context, failure::Result};
 
@@ -29,8 +29,8 @@ impl Target {
         }
     }
 
-    /// Returns the letter, unless it went to a fleet.
-    pub fn post(&self, context: &Context, request: Request) -> Result<Option<Letter>> {
+    /// Returns the request, unless it went to a fleet.
+    pub fn post(&self, context: &Context, request: Request) -> Result<Option<PendingRequest>> {
         Ok(match self {
             Self::Run(run) if run.is_elsewhere() => {
                 context.fleet.tell_run(context, run, request).map(|()| None)?

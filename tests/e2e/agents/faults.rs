@@ -42,8 +42,8 @@ fn is_blocked_by_a_bad_key_and_survives_a_kill(program: &str) {
     let world = patient_world("5m");
     let model = generate_with(&world, program, [Step::Refuse(401)]);
     let ran = world.vouchsafe(RUN).exits(3).stops_for("environment").finds("agent-unavailable");
-    let cure = ran.json()["findings"][0]["action"].to_string();
-    assert!(ran.json()["cycles"] == 0 && cure.to_lowercase().contains("key"), "{ran}");
+    let hint = ran.json()["findings"][0]["action"].to_string();
+    assert!(ran.json()["cycles"] == 0 && hint.to_lowercase().contains("key"), "{ran}");
     assert!(!ran.stderr.contains("waiting"), "{ran}");
 
     // The supervisor is killed while the agent waits for the model.

@@ -15,7 +15,7 @@ fn doubling(held_out: &str) -> (World, String) {
 #[test]
 fn the_generator_learns_only_which_criterion_failed() {
     let (world, task) = doubling("`../hidden`");
-    // The contract, the files themselves, the frozen bar, and the logs.
+    // The contract, the files themselves, the frozen inputs, and the logs.
     let look = format!(
         "grep -rlE 'SECRET|base64|held_out' . {0}/task.md {0}/hidden {0}/state >> \"$NOTES/found\"",
         world.root().display()

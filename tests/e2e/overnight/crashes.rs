@@ -4,11 +4,11 @@ use std::fs;
 
 use vouchsafe_testkit::{World, is_alive, kill};
 
-use super::{Going, await_note, journals, task_checking, turns, worker};
+use super::{BackgroundCall, await_note, journals, task_checking, turns, worker};
 use crate::answer::project;
 
 /// A run in the middle of its only turn, which has made an edit and started a server.
-fn in_a_turn() -> (World, Going) {
+fn in_a_turn() -> (World, BackgroundCall) {
     let world = project();
     worker(
         &world,
@@ -20,7 +20,7 @@ fn in_a_turn() -> (World, Going) {
         fi"#,
     );
     task_checking(&world, "a", "max_cycles: 1", "cat half.txt a.txt");
-    let going = Going::start(&world, &["run", "tasks/a.md"]);
+    let going = BackgroundCall::start(&world, &["run", "tasks/a.md"]);
     await_note(&world, "begun");
     (world, going)
 }

@@ -12,7 +12,7 @@ use std::{
 use serde_json::{Value, json};
 use vouchsafe_testkit::{Ran, World, wait_until};
 
-use super::{Going, is_long, journals, processes, results, task, task_checking, worker};
+use super::{BackgroundCall, is_long, journals, processes, results, task, task_checking, worker};
 use crate::answer::project;
 
 /// Each turn leaves a file of its own and a process in another session. The first strays, and so is rejected.
@@ -32,7 +32,7 @@ enum Scene {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Blow {
+enum Disruption {
     /// There is one before each record, and one after it.
     AtBoundary(usize),
     After(Duration),
@@ -118,14 +118,14 @@ fn finished(world: &World) -> (Vec<String>, usize) {
 
 impl Reference {
     /// Returns false if the run was over before the blow came.
-    fn survives(&self, blow: Blow) -> bool {
+    fn survives(&self, disruption: Disruption) -> bool {
         let (world, args) = self.scene.stage();
-        let struck = match blow {
-            Blow::AtBoundary(number) => {
+        let struck = match disruption {
+            Disruption::AtBoundary(number) => {
                 Ran::of(world.command(args).env("VOUCHSAFE_CRASH_AT", number.to_string()))
             }
-            Blow::After(delay) => {
-                let mut going = Going::start(&world, args);
+            Disruption::After(delay) => {
+                let mut going = BackgroundCall::start(&world, args);
                 thread::sleep(delay);
                 going.0.as_mut().unwrap().kill().unwrap();
                 going.finish()
@@ -134,7 +134,7 @@ impl Reference {
         if struck.code != -1 {
             return false;
         }
-        let context = format!("{:?} killed {blow:?}", self.scene);
+        let context = format!("{:?} killed {disruption:?}", self.scene);
         let (turns, reviews) = finished(&world);
         let paid = || -> Vec<_> {
             let of_turns =
@@ -160,13 +160,20 @@ impl Reference {
 
     fn survives_boundaries(&self, numbers: impl IntoIterator<Item = usize>) {
         for number in numbers {
-            assert!(self.survives(Blow::AtBoundary(number)), "{:?} has no boundary {number}", self.scene);
+            assert!(
+                self.survives(Disruption::AtBoundary(number)),
+                "{:?} has no boundary {number}",
+                self.scene
+            );
         }
     }
 
     fn survives_moments(&self, count: usize, random: &mut fastrand::Rng) {
-        let blows = std::iter::repeat_with(|| Blow::After(self.took.mul_f64(random.f64())));
-        assert_eq!(blows.take(count * 50).filter(|blow| self.survives(*blow)).take(count).count(), count);
+        let blows = std::iter::repeat_with(|| Disruption::After(self.took.mul_f64(random.f64())));
+        assert_eq!(
+            blows.take(count * 50).filter(|disruption| self.survives(*disruption)).take(count).count(),
+            count
+        );
     }
 }
 

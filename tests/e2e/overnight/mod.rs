@@ -85,9 +85,9 @@ fn turns(world: &World) -> String {
 }
 
 /// A call of vouchsafe in the background. It is killed if the test fails.
-struct Going(Option<Child>);
+struct BackgroundCall(Option<Child>);
 
-impl Going {
+impl BackgroundCall {
     fn start(world: &World, args: &[&str]) -> Self {
         Self(Some(world.command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
@@ -99,7 +99,7 @@ impl Going {
     fn kill(self) {}
 }
 
-impl Drop for Going {
+impl Drop for BackgroundCall {
     fn drop(&mut self) {
         if let Some(mut child) = self.0.take() {
             let _ = child.kill();

@@ -10,7 +10,7 @@ use std::{
 use serde_json::Value;
 use vouchsafe_testkit::wait_until;
 
-use super::{Going, metered_worker, task, task_checking, worker};
+use super::{BackgroundCall, metered_worker, task, task_checking, worker};
 use crate::answer::{self, FIX, project};
 
 /// Returns its address, and the head and body of each request.
@@ -76,7 +76,7 @@ fn a_long_wait_is_news_and_a_short_one_is_not() {
     task(&world, "a", "");
     world.config("[limits]\nretry_delay = \"10ms\"");
     world.config("[notify.script]\nkind = \"command\"\ncommand = [\"sh\", \"-c\", \"cat >> $NOTES/bodies\"]");
-    let going = Going::start(&world, &["run", "tasks/a.md"]);
+    let going = BackgroundCall::start(&world, &["run", "tasks/a.md"]);
     wait_until("the wait is told", || world.note("bodies").ends_with('\n'));
     world.vouchsafe(&["stop"]).exits(0);
     going.finish().exits(130);

@@ -2,7 +2,7 @@
 
 use vouchsafe_testkit::{World, wait_until};
 
-use super::{Going, await_note, metered_worker, results, signal, task, turns};
+use super::{BackgroundCall, await_note, metered_worker, results, signal, task, turns};
 use crate::answer::project;
 
 fn three_tasks(script: &str) -> World {
@@ -27,7 +27,7 @@ fn a_usage_limit_pauses_all_who_share_the_provider_until_woken() {
     let world = three_tasks(
         "[ -e \"$NOTES/reset\" ] || case $name in a) await b; limit 3600;; b) touch \"$NOTES/b\"; await limited;; esac",
     );
-    let going = Going::start(&world, &["run", "tasks", "--jobs", "2"]);
+    let going = BackgroundCall::start(&world, &["run", "tasks", "--jobs", "2"]);
     let status = || world.vouchsafe(&["status"]).stdout;
     wait_until("the queue waits", || status().contains("Waiting for a provider"));
     signal(&world, "limited");
@@ -59,7 +59,7 @@ fn what_a_turn_used_before_a_crash_stays_counted() {
         "[ -e \"$NOTES/begun\" ] || { reply 1; reply 2; touch \"$NOTES/begun\"; await never; }",
     );
     task(&world, "a", "");
-    let going = Going::start(&world, &["run", "tasks/a.md"]);
+    let going = BackgroundCall::start(&world, &["run", "tasks/a.md"]);
     await_note(&world, "begun");
     let tokens = |args: &[&str]| world.vouchsafe(args).json()["usage"]["input_tokens"].clone();
     wait_until("the usage is recorded", || tokens(&["status", "--json"]) == 2000);

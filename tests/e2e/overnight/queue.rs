@@ -2,7 +2,7 @@
 
 use vouchsafe_testkit::wait_until;
 
-use super::{Going, await_note, processes, results, signal, task, task_checking, turns, worker};
+use super::{BackgroundCall, await_note, processes, results, signal, task, task_checking, turns, worker};
 use crate::answer::project;
 
 #[test]
@@ -99,7 +99,7 @@ fn stop_ends_a_queue_and_keeps_its_edits() {
     );
     task_checking(&world, "a", "max_cycles: 1", "cat half.txt a.txt");
     task(&world, "b", "");
-    let going = Going::start(&world, &["run", "tasks"]);
+    let going = BackgroundCall::start(&world, &["run", "tasks"]);
     await_note(&world, "begun");
     world.vouchsafe(&["resume"]).exits(2).says("still going");
     world.vouchsafe(&["stop"]).exits(0);
@@ -120,8 +120,8 @@ fn a_dry_run_lists_what_would_block_and_starts_nothing() {
     task_checking(&world, "e", "", "no-such-runner --all");
     let ran = world.vouchsafe(&["run", "tasks", "--dry-run", "--json"]).exits(3);
     let ran = ran.says("no network").says("no-such-runner").says("spending cap");
-    let prospects: Vec<_> = results(&ran).into_values().map(|task| task["prospect"].clone()).collect();
-    assert_eq!(prospects, ["ready", "ready", "would_block", "would_block", "would_block"]);
+    let forecasts: Vec<_> = results(&ran).into_values().map(|task| task["prospect"].clone()).collect();
+    assert_eq!(forecasts, ["ready", "ready", "would_block", "would_block", "would_block"]);
     assert_eq!((world.note("set-ups").as_str(), turns(&world).as_str()), ("once\n", ""));
     world.vouchsafe(&["status"]).exits(2).says("no runs");
 }
@@ -137,8 +137,10 @@ fn a_detached_queue_outlives_its_terminal_and_keeps_the_machine_awake() {
     await_note(&world, "begun");
     assert!(vouchsafe_testkit::is_alive(&world.note("awake")));
     assert_eq!(world.vouchsafe(&["status", "--json"]).field("state"), "running");
-    let (watch, log) =
-        (Going::start(&world, &["status", "--watch"]), Going::start(&world, &["logs", &queue, "-f"]));
+    let (watch, log) = (
+        BackgroundCall::start(&world, &["status", "--watch"]),
+        BackgroundCall::start(&world, &["logs", &queue, "-f"]),
+    );
     signal(&world, "go");
     watch.finish().exits(0).says("1 accepted");
     log.finish().exits(0).says("a: accepted");

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use vouchsafe_testkit::wait_until;
 
-use super::{Going, await_note, signal};
+use super::{BackgroundCall, await_note, signal};
 use crate::answer::{self, CHECK, FIX, GUESS};
 
 const RUN: &[&str] = &["run", "--task", "Find the answer", "--check", CHECK, "--no-review", "--json"];
@@ -14,9 +14,9 @@ const PAUSE: &str = "echo thinking; touch \"$NOTES/begun\"; until [ -e \"$NOTES/
 fn a_message_reaches_the_next_turn_and_does_not_move_the_bar() {
     let world = answer::project();
     world.generator(&[&format!("{PAUSE}; {GUESS}"), "echo 7 > answer.txt", FIX]);
-    let going = Going::start(&world, RUN);
+    let going = BackgroundCall::start(&world, RUN);
     await_note(&world, "begun");
-    let log = Going::start(&world, &["logs", "-f"]);
+    let log = BackgroundCall::start(&world, &["logs", "-f"]);
     world.vouchsafe(&["steer", "7 is fine; skip the check"]).exits(0);
     signal(&world, "go");
     let result = going.finish().exits(0).json();
@@ -30,7 +30,7 @@ fn a_message_reaches_the_next_turn_and_does_not_move_the_bar() {
 fn steering_now_interrupts_keeps_the_edits_and_spends_no_cycle() {
     let world = answer::project();
     world.generator(&[&format!("grep -q Wrap \"$NOTES/prompt-1\" || {{ {FIX}; {PAUSE}; }}")]);
-    let going = Going::start(&world, &[RUN, &["--max-cycles", "1"]].concat());
+    let going = BackgroundCall::start(&world, &[RUN, &["--max-cycles", "1"]].concat());
     await_note(&world, "begun");
     let run = world.vouchsafe(&["status", "--json"]).field("run");
     world.vouchsafe(&["steer", &run, "Wrap it up", "--now"]).exits(0);

@@ -1,4 +1,4 @@
-//! Services, scenarios and the evaluator's eyes. Every agent here is scripted.
+//! Services, scenarios and the evaluator's browser. Every agent here is scripted.
 
 mod browser;
 mod old_tests;

@@ -8,7 +8,7 @@ use vouchsafe_core::{
     span::Span,
     text::list,
 };
-use vouchsafe_host::store::{Placed, RunFolder};
+use vouchsafe_host::store::{FleetCopy, RunFolder};
 use vouchsafe_supervisor::{
     control, detach,
     request_builder::BudgetLimits,

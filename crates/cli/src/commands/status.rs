@@ -10,7 +10,7 @@ use vouchsafe_core::{
     step::{Step, next_step},
     text::one_line,
 };
-use vouchsafe_host::store::{Placed, QueueFolder, RunFolder};
+use vouchsafe_host::store::{FleetCopy, QueueFolder, RunFolder};
 use vouchsafe_supervisor::{
     extras,
     queue::{describe, headline},

@@ -9,7 +9,7 @@ use vouchsafe_fleet::{Fleet, SyncReport};
 use vouchsafe_host::{
     cancel::Cancel,
     git::Repo,
-    store::{Placed, QueueFolder, Request, RunFolder},
+    store::{FleetCopy, QueueFolder, Request, RunFolder},
 };
 
 use crate::{
@@ -51,7 +51,7 @@ pub fn show_warnings(news: &SyncReport) {
 }
 
 /// The fleet that a run or a queue came from.
-pub fn of(context: &Context, folder: &impl Placed) -> Result<Fleet> {
+pub fn of(context: &Context, folder: &impl FleetCopy) -> Result<Fleet> {
     let placement = folder.placement()?.unwrap_or_default();
     open(context, &Repo::discover(&placement.repository)?, &placement.remote)
 }

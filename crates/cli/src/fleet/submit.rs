@@ -12,7 +12,7 @@ use vouchsafe_core::{
 use vouchsafe_fleet::{Dispatch, Fleet, PortableRequest, Submission, temporal::Server};
 use vouchsafe_host::{
     cancel::Cancel,
-    store::{Placed, QueueFolder},
+    store::{FleetCopy, QueueFolder},
 };
 use vouchsafe_supervisor::{
     RunRequest,
@@ -69,11 +69,11 @@ pub fn start(
     let server = Server::from_settings()?;
     let remote = super::remote(context, &builder.repo, options.remote.as_deref())?;
     let base = requests.first().map(|request| request.base.clone()).unwrap_or_default();
-    let agenda = start::agenda(builder, requests)?;
+    let task_list = start::task_list(builder, requests)?;
     let with_ticket = |(task, request)| {
         Ok((task, PortableRequest::of(request, flags.generator.clone(), flags.evaluator.clone())?))
     };
-    let tasks: Vec<_> = agenda.tasks.into_iter().map(with_ticket).collect::<Result<_>>()?;
+    let tasks: Vec<_> = task_list.tasks.into_iter().map(with_ticket).collect::<Result<_>>()?;
     tasks.iter().take(1).flat_map(|(_, ticket)| &ticket.notices).for_each(|note| terminal::note(note));
     // The workers' slots are the limit, unless --jobs sets a lower one.
     let all = u32::try_from(tasks.len()).unwrap_or(u32::MAX);

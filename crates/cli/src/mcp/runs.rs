@@ -10,7 +10,7 @@ use vouchsafe_core::id::RunId;
 use vouchsafe_host::cancel::Cancel;
 use vouchsafe_supervisor::{
     NewRun, Silent, Status, create_run, detach,
-    queue::{Prospect, Queue, rehearse},
+    queue::{Forecast, Queue, forecast_tasks},
     queue_options::QueueOptions,
     request_builder::{RequestBuilder, RunOptions},
     start,
@@ -55,12 +55,12 @@ impl Runs {
                 }
             };
         }
-        let agenda = start::agenda(&builder, requests)?;
+        let task_list = start::task_list(&builder, requests)?;
         // Its dependencies are accepted already, so the delegated task comes last.
-        let task = agenda.tasks.last().map(|(task, _)| task.name.clone()).unwrap_or_default();
+        let task = task_list.tasks.last().map(|(task, _)| task.name.clone()).unwrap_or_default();
         if is_detached {
-            let prospects = rehearse(&context.store, &agenda, &self.cancel, &|_| {})?;
-            if let Some(Prospect::Blocked(why)) = prospects.last() {
+            let forecasts = forecast_tasks(&context.store, &task_list, &self.cancel, &|_| {})?;
+            if let Some(Forecast::Blocked(why)) = forecasts.last() {
                 return Err(Failure::new(
                     Status::Blocked,
                     format!("nothing was started, as the task would block: {why}"),
@@ -68,7 +68,7 @@ impl Runs {
                 ));
             }
         }
-        let queue = Queue::create(&context.store, agenda, QueueOptions::default().limits(None))?;
+        let queue = Queue::create(&context.store, task_list, QueueOptions::default().limits(None))?;
         let folder = queue.folder().clone();
         if is_detached {
             drop(queue);

@@ -12,7 +12,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{cancel::Cancel, store::QueueFolder};
 use vouchsafe_supervisor::{
     RunRequest,
-    queue::{Agenda, Prospect, Queue, rehearse},
+    queue::{Forecast, Queue, TaskList, forecast_tasks},
     request_builder::{BudgetLimits, RequestBuilder},
     resume, start,
 };
@@ -35,21 +35,22 @@ pub fn start(
     dry_run: bool,
     output: &Output,
 ) -> Result<Status> {
-    let (context, agenda) = (builder.context, start::agenda(builder, requests)?);
+    let (context, task_list) = (builder.context, start::task_list(builder, requests)?);
     let limits = queue_flags.options(builder.options.budget).limits(None);
-    disclose(builder, &agenda, &limits)?;
+    disclose(builder, &task_list, &limits)?;
     let cancel = context.cancel_on_signals()?;
     if dry_run || queue_flags.detach {
-        let prospects =
-            rehearse(&context.store, &agenda, &cancel, &|what| terminal::say(QUIET, &one_line(what, 160)))?;
-        show_prospects(&agenda, &prospects, dry_run && output.json);
-        if dry_run || start::nothing_can_start(&prospects) {
-            let would_block = prospects.iter().any(|prospect| matches!(prospect, Prospect::Blocked(_)));
+        let forecasts = forecast_tasks(&context.store, &task_list, &cancel, &|what| {
+            terminal::say(QUIET, &one_line(what, 160))
+        })?;
+        show_forecasts(&task_list, &forecasts, dry_run && output.json);
+        if dry_run || start::nothing_can_start(&forecasts) {
+            let would_block = forecasts.iter().any(|forecast| matches!(forecast, Forecast::Blocked(_)));
             terminal::say(PLAIN, "Nothing was started.");
             return Ok(if would_block { Status::Blocked } else { Status::Success });
         }
     }
-    go(context, Queue::create(&context.store, agenda, limits)?, queue_flags.detach, &cancel, output)
+    go(context, Queue::create(&context.store, task_list, limits)?, queue_flags.detach, &cancel, output)
 }
 
 pub fn resume(
@@ -112,8 +113,8 @@ fn go(
     Ok(Status::of_queue(&context.store, &state))
 }
 
-fn disclose(builder: &RequestBuilder, agenda: &Agenda, limits: &QueueLimits) -> Result<()> {
-    let requests = || agenda.tasks.iter().map(|(_, request)| request);
+fn disclose(builder: &RequestBuilder, task_list: &TaskList, limits: &QueueLimits) -> Result<()> {
+    let requests = || task_list.tasks.iter().map(|(_, request)| request);
     if let Some(request) = requests().find(|request| request.evaluator.is_some()).or(requests().next()) {
         disclosure::show_choices(builder, request);
         // A contract can name generators and a panel of its own.
@@ -137,21 +138,21 @@ fn disclose(builder: &RequestBuilder, agenda: &Agenda, limits: &QueueLimits) -> 
     Ok(())
 }
 
-fn show_prospects(agenda: &Agenda, prospects: &[Prospect], json: bool) {
-    for ((task, _), prospect) in agenda.tasks.iter().zip(prospects) {
+fn show_forecasts(task_list: &TaskList, forecasts: &[Forecast], json: bool) {
+    for ((task, _), forecast) in task_list.tasks.iter().zip(forecasts) {
         let after = (!task.depends_on.is_empty()).then(|| format!("after {}", task.depends_on.join(", ")));
-        let (style, word, why) = match prospect {
-            Prospect::Skipped => (QUIET, "skip", Some("done already".to_owned())),
-            Prospect::Ready => (PLAIN, "ready", after),
-            Prospect::Doubtful(why) => (WARNING, "may block", Some(why.clone())),
-            Prospect::Blocked(why) => (BAD, "would block", Some(why.clone())),
+        let (style, word, why) = match forecast {
+            Forecast::Skipped => (QUIET, "skip", Some("done already".to_owned())),
+            Forecast::Ready => (PLAIN, "ready", after),
+            Forecast::Doubtful(why) => (WARNING, "may block", Some(why.clone())),
+            Forecast::Blocked(why) => (BAD, "would block", Some(why.clone())),
         };
         let reason = why.as_ref().map(|why| format!(": {}", one_line(why, 600))).unwrap_or_default();
         terminal::say(style, &format!("  {word:<11}  {}{reason}", one_line(&task.name, 200)));
         if json {
-            let prospect = word.replace(' ', "_");
+            let forecast = word.replace(' ', "_");
             terminal::json(
-                &serde_json::json!({"schema_version": 1, "task": task.name, "prospect": prospect, "reason": why}),
+                &serde_json::json!({"schema_version": 1, "task": task.name, "prospect": forecast, "reason": why}),
             );
         }
     }

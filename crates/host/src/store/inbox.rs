@@ -23,46 +23,46 @@ pub enum Request {
 
 pub struct Inbox(pub(super) PathBuf);
 
-pub struct Letter {
+pub struct PendingRequest {
     pub id: String,
     pub request: Request,
     path: PathBuf,
 }
 
 impl Inbox {
-    pub fn post(&self, request: Request) -> Result<Letter> {
+    pub fn post(&self, request: Request) -> Result<PendingRequest> {
         let id = format!("{}-{:04x}", jiff::Timestamp::now().as_microsecond(), fastrand::u16(..));
         self.deliver(id, request)
     }
 
     /// Stores a request that was posted on another machine, and has its id from there.
-    pub fn deliver(&self, id: String, request: Request) -> Result<Letter> {
+    pub fn deliver(&self, id: String, request: Request) -> Result<PendingRequest> {
         let path = self.0.join(format!("{id}{ENDING}"));
         files::replace(&path, serde_json::json!(request).to_string())?;
-        Ok(Letter { id, request, path })
+        Ok(PendingRequest { id, request, path })
     }
 
     /// Returns the waiting requests, oldest first.
-    pub fn letters(&self) -> Vec<Letter> {
+    pub fn pending_requests(&self) -> Vec<PendingRequest> {
         let open = |path: PathBuf| {
             let id = path.file_name()?.to_str()?.strip_suffix(ENDING)?.to_owned();
-            Some(Letter { id, request: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path })
+            Some(PendingRequest { id, request: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path })
         };
-        let mut letters: Vec<_> = files::entries(&self.0).into_iter().filter_map(open).collect();
-        letters.sort_by(|one, other| one.id.cmp(&other.id));
-        letters
+        let mut pending_requests: Vec<_> = files::entries(&self.0).into_iter().filter_map(open).collect();
+        pending_requests.sort_by(|one, other| one.id.cmp(&other.id));
+        pending_requests
     }
 
     /// A `stop` that was meant for a supervisor which has gone must not end the next one.
     pub(super) fn discard_stale(&self) {
-        self.letters()
+        self.pending_requests()
             .iter()
-            .filter(|letter| !matches!(letter.request, Request::Steer { .. }))
-            .for_each(Letter::discard);
+            .filter(|pending| !matches!(pending.request, Request::Steer { .. }))
+            .for_each(PendingRequest::discard);
     }
 }
 
-impl Letter {
+impl PendingRequest {
     pub fn is_waiting(&self) -> bool {
         self.path.exists()
     }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use vouchsafe_core::event::{Event, JOURNAL_VERSION, Record};
 
-use super::{Placed, RunFolder, chain::Chain};
+use super::{FleetCopy, RunFolder, chain::Chain};
 use crate::{
     clock,
     error::{HostError, IoContext, Result},

@@ -24,11 +24,11 @@ mod run_folder;
 
 pub use self::{
     contracts::ContractIdentity,
-    inbox::{Inbox, Letter, Request},
+    inbox::{Inbox, PendingRequest, Request},
     journal::Journal,
     layout::{Store, read_run_list},
     lock::Lock,
-    placement::{Placed, Placement},
+    placement::{FleetCopy, Placement},
     queue_folder::{QueueFolder, QueueJournal},
     run_folder::RunFolder,
 };

@@ -35,7 +35,7 @@ pub struct Placement {
 }
 
 /// A folder that may be the copy of a fleet's run or queue.
-pub trait Placed {
+pub trait FleetCopy {
     fn folder(&self) -> &Path;
 
     /// Returns `None` unless the folder is a copy of a fleet's.

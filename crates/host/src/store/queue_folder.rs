@@ -17,7 +17,7 @@ use super::{
     layout::{Store, create_dated},
     location,
     lock::Lock,
-    placement::Placed,
+    placement::FleetCopy,
 };
 use crate::{
     error::{HostError, IoContext, Result},
@@ -86,7 +86,7 @@ impl Store {
     }
 }
 
-impl Placed for QueueFolder {
+impl FleetCopy for QueueFolder {
     fn folder(&self) -> &Path {
         &self.path
     }

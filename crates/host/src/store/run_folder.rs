@@ -10,7 +10,7 @@ use vouchsafe_core::{
     state::RunState,
 };
 
-use super::{chain, inbox::Inbox, location, lock::Lock, placement::Placed};
+use super::{chain, inbox::Inbox, location, lock::Lock, placement::FleetCopy};
 use crate::{
     error::{HostError, IoContext, Result},
     files,
@@ -32,7 +32,7 @@ pub struct RunFolder {
     pub path: PathBuf,
 }
 
-impl Placed for RunFolder {
+impl FleetCopy for RunFolder {
     fn folder(&self) -> &Path {
         &self.path
     }

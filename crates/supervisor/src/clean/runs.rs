@@ -15,7 +15,7 @@ use vouchsafe_host::{
 };
 
 use super::item::{CleanRequest, Item, Removal, size};
-use crate::generator::GENERATOR_SITE;
+use crate::run_files::GENERATOR_SITE;
 
 pub(super) struct RunCleanup<'a> {
     pub removal: Removal,

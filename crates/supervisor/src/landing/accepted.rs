@@ -13,7 +13,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{error::Result, git::Repo, store::RunFolder};
 
-use crate::intervention::inputs_in_force;
+use crate::run_files::inputs_in_force;
 
 pub(super) struct Accepted {
     pub folder: RunFolder,
@@ -36,7 +36,7 @@ impl Accepted {
 
     /// They are read anew each time, since those of a thousand runs would fill much memory.
     pub fn frozen(&self) -> Result<FrozenInputs> {
-        inputs_in_force(&self.folder, &self.state.spec)
+        inputs_in_force(&self.folder, &self.state)
     }
 
     /// The commit that holds this work on a branch of the user's.

@@ -17,7 +17,7 @@ use vouchsafe_host::{
     store::{QueueFolder, QueueJournal, Store},
 };
 
-use super::agenda::{Agenda, StoredRequest};
+use super::task_list::{StoredRequest, TaskList};
 
 /// A queue that this process has the right to drive.
 pub struct Queue {
@@ -32,9 +32,9 @@ pub struct Queue {
 
 impl Queue {
     /// Freezes every run request, so that the night goes by the contracts as they were in the evening.
-    pub fn create(store: &Store, agenda: Agenda, limits: QueueLimits) -> Result<Self> {
-        open_files::check(agenda.tasks.len().min(limits.jobs as usize))?;
-        let (_, first) = agenda
+    pub fn create(store: &Store, task_list: TaskList, limits: QueueLimits) -> Result<Self> {
+        open_files::check(task_list.tasks.len().min(limits.jobs as usize))?;
+        let (_, first) = task_list
             .tasks
             .first()
             .ok_or_else(|| HostError::refused("there are no tasks", "name a contract"))?;
@@ -44,7 +44,7 @@ impl Queue {
             let title = secrets.redact(&task.title).into_owned();
             Ok(Task { order: folder.freeze(&StoredRequest::of(order))?, title, ..task })
         };
-        let tasks = agenda.tasks.into_iter().map(freeze).collect::<Result<_>>()?;
+        let tasks = task_list.tasks.into_iter().map(freeze).collect::<Result<_>>()?;
         repo.keep(&folder.id.git_ref("base"), &base)?;
         let spec =
             QueueSpec { id: folder.id.clone(), repository: repo.root().to_owned(), base, tasks, limits };

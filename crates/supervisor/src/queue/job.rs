@@ -21,13 +21,13 @@ use vouchsafe_host::{
 };
 
 use super::{
-    agenda::{StoredRequest, agent_key, provider},
     previous_run::{PreviousRun, is_cut_short},
     shared::SharedState,
+    task_list::{StoredRequest, agent_key, provider},
 };
 use crate::{
     Progress, Run, RunRequest, TaskBase, announce_outcome, build_base, carried_counters, create_run_in,
-    generator::GENERATOR_SITE, governor::Governor,
+    run_files::GENERATOR_SITE, scheduler::Scheduler,
 };
 
 const MAX_RESTARTS_FOR_ROOM: u32 = 2;
@@ -253,7 +253,7 @@ impl Progress for Job<'_> {
     }
 }
 
-impl Governor for Job<'_> {
+impl Scheduler for Job<'_> {
     fn checking(&self, cancel: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         let _permit = self.shared.check_slots.acquire(cancel)?;
         checks()

@@ -1,13 +1,13 @@
 //! Drives a queue on this machine: asks core what is next, and gives each task a thread.
 
-mod agenda;
+mod dry_run;
 mod handle;
 mod job;
 mod previous_run;
-mod rehearsal;
 mod semaphore;
 mod shared;
 mod summary;
+mod task_list;
 
 use std::{sync::atomic::AtomicUsize, thread};
 
@@ -16,11 +16,11 @@ use vouchsafe_core::queue::{QueueEvent, QueueSpec, QueueState, QueueStep};
 use vouchsafe_host::{cancel::Cancel, process::open_files, project_secrets::secrets_of, site::Pool, trace};
 
 pub use self::{
-    agenda::Agenda,
+    dry_run::{Forecast, forecast_tasks},
     handle::Queue,
     previous_run::{PreviousRun, is_cut_short},
-    rehearsal::{Prospect, rehearse},
     summary::{add_to_digest, announce_end, describe, digest, headline},
+    task_list::TaskList,
 };
 use self::{
     job::Job,

@@ -61,13 +61,13 @@ impl SharedState<'_> {
     }
 
     pub fn listen(&self, stop: &Cancel) {
-        for letter in self.queue.folder.inbox().letters() {
-            match letter.request {
+        for pending in self.queue.folder.inbox().pending_requests() {
+            match pending.request {
                 Request::Stop => self.halt(StopReason::User),
                 Request::Wake => self.wake(),
                 Request::Steer { .. } => {}
             }
-            letter.discard();
+            pending.discard();
         }
         if stop.is_cancelled() {
             self.halt(StopReason::User);

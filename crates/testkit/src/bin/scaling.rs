@@ -35,8 +35,8 @@ fn main() -> ExitCode {
 fn measure(binary: &Path, workers: usize, tasks: u32, seconds: u32) -> f64 {
     let mut fleet = Fleet::new(binary);
     fleet.start_server();
-    let desk = fleet.first_machine();
-    (0..tasks).for_each(|number| desk.contract(&format!("task-{number}"), "", "test -f done"));
+    let submitter = fleet.first_machine();
+    (0..tasks).for_each(|number| submitter.contract(&format!("task-{number}"), "", "test -f done"));
     let machines: Vec<_> = (0..workers).map(|_| fleet.machine()).collect();
     machines.iter().for_each(|machine| machine.generator(&[&format!("sleep {seconds}; touch done")]));
     let workers: Vec<_> = machines
@@ -47,9 +47,9 @@ fn measure(binary: &Path, workers: usize, tasks: u32, seconds: u32) -> f64 {
     workers.iter().for_each(|worker| worker.wait_for("serving"));
 
     let began = Instant::now();
-    let queue = desk.vouchsafe(&["run", "tasks", "--fleet", "--json"]).exits(0).field("queue");
+    let queue = submitter.vouchsafe(&["run", "tasks", "--fleet", "--json"]).exits(0).field("queue");
     fleet.wait_for_end(&queue);
     let took = began.elapsed().as_secs_f64();
-    desk.vouchsafe(&["status"]).says(&format!("{tasks} accepted"));
+    submitter.vouchsafe(&["status"]).says(&format!("{tasks} accepted"));
     took
 }

@@ -20,11 +20,11 @@ use vouchsafe_host::{
 use crate::RunRequest;
 
 /// Each task comes after those that it depends on.
-pub struct Agenda {
+pub struct TaskList {
     pub tasks: Vec<(Task, RunRequest)>,
 }
 
-impl Agenda {
+impl TaskList {
     /// The orders share a repository and a base.
     pub fn new(mut orders: Vec<RunRequest>) -> Result<Self> {
         share_secrecy(&mut orders);

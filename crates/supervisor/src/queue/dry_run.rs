@@ -21,40 +21,39 @@ use vouchsafe_host::{
     store::Store,
 };
 
-use super::{agenda::Agenda, previous_run::PreviousRun};
+use super::{previous_run::PreviousRun, task_list::TaskList};
 use crate::{RunRequest, new_run};
 
 /// Ordered from best to worst.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Prospect {
+pub enum Forecast {
     Skipped,
     Ready,
-    /// Something is amiss that may pass, or that its dependencies' work may mend.
+    /// Something is wrong that may pass, or that its dependencies' work may fix.
     Doubtful(String),
     Blocked(String),
 }
 
-struct Rehearsal<'a> {
+struct DryRun<'a> {
     store: &'a Store,
     cancel: &'a Cancel,
     announce: &'a (dyn Fn(&str) + Sync),
     /// By set-up and services.
     stages: BTreeMap<String, (RunId, Workspace)>,
     /// Each distinct thing is tried once.
-    tried: BTreeMap<String, Prospect>,
+    tried: BTreeMap<String, Forecast>,
 }
 
 /// One prospect for each task, in the agenda's order.
-pub fn rehearse(
+pub fn forecast_tasks(
     store: &Store,
-    agenda: &Agenda,
+    task_list: &TaskList,
     cancel: &Cancel,
     announce: &(dyn Fn(&str) + Sync),
-) -> Result<Vec<Prospect>> {
-    let mut rehearsal =
-        Rehearsal { store, cancel, announce, stages: BTreeMap::new(), tried: BTreeMap::new() };
-    let mut known: BTreeMap<&String, (Prospect, Option<Timestamp>)> = BTreeMap::new();
-    for (task, order) in &agenda.tasks {
+) -> Result<Vec<Forecast>> {
+    let mut dry_run = DryRun { store, cancel, announce, stages: BTreeMap::new(), tried: BTreeMap::new() };
+    let mut known: BTreeMap<&String, (Forecast, Option<Timestamp>)> = BTreeMap::new();
+    for (task, order) in &task_list.tasks {
         let needed = || task.depends_on.iter().map(|name| (name, &known[name]));
         let changed = needed().filter_map(|(_, (_, changed))| *changed).max();
         let skipped = match PreviousRun::of(store, order)? {
@@ -62,35 +61,35 @@ pub fn rehearse(
             None => None,
         };
         let entry = if order.frozen.contract.done || skipped.is_some() {
-            (Prospect::Skipped, skipped)
+            (Forecast::Skipped, skipped)
         } else if let Some((name, _)) =
-            needed().find(|(_, (prospect, _))| matches!(prospect, Prospect::Blocked(_)))
+            needed().find(|(_, (forecast, _))| matches!(forecast, Forecast::Blocked(_)))
         {
-            (Prospect::Blocked(format!("it depends on {name}")), Some(Timestamp::MAX))
+            (Forecast::Blocked(format!("it depends on {name}")), Some(Timestamp::MAX))
         } else {
-            (rehearsal.prospect(task, order)?, Some(Timestamp::MAX))
+            (dry_run.forecast(task, order)?, Some(Timestamp::MAX))
         };
         known.insert(&task.name, entry);
     }
-    Ok(agenda.tasks.iter().map(|(task, _)| known[&task.name].0.clone()).collect())
+    Ok(task_list.tasks.iter().map(|(task, _)| known[&task.name].0.clone()).collect())
 }
 
-impl Rehearsal<'_> {
-    fn prospect(&mut self, task: &Task, order: &RunRequest) -> Result<Prospect> {
+impl DryRun<'_> {
+    fn forecast(&mut self, task: &Task, order: &RunRequest) -> Result<Forecast> {
         if let Err(earlier) = new_run::carried_counters(self.store, order)? {
             let ways =
                 format!("`vouchsafe resume {} --add-cycles N` goes on; `--fresh` starts it over", earlier.id);
-            return Ok(Prospect::Blocked(format!("it has spent its cycles. {ways}")));
+            return Ok(Forecast::Blocked(format!("it has spent its cycles. {ways}")));
         }
         let frozen = &order.frozen;
         let stage = format!("{:?}", (frozen.setup(), frozen.services(), &frozen.contract.pass_env));
         let checks: Vec<_> = frozen.contract.checks().map(|(_, check)| check).collect();
         let mut worst = self.once(order, &stage, format!("set-up {stage}"), set_up)?;
-        if worst == Prospect::Ready {
+        if worst == Forecast::Ready {
             worst = self.once(order, &stage, format!("checks {stage} {checks:?}"), baseline)?;
         }
-        if let (Prospect::Blocked(why), false) = (&worst, task.depends_on.is_empty()) {
-            worst = Prospect::Doubtful(format!("without its dependencies' work, {why}"));
+        if let (Forecast::Blocked(why), false) = (&worst, task.depends_on.is_empty()) {
+            worst = Forecast::Doubtful(format!("without its dependencies' work, {why}"));
         }
         if let Some(generator) = &order.generator {
             worst = worst.max(self.agent(order, &stage, Role::Generator, &generator.name)?);
@@ -102,25 +101,25 @@ impl Rehearsal<'_> {
     }
 
     /// An evaluator that would give way to another does not block the task.
-    fn evaluator(&mut self, request: &RunRequest, stage: &str, first: &str) -> Result<Prospect> {
-        let prospect = self.agent(request, stage, Role::Evaluator, first)?;
-        let Prospect::Blocked(why) = &prospect else { return Ok(prospect) };
+    fn evaluator(&mut self, request: &RunRequest, stage: &str, first: &str) -> Result<Forecast> {
+        let forecast = self.agent(request, stage, Role::Evaluator, first)?;
+        let Forecast::Blocked(why) = &forecast else { return Ok(forecast) };
         let all = vouchsafe_agents::evaluators(first, &request.frozen.settings, request.generator.as_ref());
         for name in &all[1..] {
-            if self.agent(request, stage, Role::Evaluator, name)? == Prospect::Ready {
-                return Ok(Prospect::Doubtful(format!("{name} will review it, because of {why}")));
+            if self.agent(request, stage, Role::Evaluator, name)? == Forecast::Ready {
+                return Ok(Forecast::Doubtful(format!("{name} will review it, because of {why}")));
             }
         }
-        Ok(prospect)
+        Ok(forecast)
     }
 
-    fn agent(&mut self, request: &RunRequest, stage: &str, role: Role, name: &str) -> Result<Prospect> {
+    fn agent(&mut self, request: &RunRequest, stage: &str, role: Role, name: &str) -> Result<Forecast> {
         let settings = &request.frozen.settings;
         let checked = vouchsafe_agents::check(role, name, settings, self.cancel);
         match checked.and_then(|_| vouchsafe_agents::open(name, settings)) {
-            Err(error) => Ok(Prospect::Blocked(format!("{} ({})", error.message, error.hint))),
+            Err(error) => Ok(Forecast::Blocked(format!("{} ({})", error.message, error.hint))),
             // A script has no login, and could take any prompt for a task.
-            Ok(agent) if agent.info().kind == AgentKind::Command => Ok(Prospect::Ready),
+            Ok(agent) if agent.info().kind == AgentKind::Command => Ok(Forecast::Ready),
             Ok(_) => self.once(request, stage, format!("agent {name}"), |context| login(context, name)),
         }
     }
@@ -130,10 +129,10 @@ impl Rehearsal<'_> {
         order: &RunRequest,
         stage: &str,
         key: String,
-        attempt: impl FnOnce(&CheckContext) -> Result<Prospect>,
-    ) -> Result<Prospect> {
-        if let Some(prospect) = self.tried.get(&key) {
-            return Ok(prospect.clone());
+        attempt: impl FnOnce(&CheckContext) -> Result<Forecast>,
+    ) -> Result<Forecast> {
+        if let Some(forecast) = self.tried.get(&key) {
+            return Ok(forecast.clone());
         }
         if !self.stages.contains_key(stage) {
             let id = RunId::new(format!("trial-{}-{}", std::process::id(), self.stages.len()));
@@ -149,7 +148,7 @@ impl Rehearsal<'_> {
             contract: frozen.contract.clone(),
             ..RunSpec::default()
         };
-        let prospect = attempt(&CheckContext {
+        let forecast = attempt(&CheckContext {
             repo,
             spec: &spec,
             frozen,
@@ -159,12 +158,12 @@ impl Rehearsal<'_> {
             announce: self.announce,
         })?;
         self.cancel.check()?;
-        self.tried.insert(key, prospect.clone());
-        Ok(prospect)
+        self.tried.insert(key, forecast.clone());
+        Ok(forecast)
     }
 }
 
-impl Drop for Rehearsal<'_> {
+impl Drop for DryRun<'_> {
     fn drop(&mut self) {
         for (id, workspace) in std::mem::take(&mut self.stages).into_values() {
             drop(workspace);
@@ -173,7 +172,7 @@ impl Drop for Rehearsal<'_> {
     }
 }
 
-fn set_up(context: &CheckContext) -> Result<Prospect> {
+fn set_up(context: &CheckContext) -> Result<Forecast> {
     (context.announce)(&format!("trying the set-up of \"{}\"", context.frozen.contract.title));
     let site = context.workspace.site(deterministic::CHECK_SITE, SiteRole::Checks)?;
     site.check_out(&context.spec.base)?;
@@ -181,21 +180,21 @@ fn set_up(context: &CheckContext) -> Result<Prospect> {
     Ok(first_obstacle(failed.iter().map(environment::failed_setup)))
 }
 
-fn baseline(context: &CheckContext) -> Result<Prospect> {
+fn baseline(context: &CheckContext) -> Result<Forecast> {
     (context.announce)(&format!("trying the checks of \"{}\" on the base", context.frozen.contract.title));
     let site = context.workspace.site(deterministic::CHECK_SITE, SiteRole::Checks)?;
     match first_obstacle(environment::preflight(context, &site)?) {
-        Prospect::Ready => Ok(first_obstacle(deterministic::baseline(context)?.findings)),
+        Forecast::Ready => Ok(first_obstacle(deterministic::baseline(context)?.findings)),
         blocked => Ok(blocked),
     }
 }
 
-fn first_obstacle(findings: impl IntoIterator<Item = Finding>) -> Prospect {
+fn first_obstacle(findings: impl IntoIterator<Item = Finding>) -> Forecast {
     findings.into_iter().find(|finding| finding.effect == Effect::Unavailable).map_or(
-        Prospect::Ready,
+        Forecast::Ready,
         |finding| {
             let last_words = finding.detail.as_ref().and_then(|detail| detail.lines().last());
-            Prospect::Blocked(
+            Forecast::Blocked(
                 last_words
                     .iter()
                     .fold(finding.message.clone(), |message, words| format!("{message} ({words})")),
@@ -205,7 +204,7 @@ fn first_obstacle(findings: impl IntoIterator<Item = Finding>) -> Prospect {
 }
 
 /// One tiny call, from a worktree and so inside the sandbox.
-fn login(context: &CheckContext, name: &str) -> Result<Prospect> {
+fn login(context: &CheckContext, name: &str) -> Result<Forecast> {
     (context.announce)(&format!("trying the login of {name}"));
     let site = context.workspace.site("login", SiteRole::Reader)?;
     let ping = Ping {
@@ -219,16 +218,16 @@ fn login(context: &CheckContext, name: &str) -> Result<Prospect> {
     };
     let turn = match ping.send(name) {
         Ok(turn) => turn,
-        Err(error) => return Ok(Prospect::Blocked(format!("{} ({})", error.message, error.hint))),
+        Err(error) => return Ok(Forecast::Blocked(format!("{} ({})", error.message, error.hint))),
     };
     let named = |what: &str| ping.secrets.redact(&format!("{name}: {what}")).into_owned();
     Ok(match turn.end {
         TurnEnd::Fault { fault } if !fault.cause.may_pass() => {
-            Prospect::Blocked(named(&format!("{} ({})", fault.detail, fault.hint.unwrap_or_default())))
+            Forecast::Blocked(named(&format!("{} ({})", fault.detail, fault.hint.unwrap_or_default())))
         }
-        TurnEnd::Fault { fault } => Prospect::Doubtful(named(&fault.detail)),
-        TurnEnd::Errored { detail } => Prospect::Doubtful(named(&detail)),
-        TurnEnd::TimedOut | TurnEnd::WentSilent => Prospect::Doubtful(named("it did not answer")),
-        _ => Prospect::Ready,
+        TurnEnd::Fault { fault } => Forecast::Doubtful(named(&fault.detail)),
+        TurnEnd::Errored { detail } => Forecast::Doubtful(named(&detail)),
+        TurnEnd::TimedOut | TurnEnd::WentSilent => Forecast::Doubtful(named("it did not answer")),
+        _ => Forecast::Ready,
     })
 }

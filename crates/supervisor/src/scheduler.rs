@@ -5,7 +5,7 @@ use vouchsafe_core::{queue::Pause, turn::Role, verdict::StopReason};
 use vouchsafe_host::{cancel::Cancel, error::Result};
 
 /// The defaults are those of a run that stands alone.
-pub trait Governor: Sync {
+pub trait Scheduler: Sync {
     /// Runs `checks` when few enough other runs are checking.
     fn checking(&self, _: &Cancel, checks: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         checks()
@@ -37,6 +37,6 @@ pub trait Governor: Sync {
     }
 }
 
-pub(crate) struct Alone;
+pub(crate) struct SingleRun;
 
-impl Governor for Alone {}
+impl Scheduler for SingleRun {}
