@@ -102,7 +102,7 @@ fn a_second_delivery_never_moves_the_first_branch() {
 }
 
 #[test]
-fn the_bar_is_frozen_before_the_generator_starts() {
+fn the_inputs_are_frozen_before_the_generator_starts() {
     let world = answer::project();
     world.write(
         "task.md",
