@@ -27,6 +27,7 @@ mod schemas;
 mod secrets;
 mod sites;
 mod stop_rules;
+mod stored_formats;
 mod tasks;
 mod test_integrity;
 mod the_loop;
