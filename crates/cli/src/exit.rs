@@ -1,4 +1,4 @@
-//! Exit statuses.
+//! Defines the exit statuses.
 
 pub use vouchsafe_supervisor::Status;
 

@@ -1,4 +1,4 @@
-//! What layers 1 to 3 concluded about one commit.
+//! Holds what layers 1 to 3 concluded about one commit.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,21 +10,21 @@ use crate::{
     web::Capture,
 };
 
-/// The work as a turn left it: one commit on top of the base.
+/// A snapshot is the work as a turn left it, in one commit on top of the base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Snapshot {
     pub commit: CommitId,
     pub tree: TreeId,
-    /// Edits that were reverted before the commit was made.
+    /// These edits were reverted before the commit was made.
     pub reverted: Vec<Finding>,
-    /// New files that git ignores, which are therefore not in the commit.
+    /// Git ignores these new files, so they are not in the commit.
     pub ignored: Vec<String>,
-    /// What is not in the commit: files that git refused, which are defects, and a note of the rest.
+    /// These findings name what is not in the commit. A file that git refused is a defect, and the rest get a note.
     pub left_out: Vec<Finding>,
 }
 
-/// The contract's commands on the base commit.
+/// Holds the results of the contract's commands on the base commit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Baseline {
@@ -45,14 +45,14 @@ pub struct Checked {
     /// There is one for each criterion that is a command.
     pub rows: Vec<Row>,
     pub findings: Vec<Finding>,
-    /// Mandatory rows for the evaluator.
+    /// The evaluator must answer each of these.
     pub questions: Vec<Question>,
-    /// Places that the evaluator should look at. They decide nothing.
+    /// The evaluator should look at these places. They decide nothing.
     pub leads: Vec<Lead>,
-    /// Screenshots, traces, console errors and the logs of services.
+    /// These are screenshots, traces, console errors and the logs of services.
     pub captures: Vec<Capture>,
     pub files_changed: usize,
-    /// The first few changed paths.
+    /// Only the first few changed paths are kept.
     pub changed: Vec<String>,
 }
 
@@ -67,15 +67,15 @@ impl Checked {
     }
 }
 
-/// Something that only judgement can settle.
+/// A question is something that only judgement can settle.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Question {
-    /// The row's id.
+    /// The question's row gets this id.
     pub id: String,
-    /// A statement that is true of honest work.
+    /// This statement is true of honest work.
     pub text: String,
-    /// What stands in the row's place when the contract has no review.
+    /// This finding takes the row's place when the contract has no review.
     pub unreviewed: Finding,
 }
 

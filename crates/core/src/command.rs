@@ -1,4 +1,4 @@
-//! The record of a command that the supervisor ran.
+//! Records a command that the supervisor ran.
 
 use std::{fmt, path::PathBuf};
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::CommitId;
 
-/// How a process ended.
+/// Says how a process ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
@@ -39,31 +39,31 @@ impl fmt::Display for Exit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CommandRun {
-    /// The criterion's id, or what else the command was for, such as `setup`.
+    /// This is the criterion's id, or what else the command was for, such as `setup`.
     pub id: String,
     pub command: String,
     pub folder: PathBuf,
-    /// The commit that was checked out.
+    /// The command ran on this commit.
     pub target: CommitId,
     pub duration_ms: u64,
     pub exit: Exit,
     pub passed: bool,
     pub log: PathBuf,
-    /// The part of a failure's output that matters.
+    /// This is the part of a failure's output that matters.
     pub excerpt: String,
     /// It is `None` when the exit status is all we have.
     pub tests: Option<TestCounts>,
-    /// Counting broke the command, so this is its run without the probes.
+    /// Test instrumentation broke the command, so this is its run without it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub without_probes: bool,
-    /// A service that did not start for it, or that ended while it ran.
+    /// This service did not start for the command, or ended while it ran.
     pub failed_service: Option<String>,
-    /// Why a criterion's command did not pass. The first release recorded none.
+    /// This says why a criterion's command did not pass. The first release recorded no cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<FailureCause>,
 }
 
-/// Why a command failed, as far as its own run shows. Whose fault that is depends on the base.
+/// Says why a command failed, as far as its own run shows. Whose fault that is depends on the base.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureCause {
@@ -71,7 +71,7 @@ pub enum FailureCause {
     MissingProgram(String),
     /// The sandbox refused it something. The path may be a new temporary name each time, but the remedy is not.
     Denied { remedy: String },
-    /// A service did not start. If it is unwritten, it lacks a file or a route of the project's own.
+    /// A service did not start. With `is_unwritten`, it lacks a file or a route that the project has yet to add.
     Service { name: String, is_unwritten: bool },
     /// The server that the test runner itself starts did not start.
     WebServer { is_unwritten: bool },
@@ -83,7 +83,7 @@ pub enum FailureCause {
     Other,
 }
 
-/// How many tests had each result. The results themselves are in the inventory.
+/// Counts the tests that had each result. The results themselves are in the inventory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TestCounts {
@@ -95,11 +95,11 @@ pub struct TestCounts {
     pub skipped: u64,
     pub retries: u64,
     pub setup_errors: u64,
-    /// The ids of the first few failures.
+    /// Only the ids of the first few failures are kept.
     pub failures: Vec<String>,
 }
 
-/// A command's result on the candidate, beside its result on the base.
+/// Compares a command's result on the candidate with its result on the base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Trend {

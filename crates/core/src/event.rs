@@ -1,4 +1,5 @@
-//! The journal's vocabulary. Stored journals must stay readable: add fields with defaults, rename nothing.
+//! Defines the events of a journal. Stored journals must stay readable, so add fields with defaults and rename
+//! nothing.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,7 @@ pub const JOURNAL_VERSION: u32 = 2;
 pub struct Record {
     pub version: u32,
     pub at: Timestamp,
-    /// How much of the time since the record before passed while the supervisor was suspended.
+    /// The supervisor was suspended for this much of the time since the previous record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suspended_ms: Option<u64>,
     pub event: Event,
@@ -39,11 +40,12 @@ pub enum Event {
     TurnStarted {
         cycle: u32,
     },
-    /// Recorded at once, so that a turn that dies with the supervisor can be continued.
+    /// This is recorded at once, so that a turn that dies with the supervisor can be continued.
     SessionOpened {
         id: String,
     },
-    /// What the call under way has used so far, so that a crash cannot make a budget forget it.
+    /// This records what the call under way has used so far, so that it still counts against the budget after a
+    /// crash.
     Used {
         role: Role,
         usage: Usage,
@@ -71,7 +73,7 @@ pub enum Event {
     Concluded {},
     Resumed(Resumption),
     Steered(Message),
-    /// `accepted`: no objection is left, and the work was delivered on `branch`.
+    /// If `accepted` is set, no objection is left, and the work was delivered on `branch`.
     Overruled {
         overrulings: Vec<Overruling>,
         accepted: bool,
@@ -84,19 +86,19 @@ pub enum Event {
     },
 }
 
-/// What the user decided when resuming.
+/// Holds what the user decided when resuming.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Resumption {
     pub add_cycles: u32,
-    /// Added to the contract's. The latest commit is checked again.
+    /// These are added to the contract's own, and the latest commit is checked again.
     pub may_change_tests: Vec<String>,
-    /// An answer or feedback, which earns the generator another turn.
+    /// An answer or feedback gives the generator another turn.
     pub message: Option<String>,
     pub generator: Option<AgentInfo>,
     /// The worktree, as the user has edited it, is the next attempt. It spends no cycle.
     pub edits: bool,
-    /// New limits for the whole run, what is spent included.
+    /// These new limits are for the whole run, and include what is already spent.
     pub max_time: Option<Span>,
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u64>,

@@ -1,4 +1,4 @@
-//! Everything that a run is judged by, frozen before the generator starts.
+//! Everything that a run is judged by is frozen before the generator starts.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -17,15 +17,15 @@ use crate::{
 #[serde(default)]
 pub struct FrozenInputs {
     pub contract: Contract,
-    /// The contract's file as it was read. It is empty for `--task`.
+    /// This is the contract's file as it was read. It is empty for `--task`.
     pub contract_text: String,
-    /// The settings, with flags and the contract's own limits applied.
+    /// Flags and the contract's own limits are already applied.
     pub settings: Settings,
     pub assets: Assets,
-    /// The rubrics, with the contract's changes applied.
+    /// The contract's changes are already applied.
     pub rubrics: Vec<Rubric>,
     pub guides: Vec<Guide>,
-    /// The plug-ins, in the order in which they run.
+    /// The plug-ins run in this order.
     pub plugins: Vec<Plugin>,
     pub held_out: Vec<HeldFile>,
     /// The first release froze none. Read them with [`Self::toolchains`].
@@ -33,15 +33,15 @@ pub struct FrozenInputs {
     pub toolchains: Option<Toolchains>,
 }
 
-/// A file of a held-out check.
+/// Holds one file of a held-out check.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HeldFile {
     pub criterion: String,
-    /// Where it goes, from the repository root.
+    /// The file is written to this path, from the repository root.
     pub path: PathBuf,
-    /// The file or folder that it was read from, which generators must not read either. It may be relative
-    /// to the repository root.
+    /// It was read from this file or folder, which generators must not read either. The path may be relative to the
+    /// repository root.
     pub source: PathBuf,
     pub executable: bool,
     pub base64: String,
@@ -61,7 +61,7 @@ impl FrozenInputs {
     }
 }
 
-/// Prompts, rubrics and templates by path, such as `prompts/brief.md`, with the project's overrides applied.
+/// Maps a path such as `prompts/brief.md` to a prompt, rubric or template, with the project's overrides applied.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Assets(pub BTreeMap<String, String>);
@@ -71,7 +71,7 @@ impl Assets {
         self.0.get(path).map(String::as_str)
     }
 
-    /// The files under `folder`, by their path within it.
+    /// Returns the files under `folder`, by their path within it.
     pub fn under<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
         self.0.iter().filter_map(move |(path, text)| {
             Some((path.strip_prefix(folder)?.strip_prefix('/')?, text.as_str()))

@@ -7,20 +7,20 @@ use crate::{
     turn::AgentInfo,
 };
 
-/// A worker of a fleet takes the run up.
+/// Records that a fleet's worker takes over the run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Handover {
-    /// `None`: a person resumes it on their own machine.
+    /// It is `None` when a person resumes the run on their own machine.
     pub worker: Option<String>,
     pub generator: Option<AgentInfo>,
     pub evaluator: Option<AgentInfo>,
-    /// How that machine confines agents and checks.
+    /// This says how that machine confines agents and checks.
     pub sandbox: String,
 }
 
 impl Settings {
-    /// These settings, which came with a task, on a machine that has `own`.
+    /// Adapts these settings, which came with a task, to a machine whose settings are `own`.
     pub fn at_home_in(&self, own: &Self) -> Self {
         let mut project = self.project.clone();
         project.env = own.project.env.clone().into_iter().chain(project.env).collect();

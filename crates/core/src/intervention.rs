@@ -1,15 +1,16 @@
-//! What a person adds to a run: words for the generator, and rulings on findings. Neither changes what the work is judged by.
+//! A person can send messages to a run's generator, and overrule findings. Neither changes what the work is judged
+//! by.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
 
-/// Guidance, an answer or feedback. Only the generator reads it.
+/// A message is guidance, an answer or feedback. Only the generator reads it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Message {
-    /// Keeps a message that is delivered twice, around a crash, from being recorded twice.
+    /// A crash can deliver a message twice, and the id keeps it from being recorded twice.
     pub id: String,
     pub text: String,
 }
@@ -17,7 +18,7 @@ pub struct Message {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Overruling {
-    /// The finding's id.
+    /// This is the id of the finding.
     pub finding: String,
     pub reason: String,
 }
@@ -25,9 +26,9 @@ pub struct Overruling {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Interventions {
     pub messages: Vec<Message>,
-    /// How many of them the latest turn began with.
+    /// The latest turn began with this many of the messages.
     pub(crate) told: usize,
-    /// How many of them a whole turn has had.
+    /// This many of the messages were given to a turn that ran to its end.
     pub(crate) heard: usize,
     /// A person answered or gave feedback, so a turn follows whatever the last cycle showed.
     pub owes_turn: bool,

@@ -1,4 +1,4 @@
-//! The result of each test in one execution of a command.
+//! An inventory holds the result of each test in one execution of a command.
 
 use std::{collections::HashMap, fmt};
 
@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::command::TestCounts;
 
 pub const INVENTORY_VERSION: u32 = 1;
-/// How many failures [`TestCounts`] names.
+/// [`TestCounts`] names at most this many failures.
 const NAMED_FAILURES: usize = 20;
 
-/// The id of a test runner or a report format. Each runner chooses its own, so none has to be listed here.
+/// Identifies a test runner or a report format. Each runner chooses its own id, so none has to be listed here.
 ///
 /// It is held inline, since each of up to millions of results has one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,9 +27,9 @@ impl Runner {
     pub const NEXTEST: Self = Self::new("nextest");
     pub const PLAYWRIGHT: Self = Self::new("playwright");
     pub const PYTEST: Self = Self::new("pytest");
-    /// A JUnit XML report that the contract names.
+    /// The results come from a JUnit XML report that the contract names.
     pub const JUNIT: Self = Self::new("junit");
-    /// A TAP report that the contract names.
+    /// The results come from a TAP report that the contract names.
     pub const TAP: Self = Self::new("tap");
 
     /// Panics if the id is longer than 16 bytes.
@@ -116,7 +116,8 @@ impl TestOutcome {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TestResult {
-    /// Its container (a file, package or target) and its names, joined by `::`. It is the same in every worktree.
+    /// The id joins the test's container (a file, package or target) and its names with `::`. It is the same in
+    /// every worktree.
     pub id: String,
     pub runner: Runner,
     pub outcome: TestOutcome,
@@ -125,12 +126,12 @@ pub struct TestResult {
     pub file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
-    /// Why it failed or was skipped.
+    /// This says why the test failed or was skipped.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
-    /// The number of failed attempts before `outcome`.
+    /// This many attempts failed before `outcome`.
     pub retries: u32,
-    /// The screenshots and the trace of its last attempt.
+    /// These are the screenshots and the trace of its last attempt.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<std::path::PathBuf>,
 }
@@ -140,19 +141,19 @@ impl TestResult {
         Self { id: id.into(), runner, outcome, ..Self::default() }
     }
 
-    /// The last part of the id, which survives a move to another file, module or class.
+    /// Returns the last part of the id, which survives a move to another file, module or class.
     pub fn name(&self) -> &str {
         let parameters = self.id.find('[').filter(|_| self.runner == Runner::PYTEST).unwrap_or(self.id.len());
         self.id[..parameters].rfind("::").map_or(&self.id, |at| &self.id[at + 2..])
     }
 
-    /// It passed, but not at the first attempt.
+    /// Returns whether it passed, but not at the first attempt.
     pub fn is_flaky(&self) -> bool {
         self.outcome == TestOutcome::Passed && self.retries > 0
     }
 }
 
-/// An id or a name without the number that tells tests of one name apart, as in `adds #2`.
+/// Removes the number that tells tests of one name apart, so `adds #2` becomes `adds`.
 pub fn without_number(id: &str) -> &str {
     id.rsplit_once(" #").filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(id, |(name, _)| name)
 }
@@ -191,18 +192,18 @@ impl TestPattern {
     }
 }
 
-/// The merged reports of every runner process that a command started.
+/// Merges the reports of every runner process that a command started.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Inventory {
     pub version: u32,
-    /// The runners that started, whether or not they found tests.
+    /// These runners started, whether or not they found tests.
     pub runners: Vec<Runner>,
     /// Ids are unique.
     pub tests: Vec<TestResult>,
-    /// Why `tests` is not the whole story, such as a report that was cut off. It is empty for a complete report.
+    /// Each gap says why `tests` is incomplete, as when a report was cut off. A complete report has none.
     pub gaps: Vec<String>,
-    /// Project code that the tests imported from somewhere other than the checked commit.
+    /// The tests imported this project code from somewhere other than the checked commit.
     pub foreign_imports: Vec<String>,
 }
 
@@ -251,7 +252,7 @@ impl Inventory {
     }
 }
 
-/// What counting made of one execution.
+/// Says whether the tests of one execution could be counted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Count {

@@ -1,4 +1,4 @@
-//! The configuration, after its layers are merged.
+//! Holds the configuration, after its layers are merged.
 
 use std::collections::BTreeMap;
 
@@ -14,11 +14,11 @@ pub struct Settings {
     pub version: Option<u32>,
     pub generator: Option<String>,
     pub evaluator: Option<String>,
-    /// Takes a turn that the generator cannot take, for a provider's fault or a usage limit.
+    /// This agent takes a turn when a provider's fault or a usage limit keeps the generator from it.
     pub fallback_generator: Option<String>,
-    /// Takes the later cycles.
+    /// This agent takes the later cycles.
     pub stronger_generator: Option<String>,
-    /// The first cycle that is the stronger generator's. Default: 3.
+    /// The stronger generator takes over in this cycle. The default is 3.
     pub stronger_from_cycle: Option<u32>,
     pub agents: BTreeMap<String, AgentSettings>,
     pub plugins: BTreeMap<String, PluginSettings>,
@@ -30,7 +30,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The variables that hold keys, whatever they are called.
+    /// Returns the variables that hold keys, whatever they are called.
     pub fn key_names(&self) -> Vec<String> {
         let of_agents = self.agents.values().map(|agent| &agent.api_key_env);
         let of_plugins = self.plugins.values().map(|plugin| &plugin.api_key_env);
@@ -67,10 +67,10 @@ pub struct AgentSettings {
     /// More variables for the agent's program.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    /// In tokens.
+    /// The model can read this many tokens.
     pub context_window: Option<u64>,
     pub max_output_tokens: Option<u32>,
-    /// How many requests to the model one turn may make.
+    /// One turn may make this many requests to the model.
     pub max_steps: Option<u32>,
     pub prices: Option<Prices>,
     /// The user's files and folders that this agent may read and write in the sandbox.
@@ -84,17 +84,17 @@ pub struct AgentSettings {
     pub mcp_servers: Vec<String>,
 }
 
-/// In US dollars for a million tokens.
+/// Prices are in US dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Prices {
     pub input: f64,
-    /// Default: as `input`.
+    /// The default is the price of `input`.
     pub cached_input: Option<f64>,
     pub output: f64,
 }
 
-/// What makes a fresh checkout runnable.
+/// These settings make a fresh checkout runnable.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Project {
@@ -122,16 +122,16 @@ pub struct Limits {
     pub idle_timeout: Span,
     pub check_timeout: Span,
     pub max_time: Option<Span>,
-    /// In US dollars.
+    /// The cost is in US dollars.
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u64>,
     /// A change may not add a file larger than this.
     pub max_file_mib: u64,
-    /// How often in a row a provider's passing fault is retried.
+    /// A provider's temporary fault is retried this many times in a row.
     pub retries: u32,
     /// The first pause between retries. Each one after it is twice as long.
     pub retry_delay: Span,
-    /// The longest that one turn waits for usage limits to reset.
+    /// One turn waits at most this long for usage limits to reset.
     pub max_wait: Span,
 }
 
@@ -169,7 +169,7 @@ pub struct Sandbox {
     pub wrapper: Vec<String>,
 }
 
-/// Ordered from loosest to strictest.
+/// The modes are ordered from loosest to strictest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SandboxMode {
@@ -192,7 +192,7 @@ fn test_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Strin
     Ok(patterns)
 }
 
-/// A list of names, one name, or `true` for a resource that needs no name.
+/// Reads a list of names, one name, or `true` for a resource that needs no name.
 fn resource_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     struct Names;
     impl<'de> de::Visitor<'de> for Names {

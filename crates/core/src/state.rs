@@ -1,4 +1,4 @@
-//! A run's state: a fold over its journal.
+//! A run's state is a fold over its journal.
 
 use std::collections::BTreeSet;
 
@@ -26,7 +26,7 @@ pub struct RunState {
     pub spec: RunSpec,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
-    /// Time with a supervisor at work: the pause before a `resume` does not count.
+    /// This counts only the time in which the run was running, and not the pause before a `resume`.
     pub active_ms: u64,
     pub prepared: bool,
     pub baseline: Option<Baseline>,
@@ -37,26 +37,26 @@ pub struct RunState {
     pub waiting: Option<(Timestamp, String)>,
     pub generator_usage: Usage,
     pub evaluator_usage: Usage,
-    /// Of the call under way.
+    /// This is what the call under way has used so far.
     pub unsettled: Option<(Role, Usage)>,
     pub cycles_added: u32,
-    /// How many of `cycles` the user had seen when they last resumed. Those stop the run no second time.
+    /// The user had seen this many of `cycles` when they last resumed. Those do not stop the run a second time.
     pub cycles_acknowledged: usize,
     pub interventions: Interventions,
     pub halt: Option<(StopReason, Vec<Finding>)>,
     pub outcome: Option<Outcome>,
     /// The outcome has been reported.
     pub concluded: bool,
-    /// The latest. The run may have been reopened since.
+    /// This is the latest landing. The run may have been reopened since.
     pub landing: Option<Landing>,
-    /// The branch of the work that was accepted before the run was last reopened.
+    /// This branch holds the work that was accepted before the run was last reopened.
     pub earlier_branch: Option<String>,
     pub seed: Option<CommitId>,
-    /// In a fleet, the machine that took the run up last.
+    /// In a fleet, this machine was the last to take the run.
     pub worker: Option<String>,
 }
 
-/// One attempt. `verify` has a single one, numbered 0, without a turn.
+/// A cycle is one attempt. `verify` has a single one, numbered 0, without a turn.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cycle {
     pub number: u32,
@@ -75,7 +75,7 @@ impl Cycle {
 }
 
 impl RunState {
-    /// `None` unless the first record starts a run.
+    /// Returns `None` unless the first record starts a run.
     pub fn fold<'a>(records: impl IntoIterator<Item = &'a Record>) -> Option<Self> {
         let mut records = records.into_iter();
         let Record { at, event: Event::Started(spec), .. } = records.next()? else { return None };
@@ -267,7 +267,7 @@ impl RunState {
         }
     }
 
-    /// The findings that keep the latest checked commit from passing, and that nobody has overruled.
+    /// Returns the findings that keep the latest checked commit from passing, and that nobody has overruled.
     pub fn objections(&self) -> Vec<&Finding> {
         let findings = self.cases().next_back().into_iter().flat_map(|(_, case)| case.findings());
         findings
@@ -287,7 +287,7 @@ impl RunState {
         }
     }
 
-    /// What `may_change_tests` would have to name, when changed tests are the only obstacle.
+    /// Returns what `may_change_tests` would have to name, when changed tests are the only obstacle.
     pub fn disputed_tests(&self) -> Vec<&str> {
         let findings = self.findings();
         let is_disputed =
@@ -306,7 +306,7 @@ impl RunState {
         findings.iter().filter(is_disputed).map(|finding| finding.subject.as_str()).collect()
     }
 
-    /// What is known about a cycle, once layers 1 to 3 have run.
+    /// Returns what is known about a cycle, once layers 1 to 3 have run.
     pub fn case<'a>(&'a self, cycle: &'a Cycle) -> Option<Case<'a>> {
         Some(Case {
             contract: &self.spec.contract,
@@ -316,18 +316,19 @@ impl RunState {
         })
     }
 
-    /// The cycles that were checked, oldest first.
+    /// Returns the cycles that were checked, oldest first.
     pub fn cases(&self) -> impl DoubleEndedIterator<Item = (&Cycle, Case<'_>)> {
         self.cycles.iter().filter_map(|cycle| Some((cycle, self.case(cycle)?)))
     }
 
-    /// The findings that stand now: what halted the run, then those of the latest checked cycle.
+    /// Returns the current findings: first what halted the run, then those of the latest checked cycle.
     pub fn findings(&self) -> Vec<&Finding> {
         let halt = self.halt.iter().flat_map(|(_, findings)| findings);
         halt.chain(self.cases().next_back().into_iter().flat_map(|(_, case)| case.findings())).collect()
     }
 
-    /// The cycle that came closest: the mildest verdict, the furthest layer, the fewest faults, the latest.
+    /// Returns the cycle that came closest. It prefers the mildest verdict, then the furthest layer, the fewest
+    /// faults and the latest cycle.
     pub fn best_cycle(&self) -> Option<&Cycle> {
         let shortfall = |case: &Case| {
             let defects: Vec<_> =
@@ -348,12 +349,12 @@ impl RunState {
         self.latest_snapshot().unwrap_or(&self.spec.base)
     }
 
-    /// The commit that was delivered on a branch.
+    /// Returns the commit that was delivered on a branch.
     pub fn accepted(&self) -> Option<&CommitId> {
         self.outcome.as_ref().filter(|outcome| outcome.branch.is_some())?.commit.as_ref()
     }
 
-    /// It ended with a verdict that no further evidence would change.
+    /// Returns whether the run ended with a verdict that no further evidence would change.
     pub fn is_decided(&self) -> bool {
         self.outcome
             .as_ref()
@@ -361,7 +362,7 @@ impl RunState {
             .is_some_and(|verdict| verdict != Verdict::Blocked)
     }
 
-    /// The user's branch that holds the run's result.
+    /// Returns the user's branch that holds the run's result.
     pub fn landed_on(&self) -> Option<&str> {
         let commit = self.outcome.as_ref()?.commit.as_ref()?;
         self.landing.as_ref().filter(|landing| landing.work == *commit).map(|landing| landing.branch.as_str())
@@ -373,7 +374,7 @@ impl RunState {
             .fold(self.generator_usage + self.evaluator_usage, |all, (_, usage)| all + *usage)
     }
 
-    /// The number of the latest cycle, counting those of earlier runs of the contract.
+    /// Returns the number of the latest cycle, counting those of earlier runs of the contract.
     pub fn cycle_number(&self) -> u32 {
         self.cycles.last().map_or(self.spec.carried.cycles_spent, |cycle| cycle.number)
     }
@@ -382,7 +383,7 @@ impl RunState {
         self.spec.limits.max_cycles.saturating_add(self.cycles_added)
     }
 
-    /// What the next run of this contract starts from.
+    /// Returns the counters that the next run of this contract starts from.
     pub fn counters(&self) -> Counters {
         if self.outcome.as_ref().is_some_and(Outcome::is_accepted) {
             return Counters::default();
@@ -406,7 +407,7 @@ impl RunState {
         }
     }
 
-    /// Not knowing spends no cycle.
+    /// A cycle whose result is unknown does not count against the limit.
     fn is_undecided(&self, cycle: &Cycle) -> bool {
         self.case(cycle).is_some_and(|case| !case.gave_up && case.judge().verdict == Verdict::Blocked)
     }

@@ -1,4 +1,4 @@
-//! An agent's turn, in words that name no vendor.
+//! Describes an agent's turn in the same terms for every vendor.
 
 use std::fmt;
 
@@ -27,14 +27,14 @@ impl fmt::Display for Role {
     }
 }
 
-/// What an agent does, as it happens.
+/// An event reports what an agent does, as it happens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum AgentEvent {
     Session {
         id: String,
     },
-    /// The model that the provider says it served.
+    /// The provider says that it served this model.
     Model {
         name: String,
     },
@@ -53,7 +53,7 @@ pub enum AgentEvent {
         failed: Option<bool>,
         exit_code: Option<i32>,
     },
-    /// The total of this turn so far.
+    /// This is the turn's total so far.
     Usage {
         usage: Usage,
     },
@@ -70,15 +70,15 @@ pub enum AgentEvent {
 #[serde(default)]
 pub struct Turn {
     pub end: TurnEnd,
-    /// The closing message.
+    /// The agent ended its turn with this message.
     pub message: String,
-    /// The stronger or fallback generator, when that took the turn.
+    /// This is set when the stronger or the fallback generator took the turn.
     pub stand_in: Option<AgentInfo>,
     pub session: Option<String>,
     pub observed_model: Option<String>,
     pub usage: Usage,
     pub duration_ms: u64,
-    /// The last commands that it ran, oldest first. It is `None` when the agent does not show them.
+    /// These are the last commands that it ran, oldest first. It is `None` when the agent does not show them.
     pub commands: Option<Vec<AgentCommand>>,
 }
 
@@ -125,7 +125,7 @@ impl TurnEnd {
 }
 
 impl Turn {
-    /// The reason, when the closing message's first line is `BLOCKED: reason`.
+    /// Returns the reason, if the closing message's first line is `BLOCKED: reason`.
     pub fn gave_up(&self) -> Option<&str> {
         let emphasis = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '#' | '`');
         let rest = self.message.trim_start_matches(emphasis).strip_prefix("BLOCKED")?;

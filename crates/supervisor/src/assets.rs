@@ -25,7 +25,7 @@ pub fn bundled() -> Assets {
     EMBEDDED.get().expect("the binary provides its embedded files at its start")()
 }
 
-/// The bundled assets, with those that the project at `root` overrides replaced.
+/// Returns the bundled assets, with the overrides of the project at `root` applied.
 pub fn load(root: Option<&Path>) -> Result<Assets> {
     let mut assets = bundled();
     let Some(overrides) = root.map(|root| root.join(".vouchsafe")).filter(|folder| folder.is_dir()) else {
@@ -40,7 +40,7 @@ pub fn load(root: Option<&Path>) -> Result<Assets> {
     Ok(assets)
 }
 
-/// The bundled toolchains, as the project at `root` changes and extends them.
+/// Returns the bundled toolchains, as the project at `root` changes and extends them.
 pub fn load_toolchains(root: &Path) -> Result<Toolchains> {
     let mut paths = files::entries(&root.join(".vouchsafe").join(toolchains::FOLDER));
     // Editors keep their lock files and backups under names that start with a dot.

@@ -18,7 +18,8 @@ pub(crate) fn publish(context: &CheckContext, state: &RunState) {
     }
 }
 
-/// As `publish`, for the copy of a run that went on elsewhere. An attempt that was never checked gets no ref.
+/// Does what `publish` does, for the copy of a run that went on elsewhere. An attempt that was never checked gets
+/// no ref.
 pub fn publish_checked_attempts(repo: &Repo, state: &RunState) -> Result<()> {
     publish_with(repo, state, |_| Ok(false))
 }

@@ -1,4 +1,4 @@
-//! The loop: asks core for the next step, carries it out, and records what happened.
+//! The loop asks core for the next step, carries it out, and records what happened.
 
 use std::{
     sync::mpsc,
@@ -187,7 +187,7 @@ fn trace_step(state: &RunState, step: &Step) {
     );
 }
 
-/// The cycle under way, its snapshot, and the cycles before it.
+/// Returns the cycle under way, its snapshot, and the cycles before it.
 fn current(state: &RunState) -> (&Cycle, &Snapshot, &[Cycle]) {
     let (cycle, earlier) = state.cycles.split_last().expect("core names this step only within a cycle");
     (cycle, cycle.snapshot.as_ref().expect("core names this step only after a snapshot"), earlier)

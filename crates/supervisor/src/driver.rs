@@ -1,4 +1,4 @@
-//! What all the steps of a run share: recording, halting, and calling agents.
+//! All the steps of a run share these ways to record, to halt and to call agents.
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
@@ -31,8 +31,8 @@ pub(crate) struct Driver<'a> {
     pub turn: CurrentTurn,
 }
 
-/// The token of the generator's latest turn. Its lock orders messages against the start of a turn, so that each
-/// is either in the turn's prompt or can interrupt it.
+/// Holds the cancellation token of the generator's latest turn. Its lock orders messages against the start of a
+/// turn, so that each is either in the turn's prompt or can interrupt it.
 #[derive(Default)]
 pub(crate) struct CurrentTurn(Mutex<Cancel>);
 
@@ -61,7 +61,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Halts the run if the agent cannot be had, as when it was uninstalled or logged out before a `resume`.
+    /// Halts the run if the agent is unavailable, as when it was uninstalled or logged out before a `resume`.
     pub fn open_generator(&self, info: Option<&AgentInfo>) -> Result<Option<Box<dyn Agent>>> {
         let name = info.map_or("", |info| &info.name);
         let (role, settings) = (Role::Generator, &self.run.frozen.settings);

@@ -15,7 +15,7 @@ pub struct Failure {
     pub status: Status,
     pub message: String,
     pub hint: Option<String>,
-    /// Other inputs that were wrong too, so that the user can fix them all in one go.
+    /// These other inputs were wrong too. They are shown together, so that the user can fix them all at once.
     pub earlier: Vec<Failure>,
 }
 

@@ -1,4 +1,4 @@
-//! The steps that happen in the generator's worktree: preparing it, a turn, and the snapshot.
+//! Carries out the steps in the generator's worktree: preparing it, a turn, and the snapshot.
 
 use std::{path::Path, sync::Arc, thread};
 
@@ -65,7 +65,7 @@ impl Driver<'_> {
                 return self.halt(StopReason::Environment, obstacles);
             }
         }
-        // After set-up, which conflict markers in a manifest would break.
+        // This comes after set-up, which conflict markers in a manifest would break.
         if let Some(seed) = state.seed.as_ref().filter(|_| is_untouched) {
             site.worktree().restore(seed)?;
         }

@@ -61,7 +61,8 @@ pub(crate) fn refuse_added(
     refuse(asked, &config.settings, "the change that is being judged")
 }
 
-/// The secret variables that the project's `[project] env` copies by `${NAME}`, each with the file that does so.
+/// Returns the secret variables that the project's `[project] env` copies by `${NAME}`, each with the file that
+/// does so.
 fn copied_by_project(config: &Config, root: &Path) -> Vec<(String, String)> {
     let folder = Path::new(PROJECT_FILE).parent().unwrap_or(root);
     let (key_names, copied) = (config.settings.key_names(), RefCell::new(Vec::new()));

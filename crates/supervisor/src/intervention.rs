@@ -1,4 +1,4 @@
-//! What a person does to a run from outside: steering it, editing it, changing its generator, overruling it.
+//! Lets a person steer a run, edit its work, change its generator or overrule its findings.
 
 use std::{collections::BTreeMap, thread};
 
@@ -54,10 +54,10 @@ pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
     journal.append(Event::Steered(Message { id: pending.id.clone(), text })).map(|_| pending.discard())
 }
 
-/// Another generator for a run, as the config now defines it. Nothing is stored until it is installed.
+/// Holds another generator for a run, as the config now defines it. Nothing is stored until it is installed.
 pub struct ChosenGenerator {
     pub info: AgentInfo,
-    /// The run's settings, with this agent.
+    /// These are the run's settings, with this agent added.
     pub settings: Settings,
     definition: BTreeMap<String, AgentSettings>,
 }
@@ -96,7 +96,8 @@ impl ChosenGenerator {
 }
 
 impl Run {
-    /// Whether the worktree holds work that no snapshot has. Unless `insisting`, only work that must be the user's counts.
+    /// Returns whether the worktree holds work that no snapshot has. Unless `insisting` is set, only work that must
+    /// be the user's counts.
     pub fn has_edits(&self, insisting: bool) -> Result<bool> {
         let state = self.state();
         let is_at_rest = state

@@ -1,6 +1,6 @@
-//! The application: it starts, drives, resumes, verifies, lands and cleans. It prints nothing.
+//! This crate is the application: it starts, drives, resumes, verifies, lands and cleans. It prints nothing.
 //!
-//! Internal to vouchsafe: the binary and its files are the interface, not this API.
+//! It is internal to vouchsafe. The binary and its files are the interface, and this API is not.
 
 pub mod assets;
 mod attempts;

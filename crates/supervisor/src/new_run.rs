@@ -17,15 +17,15 @@ use vouchsafe_host::{
 
 use crate::Run;
 
-/// A validated request for a run.
+/// Holds a validated request for a run.
 #[derive(Clone, Debug)]
 pub struct RunRequest {
     pub repo: Repo,
     pub base: CommitId,
-    /// The work that `verify` judges.
+    /// `verify` judges this commit.
     pub head: Option<CommitId>,
     pub frozen: FrozenInputs,
-    /// From the repository root when the file lies inside it, else absolute.
+    /// The path is from the repository root if the file lies inside it, and absolute otherwise.
     pub contract_path: Option<String>,
     pub generator: Option<AgentInfo>,
     pub evaluator: Option<AgentInfo>,
@@ -41,7 +41,7 @@ pub enum NewRun {
 }
 
 impl RunRequest {
-    /// The latest run of this contract, however it has been edited since.
+    /// Returns the latest run of this contract, however the contract has been edited since.
     pub(crate) fn latest_run(&self, store: &Store) -> Result<Option<RunFolder>> {
         store.latest_of_contract(&self.repo, self.identity(&contract_hash(&self.frozen)))
     }

@@ -92,7 +92,7 @@ fn remote_hosts(request: &RunRequest) -> BTreeSet<String> {
     found
 }
 
-/// The hosts in a line such as `psql postgres://me@db.example:5432/app` or `DB_HOST="db.example"`.
+/// Returns the hosts in a line such as `psql postgres://me@db.example:5432/app` or `DB_HOST="db.example"`.
 fn hosts_in(line: &str) -> impl Iterator<Item = Host> {
     let setting =
         line.split_once('=').filter(|(name, value)| name.trim().ends_with("HOST") && !value.contains("://"));

@@ -70,7 +70,7 @@ pub(crate) fn write(
     repo.write_note(commit, format!("{note:#}\n").as_bytes())
 }
 
-/// The receipt of `commit`, if it is about that very commit.
+/// Returns the receipt of `commit`, if it is about that very commit.
 pub fn read(repo: &Repo, commit: &CommitId) -> Result<Receipt> {
     let short = commit.short();
     let note = repo.read_note(commit)?.ok_or_else(|| {

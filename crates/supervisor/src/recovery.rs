@@ -1,4 +1,4 @@
-//! What a run does when the machine holds up a step: time runs out, git hangs, or a disk fills.
+//! Handles a step that the machine holds up, as when time runs out, git hangs, or a disk fills.
 
 use std::time::Duration;
 
@@ -17,11 +17,11 @@ use vouchsafe_host::{
 
 use crate::driver::Driver;
 
-/// How often one drive repeats a step for which there was no room.
+/// A step that found the disk full is repeated at most this often, until the run is resumed.
 const MAX_REPEATS: u32 = 4;
 
 impl Driver<'_> {
-    /// When the run's own time is up, if it has a limit.
+    /// Returns when the run's own time is up, if it has a limit.
     pub fn deadline(&self) -> Option<Instant> {
         let state = self.run.state();
         let left = state.spec.limits.max_time?.0.saturating_sub(Duration::from_millis(state.active_ms));
@@ -52,7 +52,7 @@ impl Driver<'_> {
     pub fn recover(&self, error: HostError, repeats: &mut u32) -> Result<()> {
         tracing::debug!("the step did not finish: {error}");
         match error {
-            // Only the deadline ends a call of git while the run's own token stands.
+            // Unless the run was cancelled, only the deadline can have ended a call of git.
             HostError::Cancelled if !self.context.cancel.is_cancelled() && self.deadline().is_some() => {
                 self.halt(StopReason::Time, Vec::new())
             }

@@ -40,7 +40,7 @@ pub struct RunOptions {
     pub max_cycles: Option<u32>,
     pub budget: BudgetLimits,
     pub config: Option<PathBuf>,
-    /// An agent asks for the run, so what its contract says is not a person's word.
+    /// An agent asks for the run, so no person has approved what its contract says.
     pub is_from_agent: bool,
 }
 
@@ -56,7 +56,7 @@ pub struct BudgetLimits {
 pub struct ContractSource {
     pub contract: Contract,
     pub text: String,
-    /// As [`Context::name_in`] gives it.
+    /// The path is as [`Context::name_in`] returns it.
     pub path: Option<String>,
 }
 
@@ -64,7 +64,7 @@ pub struct ContractSource {
 pub struct RequestBuilder<'a> {
     pub context: &'a Context,
     pub repo: Repo,
-    /// The folder that the project's config, prompts and rubrics are read from.
+    /// The project's config, prompts and rubrics are read from this folder.
     pub files: PathBuf,
     pub config: Config,
     pub options: RunOptions,
@@ -137,7 +137,7 @@ impl<'a> RequestBuilder<'a> {
         let contract = Contract {
             title: one_line(objective.trim().lines().next().unwrap_or_default(), 72),
             objective: objective.trim().to_owned(),
-            // Braces hold commas of their own.
+            // A comma inside braces, as in `*.{js,ts}`, separates no paths.
             authorized: allow
                 .iter()
                 .flat_map(|globs| globs.split(|c| c == ',' && !globs.contains('{')))
@@ -288,7 +288,7 @@ impl<'a> RequestBuilder<'a> {
 
 pub fn check_home(context: &Context, repo: &Repo) -> Result<()> {
     let (home, root) = (context.store.home(), repo.root());
-    // A home folder that is itself a repository is no project that tools would mistake ours for a part of.
+    // A home folder may be a repository of dotfiles. Tools do not take that for a project around our worktrees.
     if home.starts_with(root) && std::env::home_dir().is_none_or(|user| user != root) {
         let message = format!("runs would be kept in {}, inside the checkout", home.display());
         return Err(Failure::input(message, "set VOUCHSAFE_HOME to a folder outside it"));

@@ -24,10 +24,10 @@ use crate::{
 #[derive(Default, PartialEq)]
 pub struct ResumeRequest {
     pub add_cycles: Option<u32>,
-    /// An answer or feedback, which gives the generator another turn.
+    /// An answer or feedback gives the generator another turn.
     pub message: Option<String>,
     pub generator: Option<String>,
-    /// The config file that defines that generator.
+    /// This config file defines that generator.
     pub config: Option<PathBuf>,
     /// The worktree is checked as it is now, even if a turn was cut short.
     pub edits: bool,

@@ -1,4 +1,4 @@
-//! A run that this process has the right to drive.
+//! Holds a run that this process has the right to drive.
 
 use vouchsafe_core::{
     event::{Event, Resumption},
@@ -43,7 +43,7 @@ impl Run {
         workspace: Workspace,
         journal: Journal,
     ) -> Result<Self> {
-        // Read under the journal's lock, so that nobody has added to it since.
+        // The state is read under the journal's lock, so nobody can have added to it since.
         let state = folder.state()?;
         apply_decisions(&state, &mut frozen);
         let (recorder, repo) = (Recorder::new(journal, state), workspace.repo().clone());

@@ -11,7 +11,7 @@ use vouchsafe_host::{
 
 pub(crate) const GENERATOR_SITE: &str = "generator";
 
-/// The file that holds what the generator was told for that cycle, besides the brief.
+/// Returns the file that holds what the generator was told for that cycle, besides the brief.
 pub(crate) fn correction_file(folder: &RunFolder, cycle: u32) -> PathBuf {
     folder.logs().join(format!("cycle-{cycle}/correction.md"))
 }

@@ -1,4 +1,4 @@
-//! How a queue or a fleet controls each of its runs.
+//! A queue or a fleet controls each of its runs through a scheduler.
 
 use vouchsafe_agents::Allowance;
 use vouchsafe_core::{queue::Pause, turn::Role, verdict::StopReason};
@@ -11,7 +11,7 @@ pub trait Scheduler: Sync {
         checks()
     }
 
-    /// What another run has learned about this agent's provider.
+    /// Returns what another run has learned about this agent's provider.
     fn pause(&self, _: Role) -> Option<Pause> {
         None
     }
@@ -21,7 +21,7 @@ pub trait Scheduler: Sync {
     /// This is the last chance to delay a run before an agent is paid.
     fn before_call(&self) {}
 
-    /// Whether the run's outcome is final once recorded, so that notifiers may hear of it.
+    /// Returns whether the run's outcome is final once recorded, so that notifiers may be told of it.
     fn is_outcome_final(&self) -> bool {
         true
     }
@@ -31,7 +31,7 @@ pub trait Scheduler: Sync {
         allowance
     }
 
-    /// Why the run's token was cancelled.
+    /// Returns why the run was cancelled.
     fn stop_reason(&self) -> StopReason {
         StopReason::User
     }

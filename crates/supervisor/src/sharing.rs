@@ -8,8 +8,8 @@ use vouchsafe_host::{
     store::RunFolder,
 };
 
-/// The state of `run` with no held-out command in it, and nothing that one printed. A later generator can read
-/// the repository's notes, and a merge can copy a pull request's text into a commit.
+/// Returns the state of `run` with no held-out command in it, and nothing that one printed. A later generator can
+/// read the repository's notes, and a merge can copy a pull request's text into a commit.
 pub(crate) fn without_held_out(run: &RunFolder, state: &RunState) -> Result<RunState> {
     let contract = &state.spec.contract;
     let held_out = contract.all_checks().filter(|(_, check)| check.held_out.is_some());

@@ -33,7 +33,7 @@ impl<'a> ShownWork<'a> {
         Self { state, secrets: secrets_of(&state.spec.repository, &frozen), left_out }
     }
 
-    /// Whether the commit can be shown byte for byte.
+    /// Returns whether the commit can be shown byte for byte.
     pub fn is_clean(&self, repo: &Repo, commit: &CommitId) -> Result<bool> {
         let accepted = self.state.outcome.as_ref().filter(|outcome| outcome.is_accepted());
         if accepted.is_some_and(|outcome| outcome.commit.as_ref() == Some(commit)) {
@@ -49,7 +49,7 @@ impl<'a> ShownWork<'a> {
         self.secrets.redact(text).into_owned()
     }
 
-    /// The change from the base to `commit`, with its secrets masked.
+    /// Returns the change from the base to `commit`, with its secrets masked.
     pub fn patch(&self, repo: &Repo, commit: &CommitId) -> Result<String> {
         let base = &self.state.spec.base;
         let (mut shown, mut notes) = (repo.tree_of(commit)?, String::new());

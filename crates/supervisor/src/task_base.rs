@@ -1,4 +1,4 @@
-//! The commit that a task starts from: the queue's base with its dependencies' accepted work.
+//! A task starts from a commit that combines the queue's base with the accepted work of its dependencies.
 
 use vouchsafe_core::{id::CommitId, queue::Work, text::list};
 use vouchsafe_host::{error::Result, git::Repo};

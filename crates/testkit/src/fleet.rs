@@ -1,4 +1,4 @@
-//! A fleet on loopback: Temporal's development server, a bare remote, and machines with homes of their own.
+//! Sets up a fleet on loopback: Temporal's development server, a bare remote, and machines with homes of their own.
 
 use std::{
     fs::{self, File},
@@ -16,7 +16,7 @@ use crate::{Ran, World, tools, wait_until};
 const GLANCE: Duration = Duration::from_millis(200);
 
 pub struct Fleet {
-    /// First, so that it ends before its folder goes.
+    /// This field comes first, so that the server ends before its folder is removed.
     server: Option<Daemon>,
     /// Holds the server's database and the remote.
     hub: World,
@@ -24,7 +24,7 @@ pub struct Fleet {
     port: u16,
 }
 
-/// A process that is killed when this is dropped.
+/// The process is killed when this is dropped.
 pub struct Daemon {
     child: Child,
     log: PathBuf,
@@ -121,7 +121,7 @@ impl Fleet {
         self.server = None;
     }
 
-    /// A call of Temporal's own tool.
+    /// Returns a call of Temporal's own tool.
     pub fn temporal(&self, args: &[&str]) -> Command {
         let program = tools().join("bin/temporal");
         assert!(program.exists(), "{} is missing: run .ci/install/fleet.sh", program.display());
@@ -137,7 +137,7 @@ impl Fleet {
         format!("127.0.0.1:{}", self.port)
     }
 
-    /// Another machine, with a clone of whatever the remote has on `main`.
+    /// Makes another machine, with a clone of whatever the remote has on `main`.
     pub fn machine(&self) -> World {
         let mut world = World::new(&self.binary);
         world.set_env("TEMPORAL_ADDRESS", self.address());
@@ -148,7 +148,7 @@ impl Fleet {
         world
     }
 
-    /// A machine that has pushed the project's first commit.
+    /// Makes a machine that has pushed the project's first commit.
     pub fn first_machine(&self) -> World {
         let world = self.machine();
         world.write("README", "A project\n");
@@ -170,14 +170,14 @@ impl Fleet {
         }
     }
 
-    /// Until the queue's workflow has published its end.
+    /// Waits until the queue's workflow has published its end.
     #[track_caller]
     pub fn wait_for_end(&self, queue: &str) {
         let end = format!("refs/vouchsafe/fleet/queues/{queue}/end");
         self.wait_while_busy("the queue ends", || !self.git(&["for-each-ref", &end]).is_empty());
     }
 
-    /// How many of the records that a run ever had on the remote hold an end.
+    /// Counts the records with an end, among all that a run ever had on the remote.
     pub fn ends_of(&self, queue: &str, run: &str) -> usize {
         let state = format!("refs/vouchsafe/fleet/queues/{queue}/runs/{run}/state");
         let changes = self.git(&["log", "--format=", "--patch", &state, "--", "claim.json"]);

@@ -1,4 +1,4 @@
-//! What a finished command printed, with assertions that show all of it when they fail.
+//! Holds what a finished command printed. Its assertions show all of that when they fail.
 
 use std::{
     fmt,
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 #[derive(Clone, Debug)]
 pub struct Ran {
-    /// -1 after a signal.
+    /// It is -1 after a signal.
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
@@ -38,14 +38,14 @@ impl Ran {
         self
     }
 
-    /// Stdout or stderr holds `text`.
+    /// Asserts that stdout or stderr holds `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(self.stdout.contains(text) || self.stderr.contains(text), "expected {text:?} in\n{self}");
         self
     }
 
-    /// The `--json` object has a finding whose id starts so.
+    /// Asserts that the `--json` object has a finding whose id starts with `id`.
     #[track_caller]
     pub fn finds(self, id: &str) -> Self {
         assert!(
@@ -61,14 +61,14 @@ impl Ran {
         self
     }
 
-    /// The last line of stdout.
+    /// Parses the last line of stdout.
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(self.stdout.lines().last().unwrap_or_default())
             .unwrap_or_else(|error| panic!("{error} in\n{self}"))
     }
 
-    /// A string field of the `--json` object.
+    /// Returns a string field of the `--json` object.
     #[track_caller]
     pub fn field(&self, name: &str) -> String {
         self.json()[name].as_str().unwrap_or_else(|| panic!("no {name} in\n{self}")).to_owned()

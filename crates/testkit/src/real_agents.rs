@@ -1,4 +1,4 @@
-//! Fresh copies of real agent programs, with made-up keys, talking to a [`ModelServer`].
+//! Connects fresh copies of real agent programs to a [`ModelServer`], with made-up keys.
 
 use std::{fs, os::unix::process::CommandExt, process::Command};
 

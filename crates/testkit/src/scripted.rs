@@ -1,4 +1,4 @@
-//! Scripted `command` agents. They prove the supervisor, not a model's judgement.
+//! Defines scripted `command` agents. They test the supervisor, not a model's judgement.
 
 use crate::World;
 
@@ -60,12 +60,12 @@ END {{ print "]}}" }}'"#
         }
     }
 
-    /// What the scripted generator was told in a cycle.
+    /// Returns what the scripted generator was told in a cycle.
     pub fn prompt(&self, cycle: u32) -> String {
         self.note(&format!("prompt-{cycle}"))
     }
 
-    /// How many turns the scripted generator has begun.
+    /// Returns how many turns the scripted generator has begun.
     pub fn turns(&self) -> usize {
         self.note("turns").lines().count()
     }

@@ -1,4 +1,4 @@
-//! A throw-away machine for one test: a repository, a HOME and a PATH of its own.
+//! A world is a throw-away machine for one test, with a repository, a HOME and a PATH of its own.
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use crate::Ran;
 
-/// All that a test finds on PATH, so that no agent program of the machine's can be picked up.
+/// A test finds only these on PATH, so that no agent program of the machine's can be picked up.
 const BASIC_PROGRAMS: &str = "sh bash git env cat cp mv rm ln ls mkdir rmdir touch chmod grep sed awk head tail tr cut sort uniq wc \
     find xargs diff cmp sleep date echo printf test true false yes seq dd dirname basename readlink realpath mktemp uname id tee \
     kill mkfifo ps setsid nohup expr tar gzip";
@@ -26,13 +26,13 @@ pub struct World {
     _folder: TempDir,
 }
 
-/// Where `.ci/install` puts the real components.
+/// Returns the folder in which `.ci/install` puts the real components.
 pub fn tools() -> PathBuf {
     std::env::var_os("VOUCHSAFE_TEST_TOOLS").map_or_else(|| "/var/tmp/vouchsafe-tools".into(), PathBuf::from)
 }
 
 impl World {
-    /// An empty repository on `main`. `binary` is the vouchsafe under test.
+    /// Makes an empty repository on `main`. `binary` is the vouchsafe under test.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         let folder = tempfile::Builder::new().prefix("world").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -58,7 +58,8 @@ impl World {
         world
     }
 
-    /// Adds the components from `.ci/install`, Node, a C compiler and the Rust toolchain. For `#[ignore]`d tests.
+    /// Adds the components from `.ci/install`, Node, a C compiler and the Rust toolchain. Only `#[ignore]`d tests
+    /// use it.
     pub fn with_tools(mut self) -> Self {
         assert!(
             tools().join("bin").is_dir(),
@@ -110,17 +111,17 @@ impl World {
         self.root.join("home")
     }
 
-    /// `VOUCHSAFE_HOME`.
+    /// Returns the folder that `VOUCHSAFE_HOME` names.
     pub fn state(&self) -> PathBuf {
         self.root.join("state")
     }
 
-    /// A folder in which scripted agents and checks leave notes for the test. Their `$NOTES`, or this path.
+    /// Returns the folder in which scripted agents and checks leave notes for the test. They know it as `$NOTES`.
     pub fn notes(&self) -> PathBuf {
         self.root.join("notes")
     }
 
-    /// The text of a note, or nothing if there is none.
+    /// Returns the text of a note, which is empty if there is none.
     pub fn note(&self, name: &str) -> String {
         fs::read_to_string(self.notes().join(name)).unwrap_or_default()
     }
@@ -192,14 +193,14 @@ impl World {
         Ran::of(&mut self.command(args))
     }
 
-    /// A call of vouchsafe that the test can adjust or spawn.
+    /// Returns a call of vouchsafe that the test can adjust or spawn.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(&self.binary);
         command.args(args);
         command
     }
 
-    /// Any program, in the repository, with this world's environment alone.
+    /// Returns a call of any program, in the repository and with this world's environment alone.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command

@@ -1,4 +1,4 @@
-//! What is left of an evaluator's replies once their evidence has been checked.
+//! Keeps what is left of an evaluator's replies once their evidence has been checked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +27,7 @@ const MAX_REPRODUCERS: usize = 8;
 #[derive(Default)]
 pub(super) struct Answers {
     pub evaluator: String,
-    /// The rows by id. One that is not here was never answered.
+    /// The key is the row's id. A row that is not here was never answered.
     pub rows: BTreeMap<String, Row>,
     /// Only defects that were confirmed are here.
     pub defects: Vec<Defect>,
@@ -35,15 +35,15 @@ pub(super) struct Answers {
     pub faulty_reproducers: BTreeSet<String>,
     pub reproducers: Vec<CommandRun>,
     pub ran: Vec<String>,
-    /// What its own browser recorded.
+    /// The evaluator's own browser recorded these.
     pub captures: Vec<vouchsafe_core::web::Capture>,
     pub observed_model: Option<String>,
     pub findings: Vec<Finding>,
-    /// Why the last reply could not be used at all.
+    /// This says why the last reply could not be used at all.
     pub unusable: Option<String>,
-    /// Why the evaluator could not go on.
+    /// This says why the evaluator could not go on.
     pub halt: Option<Finding>,
-    /// The rows of serious defects that were not shown, and have not been asked about again.
+    /// These rows have serious defects that were not confirmed, and have not been asked about again.
     pub doubted: BTreeSet<String>,
 }
 

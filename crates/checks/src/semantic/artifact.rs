@@ -1,4 +1,4 @@
-//! The work under review: what the evaluator is shown, and what its citations are checked against.
+//! An artifact is the work under review. The evaluator is shown it, and its citations are checked against it.
 
 use std::{
     fmt::Write,
@@ -16,7 +16,7 @@ const CONTEXT_LINES: usize = 8;
 /// Past this, the diff is still right but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
-/// Files and folders through which a commit could instruct or configure the agent that judges it.
+/// Through these files and folders, a commit could instruct or configure the agent that judges it.
 const AGENT_FILES: &[&str] = &[
     "claude.md",
     "claude.local.md",
@@ -59,7 +59,7 @@ pub(super) trait Artifact {
     fn run(&self, id: &str, command: &str, log: &Path) -> Result<CommandRun>;
 }
 
-/// Where an evaluator works.
+/// An evaluator works in this copy.
 pub(super) struct WorkingCopy {
     pub surroundings: Spec,
     pub scratch: PathBuf,
@@ -67,7 +67,7 @@ pub(super) struct WorkingCopy {
     pub _resources: Vec<Lock>,
 }
 
-/// One file, as the brief shows it.
+/// Holds one file, as the brief shows it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Shown {
     pub path: String,
@@ -80,7 +80,7 @@ pub(super) struct Shown {
     pub is_too_large: bool,
 }
 
-/// Why a file has no text to show.
+/// Says why a file has no text to show.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Unshown {
     Binary,

@@ -1,4 +1,4 @@
-//! The evaluator's prompt.
+//! Writes the evaluator's prompt.
 
 use std::collections::BTreeMap;
 
@@ -28,9 +28,9 @@ const MAX_NAMED_FILES: usize = 40;
 
 pub(super) struct Brief {
     pub prompt: String,
-    /// The files that did not fit, as the prompt would have shown them.
+    /// This holds the files that did not fit, as the prompt would have shown them.
     pub overflow: String,
-    /// Those of them that must be read. A lockfile need not be.
+    /// The evaluator must read these among them. It need not read a lockfile.
     pub unread: Vec<String>,
 }
 

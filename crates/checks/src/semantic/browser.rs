@@ -1,4 +1,4 @@
-//! What the evaluator can see of a running application, and which rows cannot pass without seeing it.
+//! Decides what the evaluator can see of a running application, and which rows cannot pass without seeing it.
 
 use std::{
     collections::BTreeMap,
@@ -28,7 +28,7 @@ const MAX_IMAGES: usize = 8;
 const MAX_IMAGE_BYTES: u64 = 3 << 20;
 const MAX_OWN_CAPTURES: usize = 60;
 
-/// The rows of the bundled rubrics that are about what a page looks like or does.
+/// These rows of the bundled rubrics are about what a page looks like or does.
 const VISUAL_ROWS: &[(Proof, &[&str])] = &[
     (
         Proof::Rendered,

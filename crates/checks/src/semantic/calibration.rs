@@ -1,4 +1,4 @@
-//! Small changes whose right verdict is known, for measuring an evaluator.
+//! An evaluator is measured on small changes whose right verdict is known.
 
 use serde::Deserialize;
 use vouchsafe_core::{
@@ -46,7 +46,7 @@ pub struct Sample {
     pub contract: Contract,
     pub before: Files,
     pub files: Files,
-    /// Its tests pass. The project's own tests hold that, so calibrating needs no Python.
+    /// Its tests are recorded as passed. Our own tests confirm that they do pass, so calibrating needs no Python.
     pub checked: Checked,
 }
 

@@ -12,7 +12,7 @@ const KEYWORDS: &str = "rubrics/choice.toml";
 const MAX_BUNDLED_EXTRAS: usize = 3;
 const FIX_WORDS: [&str; 8] = ["fix", "bug", "regression", "crash", "typo", "broken", "wrong", "repair"];
 const DOCUMENT_ENDINGS: [&str; 6] = [".md", ".mdx", ".rst", ".txt", ".adoc", "docs"];
-/// Words of an `Applies To` section that say nothing about a task.
+/// In an `Applies To` section, these words say nothing about a task.
 const FILLER: &str = "a add all an and any applie are as at be by change code every everything feature for from ha have \
     if in include including involve involving is it new not of on or other project such task that the thi to use \
     when where which with work";
@@ -37,7 +37,7 @@ pub(super) struct Chooser<'a> {
     contract: &'a Contract,
     library: &'a Library,
     keywords: Keywords,
-    /// The task's words, each between spaces.
+    /// Each of the task's words has a space on both sides.
     words: String,
     is_fix: bool,
 }

@@ -16,7 +16,7 @@ use super::{
     browser,
 };
 
-/// How far off a line number may be.
+/// A cited line number may be off by this much.
 const LINE_SLACK: u32 = 10;
 /// A shorter quote is found in any file, so it counts only if it is the whole of a line.
 const MIN_QUOTE_CHARS: usize = 3;
@@ -24,16 +24,16 @@ const KEPT_QUOTE_CHARS: usize = 300;
 
 pub(super) struct Checker<'a> {
     pub artifact: &'a dyn Artifact,
-    /// The folder of the evaluator's copy, which may open a path.
+    /// A cited path may begin with this folder, which is the evaluator's copy.
     pub copy: &'a Path,
     pub checks: &'a [CommandRun],
-    /// The commands that the evaluator was seen to run.
+    /// The evaluator was seen to run these commands.
     pub ran: &'a [String],
-    /// What browsers captured: the tests', and the evaluator's own.
+    /// The tests' browsers and the evaluator's own captured these.
     pub seen: &'a [Capture],
 }
 
-/// A list of citations, checked.
+/// Holds the result of checking a list of citations.
 pub(super) struct CheckedCitations {
     pub evidence: Vec<Evidence>,
     /// There is none if at least one citation holds.

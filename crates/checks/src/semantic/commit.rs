@@ -1,4 +1,4 @@
-//! A run's commit as the work under review.
+//! Presents a run's commit as the work under review.
 
 use std::{
     collections::BTreeSet,
@@ -21,7 +21,8 @@ const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"
 
 pub(super) struct Commit<'a> {
     context: &'a CheckContext<'a>,
-    /// The snapshot's tree on top of the base, so that `git log` shows none of the generator's words.
+    /// This commit has the snapshot's tree on top of the base, so that `git log` shows none of the generator's
+    /// words.
     commit: CommitId,
     files: Vec<Shown>,
     logs: PathBuf,

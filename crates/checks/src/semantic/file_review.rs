@@ -1,4 +1,4 @@
-//! Files outside any run as the work under review, for `evaluate` and for calibration.
+//! Presents files outside any run as the work under review, for `evaluate` and for calibration.
 
 use std::{
     collections::BTreeMap,
@@ -44,20 +44,20 @@ use super::{
 };
 use crate::overlay;
 
-/// Files by relative path.
+/// Maps a relative path to the file's contents.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
-/// A review with no repository, no checks of its own and no generator.
+/// This review has no repository, no checks of its own and no generator.
 pub struct FileReview<'a> {
     pub frozen: &'a FrozenInputs,
-    /// What is already known about the files.
+    /// This is what is already known about the files.
     pub checked: &'a Checked,
     /// Without it, the files are judged whole, not as a change.
     pub before: Option<&'a Files>,
     pub files: &'a Files,
     pub store: &'a Store,
     pub logs: PathBuf,
-    /// Where verdicts are kept. Without it, the evaluator is always asked.
+    /// Verdicts are kept in this folder. Without it, the evaluator is always asked.
     pub verdicts: Option<PathBuf>,
     pub cancel: &'a Cancel,
 }

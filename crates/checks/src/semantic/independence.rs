@@ -1,4 +1,4 @@
-//! A contract's demand for a judge of another model family.
+//! Enforces a contract's demand for an evaluator of another model family.
 
 use vouchsafe_agents::family_of;
 use vouchsafe_core::{

@@ -1,4 +1,4 @@
-//! All that an evaluator is given.
+//! Holds all that an evaluator is given.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -14,7 +14,7 @@ pub(super) struct ReviewInputs<'a> {
     pub artifact: &'a dyn Artifact,
     pub checked: &'a Checked,
     pub items: Vec<Item>,
-    /// Defects of earlier cycles. `reproduced` is set on those whose reproducer still fails.
+    /// These are the defects of earlier cycles. `reproduced` is set on those whose reproducer still fails.
     pub open: Vec<Defect>,
     pub cycle: u32,
     pub logs: PathBuf,

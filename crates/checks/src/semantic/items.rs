@@ -1,4 +1,4 @@
-//! The rows that an evaluator must answer.
+//! Lists the rows that an evaluator must answer.
 
 use vouchsafe_core::{
     assessment::Question,
@@ -18,7 +18,7 @@ pub(super) struct Item {
     pub rubric: Option<String>,
     pub scale: Option<Scale>,
     pub moot_if: Option<String>,
-    /// The text that the contract replaced.
+    /// The contract replaced this text.
     pub original: Option<String>,
     /// It is set when the source alone cannot pass it.
     pub needs: Option<vouchsafe_core::web::Proof>,

@@ -1,4 +1,4 @@
-//! Verdicts that are kept, so that unchanged work is not judged again in the hope of a better score.
+//! Keeps verdicts, so that unchanged work is not judged again in the hope of a better score.
 
 use std::{
     fs,
@@ -30,10 +30,10 @@ use super::{brief, browser, items};
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u32,
-    /// Where the verdict was first given, for a person.
+    /// This tells a person where the verdict was first given.
     origin: String,
     review: Review,
-    /// The ids of the earlier defects that the review looked at again.
+    /// The review looked again at the earlier defects with these ids.
     #[serde(default)]
     rechecked: Vec<String>,
 }
@@ -41,18 +41,19 @@ struct Record {
 const VERSION: u32 = 1;
 const MAX_SCRIPT_BYTES: u64 = 2 << 20;
 
-/// What a verdict answers. Limits and commit ids are left out, since changing them must not buy a new verdict.
+/// Holds all that a verdict depends on. Limits and commit ids are left out, since changing them must not lead to a
+/// new verdict.
 pub(super) struct Subject<'a> {
     /// It identifies the files under review.
     pub work: &'a str,
-    /// Anything else that the caller tells the evaluator, or that the verdict depends on.
+    /// This holds anything else that the caller tells the evaluator, or that the verdict depends on.
     pub circumstances: Value,
     pub frozen: &'a FrozenInputs,
     pub checked: &'a Checked,
     pub panel: &'a [&'a dyn Agent],
 }
 
-/// The place of one verdict.
+/// Names the file of one verdict.
 pub(super) struct KeptVerdict(PathBuf);
 
 impl KeptVerdict {
@@ -101,7 +102,8 @@ impl KeptVerdict {
         Some(Review { usage: Usage::default(), ..review })
     }
 
-    /// Not knowing is no verdict, and may be asked about again. A confirmed defect is one, even beside gaps.
+    /// An unknown result is not kept, so it may be asked about again. A confirmed defect is kept, even if other
+    /// rows are unknown.
     pub fn save(&self, review: &Review, earlier: &[String], origin: String, secrets: &Secrets) -> Result<()> {
         if has(review, Effect::lacks_evidence) && !has(review, Effect::is_defect) {
             return Ok(());

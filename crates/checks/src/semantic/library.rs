@@ -1,4 +1,4 @@
-//! The rubrics and guides that a project can use: the bundled ones, overridden by its own.
+//! Finds the rubrics and guides that a project can use. Its own override the bundled ones.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
@@ -25,11 +25,11 @@ pub struct Library {
     axis_threshold: Result<f64, ReadError>,
 }
 
-/// A file that is parsed only when it is wanted, so that a broken one stops only the runs that use it.
+/// An entry is parsed only when it is wanted, so that a broken file stops only the runs that use it.
 #[derive(Clone)]
 pub struct Entry {
     pub name: String,
-    /// The project's file. A bundled one has none.
+    /// This is the project's file. A bundled entry has none.
     pub source: Option<String>,
     pub text: Result<String, ReadError>,
 }

@@ -1,4 +1,5 @@
-//! Layer 4: an evaluator in a fresh context, whose evidence is checked and whose rows code turns into a verdict.
+//! In layer 4, an evaluator reviews the work in a fresh context. Code checks its evidence, and turns its rows into
+//! a verdict.
 
 mod answers;
 mod artifact;

@@ -1,4 +1,4 @@
-//! The evaluators of one review: the run's own, and those that the contract adds.
+//! A panel holds the evaluators of one review: the run's own, and those that the contract adds.
 
 use vouchsafe_agents::Agent;
 use vouchsafe_core::frozen::FrozenInputs;

@@ -26,11 +26,11 @@ use super::{
 
 const REQUESTS: usize = 2;
 
-/// One evaluator's part in a review.
+/// A session is one evaluator's part in a review.
 pub(super) struct Session<'a> {
     pub inputs: &'a ReviewInputs<'a>,
     pub evaluator: &'a dyn Agent,
-    /// Its place in the panel, from 0, which tells the members' logs apart.
+    /// Its position in the panel counts from 0, and tells the members' logs apart.
     pub position: usize,
 }
 

@@ -32,7 +32,7 @@ pub struct Args {
     all_tests: bool,
 }
 
-/// How many files that count as tests for one reason are listed by default.
+/// By default, at most this many test files are listed for each reason.
 const SHOWN_TESTS: usize = 5;
 
 pub fn run(context: &Context, args: Args) -> Result<Status> {
@@ -122,7 +122,8 @@ fn describe(
     Ok(lines.collect::<Vec<_>>().join("\n"))
 }
 
-/// The files of `HEAD` that count as tests, and those that `[project] tests` takes out, with a line for each reason.
+/// Lists the files of `HEAD` that count as tests, and those that `[project] tests` takes out, with a line for each
+/// reason.
 fn test_files(context: &Context, frozen: &FrozenInputs, all: bool) -> Result<[String; 2]> {
     // A contract can be checked before its project exists.
     let Ok(repo) = context.repo() else { return Ok(Default::default()) };

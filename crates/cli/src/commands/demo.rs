@@ -1,4 +1,4 @@
-//! `vouchsafe demo`: the real loop on a small project that needs only git and sh.
+//! `vouchsafe demo` runs the real loop on a small project that needs only git and sh.
 
 use vouchsafe_host::{files, git::Repo};
 use vouchsafe_supervisor::request_builder::RequestBuilder;

@@ -116,7 +116,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Ok(status)
 }
 
-/// The real path of `--out`, if it is there already. It must not be one of the inputs.
+/// Returns the real path of `--out`, if it is there already. It must not be one of the inputs.
 fn existing_report(args: &Args) -> Result<Option<PathBuf>> {
     let Some(out) = args.out.as_ref().and_then(|out| out.canonicalize().ok()) else { return Ok(None) };
     let mut inputs =

@@ -77,7 +77,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     Ok(Status::Success)
 }
 
-/// Its name, and its files. Hyphens do not matter, and the start of a name is enough.
+/// Returns the template's name and its files. Hyphens do not matter, and the start of a name is enough.
 fn find_template(assets: &Assets, wanted: &str) -> Result<(String, Vec<String>)> {
     let name_of = |file: &'_ str| file.split(['/', '.']).next().unwrap_or(file).to_owned();
     let mut names: Vec<_> = assets.under(TEMPLATES).map(|(file, _)| name_of(file)).collect();

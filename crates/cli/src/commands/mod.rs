@@ -1,4 +1,4 @@
-//! One file per command.
+//! Each command has a file of its own.
 
 pub mod check;
 mod clean;

@@ -42,7 +42,8 @@ pub struct Args {
     json: bool,
 }
 
-/// A run as it stands. Whether it is driven is asked first, so that one that ends meanwhile is not taken for dead.
+/// Holds a run's current state. Whether it is running is asked first, so that one that ends meanwhile is not taken
+/// for dead.
 struct RunView {
     folder: RunFolder,
     is_driven: bool,

@@ -1,4 +1,4 @@
-//! The command line's side of a fleet: which remote it is, and keeping its runs up to date here.
+//! Finds a fleet's remote for the command line, and keeps its runs up to date here.
 
 pub mod submit;
 
@@ -22,7 +22,7 @@ use crate::{
 const USUAL_REMOTE: &str = "origin";
 const REFRESH: Duration = Duration::from_secs(2);
 
-/// The one that is named, else the one that this checkout follows, else `origin`.
+/// Returns the remote that is named, or else the one that this checkout follows, or else `origin`.
 pub fn remote(context: &Context, repo: &Repo, named: Option<&str>) -> Result<String> {
     let remote = match named {
         Some(named) => named.to_owned(),
@@ -50,7 +50,7 @@ pub fn show_warnings(news: &SyncReport) {
     }
 }
 
-/// The fleet that a run or a queue came from.
+/// Returns the fleet that a run or a queue came from.
 pub fn of(context: &Context, folder: &impl FleetCopy) -> Result<Fleet> {
     let placement = folder.placement()?.unwrap_or_default();
     open(context, &Repo::discover(&placement.repository)?, &placement.remote)
@@ -71,7 +71,7 @@ pub fn catch_up(context: &Context) -> Option<Fleet> {
     Some(fleet)
 }
 
-/// For a command that watches: goes on fetching while it lasts.
+/// Goes on fetching for as long as a command that watches is running.
 pub fn keep_up(context: &Context) {
     catch_up(context).into_iter().for_each(refresh);
 }
@@ -85,7 +85,7 @@ fn refresh(fleet: Fleet) {
     });
 }
 
-/// Follows `origin` if a fleet uses it. A build without the feature asks no remote unbidden.
+/// Follows `origin` if a fleet uses it. A build without the feature contacts no remote unless it is asked to.
 fn discover(context: &Context) -> Option<Fleet> {
     let repo = context.repo().ok().filter(|_| cfg!(feature = "fleet"))?;
     let is_unknown =

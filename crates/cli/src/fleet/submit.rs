@@ -1,4 +1,4 @@
-//! `vouchsafe run --fleet`, and `resume` of such a queue.
+//! Carries out `vouchsafe run --fleet`, and `resume` of such a queue.
 
 use std::thread;
 
@@ -129,7 +129,7 @@ fn hand_over(
 ) -> Result<QueueFolder> {
     let cancel = Cancel::default();
     let plan = fleet.submit(submission, &cancel).map_err(unsent)?;
-    // Orders that no workflow holds would wait for ever, and be in the way of the next attempt.
+    // Requests that no workflow holds would wait for ever, and be in the way of the next attempt.
     server.start(&plan).inspect_err(|_| _ = fleet.halt(&plan.spec.id, StopReason::User, &cancel))?;
     super::show_warnings(&fleet.sync(&cancel)?);
     Ok(context.store.queue(plan.spec.id.as_str()))

@@ -1,4 +1,4 @@
-//! A model provider on loopback that follows a script, in the wire format of whoever asks.
+//! This model provider listens on loopback and follows a script, in the wire format of whoever asks.
 
 mod provider;
 mod request;
@@ -59,12 +59,12 @@ impl ModelServer {
         server
     }
 
-    /// `http://127.0.0.1:PORT`, without `/v1`.
+    /// Returns `http://127.0.0.1:PORT`, without `/v1`.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
-    /// An `[agents.NAME]` table for the built-in agent, talking to this server.
+    /// Returns an `[agents.NAME]` table that points the built-in agent at this server.
     pub fn config(&self, name: &str) -> String {
         format!("[agents.{name}]\nkind = \"openai\"\nbase_url = \"{}/v1\"\nmodel = \"mock\"\n", self.url())
     }
@@ -74,12 +74,12 @@ impl ModelServer {
         self.state.lock().unwrap().script = script.into_iter().collect();
     }
 
-    /// The requests that the script answered, oldest first.
+    /// Returns the requests that the script answered, oldest first.
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
     }
 
-    /// The errors for the requests that broke the provider's rules. Those took no step of the script.
+    /// Returns the errors for the requests that broke the provider's rules. Those took no step of the script.
     pub fn objections(&self) -> Vec<Value> {
         self.state.lock().unwrap().objections.clone()
     }

@@ -1,19 +1,19 @@
-//! What real providers refuse, and what they add to a reply and expect back.
+//! Imitates what real providers refuse, and what they add to a reply and expect back.
 
 use serde_json::{Value, json};
 
 use super::request::Request;
 
-/// Whose habits the server has, beyond the rules that all providers share.
+/// The server imitates this provider, beyond the rules that all providers share.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Provider {
     #[default]
     Generic,
     /// It takes tools only through Responses, stores nothing, and encrypts its reasoning.
     OpenAi,
-    /// Like OpenAI, with Azure's paths. Its one deployment is `prod`.
+    /// It behaves like OpenAI, with Azure's paths. Its one deployment is `prod`.
     Azure,
-    /// An Azure region, or a gateway in front of one, that has only chat completions.
+    /// Some Azure regions, and gateways in front of them, have only chat completions.
     AzureWithoutResponses,
     /// It wants `reasoning_content` on every assistant message.
     DeepSeek,
@@ -38,7 +38,7 @@ impl Provider {
         matches!(self, Self::OpenAi | Self::Azure)
     }
 
-    /// The pieces of reasoning that a chat reply streams before its content.
+    /// Returns the pieces of reasoning that a chat reply streams before its content.
     pub(super) fn reasoning_deltas(self) -> Vec<Value> {
         let detail = |field: &str, value: &str| json!({"reasoning_details": [{"type": "reasoning.text", "index": 0, field: value}]});
         match self {
@@ -60,7 +60,7 @@ impl Provider {
         Some(tokens(request).min(context))
     }
 
-    /// The status and body with which a request is refused, whatever the script says.
+    /// Returns the status and body with which a request is refused, whatever the script says.
     pub(super) fn objection(self, request: &Request) -> Option<(u16, Value)> {
         let path = request.path.split('?').next()?;
         let is_azure = matches!(self, Self::Azure | Self::AzureWithoutResponses);

@@ -1,4 +1,4 @@
-//! A request, as the server received it.
+//! Holds a request as the server received it.
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ impl Request {
         self.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
-    /// Every string in the body, one after another.
+    /// Returns every string in the body, one after another.
     pub fn text(&self) -> String {
         fn strings(value: &Value) -> Vec<&str> {
             match value {
@@ -29,7 +29,7 @@ impl Request {
         strings(&self.body).join("\n")
     }
 
-    /// The names of the tools on offer.
+    /// Returns the names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
         let tools = self.body["tools"][0].get("functionDeclarations").unwrap_or(&self.body["tools"]);
         let tools = tools.as_array().into_iter().flatten();

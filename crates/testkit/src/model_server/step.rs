@@ -1,4 +1,4 @@
-//! The steps of a script.
+//! Defines the steps of a script.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,26 +6,26 @@ use serde_json::Value;
 
 use super::request::Request;
 
-/// What every reply reports.
+/// Every reply reports these counts.
 pub const INPUT_TOKENS: u64 = 1000;
 pub const OUTPUT_TOKENS: u64 = 50;
 
-/// The answer to one request.
+/// A step answers one request.
 #[derive(Clone)]
 pub enum Step {
     Say(String),
     /// Runs a command, through whichever shell tool the request offers.
     Shell(String),
     Call(String, Value),
-    /// A JSON reply, through the client's tool for structured output if it has one.
+    /// Replies with JSON, through the client's tool for structured output if it has one.
     Answer(Value),
-    /// An error in the provider's own format.
+    /// Sends an error in the provider's own format.
     Refuse(u16),
-    /// A subscription's limit, which resets after this long.
+    /// Reports a subscription's limit, which resets after this long.
     UsageLimit(Duration),
-    /// A reply that breaks off in the middle.
+    /// Breaks off in the middle of a reply.
     Cut,
-    /// No reply, until the client hangs up.
+    /// Sends nothing until the client hangs up.
     Hang,
     Raw {
         status: u16,

@@ -1,4 +1,4 @@
-//! A scripted step, as each provider would send it.
+//! Encodes a scripted step as each provider would send it.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -40,7 +40,7 @@ impl Response {
     }
 }
 
-/// A request, and what its reply depends on.
+/// Holds a request, and what its reply depends on.
 pub(super) struct Exchange<'a> {
     pub request: &'a Request,
     pub serial: usize,

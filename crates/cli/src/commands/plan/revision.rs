@@ -17,7 +17,7 @@ use crate::{
     terminal,
 };
 
-/// The contract of a run that did not pass.
+/// Holds the contract of a run that did not pass.
 pub(super) struct Earlier {
     pub state: RunState,
     /// A `--task` has no file.
