@@ -21,7 +21,7 @@ use crate::{
     TurnRequest,
     fault::{self, Stop},
     login::{
-        account::{Account, Moves, Redirect},
+        account::{Account, Moves, REDIRECTED_VARIABLES, Redirect},
         loan::Loan,
     },
     presets::KnownProgram,
@@ -44,8 +44,18 @@ impl<'a> Access<'a> {
         program: Option<&'a KnownProgram>,
     ) -> Result<Self> {
         files::create_private(&request.scratch)?;
-        let account = program.map(|program| program.account(request.role)).unwrap_or_default();
+        let mut account = program.map(|program| program.account(request.role)).unwrap_or_default();
         let mut surroundings = request.surroundings.clone();
+        let moved_by_agent = |variable: &str| {
+            agent.env.get(variable).filter(|_| REDIRECTED_VARIABLES.contains(&variable)).map(Path::new)
+        };
+        for variable in REDIRECTED_VARIABLES {
+            if let Some(folder) = moved_by_agent(variable) {
+                surroundings = surroundings.with_var(variable, folder);
+            }
+        }
+        // A relative path means a folder in the worktree, which holds no login of the user's.
+        account.redirect.take_if(|redirect| moved_by_agent(redirect.variable).is_some_and(Path::is_relative));
         open_sandbox(&mut surroundings.confinement, &request.scratch, &agent.state, &account)?;
         if request.role == Role::Planner && program.is_some() {
             surroundings.confinement.make_read_only(&surroundings.folder);
@@ -53,15 +63,18 @@ impl<'a> Access<'a> {
         surroundings.env.retain(|name, _| account.withheld.is_none_or(|withheld| name != withheld));
 
         let private = |root: PathBuf| Some(Home::bare(root, UserHome::from_environment()));
-        let home = match (&surroundings.confinement, account.redirect.map(|redirect| redirect.moves)) {
+        let mut home = match (&surroundings.confinement, account.redirect.map(|redirect| redirect.moves)) {
             (Confinement::Landlock(_, home), _) => Some(home.clone()),
             (_, Some(Moves::LoginOnly)) => private(request.scratch.join("login")),
             // Its sessions are kept there too, so it must last as long as the run. A wrapper could not see it.
             (Confinement::None, Some(_)) => private(request.sessions.join("home")),
             _ => None,
         };
-        if let (Some(home), Some(redirect)) = (&home, account.redirect) {
+        if let (Some(home), Some(redirect)) = (&mut home, account.redirect) {
             files::create_private(&home.root)?;
+            if let Some(real) = moved_by_agent(redirect.variable) {
+                home.user.move_folder(redirect.folder, real);
+            }
             if redirect.moves == Moves::OtherProgramsToo && !is_sandboxed(&surroundings) {
                 surroundings = restoring_in_shell(surroundings, redirect.variable, home)?;
             }

@@ -22,6 +22,8 @@ const CONTEXT_FULL: &[&str] = &[
     "prompt_too_long",
     "input is too long",
     "maximum number of tokens",
+    // vLLM subtracts the prompt from its context, and complains of what is left.
+    "max_tokens must be at least 1, got -",
 ];
 /// OpenAI sends this with a 429 when one request exceeds the account's tokens a minute, so waiting never helps.
 const TOO_LARGE: &[&str] = &["request too large", "request_too_large"];
@@ -54,6 +56,7 @@ const BAD_KEY: &[&str] = &[
     "log in again",
     "sign in again",
     "upgrade to plus",
+    "organization has been disabled",
 ];
 const UNKNOWN_MODEL: &[&str] = &[
     "model_not_found",
@@ -76,6 +79,8 @@ const BAD_OPTION: &[&str] = &[
     "max_completion_tokens",
     "max_output_tokens",
 ];
+/// This names an option too, but it is about one reply.
+const REPLY_TOO_LONG: &[&str] = &["output limit was reached"];
 const OVERLOADED: &[&str] = &["overloaded", "at capacity", "high demand", "no_capacity"];
 const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit", "too_many_requests"];
 const NETWORK: &[&str] = &["connection", "error sending request", "unable to connect", "fetch failed"];
@@ -154,7 +159,7 @@ impl ProviderError {
             Some(..400 | 404 | 405 | 410) => Cause::Setup,
             _ if self.mentions(BAD_KEY) => Cause::Login,
             _ if self.mentions(UNKNOWN_MODEL) => Cause::Setup,
-            Some(_) if self.mentions(BAD_OPTION) => Cause::Setup,
+            Some(_) if self.mentions(BAD_OPTION) && !self.mentions(REPLY_TOO_LONG) => Cause::Setup,
             Some(_) => Cause::Refused,
             None if self.mentions(&["invalid_request"]) => Cause::Refused,
             None if self.mentions(RATE_LIMIT) => Cause::RateLimit,
@@ -239,6 +244,13 @@ mod tests {
             (Some(403), "Forbidden", Cause::Login),
             (Some(403), "<!DOCTYPE html><title>Attention Required!", Cause::Refused),
             (Some(400), "input length and `max_tokens` exceed context limit", Cause::TooLarge),
+            (Some(400), "max_tokens must be at least 1, got -186.", Cause::TooLarge),
+            (
+                Some(400),
+                "Could not finish the message because max_tokens or model output limit was reached",
+                Cause::Refused,
+            ),
+            (Some(400), "This organization has been disabled.", Cause::Login),
             (Some(308), "", Cause::Setup),
             (None, "unexpected status 401 Unauthorized: no", Cause::Login),
             (None, "exceeded retry limit, last status: 429 Too Many Requests", Cause::RateLimit),

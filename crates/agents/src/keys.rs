@@ -134,7 +134,16 @@ fn settings_text(agent: &AgentSettings, folder: Option<&str>) -> String {
         .filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix)));
     let variables = exported.chain(agent.env.clone()).map(|(name, value)| format!("{name}={value}"));
     let words = agent.command.iter().chain(&agent.model).cloned();
-    variables.chain(words).chain(folder.map(settings_files)).collect::<Vec<_>>().join("\n")
+    let moved = match folder {
+        Some(".claude") => agent.env.get("CLAUDE_CONFIG_DIR").cloned(),
+        Some(".codex") => agent.env.get("CODEX_HOME").cloned(),
+        Some(".config/opencode") => {
+            agent.env.get("XDG_CONFIG_HOME").map(|config| format!("{config}/opencode"))
+        }
+        _ => None,
+    };
+    let files = moved.as_deref().or(folder).map(settings_files);
+    variables.chain(words).chain(files).collect::<Vec<_>>().join("\n")
 }
 
 /// The variables from which an agent's settings tell it to take its provider's key.

@@ -21,6 +21,7 @@ use crate::{
     TurnRequest,
     adapter::{Call, Stop},
     fault,
+    login::account::REDIRECTED_VARIABLES,
     watch::Watch,
 };
 
@@ -47,7 +48,9 @@ impl Program {
             .with_var("VOUCHSAFE_ROLE", request.role.to_string())
             .with_var("VOUCHSAFE_CYCLE", request.cycle.to_string());
         spec.env.extend(self.key_variable.iter().filter_map(|name| Some((name.into(), env::var_os(name)?))));
-        spec.env.extend(self.env.iter().map(|(name, value)| (name.into(), value.into())));
+        // The surroundings hold these already, unless they point at a copy of the login.
+        let own = self.env.iter().filter(|(name, _)| !REDIRECTED_VARIABLES.contains(&name.as_str()));
+        spec.env.extend(own.map(|(name, value)| (name.into(), value.into())));
         spec
     }
 }

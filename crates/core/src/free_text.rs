@@ -265,6 +265,7 @@ impl FreeText for Review {
             rubrics: _,
             captures: _,
             stand_in: _,
+            panel_fault: _,
             observed_model: _,
             usage: _,
         } = self;

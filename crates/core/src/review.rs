@@ -32,6 +32,9 @@ pub struct Review {
     /// This evaluator took over, because the run's own could not work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stand_in: Option<AgentInfo>,
+    /// A member that the contract adds to the panel met a fault, and the run's own evaluator did not.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub panel_fault: bool,
     pub observed_model: Option<String>,
     pub usage: Usage,
 }

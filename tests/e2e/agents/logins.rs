@@ -202,3 +202,45 @@ fn a_queue_waits_for_a_login_and_names_it_when_it_is_resumed() {
     log_in(&world, "claude");
     world.vouchsafe(&["resume"]).exits(0).says("login: claude: your Claude subscription (max)");
 }
+
+#[test]
+fn a_server_in_base_url_gets_the_exported_key_and_not_the_subscription() {
+    let mut world = project();
+    log_in(&world, "claude");
+    world.set_env("ANTHROPIC_API_KEY", "made-up-gateway-key");
+    install(
+        &world,
+        "claude",
+        "9.0.0",
+        &format!("echo \"$ANTHROPIC_API_KEY\" > $NOTES/key; {FIX}; {CLAUDE_ENDS}"),
+    );
+    world.config("[agents.claude]\nkind = 'claude'\nbase_url = 'http://127.0.0.1:9'");
+    world.vouchsafe(RUN).exits(0).says("claude: the API key in ANTHROPIC_API_KEY");
+    assert_eq!(world.note("key").trim(), "made-up-gateway-key");
+}
+
+#[test]
+fn a_folder_that_the_agents_env_moves_gives_its_settings_its_key_and_a_copy_of_its_login() {
+    for mode in ["auto", "off"] {
+        let mut world = project();
+        world.set_env("GATEWAY_API_KEY", "made-up-gateway-key");
+        world.config(&format!("[sandbox]\nmode = '{mode}'"));
+        let (_, login) = Tokens::expiring_in(8 * 3600).saved_by("codex");
+        world.write_home("second/auth.json", &login);
+        world.write_home("second/config.toml", "[model_providers.gateway]\nenv_key = 'GATEWAY_API_KEY'\n");
+        let folder = world.home().join("second");
+        world.config(&format!(
+            "[agents.codex]\nkind = 'codex'\nenv = {{ CODEX_HOME = '{}' }}",
+            folder.display()
+        ));
+        let look = "(cd $CODEX_HOME; cat auth.json config.toml; echo $GATEWAY_API_KEY) > $NOTES/found";
+        install(&world, "codex", "9.0.0", &format!("{look}; {FIX}; {CODEX_ENDS}"));
+        world.vouchsafe(RUN).exits(0);
+        let found = world.note("found");
+        for expected in [".made-up", "model_providers.gateway", "made-up-gateway-key"] {
+            assert!(found.contains(expected), "{mode}: {expected} is not in {found}");
+        }
+        assert!(!found.contains("made-up-refresh"), "{mode}: {found}");
+        assert_eq!(fs::read_to_string(folder.join("auth.json")).unwrap(), login);
+    }
+}

@@ -11,7 +11,7 @@ use vouchsafe_testkit::{
     model_server::{ModelServer, Step},
 };
 
-use super::{FIX, RUN, generate_with, project};
+use super::{FIX, RUN, approval, generate_with, project};
 
 /// Three tasks. The provider answers the first with `fault`, and does the others.
 fn queue_whose_first_task_meets(fault: Step) -> (World, ModelServer) {
@@ -134,4 +134,25 @@ fn a_model_that_one_task_names_wrongly_holds_up_no_other() {
     world.commit("Name a model");
     let ran = world.vouchsafe(&["run", "tasks"]).exits(3).says("1 BLOCKED, 2 accepted");
     assert!(!ran.stdout.contains("paused"), "{ran}");
+}
+
+#[test]
+fn beside_a_panel_the_evaluators_fault_pauses_the_queue_and_a_members_does_not() {
+    for (broken, working, summary) in
+        [("judge", "member", "1 BLOCKED, 1 paused"), ("member", "judge", "1 BLOCKED, 1 accepted")]
+    {
+        let world = project();
+        world.generator(&[FIX]);
+        let refusing = ModelServer::start([Step::then(|_| Step::Refuse(402))]);
+        let approving = ModelServer::start([approval()]);
+        world.config(&refusing.config(broken));
+        world.config(&approving.config(working));
+        for (name, panel) in [("a", "panel: [member]\n"), ("b", "")] {
+            let head = format!("---\nrubrics: [code-quality]\n{panel}---\n# Task {name}\n");
+            let criteria = "## Acceptance criteria\n- `grep -qx 42 answer.txt`\n";
+            world.write(format!("tasks/{name}.md"), head + criteria);
+        }
+        world.commit("Add tasks");
+        world.vouchsafe(&["run", "tasks", "--evaluator", "judge"]).exits(3).says(summary);
+    }
 }

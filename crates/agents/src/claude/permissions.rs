@@ -76,7 +76,8 @@ fn protected_file_hooks(spec: &Spec) -> Vec<Value> {
     // A question about a command names no path, so it is answered only where our sandbox confines the command.
     // A question that the user asked for, as about `git push`, must stay refused. It has no suggestions, unless the
     // same command also changes a protected file, so with any `ask` rule no command is approved.
-    let settings = settings_files(".claude") + &settings_files(spec.folder.join(".claude"));
+    let moved = spec.var("CLAUDE_CONFIG_DIR").map(settings_files).unwrap_or_default();
+    let settings = settings_files(".claude") + &moved + &settings_files(spec.folder.join(".claude"));
     if matches!(spec.confinement, Confinement::Landlock(..)) && !has_ask_rule(&settings) {
         let command = format!(r#"case $(cat) in *',"permission_suggestions":'*) {allow};; esac"#);
         hooks.push(json!({"matcher": "Bash", "hooks": [{"type": "command", "command": command}]}));

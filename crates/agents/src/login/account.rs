@@ -66,6 +66,9 @@ pub(crate) struct StatusCommand {
     pub how_to_log_in: &'static str,
 }
 
+/// A [`Redirect`] must have the last word on these, even where an agent's `env` sets them.
+pub(crate) const REDIRECTED_VARIABLES: [&str; 2] = ["CODEX_HOME", "XDG_DATA_HOME"];
+
 /// The variable that makes a program read our copy of its login where there is no private home folder.
 #[derive(Clone, Copy)]
 pub(crate) struct Redirect {

@@ -75,8 +75,11 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, role: Role) -> Acco
 
     let state = read_json(&folder(program, CONFIG_FOLDER, "").join(".claude.json"));
     let key = value(KEY);
-    let is_key_chosen =
-        agent.env.contains_key(KEY) || in_settings(KEY).is_some() || is_approved(&key, &state);
+    // The server that `base_url` names must get the key, and not the token of the user's subscription.
+    let is_key_chosen = agent.base_url.is_some()
+        || agent.env.contains_key(KEY)
+        || in_settings(KEY).is_some()
+        || is_approved(&key, &state);
     account.payer = if let Some(cloud) = account.cloud {
         cloud.payer()
     } else if !value("ANTHROPIC_AUTH_TOKEN").is_empty() {

@@ -61,7 +61,7 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, _: Role) -> Account
     let saved = store.read();
     let mut account =
         Account { store: Some(store), linked: files_named_in(&config, &home), ..Account::default() };
-    if saved.as_ref().is_some_and(|saved| !saved.tokens.is_empty()) && !agent.env.contains_key(FOLDER) {
+    if saved.as_ref().is_some_and(|saved| !saved.tokens.is_empty()) {
         account.redirect = Some(Redirect { variable: FOLDER, folder: ".codex", moves: Moves::WholeProgram });
     }
     if uses_keyring && saved.is_some() {

@@ -69,8 +69,7 @@ pub(crate) fn account(program: &Spec, agent: &AgentSettings, _: Role) -> Account
         }
     };
     let may_renew = provider.is_none_or(|name| is_renewed(&logins[name]));
-    let is_movable = !agent.env.contains_key(REDIRECT.variable);
-    let redirect = (may_renew && is_movable && !store.tokens().is_empty()).then_some(REDIRECT);
+    let redirect = (may_renew && !store.tokens().is_empty()).then_some(REDIRECT);
     let renewal = may_renew.then(|| renewal_command(program, model.as_deref()));
     Account {
         payer,

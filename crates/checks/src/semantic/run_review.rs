@@ -181,7 +181,10 @@ fn review_by(
     }
     let halt = all_answers[0].halt.as_ref().filter(|halt| halt.effect == Effect::Unavailable);
     let failure = halt.filter(|_| all_answers[0].rows.is_empty()).map(|halt| halt.message.clone());
+    let first_fault =
+        all_answers.iter().position(|member| member.halt.as_ref().is_some_and(|halt| halt.cause.is_some()));
     let mut review = conclusion::conclude(&inputs, all_answers);
+    review.panel_fault = first_fault.is_some_and(|position| position > 0);
     review.commands.splice(..0, reruns);
     review.findings.extend(browser::limits(frozen, checked, &review));
     review.findings.extend(independence::missing(frozen, spec.generator.as_ref(), &families));

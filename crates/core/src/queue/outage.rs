@@ -6,6 +6,7 @@ use super::event::Pause;
 use crate::{
     fault::Cause,
     finding::{Finding, Layer},
+    rule::Rule,
     settings::Limits,
     state::RunState,
     turn::Role,
@@ -20,6 +21,8 @@ pub const MAX_RESTARTS: u32 = 3;
 pub struct Outage {
     pub role: Role,
     pub cause: Cause,
+    /// The agent that failed is one that this task's contract adds to its panel.
+    pub is_of_the_panel: bool,
     /// What happened, and what the user can do about it.
     pub reason: String,
 }
@@ -32,7 +35,13 @@ impl Outage {
         }
         match &run.halt {
             Some((_, findings)) => Self::among(findings),
-            None => Self::among(run.findings()),
+            None => {
+                let mut outage = Self::among(run.findings())?;
+                let review = run.cycles.iter().rev().find_map(|cycle| cycle.review.as_ref());
+                outage.is_of_the_panel |=
+                    outage.role == Role::Evaluator && review.is_some_and(|review| review.panel_fault);
+                Some(outage)
+            }
         }
     }
 
@@ -44,7 +53,7 @@ impl Outage {
                 Some(action) => format!("{} ({action})", finding.message),
                 None => finding.message.clone(),
             };
-            Some(Self { role, cause, reason })
+            Some(Self { role, cause, is_of_the_panel: finding.id.rule() == Rule::ReviewUnavailable, reason })
         })
     }
 

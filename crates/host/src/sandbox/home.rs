@@ -40,6 +40,12 @@ impl UserHome {
         Self { root: env::home_dir().unwrap_or_else(|| "/nonexistent".into()), moved: moved.collect() }
     }
 
+    /// Notes that a variable other than those of our own environment has moved a folder.
+    pub fn move_folder(&mut self, usual: &'static str, real: &Path) {
+        self.moved.retain(|(from, _)| *from != Path::new(usual));
+        self.moved.push((Path::new(usual), real.to_owned()));
+    }
+
     /// Where the user really has what is usually at this path from the home folder.
     pub fn locate(&self, usual: impl AsRef<Path>) -> PathBuf {
         let usual = usual.as_ref();

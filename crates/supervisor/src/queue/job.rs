@@ -172,9 +172,8 @@ impl<'a> Job<'a> {
     fn pause_for_outage(&self, state: &RunState) -> bool {
         let Some(outage) = Outage::of(state) else { return false };
         let restarts = self.shared.queue.read(|queue| queue.tasks[&self.task.name].deferrals);
-        // The fault may be that of a panel's member, which only this task uses.
-        let has_panel = !state.spec.contract.review.panel.is_empty();
-        if outage.role == Role::Evaluator && has_panel && !outage.cause.may_pass() {
+        // Other tasks may not use this panel's member.
+        if outage.is_of_the_panel && !outage.cause.may_pass() {
             return false;
         }
         let stronger = self.stronger.lock().unwrap_or_else(PoisonError::into_inner).take();
