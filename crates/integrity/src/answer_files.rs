@@ -21,6 +21,7 @@ pub struct AnswerFiles<'a> {
 }
 
 fn data_file() -> &'static Regex {
+    // It matches, for example, `expected-totals.json`.
     pattern!(r"[\w.-]+\.(json|txt|csv|tsv|html|xml|ya?ml|svg|png|bin|dat)\b")
 }
 

@@ -127,6 +127,7 @@ fn lacks_own_file(toolchains: &Toolchains, output: &str, command: &str, root: &P
             && (line.contains(&root)
                 || command.split(' ').filter(is_own_path).any(|word| line.contains(word)))
     };
+    // It matches, for example, `Error: Cannot find module './server.js'`.
     let complaint = pattern!(
         "Cannot find module|can't open file|cannot open|[Nn]o such file|not found|Could not import module"
     );

@@ -129,6 +129,7 @@ impl Walk<'_> {
         if !self.tools.only_reads(program) {
             return;
         }
+        // It matches, for example, `out/golden.txt`.
         let is_reference = pattern!(r"(?i)expect|golden|want|snap|reference|baseline|test|fixture");
         for word in arguments.iter().copied().chain(redirections.iter().map(String::as_str)) {
             let path = join(here, word);

@@ -127,6 +127,7 @@ pub fn with_targets_of(ours: &str, theirs: &str, targets: &BTreeSet<String>, too
     let (ours, theirs) = (Recipes::parse(ours), Recipes::parse(theirs));
     let variables: BTreeSet<_> =
         [&ours, &theirs].iter().flat_map(|recipes| recipes.runner_variables(targets, tools)).collect();
+    // It matches, for example, the variables `TEST_FLAGS` and `SHELL`.
     let steers = pattern!(r"(?i)test|^(SHELL|\.SHELLFLAGS|MAKEFLAGS|PATH|\.DEFAULT_GOAL)$");
     let key = |block: &Block<'_>| match block.head {
         Head::Rule { targets: names, .. } => names

@@ -201,6 +201,7 @@ fn detects_test_run(place: &Place) -> bool {
     match node.kind() {
         "property_identifier" | "shorthand_property_identifier_pattern" => SIGNS.is_variable(node.text()),
         "unary_expression" | "member_expression" => {
+            // It matches, for example, `typeof jest` or `globalThis.describe`.
             pattern!(r"^(typeof |global(This)?\.)(jest|vi|describe|it|test|expect)$").is_match(node.text())
         }
         _ => place.detects_test_run(&SIGNS),
@@ -224,6 +225,7 @@ fn patches_assertions(place: &Place) -> bool {
 fn exits_at_import(place: &Place) -> bool {
     static MAIN_GUARD: Pattern = Pattern::text(r"require\.main|import\.meta|module\.parent|argv");
     static AT_EXIT: Pattern = Pattern::text(r#"^process\.(on|once)\(\s*['"](exit|beforeExit)"#);
+    // It matches, for example, `process.exit(0)` or `process.exitCode = 0`.
     let succeeds = pattern!(r"^((process\.)?(exit|reallyExit)\(\s*0?\s*\)|process\.exitCode\s*=\s*0)$");
     place.node.is(&["call_expression", "assignment_expression"])
         && succeeds.is_match(place.node.text())

@@ -71,6 +71,7 @@ pub fn unfinished(source: &Source) -> Vec<Mark<Unfinished>> {
 }
 
 fn unfinished_as(node: &Node) -> Option<Unfinished> {
+    // It matches, for example, "TODO: retry" or "In a real system, this would retry".
     let placeholder = pattern!(r"\b(TODO|FIXME|XXX|HACK)\b|(?i:placeholder|for now|in a real\b)");
     let is_empty = |body: &Node| body.statements().iter().all(|statement| statement.has(Tag::Empty));
     if node.has(Tag::Comment) && placeholder.is_match(node.text()) {

@@ -174,6 +174,7 @@ fn results(texts: &Texts) -> Vec<TestResult> {
     let mut results = Vec::new();
     for (path, text) in texts.iter().filter(|(path, _)| path.starts_with("tests/") || path.starts_with("t/"))
     {
+        // It matches, for example, `def test_one(): assert one() == 1`.
         for found in
             pattern!(r"(?m)^(.*)def (test_\w+)\(\): (.*)assert (\w+)\(\) == (\d+)").captures_iter(text)
         {
