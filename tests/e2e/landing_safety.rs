@@ -144,3 +144,15 @@ fn ctrl_c_while_a_pull_request_is_opened_exits_130() {
     world.sh(&format!("kill -INT {}", landing.id()));
     assert_eq!(landing.wait().unwrap().code(), Some(130));
 }
+
+#[test]
+fn a_filter_that_is_named_by_a_relative_path_writes_the_landed_files() {
+    let world = project();
+    world.write("rot.sh", "tr a-z n-za-m\n");
+    world.write(".gitattributes", "*.rot filter=rot\n");
+    world.commit("Add a filter");
+    world.sh("git config filter.rot.smudge 'sh rot.sh'; git config filter.rot.clean 'sh rot.sh'");
+    pass(&world, "work", "grep -qx abc z.rot", "echo abc > z.rot");
+    world.vouchsafe(&["land"]).exits(0);
+    assert_eq!(world.sh("cat z.rot; git show main:z.rot; git status --porcelain"), "abc\nnop");
+}

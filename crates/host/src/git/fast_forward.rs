@@ -6,6 +6,7 @@
 //! goes down meanwhile, the next landing finds the plan, and finishes or undoes it.
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     fs::{self, File},
     io::{self, Write},
@@ -19,6 +20,7 @@ use vouchsafe_core::id::{CommitId, digest};
 
 use super::{
     Repo,
+    command::{Git, fields, text},
     file_swap::{FileSwap, NEW_FILES},
 };
 use crate::{
@@ -124,7 +126,9 @@ impl Repo {
             .with("GIT_DIR", &self.git_dir)
             .with("GIT_WORK_TREE", &new_files);
         in_staging.0.folder = new_files;
-        in_staging.run(&merge).map_err(|error| match error {
+        let (in_staging, mut args) = self.with_filters_in_checkout(in_staging)?;
+        args.extend(merge.map(str::to_owned));
+        in_staging.run(&args).map_err(|error| match error {
             HostError::Git { stderr, .. } => HostError::refused(
                 format!("git cannot write the new files: {stderr}"),
                 "your files are as they were; look for a full disk or a failing filter, then land again",
@@ -138,6 +142,26 @@ impl Repo {
         let plan = Plan { branch: branch.to_owned(), old: old.clone(), new: new.clone(), index_before, swap };
         let path = staging.join(PLAN);
         files::replace(&path, serde_json::to_vec(&plan).map_err(Into::into).doing("write", &path)?)
+    }
+
+    /// Git starts filters in the folder that it writes to, but one such as `./tools/decrypt` works only in the checkout.
+    /// Returns `git`, and the options for it that make each filter go there first.
+    fn with_filters_in_checkout(&self, git: Git) -> Result<(Git, Vec<String>)> {
+        let listing = self
+            .git
+            .attempt(&["config", "-z", "--get-regexp", r"^filter\..*\.(smudge|process)$"], b"")?
+            .stdout;
+        let entries: Vec<_> = fields(&listing).map(text).collect();
+        // The last value of a key counts, and an empty one turns the filter off.
+        let filters: BTreeMap<_, _> =
+            entries.iter().map(|entry| entry.split_once('\n').unwrap_or((entry, ""))).collect();
+        let (mut git, mut options) = (git.with("VOUCHSAFE_CHECKOUT", self.root()), Vec::new());
+        for (key, command) in filters.into_iter().filter(|(_, command)| !command.is_empty()) {
+            let variable = format!("VOUCHSAFE_FILTER_{}", options.len());
+            git = git.with(&variable, format!("cd \"$VOUCHSAFE_CHECKOUT\" || exit\n{command}"));
+            options.push(format!("--config-env={key}={variable}"));
+        }
+        Ok((git, options))
     }
 
     /// Returns false if the index was busy, in which case nothing has changed.
