@@ -82,3 +82,14 @@ fn a_lockfiles_name_lets_no_other_file_in() {
     world.write("src/yarn.lock", "anything");
     verify(&world, &["--allow", "answer.txt"]).exits(1).finds("unauthorized-path:src/yarn.lock");
 }
+
+#[test]
+#[ignore = "needs git-lfs: see .ci/install"]
+fn a_secret_in_an_lfs_file_is_found() {
+    let world = crate::answer::project().with_tools();
+    world.sh("git lfs install --local; git lfs track '*.csv'; git add .; git commit -qm lfs");
+    world.generator(&[&format!("echo ghp_{KEY}{KEY} > users.csv")]);
+    crate::answer::run_checking(&world, "test -f users.csv", &["--max-cycles", "1"])
+        .exits(1)
+        .says("`users.csv` adds a secret");
+}

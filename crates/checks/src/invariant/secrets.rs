@@ -51,8 +51,15 @@ impl<'a> Search<'a> {
 
     /// Returns one finding for all the secrets that the file gains.
     pub fn file(&mut self, name: &str, before: Option<&Blob>, after: &Blob) -> Result<Option<Finding>> {
-        let old = before.map(readings).unwrap_or_default();
-        for text in readings(after) {
+        // A push sends an LFS file along with its pointer.
+        let repo = self.repo;
+        let with_lfs_file = |blob: &Blob| {
+            let mut texts = readings(blob);
+            texts.extend(repo.lfs_file(blob).iter().flat_map(readings));
+            texts
+        };
+        let old = before.map(with_lfs_file).unwrap_or_default();
+        for text in with_lfs_file(after) {
             let found = self.secrets.find_unmistakable(&text).into_iter();
             let found = found.map(|found| (found.description, found.place, Effect::Rejects));
             // Tests need private keys of their own, so a key among them is reported and rejects nothing.

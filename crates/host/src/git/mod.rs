@@ -14,6 +14,7 @@ mod git_dir;
 mod ignored;
 mod landing;
 mod latest;
+mod lfs;
 mod notes;
 mod own_refs;
 mod private_objects;
