@@ -144,3 +144,41 @@ fn everything_that_was_written_can_go() {
     assert_eq!(world.sh("cd $VOUCHSAFE_HOME; find . -type f ! -path './locks/*'"), "");
     assert_eq!(world.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main\nrefs/notes/vouchsafe");
 }
+
+#[test]
+fn a_landed_run_goes_with_its_earlier_branches_and_the_files_that_stayed_out() {
+    let world = project();
+    world.write(".gitignore", "*.local\n");
+    world.commit("Ignore");
+    let turn = "echo more >> extra; echo mine > my.local";
+    let run = attempt(&world, "extra", "", "test -f extra", turn).exits(0).field("run");
+    world.generator(&[turn, turn]);
+    world.vouchsafe(&["resume", &run, "--feedback", "Add more"]).exits(0);
+    let left_out = world.state().join("runs").join(&run).join("left-out");
+    world.vouchsafe(&["clean", "--yes"]).exits(0);
+    assert_eq!(branches(&world), "main\nvouchsafe/extra\nvouchsafe/extra-2");
+    assert!(left_out.join("my.local").exists());
+
+    world.vouchsafe(&["land"]).exits(0);
+    world.vouchsafe(&["clean", "--yes"]).exits(0).says("stayed out of its commit");
+    assert_eq!(branches(&world), "main");
+    assert!(!left_out.exists());
+}
+
+#[test]
+fn a_queues_debug_log_goes_once_no_run_of_it_is_unlanded() {
+    let world = project();
+    let queue = crate::tasks::night(&world);
+    let log = world.state().join("queues").join(&queue).join("debug.log");
+    world.vouchsafe(&["land", "--passed"]).exits(0);
+    world.vouchsafe(&["clean", "--yes"]).exits(0);
+    assert!(log.exists());
+
+    world.generator(&["touch cellar", "touch cellar"]);
+    let failed = world.sh("cd $VOUCHSAFE_HOME/runs; dirname $(grep -l '^# .*Task cellar' */report.md)");
+    world.vouchsafe(&["resume", &failed, "--add-cycles", "1"]).exits(0);
+    world.vouchsafe(&["land", &failed]).exits(0);
+    world.vouchsafe(&["clean", "--yes"]).exits(0).says("debug logs");
+    assert!(!log.exists());
+    world.vouchsafe(&["digest", &queue]).exits(0);
+}

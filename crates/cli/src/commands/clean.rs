@@ -66,11 +66,17 @@ fn describe(item: &Item) -> String {
         Removal::UnlandedRun => "the whole run, with work that has NOT landed",
         Removal::LandedRun => "the whole run, with its report",
         Removal::IdleWorktrees => "worktrees that no task uses",
+        Removal::QueueLogs => "debug logs (the journal and digest stay)",
         Removal::Queue => "the queue's journal and digest; it cannot be resumed",
         Removal::Leftover => "left behind by a command that was killed",
         Removal::Caches => "package caches, which the next run fills again",
         Removal::Records => "kept verdicts, logs and other records",
     };
-    let branch = item.branch.as_ref().map(|branch| format!(", and the branch {branch}")).unwrap_or_default();
-    format!("{}{title}\n  {}: {what}{branch}", item.name, HumanBytes(item.bytes))
+    let left_out = if item.with_left_out { ", the files that stayed out of its commit" } else { "" };
+    let branches = match &item.branches[..] {
+        [] => String::new(),
+        [branch] => format!(", and the branch {branch}"),
+        several => format!(", and the branches {}", several.join(", ")),
+    };
+    format!("{}{title}\n  {}: {what}{left_out}{branches}", item.name, HumanBytes(item.bytes))
 }

@@ -1,6 +1,9 @@
 //! What the user asked `clean` for, and the things that it finds.
 
-use std::{os::unix::fs::MetadataExt, path::Path};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use jiff::Timestamp;
 use vouchsafe_core::span::Span;
@@ -36,8 +39,16 @@ pub struct Item {
     pub title: Option<String>,
     pub removal: Removal,
     pub bytes: u64,
-    /// The delivered branch, if it goes too.
-    pub branch: Option<String>,
+    /// The delivered branches that go too.
+    pub branches: Vec<String>,
+    /// Whether the copies of files that stayed out of a landed run's commit go too.
+    pub with_left_out: bool,
+}
+
+impl Item {
+    pub(super) fn new(name: String, removal: Removal, bytes: u64) -> Self {
+        Self { name, title: None, removal, bytes, branches: Vec::new(), with_left_out: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,12 +62,19 @@ pub enum Removal {
     UnlandedRun,
     LandedRun,
     IdleWorktrees,
+    /// The debug logs of a queue that has no unlanded run.
+    QueueLogs,
     Queue,
     /// What a command left behind when it was killed.
     Leftover,
     Caches,
     /// Kept verdicts, planners' logs, demos and the like.
     Records,
+}
+
+/// Where a run or a queue may have debug logs.
+pub(super) fn debug_logs(folder: &Path) -> [PathBuf; 2] {
+    ["debug.log", "debug.log.1"].map(|name| folder.join(name))
 }
 
 /// The room that `path` takes on the disk. It follows no link.

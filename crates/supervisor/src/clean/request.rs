@@ -11,7 +11,7 @@ use vouchsafe_host::{
 };
 
 use super::{
-    item::{CleanRequest, Item, Removal, changed_at, size},
+    item::{CleanRequest, Item, Removal, changed_at, debug_logs, size},
     runs::RunCleanup,
     shared::{self, Cleaned},
 };
@@ -34,16 +34,20 @@ pub fn clean(context: &Context, request: &CleanRequest) -> Result<CleanReport> {
     let needed: BTreeSet<_> = running.iter().flat_map(QueueState::runs).collect();
 
     let (mut report, mut cleaned) = (CleanReport::default(), Cleaned::default());
+    let mut unlanded = BTreeSet::new();
     for folder in chosen_runs(context, request, &listed)? {
         let (id, listed_in) = (folder.id.clone(), repo.as_ref().filter(|_| listed.contains(&folder.id)));
         let cleanup = RunCleanup::plan(store, request, folder, listed_in, needed.contains(&id))?;
-        report.unlanded_kept += usize::from(cleanup.removal == Removal::CheckingWorktrees);
+        if cleanup.removal == Removal::CheckingWorktrees {
+            report.unlanded_kept += 1;
+            unlanded.insert(id.clone());
+        }
         if cleanup.removal != Removal::Nothing && cleanup.is_empty() {
             continue;
         }
         let mut item = cleanup.item();
         if item.removal != Removal::Nothing && request.remove && !cleanup.carry_out()? {
-            item = Item { removal: Removal::Nothing, bytes: 0, branch: None, ..item };
+            item = Item { title: item.title, ..Item::new(item.name, Removal::Nothing, 0) };
         }
         match item.removal {
             Removal::Logs => _ = cleaned.without_worktrees.insert(id),
@@ -56,7 +60,7 @@ pub fn clean(context: &Context, request: &CleanRequest) -> Result<CleanReport> {
     for queue in &ended {
         if is_chosen(context, request, queue, &started_here) {
             let listed_in = repo.as_ref().filter(|_| started_here.contains(&queue.id));
-            report.items.extend(clean_queue(context, request, queue, listed_in)?);
+            report.items.extend(clean_queue(context, request, queue, listed_in, &unlanded)?);
         }
     }
     if request.names.is_empty() {
@@ -108,9 +112,9 @@ fn clean_queue(
     request: &CleanRequest,
     queue: &QueueFolder,
     listed_in: Option<&Repo>,
+    unlanded: &BTreeSet<RunId>,
 ) -> Result<Vec<Item>> {
-    let item =
-        |removal, bytes| Item { name: queue.id.to_string(), title: None, removal, bytes, branch: None };
+    let item = |removal, bytes| Item::new(queue.id.to_string(), removal, bytes);
     let mut items = Vec::new();
     let idle = Pool::idle(&context.store, &queue.id);
     if !idle.is_empty() {
@@ -128,6 +132,14 @@ fn clean_queue(
             let repo = state.and_then(|state| Repo::discover(&state.spec.repository).ok());
             repo.as_ref().or(listed_in).map_or(Ok(()), |repo| repo.forget(&queue.id.git_ref("")))?;
             files::remove(&queue.path)?;
+        }
+    } else if queue.state().is_ok_and(|state| !state.runs().any(|run| unlanded.contains(run))) {
+        let logs: Vec<_> = debug_logs(&queue.path).into_iter().filter(|log| log.exists()).collect();
+        if !logs.is_empty() {
+            items.push(item(Removal::QueueLogs, logs.iter().map(|log| size(log)).sum()));
+        }
+        if request.remove {
+            logs.iter().try_for_each(|log| files::remove(log))?;
         }
     }
     Ok(items)

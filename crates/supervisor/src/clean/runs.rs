@@ -1,11 +1,12 @@
 //! What may go of one run.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use vouchsafe_core::{finding::Finding, id::CommitId, state::RunState};
+use vouchsafe_core::{event::Event, finding::Finding, id::CommitId, state::RunState};
 use vouchsafe_host::{
     error::Result,
     files,
@@ -14,7 +15,7 @@ use vouchsafe_host::{
     store::{Journal, RunFolder, Store},
 };
 
-use super::item::{CleanRequest, Item, Removal, size};
+use super::item::{CleanRequest, Item, Removal, debug_logs, size};
 use crate::run_files::GENERATOR_SITE;
 
 pub(super) struct RunCleanup<'a> {
@@ -24,7 +25,7 @@ pub(super) struct RunCleanup<'a> {
     state: Result<RunState>,
     repo: Option<Repo>,
     paths: Vec<PathBuf>,
-    branch: Option<(String, CommitId)>,
+    branches: BTreeMap<String, CommitId>,
     /// The run's refs in the user's repository that go, by their names.
     refs: Vec<String>,
     /// The journal's length when this was planned.
@@ -57,7 +58,7 @@ impl<'a> RunCleanup<'a> {
         let work = store.work_folder(&folder.id);
         let temp_folders = temp_folders_of(&work);
         let mut paths: Vec<_> = match removal {
-            Removal::Logs => [work].into_iter().chain(logs(&folder)).collect(),
+            Removal::Logs => [work, folder.left_out()].into_iter().chain(logs(&folder)).collect(),
             Removal::CheckingWorktrees => checking_worktrees(&work),
             Removal::LandedRun | Removal::UnlandedRun => vec![work, folder.path.clone()],
             _ => Vec::new(),
@@ -65,12 +66,8 @@ impl<'a> RunCleanup<'a> {
         if removal != Removal::Nothing {
             paths.extend(temp_folders);
         }
-        // Files that stayed out of the commit are work that never landed.
-        if removal == Removal::Logs && request.unlanded {
-            paths.push(folder.left_out());
-        }
         paths.retain(|path| path.symlink_metadata().is_ok());
-        let (mut branch, mut refs) = (None, Vec::new());
+        let (mut branches, mut refs) = (BTreeMap::new(), Vec::new());
         if let Some(repo) =
             repo.as_ref().filter(|_| !matches!(removal, Removal::Nothing | Removal::CheckingWorktrees))
         {
@@ -78,15 +75,15 @@ impl<'a> RunCleanup<'a> {
             refs.extend(repo.refs_under(&folder.id.git_ref(""))?.into_keys());
             refs.retain(|name| removal != Removal::Logs || name != "base");
             if let Ok(state) = &state {
-                branch = untouched_branch(state, repo)?;
+                branches = untouched_branches(&folder, state, repo)?;
             }
         }
-        Ok(Self { removal, store, folder, state, repo, paths, branch, refs, seen })
+        Ok(Self { removal, store, folder, state, repo, paths, branches, refs, seen })
     }
 
     pub fn is_empty(&self) -> bool {
         self.paths.is_empty()
-            && self.branch.is_none()
+            && self.branches.is_empty()
             && self.refs.is_empty()
             && self.loose_objects().is_empty()
     }
@@ -100,7 +97,8 @@ impl<'a> RunCleanup<'a> {
             title: Some(title),
             removal: self.removal,
             bytes: paths.flat_map(|path| path.canonicalize()).map(|path| size(&path)).sum(),
-            branch: self.branch.as_ref().map(|(name, _)| name.clone()),
+            branches: self.branches.keys().cloned().collect(),
+            with_left_out: self.paths.contains(&self.folder.left_out()),
         }
     }
 
@@ -116,7 +114,7 @@ impl<'a> RunCleanup<'a> {
             if let (Ok(state), Removal::Logs) = (&self.state, self.removal) {
                 self.keep_what_resume_needs(state, repo)?;
             }
-            self.branch.iter().try_for_each(|(name, commit)| repo.delete_branch(name, commit))?;
+            self.branches.iter().try_for_each(|(name, commit)| repo.delete_branch(name, commit))?;
             self.refs.iter().try_for_each(|name| repo.forget(&self.folder.id.git_ref(name)))?;
         }
         if self.paths.contains(&self.store.work_folder(&self.folder.id)) {
@@ -170,15 +168,26 @@ fn is_settled(state: &RunState, repo: Option<&Repo>) -> Result<bool> {
     repo.is_on_users_branch(landed.map_or(commit, |landing| &landing.commit))
 }
 
-fn untouched_branch(state: &RunState, repo: &Repo) -> Result<Option<(String, CommitId)>> {
-    let delivered =
-        state.outcome.as_ref().and_then(|outcome| outcome.branch.clone().zip(outcome.commit.clone()));
-    Ok(match delivered {
-        Some((name, commit)) if state.landed_on() != Some(&name) && repo.is_untouched(&name, &commit)? => {
-            Some((name, commit))
-        }
+/// A run delivers another branch each time that it is reopened and passes.
+fn untouched_branches(
+    folder: &RunFolder,
+    state: &RunState,
+    repo: &Repo,
+) -> Result<BTreeMap<String, CommitId>> {
+    let earlier = if state.earlier_branch.is_some() { folder.records()? } else { Vec::new() };
+    let earlier = earlier.iter().filter_map(|record| match &record.event {
+        Event::Finished(outcome) => Some(outcome),
         _ => None,
-    })
+    });
+    let mut branches = BTreeMap::new();
+    for outcome in earlier.chain(&state.outcome) {
+        let Some((name, commit)) = outcome.branch.as_ref().zip(outcome.commit.as_ref()) else { continue };
+        let was_landed_on = state.landing.as_ref().is_some_and(|landing| landing.branch == *name);
+        if !was_landed_on && repo.is_untouched(name, commit)? {
+            branches.insert(name.clone(), commit.clone());
+        }
+    }
+    Ok(branches)
 }
 
 /// The JSON among the logs stays, since later cycles read it: tests' results, and the state of plug-ins.
@@ -188,8 +197,8 @@ fn logs(folder: &RunFolder) -> Vec<PathBuf> {
         |path: &Path| !path.starts_with(&of_landing) && path.extension().is_none_or(|it| it != "json");
     let logs = files::walk(&folder.logs()).filter(|(path, kind)| !kind.is_dir() && is_log(path));
     let mut paths: Vec<_> = logs.map(|(path, _)| path).collect();
-    paths.extend(["sessions", "debug.log", "debug.log.1"].map(|name| folder.path.join(name)));
-    paths.push(of_landing);
+    paths.extend(debug_logs(&folder.path));
+    paths.extend([folder.path.join("sessions"), of_landing]);
     paths
 }
 

@@ -77,7 +77,7 @@ pub(super) fn clean(
         }
         let bytes = size(&path);
         if !request.remove || in_use::remove_unless_used(&path)? {
-            items.push(Item { name: path.display().to_string(), title: None, removal, bytes, branch: None });
+            items.push(Item::new(path.display().to_string(), removal, bytes));
         }
     }
     if let Some(repo) = repo.filter(|_| request.remove) {
