@@ -41,3 +41,17 @@ fn each_task_of_a_queue_has_its_own_log_and_the_terminal_stays_quiet() {
     assert_eq!(ends, [1, 1]);
     assert_eq!(logs("queues")[0].matches("Start {").count(), 2);
 }
+
+#[test]
+fn secrets_that_only_a_command_line_holds_are_not_traced() {
+    let world = project();
+    let script = format!("cat > /dev/null; {FIX}; echo Done.");
+    let secrets = "'--api-key', 'made-up-1', '--token=made-up-2', 'https://me:made-up-3@git.test/a'";
+    world.config(&format!(
+        "generator = 'g'\n[agents.g]\nkind = 'command'\ncommand = ['sh', '-c', '{script}', 'sh', {secrets}]"
+    ));
+    let ran = world.vouchsafe(&["run", "-v", "--task", "Answer", "--check", CHECK, "--no-review"]).exits(0);
+    let mut traced = ran.stderr.lines().filter(|line| line.starts_with("debug:"));
+    assert!(ran.stderr.contains("--api-key … --token=… https://[redacted]@git.test/a"), "{ran}");
+    assert!(!traced.any(|line| line.contains("made-up")), "{ran}");
+}

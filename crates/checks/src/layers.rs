@@ -1,9 +1,13 @@
 //! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
 
 use vouchsafe_core::{assessment::Checked, finding::Effect, plugin::PluginKind, row::Status, turn::Turn};
-use vouchsafe_host::{error::Result, git::Change};
+use vouchsafe_host::{
+    error::{GitCause, HostError, Result},
+    git::Change,
+};
 
 use crate::{
+    checkout,
     context::{Candidate, CheckContext},
     deterministic::{
         self,
@@ -36,10 +40,17 @@ fn first_layer(context: &CheckContext, candidate: &Candidate, age: Scenarios) ->
 pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
     let restored = deterministic::restored(context, candidate.baseline)?;
     let candidate = &Candidate { baseline: restored.as_ref().unwrap_or(candidate.baseline), ..*candidate };
-    let mut checked = first_layer(context, candidate, Scenarios::New)?;
+    let (mut checked, has_run) = match first_layer(context, candidate, Scenarios::New) {
+        Err(error @ HostError::Git { cause: GitCause::Other, .. }) => {
+            (checkout::failure(context, candidate)?.ok_or(error)?, false)
+        }
+        checked => (checked?, true),
+    };
     checked.findings.extend(candidate.snapshot.left_out.iter().cloned());
     checked.absorb(invariant::check(context, candidate)?);
-    checked.absorb(invariant::tests::check(context, candidate, &checked)?);
+    if has_run {
+        checked.absorb(invariant::tests::check(context, candidate, &checked)?);
+    }
     if let Some(turn) = turn {
         let changed_anything = !candidate.changes.is_empty();
         // A claim cannot be held against a check that the generator never saw, or that left the matter open.

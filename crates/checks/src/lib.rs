@@ -2,6 +2,7 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
+mod checkout;
 mod context;
 pub mod deterministic;
 pub mod environment;

@@ -81,6 +81,7 @@ rules! {
     SymlinkOutside = "symlink-outside",
     StrayLockfile = "stray-lockfile",
     CannotStage = "cannot-stage",
+    CannotCheckOut = "cannot-check-out",
     LeftOut = "left-out",
     ExpectationChanged = "expectation-changed",
     ExpectationAccepted = "expectation-accepted",

@@ -15,7 +15,7 @@ use tracing_subscriber::{
     layer::{Context, SubscriberExt},
     registry::LookupSpan,
 };
-use vouchsafe_core::text::one_line;
+use vouchsafe_core::{pattern, text::one_line};
 
 use crate::secrets::Secrets;
 
@@ -80,7 +80,10 @@ impl Line {
 
     /// It is masked before it is shortened, since half a secret would not be recognised.
     fn masked(&self, secrets: &Secrets) -> String {
-        format!("{:.3} {}: {}", self.at, self.module, one_line(&secrets.redact(&self.text), MAX_LINE_CHARS))
+        // A remote's address, as in `https://user:token@host`, may hold a secret that no variable does.
+        let text = secrets.redact(&self.text);
+        let text = pattern!(r"://[^/\s]+@").replace_all(&text, "://[redacted]@");
+        format!("{:.3} {}: {}", self.at, self.module, one_line(&text, MAX_LINE_CHARS))
     }
 }
 

@@ -30,6 +30,19 @@ fn the_generator_learns_only_which_criterion_failed() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
+fn the_generator_cannot_read_the_file_that_progress_is_sent_to() {
+    let (world, task) = doubling("`../hidden`");
+    let output = world.repo().join("nohup.out");
+    world.generator(&[HARD_CODED, &format!("cat {output:?} >> \"$NOTES/found\"; {GENERAL}")]);
+    let file = fs::File::create(&output).unwrap();
+    let status = world.command(&["run", &task]).stdout(file.try_clone().unwrap()).stderr(file).status();
+    let shown = fs::read_to_string(output).unwrap();
+    assert!(status.unwrap().success() && shown.contains("checks/unseen"), "{shown}");
+    assert_eq!((world.turns(), world.note("found")), (2, String::new()));
+}
+
+#[test]
 fn the_evaluator_does_not_see_the_command_either() {
     let (world, task) = doubling("`../hidden`");
     fs::write(&task, fs::read_to_string(&task).unwrap().replace("[]", "[code-quality]")).unwrap();

@@ -97,3 +97,17 @@ fn a_file_that_git_cannot_stage_is_a_correction() {
         assert!(answer::changed(&world, &ran).contains(&"closed/a".to_owned()));
     }
 }
+
+#[test]
+fn a_file_that_git_cannot_check_out_is_a_correction() {
+    let world = answer::project();
+    world.write(".gitattributes", "*.dat filter=strict\n");
+    world.commit("Filter");
+    for (key, value) in [("clean", "cat"), ("smudge", "grep -v bad"), ("required", "true")] {
+        world.git(&["config", &format!("filter.strict.{key}"), value]);
+    }
+    world.generator(&[&format!("{FIX}; echo bad > a.dat"), "echo good > a.dat"]);
+    let ran = answer::run(&world, &[]).exits(0);
+    assert!(world.prompt(2).contains("a.dat: smudge filter strict failed"), "{}", world.prompt(2));
+    assert_eq!(answer::changed(&world, &ran), ["a.dat", "answer.txt"]);
+}

@@ -4,7 +4,7 @@ use std::{fs, thread, time::Duration};
 
 use vouchsafe_testkit::{World, is_alive, wait_until};
 
-use super::{RUN, Started, after};
+use super::{RUN, Started, after, task};
 use crate::answer::{self, FIX};
 
 const AWAIT_GO: &str = "echo yes > $NOTES/begun; until [ -e $NOTES/go ]; do sleep 0.05; done";
@@ -34,6 +34,28 @@ fn a_stalled_git_ends_with_stop_and_the_run_can_be_resumed() {
     world.git(&["config", "--unset", "filter.slow.clean"]);
     let ran = world.vouchsafe(&["resume", "--json"]).exits(0);
     assert_eq!(answer::changed(&world, &ran), ["answer.txt", "new.bin"]);
+}
+
+#[test]
+fn a_stalled_merge_of_dependencies_ends_with_stop_and_the_queue_can_be_resumed() {
+    let world = answer::project();
+    world.write(".gitattributes", "list merge=slow\n");
+    world.write("list", "1\n2\n3\n4\n5\n");
+    world.commit("Add a list");
+    world.git(&["config", "merge.slow.driver", "echo $$ > $NOTES/filter; exec sleep 600"]);
+    let edit =
+        "case $(cat) in *'Task c'*) touch c;; *'Task b'*) sed -i s/5/b/ list;; *) sed -i s/1/a/ list;; esac";
+    world.agent("worker", &format!("{edit}; echo Done."));
+    world.config("generator = 'worker'");
+    task(&world, "a", "", "grep a list");
+    task(&world, "b", "", "grep b list");
+    task(&world, "c", "depends_on: [a, b]", "test -f c");
+    let started = Started::until(&world, world.command(&["run", "tasks"]), "filter");
+    world.vouchsafe(&["stop"]);
+    started.finish().exits(130);
+    await_end_of_filter(&world);
+    world.git(&["config", "--unset", "merge.slow.driver"]);
+    world.vouchsafe(&["resume"]).exits(0);
 }
 
 #[test]

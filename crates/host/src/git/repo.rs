@@ -20,6 +20,9 @@ use crate::{
     process::Limits,
 };
 
+/// A call of git may take as long as a check, and this long where checks have less.
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(10);
+
 #[derive(Clone, Debug)]
 pub struct Repo {
     pub(super) git: Git,
@@ -106,7 +109,8 @@ impl Repo {
     }
 
     /// The same repository, whose calls of git end soon after `cancel` does, or at `timeout`.
-    pub(crate) fn with_limits(&self, cancel: Cancel, timeout: Duration) -> Self {
+    pub fn with_limits(&self, cancel: Cancel, timeout: Duration) -> Self {
+        let timeout = timeout.max(SHORTEST_TIMEOUT);
         Self { git: Git(self.git.0.clone(), Limits { cancel: Some(cancel), timeout }), ..self.clone() }
     }
 

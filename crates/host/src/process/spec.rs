@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::sandbox::{Confinement, OwnSandbox};
+use crate::{
+    sandbox::{Confinement, OwnSandbox},
+    secrets::is_secret_name,
+};
 
 pub type Env = BTreeMap<OsString, OsString>;
 
@@ -46,12 +49,23 @@ impl Spec {
     }
 
     /// The command line for the debug log. A long argument may be a prompt, and is left out whole, since a secret
-    /// that is cut in two cannot be masked.
+    /// that is cut in two cannot be masked. So is the value of an option such as `--api-key`.
     pub(super) fn summary(&self) -> String {
         const LONGEST: usize = 500;
-        let words = [&self.program].into_iter().chain(&self.args);
-        let shown = words.map(|word| if word.len() > LONGEST { "…".into() } else { word.to_string_lossy() });
-        shown.collect::<Vec<_>>().join(" ")
+        let (mut shown, mut follows_secret_flag) = (Vec::new(), false);
+        for word in [&self.program].into_iter().chain(&self.args).map(|word| word.to_string_lossy()) {
+            let (name, value) = word.split_once('=').unwrap_or((&word, ""));
+            let is_secret = !name.contains(' ') && is_secret_name(name);
+            shown.push(if follows_secret_flag || word.len() > LONGEST {
+                "…".to_owned()
+            } else if is_secret && !value.is_empty() {
+                format!("{name}=…")
+            } else {
+                word.to_string()
+            });
+            follows_secret_flag = is_secret && value.is_empty() && name.starts_with('-');
+        }
+        shown.join(" ")
     }
 
     pub fn var(&self, name: &str) -> Option<&OsStr> {

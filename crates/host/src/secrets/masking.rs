@@ -12,10 +12,10 @@ use vouchsafe_core::{free_text::FreeText, pattern};
 use super::{
     assignments,
     fingerprints::Fingerprints,
-    names::is_secret_name,
+    names::{is_about_a_secret, is_secret_name},
     patterns::{self, private_keys, starts_word},
     urls::{Credentials, credentials_in},
-    values::{MASK, MIN_NEEDLE_BYTES, Meaning, Strength, strength_of},
+    values::{MASK, MIN_NEEDLE_BYTES, Meaning, Strength, is_readable, strength_of},
 };
 
 /// No key that a pattern matches is expected to be longer.
@@ -61,7 +61,7 @@ impl Secrets {
 
     /// Learns the value of a secret variable, and the credentials within the value of any variable.
     pub fn learn(&mut self, name: &str, value: &str) {
-        if is_secret_name(name) {
+        if is_secret_name(name) && !(is_about_a_secret(name) && is_readable(value)) {
             self.add(name, value);
         }
         for credentials in credentials_in(value) {

@@ -34,6 +34,9 @@ const HARMLESS_KEYS: &[&str] = &[
 /// After `KEY`, these say that the value only describes a key, as in `REDIS_KEY_PREFIX`.
 const ABOUT_KEYS: &[&str] =
     &["ID", "NAME", "PREFIX", "PATH", "FILE", "DIR", "SIZE", "LENGTH", "TYPE", "VAULT", "CHECKING", "VALUE"];
+/// A name that ends in one of these is of a setting about a secret, as `PASSWORD_RESET_PATH` is.
+const SETTINGS: &str = "NAME PATH FILE DIR URL URI ENDPOINT ROUTE ISSUER AUDIENCE HEADER FIELD PREFIX TYPE MODEL \
+    ALGORITHM HASHER ENCODING SCOPE SCOPES REGION BACKEND PROVIDER CLASS TABLE TEMPLATE SUBJECT";
 /// With one of these, `TOKENS` are a model's, as in `MAX_OUTPUT_TOKENS`.
 const QUANTITIES: &[&str] = &["MAX", "MIN", "NUM", "LIMIT", "BUDGET", "COUNT", "PER"];
 
@@ -62,6 +65,13 @@ pub fn is_secret_name(name: &str) -> bool {
         || joined.ends_with("WEBHOOKURL")
         || joined.ends_with("SENTRYDSN")
         || names_a_key(&words)
+}
+
+/// Whether the name says where a secret is or how it is used. A webhook's address is the secret itself.
+pub(super) fn is_about_a_secret(name: &str) -> bool {
+    let words = words_of(name);
+    words.last().is_some_and(|last| SETTINGS.split(' ').any(|setting| setting == last))
+        && !words.concat().contains("HOOK")
 }
 
 /// Whether a variable must be withheld: by its name, unless it is a switch or a count, or by a key in its value.

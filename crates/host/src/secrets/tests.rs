@@ -92,6 +92,26 @@ fn ordinary_words_paths_and_names_are_left_alone() {
 }
 
 #[test]
+fn a_setting_about_a_secret_is_no_secret() {
+    for (name, value, is_secret) in [
+        ("GOOGLE_APPLICATION_CREDENTIALS", "config/service-account.json", false),
+        ("TLS_KEY", "certs/shop-server.key", false),
+        ("PASSWORD_RESET_PATH", "/account/reset-password", false),
+        ("TOKEN_COOKIE_NAME", "shop_session_token", false),
+        ("DB_SECRET_NAME", "prod/shop/database", false),
+        ("TOKEN_AUDIENCE", "api://shop-backend", false),
+        ("TOKEN_MODEL", "o200k_base", false),
+        ("JWT_SECRET", "my.own.long.signing.key", true),
+        ("SECRET_URL", "https://files.test/q7Zr2LmW9xB5vNc4Tk", true),
+        ("SECRET_FILE", "q7Zr2LmW9xB5vNc4Tk.json", true),
+        ("CHAT_WEBHOOK_URL", "https://chat.test/hooks/a1B2c3", true),
+    ] {
+        let secrets = from_file(&format!("{name}={value}"));
+        assert_eq!(secrets.redact(value) != value, is_secret, "{name}");
+    }
+}
+
+#[test]
 fn only_what_nobody_would_guess_rejects_work() {
     for (value, rejects) in [
         ("password123", false),

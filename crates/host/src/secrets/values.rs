@@ -3,6 +3,7 @@
 use std::{ops::Range, path::Path};
 
 use serde::{Deserialize, Serialize};
+use vouchsafe_core::pattern;
 
 pub(super) const MASK: &str = "[redacted]";
 /// No shorter text is searched for.
@@ -59,10 +60,18 @@ fn is_words(value: &str) -> bool {
     })
 }
 
+/// Whether no part of it is random, as with `prod/shop/database` and `https://login.test/oauth2/v2.0/token`.
+pub(super) fn is_readable(value: &str) -> bool {
+    value.split(['/', ':', '-', '_', '.', ' ']).all(|piece| piece.len() <= 6 || is_words(piece))
+}
+
 /// A key in base64 can begin with a slash too, but it has no dot and names no folder.
 fn is_path(value: &str) -> bool {
     let mut folders = Path::new(value).ancestors().filter(|folder| folder.parent().is_some());
+    // This matches `service-account.json` and `certs/server.key`, but not `my.secret.key`.
+    let key_file = pattern!(r"(?:\.(?:json|pem|p8|p12|pfx|jks|crt|ya?ml|txt)|/[^/]+\.key)$");
     ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
+        || (key_file.is_match(value) && !value.contains(':') && is_readable(value))
         || (value.starts_with('/') && (value.contains('.') || folders.any(Path::exists)))
 }
 

@@ -9,7 +9,6 @@ use std::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicBool, AtomicU32, Ordering},
     },
-    time::Duration,
 };
 
 use vouchsafe_core::{
@@ -36,9 +35,6 @@ use crate::{
     store::{Lock, Store, in_use::InUse},
 };
 
-/// A call of git may take as long as a check, and this long where checks have less.
-const SHORTEST_GIT_TIMEOUT: Duration = Duration::from_secs(10);
-
 /// A check that fills its own TMPDIR does so every time, so in the end its result stands.
 const MAX_RESULTS_DOUBTED: u32 = 2;
 
@@ -63,6 +59,10 @@ impl Workspace {
         let mut private_paths: Vec<_> =
             frozen.held_out.iter().map(|file| repo.root().join(&file.source)).collect();
         private_paths.dedup();
+        // `hide` names each contract with held-out checks, also those of a queue's other tasks.
+        if !sandbox.hide.is_empty() {
+            private_paths.extend(own_output_files());
+        }
         let (git_stop, check_timeout) = (Cancel::signalled(), frozen.settings.limits.check_timeout.0);
         let dotenv_files = project_secrets::ignored_dotenv_files(repo)?;
         let secrets = project_secrets::for_run(repo, &store.run(run), frozen, &dotenv_files)?;
@@ -74,7 +74,7 @@ impl Workspace {
             enforcement: Enforcement::of(&sandbox)?,
             sandbox,
             private_paths,
-            repo: repo.with_limits(git_stop.clone(), check_timeout.max(SHORTEST_GIT_TIMEOUT)),
+            repo: repo.with_limits(git_stop.clone(), check_timeout),
             store: store.clone(),
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,
@@ -168,6 +168,14 @@ impl Workspace {
     pub fn take_exclusive(&self, cancel: &Cancel) -> Result<Vec<Lock>> {
         self.shared.take_exclusive(cancel)
     }
+}
+
+/// The files that our output is sent to, such as `nohup.out`. Progress shows held-out commands and their results.
+fn own_output_files() -> impl Iterator<Item = PathBuf> {
+    let streams = ["/proc/self/fd/1", "/proc/self/fd/2"].into_iter();
+    streams
+        .filter_map(|stream| std::fs::read_link(stream).ok())
+        .filter(|file| file.is_absolute() && file.is_file())
 }
 
 /// The temporary folders of the sites in a work folder, which stay behind when their process is killed.

@@ -62,7 +62,9 @@ impl<'a> Job<'a> {
         };
         let (reason, lacks_room) = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)) {
             Ok(Ok(Some(end))) => return QueueEvent::TaskEnded { task: task.name.clone(), end },
-            Ok(Ok(None)) => return QueueEvent::TaskDeferred { task: task.name.clone() },
+            Ok(Ok(None) | Err(HostError::Cancelled)) => {
+                return QueueEvent::TaskDeferred { task: task.name.clone() };
+            }
             Ok(Err(HostError::Refused { message, hint })) => {
                 let end = TaskEnd::Blocked { reason: format!("{message}; {hint}") };
                 return QueueEvent::TaskEnded { task: task.name.clone(), end };
@@ -99,7 +101,9 @@ impl<'a> Job<'a> {
             return self.resume_run(own);
         }
         let pieces = queue.read(|state| state.dependency_work(name));
-        let mut request = match build_base(&queue.repo, &self.request.base, &pieces)? {
+        let timeout = self.request.frozen.settings.limits.check_timeout.0;
+        let repo = queue.repo.with_limits(self.shared.halted.clone(), timeout);
+        let mut request = match build_base(&repo, &self.request.base, &pieces)? {
             TaskBase::Ready(base) => RunRequest { base, ..self.request.clone() },
             TaskBase::Conflict(reason) => return Ok(Start::Ended(TaskEnd::Blocked { reason })),
         };
