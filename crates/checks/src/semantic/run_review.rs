@@ -1,4 +1,4 @@
-//! The review of a run's commit.
+//! Reviews a run's commit.
 
 use serde_json::json;
 use vouchsafe_agents::{Agent, Allowance, Budget, Observer, OpenError};
@@ -28,13 +28,13 @@ use super::{
 };
 use crate::{CheckContext, plugins};
 
-/// What is handed in for review. No field can hold the generator's transcript, messages or session.
+/// Holds what is handed in for review. No field can hold the generator's transcript, messages or session.
 #[derive(Clone, Copy)]
 pub struct Submission<'a> {
     pub cycle: u32,
     pub snapshot: &'a Snapshot,
     pub checked: &'a Checked,
-    /// This run's earlier reviews, oldest first.
+    /// These are this run's earlier reviews, oldest first.
     pub earlier: &'a [(&'a Snapshot, &'a Review)],
     pub allowance: Allowance,
 }
