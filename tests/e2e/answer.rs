@@ -2,6 +2,11 @@
 
 use vouchsafe_testkit::{Ran, World};
 
+/// A script that stands in for Claude Code starts with this, to answer the questions that come before a turn.
+pub const CLAUDE_PREFLIGHT: &str = r#"case "$*" in
+--version) echo '2.1.358 (Claude Code)'; exit;;
+'auth status'*) echo '{"loggedIn": true}'; exit;;
+esac"#;
 pub const FIX: &str = "echo 42 > answer.txt";
 /// A different wrong answer in each cycle.
 pub const GUESS: &str = "echo $VOUCHSAFE_CYCLE > answer.txt";

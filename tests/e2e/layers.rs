@@ -60,8 +60,9 @@ fn secrets_markers_and_bulk_are_rejected() {
     one_attempt(&world, &format!("{conflict} > a.c"), &[]).exits(1).finds("conflict-markers:a.c");
     one_attempt(&world, "seq 400000 > data.csv", &[]).exits(1).finds("huge-file:data.csv");
 
-    let leak =
-        one_attempt(&world, "echo $DEPLOY_TOKEN | tee token.txt", &[]).exits(1).finds("secret:token.txt");
+    let leak = one_attempt(&world, "echo d3pl0y-t0ken-9f8e7d | tee token.txt", &[])
+        .exits(1)
+        .finds("secret:token.txt");
     let stored = world.sh(&format!("cat $(find {} -type f)", world.state().join("runs").display()));
     assert!(![&stored, &leak.stdout, &leak.stderr].iter().any(|text| text.contains("d3pl0y")));
 

@@ -82,7 +82,7 @@ fn children_get_the_projects_variables_and_not_the_users_build_settings() {
     }
     assert_ne!(value("generator", "VOUCHSAFE_SLOT"), value("check", "VOUCHSAFE_SLOT"));
     assert_eq!((value("check", "CI").as_deref(), value("check", "SOME_API_KEY")), (Some("1"), None));
-    assert!(value("generator", "SOME_API_KEY").is_some());
+    assert_eq!(value("generator", "SOME_API_KEY"), None);
 }
 
 #[test]

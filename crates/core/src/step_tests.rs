@@ -8,7 +8,7 @@ use crate::{
     event::{Event, JOURNAL_VERSION, Record, Resumption},
     finding::{Effect, Finding, Layer},
     id::{CommitId, TreeId},
-    row::{Row, Status},
+    row::{Evidence, EvidenceKind, Row, Status},
     rule::Rule,
     run::{Counters, RunSpec},
     span::Span,
@@ -76,7 +76,8 @@ impl History {
     fn checked(self, findings: Vec<Finding>) -> Self {
         let is_defective = findings.iter().any(|finding| finding.effect.is_defect());
         let status = if is_defective { Status::Fail } else { Status::Pass };
-        let rows = vec![Row { id: "A1".into(), status, ..Row::default() }];
+        let evidence = vec![Evidence { kind: EvidenceKind::Observed, ..Evidence::default() }];
+        let rows = vec![Row { id: "A1".into(), status, evidence, ..Row::default() }];
         self.then(Event::Checked(Checked { rows, findings, files_changed: 1, ..Checked::default() }))
     }
 

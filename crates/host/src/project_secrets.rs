@@ -1,7 +1,6 @@
 //! Gathers the secrets of a project and of a run: from variables, from files, and from what the run knew before.
 
 use std::{
-    cell::Cell,
     collections::HashMap,
     fs,
     path::{Path, PathBuf},
@@ -21,6 +20,7 @@ use crate::{
     git::Repo,
     secrets::{Fingerprints, Secrets, is_secret_name},
     store::RunFolder,
+    trace,
 };
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -30,10 +30,6 @@ const MAX_DEPTH: usize = 3;
 /// Within a copied folder, other files are code or data, where `token = next()` is no secret.
 const SETTINGS_EXTENSIONS: &[&str] =
     &["json", "yml", "yaml", "toml", "ini", "cfg", "conf", "properties", "tfvars", "key", "pem", "txt"];
-
-thread_local! {
-    static IS_ASKING_GIT: Cell<bool> = const { Cell::new(false) };
-}
 
 /// Returns what to mask for a task in the checkout at `root`, when there is no run to ask.
 pub fn secrets_of(root: &Path, frozen: &FrozenInputs) -> Secrets {
@@ -186,13 +182,8 @@ fn sparing_public(secrets: Secrets, root: &Path, base: String, frozen: &FrozenIn
         if let Some(answer) = answers().get(password) {
             return *answer;
         }
-        // Git's calls are logged, and logs are masked, which can lead back here.
-        if IS_ASKING_GIT.replace(true) {
-            return false;
-        }
-        let answer =
-            own_words.contains(&spelling(password)) || is_in_base(&root, &base, password).unwrap_or(false);
-        IS_ASKING_GIT.set(false);
+        let answer = own_words.contains(&spelling(password))
+            || trace::muted(|| is_in_base(&root, &base, password)).unwrap_or(false);
         answers().insert(password.to_owned(), answer);
         answer
     })

@@ -1,7 +1,7 @@
 //! Sends `tracing` events to the `debug.log` of their run or queue, and with `-v` to the terminal.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     fmt::{self, Write as _},
     fs::{self, File},
     io::Write,
@@ -27,6 +27,7 @@ const MAX_EARLY_LINES: usize = 200;
 thread_local! {
     /// What this thread traced before it had a log, such as how the agents were chosen. Its next log begins with it.
     static EARLY: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) };
+    static IS_MUTED: Cell<bool> = const { Cell::new(false) };
 }
 
 type Show = fn(&str);
@@ -39,10 +40,13 @@ pub fn init(live: Option<Show>) {
 
 /// Returns a span whose events go to `debug.log` in `folder`.
 pub fn log_in(folder: &Path, secrets: &Secrets) -> Span {
-    // Masking a line must not run git, which traces too.
-    let secrets = secrets.unsparing();
     let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let log = DebugLog { name, path: folder.join("debug.log"), secrets, writing: Mutex::default() };
+    let log = DebugLog {
+        name,
+        path: folder.join("debug.log"),
+        secrets: secrets.clone(),
+        writing: Mutex::default(),
+    };
     for line in EARLY.take() {
         log.append(&line.masked(&log.secrets));
     }
@@ -57,6 +61,14 @@ pub fn log_in(folder: &Path, secrets: &Secrets) -> Span {
 pub fn inherited<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
     let span = Span::current();
     move || span.in_scope(work)
+}
+
+/// Traces nothing of `work`. Masking needs this where it runs git, since each traced line is masked in turn.
+pub(crate) fn muted<T>(work: impl FnOnce() -> T) -> T {
+    let was_muted = IS_MUTED.replace(true);
+    let result = work();
+    IS_MUTED.set(was_muted);
+    result
 }
 
 struct Line {
@@ -119,6 +131,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Router {
     }
 
     fn on_event(&self, event: &Event, context: Context<S>) {
+        if IS_MUTED.get() {
+            return;
+        }
         let line = Line::of(event);
         for span in context.event_scope(event).into_iter().flatten() {
             if let Some(log) = span.extensions().get::<DebugLog>() {

@@ -5,6 +5,7 @@ use std::fs;
 use vouchsafe_testkit::model_server::{INPUT_TOKENS, ModelServer, OUTPUT_TOKENS, Step};
 
 use super::{FIX, RUN, approval, generate_with, project, write_contract};
+use crate::answer::CLAUDE_PREFLIGHT;
 
 /// Each would leave a note if an agent's program loaded it.
 const PLANT: &str = r#"mkdir -p .claude .opencode/plugin .codex .gemini "$HOME/.claude" "$HOME/.opencode/plugin"
@@ -167,7 +168,8 @@ fn a_program_that_finishes_and_never_exits_is_ended_with_its_servers() {
     let program = world.script(
         "claude",
         &format!(
-            r#"{FIX}; setsid sleep 600 & echo $! > "$NOTES/server"
+            r#"{CLAUDE_PREFLIGHT}
+{FIX}; setsid sleep 600 & echo $! > "$NOTES/server"
 echo '{{"type": "system", "subtype": "init", "session_id": "s"}}'
 echo '{{"type": "result", "subtype": "success", "result": "Done. The rate limit is now 429 a day."}}'
 sleep 600"#

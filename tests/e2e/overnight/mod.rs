@@ -64,7 +64,13 @@ fn metered_worker(world: &World, script: &str) {
     // A session that goes on is not told the task again.
     let recall = r#"name=${name:-$(echo "$*" | sed -n 's/.*--resume session-\([a-z0-9-]*\).*/\1/p')}"#;
     let start = READ_TASK.replacen("\ncp ", &format!("\n{recall}\ncp "), 1);
-    let path = world.script("metered", &format!("{start}{STREAM}\n{script}\necho $name > $name.txt\nfinish"));
+    let path = world.script(
+        "metered",
+        &format!(
+            "{}\n{start}{STREAM}\n{script}\necho $name > $name.txt\nfinish",
+            crate::answer::CLAUDE_PREFLIGHT
+        ),
+    );
     world.config(&format!("[agents.metered]\nkind = \"claude\"\ncommand = [{path:?}]"));
     world.config("generator = \"metered\"");
 }

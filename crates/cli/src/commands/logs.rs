@@ -29,7 +29,7 @@ pub struct Args {
     /// Show only this cycle
     #[arg(long, value_name = "N")]
     cycle: Option<u32>,
-    /// Keep printing until no supervisor is at work on it
+    /// Keep printing until it is no longer running
     #[arg(long, short)]
     follow: bool,
     /// Print the logs' paths, not their text

@@ -144,11 +144,6 @@ impl Secrets {
         Self { is_public: Some(Arc::new(is_public)), ..self }
     }
 
-    /// Returns a copy that spares nothing, and so never starts git to find out what is public.
-    pub(crate) fn unsparing(&self) -> Self {
-        Self { is_public: None, ..self.clone() }
-    }
-
     /// Forgets a value that is known to be a name, however random it looks.
     pub(crate) fn forget(&mut self, value: &str) {
         self.known.remove(value);

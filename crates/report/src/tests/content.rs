@@ -57,7 +57,7 @@ fn a_fault_of_the_plan_names_its_revision() {
     let state = spent(Finding { owner: Owner::Plan, ..failure() });
     assert_in_order(
         &summary(&state, &Extras::default()),
-        &["on the plan", "Next    Revise the plan: vouchsafe plan --revise r1"],
+        &["blames the plan", "Next    Revise the plan: vouchsafe plan --revise r1"],
     );
 }
 
