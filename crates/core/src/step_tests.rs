@@ -114,8 +114,7 @@ fn each_state_has_its_next_step() {
     let missing_tool = vec![finding(Effect::Unavailable, "make")];
     let blocked_base =
         || Event::Baselined(Baseline { findings: missing_tool.clone(), ..Baseline::default() });
-    let reviewed =
-        ready(|spec| spec.contract.criteria.push(Criterion { id: "A2".into(), ..Criterion::default() }));
+    let reviewed = ready(|spec| spec.contract.rubrics = None);
     let passed = || plain().cycle("a", vec![]);
     let spent = || ready(|spec| spec.limits.max_cycles = 1).failing(&["a"], &[]);
     let feedback = Resumption { message: Some("Shorter, please.".into()), ..Resumption::default() };
