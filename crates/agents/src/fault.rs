@@ -84,6 +84,8 @@ const REPLY_TOO_LONG: &[&str] = &["output limit was reached"];
 const OVERLOADED: &[&str] = &["overloaded", "at capacity", "high demand", "no_capacity"];
 const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit", "too_many_requests"];
 const NETWORK: &[&str] = &["connection", "error sending request", "unable to connect", "fetch failed"];
+/// The server was reached, and then hung up.
+const DROPPED: &[&str] = &["connection closed", "connection reset", "connection was closed"];
 const SERVER: &[&str] = &["server error", "server_error", "stream disconnected", "timed out"];
 
 /// Why an attempt has no closing message.
@@ -163,6 +165,7 @@ impl ProviderError {
             Some(_) => Cause::Refused,
             None if self.mentions(&["invalid_request"]) => Cause::Refused,
             None if self.mentions(RATE_LIMIT) => Cause::RateLimit,
+            None if self.mentions(DROPPED) => Cause::Server,
             None if self.mentions(NETWORK) => Cause::Unreachable,
             None if self.mentions(SERVER) => Cause::Server,
             None => Cause::Unknown,
@@ -260,6 +263,7 @@ mod tests {
             (None, "Quota exceeded. Check your plan and billing details.", Cause::NoCredit),
             (None, "stream disconnected before completion: Request too large for m", Cause::TooLarge),
             (None, "stream disconnected before completion: error sending request", Cause::Unreachable),
+            (None, "API Error: The socket connection was closed unexpectedly", Cause::Server),
             (None, r#"{"error": {"type": "invalid_request_error", "message": "No"}}"#, Cause::Refused),
             (None, "something new", Cause::Unknown),
         ] {

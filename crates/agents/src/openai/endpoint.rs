@@ -201,7 +201,7 @@ impl Connection<'_> {
         } else if error.is_connect() {
             fault::of(Cause::Unreachable, format!("cannot reach {server}: {}", root_cause(error))).into()
         } else {
-            fault::of(Cause::Unreachable, format!("the connection to {server} broke: {}", root_cause(error)))
+            fault::of(Cause::Server, format!("the connection to {server} broke: {}", root_cause(error)))
                 .into()
         }
     }
