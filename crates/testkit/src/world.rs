@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::Ran;
 
 /// A test finds only these on PATH, so that no agent program of the machine's can be picked up.
-const BASIC_PROGRAMS: &str = "sh bash git env cat cp mv rm ln ls mkdir rmdir touch chmod grep sed awk head tail tr cut sort uniq wc \
+const BASIC_PROGRAMS: &str = "sh bash git env cat cp mv rm ln ls mkdir rmdir touch chmod chown grep sed awk head tail tr cut sort uniq wc \
     find xargs diff cmp sleep date echo printf test true false yes seq dd dirname basename readlink realpath mktemp uname id tee \
     kill mkfifo ps setsid nohup expr tar gzip";
 const TOOLCHAIN_PROGRAMS: &str = "node npm npx make cc gcc as ld ar";
