@@ -71,8 +71,12 @@ pub(crate) struct Running {
 
 impl Running {
     pub fn start(spec: &Spec) -> Result<Self, Fault> {
+        Self::spawn(spec, "")
+    }
+
+    fn spawn(spec: &Spec, input: &str) -> Result<Self, Fault> {
         tracing::debug!(program = ?spec.program, "starting an agent");
-        match Child::spawn(spec, Streams::Separate) {
+        match Child::spawn_with_input(spec, Streams::Separate, input.as_bytes()) {
             Ok(child) => {
                 Ok(Self { child, lines: VecDeque::new(), stderr: VecDeque::new(), has_sent_event: false })
             }
@@ -82,8 +86,7 @@ impl Running {
 
     /// Starts a program with `input` as all of its stdin.
     pub fn with_input(spec: &Spec, input: &str) -> Result<Self, Fault> {
-        let mut running = Self::start(spec)?;
-        running.child.send(input);
+        let mut running = Self::spawn(spec, input)?;
         running.child.close_stdin();
         Ok(running)
     }

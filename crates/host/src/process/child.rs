@@ -5,13 +5,16 @@ use std::{
     io::{self, Read, Write},
     os::unix::process::CommandExt,
     path::PathBuf,
-    process::{Command, Stdio},
+    process::Command,
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender},
     thread,
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::{
+    fs::{OFlags, fcntl_setfl},
+    process::{Pid, Signal, kill_process, kill_process_group},
+};
 
 use super::{
     reaper,
@@ -67,6 +70,12 @@ pub struct Child {
 
 impl Child {
     pub fn spawn(spec: &Spec, streams: Streams) -> io::Result<Self> {
+        Self::spawn_with_input(spec, streams, &[])
+    }
+
+    /// As much of `input` as a pipe holds is written before the child starts. If we were killed just after its start,
+    /// it would otherwise read an empty input, and act on that until its reaper ends it.
+    pub fn spawn_with_input(spec: &Spec, streams: Streams, input: &[u8]) -> io::Result<Self> {
         let find = |name: &OsStr| {
             find_program(name, spec.var("PATH")).map(PathBuf::into_os_string).ok_or_else(|| {
                 io::Error::new(
@@ -101,12 +110,15 @@ impl Child {
             }
         };
         forward(stdout, Stream::Stdout, sender.clone());
+        let (stdin_end, mut stdin) = io::pipe()?;
+        let written = write_what_fits(&mut stdin, input)?;
         let mut process =
-            sandbox::spawn(command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end), policy)?;
+            sandbox::spawn(command.stdin(stdin_end).stdout(stdout_end).stderr(stderr_end), policy)?;
         let pid = Pid::from_child(&process);
         let (id, began) = (process.id(), Instant::now());
         tracing::debug!("process {id} started in {}: {}", spec.folder.display(), spec.summary());
-        let stdin = process.stdin.take().map(feed);
+        let stdin = feed(stdin);
+        let _ = stdin.send(input[written..].to_vec());
         let span = tracing::Span::current();
         thread::spawn(move || {
             let code = process.wait().map_or(1, reaper::shell_code);
@@ -114,7 +126,7 @@ impl Child {
             let _ = kill_process_group(pid, Signal::KILL);
             let _ = sender.send(Message::Exited(code));
         });
-        Ok(Self { pid, stdin, messages, exit: None, drain_left: DRAIN })
+        Ok(Self { pid, stdin: Some(stdin), messages, exit: None, drain_left: DRAIN })
     }
 
     /// Queues bytes for the child's stdin. It never blocks, and a child that does not read is no error.
@@ -178,6 +190,13 @@ impl Drop for Child {
             }
         }
     }
+}
+
+fn write_what_fits(pipe: &mut io::PipeWriter, bytes: &[u8]) -> io::Result<usize> {
+    fcntl_setfl(&*pipe, OFlags::NONBLOCK)?;
+    let written = pipe.write(bytes).unwrap_or(0);
+    fcntl_setfl(&*pipe, OFlags::empty())?;
+    Ok(written)
 }
 
 fn feed(mut stdin: impl Write + Send + 'static) -> Sender<Vec<u8>> {

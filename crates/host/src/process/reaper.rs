@@ -61,6 +61,10 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> i32 {
         .next()
         .and_then(|json| serde_json::from_str::<(Option<Policy>, Option<u64>)>(json.to_str()?).ok());
     let (Some((policy, max_open_files)), Some(program)) = (limits, args.next()) else { return 2 };
+    // Nobody is left to want what the program would do.
+    if getppid() != supervisor {
+        return 1;
+    }
     if let Some(limit) = max_open_files {
         open_files::set_soft_limit(limit);
     }
