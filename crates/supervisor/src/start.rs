@@ -80,9 +80,13 @@ fn with_accepted_dependencies(
             };
             let Some(file) = neighbours.iter().find(is_meant) else { continue };
             let request = builder.request(builder.read_contract(file)?, &base, None)?;
-            let previous = PreviousRun::of(&builder.context.store, &request)?;
-            let end = previous.map(|previous| previous.skip(&request, None)).transpose()?.flatten();
-            requests.extend((end.is_some() || request.frozen.contract.done).then_some(request));
+            let is_accepted = match PreviousRun::of(&builder.context.store, &request)? {
+                Some(previous) => previous.skip(&request, None)?.is_some(),
+                None => false,
+            };
+            if is_accepted || request.frozen.contract.done {
+                requests.push(request);
+            }
         }
         at += 1;
     }

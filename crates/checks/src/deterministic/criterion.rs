@@ -30,7 +30,9 @@ pub struct Judged {
 
 pub fn on_base(job: &Job) -> Result<Judged> {
     let shared = SharedBaseline::of(job)?;
-    if let Some((run, count)) = shared.as_ref().map(SharedBaseline::take).transpose()?.flatten() {
+    if let Some(shared) = &shared
+        && let Some((run, count)) = shared.take()?
+    {
         return Ok(judge_base(job, &run, &count, None));
     }
     let Execution { run, count, not_ready, .. } = job.execute()?;
@@ -76,7 +78,10 @@ fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotRe
 /// `removed` is what earlier commands made, and this one did not get.
 pub fn on_candidate(job: &Job, candidate: &Candidate, removed: &[PathBuf]) -> Result<Judged> {
     let on_base = candidate.baseline.of(job.id);
-    let base_inventory = on_base.map(inventory_of).transpose()?.flatten();
+    let base_inventory = match on_base {
+        Some(run) => inventory_of(run)?,
+        None => None,
+    };
     let base_exit_was_right = on_base.is_some_and(|run| run.exit == Exit::Code(job.check.expected_exit));
     let wants_rerun =
         |first: &Execution| deserves_rerun(job, first, base_inventory.as_ref(), base_exit_was_right);

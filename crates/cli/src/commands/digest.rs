@@ -73,7 +73,10 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 fn recent(context: &Context, since: Option<Span>) -> Result<(Vec<RunFolder>, Vec<QueueFolder>)> {
     let runs: Vec<_> =
         context.runs()?.into_iter().filter_map(|run| Some((run.last_activity()?, run))).collect();
-    let queue = context.repo().ok().map(|repo| context.store.latest_queue(&repo)).transpose()?.flatten();
+    let queue = match context.repo() {
+        Ok(repo) => context.store.latest_queue(&repo)?,
+        Err(_) => None,
+    };
     let queue =
         queue.map(|queue| (queue.state().map_or_else(|_| Timestamp::now(), |state| state.updated_at), queue));
     let latest = runs.iter().map(|(at, _)| *at).max().filter(|_| since.is_none());

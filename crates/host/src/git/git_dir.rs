@@ -5,7 +5,7 @@ use std::{fmt::Write, fs, os::unix::ffi::OsStrExt, path::Path};
 
 use vouchsafe_core::id::CommitId;
 
-use super::{Repo, fields, text};
+use super::{Repo, fields, repo::Borrowed, text};
 use crate::{
     error::{IoContext, Result},
     files,
@@ -13,16 +13,7 @@ use crate::{
 
 const ALTERNATES: &str = "objects/info/alternates";
 
-/// What a visible git directory takes from the user's repository.
-#[derive(Debug)]
-pub(super) struct Borrowed {
-    /// Filters and line endings, without which git would show files as changed. No remotes, so no credentials.
-    config: String,
-    /// Tags and branches in the history of the first commit checked out, for `git describe` and `git diff main`. Later ones could hold the answer.
-    packed_refs: Vec<u8>,
-}
-
-/// Ours alone. It holds the index through which we snapshot, and reads the user's config for their filters.
+/// This directory is ours alone. It holds the index through which we snapshot, and reads the user's config for their filters.
 pub(super) fn write_private(repo: &Repo, folder: &Path) -> Result<()> {
     let quoted_path = |name: &str| quoted(&repo.common_dir().join(name).to_string_lossy());
     let config = format!(
