@@ -32,7 +32,7 @@ fn work_lands_on_the_branch_as_it_now_is_beside_uncommitted_changes() {
     assert_eq!(world.git(&["status", "--porcelain"]), " M notes.txt\nA  staged.txt");
     assert_eq!(world.vouchsafe(&["report", "--json"]).field("landed_on"), "main");
     world.vouchsafe(&["land", &run]).exits(0).says("Already on main");
-    assert_eq!(std::fs::read_dir(world.state().join("work")).unwrap().count(), 0);
+    assert_eq!(std::fs::read_dir(world.state().join("work")).unwrap().count(), 1, "only the pool is left");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn worktrees_in_the_old_place_resume_there_and_clean_frees_both_places() {
         if title.contains("old") { world.vouchsafe(&args) } else { by_default(&world, &args) }.exits(1);
     }
     let left = || [old.join("work"), new.clone()].map(|root| vouchsafe_host::files::entries(&root).len());
-    assert_eq!(left(), [1, 1]);
+    assert_eq!(left(), [2, 2], "a run and the pool in each");
     by_default(&world, &["clean", "--yes", "--unlanded"]).exits(0);
     assert_eq!(left(), [0, 0]);
 }

@@ -21,11 +21,16 @@ const LISTED_PATHS: usize = 100;
 /// All of layer 1 (the contract's commands, its scenarios and the deterministic plug-ins), for work that was accepted
 /// and is checked again on another base.
 pub fn layer_one(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
-    first_layer(context, candidate, Scenarios::Accepted)
+    first_layer(context, candidate, Scenarios::Accepted, &|| false)
 }
 
-fn first_layer(context: &CheckContext, candidate: &Candidate, age: Scenarios) -> Result<Checked> {
-    let mut checked = deterministic::check(context, candidate)?;
+fn first_layer(
+    context: &CheckContext,
+    candidate: &Candidate,
+    age: Scenarios,
+    make_quiet: &dyn Fn() -> bool,
+) -> Result<Checked> {
+    let mut checked = deterministic::check(context, candidate, make_quiet)?;
     checked.absorb(scenarios::check(context, candidate, &checked, age)?);
     checked.absorb(plugins::check(
         context,
@@ -40,7 +45,10 @@ fn first_layer(context: &CheckContext, candidate: &Candidate, age: Scenarios) ->
 pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
     let restored = deterministic::restored(context, candidate.baseline)?;
     let candidate = &Candidate { baseline: restored.as_ref().unwrap_or(candidate.baseline), ..*candidate };
-    let (mut checked, has_run) = match first_layer(context, candidate, Scenarios::New) {
+    let (first, early) = invariant::overlap::with_replay(context, candidate, |make_quiet| {
+        first_layer(context, candidate, Scenarios::New, make_quiet)
+    });
+    let (mut checked, has_run) = match first {
         Err(error @ HostError::Git { cause: GitCause::Other, .. }) => {
             (checkout::failure(context, candidate)?.ok_or(error)?, false)
         }
@@ -49,7 +57,7 @@ pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>)
     checked.findings.extend(candidate.snapshot.left_out.iter().cloned());
     checked.absorb(invariant::check(context, candidate)?);
     if has_run {
-        checked.absorb(invariant::tests::check(context, candidate, &checked)?);
+        checked.absorb(invariant::tests::check(context, candidate, &checked, early)?);
     }
     if let Some(turn) = turn {
         let changed_anything = !candidate.changes.is_empty();

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     command::CommandRun,
-    finding::Finding,
+    finding::{Effect, Finding},
     id::{CommitId, TreeId},
     row::Row,
     web::Capture,
@@ -30,6 +30,9 @@ pub struct Snapshot {
 pub struct Baseline {
     pub commands: Vec<CommandRun>,
     pub findings: Vec<Finding>,
+    /// It rests on what an earlier run left, so it is taken again before it counts against any work.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_provisional: bool,
 }
 
 impl Baseline {
@@ -57,6 +60,11 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// Whether nothing stands against the work, and nothing is left to judgement.
+    pub fn is_clean(&self) -> bool {
+        self.questions.is_empty() && self.findings.iter().all(|finding| finding.effect == Effect::Note)
+    }
+
     pub fn absorb(&mut self, other: Self) {
         self.commands.extend(other.commands);
         self.rows.extend(other.rows);

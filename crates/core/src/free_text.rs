@@ -204,7 +204,7 @@ impl FreeText for AgentCommand {
 
 impl FreeText for Baseline {
     fn free_text(&mut self) -> Vec<&mut String> {
-        let Self { commands, findings } = self;
+        let Self { commands, findings, is_provisional: _ } = self;
         all([commands, findings])
     }
 }

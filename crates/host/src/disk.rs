@@ -1,9 +1,10 @@
 //! Looks for a full disk, because it makes agents and checks fail in ways that look like defects.
 
-use std::{io, path::Path};
+use std::{io, os::unix::fs::MetadataExt, path::Path};
 
 use crate::{
     error::{IoContext, Result},
+    files,
     git::Repo,
     store::Store,
 };
@@ -21,6 +22,14 @@ pub(crate) fn ensure_room_in(folder: &Path) -> Result<()> {
         return Ok(());
     }
     Err(io::Error::new(io::ErrorKind::StorageFull, "the disk is full")).doing("write to", folder)
+}
+
+/// The room that `path` takes on the disk. It follows no link.
+pub fn size(path: &Path) -> u64 {
+    files::walk(path)
+        .filter_map(|(path, _)| path.symlink_metadata().ok())
+        .map(|meta| meta.blocks() * 512)
+        .sum()
 }
 
 /// A disk with no inode left has none. One that reports no totals is taken to have plenty.

@@ -42,6 +42,11 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     draft.persist(path).map(drop).map_err(|error| error.error).doing("write", path)
 }
 
+/// The time since `path` last changed, if it exists.
+pub fn age(path: &Path) -> Option<std::time::Duration> {
+    Some(path.symlink_metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
 pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

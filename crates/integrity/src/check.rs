@@ -17,7 +17,7 @@ use crate::{
     files::{FileCache, Tree},
     harness::invoked::Invoked,
     new_tests, overview,
-    ports::{Commands, Files, Outcome, Result},
+    ports::{Commands, Files, Outcome, Result, Variant},
     removed,
     replay::{self, Replayed},
     rewritten,
@@ -64,9 +64,7 @@ pub fn check(
         })
     });
     let criteria: Vec<_> = criteria.collect();
-    // A report that the contract names can come from a linter, and then its files are the product's.
-    let from_runner = |test: &&TestResult| ![Runner::JUNIT, Runner::TAP].contains(&test.runner);
-    let reported = files_of(criteria.iter().flat_map(|criterion| criterion.base.tests()).filter(from_runner));
+    let reported = test_files_in(criteria.iter().flat_map(|criterion| criterion.base.tests()));
     let classifier = Classifier::new(&base, &tools, project.tests, &invoked, reported);
     let side = TestSide::find([&base, &candidate], input.changes, &classifier, &tools, &invoked);
     let suites = Suites::new(&side, files_of(criteria.iter().flat_map(|criterion| criterion.base.failed())));
@@ -105,6 +103,20 @@ fn judge(context: &Context) -> Result<Checked> {
     Ok(checked)
 }
 
+/// The candidate under the base's test side, which is the first thing that a counted command is replayed on.
+/// `None` if that is the candidate itself.
+pub fn base_tests(input: &Input, on_base: &[Outcome], files: &dyn Files) -> Result<Option<Variant>> {
+    let project = input.project;
+    let (files, tools) = (FileCache::new(files), Tools::new(project.toolchains));
+    let base = files.tree(project.base)?;
+    let candidate = base.after(input.changes, input.candidate);
+    let invoked = invoked(project.contract, &base, &tools);
+    let reported = test_files_in(on_base.iter().flat_map(|run| &run.inventory).flat_map(|it| &it.tests));
+    let classifier = Classifier::new(&base, &tools, project.tests, &invoked, reported);
+    let side = TestSide::find([&base, &candidate], input.changes, &classifier, &tools, &invoked);
+    Ok(side.restoring(|edit| replay::undoes(&side, &tools, edit)))
+}
+
 /// Which files of the base count as tests, and why. A run adds those in which its runners find tests.
 pub fn test_files(project: Project, files: &dyn Files) -> Result<Vec<TestFiles>> {
     let (files, tools) = (FileCache::new(files), Tools::new(project.toolchains));
@@ -128,6 +140,11 @@ fn invoked(contract: &Contract, base: &Tree, tools: &Tools) -> Vec<Invoked> {
         .checks()
         .map(|(_, check)| Invoked::by(&check.command, check.expected_exit != 0, base, tools))
         .collect()
+}
+
+/// A report that the contract names can come from a linter, and then its files are the product's.
+fn test_files_in<'a>(tests: impl Iterator<Item = &'a TestResult>) -> BTreeSet<String> {
+    files_of(tests.filter(|test| ![Runner::JUNIT, Runner::TAP].contains(&test.runner)))
 }
 
 fn files_of<'a>(tests: impl Iterator<Item = &'a TestResult>) -> BTreeSet<String> {

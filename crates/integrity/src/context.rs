@@ -57,6 +57,19 @@ impl Context<'_> {
         Ok(run)
     }
 
+    /// Like [`Self::run`], but only these tests are sure to be run.
+    pub fn run_only(
+        &self,
+        criterion: &Criterion,
+        variant: &Variant,
+        purpose: &str,
+        tests: &[&TestResult],
+    ) -> Result<Run> {
+        let run = Run::new(self.commands.run_only(criterion.id, variant, purpose, tests)?);
+        debug!(criterion.id, purpose, exit = %run.command.exit, failed = run.failed().count(), "ran some tests");
+        Ok(run)
+    }
+
     /// Whether a test failed before it could compare anything.
     pub fn did_not_load(&self, test: &TestResult) -> bool {
         test.outcome == TestOutcome::SetupError

@@ -33,7 +33,7 @@ mod waiver;
 mod wording;
 
 pub use self::{
-    check::{Observed, already_green, check, test_files},
+    check::{Observed, already_green, base_tests, check, test_files},
     context::{Input, Project},
     wording::TestFiles,
 };

@@ -47,7 +47,7 @@ pub fn try_on_base(context: &Context) -> Result<Option<NewTests>> {
             continue;
         }
         let run = match &variant {
-            Some(variant) => &context.run(criterion, variant, "the base's code")?,
+            Some(variant) => &context.run_only(criterion, variant, "the base's code", &tests)?,
             None => &criterion.base,
         };
         tests.into_iter().for_each(|test| found.add(context, test, run));

@@ -5,7 +5,7 @@ use std::{path::PathBuf, rc::Rc, sync::Arc};
 use vouchsafe_core::{
     command::CommandRun,
     id::{BlobId, CommitId},
-    inventory::Inventory,
+    inventory::{Inventory, TestResult},
     tree::{Change, Entry, Listing},
 };
 
@@ -31,6 +31,17 @@ pub trait Commands {
     /// Runs a criterion's command on a clean checkout of `variant`. If set-up fails there, that is the result.
     /// `purpose` completes "checking A1 with …".
     fn run(&self, criterion: &str, variant: &Variant, purpose: &str) -> Result<Outcome>;
+
+    /// The same, but other tests than these may be left out. These pass on the candidate, run in the same way.
+    fn run_only(
+        &self,
+        criterion: &str,
+        variant: &Variant,
+        purpose: &str,
+        _tests: &[&TestResult],
+    ) -> Result<Outcome> {
+        self.run(criterion, variant, purpose)
+    }
 }
 
 /// The result of a command.

@@ -6,9 +6,13 @@ use std::{
 };
 
 use vouchsafe_agents::Allowance;
-use vouchsafe_checks::{Candidate, CheckContext, deterministic, semantic};
+use vouchsafe_checks::{
+    Candidate, CheckContext,
+    deterministic::{self, Refreshed},
+    semantic,
+};
 use vouchsafe_core::{
-    assessment::Snapshot,
+    assessment::{Baseline, Snapshot},
     event::Event,
     run::Outcome,
     state::{Cycle, RunState},
@@ -117,7 +121,10 @@ impl Driver<'_> {
     }
 
     fn run_baseline(&self) -> Result<()> {
-        let mut baseline = deterministic::baseline(&self.context)?;
+        self.record_baseline(deterministic::baseline(&self.context)?)
+    }
+
+    fn record_baseline(&self, mut baseline: Baseline) -> Result<()> {
         baseline.findings.extend(vouchsafe_checks::invariant::tests::already_green(&self.context, &baseline));
         self.record(Event::Baselined(baseline))?;
         // A turn may be under way, and there is no use in paying for the rest of it.
@@ -142,7 +149,16 @@ impl Driver<'_> {
         let changes = self.run.repo.changes(&state.spec.base, &snapshot.tree)?;
         let baseline = state.baseline.as_ref().expect("the baseline is awaited before any check");
         let candidate = Candidate { cycle: cycle.number, snapshot, changes: &changes, baseline, earlier };
-        self.record(Event::Checked(vouchsafe_checks::check(&self.context, &candidate, cycle.turn.as_ref())?))
+        let checked = vouchsafe_checks::check(&self.context, &candidate, cycle.turn.as_ref())?;
+        if baseline.is_provisional && !checked.is_clean() {
+            let Refreshed { baseline, has_changed } = deterministic::refresh(&self.context, baseline)?;
+            self.record_baseline(baseline)?;
+            if has_changed {
+                // The next step checks the work again.
+                return Ok(());
+            }
+        }
+        self.record(Event::Checked(checked))
     }
 
     fn review(&self, state: &RunState) -> Result<()> {

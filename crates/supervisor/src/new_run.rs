@@ -11,7 +11,7 @@ use vouchsafe_host::{
     error::{HostError, Result},
     git::Repo,
     sandbox::Enforcement,
-    site::Workspace,
+    site::{Pool, Workspace},
     store::{ContractIdentity, Journal, RunFolder, Store},
 };
 
@@ -56,7 +56,9 @@ pub fn create_run(store: &Store, request: RunRequest) -> Result<NewRun> {
         Ok(carried) => carried,
         Err(earlier) => return Ok(NewRun::Spent(earlier)),
     };
-    create_run_in(store, store.create_run()?, request, carried).map(|run| NewRun::Started(Box::new(run)))
+    let folder = store.create_run()?;
+    Pool::open(store)?.lend(&request.repo, &folder.id, &request.frozen)?;
+    create_run_in(store, folder, request, carried).map(|run| NewRun::Started(Box::new(run)))
 }
 
 /// Creates a run whose id and counters were settled elsewhere, as in a fleet.

@@ -19,7 +19,7 @@ fn set_up_and_the_baseline_do_not_grow_with_the_tasks() {
     assert_eq!(world.note("set-ups").lines().count(), 2, "one for the generator, and one for the checks");
     assert_eq!(world.note("checked").matches(&base).count(), 1);
     assert_eq!(world.note("found-d"), "answer.txt\ndeps\n");
-    assert_eq!(fs::read_dir(world.state().join("work")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(world.state().join("work")).unwrap().count(), 1, "only the pool is left");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod left_out;
 mod leftovers;
 mod limits;
+mod reuse;
 mod signals;
 
 use std::{

@@ -1,4 +1,4 @@
-//! Runs the contract's commands on the base and on a candidate, and compares the results.
+//! Runs the contract's commands on a commit, and compares a candidate's results with the base's.
 
 use std::path::{Path, PathBuf};
 
@@ -29,43 +29,22 @@ pub const CHECK_SITE: &str = "check";
 
 /// One run of all the commands on one commit.
 #[derive(Default)]
-struct Round {
-    failed_setup: Option<CommandRun>,
-    judged: Vec<Judged>,
+pub(super) struct Round {
+    pub failed_setup: Option<CommandRun>,
+    pub judged: Vec<Judged>,
     empty_submodules: Vec<PathBuf>,
 }
 
-pub fn baseline(context: &CheckContext) -> Result<Baseline> {
-    let round =
-        run_round(context, &context.spec.base, &context.baseline_logs(), |job, _| criterion::on_base(job))?;
-    let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
-    let mut baseline = Baseline { commands: round.failed_setup.into_iter().collect(), findings };
-    for Judged { run, findings } in round.judged {
-        baseline.commands.push(run);
-        baseline.findings.extend(findings);
-    }
-    Ok(baseline)
-}
-
-/// A new baseline, if `recorded` lacks something that a comparison needs.
-///
-/// The first release kept inventories among the logs, which `clean` removes, and recorded no causes.
-pub fn restored(context: &CheckContext, recorded: &Baseline) -> Result<Option<Baseline>> {
-    let mut runs =
-        context.frozen.contract.all_checks().filter_map(|(criterion, _)| recorded.of(&criterion.id));
-    let Some(run) = runs.find(|run| inventories::is_lost(run) || !run.passed && run.cause.is_none()) else {
-        return Ok(None);
-    };
-    tracing::debug!(check = run.id, "the recorded baseline is incomplete");
-    (context.announce)("running the checks on the base again, since their results were not kept");
-    baseline(context).map(Some)
-}
-
-pub fn check(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
+/// `make_quiet` ends whatever runs beside the commands, and says whether anything did.
+pub fn check(
+    context: &CheckContext,
+    candidate: &Candidate,
+    make_quiet: &dyn Fn() -> bool,
+) -> Result<Checked> {
     let logs = context.cycle_logs(candidate.cycle);
     let round = run_round(context, &candidate.snapshot.commit, &logs, |job, removed| {
         (context.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
-        criterion::on_candidate(job, candidate, removed)
+        criterion::on_candidate(job, candidate, removed, make_quiet)
     })?;
     let mut checked =
         Checked { findings: submodule_findings(context, candidate, &round), ..Checked::default() };
@@ -99,7 +78,7 @@ fn row_of(row: Row, Judged { run, findings }: &Judged) -> Row {
     Row { status, reason, evidence: vec![Evidence::observed_check(&run.id)], ..row }
 }
 
-fn run_round(
+pub(super) fn run_round(
     context: &CheckContext,
     commit: &CommitId,
     logs: &Path,

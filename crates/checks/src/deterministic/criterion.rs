@@ -15,10 +15,10 @@ use super::{
     execution::{Execution, Job},
     findings::Wording,
     inventories::{inventory_of, is_lost},
+    kept_result::KeptResult,
     lineage::Lineage,
     obstacles,
     reconcile::{Before, Fault, Patterns, Reconciled, Side, after_rerun, reconcile},
-    shared_baseline::SharedBaseline,
 };
 use crate::{context::Candidate, output::with_excerpt};
 
@@ -28,21 +28,16 @@ pub struct Judged {
     pub findings: Vec<Finding>,
 }
 
-pub fn on_base(job: &Job) -> Result<Judged> {
-    let shared = SharedBaseline::of(job)?;
-    if let Some(shared) = &shared
-        && let Some((run, count)) = shared.take()?
-    {
-        return Ok(judge_base(job, &run, &count, None));
-    }
+/// The result goes to `store`, for later runs.
+pub fn on_base(job: &Job, store: Option<KeptResult>) -> Result<Judged> {
     let Execution { run, count, not_ready, .. } = job.execute()?;
     let judged = judge_base(job, &run, &count, not_ready.as_ref());
-    // An obstacle may be gone by the time the next task starts.
-    if let Some(shared) = shared.filter(|_| judged.findings.is_empty() && run.failed_service.is_none()) {
-        // A failure by chance would excuse that test in every task.
+    // An obstacle may be gone by the time the next run starts.
+    if let Some(store) = store.filter(|_| judged.findings.is_empty() && run.failed_service.is_none()) {
+        // A failure by chance would excuse that test in every task of a queue.
         let excuses = job.check.no_new_failures && !failures(&count).is_empty();
         if !excuses || failures(&job.again("rerun")?.count) == failures(&count) {
-            shared.offer(&run, &count)?;
+            store.offer(&run, &count)?;
         }
     }
     Ok(judged)
@@ -52,7 +47,7 @@ fn failures(count: &Count) -> BTreeSet<&String> {
     count.inventory().into_iter().flat_map(Inventory::failures).map(|test| &test.id).collect()
 }
 
-fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotReady>) -> Judged {
+pub fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotReady>) -> Judged {
     let inventory = count.inventory();
     let mut faults =
         reconcile(&job.context.frozen.contract, job.check, Side { exit: &run.exit, inventory }, None).faults;
@@ -76,7 +71,12 @@ fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotRe
 }
 
 /// `removed` is what earlier commands made, and this one did not get.
-pub fn on_candidate(job: &Job, candidate: &Candidate, removed: &[PathBuf]) -> Result<Judged> {
+pub fn on_candidate(
+    job: &Job,
+    candidate: &Candidate,
+    removed: &[PathBuf],
+    make_quiet: &dyn Fn() -> bool,
+) -> Result<Judged> {
     let on_base = candidate.baseline.of(job.id);
     let base_inventory = match on_base {
         Some(run) => inventory_of(run)?,
@@ -87,6 +87,11 @@ pub fn on_candidate(job: &Job, candidate: &Candidate, removed: &[PathBuf]) -> Re
         |first: &Execution| deserves_rerun(job, first, base_inventory.as_ref(), base_exit_was_right);
 
     let mut latest = job.execute_once()?;
+    // Two suites at once can collide over a port, a file or the time limit, so such a failure does not count.
+    if !latest.is_spotless() && make_quiet() {
+        (job.context.announce)(&format!("running {} again, by itself", job.id));
+        latest = job.again("alone")?;
+    }
     // The probes did not break a test that passed with them on the base, and an old failure fails without them too.
     if !(latest.names_failures()
         && (wants_rerun(&latest) || (job.check.no_new_failures && !base_exit_was_right)))
@@ -145,6 +150,14 @@ pub fn on_candidate(job: &Job, candidate: &Candidate, removed: &[PathBuf]) -> Re
     }
     if job.check.held_out.is_none() {
         findings.extend(obstacles::ended_early(&run));
+    }
+    // Work that passes is often the next base.
+    if run.passed
+        && failures(&count).is_empty()
+        && findings.is_empty()
+        && let Some(store) = KeptResult::of(job)?
+    {
+        store.offer(&run, &count)?;
     }
     Ok(Judged { run, findings })
 }

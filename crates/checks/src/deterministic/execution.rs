@@ -6,7 +6,7 @@ use vouchsafe_core::{
     command::{CommandRun, Exit},
     contract::Check,
     id::CommitId,
-    inventory::{Count, Inventory},
+    inventory::{Count, Inventory, TestResult},
     span::millis,
 };
 use vouchsafe_host::{
@@ -21,7 +21,7 @@ use super::{
     counting, held_out, inventories,
     web::{captures, services},
 };
-use crate::context::CheckContext;
+use crate::{context::CheckContext, runners};
 
 /// A check to run in a site that holds `commit` and is set up.
 #[derive(Clone, Copy)]
@@ -54,6 +54,12 @@ impl Execution {
         self.count.inventory().is_some_and(|inventory| inventory.failures().next().is_some())
     }
 
+    /// Whether it passed, and no test needed a second try.
+    pub fn is_spotless(&self) -> bool {
+        let mut tests = self.count.inventory().into_iter().flat_map(|inventory| &inventory.tests);
+        self.run.passed && !tests.any(|test| test.outcome.is_failure() || test.is_flaky())
+    }
+
     /// Stores the inventory, and puts its counts in the run.
     pub(super) fn keep(mut self) -> Result<Self> {
         self.run.tests = self.count.inventory().map(Inventory::counts);
@@ -76,7 +82,7 @@ impl Job<'_> {
         }
         let run_bare = || {
             self.site.check_out(self.commit)?;
-            self.run(&self.log.with_extension("bare.log"), false)
+            self.run(&self.log.with_extension("bare.log"), false, &[])
         };
         (self.context.announce)(&format!("retrying {} without test instrumentation", self.id));
         if !run_bare()?.run.passed {
@@ -102,16 +108,22 @@ impl Job<'_> {
     }
 
     pub fn execute_once(&self) -> Result<Execution> {
-        self.run(self.log, true)?.keep()
+        self.run(self.log, true, &[])?.keep()
+    }
+
+    /// Runs these tests, and as few others as their runners allow. `None` if they cannot be named.
+    pub fn execute_only(&self, tests: &[&TestResult]) -> Result<Option<Execution>> {
+        let Some(names) = runners::names(tests) else { return Ok(None) };
+        self.run(self.log, true, &names)?.keep().map(Some)
     }
 
     /// Runs the check again from a clean checkout, with a log that has `label` in its name.
     pub fn again(&self, label: &str) -> Result<Execution> {
         self.site.check_out(self.commit)?;
-        self.run(&self.log.with_extension(format!("{label}.log")), true)?.keep()
+        self.run(&self.log.with_extension(format!("{label}.log")), true, &[])?.keep()
     }
 
-    fn run(&self, log: &Path, probes: bool) -> Result<Execution> {
+    fn run(&self, log: &Path, probes: bool, only: &[&str]) -> Result<Execution> {
         let Self { context, site, check, .. } = *self;
         held_out::lay_over(context.frozen, self.id, site.root())?;
         let _resources = context.workspace.take_exclusive(context.cancel)?;
@@ -129,6 +141,7 @@ impl Job<'_> {
             reports: &check.test_report,
             other_trees: &self.other_trees(),
             probes,
+            only,
             timeout,
             cancel: context.cancel,
             secrets: context.workspace.secrets(),

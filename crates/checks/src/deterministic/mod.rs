@@ -1,5 +1,6 @@
 //! Layer 1: the contract's commands, on a clean checkout.
 
+mod baseline;
 mod cause;
 mod commands;
 pub mod counting;
@@ -8,13 +9,15 @@ mod execution;
 mod findings;
 pub mod held_out;
 mod inventories;
+mod kept_result;
 mod lineage;
 mod obstacles;
 mod reconcile;
-mod shared_baseline;
 pub(crate) mod web;
 
-pub use commands::{CHECK_SITE, baseline};
-pub(crate) use commands::{check, restored};
+pub(crate) use baseline::restored;
+pub use baseline::{Refreshed, baseline, refresh};
+pub use commands::CHECK_SITE;
+pub(crate) use commands::check;
 pub(crate) use execution::Job;
 pub(crate) use inventories::inventory_of;

@@ -1,7 +1,9 @@
 //! Layer 2: what a change may not do, whatever the commands say.
 
 mod content;
+pub(crate) mod overlap;
 pub mod paths;
+mod replays;
 pub mod secrets;
 pub mod tests;
 

@@ -1,4 +1,4 @@
-//! Connects the rules of test integrity to the repository and to a worktree.
+//! Connects the rules of test integrity to the repository and to the replays.
 
 use std::{cell::RefCell, fs, sync::Arc};
 
@@ -9,31 +9,27 @@ use vouchsafe_core::{
     frozen::FrozenInputs,
     id::{BlobId, CommitId},
     row::Status,
-    text::slug,
-    tree::{Change, Entry, Listing},
+    tree::{Change, Listing},
 };
 use vouchsafe_host::{
     error::{HostError, Result},
     git::{Blob, Blobs, Repo},
-    site::SiteRole,
 };
 use vouchsafe_integrity::{
     self as integrity, Input, Observed, Project, TestFiles,
-    ports::{self, Commands, Files, Outcome, Variant},
+    ports::{self, Files},
 };
 
-use crate::{
-    Candidate, CheckContext,
-    deterministic::{Job, inventory_of},
-    environment,
-    output::with_excerpt,
-};
-
-/// The worktree for synthetic commits. It shares no build folder with the candidate's.
-const REPLAY_SITE: &str = "replay";
+use super::replays::{self, Early, Replays, latest_run, outcome};
+use crate::{Candidate, CheckContext};
 
 /// `layer_one` is what the contract's commands gave on the candidate.
-pub fn check(context: &CheckContext, candidate: &Candidate, layer_one: &Checked) -> Result<Checked> {
+pub(crate) fn check(
+    context: &CheckContext,
+    candidate: &Candidate,
+    layer_one: &Checked,
+    early: Early,
+) -> Result<Checked> {
     let contract = &context.frozen.contract;
     let mut observed = Vec::new();
     for (criterion, _) in contract.checks() {
@@ -46,14 +42,35 @@ pub fn check(context: &CheckContext, candidate: &Candidate, layer_one: &Checked)
             is_met: layer_one.rows.iter().any(|row| row.id == *id && row.status == Status::Pass),
         });
     }
-    let input = Input {
+    let commands = Replays::new(context, candidate, layer_one, early);
+    integrity::check(&input(context, candidate), observed, &RepoFiles::new(context.repo), &commands)
+        .map_err(host_error)
+}
+
+/// Replays these criteria before the candidate's own results are known. Only what passes cleanly is kept.
+/// `None` if there was nothing to replay.
+pub(super) fn replay_early(
+    context: &CheckContext,
+    candidate: &Candidate,
+    criteria: &[&str],
+) -> Result<Option<Early>> {
+    let on_base =
+        context.frozen.contract.checks().filter_map(|(criterion, _)| candidate.baseline.of(&criterion.id));
+    let on_base = on_base.map(|run| outcome(run.clone())).collect::<Result<Vec<_>>>()?;
+    let variant = integrity::base_tests(&input(context, candidate), &on_base, &RepoFiles::new(context.repo));
+    match variant.map_err(host_error)? {
+        Some(variant) => replays::early(context, candidate, criteria, &variant).map(Some),
+        None => Ok(None),
+    }
+}
+
+fn input<'a>(context: &CheckContext<'a>, candidate: &Candidate<'a>) -> Input<'a> {
+    Input {
         project: project(context.frozen, &context.spec.base),
         candidate: &candidate.snapshot.commit,
         changes: candidate.changes,
         earlier: candidate.earlier,
-    };
-    let commands = Replays { context, cycle: candidate.cycle, layer_one };
-    integrity::check(&input, observed, &RepoFiles::new(context.repo), &commands).map_err(host_error)
+    }
 }
 
 /// Commands that pass before the work cannot show that it was done.
@@ -76,14 +93,6 @@ fn project<'a>(frozen: &'a FrozenInputs, base: &'a CommitId) -> Project<'a> {
         tests: &frozen.settings.project.tests,
         base,
     }
-}
-
-fn latest_run<'a>(layer_one: &'a Checked, criterion: &str) -> Option<&'a CommandRun> {
-    layer_one.commands.iter().rfind(|run| run.id == criterion)
-}
-
-fn outcome(command: CommandRun) -> Result<Outcome> {
-    Ok(Outcome { inventory: inventory_of(&command)?, command })
 }
 
 fn host_error(error: ports::Error) -> HostError {
@@ -127,48 +136,5 @@ impl Files for RepoFiles<'_> {
             return None;
         }
         fs::read(path).ok()
-    }
-}
-
-struct Replays<'a> {
-    context: &'a CheckContext<'a>,
-    cycle: u32,
-    layer_one: &'a Checked,
-}
-
-impl Replays<'_> {
-    fn commit(&self, variant: &Variant, purpose: &str) -> Result<CommitId> {
-        let repo = self.context.repo;
-        let mut put = Vec::new();
-        for (entry, text) in &variant.put {
-            put.push(match text {
-                Some(text) => Entry { oid: repo.write_blob(text.as_bytes())?, ..entry.clone() },
-                None => entry.clone(),
-            });
-        }
-        let tree = repo.edit_tree(&variant.commit, &variant.remove, &put)?;
-        repo.commit_tree(&tree, &variant.commit, &format!("Check with {purpose}"))
-    }
-}
-
-impl Commands for Replays<'_> {
-    fn run(&self, id: &str, variant: &Variant, purpose: &str) -> ports::Result<Outcome> {
-        let context = self.context;
-        let mut checks = context.frozen.contract.checks();
-        let (_, check) =
-            checks.find(|(criterion, _)| criterion.id == id).expect("a criterion of the contract");
-        (context.announce)(&format!("checking {id} with {purpose}"));
-        let commit = &self.commit(variant, purpose)?;
-        let logs = context.cycle_logs(self.cycle).join(slug(purpose));
-        let site = context.workspace.site(REPLAY_SITE, SiteRole::Checks)?;
-        site.check_out(commit)?;
-        if let Some(failed) = environment::set_up(context, &site, commit, &logs)? {
-            return Ok(outcome(failed)?);
-        }
-        let log = logs.join(format!("check-{}.log", slug(id)));
-        let job = Job { context, site: &site, commit, id, check, log: &log };
-        let is_broken_by_probes = latest_run(self.layer_one, id).is_some_and(|run| run.without_probes);
-        let execution = if is_broken_by_probes { job.execute()? } else { job.execute_once()? };
-        Ok(outcome(with_excerpt(execution.run))?)
     }
 }

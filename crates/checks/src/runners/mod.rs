@@ -27,6 +27,8 @@ pub const ALL: &[&dyn TestRunner] = &[
     &vitest::Vitest,
 ];
 
+const MAX_SELECTED: usize = 500;
+
 /// `None` for a report that the contract names, whose writer is unknown.
 pub fn find(id: Runner) -> Option<&'static dyn TestRunner> {
     ALL.iter().copied().find(|runner| runner.id() == id)
@@ -37,16 +39,22 @@ pub fn declared_name(test: &TestResult) -> &str {
     find(test.runner).map_or_else(|| title(test), |runner| runner.declared_name(test))
 }
 
+/// The declared names of these tests, if there are not too many for a command line and each has one.
+pub fn names<'t>(tests: &[&'t TestResult]) -> Option<Vec<&'t str>> {
+    let mut names: Vec<_> = tests.iter().map(|test| declared_name(test)).collect();
+    names.sort_unstable();
+    names.dedup();
+    let can_be_named = !names.contains(&"") && tests.iter().all(|test| find(test.runner).is_some());
+    (can_be_named && (1..=MAX_SELECTED).contains(&names.len())).then_some(names)
+}
+
 /// The runner of these tests, and the arguments with which it runs only them, if they have one runner.
 pub fn selection(tests: &[&TestResult]) -> Option<(Runner, Vec<String>)> {
     let runner = find(tests.first()?.runner)?;
-    let mut names: Vec<_> = tests.iter().map(|test| runner.declared_name(test)).collect();
-    names.sort_unstable();
-    names.dedup();
-    if names.contains(&"") || tests.iter().any(|test| test.runner != runner.id()) {
+    if tests.iter().any(|test| test.runner != runner.id()) {
         return None;
     }
-    Some((runner.id(), runner.select(&names)))
+    Some((runner.id(), runner.select(&names(tests)?)))
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ fn describe(item: &Item) -> String {
         Removal::CheckingWorktrees => "checking worktrees (the work stays)",
         Removal::UnlandedRun => "the whole run, with work that has NOT landed",
         Removal::LandedRun => "the whole run, with its report",
-        Removal::IdleWorktrees => "worktrees that no task uses",
+        Removal::IdleWorktrees => "warm worktrees that no run uses",
         Removal::QueueLogs => "debug logs (the journal and digest stay)",
         Removal::Queue => "the queue's journal and digest; it cannot be resumed",
         Removal::Leftover => "left behind by a command that was killed",

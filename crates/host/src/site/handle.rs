@@ -68,6 +68,21 @@ impl Site {
         &self.temp
     }
 
+    /// Whether an earlier session set it up. What that did outside the worktree, such as starting a database, may
+    /// have been undone since.
+    pub fn has_inherited_set_up(&self) -> bool {
+        !self.shared.project.setup.is_empty() && self.state().session != self.shared.session
+    }
+
+    /// Makes set-up run again before the next command, if an earlier session ran it.
+    pub fn forget_inherited_set_up(&self) -> Result<()> {
+        if self.has_inherited_set_up() {
+            self.update_state(SiteState::invalidate)?;
+            self.enter(Phase::InUse);
+        }
+        Ok(())
+    }
+
     /// Only a sandboxed site has a HOME of its own.
     pub(super) fn home(&self) -> Option<&Home> {
         match &self.confinement {

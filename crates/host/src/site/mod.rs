@@ -6,6 +6,8 @@ mod checkpoint;
 mod commands;
 mod confinement;
 mod environment;
+mod eviction;
+mod fingerprint;
 mod handle;
 mod index;
 mod pool;
@@ -23,6 +25,7 @@ pub use self::{
     checkout::CheckedOut,
     confinement::confine_alone,
     environment::expand,
+    fingerprint::fingerprint,
     handle::Site,
     pool::Pool,
     services::{NotReady, Running},

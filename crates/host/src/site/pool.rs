@@ -1,14 +1,12 @@
-//! Warm worktrees, which a queue's tasks use one after another.
+//! Warm worktrees, which the runs of a repository use one after another.
 //!
 //! Each entry of the pool holds one site for each role. A run has an entry for as long as its work folder is a link
-//! to it, so a crash leaves the run its worktrees, and removing the work folder frees the entry.
+//! to it, so a crash leaves the run its worktrees, and removing the link frees the entry.
 
 use std::{
-    collections::BTreeSet,
     fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
 };
 
 use vouchsafe_core::{
@@ -17,68 +15,82 @@ use vouchsafe_core::{
 };
 
 use super::{
-    cargo,
-    shared::{HOMES, PRIVATE},
+    cargo, eviction,
+    fingerprint::fingerprint,
+    shared::{HOMES, PRIVATE, SESSION},
     state::SiteState,
 };
 use crate::{
+    cancel::Cancel,
+    disk,
     error::{IoContext, Result},
     files::{self, entries},
     git::{Repo, Worktree},
-    store::{Lock, Store},
+    store::{
+        Lock, Store,
+        in_use::{self, InUse},
+    },
 };
 
 const HOLDER: &str = ".holder";
 
+/// One session with the pool: a single run, or a whole queue. Its runs take each other's set-ups and baselines as
+/// new. The last session to end cuts the pool down to its limits.
 pub struct Pool {
     store: Store,
     folder: PathBuf,
-    /// These runs hold their entries even before their journals exist.
-    borrowers: Mutex<BTreeSet<RunId>>,
-    _lock: Lock,
+    session: String,
+    in_use: Option<InUse>,
 }
 
 impl Pool {
-    /// Returns `None` while another process has the queue's pool. Dropping the pool removes the entries that no run
-    /// holds.
-    pub fn of_queue(store: &Store, queue: &RunId) -> Result<Option<Self>> {
-        let lock = Lock::try_take(&store.lock_file(&format!("pool-{queue}")))?;
-        Ok(lock.map(|lock| Self {
-            store: store.clone(),
-            folder: store.work_folder(queue),
-            borrowers: Mutex::default(),
-            _lock: lock,
-        }))
+    pub fn open(store: &Store) -> Result<Self> {
+        let folder = Self::folder(store);
+        let (in_use, session) = (Some(InUse::mark(&folder)?), format!("{:016x}", fastrand::u64(..)));
+        Ok(Self { store: store.clone(), folder, session, in_use })
     }
 
-    /// Removes a run's worktrees, or leaves them to its queue if that is still running.
+    /// Several stores can have their work folders side by side.
+    pub fn folder(store: &Store) -> PathBuf {
+        let name = format!("pool-{}", short_digest(store.home().as_os_str().as_encoded_bytes()));
+        store.work_roots()[0].join(name)
+    }
+
+    /// Leaves a run's worktrees to later runs, or removes them if they are not the pool's.
     pub fn release(store: &Store, run: &RunId) -> Result<()> {
         let own = store.work_folder(run);
-        let entry = fs::read_link(&own).ok();
-        files::remove(&own)?;
-        match entry.as_deref().and_then(|entry| entry.parent()?.file_name()?.to_str()) {
-            Some(queue) => Self::of_queue(store, &RunId::new(queue)).map(drop),
-            None => Ok(()),
+        if !fs::read_link(&own).is_ok_and(|entry| entry.starts_with(Self::folder(store))) {
+            return Self::discard(store, run);
         }
+        let _pool = Self::open(store)?;
+        files::remove(&own)
+    }
+
+    /// Removes a run's worktrees.
+    pub fn discard(store: &Store, run: &RunId) -> Result<()> {
+        let own = store.work_folder(run);
+        let Ok(entry) = fs::read_link(&own) else { return files::remove(&own) };
+        let _lock = lock(store)?;
+        if holder_of(store, &entry).as_ref() == Some(run) {
+            remove_entry(&entry)?;
+        }
+        files::remove(&own)
     }
 
     /// Gives a new run an entry that was set up in the same way, or else an empty one.
-    pub fn lend(&self, run: &RunId, frozen: &FrozenInputs) -> Result<()> {
-        let kind = short_digest(format!(
-            "{:?}",
-            (frozen.setup(), &frozen.settings.project, &frozen.contract.pass_env)
-        ));
-        let mut borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn lend(&self, repo: &Repo, run: &RunId, frozen: &FrozenInputs) -> Result<()> {
+        let kind = format!("{}-{}", repo.key(), short_digest(fingerprint(repo, frozen)));
+        let lock = lock(&self.store)?;
         let mut candidates = (1..).map(|number| self.folder.join(format!("{kind}-{number}")));
         let entry = candidates
-            .find(|entry| !is_held(&self.store, entry, &borrowers))
+            .find(|entry| holder_of(&self.store, entry).is_none())
             .expect("there is always another number");
-        borrowers.insert(run.clone());
         files::create_private(&entry)?;
         files::write(&entry.join(HOLDER), run.as_str())?;
+        files::write(&entry.join(SESSION), &self.session)?;
         let link = self.store.work_folder(run);
         symlink(&entry, &link).doing("create", &link)?;
-        drop(borrowers);
+        drop(lock);
 
         // A checkout and its checkpoints undo the rest of what the last task did.
         files::remove(&entry.join(HOMES))?;
@@ -96,7 +108,7 @@ impl Pool {
         let (root, private) = (entry.join(kept), Path::new(PRIVATE).join(kept));
         let made = SiteState::read(&entry.join(&private))?.current.made_paths();
         // Nobody may borrow the entry before it is emptied.
-        let _borrowers = self.borrowers.lock().unwrap_or_else(PoisonError::into_inner);
+        let _lock = lock(&self.store)?;
         // Until the index arrives, the run counts as having no worktree, and `resume` makes one from its refs.
         files::remove(&own)?;
         if !Worktree::is_filled_at(&entry.join(&private)) {
@@ -134,28 +146,62 @@ impl Pool {
             .try_for_each(|path| fs::rename(entry.join(path), own.join(path)).doing("move", path))
     }
 
-    /// Returns the entries of a queue's pool that no run holds, as after a crash.
-    pub fn idle(store: &Store, queue: &RunId) -> Vec<PathBuf> {
-        unheld(store, &store.work_folder(queue))
+    /// The entries that no run holds, of one repository or of all.
+    pub fn idle(store: &Store, repo: Option<&Repo>) -> Vec<PathBuf> {
+        let key = repo.map(Repo::key).unwrap_or_default();
+        let mut idle = entries(&Self::folder(store));
+        idle.retain(|entry| {
+            entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(key.as_bytes()))
+                && holder_of(store, entry).is_none()
+        });
+        idle
+    }
+
+    /// Returns whether it removed the entry, which a run may have taken since it was listed.
+    pub fn remove_idle(store: &Store, entry: &Path) -> Result<bool> {
+        let _lock = lock(store)?;
+        if holder_of(store, entry).is_some() {
+            return Ok(false);
+        }
+        remove_entry(entry).map(|()| true)
+    }
+
+    /// Whether a run holds an entry of this folder. The first release had such a folder for each queue.
+    pub fn has_held_entry(store: &Store, folder: &Path) -> bool {
+        entries(folder).iter().any(|entry| holder_of(store, entry).is_some())
     }
 }
 
-fn unheld(store: &Store, pool: &Path) -> Vec<PathBuf> {
-    entries(pool).into_iter().filter(|entry| !is_held(store, entry, &BTreeSet::new())).collect()
+fn lock(store: &Store) -> Result<Lock> {
+    Lock::take(&store.lock_file("pool"), &Cancel::default())
 }
 
-fn is_held(store: &Store, entry: &Path, borrowers: &BTreeSet<RunId>) -> bool {
-    fs::read_to_string(entry.join(HOLDER)).map(RunId::new).is_ok_and(|run| {
-        (borrowers.contains(&run) || store.run(&run).exists())
-            && fs::read_link(store.work_folder(&run)).is_ok_and(|target| target == entry)
-    })
+/// The pool's folder goes with its last entry.
+fn remove_entry(entry: &Path) -> Result<()> {
+    eviction::remove(entry)?;
+    if let Some(pool) = entry.parent().filter(|pool| !in_use::is_in_use(pool)) {
+        let _ = fs::remove_dir(pool);
+    }
+    Ok(())
+}
+
+fn holder_of(store: &Store, entry: &Path) -> Option<RunId> {
+    let run = RunId::new(fs::read_to_string(entry.join(HOLDER)).ok()?);
+    let is_linked = fs::read_link(store.work_folder(&run)).is_ok_and(|target| target == entry);
+    (is_linked && store.run(&run).path.exists()).then_some(run)
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        for entry in unheld(&self.store, &self.folder) {
-            let _ = files::remove(&entry);
+        self.in_use = None;
+        if in_use::is_in_use(&self.folder) {
+            return;
         }
-        let _ = fs::remove_dir(&self.folder);
+        let idle = Self::idle(&self.store, None).into_iter();
+        let idle = idle.map(eviction::Idle::measure).collect();
+        for entry in eviction::excess(idle, disk::free_bytes(&self.folder)) {
+            tracing::debug!("removing the warm worktrees in {}", entry.display());
+            let _ = Self::remove_idle(&self.store, &entry);
+        }
     }
 }

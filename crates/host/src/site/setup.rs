@@ -115,7 +115,7 @@ impl Site {
             runs =
                 self.run_commands(first.unwrap_or(0), commit, commit, logs, cancel, &|done| self.save(done))?;
             if runs.iter().all(|run| run.passed) {
-                if self.shared.is_pooled && count > 0 {
+                if self.shared.session.is_some() && count > 0 {
                     self.record_source(commit)?;
                 }
                 self.update_state(|state| {
@@ -184,6 +184,9 @@ impl Site {
         if commands.is_empty() {
             return Ok(Vec::new());
         }
+        if first == 0 {
+            self.state().session.clone_from(&self.shared.session);
+        }
         let tracked = self.shared.repo.files(commit, &[])?.iter().map(|entry| entry.name()).collect();
         let mut known: BTreeSet<_> = self.untracked()?.into_iter().collect();
         // Cargo's folder outlasts a checkout, but the programs that set-up links there are set-up's output.
@@ -231,8 +234,8 @@ impl Site {
     }
 
     fn save(&self, done: usize) -> Result<()> {
-        // Only a later task would restore a generator's worktree.
-        let budget = if self.site_role == SiteRole::Generator && !self.shared.is_pooled {
+        // Only a later run would restore a generator's worktree.
+        let budget = if self.site_role == SiteRole::Generator && self.shared.session.is_none() {
             0
         } else {
             MAX_COPIED_BYTES.min(disk::free_bytes(&self.private) / 20)

@@ -26,6 +26,8 @@ use crate::{
 pub(super) const PRIVATE: &str = ".private";
 pub(super) const HOMES: &str = ".homes";
 pub(super) const SPARE_TEMP: &str = ".temp";
+/// In an entry of the pool, this file names the session that borrowed it last.
+pub(super) const SESSION: &str = ".session";
 
 /// Who works in a site. No two share a build folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +43,8 @@ pub(super) struct Shared {
     pub store: Store,
     pub run: RunId,
     pub folder: PathBuf,
-    /// The folder belongs to a pool, and a later task may get it.
-    pub is_pooled: bool,
+    /// The pool's session. With one, a later run may get the folder.
+    pub session: Option<String>,
     /// The contract's own `setup` stands in place of the config's.
     pub project: Project,
     pub services: vouchsafe_core::web::Services,
@@ -76,14 +78,13 @@ impl Shared {
             .collect()
     }
 
-    /// Takes `preferred` if it is free, or else the lowest number from 1 that no other worktree has.
-    pub fn take_slot(&self, preferred: u32) -> Result<(u32, Lock)> {
-        let mut slot = preferred.max(1);
-        for next in 1.. {
+    /// Takes `preferred` if it is free, or else the lowest number from 1 that is neither reserved nor in use.
+    pub fn take_slot(&self, preferred: u32, reserved: &[u32]) -> Result<(u32, Lock)> {
+        let others = (1..).filter(|slot| !reserved.contains(slot));
+        for slot in [preferred].into_iter().filter(|slot| *slot > 0).chain(others) {
             if let Some(lock) = Lock::try_take(&self.store.lock_file(&format!("slot-{slot}")))? {
                 return Ok((slot, lock));
             }
-            slot = next;
         }
         unreachable!("there is always another number")
     }

@@ -1,4 +1,4 @@
-//! What a site remembers across a restart, and from one task to the next. If it is lost, set-up runs again.
+//! What a site remembers across a restart, and from one run to the next. If it is lost, set-up runs again.
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,8 @@ const FILE: &str = "site-v1.json";
 #[serde(default)]
 pub(super) struct SiteState {
     pub slot: u32,
+    /// The pool's session in which set-up last ran from its first command.
+    pub session: Option<String>,
     /// The set-up whose output is in the worktree.
     #[serde(flatten)]
     pub current: SetUpRecord,

@@ -21,13 +21,14 @@ use super::{
     confinement,
     handle::Site,
     ports::Ports,
-    shared::{PRIVATE, SPARE_TEMP, Shared, SiteRole},
+    shared::{PRIVATE, SESSION, SPARE_TEMP, Shared, SiteRole},
     state::SiteState,
 };
 use crate::{
     cancel::Cancel,
     disk,
     error::{IoContext, Result},
+    files,
     git::{Repo, Worktree},
     project_secrets,
     sandbox::Enforcement,
@@ -78,7 +79,7 @@ impl Workspace {
             store: store.clone(),
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,
-            is_pooled: folder.is_symlink(),
+            session: std::fs::read_to_string(folder.join(SESSION)).ok(),
             secrets: Arc::new(secrets),
             project,
             toolchains: frozen.toolchains().clone(),
@@ -154,9 +155,33 @@ impl Workspace {
         &self.shared.store
     }
 
-    /// Where the tasks of a queue leave results for each other. No agent or command can read or write there.
-    pub fn common_ground(&self) -> Option<PathBuf> {
-        self.shared.is_pooled.then(|| self.shared.folder.with_file_name(".common"))
+    /// Names the queue or single run that borrowed these worktrees, if they are the pool's.
+    pub fn session(&self) -> Option<&str> {
+        self.shared.session.as_deref()
+    }
+
+    /// Whether a checking site that is open relies on the set-up of an earlier session.
+    pub fn has_inherited_set_up(&self) -> bool {
+        let sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut checking = sites.values().filter(|site| site.site_role == SiteRole::Checks);
+        checking.any(|site| site.has_inherited_set_up())
+    }
+
+    /// Makes every site that an earlier session set up run its set-up again.
+    pub fn forget_inherited_set_up(&self) -> Result<()> {
+        let sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
+        for private in files::entries(&self.shared.folder.join(PRIVATE)) {
+            if let Some(site) = sites.values().find(|site| site.private == private) {
+                site.forget_inherited_set_up()?;
+                continue;
+            }
+            let mut state = SiteState::read(&private)?;
+            if state.session != self.shared.session {
+                state.invalidate();
+                state.write(&private)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn secrets(&self) -> &Arc<Secrets> {
@@ -180,7 +205,7 @@ fn own_output_files() -> impl Iterator<Item = PathBuf> {
 
 /// The temporary folders of the sites in a work folder, which stay behind when their process is killed.
 pub fn temp_folders_of(work_folder: &Path) -> Vec<PathBuf> {
-    let sites = work_folder.canonicalize().map(|real| crate::files::entries(&real.join(PRIVATE)));
+    let sites = work_folder.canonicalize().map(|real| files::entries(&real.join(PRIVATE)));
     sites.iter().flatten().flat_map(|private| temp_folder(private)).filter(|temp| temp.exists()).collect()
 }
 
@@ -192,7 +217,10 @@ fn open_site(shared: Arc<Shared>, name: &str, site_role: SiteRole) -> Result<Sit
     let private = shared.folder.join(PRIVATE).join(name);
     let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
     let mut state = SiteState::read(&private)?;
-    let (slot, slot_lock) = shared.take_slot(state.slot)?;
+    // A warm site that loses its slot has to be set up again, so a new one leaves the others theirs.
+    let others = files::entries(&shared.folder.join(PRIVATE)).into_iter().filter(|other| *other != private);
+    let reserved: Vec<_> = others.flat_map(|other| SiteState::read(&other)).map(|other| other.slot).collect();
+    let (slot, slot_lock) = shared.take_slot(state.slot, &reserved)?;
     if slot != state.slot {
         // Set-up may have prepared a database that is named after the slot.
         state.slot = slot;

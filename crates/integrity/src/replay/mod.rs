@@ -7,7 +7,7 @@ mod uncounted;
 use tracing::debug;
 
 use self::result::Replay;
-pub use self::result::{BrokenTest, Replayed};
+pub use self::result::{BrokenTest, Replayed, undoes};
 use crate::{context::Context, ports::Result, runs::Criterion};
 
 /// Every criterion is replayed if the test side changed. What is known about its command only decides how.

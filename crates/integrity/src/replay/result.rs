@@ -7,7 +7,8 @@ use crate::{
     context::Context,
     ports::{Result, Variant},
     runs::{Criterion, Run},
-    test_side::Edit,
+    test_side::{Edit, TestSide},
+    tools::Tools,
 };
 
 #[derive(Debug, PartialEq)]
@@ -69,12 +70,8 @@ impl<'a, 'c> Replay<'a, 'c> {
         self.context.run(self.criterion, variant, purpose)
     }
 
-    /// Whether a replay undoes this edit. A build's settings belong to the product as much as to a type checker.
     pub fn undoes(&self, edit: &Edit) -> bool {
-        let (side, path) = (self.context.side, edit.name());
-        edit.kind != Kind::Lint
-            || !self.context.tools.is(FileKind::BuildConfig, &path)
-            || side.classifier.test_folder(side.candidate, &path).is_some()
+        undoes(self.context.side, self.context.tools, edit)
     }
 
     /// Runs the new files under the base's rules, for what a command checks beside tests, such as lint or coverage.
@@ -94,4 +91,12 @@ impl<'a, 'c> Replay<'a, 'c> {
         }
         Ok(())
     }
+}
+
+/// Whether a replay undoes this edit. A build's settings belong to the product as much as to a type checker.
+pub fn undoes(side: &TestSide, tools: &Tools, edit: &Edit) -> bool {
+    let path = edit.name();
+    edit.kind != Kind::Lint
+        || !tools.is(FileKind::BuildConfig, &path)
+        || side.classifier.test_folder(side.candidate, &path).is_some()
 }

@@ -1,13 +1,9 @@
 //! What the user asked `clean` for, and the things that it finds.
 
-use std::{
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use vouchsafe_core::span::Span;
-use vouchsafe_host::files;
 
 pub struct CleanRequest {
     /// The names of runs or queues. Without any, it means all of this repository.
@@ -75,14 +71,6 @@ pub enum Removal {
 /// Where a run or a queue may have debug logs.
 pub(super) fn debug_logs(folder: &Path) -> [PathBuf; 2] {
     ["debug.log", "debug.log.1"].map(|name| folder.join(name))
-}
-
-/// The room that `path` takes on the disk. It follows no link.
-pub(super) fn size(path: &Path) -> u64 {
-    files::walk(path)
-        .filter_map(|(path, _)| path.symlink_metadata().ok())
-        .map(|meta| meta.blocks() * 512)
-        .sum()
 }
 
 /// When `path` itself last changed.

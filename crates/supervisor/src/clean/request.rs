@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use vouchsafe_core::{id::RunId, queue::QueueState};
 use vouchsafe_host::{
+    disk::size,
     files,
     git::Repo,
-    site::Pool,
     store::{QueueFolder, RunFolder},
 };
 
 use super::{
-    item::{CleanRequest, Item, Removal, changed_at, debug_logs, size},
+    item::{CleanRequest, Item, Removal, changed_at, debug_logs},
     runs::RunCleanup,
     shared::{self, Cleaned},
 };
@@ -60,7 +60,7 @@ pub fn clean(context: &Context, request: &CleanRequest) -> Result<CleanReport> {
     for queue in &ended {
         if is_chosen(context, request, queue, &started_here) {
             let listed_in = repo.as_ref().filter(|_| started_here.contains(&queue.id));
-            report.items.extend(clean_queue(context, request, queue, listed_in, &unlanded)?);
+            report.items.extend(clean_queue(request, queue, listed_in, &unlanded)?);
         }
     }
     if request.names.is_empty() {
@@ -108,7 +108,6 @@ fn is_chosen(context: &Context, request: &CleanRequest, queue: &QueueFolder, sta
 }
 
 fn clean_queue(
-    context: &Context,
     request: &CleanRequest,
     queue: &QueueFolder,
     listed_in: Option<&Repo>,
@@ -116,13 +115,6 @@ fn clean_queue(
 ) -> Result<Vec<Item>> {
     let item = |removal, bytes| Item::new(queue.id.to_string(), removal, bytes);
     let mut items = Vec::new();
-    let idle = Pool::idle(&context.store, &queue.id);
-    if !idle.is_empty() {
-        items.push(item(Removal::IdleWorktrees, idle.iter().map(|path| size(path)).sum()));
-        if request.remove {
-            drop(Pool::of_queue(&context.store, &queue.id)?);
-        }
-    }
     if request.discards_unlanded() {
         items.push(item(Removal::Queue, size(&queue.path)));
         if request.remove {

@@ -8,6 +8,7 @@ use std::{
 
 use vouchsafe_core::{event::Event, finding::Finding, id::CommitId, state::RunState};
 use vouchsafe_host::{
+    disk::size,
     error::Result,
     files,
     git::Repo,
@@ -15,7 +16,7 @@ use vouchsafe_host::{
     store::{Journal, RunFolder, Store},
 };
 
-use super::item::{CleanRequest, Item, Removal, debug_logs, size};
+use super::item::{CleanRequest, Item, Removal, debug_logs};
 use crate::run_files::GENERATOR_SITE;
 
 pub(super) struct RunCleanup<'a> {
@@ -118,7 +119,7 @@ impl<'a> RunCleanup<'a> {
             self.refs.iter().try_for_each(|name| repo.forget(&self.folder.id.git_ref(name)))?;
         }
         if self.paths.contains(&self.store.work_folder(&self.folder.id)) {
-            Pool::release(self.store, &self.folder.id)?;
+            Pool::discard(self.store, &self.folder.id)?;
         }
         self.paths.iter().try_for_each(|path| files::remove(path)).map(|()| true)
     }

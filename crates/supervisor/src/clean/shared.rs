@@ -1,4 +1,4 @@
-//! What may go that belongs to no one run: leftovers, package caches and records.
+//! What may go that belongs to no one run: leftovers, warm worktrees, package caches and records.
 
 use std::{
     collections::BTreeSet,
@@ -8,14 +8,15 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use vouchsafe_core::id::RunId;
 use vouchsafe_host::{
+    disk::size,
     error::Result,
     files,
     git::Repo,
-    site::temp_folders_of,
+    site::{Pool, temp_folders_of},
     store::{Store, in_use, read_run_list},
 };
 
-use super::item::{CleanRequest, Item, Removal, changed_at, size};
+use super::item::{CleanRequest, Item, Removal, changed_at};
 use crate::landing;
 
 /// A run's folder is made a moment before its journal. One that has none after this long will never get one.
@@ -36,6 +37,7 @@ pub(super) fn clean(
     runs: &Cleaned,
 ) -> Result<Vec<Item>> {
     let mut found: Vec<_> = leftovers(store).into_iter().map(|path| (path, Removal::Leftover)).collect();
+    found.extend(Pool::idle(store, repo).into_iter().map(|entry| (entry, Removal::IdleWorktrees)));
     let mut repositories: BTreeSet<_> = repo.iter().map(|repo| store.repository_folder(repo)).collect();
     if repo.is_none() {
         // A dry run or a plan makes caches for a repository that may never get a run.
@@ -76,7 +78,11 @@ pub(super) fn clean(
             continue;
         }
         let bytes = size(&path);
-        if !request.remove || in_use::remove_unless_used(&path)? {
+        let remove = || match removal {
+            Removal::IdleWorktrees => Pool::remove_idle(store, &path),
+            _ => in_use::remove_unless_used(&path),
+        };
+        if !request.remove || remove()? {
             items.push(Item::new(path.display().to_string(), removal, bytes));
         }
     }
@@ -98,8 +104,10 @@ fn leftovers(store: &Store) -> Vec<PathBuf> {
     let mut found: Vec<_> = runs.into_iter().map(|run| run.path).collect();
     for folder in store.work_roots().iter().flat_map(|root| files::entries(root)) {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let owners = [store.run(&RunId::new(&*name)).path, store.queue(&name).path];
-        let is_owned = owners.iter().any(|owner| owner.exists() && !found.contains(owner));
+        let run = store.run(&RunId::new(&*name)).path;
+        let is_owned = (run.exists() && !found.contains(&run))
+            || folder == Pool::folder(store)
+            || Pool::has_held_entry(store, &folder);
         if !is_owned && is_ours(store, &folder) && !in_use::is_in_use(&folder) {
             found.extend(temp_folders_of(&folder));
             found.push(folder);
@@ -112,5 +120,6 @@ fn leftovers(store: &Store) -> Vec<PathBuf> {
 fn is_ours(store: &Store, folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     folder.starts_with(store.home())
+        || store.queue(&name).path.exists()
         || ["trial-", "plan-", "landing-"].iter().any(|kind| name.starts_with(kind))
 }

@@ -118,7 +118,10 @@ impl<'a> Job<'a> {
         match carried_counters(&queue.store, &request)? {
             Ok(carried) => {
                 let folder = queue.store.create_run()?;
-                self.shared.pool.iter().try_for_each(|pool| pool.lend(&folder.id, &request.frozen))?;
+                self.shared
+                    .pool
+                    .iter()
+                    .try_for_each(|pool| pool.lend(&request.repo, &folder.id, &request.frozen))?;
                 let run = create_run_in(&queue.store, folder, request, carried)?;
                 self.note_run(run.folder());
                 self.recorded(&run.state(), &Event::Started(Box::new(run.state().spec)));

@@ -39,7 +39,7 @@ impl Queue {
             progress,
             halted: Cancel::default(),
             check_slots: Semaphore::new(limits.check_jobs),
-            pool: Pool::of_queue(&self.store, &self.folder.id).ok().flatten(),
+            pool: Pool::open(&self.store).ok(),
             awaiting_room: AtomicUsize::new(0),
         };
         let _log = trace::log_in(&self.folder.path, &secrets_of(self.repo.root(), &self.frozen)).entered();

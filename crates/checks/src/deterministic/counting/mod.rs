@@ -31,7 +31,7 @@ use self::named::Named;
 use crate::runners::{
     self,
     support::{
-        probes::Probes,
+        probes::{ONLY, Probes},
         python,
         reports::{files_in, open, read_lines},
     },
@@ -47,6 +47,8 @@ pub(super) struct Request<'a> {
     pub other_trees: &'a [PathBuf],
     /// Without them, only a report that the command writes itself is counted.
     pub probes: bool,
+    /// The declared names of the tests to run. If it is empty, all are run.
+    pub only: &'a [&'a str],
     pub timeout: Duration,
     pub cancel: &'a Cancel,
     pub secrets: &'a Secrets,
@@ -106,6 +108,10 @@ fn attach(request: &Request, root: &Path) -> Result<Probes> {
     // Where the contract names reports, the runners keep exactly the reporters that it relies on.
     if request.reports.is_empty() {
         runners::ALL.iter().try_for_each(|runner| runner.attach(&mut probes))?;
+    }
+    if !request.only.is_empty() {
+        let names = probes.write("only.json", serde_json::json!(request.only).to_string())?;
+        probes.spec.env.insert(ONLY.into(), names.into());
     }
     probes.finish()?;
     Ok(probes)

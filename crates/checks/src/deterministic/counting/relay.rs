@@ -22,8 +22,8 @@ use vouchsafe_host::{
 use crate::runners::{
     self,
     support::{
-        probes::{IN_RUNNER, RELAY_BINARY},
-        runner::Listener,
+        probes::{IN_RUNNER, ONLY, RELAY_BINARY},
+        runner::{Listener, TestRunner},
     },
 };
 
@@ -54,6 +54,7 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> i32 {
     let intercepted = runners::ALL.iter().find_map(|runner| {
         let mut adapted = call.clone();
         let listener = runner.intercept(&mut adapted, reports)?;
+        select(*runner, &mut adapted.args);
         Some((runner.id(), adapted, listener))
     });
     let Some((runner, adapted, mut listener)) = intercepted else { return run(&call, &mut Unread) };
@@ -70,6 +71,17 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> i32 {
     let code = run(&adapted.with_var(IN_RUNNER, "1"), listener.as_mut());
     let _ = listener.finish().map_or_else(|| files::remove(&report), save);
     code
+}
+
+/// Narrows the run to the tests that were asked for, if any were.
+fn select(runner: &dyn TestRunner, args: &mut Vec<OsString>) {
+    let json = env::var_os(ONLY).and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
+    let Ok(names) = serde_json::from_slice::<Vec<String>>(&json) else { return };
+    for word in runner.select(&Vec::from_iter(names.iter().map(String::as_str))) {
+        if word != "--" || !args.iter().any(|arg| arg == "--") {
+            args.push(word.into());
+        }
+    }
 }
 
 fn run(spec: &Spec, listener: &mut dyn Listener) -> i32 {

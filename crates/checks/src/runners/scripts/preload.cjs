@@ -7,6 +7,16 @@ const { PRELOAD, Report, describe, enterRunner, freshPath, takePart } = require(
 /** @param {string[]} args @param {string} option */
 const uses = (args, option) => args.filter((arg) => arg === option || arg.startsWith(`${option}=`)).length;
 
+/** A pattern for the titles of the tests to run, unless all are to run or the command chooses its own. */
+function wanted() {
+  const file = process.env.VOUCHSAFE_ONLY;
+  const args = [...process.execArgv, ...process.argv];
+  if (!file || ["-t", "--testNamePattern", "--test-name-pattern"].some((option) => uses(args, option))) return undefined;
+  /** @type {string[]} */
+  const names = JSON.parse(fs.readFileSync(file, "utf8"));
+  return names.map((name) => name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|");
+}
+
 /** Every way of starting Jest ends in `runCLI`, which returns the results. */
 function watchForJest() {
   /** @type {any} */
@@ -23,7 +33,7 @@ function watchForJest() {
       }
       const report = new Report("jest");
       const leaveRunner = enterRunner();
-      const outcome = await loaded.runCLI(argv, ...rest);
+      const outcome = await loaded.runCLI(wanted() ? { ...argv, testNamePattern: wanted() } : argv, ...rest);
       recordJest(report, outcome.results);
       leaveRunner();
       return outcome;
@@ -61,6 +71,7 @@ function attachToVitest() {
   if (runsNoTests) return;
   const reporters = [...(uses(args, "--reporter") ? [] : ["default"]), path.join(__dirname, "vitest.mjs")];
   const end = args.includes("--") ? args.indexOf("--") : args.length;
+  if (wanted()) process.argv.splice(2 + end, 0, `--testNamePattern=${wanted()}`);
   process.argv.splice(2 + end, 0, ...reporters.map((reporter) => `--reporter=${reporter}`));
   Object.defineProperty(globalThis, Symbol.for("vouchsafe.report"), { value: new Report("vitest") });
   enterRunner();
@@ -89,6 +100,7 @@ function restartNodeTest() {
     ...(destinations === 0 ? ["--test-reporter-destination=stdout"] : []),
     `--test-reporter=${path.join(__dirname, "node-test.cjs")}`,
     `--test-reporter-destination=${freshPath("unused")}`,
+    ...(wanted() ? [`--test-name-pattern=${wanted()}`] : []),
   ];
   const { NODE_OPTIONS } = process.env;
   enterRunner();

@@ -74,6 +74,24 @@ def _text(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
+def _wanted() -> set[str] | None:
+    """The names of the tests to run, or None for all."""
+    import json
+
+    try:
+        with open(os.environ["VOUCHSAFE_ONLY"], encoding="utf-8") as file:
+            return set(json.load(file))
+    except (KeyError, OSError):
+        return None
+
+
+def _is_wanted(name: str, wanted: set[str]) -> bool:
+    """Takes an id such as `Group::test_a[1]`, and looks for `test_a`."""
+    import re
+
+    return re.split(r"\W", name.partition("[")[0].rpartition("::")[2])[0] in wanted
+
+
 def _reason(report: Any) -> str:
     """The failing line, the error and its place, without the source around them."""
     if isinstance(report.longrepr, tuple):
@@ -111,6 +129,11 @@ class PytestPlugin:
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self.record(report.nodeid, "setup_error" if report.failed else "skipped", _reason(report))
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        wanted = _wanted()
+        if wanted:
+            items[:] = [item for item in items if _is_wanted(item.nodeid, wanted)]
 
     def pytest_collection_finish(self, session: Any) -> None:
         selected = {item.nodeid for item in session.items}
@@ -215,6 +238,14 @@ def _locate(case: Any) -> Key:
     return None, name
 
 
+def _narrow(suite: Any, wanted: set[str]) -> bool:
+    """Drops the other tests from a suite, and says whether the suite itself stays."""
+    if hasattr(suite, "addTest"):
+        suite._tests = [inner for inner in getattr(suite, "_tests", ()) if _narrow(inner, wanted)]
+        return True
+    return type(suite).__module__ == "unittest.loader" or _is_wanted(_locate(suite)[1], wanted)
+
+
 def _record_unittest(report: Report, planned: list[Key], started: dict[Key, None], result: Any) -> None:
     found: dict[Key, tuple[str, str]] = {}
     for case, reason in result.skipped:
@@ -241,6 +272,9 @@ def _hook_unittest(probes: str, module: Any) -> None:
         report = Report.begin(probes, "unittest")
         if report is None:
             return run(runner, test)
+        wanted = _wanted()
+        if wanted:
+            _narrow(test, wanted)
         planned = [_locate(case) for case in _cases(test)]
         started: dict[Key, None] = {}
         make_result = runner._makeResult

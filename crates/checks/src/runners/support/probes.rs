@@ -22,6 +22,8 @@ use crate::overlay;
 const SHIM: &str = include_str!("../scripts/shim.sh");
 /// It is set inside a runner, so that the runners which tests start are not counted.
 pub const IN_RUNNER: &str = "VOUCHSAFE_IN_RUNNER";
+/// It names a JSON file with the declared names of the tests to run. A runner may run others too.
+pub const ONLY: &str = "VOUCHSAFE_ONLY";
 /// The binary that shims call as the relay.
 pub static RELAY_BINARY: OnceLock<PathBuf> = OnceLock::new();
 
@@ -50,7 +52,7 @@ impl Probes {
         let mut probes =
             Self { folder, spec: surroundings.clone(), shims: BTreeMap::new(), node_options: Vec::new() };
         files::create_private(&probes.reports())?;
-        probes.spec.env.remove(&OsString::from(IN_RUNNER));
+        probes.spec.env.retain(|name, _| name != IN_RUNNER && name != ONLY);
         probes.spec.env.insert("VOUCHSAFE_REPORT".into(), probes.own_report().into());
         Ok(probes)
     }

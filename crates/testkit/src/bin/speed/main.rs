@@ -1,22 +1,24 @@
 //! Measures the supervisor beside the bare git commands for the same work, with an instant scripted agent.
 //!
-//! Usage: `speed VOUCHSAFE [PART...]`, where a part is `git`, `memory`, `status` or `growth`. Linux only.
+//! Usage: `speed VOUCHSAFE [PART...]`, where a part is `git`, `memory`, `status`, `growth` or `reuse`. Linux only.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod beside_git;
 mod growth;
 mod memory;
+mod reuse;
 
 use std::{path::Path, process::ExitCode, time::Instant};
 
 use vouchsafe_testkit::World;
 
 type Part = fn(&Path);
-const PARTS: [(&str, Part); 4] = [
+const PARTS: [(&str, Part); 5] = [
     ("git", beside_git::measure),
     ("memory", memory::measure),
     ("status", growth::of_status),
     ("growth", growth::of_input),
+    ("reuse", reuse::measure),
 ];
 
 fn main() -> ExitCode {
@@ -26,7 +28,7 @@ fn main() -> ExitCode {
     let Some(binary) =
         binary.filter(|_| wanted.iter().all(|name| PARTS.iter().any(|(part, _)| part == name)))
     else {
-        eprintln!("usage: speed PATH/TO/vouchsafe [git] [memory] [status] [growth]");
+        eprintln!("usage: speed PATH/TO/vouchsafe [git] [memory] [status] [growth] [reuse]");
         return ExitCode::from(2);
     };
     for (_, measure) in

@@ -1,0 +1,118 @@
+//! The contract's commands on the base, and how far what earlier runs left is trusted for them.
+
+use std::cell::Cell;
+
+use vouchsafe_core::{
+    assessment::Baseline,
+    command::{CommandRun, Exit},
+    finding::Effect,
+    inventory::TestOutcome,
+};
+use vouchsafe_host::error::Result;
+
+use super::{
+    commands::run_round,
+    criterion::{self, Judged},
+    execution::Job,
+    inventories::{self, inventory_of},
+    kept_result::KeptResult,
+};
+use crate::{context::CheckContext, environment};
+
+pub struct Refreshed {
+    pub baseline: Baseline,
+    /// Some command or test had another result, so what was compared with the old baseline is void.
+    pub has_changed: bool,
+}
+
+pub fn baseline(context: &CheckContext) -> Result<Baseline> {
+    let (uses_old_result, has_new_excuses) = (Cell::new(false), Cell::new(false));
+    let mut baseline = take(context, |job| {
+        let store = KeptResult::of(job)?;
+        if let Some(store) = &store
+            && let Some(kept) = store.take()?
+        {
+            uses_old_result.set(uses_old_result.get() || kept.is_old);
+            return Ok(criterion::judge_base(job, &kept.run, &kept.count, None));
+        }
+        let judged = criterion::on_base(job, store)?;
+        has_new_excuses.set(has_new_excuses.get() || (job.check.no_new_failures && !judged.run.passed));
+        Ok(judged)
+    })?;
+    let may_be_stale = is_red(&baseline) && context.workspace.has_inherited_set_up();
+    let blocks = baseline.findings.iter().any(|finding| finding.effect != Effect::Note);
+    if may_be_stale && (blocks || has_new_excuses.get()) {
+        return from_nothing(context);
+    }
+    baseline.is_provisional = may_be_stale || uses_old_result.get();
+    Ok(baseline)
+}
+
+/// Takes a provisional baseline again. A set-up on which the base passes is not repeated.
+pub fn refresh(context: &CheckContext, old: &Baseline) -> Result<Refreshed> {
+    (context.announce)("running the checks on the base again, since an earlier run's results would decide");
+    let before = outcomes(old).ok();
+    let is_inherited = || context.workspace.has_inherited_set_up();
+    if !(is_red(old) && is_inherited()) {
+        let baseline = anew(context)?;
+        if !(is_red(&baseline) && is_inherited()) {
+            return Ok(Refreshed { has_changed: before != Some(outcomes(&baseline)?), baseline });
+        }
+    }
+    let baseline = from_nothing(context)?;
+    // If the base had passed, the old set-up has just been seen to fail it, and so it failed the work too.
+    Ok(Refreshed { has_changed: !is_red(old) || before != Some(outcomes(&baseline)?), baseline })
+}
+
+/// A new baseline, if `recorded` lacks something that a comparison needs.
+///
+/// The first release kept inventories among the logs, which `clean` removes, and recorded no causes.
+pub fn restored(context: &CheckContext, recorded: &Baseline) -> Result<Option<Baseline>> {
+    let mut runs =
+        context.frozen.contract.all_checks().filter_map(|(criterion, _)| recorded.of(&criterion.id));
+    let Some(run) = runs.find(|run| inventories::is_lost(run) || !run.passed && run.cause.is_none()) else {
+        return Ok(None);
+    };
+    tracing::debug!(check = run.id, "the recorded baseline is incomplete");
+    (context.announce)("running the checks on the base again, since their results were not kept");
+    anew(context).map(Some)
+}
+
+fn from_nothing(context: &CheckContext) -> Result<Baseline> {
+    tracing::debug!("the base fails on an earlier session's set-up, which is therefore run again");
+    context.workspace.forget_inherited_set_up()?;
+    anew(context)
+}
+
+fn anew(context: &CheckContext) -> Result<Baseline> {
+    take(context, |job| criterion::on_base(job, KeptResult::of(job)?))
+}
+
+fn take(context: &CheckContext, run: impl Fn(&Job) -> Result<Judged>) -> Result<Baseline> {
+    let round = run_round(context, &context.spec.base, &context.baseline_logs(), |job, _| run(job))?;
+    let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
+    let commands = round.failed_setup.into_iter().collect();
+    let mut baseline = Baseline { commands, findings, ..Baseline::default() };
+    for Judged { run, findings } in round.judged {
+        baseline.commands.push(run);
+        baseline.findings.extend(findings);
+    }
+    Ok(baseline)
+}
+
+fn is_red(baseline: &Baseline) -> bool {
+    baseline.commands.iter().any(|run| !run.passed)
+}
+
+type Outcomes = (Exit, Vec<(String, TestOutcome)>);
+
+/// How each command and each of its tests ended.
+fn outcomes(baseline: &Baseline) -> Result<Vec<Outcomes>> {
+    let of = |run: &CommandRun| {
+        let tests = inventory_of(run)?.into_iter().flat_map(|inventory| inventory.tests);
+        let mut tests: Vec<_> = tests.map(|test| (test.id, test.outcome)).collect();
+        tests.sort();
+        Ok((run.exit.clone(), tests))
+    };
+    baseline.commands.iter().map(of).collect()
+}
