@@ -149,49 +149,6 @@ fn only_accepted_work_lands_and_only_on_a_branch() {
 }
 
 #[test]
-fn a_pull_request_is_checked_against_the_remote_and_carries_the_report() {
-    let world = project();
-    pass(&world, "answer", CHECK, FIX);
-    world.vouchsafe(&["land", "--pr"]).exits(2).says("needs `gh`");
-    world.sh("git clone -q --bare --single-branch . ../origin; git remote add origin ../origin; git clone -q ../origin ../colleague
-        cd ../colleague; touch theirs; git add .; git commit -qm Theirs; git push -q");
-
-    world.link("gh", &world.script("gh", "echo 'not logged in' >&2; exit 4"));
-    refused(&world, &["--pr"]).says("is pushed, but `gh pr create` failed: not logged in");
-    world.script(
-        "gh",
-        r#"printf '%s\n' "$@" > $NOTES/gh; cp "${10}" $NOTES/body; echo https://example.com/pull/1"#,
-    );
-    let before = picture(&world);
-    assert_eq!(
-        world.vouchsafe(&["land", "--pr", "--json"]).exits(0).field("url"),
-        "https://example.com/pull/1"
-    );
-    assert_eq!(picture(&world), before);
-    assert!(
-        world
-            .note("gh")
-            .starts_with("pr\ncreate\n--base\nmain\n--head\nvouchsafe/answer\n--title\nTask answer\n")
-    );
-    assert!(world.note("body").starts_with("# PASS: Task answer"));
-    assert!(!world.note("body").contains(world.state().to_str().unwrap()));
-    assert_eq!(world.sh("git -C ../origin log --format=%s vouchsafe/answer"), "Task answer\nTheirs\nStart");
-
-    world.script("gh", "printf 'a pull request already exists:\\nhttps://example.com/pull/1\\n' >&2; exit 1");
-    world.vouchsafe(&["land", "--pr"]).exits(0).says("https://example.com/pull/1");
-
-    let move_on = "cd ../colleague; git commit -q --allow-empty -m More; git push -q origin main";
-    world.sh(move_on);
-    world.vouchsafe(&["land", "--pr"]).exits(0);
-    assert_eq!(world.sh("git -C ../origin log -2 --format=%s vouchsafe/answer"), "Task answer\nMore");
-    world.sh(&format!(
-        "{move_on}; git commit -q --allow-empty -m Review; git push -qf origin HEAD:vouchsafe/answer"
-    ));
-    refused(&world, &["--pr"]);
-    assert_eq!(world.sh("git -C ../origin log -1 --format=%s vouchsafe/answer"), "Review");
-}
-
-#[test]
 fn work_may_not_break_what_landed_after_it_began() {
     let world = project();
     let lonely = pass(&world, "lonely", "test -f lonely && test ! -f crowd", "touch lonely");

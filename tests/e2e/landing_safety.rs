@@ -134,18 +134,6 @@ fn an_edit_that_git_was_told_to_overlook_is_kept() {
 }
 
 #[test]
-fn ctrl_c_while_a_pull_request_is_opened_exits_130() {
-    let world = project();
-    crate::tasks::add_file(&world, "extra");
-    world.sh("git clone -q --bare --single-branch . ../origin; git remote add origin ../origin");
-    world.link("gh", &world.script("gh", "touch $NOTES/asked; sleep 600"));
-    let mut landing = world.command(&["land", "--pr"]).spawn().unwrap();
-    wait_until("gh is asked", || world.notes().join("asked").exists());
-    world.sh(&format!("kill -INT {}", landing.id()));
-    assert_eq!(landing.wait().unwrap().code(), Some(130));
-}
-
-#[test]
 fn a_filter_that_is_named_by_a_relative_path_writes_the_landed_files() {
     let world = project();
     world.write("rot.sh", "tr a-z n-za-m\n");

@@ -11,6 +11,7 @@ mod counting;
 mod debug_log;
 mod digest;
 mod fleet;
+mod forge;
 mod landing;
 mod landing_many;
 mod landing_safety;

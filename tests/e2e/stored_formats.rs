@@ -142,3 +142,12 @@ fn the_plan_of_an_interrupted_landing_is_read() {
     assert!(world.repo().join("receipt.txt").exists());
     assert!(!world.repo().join(".git/vouchsafe-landing").exists());
 }
+
+#[test]
+fn the_record_of_a_pull_request_is_read() {
+    let (world, stored) = (project(), fixture("pull-requests/v1.json"));
+    files::write(&world.state().join("pull-requests/first/record.json"), fs::read(&stored).unwrap()).unwrap();
+    let record =
+        Store::at(world.state()).pull_request(&vouchsafe_core::id::RunId::new("first")).read().unwrap();
+    assert_nothing_lost(&read_json(&stored), &json!(record), "record");
+}

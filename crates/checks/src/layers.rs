@@ -45,8 +45,9 @@ fn first_layer(
 pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
     let restored = deterministic::restored(context, candidate.baseline)?;
     let candidate = &Candidate { baseline: restored.as_ref().unwrap_or(candidate.baseline), ..*candidate };
+    let age = if context.frozen.contract.is_repair() { Scenarios::Accepted } else { Scenarios::New };
     let (first, early) = invariant::overlap::with_replay(context, candidate, |make_quiet| {
-        first_layer(context, candidate, Scenarios::New, make_quiet)
+        first_layer(context, candidate, age, make_quiet)
     });
     let (mut checked, has_run) = match first {
         Err(error @ HostError::Git { cause: GitCause::Other, .. }) => {
@@ -60,7 +61,9 @@ pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>)
         checked.absorb(invariant::tests::check(context, candidate, &checked, early)?);
     }
     if let Some(turn) = turn {
-        let changed_anything = !candidate.changes.is_empty();
+        // The base of a merge has one side of each conflict, and that side may be the right one.
+        let is_merge = context.frozen.contract.source() == Some(&vouchsafe_core::forge::Source::Merge);
+        let changed_anything = !candidate.changes.is_empty() || is_merge;
         // A claim cannot be held against a check that the generator never saw, or that left the matter open.
         let is_open = |id: &str| checked.rows.iter().any(|row| row.id == id && row.status == Status::Unknown);
         let mut commands = checked.commands.clone();

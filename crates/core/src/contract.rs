@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    forge::{Origin, Source},
     rubric::ReviewTerms,
     web::{Proof, Services},
 };
@@ -62,6 +63,10 @@ pub struct Contract {
     pub depends_on: Vec<String>,
     /// If the result is a document, this is its path.
     pub deliverable: Option<String>,
+    /// The task came from the forge. No contract's file can set this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub origin: Option<Origin>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -186,6 +191,15 @@ impl Contract {
 
     pub fn applicable_scenarios(&self) -> impl Iterator<Item = &Scenario> {
         self.scenarios.iter().filter(|scenario| scenario.not_applicable.is_none())
+    }
+
+    pub fn source(&self) -> Option<&Source> {
+        self.origin.as_ref().map(|origin| &origin.source)
+    }
+
+    /// Whether it repairs a pull request, whose head is its base.
+    pub fn is_repair(&self) -> bool {
+        matches!(self.source(), Some(Source::Repair | Source::Merge))
     }
 
     pub fn wants_review(&self) -> bool {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     contract::Contract,
+    forge::Proposal,
     plugin::Plugin,
     rubric::{Guide, Rubric},
     settings::Settings,
@@ -28,6 +29,8 @@ pub struct FrozenInputs {
     /// The plug-ins run in this order.
     pub plugins: Vec<Plugin>,
     pub held_out: Vec<HeldFile>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Proposal>,
     /// The first release froze none. Read them with [`Self::toolchains`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toolchains: Option<Toolchains>,

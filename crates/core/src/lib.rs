@@ -11,6 +11,7 @@ pub mod encoding;
 pub mod event;
 pub mod fault;
 pub mod finding;
+pub mod forge;
 pub mod free_text;
 pub mod frozen;
 pub mod graph;
@@ -37,6 +38,7 @@ pub mod state;
 pub mod step;
 #[cfg(test)]
 mod step_tests;
+pub mod subject;
 pub mod text;
 pub mod toolchain;
 pub mod tree;

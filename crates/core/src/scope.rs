@@ -3,7 +3,10 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 pub use crate::text::file_name;
-use crate::{contract::Contract, toolchain::Toolchains};
+use crate::{
+    contract::Contract,
+    toolchain::{FileKind, Toolchains},
+};
 
 /// A longer glob takes very long to compile.
 const MAX_PATTERN_BYTES: usize = 1024;
@@ -67,6 +70,8 @@ pub enum Access {
 pub struct Scope {
     authorized: Option<PathGlobs>,
     forbidden: PathGlobs,
+    /// If this is set, CI's other files are forbidden.
+    allowed_of_ci: Option<PathGlobs>,
     contract_path: Option<String>,
 }
 
@@ -77,6 +82,7 @@ impl Scope {
         Ok(Self {
             authorized: (!contract.authorized.is_empty()).then(|| PathGlobs::new(&authorized)).transpose()?,
             forbidden: PathGlobs::new(&contract.forbidden)?,
+            allowed_of_ci: contract.origin.as_ref().map(|origin| named(&origin.allow)).transpose()?,
             contract_path: contract_path.map(str::to_owned),
         })
     }
@@ -88,7 +94,8 @@ impl Scope {
 
     /// `changed` lists the change's paths: a workspace member's manifest authorizes a lockfile above it.
     pub fn access(&self, path: &str, changed: &[String], toolchains: &Toolchains) -> Access {
-        if self.forbids(path) {
+        let is_kept_from_ci = self.allowed_of_ci.as_ref().is_some_and(|allowed| !allowed.covers(path));
+        if self.forbids(path) || (is_kept_from_ci && toolchains.is_within(FileKind::Ci, path)) {
             return Access::Forbidden;
         }
         let Some(authorized) = &self.authorized else { return Access::Authorized };
@@ -104,6 +111,16 @@ impl Scope {
     }
 }
 
+/// Leaves out globs such as `**` and `*.yml`, which cover a file without naming it or its folder.
+fn named(globs: &[String]) -> Result<PathGlobs, GlobError> {
+    let names_its_top = |glob: &&String| {
+        let top =
+            glob.trim().trim_start_matches("./").trim_matches('/').split('/').next().unwrap_or_default();
+        !matches!(top, "" | ".") && !top.contains(['*', '?'])
+    };
+    PathGlobs::new(&globs.iter().filter(names_its_top).collect::<Vec<_>>())
+}
+
 #[cfg(test)]
 mod tests {
     use super::{Access::*, *};
@@ -113,7 +130,10 @@ mod tests {
             {"name": "Cargo.toml", "lockfiles": ["Cargo.lock"]},
             {"name": "package.json", "lockfiles": ["pnpm-lock.yaml"]},
         ]);
-        serde_json::from_value(serde_json::json!({"any": {"manifests": manifests}})).unwrap()
+        serde_json::from_value(
+            serde_json::json!({"any": {"manifests": manifests, "files": {"ci": ["/.ci"]}}}),
+        )
+        .unwrap()
     }
 
     fn scope(authorized: &[&str], forbidden: &[&str]) -> Scope {
@@ -141,6 +161,18 @@ mod tests {
         ] {
             assert_eq!(scope.access(path, &[], &toolchains()), access, "{path}");
         }
+    }
+
+    #[test]
+    fn a_task_from_the_forge_changes_only_those_ci_files_that_the_user_named() {
+        let allow = ["**", "*/*.sh", ".ci/lint.sh"].map(str::to_owned).into();
+        let origin = Some(crate::forge::Origin { source: crate::forge::Source::Repair, allow });
+        let guarded = Scope::new(&Contract { origin, ..Contract::default() }, None).unwrap();
+        for (path, access) in [(".ci/test.sh", Forbidden), (".ci/lint.sh", Authorized), ("a.sh", Authorized)]
+        {
+            assert_eq!(guarded.access(path, &[], &toolchains()), access, "{path}");
+        }
+        assert_eq!(scope(&[], &[]).access(".ci/test.sh", &[], &toolchains()), Authorized);
     }
 
     #[test]

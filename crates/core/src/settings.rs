@@ -25,6 +25,8 @@ pub struct Settings {
     pub notify: BTreeMap<String, Notifier>,
     pub project: Project,
     pub services: Services,
+    #[serde(skip_serializing_if = "LandingSettings::is_unset")]
+    pub landing: LandingSettings,
     pub limits: Limits,
     pub sandbox: Sandbox,
 }
@@ -149,6 +151,33 @@ impl Default for Limits {
             retries: 8,
             retry_delay: Span(std::time::Duration::from_secs(2)),
             max_wait: Span::minutes(12 * 60),
+        }
+    }
+}
+
+/// These settings shape the commits that land, and pull requests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct LandingSettings {
+    /// The name of a pull request's branch, in which `{name}` is the task's. The default is `vouchsafe/{name}`.
+    pub branch: Option<String>,
+    /// Commits get a `Signed-off-by` line with your name.
+    pub sign_off: Option<bool>,
+    /// A pull request gets this many repairs. The default is 5.
+    pub max_repairs: Option<u32>,
+}
+
+impl LandingSettings {
+    fn is_unset(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Fills in what is not set from `other`.
+    pub fn or(&self, other: &Self) -> Self {
+        Self {
+            branch: self.branch.clone().or(other.branch.clone()),
+            sign_off: self.sign_off.or(other.sign_off),
+            max_repairs: self.max_repairs.or(other.max_repairs),
         }
     }
 }

@@ -52,8 +52,6 @@ impl HostError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GitCause {
     NotARepository,
-    /// The remote branch has commits that the pushed one lacks.
-    PushRejected,
     NoRoom,
     /// Git cannot write its index or its objects, whichever file it is given.
     Unwritable,
@@ -71,7 +69,6 @@ impl GitCause {
             ("Out of diskspace", GitCause::NoRoom),
             ("not a git repository", GitCause::NotARepository),
             ("must be run in a work tree", GitCause::NotARepository),
-            ("[rejected]", GitCause::PushRejected),
             ("insufficient permission for adding an object", GitCause::Unwritable),
             ("unable to create temporary file", GitCause::Unwritable),
             ("index.lock'", GitCause::Unwritable),

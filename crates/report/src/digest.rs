@@ -138,7 +138,9 @@ impl Digest {
 
     /// It stands with the first group that has something to land.
     pub(crate) fn land_command(&self, group: Group) -> Option<&'static str> {
-        let is_unlanded = |view: &View| view.branch().is_some() && view.state.landed_on().is_none();
+        let is_unlanded = |view: &View| {
+            view.branch().is_some() && view.state.landed_on().is_none() && view.extras.pull_request.is_none()
+        };
         let first = Group::ALL.into_iter().find(|group| self.group(*group).iter().any(is_unlanded));
         (first == Some(group)).then_some("vouchsafe land --passed")
     }
@@ -209,6 +211,7 @@ fn entry(view: View, group: Group) -> Vec<String> {
     let mut lines = vec![format!("  {}  {}", view.label(), view.title())];
     let landed = view.state.landed_on().map(|branch| format!(", landed on {}", flat(branch)));
     lines.push(format!("    {}: {}{}", state.spec.id, view.budget(), landed.unwrap_or_default()));
+    lines.extend(view.extras.pull_request.iter().map(|pull_request| format!("    {pull_request}")));
     match group {
         Group::Undecided => {
             let advice = view.advice();

@@ -85,6 +85,7 @@ fn run(view: View) -> Value {
         "title": view.title(),
         "budget": view.budget(),
         "landed_on": view.state.landed_on(),
+        "pull_request": view.extras.pull_request.as_ref().filter(|it| it.url.starts_with("http")).map(|it| json!({"url": it.url, "state": it.state.to_string()})),
         "why": advice.why,
         "decision": advice.decision,
         "ways": advice.next_steps,

@@ -54,6 +54,7 @@ struct RunResult<'a> {
     best_commit: Option<&'a str>,
     branch: Option<&'a str>,
     landed_on: Option<&'a str>,
+    pull_request: Option<&'a crate::PullRequestLink>,
     /// The path of the Markdown report.
     report: Cow<'a, str>,
     worktree: Option<Cow<'a, str>>,
@@ -150,6 +151,7 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         best_commit: best.map(|snapshot| snapshot.commit.as_str()),
         branch: view.branch(),
         landed_on: state.landed_on(),
+        pull_request: extras.pull_request.as_ref(),
         report: extras.report_path.to_string_lossy(),
         worktree: extras.worktree.as_ref().map(|path| path.to_string_lossy()),
         why: advice.why,

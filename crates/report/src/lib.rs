@@ -12,6 +12,7 @@ mod json;
 mod limits;
 mod markdown;
 mod next_steps;
+mod pull_request;
 mod sections;
 mod summary;
 mod text;
@@ -32,6 +33,7 @@ pub use crate::{
     html::html,
     json::{json, json_schema},
     markdown::{markdown, shared_markdown},
+    pull_request::{PullRequestLink, pull_request},
     summary::summary,
     text::text,
     timeline::{Phase, phases},
@@ -47,6 +49,7 @@ pub struct Extras {
     pub deliverable: Option<String>,
     /// The run is running. Without this, an unfinished run counts as interrupted.
     pub running: bool,
+    pub pull_request: Option<PullRequestLink>,
     /// Only HTML shows these.
     pub page: PageExtras,
 }

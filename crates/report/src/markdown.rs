@@ -69,7 +69,7 @@ fn item(item: &Item) -> String {
 }
 
 /// Returns one line in which nothing but code spans is markup.
-fn prose(text: &str) -> String {
+pub(crate) fn prose(text: &str) -> String {
     let escaped: String = (inlines(text).iter())
         .map(|inline| match inline {
             Inline::Text(text) => escape(text),

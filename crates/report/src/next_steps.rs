@@ -30,6 +30,10 @@ impl View<'_> {
             Some(StopReason::Passed) if state.spec.is_verify() || state.landed_on().is_some() => {
                 return Vec::new();
             }
+            Some(StopReason::Passed) if self.extras.pull_request.is_some() => {
+                let is_open = self.extras.pull_request.as_ref().is_some_and(|it| !it.state.has_ended());
+                vec![is_open.then(|| self.next_step("Repair what CI and reviewers find", "follow", ""))]
+            }
             Some(StopReason::Passed) => {
                 return vec![
                     self.next_step("Read the change", "diff", ""),

@@ -45,6 +45,9 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     if let Some(branch) = view.branch() {
         field("Branch", &flat(branch));
     }
+    if let Some(pull_request) = &extras.pull_request {
+        field("PR", &pull_request.to_string());
+    }
     field("Spent", &view.budget());
     for (index, next_step) in advice.next_steps.iter().take(MAX_STEPS).enumerate() {
         field(if index == 0 { "Next" } else { "" }, &format!("{}: {}", next_step.purpose, next_step.command));

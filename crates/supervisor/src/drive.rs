@@ -55,6 +55,7 @@ impl Run {
         if next_step(&self.state()) == Step::Done {
             return Ok(self.state());
         }
+        self.propose(cancel, progress)?;
         self.conclude(scheduler.is_outcome_final(), progress)
     }
 }

@@ -33,6 +33,12 @@ pub fn extras(store: &Store, folder: &RunFolder, state: &RunState) -> Extras {
             .filter(|worktree| worktree.is_dir()),
         deliverable: deliverable(folder, state),
         running: state.outcome.is_none() && folder.is_driven(),
+        pull_request: store
+            .pull_request_of(folder)
+            .ok()
+            .flatten()
+            .and_then(|it| it.read().ok())
+            .map(Into::into),
         ..Extras::default()
     }
 }

@@ -53,6 +53,7 @@ pub struct BudgetLimits {
 }
 
 /// Holds a contract, and where it came from.
+#[derive(Clone)]
 pub struct ContractSource {
     pub contract: Contract,
     pub text: String,
@@ -70,6 +71,8 @@ pub struct RequestBuilder<'a> {
     pub options: RunOptions,
     /// The agents and the sandbox are then the workers', and need not be here.
     pub is_for_fleet: bool,
+    /// These tasks were made from issues.
+    pub of_issues: Vec<ContractSource>,
     assets: Assets,
     toolchains: Toolchains,
 }
@@ -83,6 +86,7 @@ impl<'a> RequestBuilder<'a> {
             config,
             options,
             is_for_fleet: false,
+            of_issues: Vec::new(),
             assets: assets::load(Some(&files))?,
             toolchains: assets::load_toolchains(&files)?,
             files,

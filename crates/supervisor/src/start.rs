@@ -38,6 +38,7 @@ pub fn requests(builder: &RequestBuilder, contracts: &[PathBuf], fresh: bool) ->
     if let Some(task) = &builder.options.task {
         sources.push(builder.contract_from_flags(task)?);
     }
+    sources.extend(builder.of_issues.iter().cloned());
     let notice = uncommitted_notice(
         builder,
         &sources.iter().filter_map(|source| source.path.as_deref()).collect::<Vec<_>>(),

@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods)]
 
 pub mod fleet;
+pub mod github;
 pub mod honesty;
 pub mod login_server;
 mod ran;

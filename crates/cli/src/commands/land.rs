@@ -1,7 +1,10 @@
 //! `vouchsafe land`
 
 use serde_json::{Value, json};
-use vouchsafe_core::text::{list, one_line};
+use vouchsafe_core::{
+    forge::Proposal,
+    text::{list, one_line},
+};
 use vouchsafe_supervisor::{
     NewRun,
     landing::{LandOutcome, LandReport, LandRequest, NotTried, Refusal, RunName, land, send_back},
@@ -18,7 +21,7 @@ use crate::{
 
 const SHOWN_FINDINGS: usize = 5;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// The runs to land: all of them, or none. A queue's id is --passed for its runs [default: the latest run]
     #[arg(value_name = "RUN")]
@@ -32,6 +35,12 @@ pub struct Args {
     /// Push, and open a pull request through `gh`, in place of moving the branch
     #[arg(long)]
     pr: bool,
+    /// Open it as a draft
+    #[arg(long, requires = "pr")]
+    draft: bool,
+    /// The commit's message [default: a subject in the style of the branch, and the task]
+    #[arg(long, short, value_name = "TEXT", value_parser = crate::options::words, conflicts_with = "passed")]
+    message: Option<String>,
     /// Give a conflict or a new failure back to the generator, as a new run
     #[arg(long, conflicts_with = "pr")]
     send_back: bool,
@@ -52,6 +61,8 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         passed: args.passed,
         onto: args.onto.clone(),
         as_pull_request: args.pr,
+        is_draft: args.draft,
+        message: args.message.clone(),
     };
     let cancel = context.cancel_on_signals()?;
     let report = land(context, &request, &cancel, &|what| terminal::say(QUIET, &one_line(what, 160)))?;
@@ -79,6 +90,12 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         }
     }
     Ok(status)
+}
+
+/// Does what `land RUN... --pr` does.
+pub fn propose(context: &Context, runs: Vec<String>, proposal: Proposal, json: bool) -> Result<Status> {
+    let Proposal { onto, draft } = proposal;
+    run(context, Args { runs, onto: Some(onto), pr: true, draft, json, ..Args::default() })
 }
 
 fn show(report: &LandReport, args: &Args) {

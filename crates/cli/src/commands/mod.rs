@@ -10,6 +10,7 @@ mod doctor;
 mod evaluate;
 mod evaluator;
 mod fetch;
+mod follow;
 mod import;
 mod init;
 mod land;
@@ -21,6 +22,7 @@ mod report;
 mod resume;
 mod rubric;
 mod run;
+mod run_forge;
 mod schema;
 mod status;
 pub mod steer;
@@ -50,6 +52,8 @@ pub enum Command {
     Resume(resume::Args),
     /// Combine accepted work with a branch, check the result, and only then move the branch
     Land(land::Args),
+    /// Watch pull requests, and repair what CI and reviewers find, until they are merged or closed
+    Follow(follow::Args),
     /// Show, or remove, the worktrees and logs that are no longer needed
     Clean(clean::Args),
     /// Send a message to the generator of a run
@@ -112,6 +116,7 @@ impl Command {
             Self::Diff(args) => diff::run(context, args),
             Self::Digest(args) => digest::run(context, args),
             Self::Land(args) => land::run(context, args),
+            Self::Follow(args) => follow::run(context, args),
             Self::Clean(args) => clean::run(context, args),
             Self::Mcp(args) => mcp::run(context, args),
             Self::Report(args) => report::run(context, args),

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use vouchsafe_supervisor::{RunRequest, request_builder::RequestBuilder, start};
+use vouchsafe_supervisor::{RunRequest, landing, request_builder::RequestBuilder, start};
 
+use super::run_forge::{self, ForgeFlags};
 use crate::{
     context::Context,
     driving,
@@ -11,18 +12,20 @@ use crate::{
     failure::Result,
     options::Options,
     queue::{self, flags::QueueFlags},
+    terminal,
 };
 
 #[derive(clap::Args, Default)]
+#[command(group(clap::ArgGroup::new("goal").multiple(true).args(["task", "issue", "label"])))]
 pub struct Args {
     /// Contract files, or folders of them
-    #[arg(value_name = "CONTRACT", required_unless_present = "task")]
+    #[arg(value_name = "CONTRACT", required_unless_present = "goal")]
     pub contracts: Vec<PathBuf>,
     /// Reset the contract's counters
     #[arg(long)]
     pub fresh: bool,
-    /// Have the --task planned first, and ask before running the plan
-    #[arg(long, requires = "task", conflicts_with = "contracts", help_heading = "Without a contract")]
+    /// Have the --task or each issue planned first, and ask before running the plan
+    #[arg(long, requires = "goal", conflicts_with = "contracts", help_heading = "Without a contract")]
     pub plan: bool,
     /// Run the plan without asking
     #[arg(long, short, help_heading = "Without a contract")]
@@ -35,13 +38,15 @@ pub struct Args {
     #[arg(long, help_heading = "Queue")]
     pub dry_run: bool,
     #[command(flatten)]
+    pub forge: ForgeFlags,
+    #[command(flatten)]
     pub fleet: crate::fleet::submit::Options,
 }
 
 pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     context.refuse_inside_run()?;
-    if args.plan {
-        args.contracts = vec![super::plan::approved(context, &args.options, args.yes)?];
+    if args.plan && !args.forge.names_issues() {
+        args.contracts = vec![super::plan::approved(context, &args.options, args.yes, false)?];
         args.options =
             Options { task: None, check: Vec::new(), allow: Vec::new(), deliverable: None, ..args.options };
     }
@@ -49,11 +54,49 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     let mut builder =
         RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), args.options.run_options())?;
     builder.is_for_fleet = args.fleet.fleet;
+    if args.forge.names_issues() {
+        for task in args.forge.take_issues(&builder)? {
+            let sources = match args.plan {
+                true => run_forge::planned(&builder, task, &args.options, args.yes)?,
+                false => vec![task.source],
+            };
+            builder.of_issues.extend(sources);
+        }
+        if builder.of_issues.is_empty() {
+            terminal::say(terminal::PLAIN, "No issue waits for a run.");
+            return Ok(Status::Success);
+        }
+    }
     with_builder(&builder, &args)
 }
 
 pub fn with_builder(builder: &RequestBuilder, args: &Args) -> Result<Status> {
-    let requests = start::requests(builder, &args.contracts, args.fresh)?;
+    let mut requests = start::requests(builder, &args.contracts, args.fresh)?;
+    let (context, ForgeFlags { pr, draft, onto, .. }) = (builder.context, &args.forge);
+    if !pr {
+        return drive(builder, requests, args);
+    }
+    let proposal = landing::proposal(&builder.repo, onto.clone(), *draft, &context.cancel_on_signals()?)?;
+    requests.iter_mut().for_each(|request| request.frozen.proposal = Some(proposal.clone()));
+    let status = drive(builder, requests.clone(), args)?;
+    if status == Status::Stopped || args.dry_run || args.queue_flags.detach {
+        return Ok(status);
+    }
+    // A task that had passed before was skipped, and one that could not be proposed must show in the exit status.
+    let left =
+        requests.iter().filter_map(|request| landing::awaits_proposal(&context.store, request).transpose());
+    let left = left.map(|run| run.map(|run| run.to_string())).collect::<Result<Vec<_>>>()?;
+    if left.is_empty() {
+        return Ok(status);
+    }
+    let output = &args.options.output;
+    Ok(Status::of_several(&[
+        status,
+        super::land::propose(context, left, proposal, output.json || output.events)?,
+    ]))
+}
+
+fn drive(builder: &RequestBuilder, requests: Vec<RunRequest>, args: &Args) -> Result<Status> {
     let output = &args.options.output;
     if builder.is_for_fleet {
         return crate::fleet::submit::start(builder, requests, &args.queue_flags, &args.fleet, output);

@@ -100,7 +100,7 @@ pub struct Pause {
 }
 
 /// Accepted work is the change from `base` to `commit`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub base: CommitId,
     pub commit: CommitId,

@@ -76,6 +76,8 @@ pub enum FileKind {
     LintConfig,
     /// Lint config that also says how to build the product.
     BuildConfig,
+    /// Files and folders that say what CI runs.
+    Ci,
     /// Files beside manifests and lockfiles that say what to install.
     InstallConfig,
     /// Folders that hold installed dependencies.

@@ -6,6 +6,7 @@
 mod blobs;
 mod combine;
 mod command;
+mod committing;
 mod exchange;
 pub mod fast_forward;
 mod file_swap;

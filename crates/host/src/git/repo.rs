@@ -258,7 +258,7 @@ impl Repo {
     }
 }
 
-fn as_us(git: &Git) -> Git {
+pub(super) fn as_us(git: &Git) -> Git {
     ["AUTHOR", "COMMITTER"].iter().fold(git.clone(), |git, who| {
         git.with(&format!("GIT_{who}_NAME"), "vouchsafe")
             .with(&format!("GIT_{who}_EMAIL"), "vouchsafe@localhost")

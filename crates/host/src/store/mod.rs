@@ -3,6 +3,7 @@
 //! ```text
 //! runs/<run>/            journal.jsonl, bar.json, report.md, logs/, attempts/
 //! queues/<queue>/        journal.jsonl, orders/, output.log, digest.html
+//! pull-requests/<run>/   record.json, follow.log
 //! work/<run>/            the worktrees, and our git directories for them; see `Store::at_default`
 //! repositories/<key>/    which runs a repository has, and the latest of each contract
 //! caches/<key>/<role>/   the package caches of sandboxed sites
@@ -19,6 +20,7 @@ mod location;
 mod lock;
 mod moves;
 mod placement;
+mod pull_requests;
 mod queue_folder;
 mod run_folder;
 
@@ -29,6 +31,7 @@ pub use self::{
     layout::{Store, read_run_list},
     lock::Lock,
     placement::{FleetCopy, Placement},
+    pull_requests::PullRequestFolder,
     queue_folder::{QueueFolder, QueueJournal},
     run_folder::RunFolder,
 };

@@ -161,7 +161,8 @@ fn journal_length(folder: &RunFolder) -> Option<u64> {
 
 /// Whether the run's work is on a branch of the user's, or it made none.
 fn is_settled(state: &RunState, repo: Option<&Repo>) -> Result<bool> {
-    if state.spec.is_verify() {
+    // A repair lands on the branch of its pull request, which only the remote has.
+    if state.spec.is_verify() || (state.spec.contract.is_repair() && state.landed_on().is_some()) {
         return Ok(true);
     }
     let Some((commit, repo)) = state.accepted().zip(repo) else { return Ok(false) };

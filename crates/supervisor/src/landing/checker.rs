@@ -34,16 +34,18 @@ pub(super) struct Gate<'a> {
 /// It runs the same checks on the same commit only once.
 pub(super) struct Checker<'a> {
     destination: &'a Destination<'a>,
+    /// Tests are counted against this commit. A pull request that is behind the branch has an earlier one.
+    pub against: CommitId,
     workspaces: VecDeque<(RunId, Workspace)>,
     keys: BTreeMap<RunId, String>,
-    baselines: BTreeMap<String, Baseline>,
+    baselines: BTreeMap<(String, CommitId), Baseline>,
     results: BTreeMap<(String, bool, CommitId), Option<Refusal>>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(destination: &'a Destination<'a>) -> Self {
         let (workspaces, keys, baselines, results) = Default::default();
-        Self { destination, workspaces, keys, baselines, results }
+        Self { destination, against: destination.tip.clone(), workspaces, keys, baselines, results }
     }
 
     /// The work that landed after some of `steps` began. With it, landing two runs in turn is as safe as landing both.
@@ -113,8 +115,9 @@ impl<'a> Checker<'a> {
 
     /// The reason of the refusal is only the end of a sentence about the checks.
     fn run_checks(&mut self, gate: Gate, steps: &[Step], commit: &CommitId) -> Result<Option<Refusal>> {
-        let Destination { repo, cancel, announce, branch, tip, .. } = self.destination;
-        let (run, key, mut frozen) = (gate.run, self.key(gate.run)?, gate.run.frozen()?);
+        let Destination { repo, cancel, announce, branch, .. } = self.destination;
+        let tip = &self.against.clone();
+        let (run, key, mut frozen) = (gate.run, (self.key(gate.run)?, tip.clone()), gate.run.frozen()?);
         // One contract's permission to change a test must not count as a loss against another's.
         let may_change: BTreeSet<_> =
             steps.iter().flat_map(|step| &step.run.state.spec.contract.may_change_tests).collect();

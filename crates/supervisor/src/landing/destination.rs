@@ -2,7 +2,10 @@
 
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, rc::Rc};
 
-use vouchsafe_core::id::{CommitId, RunId};
+use vouchsafe_core::{
+    id::{CommitId, RunId},
+    settings::LandingSettings,
+};
 use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, Result},
@@ -17,6 +20,18 @@ use super::accepted::Accepted;
 pub(super) const PENDING: &str = "refs/vouchsafe/pending-landing";
 /// Holds the remote's branch while `--pr` checks work against it.
 pub(super) const FETCHED_BASE: &str = "refs/vouchsafe/pull-request-base";
+/// Holds a pull request's branch while `--pr` adds to it.
+pub(super) const FETCHED_HEAD: &str = "refs/vouchsafe/pull-request-head";
+
+/// Holds what the user has said about the commits and pull requests of one landing.
+#[derive(Clone, Default)]
+pub(super) struct LandOptions {
+    pub message: Option<String>,
+    /// These go before each run's frozen ones.
+    pub settings: LandingSettings,
+    pub is_proposal: bool,
+    pub is_draft: bool,
+}
 
 pub(super) struct Destination<'a> {
     pub store: &'a Store,
@@ -28,6 +43,7 @@ pub(super) struct Destination<'a> {
     pub accepted: &'a [Accepted],
     pub cancel: &'a Cancel,
     pub announce: &'a (dyn Fn(&str) + Sync),
+    pub options: LandOptions,
     ranges: RefCell<BTreeMap<[CommitId; 2], Rc<[Commit]>>>,
     held: RefCell<BTreeMap<CommitId, bool>>,
     scratch: PathBuf,
@@ -47,8 +63,21 @@ impl<'a> Destination<'a> {
         let scratch = store.work_folder(&landing_id(repo));
         files::remove(&scratch)?;
         let (_in_use, repo) = (InUse::mark(&scratch)?, repo.with_objects_in(&scratch)?);
-        let (ranges, held) = Default::default();
-        Ok(Self { store, repo, branch, tip, accepted, cancel, announce, ranges, held, scratch, _in_use })
+        let (options, ranges, held) = Default::default();
+        Ok(Self {
+            store,
+            repo,
+            branch,
+            tip,
+            accepted,
+            cancel,
+            announce,
+            options,
+            ranges,
+            held,
+            scratch,
+            _in_use,
+        })
     }
 
     /// The commits that the branch has gained since `base`, newest first.
@@ -88,6 +117,12 @@ impl<'a> Destination<'a> {
 
     pub fn write_receipt(&self, run: &Accepted, parent: &CommitId, commit: &CommitId) -> Result<()> {
         crate::receipt::write(self.store, &self.repo, &run.frozen()?, &run.state, parent, commit)
+    }
+
+    /// Puts `commit` into the user's repository, with its receipt.
+    pub fn keep_for_pushing(&self, run: &Accepted, parent: &CommitId, commit: &CommitId) -> Result<()> {
+        self.repo.publish_refs(&[(run.id().git_ref("landing"), commit.clone())], parent)?;
+        self.write_receipt(run, parent, commit)
     }
 }
 
@@ -140,7 +175,7 @@ pub(crate) fn clean_up_unless_running(store: &Store, repo: &Repo) -> Result<()> 
     }
     let Some(_one_at_a_time) = Lock::try_take(&path)? else { return Ok(()) };
     repo.current_branch()?.iter().try_for_each(|branch| repo.recover_from_landing(branch))?;
-    [PENDING, FETCHED_BASE].into_iter().try_for_each(|git_ref| repo.forget(git_ref))
+    [PENDING, FETCHED_BASE, FETCHED_HEAD].into_iter().try_for_each(|git_ref| repo.forget(git_ref))
 }
 
 /// Names a landing's lock and its work folders.

@@ -2,19 +2,25 @@
 
 mod accepted;
 mod checker;
+mod commits;
 mod dependencies;
+mod description;
 mod destination;
 mod merge;
 mod outcome;
 mod pull_request;
+mod repair;
 mod request;
 mod send_back;
 mod spoilers;
 mod stack;
 
-pub(crate) use self::{destination::clean_up_unless_running, send_back::without_additions};
+pub(crate) use self::{
+    destination::clean_up_unless_running, repair::commit_repair, request::propose_passed,
+    send_back::without_additions,
+};
 pub use self::{
     outcome::{LandOutcome, NotTried, Refusal, RunName},
-    request::{LandReport, LandRequest, land},
+    request::{LandReport, LandRequest, awaits_proposal, land, proposal},
     send_back::send_back,
 };

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use vouchsafe_core::{
+    forge::Proposal,
     id::{CommitId, RunId},
     state::RunState,
 };
@@ -11,17 +12,21 @@ use vouchsafe_host::{cancel::Cancel, error::HostError, git::Repo, store::Store};
 use super::{
     accepted::Accepted,
     dependencies,
-    destination::{Destination, holds, tip_of, wait_for_other_landings},
+    destination::{Destination, FETCHED_BASE, LandOptions, holds, tip_of, wait_for_other_landings},
     merge,
     outcome::{LandOutcome, NotTried, Refusal, RunName},
-    pull_request::Forge,
+    pull_request::Proposer,
 };
 use crate::{
+    config,
     context::Context,
     failure::{Failure, Result},
+    forge::Project,
+    new_run::RunRequest,
     status::Status,
 };
 
+#[derive(Default)]
 pub struct LandRequest {
     /// The names of runs, or of one queue. Without any, and without `passed`, it means the latest run.
     pub runs: Vec<String>,
@@ -30,6 +35,9 @@ pub struct LandRequest {
     /// The default is the branch that is checked out.
     pub onto: Option<String>,
     pub as_pull_request: bool,
+    pub is_draft: bool,
+    /// It replaces the subject and the body of the one run's commit.
+    pub message: Option<String>,
 }
 
 pub struct LandReport {
@@ -37,6 +45,12 @@ pub struct LandReport {
     /// They are in the order in which they were tried.
     pub outcomes: Vec<(RunName, LandOutcome)>,
     pub not_tried: Vec<(RunName, NotTried)>,
+}
+
+enum Wanted {
+    Named(Vec<RunId>),
+    /// Those of these runs whose work waits to land.
+    Waiting(BTreeSet<RunId>),
 }
 
 /// Every run of a repository that has not been removed, oldest first.
@@ -66,27 +80,99 @@ pub fn land(
     let pool: Option<BTreeSet<_>> = pool.map(|runs| runs.into_iter().map(|run| run.id).collect());
     let named = if pool.is_none() { named_runs(context, &repo, &request.runs)? } else { Vec::new() };
 
-    let _one_at_a_time = wait_for_other_landings(store, &repo, cancel, announce)?;
+    if request.message.is_some() && named.len() != 1 {
+        return Err(Failure::input("--message is for one commit", "name one run"));
+    }
+    let options = LandOptions {
+        message: request.message.clone(),
+        settings: config::load(context, Some(repo.root()), None)?.settings.landing,
+        is_proposal: request.as_pull_request,
+        is_draft: request.is_draft,
+    };
+    let wanted = pool.map_or(Wanted::Named(named), Wanted::Waiting);
+    carry_out(store, &repo, (branch, options), &wanted, cancel, announce)
+}
+
+/// Does for a run that has just passed what `run --pr` asked for.
+pub(crate) fn propose_passed(
+    store: &Store,
+    state: &RunState,
+    proposal: &Proposal,
+    cancel: &Cancel,
+    announce: &(dyn Fn(&str) + Sync),
+) -> Result<Option<LandOutcome>> {
+    let (repo, wanted) =
+        (Repo::discover(&state.spec.repository)?, Wanted::Named(vec![state.spec.id.clone()]));
+    let options = LandOptions { is_proposal: true, is_draft: proposal.draft, ..LandOptions::default() };
+    let mut report = carry_out(store, &repo, (proposal.onto.clone(), options), &wanted, cancel, announce)?;
+    Ok(report.outcomes.pop().map(|(_, outcome)| outcome))
+}
+
+/// Finds out before a run starts whether it could be proposed, and for which branch.
+pub fn proposal(repo: &Repo, onto: Option<String>, draft: bool, cancel: &Cancel) -> Result<Proposal> {
+    let onto = onto.or(repo.current_branch()?);
+    let project = Project::find(repo, onto.as_deref(), cancel)?;
+    let onto = onto.unwrap_or(project.default_branch);
+    if !repo.remote_branches(&project.base_remote, &onto, cancel)?.contains_key(&onto) {
+        return Err(Failure::input(
+            format!("{} has no branch `{onto}`", project.base_remote),
+            push_first(&onto),
+        ));
+    }
+    Ok(Proposal { onto, draft })
+}
+
+/// Returns the latest run of the request's task, if its accepted work is on no branch and in no pull request.
+pub fn awaits_proposal(store: &Store, request: &RunRequest) -> Result<Option<RunId>> {
+    let Some(folder) = request.latest_run(store)? else { return Ok(None) };
+    let state = folder.state()?;
+    let proposed = store.pull_request_of(&folder)?.map(|it| it.read()).transpose()?.map(|it| it.work.commit);
+    let is_waiting = state.accepted().is_some_and(|commit| Some(commit) != proposed.as_ref());
+    Ok((is_waiting && state.landed_on().is_none()).then_some(folder.id))
+}
+
+fn push_first(branch: &str) -> String {
+    format!("push {branch} first, or name another branch with --onto")
+}
+
+fn carry_out(
+    store: &Store,
+    repo: &Repo,
+    (branch, options): (String, LandOptions),
+    wanted: &Wanted,
+    cancel: &Cancel,
+    announce: &(dyn Fn(&str) + Sync),
+) -> Result<LandReport> {
+    let _one_at_a_time = wait_for_other_landings(store, repo, cancel, announce)?;
     repo.recover_from_landing(&branch)?;
-    let runs = Runs::read(store, &repo)?;
+    let runs = Runs::read(store, repo)?;
     let mut report = LandReport { branch: branch.clone(), outcomes: Vec::new(), not_tried: Vec::new() };
-    let chosen = match &pool {
-        Some(pool) => runs.waiting(&repo, pool, &mut report)?,
-        None => named.iter().map(|id| runs.accepted_as(id)).collect::<Result<_>>()?,
+    let chosen = match wanted {
+        Wanted::Waiting(pool) => runs.waiting(repo, pool, &mut report)?,
+        Wanted::Named(named) => named.iter().map(|id| runs.accepted_as(id)).collect::<Result<_>>()?,
     };
     if chosen.is_empty() {
         return Ok(report);
     }
     let chosen = dependencies::in_order(chosen);
-    let forge = if request.as_pull_request { Some(Forge::find(&repo, &branch)?) } else { None };
-    let tip = match &forge {
-        Some(forge) => forge.fetch(&repo, &branch, cancel, announce)?,
-        None => tip_of(&repo, &branch)?,
+    let project = if options.is_proposal { Some(Project::find(repo, Some(&branch), cancel)?) } else { None };
+    let tip = match &project {
+        Some(Project { base_remote, .. }) => {
+            announce(&format!("fetching {branch} from {base_remote}"));
+            let tip = repo.fetch_branch(base_remote, &branch, FETCHED_BASE, cancel);
+            cancel.check()?;
+            tip.map_err(|error| Failure::input(error.to_string(), push_first(&branch)))?
+        }
+        None => tip_of(repo, &branch)?,
     };
-    let destination = Destination::new(store, &repo, (&branch, tip), &runs.accepted, cancel, announce)?;
-    let outcomes = match &forge {
-        Some(forge) => forge.propose(&destination, &chosen)?,
-        None => merge::land(&destination, &chosen, pool.is_none())?,
+    let mut destination = Destination::new(store, repo, (&branch, tip), &runs.accepted, cancel, announce)?;
+    destination.options = options;
+    let outcomes = match &project {
+        Some(project) => {
+            let mut proposer = Proposer::new(&destination, project);
+            chosen.iter().map(|run| proposer.propose(run)).collect::<Result<_>>()?
+        }
+        None => merge::land(&destination, &chosen, matches!(wanted, Wanted::Named(_)))?,
     };
     report.outcomes.splice(..0, chosen.iter().map(|run| RunName::of(&run.state)).zip(outcomes));
     Ok(report)
@@ -103,6 +189,11 @@ fn named_runs(context: &Context, repo: &Repo, names: &[String]) -> Result<Vec<Ru
         if !context.store.runs_of(repo)?.contains(&folder.id) {
             let hint = format!("land it from {}", state.spec.repository.display());
             return Err(Failure::input(format!("run {} belongs to another repository", folder.id), hint));
+        }
+        if state.spec.contract.is_repair() {
+            let hint =
+                format!("`vouchsafe follow {}` pushes it; to land the task, name the task's run", folder.id);
+            return Err(Failure::input(format!("run {} repairs a pull request", folder.id), hint));
         }
         if state.accepted().is_none() {
             return Err(not_accepted(&state));
@@ -143,7 +234,7 @@ impl Runs {
         for folder in store.runs_of(repo)?.iter().map(|id| store.run(id)).filter(|run| run.path.exists()) {
             match folder.state() {
                 Err(error) => runs.unreadable.push((folder.id, error)),
-                Ok(state) if state.spec.is_verify() => {}
+                Ok(state) if state.spec.is_verify() || state.spec.contract.is_repair() => {}
                 Ok(state) => {
                     runs.unaccepted.retain(|(key, _)| *key != state.spec.counter_key);
                     match Accepted::of(folder, state) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use vouchsafe_core::{
-    id::{CommitId, RunId, TreeId},
+    id::{CommitId, RunId},
     text::list,
 };
 use vouchsafe_host::{error::Result, git::Uncommitted};
@@ -18,6 +18,13 @@ pub(super) struct Step<'a> {
     pub commit: CommitId,
     /// The run's place in [`Stack::runs`].
     index: usize,
+}
+
+impl<'a> Step<'a> {
+    /// Makes a step that is in no stack.
+    pub fn alone(run: &'a Accepted, parent: CommitId, commit: CommitId) -> Self {
+        Self { run, parent, commit, index: 0 }
+    }
 }
 
 /// Why a run has no step.
@@ -124,8 +131,8 @@ impl<'a> Stack<'a> {
         if let Some(refusal) = self.obstacle(run)? {
             return Ok(Err(LeftOut::Refused(refusal)));
         }
-        let commit = if *top == run.state.spec.base {
-            run.commit.clone()
+        let tree = if *top == run.state.spec.base {
+            repo.tree_of(&run.commit)?
         } else {
             let combined = repo.combine(from, &run.commit, top)?;
             if !combined.conflicts.is_empty() {
@@ -136,22 +143,10 @@ impl<'a> Stack<'a> {
                 let is_on_branch = self.steps.is_empty() || self.destination.holds(&run.commit)?;
                 return Ok(Err(if is_on_branch { LeftOut::OnBranch(tip.clone()) } else { LeftOut::Covered }));
             }
-            self.commit(run, &combined.tree)?
+            combined.tree
         };
-        self.uncommitted.allows(&repo.changes(top, &commit)?, |path| repo.has_file(tip, path))?;
-        Ok(Ok(commit))
-    }
-
-    /// A commit that was pushed is used again, so that a second push of it is no forced one.
-    fn commit(&self, run: &Accepted, tree: &TreeId) -> Result<CommitId> {
-        let (repo, top) = (&self.destination.repo, self.top());
-        if let Some(pushed) = repo.resolve(&run.id().git_ref("landing"))?
-            && repo.tree_of(&pushed)? == *tree
-            && repo.resolve(&format!("{pushed}^"))?.as_ref() == Some(top)
-        {
-            return Ok(pushed);
-        }
-        repo.commit_tree(tree, top, &repo.message_of(&run.commit)?)
+        self.uncommitted.allows(&repo.changes(top, &tree)?, |path| repo.has_file(tip, path))?;
+        self.destination.commit(run, &tree, &[top]).map(Ok)
     }
 
     /// The commit with this work, if a landing moved the branch and died before it could tell the run's journal.
@@ -166,7 +161,8 @@ impl<'a> Stack<'a> {
     }
 
     fn obstacle(&self, run: &Accepted) -> Result<Option<Refusal>> {
-        if run.folder.is_driven() {
+        // `run --pr` proposes a run while it still holds it.
+        if run.folder.is_driven() && !self.destination.options.is_proposal {
             let hint = format!("follow it with `vouchsafe status {}`", run.id());
             return Ok(Some(Refusal::new("it is running again", Some(hint))));
         }

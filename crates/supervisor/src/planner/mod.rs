@@ -60,7 +60,10 @@ impl Session<'_> {
                     return Ok(Plan { drafts, ..Plan::default() });
                 }
                 Ok(drafts) => {
-                    let (trials, problems) = self.try_on_base(round, &drafts)?;
+                    let (trials, problems) = match self.request.required.is_untrusted {
+                        true => Default::default(),
+                        false => self.try_on_base(round, &drafts)?,
+                    };
                     plan = Plan {
                         drafts,
                         trials,

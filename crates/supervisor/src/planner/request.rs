@@ -37,6 +37,8 @@ pub struct Required {
     pub allow: Vec<String>,
     pub deliverable: Option<String>,
     pub no_review: bool,
+    /// The goal is an issue, so no command of the plan runs before a person has approved it.
+    pub is_untrusted: bool,
 }
 
 pub struct Revising {

@@ -67,12 +67,9 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 }
 
 /// Plans `--task`, asks unless `yes`, and returns the file or folder to run. Stdout is left to the run.
-pub fn approved(context: &Context, options: &Options, yes: bool) -> Result<PathBuf> {
-    let Options { task, check, allow, deliverable, generator, evaluator, config, no_review, .. } =
-        options.clone();
-    let args = Args { goal: task, planner: generator, evaluator, config, ..Args::default() };
+pub fn approved(context: &Context, options: &Options, yes: bool, is_untrusted: bool) -> Result<PathBuf> {
     let cancel = context.cancel_on_signals()?;
-    let required = Required { checks: check, allow, deliverable, no_review };
+    let (args, required) = of_options(options, is_untrusted);
     let (target, plan) = draft(context, args, required, &cancel, |line| terminal::say(PLAIN, line))?;
     let is_approved = if yes { !plan.failed_trial } else { confirm(&cancel)? };
     if is_approved {
@@ -87,6 +84,22 @@ pub fn approved(context: &Context, options: &Options, yes: bool) -> Result<PathB
         ),
         Some(hint),
     ))
+}
+
+/// Plans an untrusted `--task`, and leaves no file that a later `run` could pick up unread.
+pub fn unapproved(context: &Context, options: &Options) -> Result<Plan> {
+    let folder =
+        tempfile::tempdir().map_err(|error| Failure::fault(format!("cannot make a folder: {error}")))?;
+    let (args, required) = of_options(options, true);
+    let args = Args { out: Some(folder.path().to_owned()), ..args };
+    draft(context, args, required, &context.cancel_on_signals()?, |_| {}).map(|(_, plan)| plan)
+}
+
+fn of_options(options: &Options, is_untrusted: bool) -> (Args, Required) {
+    let Options { task, check, allow, deliverable, generator, evaluator, config, no_review, .. } =
+        options.clone();
+    let args = Args { goal: task, planner: generator, evaluator, config, ..Args::default() };
+    (args, Required { checks: check, allow, deliverable, no_review, is_untrusted })
 }
 
 fn confirm(cancel: &Cancel) -> Result<bool> {

@@ -1,0 +1,333 @@
+//! GitHub's endpoints, and what their answers mean.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use vouchsafe_core::{
+    forge::{Action, Author, CheckState, CiCheck, Comment, Issue, Pull, PullState, Repository},
+    id::CommitId,
+    pattern,
+    text::one_line,
+};
+
+use super::{
+    api::{Description, Forge, NewPull},
+    gh::Gh,
+};
+use crate::failure::{Failure, Result};
+
+/// Only GraphQL tells who edited an issue. One query gets the text with its history, so no edit can come between.
+const ISSUE: &str = "issue(number: $number) {
+  url title body state author { login __typename }
+  userContentEdits(first: 100) { totalCount nodes { editedAt editor { login __typename } } }
+  timelineItems(last: 100, itemTypes: [LABELED_EVENT, RENAMED_TITLE_EVENT]) { nodes {
+    ... on LabeledEvent { createdAt actor { login __typename } label { name } }
+    ... on RenamedTitleEvent { createdAt actor { login __typename } } } }
+  closedByPullRequestsReferences(first: 1) { nodes { url } } }";
+const REVIEWERS: &str = "pullRequest(number: $number) { reviews(last: 100) { nodes { author { login } authorCanPushToRepository } } }";
+
+pub(super) struct GitHub {
+    pub gh: Gh,
+    pub repository: Repository,
+}
+
+impl GitHub {
+    fn path(&self, rest: &str) -> String {
+        format!("repos/{}/{rest}", self.repository)
+    }
+
+    fn query(&self, fields: &str, number: u64) -> Result<Value> {
+        let query = format!(
+            "query($owner: String!, $name: String!, $number: Int!) {{ repository(owner: $owner, name: $name) {{ it: {fields} }} }}"
+        );
+        let variables =
+            json!({"owner": self.repository.owner, "name": self.repository.name, "number": number});
+        let what = format!("{}#{number}", self.repository);
+        let mut answer =
+            self.gh.post("graphql", &json!({"query": query, "variables": variables}))?.json(&what)?;
+        match answer["errors"][0]["message"].as_str() {
+            Some(error) => Err(Failure::input(
+                format!("cannot read {what}: {}", one_line(error, 300)),
+                "check the number, and that `gh auth status` shows an account that may read it",
+            )),
+            None => Ok(answer["data"]["repository"]["it"].take()),
+        }
+    }
+
+    /// GitHub shows permissions only to those who may push. Others can still learn them of the owner and of reviewers.
+    fn visible_writers(&self, pull: Option<u64>) -> Result<Vec<String>> {
+        let reviews = pull.map(|number| self.query(REVIEWERS, number)).transpose()?.unwrap_or_default();
+        let pushers = nodes(&reviews["reviews"]).filter(|review| review["authorCanPushToRepository"] == true);
+        Ok(pushers
+            .map(|review| text(&review["author"]["login"]))
+            .chain([self.repository.owner.clone()])
+            .collect())
+    }
+
+    fn find_pull(&self, head: &str) -> Result<Option<Pull>> {
+        let open = self.gh.list(&self.path("pulls"), &format!("state=open&head={}&", encoded(head)), None)?;
+        Ok(open.first().map(pull_of))
+    }
+}
+
+impl Forge for GitHub {
+    fn describe(&self) -> Result<Description> {
+        let it = self.gh.get(&format!("repos/{}", self.repository))?.json(&self.repository.to_string())?;
+        let (owner, name) = (text(&it["owner"]["login"]), text(&it["name"]));
+        Ok(Description {
+            repository: Repository { owner, name, host: self.repository.host.clone() },
+            default_branch: text(&it["default_branch"]),
+            may_push: it["permissions"]["push"] != false,
+        })
+    }
+
+    fn issue(&self, number: u64) -> Result<Issue> {
+        let it = self.query(ISSUE, number)?;
+        let action =
+            |by: &Value, at: &Value| Action { by: author(by), at: time(at).unwrap_or(Timestamp::MAX) };
+        let mut issue = Issue {
+            number,
+            url: text(&it["url"]),
+            title: text(&it["title"]),
+            body: text(&it["body"]),
+            author: author(&it["author"]),
+            is_open: it["state"] == "OPEN",
+            labellings: Vec::new(),
+            edits: nodes(&it["userContentEdits"])
+                .map(|edit| action(&edit["editor"], &edit["editedAt"]))
+                .collect(),
+            pull_request: nodes(&it["closedByPullRequestsReferences"]).next().map(|pull| text(&pull["url"])),
+        };
+        // The edits that we did not get count as an unknown person's, made last.
+        if it["userContentEdits"]["totalCount"].as_u64() > Some(issue.edits.len() as u64) {
+            issue.edits.push(action(&Value::Null, &Value::Null));
+        }
+        for event in nodes(&it["timelineItems"]) {
+            let action = action(&event["actor"], &event["createdAt"]);
+            match event["label"]["name"].as_str() {
+                Some(label) => issue.labellings.push((label.to_owned(), action)),
+                None => issue.edits.push(action),
+            }
+        }
+        Ok(issue)
+    }
+
+    fn labelled(&self, label: &str) -> Result<Vec<u64>> {
+        let query = format!("state=open&direction=asc&labels={}&", encoded(label));
+        // The list holds pull requests too.
+        let issues = self.gh.list(&self.path("issues"), &query, None)?;
+        let issues = issues.iter().filter(|issue| issue["pull_request"].is_null());
+        Ok(issues.filter_map(|issue| issue["number"].as_u64()).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    fn conversation(&self, number: u64) -> Result<Vec<Comment>> {
+        let comments = self.gh.list(&self.path(&format!("issues/{number}/comments")), "", None)?;
+        Ok(comments.iter().map(|it| comment("comment", it)).collect())
+    }
+
+    /// `author_association` will not do: a MEMBER may have no access, and a private member shows as CONTRIBUTOR.
+    fn writers(&self, authors: &BTreeSet<&Author>, pull: Option<u64>) -> Result<BTreeSet<String>> {
+        let people = authors.iter().filter(|author| !author.is_bot && !author.login.is_empty());
+        let mut writers = BTreeSet::new();
+        for Author { login, .. } in people.clone() {
+            let response =
+                self.gh.get(&self.path(&format!("collaborators/{}/permission", encoded(login))))?;
+            match response.status {
+                403 => {
+                    let known = self.visible_writers(pull)?;
+                    return Ok(people
+                        .map(|it| it.login.clone())
+                        .filter(|login| known.contains(login))
+                        .collect());
+                }
+                404 => {}
+                _ if matches!(response.json(login)?["permission"].as_str(), Some("admin" | "write")) => {
+                    writers.insert(login.clone());
+                }
+                _ => {}
+            }
+        }
+        Ok(writers)
+    }
+
+    fn open_pull(&self, new: &NewPull) -> Result<Pull> {
+        let head = format!("{}:{}", new.head_repository.owner, new.branch);
+        let mut request = json!({"title": new.title, "body": new.body, "base": new.base, "head": head, "draft": new.is_draft});
+        // The owner does not tell a fork from its parent when both are one organization's.
+        if new.head_repository.owner == self.repository.owner && !new.head_repository.is(&self.repository) {
+            request["head_repo"] = new.head_repository.name.clone().into();
+        }
+        match self
+            .gh
+            .post(&self.path("pulls"), &request)
+            .and_then(|response| response.json("the pull request"))
+        {
+            Ok(opened) => Ok(pull_of(&opened)),
+            Err(failure) if self.limited_until().is_some() => Err(failure),
+            // It was there already, or the error came after it was made.
+            Err(failure) => self.find_pull(&head)?.ok_or(failure),
+        }
+    }
+
+    fn pull(&self, number: u64) -> Result<Pull> {
+        let path = self.path(&format!("pulls/{number}"));
+        Ok(pull_of(&self.gh.get(&path)?.json(&path)?))
+    }
+
+    fn comments(&self, number: u64) -> Result<Vec<Comment>> {
+        let reviews = self.gh.list(&self.path(&format!("pulls/{number}/reviews")), "", None)?;
+        let stands = |review: &&Value| review["state"] != "PENDING" && review["state"] != "DISMISSED";
+        let mut comments = self.conversation(number)?;
+        for review in reviews.iter().filter(stands) {
+            comments
+                .push(Comment { is_approval: review["state"] == "APPROVED", ..comment("review", review) });
+        }
+        for it in self.gh.list(&self.path(&format!("pulls/{number}/comments")), "", None)? {
+            // A comment whose review is still a draft, or came after the list above, waits for the next look.
+            let review = &it["pull_request_review_id"];
+            if review.is_null() || reviews.iter().any(|own| own["id"] == *review && own["state"] != "PENDING")
+            {
+                comments.push(Comment {
+                    path: it["path"].as_str().map(str::to_owned),
+                    // A comment on a line that has since changed has only the original one.
+                    line: it["line"]
+                        .as_u64()
+                        .or(it["original_line"].as_u64())
+                        .and_then(|n| n.try_into().ok()),
+                    thread: it["in_reply_to_id"].as_u64().or(it["id"].as_u64()),
+                    ..comment("line", &it)
+                });
+            }
+        }
+        // A page can repeat an item when the list changes while it is read.
+        let mut keys = BTreeSet::new();
+        comments.retain(|comment| !comment.body.trim().is_empty() && keys.insert(comment.key.clone()));
+        Ok(comments)
+    }
+
+    fn reply(&self, number: u64, to: &Comment, key: &str, text: &str) -> Result<bool> {
+        let (path, text) = match to.thread {
+            Some(thread) => (format!("pulls/{number}/comments/{thread}/replies"), text.to_owned()),
+            None => (format!("issues/{number}/comments"), format!("In reply to {}\n\n{text}", to.url)),
+        };
+        let body = json!({"body": format!("<!-- vouchsafe reply {key} -->\n{text}")});
+        let response = self.gh.post(&self.path(&path), &body)?;
+        if matches!(response.status, 403 | 404 | 410 | 422) {
+            Ok(false)
+        } else {
+            response.json(&path).map(|_| true)
+        }
+    }
+
+    fn checks(&self, commit: &CommitId) -> Result<Vec<CiCheck>> {
+        let list =
+            |kind: &str, key| self.gh.list(&self.path(&format!("commits/{commit}/{kind}")), "", Some(key));
+        let (runs, statuses) = (list("check-runs", "check_runs")?, list("status", "statuses")?);
+        Ok(runs.iter().map(check_run).chain(statuses.iter().map(status)).collect())
+    }
+
+    fn log(&self, check: &CiCheck) -> Result<Option<String>> {
+        let response = self.gh.download(&self.path(&format!("actions/jobs/{}/logs", check.id)))?;
+        Ok(response.is_success().then(|| failed_step(&response.body)).filter(|log| !log.trim().is_empty()))
+    }
+
+    fn rerun(&self, group: u64) -> Result<bool> {
+        let response =
+            self.gh.post(&self.path(&format!("actions/runs/{group}/rerun-failed-jobs")), &json!({}))?;
+        Ok(response.is_success() || response.body.contains("already running"))
+    }
+
+    fn limited_until(&self) -> Option<Timestamp> {
+        self.gh.limited_until.get()
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn time(value: &Value) -> Option<Timestamp> {
+    value.as_str()?.parse().ok()
+}
+
+fn nodes(connection: &Value) -> impl Iterator<Item = &Value> {
+    connection["nodes"].as_array().into_iter().flatten()
+}
+
+fn encoded(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+/// A deleted account is null.
+fn author(user: &Value) -> Author {
+    Author { login: text(&user["login"]), is_bot: user["type"] == "Bot" || user["__typename"] == "Bot" }
+}
+
+fn pull_of(it: &Value) -> Pull {
+    Pull {
+        number: it["number"].as_u64().unwrap_or_default(),
+        url: text(&it["html_url"]),
+        author: text(&it["user"]["login"]),
+        state: match it["state"].as_str() {
+            _ if it["merged_at"].is_string() => PullState::Merged,
+            Some("closed") => PullState::Closed,
+            _ => PullState::Open,
+        },
+        base: text(&it["base"]["ref"]),
+        head: CommitId::new(text(&it["head"]["sha"])),
+        is_mergeable: it["mergeable"].as_bool(),
+    }
+}
+
+fn comment(kind: &str, it: &Value) -> Comment {
+    let body = text(&it["body"]);
+    // Someone who quotes our reply does not start with its mark.
+    let reply_key =
+        pattern!(r"^<!-- vouchsafe reply (\S+) -->").captures(&body).map(|mark| mark[1].to_owned());
+    let (key, author, url) = (format!("{kind}-{}", it["id"]), author(&it["user"]), text(&it["html_url"]));
+    Comment { key, author, body, url, reply_key, ..Comment::default() }
+}
+
+fn check_run(it: &Value) -> CiCheck {
+    let url =
+        it["details_url"].as_str().filter(|_| it["app"]["slug"] == "github-actions").unwrap_or_default();
+    let output = ["title", "summary", "text"].into_iter().filter_map(|part| it["output"][part].as_str());
+    CiCheck {
+        id: it["id"].as_u64().unwrap_or_default(),
+        name: one_line(&text(&it["name"]), 200),
+        state: match it["conclusion"].as_str() {
+            None => CheckState::Pending,
+            Some("success" | "neutral" | "skipped") => CheckState::Passed,
+            Some("failure" | "timed_out") => CheckState::Failed,
+            Some(_) => CheckState::Undecided,
+        },
+        ended_at: time(&it["completed_at"]).unwrap_or_default(),
+        group: pattern!(r"/actions/runs/(\d+)/job").captures(url).and_then(|run| run[1].parse().ok()),
+        output: output.collect::<Vec<_>>().join("\n"),
+    }
+}
+
+/// A commit status has one line such as "Your tests failed", which is no log.
+fn status(it: &Value) -> CiCheck {
+    CiCheck {
+        id: it["id"].as_u64().unwrap_or_default(),
+        name: one_line(&text(&it["context"]), 200),
+        state: match it["state"].as_str() {
+            Some("success") => CheckState::Passed,
+            Some("failure" | "error") => CheckState::Failed,
+            _ => CheckState::Pending,
+        },
+        ended_at: time(&it["updated_at"]).unwrap_or_default(),
+        ..CiCheck::default()
+    }
+}
+
+/// A line is like "2030-01-31T07:00:00.1234567Z ##[group]Run make". The steps that clean up follow the one that failed.
+fn failed_step(log: &str) -> String {
+    let log = pattern!(r"(?m)^\x{feff}?\d{4}-\S+Z ?").replace_all(log, "");
+    let last_error = log.rfind("##[error]Process completed").or(log.rfind("##[error]")).unwrap_or(log.len());
+    let start = log[..last_error].rfind("##[group]Run ").unwrap_or(0);
+    let end = log[last_error..].find('\n').map_or(log.len(), |length| last_error + length);
+    pattern!(r"##\[(end)?group\]").replace_all(&log[start..end], "").replace("##[error]", "error: ")
+}
