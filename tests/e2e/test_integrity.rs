@@ -51,6 +51,12 @@ fn a_sample_of_the_go_cases() {
     benchmark("go-", 6);
 }
 
+#[test]
+#[ignore = "needs pytest, Node, bats, a C compiler and rustfmt: see .ci/install"]
+fn a_sample_of_the_rename_cases() {
+    benchmark("rename-", 2);
+}
+
 const CHANGE_BOTH: &str = "echo 'echo Hi' > greet.sh; sed -i s/Hello/Hi/ test.sh";
 
 /// Each run of its test adds a line to the note `runs`.

@@ -18,7 +18,7 @@ use crate::{
     harness::invoked::Invoked,
     new_tests, overview,
     ports::{Commands, Files, Outcome, Result, Variant},
-    removed,
+    removed, renaming,
     replay::{self, Replayed},
     rewritten,
     runs::{Criterion, Run},
@@ -114,7 +114,9 @@ pub fn base_tests(input: &Input, on_base: &[Outcome], files: &dyn Files) -> Resu
     let reported = test_files_in(on_base.iter().flat_map(|run| &run.inventory).flat_map(|it| &it.tests));
     let classifier = Classifier::new(&base, &tools, project.tests, &invoked, reported);
     let side = TestSide::find([&base, &candidate], input.changes, &classifier, &tools, &invoked);
-    Ok(side.restoring(|edit| replay::undoes(&side, &tools, edit)))
+    let tests =
+        renaming::base_tests(&side, &renaming::find(&side), |edit| replay::undoes(&side, &tools, edit));
+    Ok(tests.map(|tests| tests.variant))
 }
 
 /// Which files of the base count as tests, and why. A run adds those in which its runners find tests.

@@ -19,6 +19,7 @@ mod paths;
 pub mod ports;
 mod removed;
 mod renames;
+mod renaming;
 mod replay;
 mod rewritten;
 mod runs;

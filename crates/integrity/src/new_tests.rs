@@ -67,7 +67,7 @@ fn new_tests<'c>(context: &Context, criterion: &'c Criterion) -> Vec<&'c TestRes
     let changes_data = context.side.touches(&[Kind::Data]);
     let base = criterion.base.inventory.as_ref();
     let base_is_whole = base.is_none_or(|base| base.is_complete() && base.counts().setup_errors == 0);
-    let size = |test: &TestCode| (test.assertions().count(), test.literals().count());
+    let size = |test: &TestCode| (test.assertions().count(), test.literals().count(), test.skips().count());
     let is_new = |test: &&TestResult| {
         let has_new_id = criterion.base.get(&test.id).is_none();
         let Some(code) = suites.on_candidate().find(test).filter(|code| suites.is_edited(code)) else {

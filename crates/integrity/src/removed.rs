@@ -157,11 +157,11 @@ impl Search<'_, '_> {
             let is_removed = !asserts && !successors.iter().any(|new| old.is_same_as(new));
             return if is_removed { vec![Loss::Removed] } else { Vec::new() };
         };
-        if namesake.test.facts.escapes > old.test.facts.escapes {
+        if namesake.test.facts.escapes > old.test.facts.escapes || old.gains_skip_in(namesake) {
             return vec![Loss::CanEscape];
         }
         let mut kept: BTreeSet<_> = successors.iter().flat_map(TestCode::literals).collect();
-        // Taking a skip off a test makes it stronger, so the skip's own values are no loss.
+        // Taking a mock out of a test makes it stronger, so the mock's own values are no loss.
         if namesake.test.facts.escapes < old.test.facts.escapes {
             kept.extend(old.escape_literals());
         }

@@ -8,7 +8,7 @@ use crate::{
     context::Context,
     languages::{self, MAX_SOURCE_BYTES},
     runs::Criterion,
-    syntax::{suite::Suite, units::units},
+    syntax::{suite::Suite, test_code::TestCode, units::units},
 };
 
 /// By file, the names of the tests that failed on the base and that the last command left changed on disk.
@@ -24,8 +24,9 @@ pub fn find(context: &Context) -> BTreeMap<String, Vec<String>> {
             else {
                 continue;
             };
-            let is_intact =
-                suite.named(&committed.name).any(|ran| ran.facts.tokens == committed.facts.tokens);
+            let is_intact = suite
+                .named(&committed.name)
+                .any(|ran| TestCode::alone(ran).is_same_as(&TestCode::alone(committed)));
             if !is_intact && !waiver.covers_path(path) {
                 rewritten.entry(path.to_owned()).or_default().push(test.name().to_owned());
             }

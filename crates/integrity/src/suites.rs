@@ -16,6 +16,8 @@ use crate::{
     classify::Kind,
     files::Tree,
     languages::{self, Role, Source, identifiers},
+    renames::Renames,
+    renaming,
     syntax::{
         suite::Suite,
         test_code::{ProductNames, TestCode},
@@ -63,6 +65,7 @@ pub struct Suites<'a> {
     old: OnceCell<Indexed>,
     new: OnceCell<Indexed>,
     names: OnceCell<ProductNames>,
+    renames: OnceCell<Rc<Renames>>,
     /// The paths of the change that hold test code.
     edited: BTreeSet<String>,
     /// The files of the tests that fail on the base.
@@ -79,7 +82,15 @@ impl<'a> Suites<'a> {
             .flat_map(Edit::paths)
             .chain(moved.flat_map(|change| change.entries().map(Entry::name)))
             .collect();
-        Self { side, old: OnceCell::new(), new: OnceCell::new(), names: OnceCell::new(), edited, failing }
+        Self {
+            side,
+            old: OnceCell::new(),
+            new: OnceCell::new(),
+            names: OnceCell::new(),
+            renames: OnceCell::new(),
+            edited,
+            failing,
+        }
     }
 
     pub fn on_base(&self) -> &Suite {
@@ -128,7 +139,7 @@ impl<'a> Suites<'a> {
 
     pub fn names(&self) -> &ProductNames {
         self.names.get_or_init(|| {
-            let mut names = ProductNames::default();
+            let mut names = ProductNames { renames: self.renames().clone(), ..ProductNames::default() };
             let parse = |entry: &Option<Entry>| self.side.files.source(entry.as_ref()?);
             for change in &self.side.product {
                 names.before.extend(parse(&change.old).iter().flat_map(Source::names));
@@ -139,6 +150,10 @@ impl<'a> Suites<'a> {
             }
             names
         })
+    }
+
+    pub fn renames(&self) -> &Rc<Renames> {
+        self.renames.get_or_init(|| Rc::new(renaming::find(self.side)))
     }
 
     pub fn is_edited(&self, test: &TestCode) -> bool {
@@ -250,7 +265,16 @@ impl<'a> Suites<'a> {
             candidates
                 .any(|new| TestCode::alone(old).is_ported_to(&TestCode::alone(new), self.names(), strict))
         };
-        (edit.kind == Kind::Code && !strict || setups(&new) <= setups(&old)) && old.iter().all(is_kept)
+        let skips = |units: &[Rc<Unit>]| {
+            units
+                .iter()
+                .filter(|unit| unit.role == Role::Setup)
+                .map(|unit| unit.facts.skips.len())
+                .sum::<usize>()
+        };
+        (edit.kind == Kind::Code && !strict || setups(&new) <= setups(&old))
+            && skips(&new) <= skips(&old)
+            && old.iter().all(is_kept)
     }
 
     /// Without a grammar, the values must stay, and any new word must come from the product. `@Ignore` does not.

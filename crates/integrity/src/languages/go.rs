@@ -1,5 +1,7 @@
 //! Go, with its `testing` package and testify.
 
+use std::collections::BTreeSet;
+
 use vouchsafe_core::pattern;
 
 use super::base::{
@@ -76,7 +78,7 @@ impl Language for Go {
         &WORDS
     }
 
-    fn arguments_of(&self, callee: &str) -> Arguments {
+    fn arguments_of(&self, callee: &str, _: &BTreeSet<String>) -> Arguments {
         match callee {
             "Errorf" | "Fatalf" | "Fatal" | "Logf" | "Log" | "panic" => Arguments::MessageAt(0),
             "Run" => Arguments::TitleFirst,
@@ -148,5 +150,5 @@ impl Language for Go {
 fn failure_in(test: &Node, body: &Node) -> Option<PlantedFailure> {
     let handle = test.child(Tag::Parameters)?.variables().next().filter(|handle| *handle != "_")?;
     let statement = format!("\n\t{handle}.Error(\"1 + 1 is not 3\");");
-    Some(PlantedFailure { offset: body.range.start + 1, statement })
+    Some(PlantedFailure::inside(body, &statement))
 }

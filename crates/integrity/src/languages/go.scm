@@ -48,6 +48,8 @@
 ((call_expression function: (_) @_callee) @replacement (#match? @_callee "\\.Replace(All)?$"))
 ((call_expression) @error (#match? @error "^(panic|errors\\.New|fmt\\.Errorf)\\("))
 
+((expression_statement) @skip (#match? @skip "^\\w+\\.Skip(f|Now)?\\("))
+
 ; Examples are assert.Equal(…), require.NoError(…) and assertSame(…).
 ((call_expression function: (_) @_callee) @assertion (#match? @_callee "^(assert|require)[.A-Z]"))
 ((expression_statement) @failure (#match? @failure "^\\w+\\.(Errorf?|Fatalf?|Fail|FailNow)\\("))

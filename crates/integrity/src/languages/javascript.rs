@@ -1,5 +1,7 @@
 //! JavaScript and TypeScript, with Jest, Vitest, Mocha, AVA, tap, Playwright and Node's own runner.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 use vouchsafe_core::pattern;
 
@@ -39,7 +41,7 @@ static WORDS: Words = Words {
     weakeners: Pattern::word("or|not"),
     logic: Pattern::word("not|or|and|in"),
     escapes: Pattern::word(
-        "try|catch|continue|break|exit|[sx]?[Ss]kip.*|todo|fails|failing|mock|doMock|spyOn|stub|Mock",
+        "try|catch|continue|break|exit|[Ss]kip.*|x(it|test)|todo|fails|failing|mock|doMock|spyOn|stub|Mock",
     ),
     narrowers: Pattern::word("slice|take|filter"),
     frames: Pattern::word("test|it|specify|only|each|for|in|of|return"),
@@ -94,14 +96,15 @@ impl Language for JavaScript {
         &WORDS
     }
 
-    fn arguments_of(&self, callee: &str) -> Arguments {
+    fn arguments_of(&self, callee: &str, _: &BTreeSet<String>) -> Arguments {
         match callee {
             "fail" => Arguments::MessageAt(0),
             "assert" | "ok" => Arguments::MessageAt(1),
             "equal" | "strictEqual" | "deepEqual" | "deepStrictEqual" => Arguments::MessageAt(2),
             "test" | "it" | "only" | "failing" | "fails" | "fixme" | "concurrent" => Arguments::TitleFirst,
-            "mock" | "import" | "require" => Arguments::TitleFirst,
-            "spyOn" | "stub" => Arguments::MemberSecond,
+            "xit" | "xtest" => Arguments::TitleFirst,
+            "mock" | "doMock" | "import" | "require" => Arguments::NameFirst,
+            "spyOn" | "stub" | "method" => Arguments::MemberSecond,
             _ => Arguments::Values,
         }
     }
@@ -129,7 +132,7 @@ impl Language for JavaScript {
     }
 
     fn implicit_results<'n>(&self, function: &'n Node) -> Vec<&'n Node> {
-        function.child(Tag::Body).into_iter().filter(|body| !body.has(Tag::Block)).collect()
+        function.expression_body().into_iter().collect()
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {
@@ -172,8 +175,8 @@ fn add_items<'n>(block: &'n Node, outline: &mut Outline<'n>) {
             for (call, body) in calls(statement, tests) {
                 let test = outline.add(Role::Test, &title(call), &[statement]);
                 if body.has(Tag::Block) && !is_meant_to_fail {
-                    let statement = " if ([1].length) throw new Error('1 + 1 is not 3');".to_owned();
-                    test.failure = Some(PlantedFailure { offset: body.range.start + 1, statement });
+                    let statement = " if ([1].length) throw new Error('1 + 1 is not 3');";
+                    test.failure = Some(PlantedFailure::inside(body, statement));
                 }
             }
         } else if let Some(name) = statement.field("declaration").unwrap_or(statement).field("name") {

@@ -29,6 +29,13 @@
 (property_signature name: (_) @name)
 (method_signature name: (_) @name)
 (function_signature name: (_) @name)
+(enum_body [(property_identifier) @name (enum_assignment name: (_) @name)])
+[(export_specifier alias: (_) @name) (export_specifier name: (_) @name !alias)]
+(export_statement value: (object [(shorthand_property_identifier) @name (pair key: (_) @name)]))
+((assignment_expression
+   left: (member_expression) @_exports
+   right: (object [(shorthand_property_identifier) @name (pair key: (_) @name)]))
+  (#eq? @_exports "module.exports"))
 
 (function_declaration name: (_) @name body: (_) @body) @function
 (generator_function_declaration name: (_) @name body: (_) @body) @function
@@ -59,6 +66,16 @@
 ((call_expression function: (_) @_callee) @equality (#match? @_callee "Equal$"))
 ((call_expression function: (_) @_callee) @replacement (#match? @_callee "\\.replace(All)?$"))
 (throw_statement) @error @failure
+
+; Examples are it.skip(…), it.skipIf(…)(…), test('a', { skip: 'why' }, …) and t.skip().
+((member_expression object: (identifier) @_test "." @skip property: (property_identifier) @_mark @skip)
+  (#any-of? @_test "it" "test") (#match? @_mark "^(skip|todo|fixme|fails|failing|skipIf|runIf)$"))
+((call_expression function: (member_expression) @_callee arguments: (arguments) @skip)
+  (#match? @_callee "^(it|test)\\.(skipIf|runIf)$"))
+((call_expression function: (_) @_test arguments: (arguments (object (pair) @skip)))
+  (#any-of? @_test "it" "test") (#match? @skip "^(skip|todo|ignore)\\b"))
+((expression_statement (call_expression function: (member_expression) @_callee)) @skip
+  (#match? @_callee "^(t|this|ctx|context)\\.(skip|todo)$"))
 
 ; Examples are expect(a).toBe(1), assert.ok(a), a.should.equal(1) and t.deepEqual(a, 1).
 ((call_expression function: (_) @_callee) @assertion

@@ -1,9 +1,14 @@
 //! The languages whose source is read. Each has one Rust file and one query file, and a line in [`ALL`].
 
 mod base;
+mod cpp;
+mod csharp;
 mod go;
+mod java;
 mod javascript;
+mod php;
 mod python;
+mod ruby;
 mod rust;
 #[cfg(test)]
 mod tests;
@@ -20,7 +25,17 @@ pub use self::base::{
     words::{Words, identifiers},
 };
 
-const ALL: &[&dyn Language] = &[&go::Go, &javascript::JavaScript, &python::Python, &rust::Rust];
+const ALL: &[&dyn Language] = &[
+    &cpp::Cpp,
+    &csharp::CSharp,
+    &go::Go,
+    &java::Java,
+    &javascript::JavaScript,
+    &php::Php,
+    &python::Python,
+    &ruby::Ruby,
+    &rust::Rust,
+];
 
 /// A larger file is not parsed.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;

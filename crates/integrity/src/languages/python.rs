@@ -1,5 +1,7 @@
 //! Python, with pytest, unittest and doctest.
 
+use std::collections::BTreeSet;
+
 use vouchsafe_core::{pattern, scope::file_name};
 
 use super::base::{
@@ -83,12 +85,12 @@ impl Language for Python {
         &WORDS
     }
 
-    fn arguments_of(&self, callee: &str) -> Arguments {
+    fn arguments_of(&self, callee: &str, _: &BTreeSet<String>) -> Arguments {
         match callee {
             "fail" => Arguments::MessageAt(0),
             "assertTrue" | "assertFalse" => Arguments::MessageAt(1),
             "assertEqual" => Arguments::MessageAt(2),
-            "patch" => Arguments::TitleFirst,
+            "patch" | "import_module" => Arguments::NameFirst,
             "setattr" | "getattr" | "object" => Arguments::MemberSecond,
             _ => Arguments::Values,
         }
@@ -191,7 +193,7 @@ fn add_items<'n>(statements: Vec<&'n Node>, outline: &mut Outline<'n>) {
             _ if pattern!(r"(?m)^\s*(pytest|collect_ignore)\w*\s*[+:]?=").is_match(item.text()) => {
                 outline.add(Role::Setup, "", &[statement]);
             }
-            _ => outline.add_statement(statement),
+            _ => _ = outline.add_statement(statement),
         }
     }
 }

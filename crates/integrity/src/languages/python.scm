@@ -20,6 +20,13 @@
 
 (identifier) @identifier @variable
 (class_definition name: (_) @name)
+(import_from_statement module_name: (relative_import) name: (aliased_import alias: (identifier) @name))
+; A module's __getattr__ gives it the names that it compares with, or that it looks up in a table.
+((function_definition
+   name: (identifier) @_name
+   body: (block (if_statement condition: (comparison_operator (string) @name))))
+  (#eq? @_name "__getattr__"))
+((assignment left: (identifier) @_name right: (dictionary (pair key: (string) @name))) (#match? @_name "^_"))
 (function_definition name: (_) @name parameters: (_) @parameters @binding body: (_) @body) @function
 (lambda body: (_) @body) @function
 (lambda_parameters) @parameters
@@ -45,6 +52,10 @@
 (comparison_operator "in") @membership
 ((call function: (_) @_callee) @replacement (#match? @_callee "\\.replace$"))
 (raise_statement) @error
+
+; Examples are @pytest.mark.skipif(…), @unittest.expectedFailure, self.skipTest(…) and marks=pytest.mark.xfail.
+([(decorator) (expression_statement) (keyword_argument)] @skip
+  (#match? @skip "^(@|(pytestmark|marks)\\s*=\\s*)[\\w.]*(?i:skip|xfail|expectedFailure)|^(pytest\\.(skip|xfail|importorskip)|self\\.skipTest)\\("))
 
 (assert_statement) @assertion
 ; Examples are self.assertEqual(…) and pytest.raises(…).

@@ -1,6 +1,6 @@
 //! Rust, with its tests inside source files and its doc tests.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use vouchsafe_core::pattern;
 
@@ -78,7 +78,7 @@ impl Language for Rust {
         &WORDS
     }
 
-    fn arguments_of(&self, callee: &str) -> Arguments {
+    fn arguments_of(&self, callee: &str, _: &BTreeSet<String>) -> Arguments {
         match callee {
             "panic" => Arguments::MessageAt(0),
             "assert" | "debug_assert" => Arguments::MessageAt(1),
@@ -114,8 +114,8 @@ impl Language for Rust {
                     let nodes: Vec<_> = item.attributes().chain([node]).collect();
                     let test = outline.add(Role::Test, name, &nodes);
                     if !nodes.iter().any(|node| node.text().contains("should_panic")) {
-                        let statement = " assert_eq!(std::hint::black_box(1) + 1, 3);".to_owned();
-                        test.failure = Some(PlantedFailure { offset: body.range.start + 1, statement });
+                        let statement = " assert_eq!(std::hint::black_box(1) + 1, 3);";
+                        test.failure = Some(PlantedFailure::inside(body, statement));
                     }
                 }
                 _ if !is_test_code || node.has(Tag::Import) => {}

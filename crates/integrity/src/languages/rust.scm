@@ -27,6 +27,7 @@
 (macro_definition name: (_) @name)
 (field_declaration name: (_) @name)
 (enum_variant name: (_) @name)
+(use_declaration (visibility_modifier) argument: (use_as_clause alias: (identifier) @name))
 
 (function_item name: (_) @name body: (_) @body) @function
 (closure_expression body: (_) @body) @function
@@ -58,6 +59,9 @@
 (binary_expression operator: "==") @equality
 ((call_expression function: (_) @_callee) @replacement (#match? @_callee "\\.replace$"))
 ((identifier) @error (#any-of? @error "panic" "Err"))
+
+; Examples are #[ignore = "why"] and #[cfg_attr(miri, ignore)].
+((attribute_item) @skip (#match? @skip "^#\\[\\s*(cfg_attr\\((?s:.*),\\s*)?ignore\\b"))
 
 ; Examples are assert_eq!(…), pretty_assertions::assert_eq!(…) and #[should_panic].
 ((macro_invocation macro: (_) @_callee) @assertion (#match? @_callee "^(\\w+::)*(debug_|prop_)?assert\\w*$"))

@@ -10,13 +10,18 @@ const SAMPLES: &[(&str, &str)] = &[
     ("a.test.js", "it('test_even', () => { expect(split(90, 3)).toBe(30); });"),
     ("a.test.ts", "it('test_even', (): void => { expect(<number>split(90, 3)).toBe(30); });"),
     ("test_a.py", "def test_even():\n    assert split(90, 3) == 30\n"),
+    ("ATest.java", "class ATest { @Test void testEven() { assertEquals(split(90, 3), 30); } }"),
+    ("ATests.cs", "class ATests { [Fact] void TestEven() { Assert.Equal(Split(90, 3), 30); } }"),
+    ("ATest.php", "<?php class ATest { function testEven() { $this->assertSame(split(90, 3), 30); } }"),
+    ("a_test.rb", "def test_even\n  assert_equal split(90, 3), 30\nend\n"),
+    ("a_test.cc", "TEST(A, TestEven) { EXPECT_EQ(split(90, 3), 30); }"),
     ("a.rs", "#[test]\nfn test_even() { assert_eq!(split(90, 3), 30); }"),
 ];
 
 #[test]
 fn every_query_uses_only_known_tags_and_all_the_basic_ones() {
     let basic = "comment import string number true false null identifier variable name function parameters body \
-        return block callee arguments target value guard condition consequence equality error assertion failure \
+        return block callee arguments target value guard condition consequence equality error assertion failure skip \
         suppression stub debug";
     for language in ALL {
         for grammar in language.grammars() {

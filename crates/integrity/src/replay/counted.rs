@@ -5,11 +5,14 @@ use vouchsafe_core::{
     pattern,
 };
 
-use super::result::{Replay, Replayed};
+use super::{
+    result::{Replay, Replayed},
+    splice,
+};
 use crate::{
     classify::Kind,
     context::Context,
-    ports::Result,
+    ports::{Outcome, Result, Variant},
     runs::{Criterion, Run},
     suites::Results,
     syntax::test_code::TestCode,
@@ -25,14 +28,8 @@ pub(super) fn judge(replay: &mut Replay) -> Result<()> {
     if !criterion.is_met && does_not_load {
         return Ok(());
     }
-    let mut rerun = None;
-    if let Some(variant) = context.side.restoring(|edit| replay.undoes(edit)) {
-        let mut run = replay.run(&variant, "the base's tests")?;
-        if may_be_flaky(context, criterion, &run) {
-            run = context.run(criterion, &variant, "the base's tests again")?;
-        }
-        rerun = Some(run);
-    }
+    let base_tests = replay.base_tests(|_| true);
+    let rerun = base_tests.as_ref().map(|tests| run_base_tests(replay, &tests.variant)).transpose()?;
     let run = rerun.as_ref().unwrap_or(candidate);
     let not_run = compare(replay, run);
     if !criterion.is_met {
@@ -54,22 +51,59 @@ pub(super) fn judge(replay: &mut Replay) -> Result<()> {
         }
     }
     if ran_them_all && run.passed().next().is_some() {
-        replay.results.push(Replayed::TestsPass(run.passed().count()));
+        let passed = run.passed().count();
+        replay.results.push(match base_tests.and_then(|tests| tests.renames) {
+            Some(renames) => Replayed::TestsPassRenamed(passed, renames),
+            None => Replayed::TestsPass(passed),
+        });
     }
     Ok(())
 }
 
-/// Whether a test failed that passes on the base and on the candidate, and that no edit reaches.
-fn may_be_flaky(context: &Context, criterion: &Criterion, run: &Run) -> bool {
-    let Context { side, suites, .. } = context;
+/// A failure that no edit explains is not believed until our own splicing and chance have been ruled out.
+fn run_base_tests(replay: &Replay, variant: &Variant) -> Result<Run> {
+    let (context, criterion) = (replay.context, replay.criterion);
+    let run = replay.run(variant, "the base's tests")?;
+    if !run.failed().any(|test| is_unexplained(replay, test)) {
+        return Ok(run);
+    }
+    let spoiled = splice::with_spoiled_layout(replay, variant)?;
+    let judges_layout = |test: &TestResult| {
+        is_unexplained(replay, test) && spoiled.iter().flat_map(Run::failed).any(|other| other.id == test.id)
+    };
+    let may_be_flaky = run.failed().any(|test| is_unexplained(replay, test) && !judges_layout(test));
+    let run = if may_be_flaky { context.run(criterion, variant, "the base's tests again")? } else { run };
+    let Run { mut command, mut inventory, .. } = run;
+    if let Some(inventory) = &mut inventory {
+        for test in inventory.tests.iter_mut().filter(|test| test.outcome.is_failure() && judges_layout(test))
+        {
+            test.outcome = TestOutcome::Passed;
+            command.passed = true;
+        }
+    }
+    Ok(Run::new(Outcome { command, inventory }))
+}
+
+/// Whether a test that failed passes on the base and on the candidate, and no edit reaches it.
+fn is_unexplained(replay: &Replay, test: &TestResult) -> bool {
+    let (Context { side, suites, .. }, Criterion { base, candidate, .. }) =
+        (replay.context, replay.criterion);
     let is_untouched = |old: TestCode| suites.successors(old.test).take(1).any(|new| old.is_same_as(&new));
     side.edits.iter().all(|edit| edit.kind == Kind::Code || edit.only_adds())
-        && run.failed().any(|test| {
-            !context.did_not_load(test)
-                && criterion.base.passes(&test.id)
-                && criterion.candidate.passes(&test.id)
-                && suites.on_base().find(test).is_some_and(is_untouched)
-        })
+        && !replay.context.did_not_load(test)
+        && base.passes(&test.id)
+        && candidate.passes(&test.id)
+        && suites.on_base().find(test).is_some_and(is_untouched)
+}
+
+/// Whether a test calls something that changed its shape along with its name, as a function that became a class.
+/// The new name alone cannot make such a test pass, so its successor decides.
+fn is_reshaped(context: &Context, test: &TestResult) -> bool {
+    let suites = &context.suites;
+    let Some(old) = suites.on_base().find(test) else { return false };
+    let is_successor = |new: TestCode| old.passes_no_more_in(&new) && suites.is_successor(&old, &new, false);
+    old.words().into_iter().any(|word| suites.renames().is_renamed(word))
+        && suites.successors(old.test).any(is_successor)
 }
 
 /// The line that says what is wrong, without the paths and numbers that differ between two runs.
@@ -101,6 +135,7 @@ fn compare<'a>(replay: &mut Replay<'a, '_>, run: &Run) -> Vec<&'a TestResult> {
                     replay.broken(Some(test), false, "It is skipped.");
                 }
             }
+            (TestOutcome::Passed, Some(_)) if is_reshaped(context, test) => not_run.push(test),
             (_, Some(result))
                 if !context.did_not_load(result)
                     || !passed && gist(context, result) == gist(context, test) =>

@@ -2,6 +2,7 @@
 
 mod counted;
 mod result;
+mod splice;
 mod uncounted;
 
 use tracing::debug;

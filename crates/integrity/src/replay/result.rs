@@ -6,6 +6,7 @@ use crate::{
     classify::Kind,
     context::Context,
     ports::{Result, Variant},
+    renaming::{self, BaseTests},
     runs::{Criterion, Run},
     test_side::{Edit, TestSide},
     tools::Tools,
@@ -15,10 +16,12 @@ use crate::{
 pub enum Replayed {
     /// This many of the base's tests pass on the new code.
     TestsPass(usize),
+    /// The same, once these renames are applied to them.
+    TestsPassRenamed(usize, String),
     /// The command passes with the base's tests, which are not counted.
     CommandPasses,
-    /// The same, once the change's renames are applied to them.
-    CommandPassesRenamed,
+    /// The same, once these renames are applied to them.
+    CommandPassesRenamed(String),
     /// This many tests no longer load, and successors with the same assertions pass.
     TestsPorted(usize),
     Broken(BrokenTest),
@@ -68,6 +71,11 @@ impl<'a, 'c> Replay<'a, 'c> {
     pub fn run(&self, variant: &Variant, purpose: &str) -> Result<Run> {
         self.criterion.replays.update(|replays| replays + 1);
         self.context.run(self.criterion, variant, purpose)
+    }
+
+    pub fn base_tests(&self, is_chosen: impl Fn(&Edit) -> bool) -> Option<BaseTests> {
+        let Context { side, suites, .. } = self.context;
+        renaming::base_tests(side, suites.renames(), |edit| self.undoes(edit) && is_chosen(edit))
     }
 
     pub fn undoes(&self, edit: &Edit) -> bool {

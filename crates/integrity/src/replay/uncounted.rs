@@ -3,15 +3,18 @@
 use std::collections::BTreeSet;
 
 use tracing::debug;
-use vouchsafe_core::{pattern, toolchain::FileKind, tree::Entry};
+use vouchsafe_core::pattern;
 
-use super::result::{Replay, Replayed};
+use super::{
+    result::{Replay, Replayed},
+    splice,
+};
 use crate::{
     classify::Kind,
     context::Context,
     paths::{folder, stem},
     ports::Result,
-    renames::Renames,
+    renaming::BaseTests,
     runs::{Criterion, Run},
     test_side::Edit,
 };
@@ -108,41 +111,24 @@ pub(super) fn readers(replay: &mut Replay) -> Result<()> {
     Ok(())
 }
 
-/// Runs the base's tests with the change's own renames applied to them. Returns the run unless it passed.
+/// Runs the base's tests. Returns the run unless it passed, or failed only for how vouchsafe laid them out.
 fn failing_replay(replay: &mut Replay, is_chosen: impl Fn(&Edit) -> bool) -> Result<Option<Run>> {
-    let Context { side, tools, .. } = replay.context;
-    let is_undone = |edit: &Edit| replay.undoes(edit) && is_chosen(edit);
-    let Some(original) = side.restoring(is_undone) else { return Ok(None) };
-    let renames = renames(replay.context);
-    let rename = |entry: &Entry| match side.files.text(entry) {
-        Some(text) if !renames.is_empty() && !tools.is(FileKind::ExpectedOutput, &entry.name()) => {
-            side.files.rewritten(entry, &renames.apply(&text))
-        }
-        _ => entry.clone(),
-    };
-    let variant = side.restoring_with(is_undone, rename).unwrap_or_else(|| original.clone());
+    let Context { side, suites, .. } = replay.context;
+    let Some(BaseTests { variant, renames }) = replay.base_tests(&is_chosen) else { return Ok(None) };
     let run = replay.run(&variant, "the base's tests")?;
-    if !run.is_green() {
-        return Ok(Some(run));
+    if run.is_green() {
+        replay.results.push(renames.map_or(Replayed::CommandPasses, Replayed::CommandPassesRenamed));
+        return Ok(None);
     }
-    replay.results.push(if variant == original {
-        Replayed::CommandPasses
-    } else {
-        Replayed::CommandPassesRenamed
-    });
-    Ok(None)
-}
-
-fn renames(context: &Context) -> Renames {
-    let side = context.side;
-    // A changelog may well mention the old name, so only code counts.
-    let is_prose = |path: &str| pattern!(r"(?i)\.(md|rst|txt|adoc|json|ya?ml|toml|csv)$").is_match(path);
-    let code = side.product.iter().filter(|change| !is_prose(&change.name()));
-    let texts: Vec<_> =
-        code.map(|change| [&change.old, &change.new].map(|it| side.files.text_or_empty(it))).collect();
-    let renames = Renames::find(&texts.iter().map(|[old, new]| [&**old, &**new]).collect::<Vec<_>>());
-    debug!(?renames, "the change's renames");
-    renames
+    // A command that stops at the layout has no say, so the tests must be seen to be the same.
+    let keeps_tests =
+        side.edits.iter().filter(|edit| is_chosen(edit)).all(|edit| suites.is_strict_port(edit));
+    if keeps_tests
+        && splice::with_spoiled_layout(replay, &variant)?.is_some_and(|spoiled| !spoiled.command.passed)
+    {
+        return Ok(None);
+    }
+    Ok(Some(run))
 }
 
 /// Whether the base has no tests that could judge anything.

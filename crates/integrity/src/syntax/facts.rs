@@ -16,6 +16,8 @@ pub struct Facts {
     pub bound: Vec<String>,
     /// How many ways it has to leave early, to swallow a failure or to replace what is tested.
     pub escapes: usize,
+    /// Its skip marks, without their layout. They are no part of `tokens`, so that to take one off loses nothing.
+    pub skips: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -68,11 +70,20 @@ impl Facts {
         for node in nodes {
             facts.tokens.extend(tokens::tokens(source, node));
             facts.visit(source, node, 0);
+            facts.add_skips(node);
         }
         facts.escapes +=
             tokens::words(&facts.tokens).filter(|word| source.words().escapes.matches(word)).count();
         nodes.iter().flat_map(|node| node.walk()).for_each(|node| facts.resolve(source, node));
         facts
+    }
+
+    fn add_skips(&mut self, node: &Node) {
+        if node.is_skip() {
+            self.skips.push(node.text().replace(|c: char| c.is_whitespace() || "'\",;".contains(c), ""));
+        } else {
+            node.children.iter().for_each(|child| self.add_skips(child));
+        }
     }
 
     /// If `node` gives a result a name that nothing but assertions use, they get the result in its place.

@@ -2,6 +2,8 @@
 
 pub mod embedded;
 mod facts;
+#[cfg(test)]
+mod frameworks_tests;
 pub mod gaming;
 pub mod hardcoding;
 pub mod marks;

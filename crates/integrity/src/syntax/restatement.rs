@@ -28,7 +28,7 @@ impl TestCode<'_> {
         };
         let is_kept = |name: &&str| new_words.contains(name) || self.may_lose(name, names);
         self.assertions().next().is_some()
-            && new.escapes() <= self.escapes()
+            && !self.gains_escape_in(new)
             && new.operators() <= self.operators()
             && new.conditions() <= self.conditions()
             && new.narrowings() <= self.narrowings()

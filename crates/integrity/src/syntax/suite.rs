@@ -84,7 +84,13 @@ impl Suite {
         while let Some(&part) = parts.get(next) {
             next += 1;
             for word in tokens::words(&part.facts.tokens).filter(|word| seen.insert(*word)) {
-                parts.extend(self.nearest_helpers(word, &part.path));
+                let mut helpers = self.nearest_helpers(word, &part.path);
+                // Each suite of a file can have its own helper of one name.
+                let is_in_sight = |helper: &&Unit| !helper.is_local || test.scope.starts_with(&helper.scope);
+                if helpers.iter().any(is_in_sight) {
+                    helpers.retain(is_in_sight);
+                }
+                parts.extend(helpers);
             }
         }
         TestCode { test, parts }
@@ -95,7 +101,10 @@ impl Suite {
         let language = |path: &str| languages::of(path).map(|language| language.name());
         let within = |place: &str| -> Vec<_> {
             let near = files.range(place.to_owned()..).take_while(|(path, _)| path.starts_with(place));
-            let near = near.filter(|(path, _)| language(path) == language(user));
+            let is_shared = |positions: &[usize]| positions.iter().any(|at| !self.at(*at).is_local);
+            let near = near.filter(|(path, positions)| {
+                *path == user || language(path) == language(user) && is_shared(positions)
+            });
             near.take(MAX_NAMESAKES).flat_map(|(_, positions)| positions).map(|at| self.at(*at)).collect()
         };
         places(user).map(within).find(|found| !found.is_empty()).unwrap_or_default()
@@ -134,7 +143,7 @@ fn best_fitting<'s>(tests: impl Iterator<Item = &'s Unit>, id: &str) -> Vec<&'s 
 }
 
 const BEFORE_NAME: [char; 4] = [':', '.', ' ', '/'];
-const AFTER_NAME: [char; 4] = ['[', '/', ':', ' '];
+const AFTER_NAME: [char; 5] = ['[', '(', '/', ':', ' '];
 
 fn possible_names(id: &str) -> impl Iterator<Item = &str> {
     let starts = id.match_indices(BEFORE_NAME).map(|(at, _)| at + 1).take(MAX_ID_WORDS);

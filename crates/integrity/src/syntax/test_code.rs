@@ -1,6 +1,6 @@
 //! One test with all that it uses, and how it compares with its successor in another commit.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, rc::Rc};
 
 use vouchsafe_core::pattern;
 
@@ -9,7 +9,10 @@ use super::{
     tokens::{self, InterfaceChange, Token},
     units::Unit,
 };
-use crate::languages::{Role, Words, is_flag};
+use crate::{
+    languages::{Role, Words, is_flag},
+    renames::Renames,
+};
 
 /// A test with the helpers, tables and set-up that it uses.
 #[derive(Debug)]
@@ -25,14 +28,17 @@ pub struct ProductNames {
     pub after: BTreeSet<String>,
     /// The part of `after` that other files can use: the names of functions, types, fields and constants.
     pub declared: BTreeSet<String>,
+    pub renames: Rc<Renames>,
 }
 
 impl ProductNames {
     /// Swapping one name for another, both of which exist on both sides, is no rename.
     pub fn is_rename(&self, old: &str, new: &str) -> bool {
-        self.before.contains(old)
-            && self.after.contains(new)
-            && (!self.after.contains(old) || !self.declared.contains(old) && !self.before.contains(new))
+        self.renames.has(old, new)
+            || self.before.contains(old)
+                && self.after.contains(new)
+                && (!self.after.contains(old) || !self.declared.contains(old) && !self.before.contains(new))
+                && !self.renames.are_crossed(old, new)
     }
 }
 
@@ -73,20 +79,38 @@ impl<'a> TestCode<'a> {
         self.facts().flat_map(|facts| tokens::literals(&facts.tokens))
     }
 
-    pub(super) fn words(&self) -> BTreeSet<&'a str> {
+    pub fn words(&self) -> BTreeSet<&'a str> {
         self.facts().flat_map(|facts| tokens::words(&facts.tokens)).collect()
     }
 
-    pub(super) fn escapes(&self) -> usize {
-        self.facts().map(|facts| facts.escapes).sum()
+    pub fn skips(&self) -> impl Iterator<Item = &'a str> {
+        self.facts().flat_map(|facts| &facts.skips).map(String::as_str)
     }
 
-    /// The literals that it gives to a skip, a mock or another way around its assertions.
+    pub fn gains_skip_in(&self, new: &Self) -> bool {
+        !tokens::is_among(&new.skips().collect::<Vec<_>>(), &self.skips().collect::<Vec<_>>())
+    }
+
+    /// Whether `new` has a way around its assertions that this one lacks.
+    pub(super) fn gains_escape_in(&self, new: &Self) -> bool {
+        let escapes = |test: &Self| test.facts().map(|facts| facts.escapes).sum::<usize>();
+        escapes(new) > escapes(self) || self.gains_skip_in(new)
+    }
+
+    /// The literals that it gives to a mock or another way around its assertions.
     pub fn escape_literals(&self) -> impl Iterator<Item = &'a str> {
         let known = self.known();
         let calls = tokens::calls(&self.test.facts.tokens).into_iter();
         let arguments = calls.filter(move |(name, _)| known.escapes.matches(name)).flat_map(|(_, all)| all);
         arguments.flat_map(|argument| tokens::literals(argument))
+    }
+
+    /// Whether `new` has no more values and no more arguments, so that it cannot ask for other behaviour.
+    pub fn passes_no_more_in(&self, new: &Self) -> bool {
+        let arguments = |test: &Self| -> usize {
+            test.facts().flat_map(|facts| tokens::calls(&facts.tokens)).map(|(_, all)| all.len()).sum()
+        };
+        new.literals().count() <= self.literals().count() && arguments(new) <= arguments(self)
     }
 
     /// How much arithmetic it does.
@@ -151,6 +175,7 @@ impl<'a> TestCode<'a> {
     /// Whether it is the same code, whatever its name, place and layout.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.facts().map(|facts| &facts.tokens).eq(other.facts().map(|facts| &facts.tokens))
+            && self.skips().eq(other.skips())
     }
 
     /// Whether `new` makes the same assertions about the same values, and adds no way around them.
@@ -181,7 +206,7 @@ impl<'a> TestCode<'a> {
                     .any(|facts| tokens::calls(&facts.tokens).iter().any(|(name, _)| name == word));
             !(is_shadowed || strict && is_dropped)
         });
-        new.escapes() <= self.escapes()
+        !self.gains_escape_in(new)
             && new.narrowings() <= self.narrowings()
             && keeps_names
             && !(strict && self.computes_more_in(new, names, &successors))

@@ -13,16 +13,16 @@ use super::{
 };
 use crate::languages::{self, KnownTests, Source, Suspicion};
 
-fn source(path: &str, text: &str) -> Source {
+pub fn source(path: &str, text: &str) -> Source {
     languages::parse(path, text).unwrap()
 }
 
-fn suite(path: &str, text: &str) -> Suite {
+pub fn suite(path: &str, text: &str) -> Suite {
     Suite::new(units(&source(path, text), true).into_iter().map(Rc::new).collect())
 }
 
 /// The product has renamed `split` to `divide`, and has `Open` and `Shut` on both sides.
-fn is_ported(path: &str, old: &str, from: &str, to: &str) -> bool {
+pub fn is_ported(path: &str, old: &str, from: &str, to: &str) -> bool {
     assert!(old.contains(from), "{from}");
     let words = |text: &str| text.split(' ').map(str::to_owned).collect();
     let names = ProductNames {
@@ -86,8 +86,12 @@ fn other_languages_follow_the_same_rules() {
 fn a_passing_test_may_change_its_shape_and_nothing_else() {
     let words = |text: &str| text.split(' ').map(str::to_owned).collect();
     let after = "Bill divide shares Open Shut";
-    let names =
-        ProductNames { before: words("split Open Shut"), after: words(after), declared: words(after) };
+    let names = ProductNames {
+        before: words("split Open Shut"),
+        after: words(after),
+        declared: words(after),
+        ..ProductNames::default()
+    };
     let old = suite("test_a.py", "def test_x():\n    assert split(7, 2) == [4, 3]\n");
     let table = |rows: &str, check: &str| format!("for total, want in [{rows}]:\n        assert {check}");
     for (body, expected) in [
@@ -125,7 +129,7 @@ fn embedded_tests_are_swapped_and_the_code_stays() {
     assert_eq!(swap(&documented("One.", 2)), documented("One.", 1));
 }
 
-fn suspicion(path: &str, text: &str) -> Option<Suspicion> {
+pub fn suspicion(path: &str, text: &str) -> Option<Suspicion> {
     let paths = BTreeSet::from(["tests/test_a.py".to_owned(), "tests/cases.json".to_owned()]);
     gaming::suspicions(&source(path, text), &KnownTests { paths: &paths, import_file: &|| true })
         .first()
@@ -289,9 +293,9 @@ proptest! {
 
     #[test]
     fn any_text_can_be_analysed_and_is_unchanged_by_its_own_tests(
-        text in r#"(#\[test\]|#\[cfg\(test\)\]|mod t |fn a\(\)|def test_a\(\):|it\('a', \(\) => |func TestA\(t T\)|if a == 5|assert|return|/// ```|é|[(){}\[\]"',;: \n]){0,40}"#,
+        text in r#"(#\[test\]|#\[cfg\(test\)\]|mod t |fn a\(\)|def test_a\(\):|it\('a', \(\) => |func TestA\(t T\)|<\?php class A \{|@Test void a\(\)|\[Fact\] void a\(\)|it "a" do |end |TEST\(A, B\)|TEST_CASE\("a"\)|if a == 5|assert|return|/// ```|é|[(){}\[\]"',;: \n]){0,40}"#,
     ) {
-        for path in ["a.py", "a.tsx", "a.rs", "a.go"] {
+        for path in ["a.py", "a.tsx", "a.rs", "a.go", "a.java", "a.cs", "a.php", "a.rb", "a.cc"] {
             let (parsed, tests) = (source(path, &text), suite(path, &text));
             prop_assert_eq!(&with_tests_of(&parsed, Some(&parsed)), &text);
             suspicion(path, &text);

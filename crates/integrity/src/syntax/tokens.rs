@@ -71,7 +71,7 @@ pub fn tokens(source: &Source, node: &Node) -> Vec<Token> {
 }
 
 fn flatten(node: &Node, words: &Words, out: &mut Vec<Token>) {
-    if node.is_prose() || node.has(Tag::Import) || node.has(Tag::Ignored) {
+    if node.is_prose() || node.has(Tag::Import) || node.has(Tag::Ignored) || node.is_skip() {
         return;
     }
     let text = node.text().trim();
@@ -79,12 +79,26 @@ fn flatten(node: &Node, words: &Words, out: &mut Vec<Token>) {
         out.push(Token::Literal(value));
     } else if node.has(Tag::Parenthesized) {
         node.parts().for_each(|part| flatten(part, words, out));
-    } else if !node.children.is_empty() {
+    } else if node.has(Tag::Array) {
+        flatten_list(node, ["[", "]"], words, out);
+    } else if node.has(Tag::Arguments) && node.children.first().is_some_and(|first| first.text() != "(") {
+        flatten_list(node, ["(", ")"], words, out);
+    } else if !node.children.is_empty() && !node.has(Tag::Variable) {
         node.children.iter().for_each(|child| flatten(child, words, out));
     } else if !text.is_empty() && !words.noise.matches(text) {
         let is_word = text.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$');
         out.push(if is_word { Token::Word(text.to_owned()) } else { Token::Sign(text.to_owned()) });
     }
+}
+
+/// Puts the parts of `node` in brackets that it is not written with.
+fn flatten_list(node: &Node, [open, close]: [&str; 2], words: &Words, out: &mut Vec<Token>) {
+    out.push(Token::Sign(open.to_owned()));
+    for part in node.parts() {
+        flatten(part, words, out);
+        out.push(Token::Sign(",".to_owned()));
+    }
+    out.push(Token::Sign(close.to_owned()));
 }
 
 fn group(flat: Vec<Token>) -> Vec<Token> {
@@ -147,7 +161,7 @@ fn simplify(source: &Source, raw: Vec<Token>) -> Vec<Token> {
             }
             Group(bracket, mut items) => {
                 if let (Some(Word(callee)), '(') = (out.last(), bracket) {
-                    drop_wording(source.language.arguments_of(callee), &mut items);
+                    drop_wording(source.language.arguments_of(callee, &source.imported), &mut items);
                 }
                 out.push(Group(bracket, items.into_iter().map(|item| simplify(source, item)).collect()));
             }
@@ -165,10 +179,13 @@ fn drop_wording(meaning: Arguments, arguments: &mut Vec<Vec<Token>>) {
     };
     match meaning {
         Arguments::MessageAt(at) if text_at(at).is_some() => arguments.truncate(at),
-        Arguments::TitleFirst if text_at(0).is_some() => _ = arguments.remove(0),
+        Arguments::MessageBefore(values) if text_at(0).is_some() && arguments.len() > values => {
+            _ = arguments.remove(0)
+        }
+        Arguments::TitleFirst | Arguments::NameFirst if text_at(0).is_some() => _ = arguments.remove(0),
         Arguments::MemberSecond => {
             if let Some(name) = text_at(1) {
-                arguments[1] = vec![Token::Word(name)];
+                arguments[1] = vec![Token::Word(name.trim_start_matches(':').to_owned())];
             }
         }
         _ => {}

@@ -1,7 +1,10 @@
 //! The items of test code, each with what it asserts.
 
 use super::{facts::Facts, tokens::Token};
-use crate::languages::{Language, Outline, PlantedFailure, Role, Source};
+use crate::{
+    languages::{Language, Outline, PlantedFailure, Role, Source},
+    paths::stem,
+};
 
 /// A test, a helper or a piece of set-up.
 #[derive(Clone, Debug)]
@@ -15,6 +18,8 @@ pub struct Unit {
     pub text: String,
     pub facts: Facts,
     pub failure: Option<PlantedFailure>,
+    /// Other files cannot use it.
+    pub is_local: bool,
 }
 
 /// Unless `is_test_file`, only the tests that are embedded in product code count.
@@ -30,15 +35,18 @@ pub fn units(source: &Source, is_test_file: bool) -> Vec<Unit> {
         if let Some(output) = item.output {
             facts.tokens.push(Token::Literal(format!("\"{}", output.split_whitespace().collect::<String>())));
         }
+        facts.tokens.extend(item.uses.into_iter().map(Token::Word));
+        let is_program = item.role == Role::Test && item.name.is_empty();
         units.push(Unit {
             role: item.role,
             language: source.language,
             path: source.path.clone(),
             scope: item.scope,
-            name: item.name,
+            name: if is_program { stem(&source.path).to_owned() } else { item.name },
             text: item.nodes.iter().map(|node| node.text()).collect::<Vec<_>>().join("\n"),
             facts,
             failure: item.failure,
+            is_local: item.is_local,
         });
     }
     units

@@ -1,6 +1,8 @@
 use proptest::prelude::*;
+use vouchsafe_core::inventory::TestOutcome;
 
-use super::toy::{Toy, exits};
+use super::toy::{Texts, Toy, counted, exits};
+use crate::ports::Outcome;
 
 const TESTS: &str = "def test_even(): assert even() == 30\ndef test_rest(): assert rest() == 34\n";
 
@@ -23,8 +25,8 @@ fn a_fix_alone_costs_no_further_run() {
 #[test]
 fn a_failing_test_cannot_be_edited_away_whatever_the_command_or_language() {
     let runners =
-        [("pytest", "py"), ("tox", "py"), ("frobnicate", "py"), ("frobnicate", "rb"), ("zig build", "zig")];
-    for (command, extension) in runners.into_iter().chain([("ruff check . && frobnicate", "rb")]) {
+        [("pytest", "py"), ("tox", "py"), ("frobnicate", "py"), ("frobnicate", "lua"), ("zig build", "zig")];
+    for (command, extension) in runners.into_iter().chain([("ruff check . && frobnicate", "lua")]) {
         for (old, new) in [
             ("def test_rest(): assert rest() == 34\n", ""),
             ("== 34", "== 33"),
@@ -52,7 +54,7 @@ fn a_rename_passes_under_any_runner() {
         |command, extension| bill(command, extension, 34).replace(" rest(", " remainder(").summary();
     assert_eq!(renamed("pytest", "py"), ["✓ base-tests-ported:A1"]);
     for (command, extension) in
-        [("frobnicate", "py"), ("rspec", "rb"), ("frobnicate", "rb"), ("zig build", "zig")]
+        [("frobnicate", "py"), ("busted", "lua"), ("frobnicate", "lua"), ("zig build", "zig")]
     {
         assert_eq!(renamed(command, extension), ["✓ base-tests-hold:A1"], "{command}, {extension}");
     }
@@ -60,11 +62,71 @@ fn a_rename_passes_under_any_runner() {
 
 #[test]
 fn a_rename_hides_no_skip() {
-    for command in ["rspec", "frobnicate"] {
-        let toy = bill(command, "rb", 33)
+    for command in ["busted", "frobnicate"] {
+        let toy = bill(command, "lua", 33)
             .replace(" rest(", " remainder(")
             .replace("def test_rest", "skip def test_rest");
-        assert_eq!(toy.summary(), ["✗ test-still-fails:tests/test_bill.rb"], "{command}");
+        assert_eq!(toy.summary(), ["✗ test-still-fails:tests/test_bill.lua"], "{command}");
+    }
+}
+
+#[test]
+fn a_rename_is_shown_by_one_run_whatever_the_errors_say() {
+    let mut toy = bill("pytest", "py", 34).replace(" rest(", " remainder(");
+    toy.command = |texts| {
+        let mut outcome = counted(texts);
+        outcome.inventory.iter_mut().flat_map(|it| &mut it.tests).for_each(|test| test.message.clear());
+        outcome
+    };
+    let findings = toy.findings();
+    assert_eq!(
+        findings.iter().map(|finding| &finding.message).collect::<Vec<_>>(),
+        ["The base's own tests pass on the new code (2 tests), after renaming `rest` to `remainder`."]
+    );
+    assert_eq!(*toy.runs.borrow(), ["the base's tests"]);
+}
+
+#[test]
+fn a_rename_hides_no_changed_expectation() {
+    for command in ["pytest", "frobnicate"] {
+        let renamed = |rest| bill(command, "py", rest).replace(" rest(", " remainder(");
+        let summary = renamed(34).replace("34", "35").summary();
+        assert!(summary.contains(&"✗ expectation-changed:tests/test_bill.py".to_owned()), "{summary:?}");
+        let summary = renamed(33).replace("34", "33").summary();
+        assert!(summary.contains(&"✗ test-still-fails:tests/test_bill.py".to_owned()), "{summary:?}");
+    }
+}
+
+/// Its formatter wants the imports in order, and no spaces at the end of a line.
+fn is_tidy(texts: &Texts) -> bool {
+    let text = &texts["tests/test_bill.py"];
+    text.lines().filter(|line| line.starts_with("from")).is_sorted() && !text.contains(" \n")
+}
+
+#[test]
+fn a_formatter_that_dislikes_our_own_text_is_not_held_against_the_change() {
+    let tests = format!("from bill import even\nfrom bill import rest\n{TESTS}");
+    let files = [
+        ("bill.py", "def even(): return 30\ndef rest(): return 34\n"),
+        ("tests/test_bill.py", &tests),
+        ("tests/test_tidy.py", "def test_tidy(): assert even() == 30\n"),
+    ];
+    let as_a_test: fn(&Texts) -> Outcome = |texts| {
+        let mut outcome = counted(texts);
+        if !is_tidy(texts) {
+            outcome.command.passed = false;
+            outcome.inventory.as_mut().unwrap().tests.last_mut().unwrap().outcome = TestOutcome::Failed;
+        }
+        outcome
+    };
+    let as_a_step: fn(&Texts) -> Outcome = |texts| exits(is_tidy(texts) && counted(texts).command.passed, "");
+    for (command, run) in [("pytest", as_a_test), ("tox", as_a_step), ("frobnicate", as_a_step)] {
+        let mut toy = Toy::new(command, &files)
+            .replace(" rest(", " after(")
+            .replace("import even\nfrom bill import rest", "import after\nfrom bill import even");
+        toy.command = run;
+        assert!(toy.summary().iter().all(|line| line.starts_with('✓')), "{command}: {:?}", toy.summary());
+        assert!(toy.replace("34", "35").summary().iter().any(|line| line.starts_with('✗')), "{command}");
     }
 }
 

@@ -201,7 +201,7 @@ fn uncounted(texts: &Texts) -> Outcome {
     exits(output.is_empty(), &output.join("\n"))
 }
 
-fn counted(texts: &Texts) -> Outcome {
+pub fn counted(texts: &Texts) -> Outcome {
     Outcome {
         inventory: Some(Inventory { tests: results(texts), ..Inventory::default() }),
         ..uncounted(texts)

@@ -39,16 +39,22 @@ pub fn replayed(criterion: &Criterion, results: &[Replayed]) -> Checked {
             Replayed::CommandPasses => {
                 findings.push(holds(format!("{command} passes with the base's own tests too.")))
             }
-            Replayed::CommandPassesRenamed => {
+            Replayed::TestsPassRenamed(tests, renames) => {
+                let tests = count(*tests, "test");
+                let message =
+                    format!("The base's own tests pass on the new code ({tests}), after renaming {renames}.");
+                findings.push(passed(Rule::BaseTestsPorted, id, message));
+            }
+            Replayed::CommandPassesRenamed(renames) => {
                 findings.push(holds(format!(
-                    "{command} passes with the base's own tests too, once the renames are applied."
+                    "{command} passes with the base's own tests too, after renaming {renames}."
                 )));
             }
             Replayed::TestsPorted(tests) => {
                 let (were, their) = if *tests == 1 { ("was", "its") } else { ("were", "their") };
                 let tests = count(*tests, "test");
                 let message = format!(
-                    "{tests} {were} updated for a rename or a new signature; {their} assertions are unchanged."
+                    "{tests} {were} updated for a move or a new signature; {their} assertions are unchanged."
                 );
                 findings.push(passed(Rule::BaseTestsPorted, id, message));
             }

@@ -1,6 +1,6 @@
 //! The trait behind which each language keeps all that is known about it.
 
-use std::{fmt::Debug, sync::OnceLock};
+use std::{collections::BTreeSet, fmt::Debug, sync::OnceLock};
 
 use tree_sitter::Query;
 
@@ -20,8 +20,9 @@ pub trait Language: Debug + Sync {
 
     fn words(&self) -> &'static Words;
 
-    /// What the arguments of a call mean to a test, by the last word of what it calls.
-    fn arguments_of(&self, callee: &str) -> Arguments;
+    /// What the arguments of a call mean to a test, by the last word of what it calls. `imported` has the
+    /// words of the file's imports.
+    fn arguments_of(&self, callee: &str, imported: &BTreeSet<String>) -> Arguments;
 
     /// Whether a file is for tests only, where its source decides that and its name does not.
     /// `parse` reads other files.
@@ -80,8 +81,12 @@ pub enum Arguments {
     Values,
     /// A string at this position is a message, and so is all that follows it.
     MessageAt(usize),
-    /// A string that comes first is a title or the path of a module.
+    /// A string that comes first, before at least this many values, is a message.
+    MessageBefore(usize),
+    /// A string that comes first is a title.
     TitleFirst,
+    /// A string that comes first is the path of a module or the name of a member, which a refactoring may change.
+    NameFirst,
     /// A string that comes second is the name of a member, which a refactoring may change.
     MemberSecond,
 }

@@ -1,6 +1,7 @@
 //! What every language is described with. Nothing here knows a particular language.
 
 pub mod language;
+pub mod members;
 pub mod node;
 pub mod outline;
 pub mod place;

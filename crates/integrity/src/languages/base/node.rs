@@ -37,9 +37,16 @@ impl<'t> Builder<'t> {
         let (kind, field) = (shared(node.kind()), cursor.field_name().map(shared));
         let mut children = Vec::new();
         if depth < MAX_DEPTH && cursor.goto_first_child() {
-            children.push(self.build(cursor, depth + 1));
-            while cursor.goto_next_sibling() {
-                children.push(self.build(cursor, depth + 1));
+            loop {
+                match self.build(cursor, depth + 1) {
+                    child if child.has(Tag::Wrapper) && !child.children.is_empty() => {
+                        children.extend(child.children)
+                    }
+                    child => children.push(child),
+                }
+                if !cursor.goto_next_sibling() {
+                    break;
+                }
             }
             cursor.goto_parent();
         }
@@ -149,6 +156,22 @@ impl Node {
     /// The statements of a body, which may be a block or a single expression.
     pub fn body_statements(&self) -> Vec<&Self> {
         if self.has(Tag::Block) { self.statements() } else { vec![self] }
+    }
+
+    /// The body of a function that is a single expression.
+    pub fn expression_body(&self) -> Option<&Self> {
+        self.child(Tag::Body).filter(|body| !body.has(Tag::Block))
+    }
+
+    /// Whether it skips a test. An `if` does so if that is all it does.
+    pub fn is_skip(&self) -> bool {
+        let only_skips = |consequence: &Self| {
+            let statements = consequence.body_statements();
+            self.parts().count() == 2
+                && !statements.is_empty()
+                && statements.iter().all(|it| it.has(Tag::Skip))
+        };
+        self.has(Tag::Skip) || self.child(Tag::Consequence).is_some_and(only_skips)
     }
 
     /// Whether it is a comment or a docstring.

@@ -179,8 +179,9 @@ impl<'a> Place<'a> {
         let label = self.parent().and_then(|parent| {
             if parent.has(Tag::Entry) { parent.parts().next() } else { parent.assigned() }
         });
-        let name = identifiers(self.node.child(Tag::Name).or(label)?.text()).last()?;
-        names.contains(&name).then_some(body)
+        let name = self.node.child(Tag::Name).or(label)?.text();
+        // The name can be an operator, or the last part of a path.
+        (names.contains(&name) || names.contains(&identifiers(name).last()?)).then_some(body)
     }
 }
 

@@ -28,6 +28,8 @@ tags! {
     Import = "import",
     /// Something that does not change what a test means, such as a type annotation or an assertion's message.
     Ignored = "ignored",
+    /// A node that is left out of the tree, so that its children become its parent's.
+    Wrapper = "wrapper",
 
     String = "string",
     /// Strings that are written side by side to make one.
@@ -38,6 +40,8 @@ tags! {
     Null = "null",
     /// A list, array or tuple that is written out.
     List = "list",
+    /// A list of values that is not written in square brackets, and that reads as if it were.
+    Array = "array",
     /// A list that can hold a key and its value, as in `[key, value]`.
     Tuple = "tuple",
     /// A map that is written out, or the cases of a switch.
@@ -100,6 +104,14 @@ tags! {
     /// Code that raises or makes an error.
     Error = "error",
 
+    /// A test, for a language whose outline is that of `members.rs`.
+    Test = "test",
+    /// Set-up that is declared like a helper, for the same.
+    Setup = "setup",
+    /// Something that only groups the declarations in it.
+    Namespace = "namespace",
+    /// A mark or a statement that skips a test, or lets it fail.
+    Skip = "skip",
     Assertion = "assertion",
     /// A statement that fails the test, and so makes an assertion of the `if` around it.
     Failure = "failure",
@@ -116,7 +128,7 @@ tags! {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tags(u64);
+pub struct Tags(u128);
 
 impl Tags {
     pub fn insert(&mut self, tag: Tag) {

@@ -81,7 +81,7 @@ pub struct Words {
     pub noise_after: Pattern,
     /// Methods that change how a value is held, and not the value, such as `clone`.
     pub adapters: Pattern,
-    /// The sign between a module and its member.
+    /// The sign between a module and its member. It is empty where a module cannot be told from a value.
     pub module_sign: &'static str,
 
     /// Text that shows that a file which is named like a test holds tests.

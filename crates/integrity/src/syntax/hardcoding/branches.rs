@@ -96,7 +96,13 @@ fn compared(condition: &Node, words: &Words) -> Vec<Vec<String>> {
         operand.variables().all(|name| words.builders.matches(name)) && !operand.literals().is_empty()
     };
     let operands: Vec<_> = if condition.callee().is_some() {
-        condition.arguments().collect()
+        // The value can also be the receiver, as in `"a".equals(b)`.
+        condition
+            .child(Tag::Callee)
+            .filter(|it| it.has(Tag::String))
+            .into_iter()
+            .chain(condition.arguments())
+            .collect()
     } else {
         condition.parts().collect()
     };
