@@ -12,6 +12,7 @@ use std::{
 };
 
 use super::{
+    java,
     places::{self, Place, WORKING_FILES},
     python,
 };
@@ -92,17 +93,31 @@ pub struct Home {
     caches: PathBuf,
     /// Real paths that the user lets the site use as they are.
     shared: Vec<PathBuf>,
+    /// The user's checkout.
+    project: PathBuf,
 }
 
 impl Home {
     /// A folder for an agent's own state, into which nothing is linked yet.
     pub fn bare(root: PathBuf, user: UserHome) -> Self {
-        Self { root, user, caches: PathBuf::new(), shared: Vec::new() }
+        Self { root, user, caches: PathBuf::new(), shared: Vec::new(), project: PathBuf::new() }
     }
 
     /// Fills `root` unless that was done before.
-    pub(crate) fn open(root: PathBuf, user: UserHome, caches: &Path, shared: &[PathBuf]) -> Result<Self> {
-        let home = Self { root, user, caches: caches.to_owned(), shared: shared.to_vec() };
+    pub(crate) fn open(
+        root: PathBuf,
+        user: UserHome,
+        caches: &Path,
+        shared: &[PathBuf],
+        project: &Path,
+    ) -> Result<Self> {
+        let home = Self {
+            root,
+            user,
+            caches: caches.to_owned(),
+            shared: shared.to_vec(),
+            project: project.to_owned(),
+        };
         if home.root.exists() { home.link_shared() } else { home.reset() }?;
         Ok(home)
     }
@@ -146,6 +161,7 @@ impl Home {
             }
         }
         python::prepare(&self.root, |usual| self.user.locate(usual))?;
+        java::seed_maven(&self.user.locate(java::MAVEN), &self.root.join(java::MAVEN), &self.project)?;
         match self.user.npmrc_without_tokens() {
             Some(text) => files::write(&self.root.join(".npmrc"), text)?,
             None => self.copy(Path::new(".npmrc"))?,

@@ -2,6 +2,7 @@
 
 mod denial;
 mod home;
+pub(crate) mod java;
 #[cfg(target_os = "linux")]
 mod kernel;
 mod own;

@@ -1,10 +1,14 @@
 //! Starts a role's caches with the packages that the user has, so that a project builds with no network.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+};
 
 use vouchsafe_core::toolchain::{FileKind, Toolchains};
 
-use super::UserHome;
+use super::{UserHome, java};
 use crate::{
     error::{IoContext, Result},
     files,
@@ -23,15 +27,17 @@ pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Res
     let parent = caches.parent().unwrap_or(caches);
     files::create_private(parent)?;
     let draft = tempfile::tempdir_in(parent).doing("create", caches)?;
-    if holds(project, "Cargo.toml", MANIFEST_DEPTH) {
+    let holds = |start: &str| !manifests(project, &|name| name.starts_with(start)).is_empty();
+    if holds("Cargo.toml") {
         seed_crates(&user.locate(CRATES), &draft.path().join(CRATES))?;
     }
-    if holds(project, "go.sum", MANIFEST_DEPTH) {
-        link_files(
-            &user.locate(GO_MODULES),
-            &draft.path().join(GO_MODULES),
-            &["zip", "ziphash", "mod", "info"],
-        )?;
+    if holds("go.sum") {
+        link_files(&user.locate(GO_MODULES), &draft.path().join(GO_MODULES), &|ending| {
+            ["zip", "ziphash", "mod", "info"].contains(&ending)
+        })?;
+    }
+    if holds("build.gradle") || holds("settings.gradle") {
+        java::seed_gradle(user, draft.path())?;
     }
     // Another run may have been quicker.
     fs::rename(draft.path(), caches)
@@ -39,15 +45,23 @@ pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Res
         .doing("create", caches)
 }
 
-fn holds(folder: &Path, name: &str, depth: u32) -> bool {
-    let is_source = |entry: &fs::DirEntry| {
-        let name = entry.file_name();
-        is_folder(entry)
-            && !Toolchains::bundled().is(FileKind::Packages, &name.to_string_lossy())
-            && !name.as_encoded_bytes().starts_with(b".")
-    };
-    folder.join(name).exists()
-        || (depth > 0 && entries(folder).filter(is_source).any(|entry| holds(&entry.path(), name, depth - 1)))
+/// The files near the top of a project whose names are wanted.
+pub(super) fn manifests(project: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+    let (mut found, mut folders) = (Vec::new(), vec![(project.to_owned(), 0)]);
+    while let Some((folder, depth)) = folders.pop() {
+        for entry in entries(&folder) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !is_folder(&entry) {
+                found.extend(Some(entry.path()).filter(|_| is_wanted(&name)));
+            } else if depth < MANIFEST_DEPTH
+                && !name.starts_with('.')
+                && !Toolchains::bundled().is(FileKind::Packages, &name)
+            {
+                folders.push((entry.path(), depth + 1));
+            }
+        }
+    }
+    found
 }
 
 fn seed_crates(from: &Path, to: &Path) -> Result<()> {
@@ -57,25 +71,31 @@ fn seed_crates(from: &Path, to: &Path) -> Result<()> {
         if !from.join(&index).join(".git").exists()
             && files::copy(&from.join(&index), &to.join(&index)).is_ok()
         {
-            link_files(&registry.path(), &to.join("cache").join(registry.file_name()), &["crate"])?;
+            link_files(&registry.path(), &to.join("cache").join(registry.file_name()), &|ending| {
+                ending == "crate"
+            })?;
         }
     }
     Ok(())
 }
 
 /// Mirrors a folder with links to those of its files that never change.
-fn link_files(from: &Path, to: &Path, extensions: &[&str]) -> Result<()> {
+pub(super) fn link_files(from: &Path, to: &Path, has_ending: &dyn Fn(&str) -> bool) -> Result<()> {
     fs::create_dir_all(to).doing("create", to)?;
     for entry in entries(from) {
         let (real, own) = (entry.path(), to.join(entry.file_name()));
         if is_folder(&entry) {
-            link_files(&real, &own, extensions)?;
-        } else if real.extension().is_some_and(|extension| extensions.iter().any(|known| extension == *known))
-        {
+            link_files(&real, &own, has_ending)?;
+        } else if has_ending(&real.extension().unwrap_or_default().to_string_lossy()) {
             symlink(real, &own).doing("create", &own)?;
         }
     }
     Ok(())
+}
+
+pub(super) fn link(real: &Path, own: &Path) -> Result<()> {
+    files::create_parent(own)?;
+    symlink(real, own).doing("create", own)
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {

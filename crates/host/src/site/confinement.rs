@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::{settings::Sandbox, toolchain::Toolchains};
+use vouchsafe_core::settings::Sandbox;
 
 use super::{
     handle::Site,
@@ -42,15 +42,7 @@ pub(super) fn adjust(site: &Site, env: &mut Env) {
     if !site.shared.sandbox.pass_env.iter().any(|name| name == "SSH_AUTH_SOCK") {
         env.remove(OsStr::new("SSH_AUTH_SOCK"));
     }
-    // Java reads neither HOME nor TMPDIR. It announces these options on stderr, so only its projects get them.
-    let is_java_build = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        Toolchains::bundled().get("jvm").is_some_and(|jvm| jvm.manifests.iter().any(|it| it.is_named(&name)))
-    };
-    if files::entries(site.root()).iter().any(is_java_build) {
-        let options = env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
-        options.push(format!(" -Duser.home={:?} -Djava.io.tmpdir={:?}", home.root, site.temp));
-    }
+    sandbox::java::adjust(site.root(), &home.root, &site.temp, env);
 }
 
 pub(super) fn of(
@@ -149,7 +141,7 @@ impl SandboxPlan<'_> {
         sandbox::seed_caches(&user, self.project, &caches)?;
         let lent = [&writable[..], &readable[..]].concat();
         let needed = vec![self.project.to_owned(), user.locate("")];
-        let home = Home::open(self.home, user, &caches, &lent)?;
+        let home = Home::open(self.home, user, &caches, &lent, self.project)?;
         let readable = readable.into_iter().chain(self.objects).collect();
         writable.extend([root.to_owned(), temp.to_owned(), home.root.clone(), caches]);
         Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden, needed }), home))
