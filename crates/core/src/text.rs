@@ -8,6 +8,13 @@ pub fn clip(text: &str, max: usize) -> String {
     }
 }
 
+/// Returns JSON with comments and trailing commas, as in `deno.jsonc`, without them.
+pub fn plain_json(text: &str) -> String {
+    // Strings are matched first, so that what they hold stays.
+    let bare = crate::pattern!(r#"(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/"#).replace_all(text, "$1");
+    crate::pattern!(r#"("(?:\\.|[^"\\])*")|,(\s*[\]}])"#).replace_all(&bare, "$1$2").into_owned()
+}
+
 /// Returns `text` on one line, safe for a terminal, and clipped to `max` characters.
 pub fn one_line(text: &str, max: usize) -> String {
     clip(&printable(text).split_whitespace().collect::<Vec<_>>().join(" "), max)

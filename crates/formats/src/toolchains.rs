@@ -81,6 +81,7 @@ fn check(toolchain: &Toolchain, bundled: Option<&Toolchain>, text: &str) -> Resu
     let Integrity { interface_errors, value_errors, loaded_files, test_settings, .. } = &toolchain.integrity;
     let expressions =
         interface_errors.iter().chain(value_errors).chain(loaded_files).chain(test_settings.values());
+    let expressions = expressions.chain(toolchain.integrity.test_statements.values().flatten());
     for pattern in expressions.chain(toolchain.init.rules.iter().flat_map(|rule| &rule.matches)) {
         if regex::Regex::new(pattern).is_err() {
             return Err(near(text, pattern, format!("`{pattern}` is not a regular expression"))

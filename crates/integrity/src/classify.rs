@@ -220,6 +220,11 @@ impl<'a> Classifier<'a> {
             "tests" | "test" => holds_tests() || is_at_top(),
             "spec" | "specs" | "e2e" | "cypress" => holds_tests(),
             "testing" => parent.is_empty() && holds_tests(),
+            // Gradle has source sets such as `src/integrationTest`, and .NET projects such as `Shop.UnitTests`.
+            _ if parent.ends_with("src/") && pattern!(r"^[a-z]\w*Test$|^testFixtures$").is_match(name) => {
+                true
+            }
+            name if pattern!(r"\.\w*(tests|test|specs)$").is_match(name) => holds_tests(),
             name => pattern!(r"^test[-_]?(utils?|helpers?|support)$").is_match(name),
         }
     }

@@ -8,6 +8,7 @@ use vouchsafe_core::toolchain::Manifest;
 use crate::{
     classify::Reason,
     harness::{
+        build_files,
         invoked::Invoked,
         manifests::{self, Keys},
         recipes,
@@ -22,6 +23,8 @@ pub enum MixedFile<'a> {
     Source(&'static Words),
     /// A settings file, with the expression that finds its test settings.
     Settings(Regex),
+    /// A build file, with the expression that finds the starts of its statements about tests.
+    Build(Regex),
     /// A manifest, with the names of the scripts that lead to a check.
     Manifest(&'a Manifest, BTreeSet<String>),
     /// A Makefile or justfile, with the targets that lead to a check.
@@ -42,6 +45,8 @@ impl<'a> MixedFile<'a> {
             ))
         } else if let Some(settings) = tools.test_settings(path) {
             Some(Self::Settings(settings))
+        } else if let Some(starts) = tools.test_statement_starts(path) {
+            Some(Self::Build(starts))
         } else {
             languages::of(path).map(|language| Self::Source(language.words()))
         }
@@ -50,7 +55,7 @@ impl<'a> MixedFile<'a> {
     pub fn reason(&self) -> Reason {
         match self {
             Self::Source(_) => Reason::EmbeddedTests,
-            Self::Settings(_) | Self::Manifest(..) => Reason::TestKeys,
+            Self::Settings(_) | Self::Build(_) | Self::Manifest(..) => Reason::TestKeys,
             Self::Recipes(_) => Reason::Recipes,
         }
     }
@@ -74,6 +79,7 @@ impl<'a> MixedFile<'a> {
                 let found = |text| test_settings.find_iter(text).map(|found| found.as_str());
                 if found(ours).eq(found(theirs)) { ours } else { theirs }.to_owned()
             }
+            Self::Build(starts) => build_files::with_test_statements_of(ours, theirs, starts),
             Self::Manifest(manifest, scripts) => manifests::with_test_keys_of(
                 ours,
                 theirs,

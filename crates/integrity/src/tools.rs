@@ -73,6 +73,12 @@ impl<'a> Tools<'a> {
         self.listed(|it| &it.readers).any(|known| known == program)
     }
 
+    /// For a build file, the expression that finds the starts of its statements about tests.
+    pub fn test_statement_starts(&self, path: &str) -> Option<Regex> {
+        let starts: Vec<_> = self.test_statements(path).map(|start| format!("(?:{start})")).collect();
+        if starts.is_empty() { None } else { Regex::new(&starts.join("|")).ok() }
+    }
+
     /// For a settings file that mostly serves the product, the expression that finds its test settings.
     pub fn test_settings(&self, path: &str) -> Option<Regex> {
         let mut files = self.iter().flat_map(|toolchain| &toolchain.integrity.test_settings);

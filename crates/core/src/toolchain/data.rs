@@ -130,6 +130,9 @@ pub struct Integrity {
     /// For settings files that mostly serve the product, by the start of their name: a regular expression for
     /// their test settings.
     pub test_settings: BTreeMap<String, String>,
+    /// For build files, by a name in which `*` is any text: regular expressions for the starts of the statements
+    /// or elements that set up tests.
+    pub test_statements: BTreeMap<String, Vec<String>>,
 }
 
 /// What the tools keep in a home folder. Paths are from that folder.

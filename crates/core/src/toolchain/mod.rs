@@ -129,6 +129,15 @@ impl Toolchains {
             .map(Vec::as_slice)
     }
 
+    /// The expressions that find the statements about tests in a build file.
+    pub fn test_statements(&self, path: &str) -> impl Iterator<Item = &str> {
+        let files = self.iter().flat_map(|toolchain| &toolchain.integrity.test_statements);
+        files
+            .filter(move |(name, _)| fits(name, file_name(path)))
+            .flat_map(|(_, starts)| starts)
+            .map(String::as_str)
+    }
+
     /// The commands that these words may run, from the outermost wrapper inwards. The first is `words` itself.
     ///
     /// A word after an option may be its value or the program, so `uv run --extra test pytest` gives both

@@ -6,6 +6,7 @@ use serde_json::{Map, Value as Json};
 use toml::{Table, Value as Toml};
 use vouchsafe_core::{
     pattern, shell,
+    text::plain_json,
     toolchain::{Format, Manifest, Toolchains},
 };
 
@@ -41,7 +42,17 @@ pub fn with_test_keys_of(ours: &str, theirs: &str, keys: Keys) -> String {
 pub fn scripts(manifest: &Manifest, text: &str) -> BTreeMap<String, String> {
     let whole = as_json(manifest, text).unwrap_or_default();
     let scripts = whole.get(&manifest.scripts).and_then(Json::as_object).into_iter().flatten();
-    scripts.filter_map(|(name, command)| Some((name.clone(), command.as_str()?.to_owned()))).collect()
+    scripts.filter_map(|(name, command)| Some((name.clone(), command_line(command)?))).collect()
+}
+
+/// Composer also takes a list of commands, and Deno an object.
+fn command_line(script: &Json) -> Option<String> {
+    match script {
+        Json::Array(commands) => {
+            Some(commands.iter().filter_map(Json::as_str).collect::<Vec<_>>().join("\n"))
+        }
+        _ => Some(script.get("command").unwrap_or(script).as_str()?.to_owned()),
+    }
 }
 
 /// Whether two versions of a manifest ask for the same packages, so that one lockfile serves both.
@@ -57,7 +68,7 @@ pub fn same_packages(manifest: &Manifest, one: &str, other: &str) -> bool {
 fn as_json(manifest: &Manifest, text: &str) -> Option<Map<String, Json>> {
     match manifest.format {
         Format::Json if text.trim().is_empty() => Some(Map::new()),
-        Format::Json => serde_json::from_str(text).ok(),
+        Format::Json => serde_json::from_str(&plain_json(text)).ok(),
         Format::Toml => toml::from_str(text).ok(),
         _ => None,
     }
