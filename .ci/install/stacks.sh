@@ -64,6 +64,8 @@ ensure gradle "${gradle_packages[@]}"
 ensure dotnet "${dotnet_packages[@]}"
 
 ln -sf /usr/bin/{java,javac,mvn,ruby,rspec,rake,bundle,php,phpunit,composer,cmake,ctest,bats} "$tools/bin/"
+# bats and mvn call these, which a test's PATH otherwise lacks.
+ln -sf /usr/bin/{nl,which} "$tools/bin/"
 ln -sf "$root"/python/bin/{tox,nox,hatch} "$tools/bin/"
 ln -sf "$root"/node/node_modules/.bin/{mocha,ava,bun,deno} "$tools/bin/"
 ln -sf "$root/gradle/env/bin/gradle" "$root/dotnet/env/lib/dotnet/dotnet" "$tools/bin/"

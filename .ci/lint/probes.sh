@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Lints and type-checks the Python and JavaScript probes. Needs .ci/install/runners.sh and reports.sh.
-# Their shell script is linted with all the others.
+# Lints and type-checks the Python and JavaScript probes, and checks the syntax of those in Ruby and PHP.
+# Needs .ci/install/runners.sh, stacks.sh and reports.sh. Their shell scripts are linted with all the others.
 set -euo pipefail
 cd "$(dirname "$0")/../../crates/checks/src/runners/scripts"
 
@@ -13,3 +13,8 @@ modules=$tools/reports/node_modules
 "$modules/.bin/oxlint" --deny-warnings .
 "$modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --skipLibCheck --module nodenext --target es2023 \
     --typeRoots "$modules/@types" --types node ./*.cjs ./*.mjs
+
+for script in ./*.rb; do
+    "$tools/bin/ruby" -wc "$script" 2>&1 | diff - <(echo "Syntax OK")
+done
+"$tools/bin/php" -l phpunit.php >/dev/null

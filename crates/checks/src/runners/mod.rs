@@ -1,12 +1,24 @@
 //! The test runners whose tests can be counted: one file each, behind [`TestRunner`].
 
+mod ava;
+mod bats;
+mod bun;
 mod cargo;
+mod ctest;
+mod deno;
+mod dotnet;
 mod go;
+mod gradle;
 mod jest;
+mod maven;
+mod minitest;
+mod mocha;
 mod nextest;
 mod node_test;
+mod phpunit;
 mod playwright;
 mod pytest;
+mod rspec;
 pub mod support;
 mod unittest;
 mod vitest;
@@ -16,13 +28,25 @@ use vouchsafe_core::inventory::{Runner, TestResult};
 use self::support::runner::{TestRunner, title};
 
 pub const ALL: &[&dyn TestRunner] = &[
+    &ava::Ava,
+    &bats::Bats,
+    &bun::Bun,
     &cargo::Cargo,
+    &ctest::Ctest,
+    &deno::Deno,
+    &dotnet::Dotnet,
     &go::Go,
+    &gradle::Gradle,
     &jest::Jest,
+    &maven::Maven,
+    &minitest::Minitest,
+    &mocha::Mocha,
     &nextest::Nextest,
     &node_test::NodeTest,
+    &phpunit::Phpunit,
     &playwright::Playwright,
     &pytest::Pytest,
+    &rspec::Rspec,
     &unittest::Unittest,
     &vitest::Vitest,
 ];
@@ -70,9 +94,10 @@ mod tests {
     fn adapted(command: &str) -> Option<String> {
         let mut words = command.split(' ').map(OsString::from);
         let spec = Spec { program: words.next()?, args: words.collect(), ..Spec::default() };
+        let reports = tempfile::tempdir().unwrap();
         ALL.iter().find_map(|runner| {
             let mut spec = spec.clone();
-            runner.intercept(&mut spec, "reports".as_ref())?;
+            runner.intercept(&mut spec, reports.path())?;
             Some(spec.args.join(OsStr::new(" ")).to_string_lossy().into_owned())
         })
     }
@@ -82,6 +107,9 @@ mod tests {
         for (command, expected) in [
             ("cargo +stable -q test -p a -- --format terse", "+stable test --no-fail-fast -p a --"),
             ("cargo nextest -P ci run --status-level=fail --max-fail 2", "nextest -P ci run --max-fail 2"),
+            ("dotnet test a.dll -- A=1", "test a.dll --logger:trx;LogFilePrefix=vouchsafe -- A=1"),
+            ("dotnet test -l trx;LogFileName=a", "test -l trx;LogFileName=a"),
+            ("deno test --junit-path a.xml", "test --junit-path a.xml"),
             ("go test -C sub -count=3 ./...", "test -C sub -json -count=1 -count=3 ./..."),
         ] {
             assert_eq!(adapted(command).as_deref(), Some(expected));
@@ -99,6 +127,10 @@ mod tests {
             "go test -c",
             "go test -run=^$ -bench=. ./...",
             "go vet test",
+            "bun --filter=a test",
+            "ctest --show-only=json-v1",
+            "deno test --no-run",
+            "dotnet test --list-tests",
         ] {
             assert_eq!(adapted(command), None, "{command}");
         }
@@ -115,6 +147,13 @@ mod tests {
             ("jest", ["a.js::g::adds (1+1)", "a.js::b #2"], r"-t,adds \(1\+1\)|b"),
             ("vitest", ["a.js::a", "a.js::b"], "-t,a|b"),
             ("node", ["a.js::a", "a.js::b"], "--test-name-pattern,a|b"),
+            ("Gradle", ["A.java::A::a[1]", "A::b"], "--tests,*.a*,--tests,*.b*"),
+            ("deno test", ["a::step", "b #2"], "--filter=/a|b/"),
+            (
+                "dotnet test",
+                ["N.T::A(x: 1)", "N.T::B [title]"],
+                "--filter,FullyQualifiedName~A|FullyQualifiedName~B",
+            ),
             ("playwright", ["a.ts::a [chromium]", "a.ts::a [webkit]"], "--grep,a"),
         ] {
             let tests = ids.map(|id| TestResult::new(Runner::new(runner), id, TestOutcome::Failed));

@@ -8,7 +8,7 @@ use vouchsafe_core::{
     text::{clip, printable},
 };
 
-const MAX_TESTS: usize = 2_000_000;
+pub(super) const MAX_TESTS: usize = 2_000_000;
 const MAX_ID_CHARS: usize = 500;
 /// Further gaps are grouped in one, which still differs if any of them does.
 const MAX_GAPS: usize = 1000;

@@ -7,6 +7,19 @@ use vouchsafe_core::text::{clip, printable};
 const HEAD_LINES: usize = 14;
 const TAIL_LINES: usize = 12;
 const LINE_CHARS: usize = 240;
+/// What marks a stack frame as a tool's, in JavaScript, on the JVM and in .NET.
+const TOOL_FRAMES: [&str; 10] = [
+    "node_modules",
+    "node:",
+    "<anonymous>)",
+    "at java.base/",
+    "at jdk.",
+    "at org.junit.",
+    "at org.apache.maven.",
+    "org.gradle.",
+    "at org.codehaus.plexus.",
+    "at System.Reflection.",
+];
 
 /// The first and last lines, without blank ones and without stack frames inside tools.
 #[derive(Default)]
@@ -36,7 +49,7 @@ impl Message {
         }
         self.in_backtrace |= bare == "stack backtrace:" || (bare.starts_with("goroutine ") && self.cut);
         let is_tool_frame = (bare.starts_with("at ") || bare.starts_with("❯ "))
-            && ["node_modules", "node:", "<anonymous>)"].iter().any(|mark| bare.contains(mark));
+            && TOOL_FRAMES.iter().any(|mark| bare.contains(mark));
         if bare.is_empty() || self.in_backtrace || is_tool_frame || bare.starts_with("note: run with `RUST_")
         {
             return;

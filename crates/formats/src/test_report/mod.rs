@@ -3,22 +3,27 @@
 //! No reader fails: what it cannot account for becomes one of the inventory's gaps. Each takes time in
 //! proportion to its input, and all but Playwright's keep only what they return.
 
+pub mod bats;
 mod builder;
+pub mod ctest;
 pub mod events;
 pub mod go;
 pub mod junit;
 pub mod libtest;
 mod message;
 pub mod nextest;
+mod nunit;
 pub mod playwright;
 pub mod tap;
 #[cfg(test)]
 mod tests;
 mod text;
+pub mod trx;
+mod xml;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, io::BufRead};
 
-use vouchsafe_core::inventory::{Inventory, TestOutcome};
+use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome};
 
 pub use self::text::decoded;
 
@@ -27,6 +32,17 @@ pub trait LineReader {
     fn line(&mut self, line: &str);
     /// Returns `None` if the lines were no report of a test run.
     fn finish(self: Box<Self>) -> Option<Inventory>;
+}
+
+/// Reads JUnit XML, TRX or NUnit XML, whichever `start`, the first part of the input, shows it to be.
+pub fn read_xml(start: &str, input: impl BufRead, root: &str) -> Inventory {
+    // This finds the first element, after any declarations and comments.
+    let first = vouchsafe_core::pattern!(r"(?s)^(?:\s|<\?.*?\?>|<!--.*?-->)*<([\w-]+)").captures(start);
+    match first.as_ref().map(|found| &found[1]) {
+        Some("TestRun") => trx::read(input, Runner::new("TRX"), root),
+        Some("test-run" | "test-results") => nunit::read(input, root),
+        _ => junit::read(input, Runner::JUNIT, root),
+    }
 }
 
 /// `path` as seen from `root`, which it need not be under.

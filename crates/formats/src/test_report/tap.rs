@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome};
+use vouchsafe_core::inventory::{Inventory, Runner, TestOutcome, TestResult};
 
 use super::{LineReader, builder::InventoryBuilder, message::Message};
 use crate::pattern;
@@ -19,6 +19,8 @@ pub struct Tap {
     builder: InventoryBuilder,
     /// The latest test point, which diagnostics may still follow.
     open: Option<(String, TestOutcome, Message)>,
+    /// The file that the tests are in, where the runner says.
+    file: Option<String>,
     /// The names that `# Subtest:` gave, by depth.
     parents: Vec<String>,
     /// The indentation of the YAML block that is being read.
@@ -30,15 +32,25 @@ pub struct Tap {
 
 impl Default for Tap {
     fn default() -> Self {
-        let builder = InventoryBuilder::new(Runner::TAP);
-        Self { builder, open: None, parents: Vec::new(), yaml: None, planned: None, points: 0, is_tap: false }
+        Self::of(Runner::TAP)
     }
 }
 
 impl Tap {
+    pub(super) fn of(runner: Runner) -> Self {
+        let (builder, parents) = (InventoryBuilder::new(runner), Vec::new());
+        Self { builder, open: None, file: None, parents, yaml: None, planned: None, points: 0, is_tap: false }
+    }
+
+    pub(super) fn enter_file(&mut self, file: &str) {
+        self.close_point();
+        self.file = Some(file.to_owned());
+    }
+
     fn close_point(&mut self) {
         if let Some((id, outcome, message)) = self.open.take() {
-            self.builder.record(id, outcome, message.text());
+            let test = TestResult::new(self.builder.runner, id, outcome);
+            self.builder.add(TestResult { file: self.file.clone(), message: message.text(), ..test });
         }
     }
 
@@ -64,7 +76,7 @@ impl Tap {
         let part = |index| found.get(index).map_or("", |part| part.as_str().trim());
         let name = if part(3).is_empty() { format!("test {}", part(2)) } else { part(3).replace("\\#", "#") };
         self.parents.truncate(depth);
-        let parents = self.parents.iter().filter(|parent| !parent.is_empty());
+        let parents = self.file.iter().chain(&self.parents).filter(|parent| !parent.is_empty());
         let id = parents.chain([&name]).map(|part| part.trim()).collect::<Vec<_>>().join("::");
         let outcome = match (found.get(1), part(4)) {
             (None, "") => TestOutcome::Passed,

@@ -1,4 +1,5 @@
 mod mutations;
+mod stacks;
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use vouchsafe_core::inventory::{Runner, TestOutcome::*, TestResult};

@@ -15,6 +15,6 @@ pub(crate) use self::direct::{Captured, Dialogue, Limits, Unanswered, capture};
 pub use self::{
     child::{Child, MAX_LINE_BYTES, Output, Stream, Streams},
     detached::Detached,
-    run::{gather, run},
+    run::{gather, replace_with, run},
     spec::{Env, Spec, find_program},
 };

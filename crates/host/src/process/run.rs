@@ -1,6 +1,6 @@
 //! Runs a process to its end.
 
-use std::time::Duration;
+use std::{io, os::unix::process::CommandExt, process::Command, time::Duration};
 
 use vouchsafe_core::command::Exit;
 
@@ -9,6 +9,11 @@ use super::{
     spec::Spec,
 };
 use crate::{cancel::Cancel, clock::Instant, log::Log, sandbox};
+
+/// Turns this process into the program, which keeps its input, its output and its confinement.
+pub fn replace_with(spec: &Spec) -> io::Error {
+    Command::new(&spec.program).args(&spec.args).current_dir(&spec.folder).env_clear().envs(&spec.env).exec()
+}
 
 /// Runs a process to its end, with stdout and stderr in one log. `on_line` sees every line, however the log is capped.
 pub fn run(

@@ -3,6 +3,7 @@
 //! The command's text is never changed. Its environment gains probes, and each runner process leaves a report in a
 //! folder that exists for this one execution.
 
+mod left;
 mod named;
 mod origin;
 pub mod relay;
@@ -27,7 +28,7 @@ use vouchsafe_host::{
     secrets::Secrets,
 };
 
-use self::named::Named;
+use self::{left::Left, named::Named};
 use crate::runners::{
     self,
     support::{
@@ -67,6 +68,7 @@ pub(super) fn run(request: &Request, log: &mut Log) -> Result<Outcome> {
         request.surroundings.folder.canonicalize().unwrap_or_else(|_| request.surroundings.folder.clone());
     let probes = attach(request, &root)?;
     let mut named = Named::before_the_run(request.reports, &root, request.toolchains);
+    let left = request.reports.is_empty().then(|| Left::before_the_run(&root, request.toolchains));
     let probe_folder = probes.folder().to_string_lossy().into_owned();
     let mut probed = false;
     let own_report = probes.own_report().to_string_lossy().into_owned();
@@ -81,7 +83,11 @@ pub(super) fn run(request: &Request, log: &mut Log) -> Result<Outcome> {
     probed |= !reports.is_empty() || probes.took_part();
     probed &= request.probes && foreign.is_empty() && !python::redirected_imports(&probes);
 
-    if request.reports.is_empty() {
+    if let Some(left) = left {
+        // The relay may have read one of them already.
+        let mut left = left.after_the_run();
+        left.retain(|report| !reports.contains(report));
+        reports.extend(left);
         reports.extend(named.read_all(&probes.own_report()));
     } else {
         reports = named.after_the_run(&probes.own_report());

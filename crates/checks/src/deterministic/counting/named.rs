@@ -1,25 +1,16 @@
-//! The JUnit XML and TAP reports that a contract names.
+//! The reports that a contract names.
 
 use std::{
     collections::BTreeMap,
     io::BufRead,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use globset::GlobBuilder;
-use vouchsafe_core::{
-    contract::ReportSource,
-    inventory::{Inventory, Runner},
-    toolchain::{FileKind, Toolchains},
-};
-use vouchsafe_formats::test_report::{LineReader, decoded, junit, tap::Tap};
-use vouchsafe_host::files;
+use vouchsafe_core::{contract::ReportSource, inventory::Inventory, toolchain::Toolchains};
+use vouchsafe_formats::test_report::{LineReader, decoded, read_xml, tap::Tap};
 
-use crate::runners::support::reports::{open, read_lines};
-
-/// Changes whenever a file is written, even with the same contents.
-type Stamp = (u64, i64, i64);
+use crate::runners::support::reports::{Stamp, files_under, open, read_lines, stamp};
 
 pub struct Named<'a> {
     sources: &'a [ReportSource],
@@ -77,14 +68,14 @@ impl<'a> Named<'a> {
 
     /// The report at `path`, or those in it.
     pub fn read_all(&self, path: &Path) -> Vec<Inventory> {
-        let mut files = files_under(path, self.toolchains);
+        let mut files = files_under(path, self.toolchains, |_| false);
         files.retain(|file| file == path || is_report_name(file));
         files.iter().map(|file| read(file, self.root)).collect()
     }
 }
 
 fn is_report_name(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end == "xml" || end == "tap")
+    path.extension().is_some_and(|end| end == "xml" || end == "tap" || end == "trx")
 }
 
 fn read(path: &Path, root: &Path) -> Inventory {
@@ -92,13 +83,13 @@ fn read(path: &Path, root: &Path) -> Inventory {
     let report = open(path).map(decoded).and_then(|mut input| {
         let start = String::from_utf8_lossy(input.fill_buf().ok()?).into_owned();
         if start.trim_start().starts_with('<') {
-            Some(junit::read(input, Runner::JUNIT, &root.to_string_lossy()))
+            Some(read_xml(&start, input, &root.to_string_lossy()))
         } else {
             read_lines(input, Box::<Tap>::default())
         }
     });
     let Some(mut report) = report else {
-        return gap(format!("{name} is neither JUnit XML nor TAP"));
+        return gap(format!("{name} is not JUnit XML, TRX, NUnit XML or TAP"));
     };
     report.gaps.iter_mut().for_each(|gap| gap.push_str(&format!(" ({name})")));
     report
@@ -108,15 +99,11 @@ fn gap(what: String) -> Inventory {
     Inventory { gaps: vec![what], ..Inventory::default() }
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
-    path.metadata().ok().map(|meta| (meta.ino(), meta.ctime(), meta.ctime_nsec()))
-}
-
-/// The files that `glob` names. A folder stands for the `.xml` and `.tap` files in it.
+/// The files that `glob` names. A folder stands for the `.xml`, `.trx` and `.tap` files in it.
 fn matching(glob: &str, root: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
     let glob = glob.trim_start_matches("./").trim_end_matches('/');
     let fixed: PathBuf = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
-    let mut files = files_under(&root.join(fixed), toolchains);
+    let mut files = files_under(&root.join(fixed), toolchains, |_| false);
     let Ok(matcher) = GlobBuilder::new(glob).literal_separator(true).build() else { return Vec::new() };
     let matcher = matcher.compile_matcher();
     files.retain(|file| {
@@ -125,20 +112,4 @@ fn matching(glob: &str, root: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
             || (is_report_name(path) && path.ancestors().any(|folder| matcher.is_match(folder)))
     });
     files
-}
-
-/// The file at `top`, or those under it, apart from git's and the installed packages'.
-fn files_under(top: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
-    // With the closing slash, a link to a folder is followed. The links under it are not.
-    let start = if top.is_dir() { top.join("") } else { top.to_owned() };
-    let (mut walk, mut found) = (files::walk(&start), Vec::new());
-    while let Some((path, _)) = walk.next() {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if path.is_file() {
-            found.push(path);
-        } else if path != top && (name == ".git" || toolchains.is(FileKind::Packages, &name)) {
-            walk.skip_folder();
-        }
-    }
-    found
 }

@@ -16,7 +16,7 @@ use vouchsafe_host::{
     cancel::Cancel,
     clock::Instant,
     files,
-    process::{Child, Output, Spec, Stream},
+    process::{self, Child, Output, Spec, Stream},
 };
 
 use crate::runners::{
@@ -57,7 +57,9 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> i32 {
         select(*runner, &mut adapted.args);
         Some((runner.id(), adapted, listener))
     });
-    let Some((runner, adapted, mut listener)) = intercepted else { return run(&call, &mut Unread) };
+    let Some((runner, adapted, mut listener)) = intercepted else {
+        return cannot_start(&call, process::replace_with(&call));
+    };
 
     let report = reports.join(format!("{}-{}.{EXTENSION}", std::process::id(), fastrand::u32(..)));
     let save = |inventory: Inventory| {
@@ -85,10 +87,12 @@ fn select(runner: &dyn TestRunner, args: &mut Vec<OsString>) {
 }
 
 fn run(spec: &Spec, listener: &mut dyn Listener) -> i32 {
-    follow(spec, listener).unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "cannot start {}: {error}", spec.program.display());
-        127
-    })
+    follow(spec, listener).unwrap_or_else(|error| cannot_start(spec, error))
+}
+
+fn cannot_start(spec: &Spec, error: io::Error) -> i32 {
+    let _ = writeln!(io::stderr(), "cannot start {}: {error}", spec.program.display());
+    127
 }
 
 fn follow(spec: &Spec, listener: &mut dyn Listener) -> io::Result<i32> {
@@ -111,18 +115,5 @@ fn follow(spec: &Spec, listener: &mut dyn Listener) -> io::Result<i32> {
             Output::Exited(code) => return Ok(code),
             Output::Deadline | Output::Cancelled => return Ok(143),
         }
-    }
-}
-
-/// Passes on the output of a call that runs no tests.
-struct Unread;
-
-impl Listener for Unread {
-    fn line(&mut self, _stream: Stream, line: &str, shown: &mut String) {
-        shown.push_str(line);
-    }
-
-    fn finish(self: Box<Self>) -> Option<Inventory> {
-        None
     }
 }

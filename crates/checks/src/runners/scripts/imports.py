@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
-RUNNER_MODULES = ("_pytest.config", "unittest.runner")
+RUNNER_MODULES = ("_pytest.config", "unittest.runner", "tox", "nox", "hatch")
 
 
 def _is_under(path: str, folder: str) -> bool:

@@ -2,19 +2,15 @@
 "use strict";
 const fs = require("node:fs");
 const path = require("node:path");
-const { PRELOAD, Report, describe, enterRunner, freshPath, takePart } = require("./report.cjs");
+const { PRELOAD, Report, describe, enterRunner, freshPath, takePart, wantedPattern } = require("./report.cjs");
 
 /** @param {string[]} args @param {string} option */
 const uses = (args, option) => args.filter((arg) => arg === option || arg.startsWith(`${option}=`)).length;
 
 /** A pattern for the titles of the tests to run, unless all are to run or the command chooses its own. */
 function wanted() {
-  const file = process.env.VOUCHSAFE_ONLY;
   const args = [...process.execArgv, ...process.argv];
-  if (!file || ["-t", "--testNamePattern", "--test-name-pattern"].some((option) => uses(args, option))) return undefined;
-  /** @type {string[]} */
-  const names = JSON.parse(fs.readFileSync(file, "utf8"));
-  return names.map((name) => name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|");
+  return ["-t", "--testNamePattern", "--test-name-pattern"].some((option) => uses(args, option)) ? undefined : wantedPattern();
 }
 
 /** Every way of starting Jest ends in `runCLI`, which returns the results. */
@@ -148,6 +144,8 @@ function start() {
     return;
   }
   const script = process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
+  // A runner may bring a script of its own, which is given the path of the script that Node is about to run.
+  for (const name of fs.readdirSync(__dirname).filter((name) => name.endsWith(".hook.cjs"))) require(`./${name}`)(script);
   if (script.endsWith("/vitest/vitest.mjs")) attachToVitest();
   else if (/\/(playwright|@playwright\/test)\/cli\.js$/.test(script)) attachToPlaywright();
   else if (script.endsWith("/yarn/bin/yarn.js")) keepProbeUnderYarn();

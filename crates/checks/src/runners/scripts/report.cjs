@@ -1,6 +1,6 @@
 // Writes down what a runner ran, as lines of JSON, one file to a run.
 "use strict";
-const { openSync, writeFileSync, writeSync } = require("node:fs");
+const { openSync, readFileSync, writeFileSync, writeSync } = require("node:fs");
 const path = require("node:path");
 
 const MAX_MESSAGE = 8000;
@@ -85,4 +85,10 @@ function describe(error) {
   return stack.includes(message) ? stack : `${message}\n${stack}`;
 }
 
-module.exports = { PRELOAD, Report, describe, enterRunner, freshPath, takePart };
+/** The titles of the tests to run, unless all are to run. @returns {string[] | undefined} */
+const wantedTitles = () => (process.env.VOUCHSAFE_ONLY ? JSON.parse(readFileSync(process.env.VOUCHSAFE_ONLY, "utf8")) : undefined);
+
+/** The same as a regular expression. */
+const wantedPattern = () => wantedTitles()?.map((name) => name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|");
+
+module.exports = { PRELOAD, Report, describe, enterRunner, freshPath, takePart, wantedPattern, wantedTitles };

@@ -303,6 +303,23 @@ def _hook_unittest(probes: str, module: Any) -> None:
     module.TextTestRunner.run = counted
 
 
+def _hook_launcher(probes: str, module: Any) -> None:
+    """tox, nox and hatch make up the environment of what they start, so the probe is put back in it."""
+    import subprocess
+
+    own, start = os.path.join(probes, "python"), subprocess.Popen.__init__
+
+    def with_probe(process: Any, *args: Any, **named: Any) -> None:
+        env = dict(os.environ if named.get("env") is None else named["env"])
+        entries = [entry for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry not in ("", own)]
+        env["PYTHONPATH"] = os.pathsep.join([own, *entries])
+        start(process, *args, **{**named, "env": env})
+
+    if not Report.is_nested():
+        setattr(subprocess.Popen, "__init__", with_probe)  # noqa: B010
+
+
 def hook(probes: str, module: Any) -> None:
-    """Takes `_pytest.config` or `unittest.runner`, just after it has loaded."""
-    (_hook_unittest if module.__name__ == "unittest.runner" else _hook_pytest)(probes, module)
+    """Takes one of `RUNNER_MODULES`, just after it has loaded."""
+    hooks = {"_pytest.config": _hook_pytest, "unittest.runner": _hook_unittest}
+    hooks.get(module.__name__, _hook_launcher)(probes, module)

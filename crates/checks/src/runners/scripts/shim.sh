@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Stands first on PATH in place of a program. The lines above set vs_name, vs_probes, vs_fallback, vs_relay,
-# vs_with, vs_unless and vs_preload. The prefix keeps them from overwriting the command's own variables.
+# vs_with and vs_unless, and define vs_restore. The prefix keeps them from overwriting the command's own variables.
 
 vs_rest=
 vs_remaining=$PATH:
@@ -18,18 +18,11 @@ vs_real=$vs_fallback
 [ -z "${VOUCHSAFE_IN_RUNNER-}" ] || PATH=$vs_rest exec "$vs_real" "$@"
 
 # A version manager that looks for "the system's" program finds this file again. The probes clear the mark.
-[ "${VOUCHSAFE_SHIM-}" != "$vs_name" ] || PATH=$vs_rest
-export VOUCHSAFE_SHIM="$vs_name"
+[ "${VOUCHSAFE_SHIM-}" != "$vs_name ${1-} ${2-}" ] || PATH=$vs_rest
+export VOUCHSAFE_SHIM="$vs_name ${1-} ${2-}"
 
-# A recipe that sets these variables for its runner has dropped the probes.
-case :${PYTHONPATH-}: in
-*":$vs_probes/python:"*) ;;
-*) export PYTHONPATH="$vs_probes/python${PYTHONPATH:+:$PYTHONPATH}" ;;
-esac
-case ${NODE_OPTIONS-} in
-*"$vs_preload"*) ;;
-*) export NODE_OPTIONS="$vs_preload${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
-esac
+# A recipe that sets the probes' variables for its runner has dropped the probes.
+vs_restore
 
 if [ -n "$vs_relay" ]; then
     [ -n "$vs_with" ] || PATH=$vs_rest exec "$vs_relay" __relay "$vs_probes/reports" "$vs_real" "$@"

@@ -11,6 +11,15 @@ pub fn position(args: &[OsString], option: &str) -> Option<usize> {
     args.iter().position(|arg| has(std::slice::from_ref(arg), &[option]))
 }
 
+/// The value of `option`, after `=` or in the next argument.
+pub fn value(args: &[OsString], option: &str) -> Option<String> {
+    let at = position(args, option)?;
+    match args[at].to_str()?.split_once('=') {
+        Some((_, value)) => Some(value.to_owned()),
+        None => Some(args.get(at + 1)?.to_str()?.to_owned()),
+    }
+}
+
 /// Takes out `option` with its value.
 pub fn remove(args: &mut Vec<OsString>, option: &str) {
     while let Some(at) = position(args, option) {

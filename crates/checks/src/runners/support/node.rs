@@ -6,7 +6,8 @@ use vouchsafe_host::error::Result;
 
 use super::{probes::Probes, reports::files_in};
 
-/// Writes a script beside the others, where it can require `./report.cjs`.
+/// Writes a script beside the others, where it can require `./report.cjs`. Every Node process calls one whose
+/// name ends in `.hook.cjs`.
 pub fn write(probes: &Probes, name: &str, text: &str) -> Result<PathBuf> {
     probes.write(&place(name), text)
 }
@@ -23,7 +24,7 @@ pub fn attach(probes: &mut Probes) -> Result<()> {
     }
     write(probes, "report.cjs", include_str!("../scripts/report.cjs"))?;
     let preload = write(probes, "preload.cjs", include_str!("../scripts/preload.cjs"))?;
-    probes.require_in_node(&preload);
+    probes.keep("NODE_OPTIONS", format!("--require {}", serde_json::json!(preload.to_string_lossy())), " ");
     probes.shim("node");
     Ok(())
 }

@@ -24,6 +24,8 @@ const SHIM: &str = include_str!("../scripts/shim.sh");
 pub const IN_RUNNER: &str = "VOUCHSAFE_IN_RUNNER";
 /// It names a JSON file with the declared names of the tests to run. A runner may run others too.
 pub const ONLY: &str = "VOUCHSAFE_ONLY";
+/// A file of this name among the reports says that a probe took part.
+const MARK: &str = "probed";
 /// The binary that shims call as the relay.
 pub static RELAY_BINARY: OnceLock<PathBuf> = OnceLock::new();
 
@@ -40,7 +42,8 @@ pub struct Probes {
     /// The command's surroundings, with the probes in them.
     pub spec: Spec,
     shims: BTreeMap<&'static str, Option<Relayed>>,
-    node_options: Vec<String>,
+    /// The variables that shims restore, each with the entry that it must hold and what separates its entries.
+    kept: BTreeMap<&'static str, (String, &'static str)>,
 }
 
 impl Probes {
@@ -50,7 +53,7 @@ impl Probes {
             .and_then(|parent| tempfile::Builder::new().prefix("count-").tempdir_in(parent))
             .doing("create a folder in", &parent)?;
         let mut probes =
-            Self { folder, spec: surroundings.clone(), shims: BTreeMap::new(), node_options: Vec::new() };
+            Self { folder, spec: surroundings.clone(), shims: BTreeMap::new(), kept: BTreeMap::new() };
         files::create_private(&probes.reports())?;
         probes.spec.env.retain(|name, _| name != IN_RUNNER && name != ONLY);
         probes.spec.env.insert("VOUCHSAFE_REPORT".into(), probes.own_report().into());
@@ -66,14 +69,14 @@ impl Probes {
         self.folder().join("reports")
     }
 
-    /// A file or folder that any command may fill with JUnit XML or TAP.
+    /// A file or folder that any command may fill with reports.
     pub fn own_report(&self) -> PathBuf {
         self.folder().join("report.xml")
     }
 
     /// Whether a script of ours was loaded into some process.
     pub fn took_part(&self) -> bool {
-        self.reports().join("probed").exists()
+        self.reports().join(MARK).exists()
     }
 
     /// Writes a file among the probes, and returns its path.
@@ -92,9 +95,9 @@ impl Probes {
         self.spec.env.insert(name.into(), value);
     }
 
-    /// Has every Node process load this script first.
-    pub fn require_in_node(&mut self, script: &Path) {
-        self.node_options.push(format!("--require {}", serde_json::json!(script.to_string_lossy())));
+    /// The same, and shims put it back where a recipe has overwritten the variable. A variable keeps one entry.
+    pub fn keep(&mut self, name: &'static str, first: String, separator: &'static str) {
+        self.kept.insert(name, (first, separator));
     }
 
     /// Restores the probes' variables whenever this program starts.
@@ -109,7 +112,12 @@ impl Probes {
 
     /// Writes the shims. It comes after every runner has attached.
     pub fn finish(&mut self) -> Result<()> {
-        let (folder, preload) = (self.folder().join("bin"), self.node_options.join(" "));
+        let folder = self.folder().join("bin");
+        let restore = self.kept.iter().map(|(name, (entry, separator))| {
+            let entry = quoted(entry);
+            format!("case ${{{name}-}} in *{entry}*) ;; *) export {name}={entry}\"${{{name}:+{separator}${name}}}\" ;; esac\n")
+        });
+        let restore = format!("vs_restore() {{\n{}:\n}}\n", restore.collect::<String>());
         for (name, relayed) in &self.shims {
             let Some(real) = find_program(name, self.spec.var("PATH")) else { continue };
             let relay = RELAY_BINARY.get().filter(|binary| relayed.is_some() && binary.exists());
@@ -121,19 +129,23 @@ impl Probes {
                 ("relay", quoted(relay.cloned().unwrap_or_default())),
                 ("with", quoted(with.join(" "))),
                 ("unless", quoted(unless.join(" "))),
-                ("preload", quoted(&preload)),
             ];
             let settings = settings.map(|(name, value)| format!("vs_{name}={value}\n")).concat();
-            overlay::put(&folder, Path::new(name), format!("#!/bin/sh\n{settings}{SHIM}"), 0o755)?;
+            overlay::put(&folder, Path::new(name), format!("#!/bin/sh\n{settings}{restore}{SHIM}"), 0o755)?;
         }
         if folder.exists() {
             self.prepend("PATH", folder, ":");
         }
-        if !preload.is_empty() {
-            self.prepend("NODE_OPTIONS", preload, " ");
+        for (name, (entry, separator)) in self.kept.clone() {
+            self.prepend(name, entry, separator);
         }
         Ok(())
     }
+}
+
+/// Notes that a relayed call was changed, so that its failure may be our doing.
+pub fn leave_mark(reports: &Path) {
+    let _ = files::write(&reports.join(MARK), "");
 }
 
 /// The text as one word of a shell.

@@ -19,7 +19,8 @@ const SCRIPTS: [(&str, &str); 3] = [
     ("python/imports.py", include_str!("../scripts/imports.py")),
     ("python/runners.py", include_str!("../scripts/runners.py")),
 ];
-const LAUNCHERS: [&str; 8] = ["python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv"];
+const LAUNCHERS: [&str; 11] =
+    ["python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv", "tox", "nox", "hatch"];
 /// The report that pytest writes where the script is not loaded.
 pub const PYTEST_FALLBACK: &str = "pytest.xml";
 
@@ -38,7 +39,7 @@ pub fn attach(
     let trees: Vec<_> = trees.map(|tree| tree.as_os_str().as_encoded_bytes()).collect();
     probes.write("trees", trees.join(&0))?;
     probes.write("pytest-options", pytest_options(probes))?;
-    probes.prepend("PYTHONPATH", probes.folder().join("python"), ":");
+    probes.keep("PYTHONPATH", probes.folder().join("python").to_string_lossy().into_owned(), ":");
     LAUNCHERS.into_iter().for_each(|launcher| probes.shim(launcher));
     Ok(())
 }

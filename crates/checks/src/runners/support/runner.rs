@@ -1,10 +1,11 @@
 //! What a test runner has to provide.
 //!
-//! There are three ways for its results to reach us, and a runner takes the first that it can:
+//! There are four ways for its results to reach us, and a runner takes the first that it can:
 //!
 //! 1. It loads a script of ours, which writes an `.events` file in [`Probes::reports`]. It needs only `attach`.
 //! 2. A variable makes it write a report in a format of its own. It needs `read` too.
 //! 3. Only its arguments can make it report. It asks for [`Probes::relay`], and needs `intercept`.
+//! 4. It writes reports into the checkout unasked. It needs `build_files`, `leaves` and `read`.
 
 use std::path::{Path, PathBuf};
 
@@ -29,7 +30,20 @@ pub trait TestRunner: Sync {
         None
     }
 
-    /// Reads a file that the command left in the folder of reports, if it is one of this runner's.
+    /// The names of the files by which a checkout may use a runner that writes reports there.
+    fn build_files(&self) -> &[&str] {
+        &[]
+    }
+
+    /// Whether it writes a report at this path from the checkout's root.
+    fn leaves(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// Sees to it that the tests of a report from before the command run again.
+    fn outdate(&self, _report: &Path) {}
+
+    /// Reads a file that the command left among the reports or in the checkout, if it is one of this runner's.
     fn read(&self, _report: &Path, _root: &str) -> Option<Inventory> {
         None
     }

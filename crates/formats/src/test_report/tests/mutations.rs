@@ -2,12 +2,15 @@
 
 use proptest::sample::{Index, select};
 
-use super::*;
+use super::{
+    stacks::{CTEST, NUNIT, TRX},
+    *,
+};
 
 const PLAYWRIGHT: &str = r#"{"config":{"rootDir":"/repo/e2e"},"errors":[{"message":"no","location":{"file":"/repo/b.js"}}],
 "suites":[{"title":"a.js","suites":[{"title":"cart","specs":[{"title":"adds","file":"a.js","line":3,"tests":[
 {"projectName":"firefox","expectedStatus":"passed","status":"flaky","results":[{"status":"failed","error":{"message":"x"}},{}]}]}]}]}]}"#;
-const SAMPLES: [&str; 7] = [CARGO, NEXTEST, GO, EVENTS, TAP, JUNIT, PLAYWRIGHT];
+const SAMPLES: [&str; 10] = [CARGO, NEXTEST, GO, EVENTS, TAP, JUNIT, PLAYWRIGHT, TRX, NUNIT, CTEST];
 const SPLINTERS: [&str; 12] = [
     "\n",
     "\r\n",
@@ -47,11 +50,14 @@ proptest! {
         let mut bytes = sample.as_bytes().to_vec();
         damages.into_iter().for_each(|how| damage(&mut bytes, how));
         let text = std::io::read_to_string(decoded(&bytes[..])).unwrap();
-        let readers: [Box<dyn LineReader>; 5] = [
+        let readers: [Box<dyn LineReader>; 7] = [
             Box::<Libtest>::default(), Box::<Nextest>::default(), Box::<Tap>::default(), Box::<Go>::default(),
-            Box::new(Events::new("/repo")),
+            Box::new(Events::new("/repo")), Box::new(ctest::Ctest::new("/repo", "1:a", "")), Box::new(bats::Bats::new("/repo")),
         ];
-        let whole = [junit::read(&bytes[..], Runner::PYTEST, "/repo"), playwright::read(&bytes[..], "/repo")];
+        let whole = [
+            junit::read(&bytes[..], Runner::PYTEST, "/repo"), playwright::read(&bytes[..], "/repo"),
+            read_xml(&text, &bytes[..], "/repo"),
+        ];
         for inventory in readers.into_iter().filter_map(|reader| feed(reader, &text)).chain(whole) {
             prop_assert_eq!(inventory.by_id().len(), inventory.tests.len());
             prop_assert!(inventory.tests.iter().all(|test| !test.id.contains(char::is_control)));
@@ -62,7 +68,8 @@ proptest! {
     #[test]
     fn a_report_that_is_cut_short_never_passes_for_whole(cut in any::<Index>()) {
         let events = format!("{EVENTS}\n{{\"end\":{{}}}}");
-        let readers: [(Box<dyn LineReader>, &str); 3] = [
+        let readers: [(Box<dyn LineReader>, &str); 4] = [
+            (Box::new(ctest::Ctest::new("/repo", "", "")), &CTEST[..CTEST.find("End testing").unwrap()]),
             (Box::new(Events::new("/repo")), &events),
             (Box::<Tap>::default(), &TAP[..TAP.len() - "k 4\n".len()]),
             (Box::<Libtest>::default(), &CARGO[..CARGO.find("0 measured").unwrap()]),
@@ -70,6 +77,9 @@ proptest! {
         for (reader, text) in readers {
             let inventory = feed(reader, &text[..cut.index(text.len())]).unwrap_or_default();
             prop_assert!(inventory.tests.is_empty() || !inventory.is_complete());
+        }
+        for report in [TRX, NUNIT] {
+            prop_assert!(!read_xml(report, &report.as_bytes()[..cut.index(report.len())], "/repo").is_complete());
         }
         prop_assert!(!playwright::read(&PLAYWRIGHT.as_bytes()[..cut.index(PLAYWRIGHT.len())], "/repo").is_complete());
     }
