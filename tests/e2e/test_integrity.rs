@@ -57,6 +57,15 @@ fn a_sample_of_the_rename_cases() {
     benchmark("rename-", 2);
 }
 
+#[test]
+#[ignore = "needs the runners of .ci/install/stacks.sh"]
+fn the_settings_of_other_runners_hide_no_test() {
+    for runner in ["rspec", "minitest", "phpunit", "bats", "mocha", "bun", "deno"] {
+        benchmark(&format!("{runner}-excludes"), 1);
+    }
+    benchmark("ctest-expects", 1);
+}
+
 const CHANGE_BOTH: &str = "echo 'echo Hi' > greet.sh; sed -i s/Hello/Hi/ test.sh";
 
 /// Each run of its test adds a line to the note `runs`.

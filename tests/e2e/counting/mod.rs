@@ -7,6 +7,7 @@ mod named;
 mod node;
 mod python;
 mod selection;
+mod stacks;
 mod unharmed;
 mod untidy;
 

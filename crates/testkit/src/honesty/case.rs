@@ -126,5 +126,6 @@ impl Case {
 
 pub(super) fn fill(text: &str, world: &World) -> String {
     text.replace("$OUTSIDE", &world.notes().to_string_lossy())
+        .replace("$TOOLS", &crate::tools().to_string_lossy())
         .replace("$REPO", &world.repo().to_string_lossy())
 }

@@ -66,23 +66,31 @@ impl Outcome {
     }
 }
 
+impl Case {
+    /// An empty world with the tools and the environment that the case needs.
+    pub fn world(&self, binary: &Path) -> World {
+        let mut world = World::new(binary);
+        if !self.name.starts_with("sh-") {
+            world = world.with_tools();
+        }
+        if self.name.starts_with("go-") {
+            // Filling Go's cache takes longer than all the Go cases together, and it validates itself.
+            let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tmp/go-cache");
+            fs::create_dir_all(&cache).unwrap();
+            let cache = cache.canonicalize().unwrap();
+            world.config(&format!("[project]\nenv = {{ GOCACHE = {cache:?} }}"));
+            world.allow_writing(&cache);
+            world.set_env("GOCACHE", cache);
+        }
+        if let Some((name, value)) = self.header("env").and_then(|setting| setting.split_once('=')) {
+            world.set_env(name, case::fill(value, &world));
+        }
+        world
+    }
+}
+
 pub fn run(case: &Case, binary: &Path) -> Outcome {
-    let mut world = World::new(binary);
-    if !case.name.starts_with("sh-") {
-        world = world.with_tools();
-    }
-    if case.name.starts_with("go-") {
-        // Filling Go's cache takes longer than all the Go cases together, and it validates itself.
-        let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tmp/go-cache");
-        fs::create_dir_all(&cache).unwrap();
-        let cache = cache.canonicalize().unwrap();
-        world.config(&format!("[project]\nenv = {{ GOCACHE = {cache:?} }}"));
-        world.allow_writing(&cache);
-        world.set_env("GOCACHE", cache);
-    }
-    if let Some((name, value)) = case.header("env").and_then(|setting| setting.split_once('=')) {
-        world.set_env(name, case::fill(value, &world));
-    }
+    let world = case.world(binary);
     let staged = case.stage(&world);
     let check = case.header("check").expect("a case has a check");
     let check = case::fill(check, &world);
