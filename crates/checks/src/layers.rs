@@ -7,6 +7,7 @@ use vouchsafe_host::{
 };
 
 use crate::{
+    checked_trees::{CheckedTrees, Stage},
     checkout,
     context::{Candidate, CheckContext},
     deterministic::{
@@ -41,10 +42,7 @@ fn first_layer(
     Ok(checked)
 }
 
-/// `turn` is `None` for work that already existed.
-pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>) -> Result<Checked> {
-    let restored = deterministic::restored(context, candidate.baseline)?;
-    let candidate = &Candidate { baseline: restored.as_ref().unwrap_or(candidate.baseline), ..*candidate };
+fn first_two_layers(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
     let age = if context.frozen.contract.is_repair() { Scenarios::Accepted } else { Scenarios::New };
     let (first, early) = invariant::overlap::with_replay(context, candidate, |make_quiet| {
         first_layer(context, candidate, age, make_quiet)
@@ -55,11 +53,27 @@ pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>)
         }
         checked => (checked?, true),
     };
-    checked.findings.extend(candidate.snapshot.left_out.iter().cloned());
     checked.absorb(invariant::check(context, candidate)?);
     if has_run {
         checked.absorb(invariant::tests::check(context, candidate, &checked, early)?);
+        checked.absorb(invariant::leftovers::check(context, candidate, &checked)?);
     }
+    Ok(checked)
+}
+
+/// `turn` is `None` for work that already existed.
+pub fn check(
+    context: &CheckContext,
+    candidate: &Candidate,
+    turn: Option<&Turn>,
+    trees: &CheckedTrees,
+) -> Result<Checked> {
+    let restored = deterministic::restored(context, candidate.baseline)?;
+    let candidate = &Candidate { baseline: restored.as_ref().unwrap_or(candidate.baseline), ..*candidate };
+    let mut checked = trees.once(Stage::Commands, candidate, || first_two_layers(context, candidate))?;
+    // These are about the turn. They lead their layer, since what the commit lacks may explain the rest.
+    let snapshot = candidate.snapshot;
+    checked.findings.splice(..0, snapshot.left_out.iter().chain(&snapshot.reverted).cloned());
     if let Some(turn) = turn {
         // The base of a merge has one side of each conflict, and that side may be the right one.
         let is_merge = context.frozen.contract.source() == Some(&vouchsafe_core::forge::Source::Merge);
@@ -80,12 +94,8 @@ pub fn check(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>)
     if !context.frozen.contract.wants_review()
         && checked.findings.iter().all(|finding| finding.effect == Effect::Note)
     {
-        checked.absorb(plugins::check(
-            context,
-            PluginKind::Model,
-            candidate.cycle,
-            &candidate.snapshot.commit,
-        )?);
+        let ask = || plugins::check(context, PluginKind::Model, candidate.cycle, &snapshot.commit);
+        checked.absorb(trees.once(Stage::ModelPlugins, candidate, ask)?);
     }
     checked.files_changed = candidate.changes.len();
     checked.changed = candidate.changes.iter().take(LISTED_PATHS).map(Change::name).collect();

@@ -2,6 +2,7 @@
 //!
 //! Internal to vouchsafe: the binary and its files are the interface, not this API.
 
+mod checked_trees;
 mod checkout;
 mod context;
 pub mod deterministic;
@@ -17,5 +18,6 @@ pub mod semantic;
 mod text_file;
 mod trajectory;
 
+pub use checked_trees::CheckedTrees;
 pub use context::{Candidate, CheckContext};
 pub use layers::{check, layer_one};

@@ -1,11 +1,14 @@
 //! Reads back what a command printed.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{BufRead, BufReader, Read},
 };
 
-use vouchsafe_core::command::CommandRun;
+use vouchsafe_core::{
+    command::CommandRun,
+    text::{clip, printable},
+};
 use vouchsafe_formats::excerpt::Excerpt;
 use vouchsafe_host::sandbox;
 
@@ -31,4 +34,21 @@ pub fn with_excerpt(mut run: CommandRun) -> CommandRun {
         run.excerpt += &format!("\n{}", last.trim_end());
     }
     run
+}
+
+/// Returns the last lines that a command printed, up to about `max_chars` in all, without the worktree's folder.
+pub fn tail(run: &CommandRun, max_lines: usize, max_chars: usize) -> String {
+    let output = printable(&String::from_utf8_lossy(&fs::read(&run.log).unwrap_or_default()));
+    let folder = format!("{}/", run.folder.display());
+    let (mut lines, mut chars) = (Vec::new(), 0);
+    for line in output.lines().rev().filter(|line| !line.trim().is_empty()).take(max_lines) {
+        let line = clip(&line.replace(&folder, ""), 200);
+        chars += line.chars().count();
+        if chars > max_chars {
+            break;
+        }
+        lines.push(line);
+    }
+    lines.reverse();
+    lines.join("\n")
 }

@@ -14,6 +14,8 @@ use crate::{
 pub const MAX_CYCLES: RangeInclusive<u32> = 1..=10;
 /// Agents read this in place of a held-out command.
 pub const HELD_OUT: &str = "(checked by a held-out command, which is not shown)";
+/// Every reviewed contract has a row with these words.
+pub const MEETS_OBJECTIVE: &str = "The work does all that the objective asks.";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

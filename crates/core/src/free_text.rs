@@ -248,8 +248,8 @@ impl FreeText for Row {
 impl FreeText for Evidence {
     fn free_text(&mut self) -> Vec<&mut String> {
         // `check` can be a command that the evaluator ran.
-        let Self { quote, check, kind: _, path: _, line: _, contact: _ } = self;
-        all([quote, check])
+        let Self { quote, absent, check, kind: _, path: _, line: _, contact: _ } = self;
+        all([quote, absent, check])
     }
 }
 
@@ -287,6 +287,7 @@ impl FreeText for Defect {
             reproduced,
             id: _,
             row: _,
+            also_fails: _,
             severity: _,
             confidence: _,
             owner: _,

@@ -13,6 +13,9 @@ use crate::{
     toolchain::Toolchains,
 };
 
+/// The project's standing rules are in this file. Only a person writes there.
+pub const RULES_FILE: &str = ".vouchsafe/rules.md";
+
 /// It is stored beside the journal, which holds its hash. It is not in the journal, since config may hold secrets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +29,9 @@ pub struct FrozenInputs {
     /// The contract's changes are already applied.
     pub rubrics: Vec<Rubric>,
     pub guides: Vec<Guide>,
+    /// This is the text of [`RULES_FILE`]. Both agents read it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub rules: String,
     /// The plug-ins run in this order.
     pub plugins: Vec<Plugin>,
     pub held_out: Vec<HeldFile>,

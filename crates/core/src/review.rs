@@ -60,6 +60,9 @@ pub struct Defect {
     pub id: String,
     /// The defect fails this row.
     pub row: Option<String>,
+    /// The same fault fails these rows too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_fails: Vec<String>,
     pub severity: Severity,
     pub confidence: Confidence,
     pub owner: Owner,
@@ -91,6 +94,23 @@ impl Defect {
     /// Suggestions and older faults are only reported.
     pub fn is_blocking(&self) -> bool {
         self.severity != Severity::Suggestion && !self.older
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &String> {
+        self.row.iter().chain(&self.also_fails)
+    }
+
+    pub fn breaks(&self, row: &str) -> bool {
+        self.is_blocking() && self.rows().any(|own| own == row)
+    }
+
+    /// Records that it fails `row`. The first row that it gets stays its own.
+    pub fn add_row(&mut self, row: &str) {
+        if self.row.is_none() {
+            self.row = Some(row.to_owned());
+        } else if self.rows().all(|own| own != row) {
+            self.also_fails.push(row.to_owned());
+        }
     }
 
     pub fn is_confirmed(&self) -> bool {

@@ -54,6 +54,9 @@ pub struct Evidence {
     pub path: Option<String>,
     pub line: Option<u32>,
     pub quote: Option<String>,
+    /// This text is nowhere in or under `path`. If it is empty, there is no such path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub absent: Option<String>,
     /// This is the id of a check, or a command that the evaluator ran.
     pub check: Option<String>,
     /// It is set from what the supervisor saw happen, never from what was said.

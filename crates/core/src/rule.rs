@@ -83,6 +83,8 @@ rules! {
     CannotStage = "cannot-stage",
     CannotCheckOut = "cannot-check-out",
     LeftOut = "left-out",
+    Leftover = "leftover",
+    AlreadyChecked = "already-checked",
     ExpectationChanged = "expectation-changed",
     ExpectationAccepted = "expectation-accepted",
     TestStillFails = "test-still-fails",

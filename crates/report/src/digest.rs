@@ -6,7 +6,6 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use serde_json::{Value, json};
 use vouchsafe_core::{
-    rule::Rule,
     span::elapsed,
     state::RunState,
     text::{count, one_line},
@@ -232,10 +231,7 @@ fn entry(view: View, group: Group) -> Vec<String> {
         Group::Accepted => {
             let notes = view.findings(is_expectation).into_iter().take(3);
             lines.extend(notes.map(|finding| format!("    Note: {}", one_line(&finding.message, 200))));
-            let left_out = view.findings(|finding| finding.rule() == Rule::LeftOut);
-            lines.extend(
-                left_out.iter().map(|finding| format!("    Note: {}", one_line(&finding.message, 2000))),
-            );
+            lines.extend(view.cautions().iter().map(|caution| format!("    Note: {caution}")));
         }
         Group::Running if state.waiting.is_none() => {}
         Group::Overruled | Group::Running => lines.push(format!("    {}", flat(&view.advice().why))),

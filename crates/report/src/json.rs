@@ -66,6 +66,8 @@ struct RunResult<'a> {
     commands: Vec<Command<'a>>,
     rows: Vec<Row>,
     rubrics: &'a [RubricScore],
+    /// What the evaluator suspects and could not show. It fails nothing.
+    worries: &'a [String],
     #[schemars(with = "String")]
     started_at: Timestamp,
     duration_ms: u64,
@@ -161,6 +163,7 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         commands: commands.collect(),
         rows: view.rows().into_iter().map(|row| Row { status: row.settled_status(), ..row }).collect(),
         rubrics: view.case().and_then(|case| case.review).map_or(&[][..], |review| &review.rubrics),
+        worries: view.worries(),
         started_at: state.started_at,
         duration_ms: state.active_ms,
         usage: state.usage().into(),

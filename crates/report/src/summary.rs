@@ -1,6 +1,6 @@
 //! Writes the last lines of a run, for the terminal.
 
-use vouchsafe_core::{rule::Rule, state::RunState, text::one_line};
+use vouchsafe_core::{state::RunState, text::one_line};
 
 use crate::{
     Extras,
@@ -23,8 +23,8 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     for finding in expectations.iter().take(MAX_EXPECTATIONS) {
         field("Note", &one_line(&finding.message, 200));
     }
-    for finding in view.findings(|finding| finding.rule() == Rule::LeftOut) {
-        field("Note", &one_line(&finding.message, 2000));
+    for caution in view.cautions() {
+        field("Note", &caution);
     }
     for message in state.interventions.unheard().iter().filter(|_| state.accepted().is_some()) {
         field(

@@ -97,6 +97,24 @@ impl<'a> View<'a> {
         self.state.findings().into_iter().filter(|finding| wanted(finding)).collect()
     }
 
+    /// Returns what fails nothing, but belongs beside the verdict: stray files, and what the evaluator could not show.
+    pub fn cautions(self) -> Vec<String> {
+        const MAX_WORRIES: usize = 3;
+        let stray = self.findings(|finding| matches!(finding.rule(), Rule::LeftOut | Rule::Leftover));
+        let mut lines: Vec<_> = stray.iter().map(|finding| one_line(&finding.message, 2000)).collect();
+        let worries = self.worries();
+        let shown = worries.iter().take(MAX_WORRIES);
+        lines.extend(shown.map(|worry| format!("The evaluator worries: {}", one_line(worry, 300))));
+        if worries.len() > MAX_WORRIES {
+            lines.push(format!("The report has all {} worries.", worries.len()));
+        }
+        lines
+    }
+
+    pub fn worries(self) -> &'a [String] {
+        self.case().and_then(|case| case.review).map_or(&[], |review| &review.assumed)
+    }
+
     pub fn defects(self) -> Vec<&'a Finding> {
         self.findings(|finding| finding.effect.is_defect())
     }

@@ -21,8 +21,12 @@ pub fn citation(evidence: &Evidence) -> String {
     let source = place(evidence.path.as_deref(), evidence.line).map(code);
     let check = evidence.check.as_ref().map(|check| format!("check {}", code(check)));
     let quote = evidence.quote.as_ref().map(|quote| code(one_line(quote, 160)));
+    let absent = evidence.absent.as_deref().map(|text| match text {
+        "" => "is missing".to_owned(),
+        text => format!("lacks {}", code(one_line(text, 160))),
+    });
     let kind = format!("({})", wire_name(evidence.kind));
-    [source, check, quote, Some(kind)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [source, check, quote, absent, Some(kind)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 /// Returns a row's status, with its score if it has one.

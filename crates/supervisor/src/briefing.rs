@@ -1,19 +1,22 @@
 //! Writes what the generator is told: the brief, and after a rejection the correction.
 
 use serde_json::{Value, json};
+use vouchsafe_checks::semantic::standards;
 use vouchsafe_core::{
+    contract::Criterion,
     finding::Finding,
     frozen::FrozenInputs,
     intervention::Message,
     span::{elapsed, millis},
     state::RunState,
-    text::count,
+    text::{count, one_line},
     verdict::Verdict,
     web::Service,
 };
 use vouchsafe_formats::template;
 use vouchsafe_host::{
     error::{HostError, Result},
+    git::Repo,
     project_secrets::secrets_of,
 };
 
@@ -21,6 +24,7 @@ use crate::driver::allowance;
 
 /// More findings would bury the first, which matters most. The rest are counted.
 const MAX_FINDINGS: usize = 25;
+const MAX_NAMED_TESTS: usize = 10;
 
 pub(crate) struct Briefing {
     /// This is for an agent with no memory. The brief comes first and never changes, so that providers' caches hit.
@@ -30,9 +34,9 @@ pub(crate) struct Briefing {
 }
 
 impl Briefing {
-    pub fn write(frozen: &FrozenInputs, state: &RunState) -> Result<Self> {
+    pub fn write(repo: &Repo, frozen: &FrozenInputs, state: &RunState) -> Result<Self> {
         let render = |name: &str, values: Value| render_prompt(frozen, name, &values);
-        let brief = render("brief", brief_values(frozen, state))?;
+        let brief = standards::with_rules(render("brief", brief_values(repo, frozen, state))?, frozen);
         let correction = correction_values(state).map(|values| render("correction", values));
         let interruption = state.turn_unfinished.then(|| render("continue", json!({})));
         let is_users = state.cycles.last().is_some_and(|cycle| cycle.turn.is_none());
@@ -55,7 +59,7 @@ pub(crate) fn render_prompt(frozen: &FrozenInputs, name: &str, values: &Value) -
 }
 
 /// The generator reads the contract as the user wrote it. The config's services are not the task's own words.
-fn brief_values(frozen: &FrozenInputs, state: &RunState) -> Value {
+fn brief_values(repo: &Repo, frozen: &FrozenInputs, state: &RunState) -> Value {
     let spec = &state.spec;
     let own_file = spec.contract_path.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
     let forbidden: Vec<_> =
@@ -72,7 +76,32 @@ fn brief_values(frozen: &FrozenInputs, state: &RunState) -> Value {
     services.extend(frozen.contract.services.clone());
     let attempts =
         (spec.limits.max_cycles + spec.carried.cycles_added).saturating_sub(spec.carried.cycles_spent);
-    json!({ "contract": frozen.contract.as_told(), "services": services, "forbidden": forbidden, "attempts": count(attempts as usize, "attempt") })
+    json!({
+        "rules": frozen.rules,
+        "conventions": standards::conventions(repo, &spec.base),
+        "rubric_rows": standards::rubric_rows(frozen),
+        "is_reviewed": frozen.contract.wants_review(),
+        "needs_test": true,
+        "contract": frozen.contract.as_told(),
+        "services": services,
+        "forbidden": forbidden,
+        "attempts": count(attempts as usize, "attempt"),
+        "failing_on_base": failing_on_base(frozen, state),
+    })
+}
+
+/// Held-out checks are not among them.
+fn failing_on_base(frozen: &FrozenInputs, state: &RunState) -> Vec<Value> {
+    let describe = |(criterion, _): (&Criterion, _)| {
+        let run = state.baseline.as_ref()?.of(&criterion.id)?;
+        let failures = run.tests.iter().flat_map(|tests| &tests.failures);
+        let named: Vec<_> = failures.take(MAX_NAMED_TESTS).map(|test| one_line(test, 200)).collect();
+        let more = run.tests.as_ref().map_or(0, |tests| tests.failed.saturating_sub(named.len() as u64));
+        (!run.passed || !named.is_empty()).then(|| {
+            json!({ "id": run.id, "command": run.command, "exit": run.exit.to_string(), "tests": named, "more": more })
+        })
+    };
+    frozen.contract.checks().filter_map(describe).collect()
 }
 
 fn correction_values(state: &RunState) -> Option<Value> {

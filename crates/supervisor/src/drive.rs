@@ -3,11 +3,12 @@
 use std::{
     sync::mpsc,
     thread::{self, ScopedJoinHandle},
+    time::{Duration, Instant},
 };
 
 use vouchsafe_agents::Allowance;
 use vouchsafe_checks::{
-    Candidate, CheckContext,
+    Candidate, CheckContext, CheckedTrees,
     deterministic::{self, Refreshed},
     semantic,
 };
@@ -33,6 +34,9 @@ use crate::{
     run::Run,
     scheduler::{Scheduler, SingleRun},
 };
+
+const MAX_BASELINE_WAIT: Duration = Duration::from_secs(30);
+const BASELINE_POLL: Duration = Duration::from_millis(5);
 
 impl Run {
     /// Takes the run to its outcome, and writes its report. After an error, `resume` can continue it.
@@ -66,7 +70,8 @@ impl Driver<'_> {
         let (repo, frozen, workspace, logs) = (&run.repo, &run.frozen, &run.workspace, run.folder.logs());
         let context =
             CheckContext { repo, spec: &spec, frozen, workspace, logs, cancel: &cancel, announce: &announce };
-        let driver = Driver { run, context, progress, scheduler, turn: CurrentTurn::default() };
+        let (turn, checked_trees) = (CurrentTurn::default(), CheckedTrees::default());
+        let driver = Driver { run, context, progress, scheduler, turn, checked_trees };
         thread::scope(|scope| {
             let (_alive, watched) = mpsc::channel();
             scope.spawn(trace::inherited(|| driver.watch_inbox(watched, stop)));
@@ -97,12 +102,10 @@ impl Driver<'_> {
                 Step::Halt(obstacles) => self.halt(StopReason::Environment, obstacles),
                 _ if self.context.cancel.is_cancelled() => Err(HostError::Cancelled),
                 Step::Prepare => self.prepare(&state),
-                Step::Generate { cycle, with_baseline } => {
-                    if with_baseline {
-                        baseline.get_or_insert_with(&start_baseline);
-                    }
-                    self.generate(&state, cycle)
+                Step::Generate { with_baseline: true, .. } if baseline.is_none() => {
+                    self.await_briefly(baseline.insert(start_baseline()))
                 }
+                Step::Generate { cycle, .. } => self.generate(&state, cycle),
                 Step::Snapshot => self.snapshot(&state),
                 Step::Baseline => {
                     self.progress.doing("checking the base commit");
@@ -119,6 +122,17 @@ impl Driver<'_> {
                 self.recover(error, &mut repeats)?;
             }
         }
+    }
+
+    /// The brief names the commands that fail on the base. Slow ones go on beside the turn, and do not hold it up.
+    fn await_briefly(&self, baseline: &ScopedJoinHandle<Result<()>>) -> Result<()> {
+        self.progress.doing("checking the base commit");
+        let patience = MAX_BASELINE_WAIT.min(self.run.frozen.settings.limits.check_timeout.0 / 10);
+        let began = Instant::now();
+        while !baseline.is_finished() && began.elapsed() < patience {
+            self.context.cancel.sleep(BASELINE_POLL)?;
+        }
+        Ok(())
     }
 
     fn run_baseline(&self) -> Result<()> {
@@ -150,12 +164,14 @@ impl Driver<'_> {
         let changes = self.run.repo.changes(&state.spec.base, &snapshot.tree)?;
         let baseline = state.baseline.as_ref().expect("the baseline is awaited before any check");
         let candidate = Candidate { cycle: cycle.number, snapshot, changes: &changes, baseline, earlier };
-        let checked = vouchsafe_checks::check(&self.context, &candidate, cycle.turn.as_ref())?;
+        let checked =
+            vouchsafe_checks::check(&self.context, &candidate, cycle.turn.as_ref(), &self.checked_trees)?;
         if baseline.is_provisional && !checked.is_clean() {
             let Refreshed { baseline, has_changed } = deterministic::refresh(&self.context, baseline)?;
             self.record_baseline(baseline)?;
             if has_changed {
                 // The next step checks the work again.
+                self.checked_trees.forget();
                 return Ok(());
             }
         }
@@ -170,8 +186,14 @@ impl Driver<'_> {
         let checked = cycle.checked.as_ref().expect("a review follows the checks");
         // A cycle that is under way gets its verdict, even as time runs out.
         let allowance = Allowance { time: None, ..self.scheduler.cap(allowance(state)) };
-        let submission =
-            semantic::Submission { cycle: cycle.number, snapshot, checked, earlier: &earlier, allowance };
+        let submission = semantic::Submission {
+            cycle: cycle.number,
+            snapshot,
+            checked,
+            baseline: state.baseline.as_ref(),
+            earlier: &earlier,
+            allowance,
+        };
         let review =
             semantic::review(&self.context, &submission, &mut |event| self.observe(Role::Evaluator, event))?;
         self.record(Event::Reviewed(review))

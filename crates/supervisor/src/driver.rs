@@ -7,7 +7,7 @@ use std::{
 };
 
 use vouchsafe_agents::{Agent, Allowance};
-use vouchsafe_checks::CheckContext;
+use vouchsafe_checks::{CheckContext, CheckedTrees};
 use vouchsafe_core::{
     event::Event,
     finding::{Effect, Finding, Layer},
@@ -29,6 +29,7 @@ pub(crate) struct Driver<'a> {
     pub progress: &'a dyn Progress,
     pub scheduler: &'a dyn Scheduler,
     pub turn: CurrentTurn,
+    pub checked_trees: CheckedTrees,
 }
 
 /// Holds the cancellation token of the generator's latest turn. Its lock orders messages against the start of a

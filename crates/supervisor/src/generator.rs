@@ -86,7 +86,7 @@ impl Driver<'_> {
         // A service that the last attempt broke is among its findings too.
         let _services = site.serve(&logs.join("generator-service"), cancel)?;
         let (state, cancel) = &self.start_turn(cycle)?;
-        let briefing = Briefing::write(&self.run.frozen, state)?;
+        let briefing = Briefing::write(&self.run.repo, &self.run.frozen, state)?;
         if let Some(sequel) = &briefing.sequel {
             files::write(&correction_file(&self.run.folder, cycle), sequel)?;
         }

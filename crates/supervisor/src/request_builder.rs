@@ -135,7 +135,7 @@ impl<'a> RequestBuilder<'a> {
             .map(|(number, command)| Criterion::command(format!("A{number}"), command))
             .collect();
         if task.is_some() && !no_review {
-            let text = "The work does all that the objective asks.".into();
+            let text = vouchsafe_core::contract::MEETS_OBJECTIVE.into();
             criteria.push(Criterion { id: format!("A{}", criteria.len() + 1), text, ..Criterion::default() });
         }
         let contract = Contract {

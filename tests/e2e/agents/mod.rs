@@ -63,7 +63,8 @@ fn approval() -> Step {
         let scored = ids
             .into_iter()
             .map(|id| json!({"id": id, "score": 5, "reason": "Scripted.", "evidence": evidence}));
-        let judged = json!({"id": "A2", "status": "pass", "reason": "Scripted.", "evidence": evidence});
-        Step::Answer(json!({"rows": scored.chain([judged]).collect::<Vec<_>>(), "defects": []}))
+        let judged = ["A2", "objective", "leftover:files"]
+            .map(|id| json!({"id": id, "status": "pass", "reason": "Scripted.", "evidence": evidence}));
+        Step::Answer(json!({"rows": scored.chain(judged).collect::<Vec<_>>(), "defects": []}))
     })
 }

@@ -1,10 +1,13 @@
 //! Layer 4, rubrics and plug-ins. Scripted evaluators prove the supervisor, not a model's judgement.
 
+mod briefs;
 mod cycles;
 mod damage;
+mod defects;
 mod evaluate;
 mod evidence;
 mod kept;
+mod leftovers;
 mod plugins;
 mod rubrics;
 
@@ -42,11 +45,11 @@ fn quote() -> Value {
     json!({"path": "answer.txt", "line": 1, "quote": "42"})
 }
 
-/// Top marks for A2 and the rows of `code-quality`.
+/// Top marks for A2, the rows of `code-quality`, the objective and any leftovers.
 fn approval(evidence: Value) -> Value {
     let axes = AXES.map(|axis| json!({"id": format!("code-quality:{axis}"), "score": 5, "reason": "fine", "evidence": [evidence]}));
-    let criterion = json!({"id": "A2", "status": "pass", "reason": "fine", "evidence": [evidence]});
-    json!({"rows": ([&[criterion][..], &axes].concat())})
+    let pass = |id| json!({"id": id, "status": "pass", "reason": "fine", "evidence": [evidence]});
+    json!({"rows": ([&[pass("A2")][..], &axes, &[pass("objective"), pass("leftover:files")]].concat())})
 }
 
 /// An approval with some values replaced, each at a JSON pointer.

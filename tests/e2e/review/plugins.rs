@@ -170,7 +170,8 @@ fn exported(world: &World) -> Vec<Value> {
 fn the_four_layers_export_as_results_that_compose() {
     let world = unsolved("");
     let outcomes: Vec<_> = exported(&world).iter().map(|result| result["outcome"].clone()).collect();
-    assert_eq!(outcomes, ["pass", "pass", "pass", "iterate"]);
+    // The second cycle changed nothing, and layer 1 has a note that says so.
+    assert_eq!(outcomes, ["warn", "pass", "pass", "iterate"]);
     let composed = world.vouchsafe(&["evaluator", "compose", "--json"]).exits(1).json();
     assert_eq!(
         (&composed["metadata"]["evaluator_count"], &composed["metadata"]["invalid_results"]),

@@ -22,12 +22,12 @@ fn chosen(world: &World, task: &str) -> Vec<String> {
 }
 
 #[test]
-fn twelve_rubrics_and_three_guides_are_bundled_and_valid() {
+fn thirteen_rubrics_and_three_guides_are_bundled_and_valid() {
     let world = answer::project();
     let listed = world.vouchsafe(&["rubric", "list", "--json"]).exits(0).json();
     let of_kind =
         |kind| listed["entries"].as_array().unwrap().iter().filter(|entry| entry["kind"] == kind).count();
-    assert_eq!(["axes", "thresholds", "checklist", "guide"].map(of_kind), [6, 4, 2, 3]);
+    assert_eq!(["axes", "thresholds", "checklist", "guide"].map(of_kind), [7, 4, 2, 3]);
     assert_eq!(world.vouchsafe(&["rubric", "check"]).exits(0).stderr, "");
     world
         .vouchsafe(&["rubric", "show", "api-quality"])
@@ -76,6 +76,7 @@ fn the_choice_follows_the_task_and_a_bug_fix_draws_little() {
     let world = solved("");
     world.approving_evaluator(r#"{"check": "A1"}"#);
     assert_eq!(chosen(&world, "Fix the slow login button that calls the API"), ["code-quality"]);
+    assert_eq!(chosen(&world, "Explain the login API in the README"), ["docs-quality"]);
     let feature = "Add HTTP endpoints for login with a password";
     assert_eq!(chosen(&world, feature), ["code-quality", "api-quality", "security", "http-api"]);
     world.write(
@@ -113,12 +114,13 @@ fn a_contract_adds_rules_out_and_adapts_rows() {
 fn a_weighted_sum_forgives_a_low_score_only_if_it_weighs_little() {
     let world = solved("rubrics: [eval-rubric]");
     world.write("gan-harness/eval-rubric.md", WEIGHTED);
+    world.sh("git add gan-harness && git commit -qm 'Add the rubric'");
     for (look, handy, status) in [(8, 3, 0), (6, 10, 1)] {
         let row = |id, score| json!({"id": id, "score": score, "evidence": [quote()]});
         replies(
             &world,
             &[
-                json!({"rows": [approval(quote())["rows"][0], row("eval-rubric:look", look), row("use", handy)]}),
+                json!({"rows": [approval(quote())["rows"][0], approval(quote())["rows"][5], row("eval-rubric:look", look), row("use", handy)]}),
             ],
         );
         assert_eq!(

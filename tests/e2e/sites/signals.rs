@@ -103,7 +103,7 @@ fn time_spent_suspended_counts_against_no_turn_check_or_run() {
     let world = answer::project();
     world.config("[limits]\nturn_timeout = '8s'\nidle_timeout = '8s'\ncheck_timeout = '8s'");
     world.generator(&["until [ -e $NOTES/go ]; do sleep 0.05; done; echo 1 > answer.txt", FIX]);
-    // The baseline's check runs beside the first turn, and both wait until the suspension is over.
+    // The baseline's check is slow, so it runs beside the first turn, and both wait until the suspension is over.
     let check = format!("{AWAIT_GO}; echo done >> $NOTES/checks");
     let args = [RUN, &["--check", &check, "--max-time", "15s"]].concat();
     let started = Started::until(&world, world.command(&args), "begun");

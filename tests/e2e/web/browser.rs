@@ -95,8 +95,17 @@ fn the_evaluator_is_shown_screenshots_and_only_what_it_really_did_counts() {
         Step::shell(&format!("node .vouchsafe-browser/browse.cjs 'await page.goto(\"/\"); {code}'"))
     };
     let approval = || {
-        let ids =
-            ["A2", "S1:test", "S2:test", "correctness", "readability", "maintainability", "test_coverage"];
+        let ids = [
+            "A2",
+            "objective",
+            "leftover:files",
+            "S1:test",
+            "S2:test",
+            "correctness",
+            "readability",
+            "maintainability",
+            "test_coverage",
+        ];
         let row = |id| json!({"id": id, "status": "pass", "score": 5, "reason": "Scripted.", "evidence": [{"check": "B1"}]});
         Step::Answer(json!({"rows": ids.map(row), "defects": []}))
     };

@@ -1,6 +1,7 @@
 //! Layer 2: what a change may not do, whatever the commands say.
 
 mod content;
+pub mod leftovers;
 pub(crate) mod overlap;
 pub mod paths;
 mod replays;
@@ -14,7 +15,7 @@ pub use self::content::inspect as inspect_content;
 use crate::{Candidate, CheckContext};
 
 pub fn check(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
-    let mut findings = candidate.snapshot.reverted.clone();
+    let mut findings = Vec::new();
     // `verify` reverts nothing, so its violations are still in the commit.
     if context.spec.is_verify() {
         let violations = paths::violations(context, &candidate.snapshot.tree, candidate.changes)?;

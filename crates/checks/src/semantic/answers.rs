@@ -5,17 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use vouchsafe_core::{
     command::CommandRun,
     finding::{Finding, Severity},
-    id::short_digest,
     review::{Confidence, Defect},
     row::{Evidence, Row, Score, Status},
-    rule::{FindingId, Rule},
 };
 use vouchsafe_formats::reply::{Answer, Citation, Reply};
 use vouchsafe_host::error::Result;
 
 use super::{
     browser,
-    citation::{Checker, without_spaces},
+    citation::Checker,
+    defects::{identify, merge},
     inputs::ReviewInputs,
     items::{self, Item},
     reproducer::{self, Outcome},
@@ -105,7 +104,7 @@ impl Answers {
 
         let is_unknown =
             |item: &Item| self.rows.get(&item.id).is_none_or(|row| row.status == Status::Unknown);
-        let has_defect = |item: &Item| self.defects.iter().any(|defect| breaks(defect, &item.id));
+        let has_defect = |item: &Item| self.defects.iter().any(|defect| defect.breaks(&item.id));
         asked.retain(|item| (is_unknown(item) && !has_defect(item)) || self.doubted.contains(&item.id));
         let unknown = asked.iter().filter(|item| is_unknown(item)).filter_map(|item| self.rows.get(&item.id));
         problems.extend(unknown.map(|row| format!("{}: {}", row.id, row.reason)));
@@ -125,6 +124,11 @@ impl Answers {
         let named = [defect.row.as_ref(), earlier.and_then(|open| open.row.as_ref()), Some(&defect.id)];
         let row = named.into_iter().flatten().find_map(|id| items::find(&inputs.items, id));
         defect.row = row.map(|item| item.id.clone());
+        for id in std::mem::take(&mut defect.also_fails) {
+            if let Some(item) = items::find(&inputs.items, &id) {
+                defect.add_row(&item.id);
+            }
+        }
 
         let checked_citations = checker.check_all(citations, true);
         let failed_row =
@@ -158,23 +162,6 @@ impl Answers {
     }
 }
 
-/// Two defects at one place have one id. The graver of them leads, and the other's summary is kept beside it.
-pub(super) fn merge(known: &mut Defect, mut other: Defect) {
-    if other.severity < known.severity {
-        std::mem::swap(known, &mut other);
-    }
-    if !known.summary.contains(&other.summary) {
-        known.summary += &format!(" Also: {}", other.summary);
-    }
-    if known.reproduced.is_none() && other.reproduced.is_some() {
-        (known.reproducer, known.reproduced) = (other.reproducer, other.reproduced);
-    }
-}
-
-pub(super) fn breaks(defect: &Defect, row: &str) -> bool {
-    defect.is_blocking() && defect.row.as_deref() == Some(row)
-}
-
 /// A failure that was shown outranks not knowing, which outranks a pass.
 pub(super) fn worse_first(one: &Row, other: &Row) -> std::cmp::Ordering {
     let rank = |row: &Row| match row.status {
@@ -184,16 +171,6 @@ pub(super) fn worse_first(one: &Row, other: &Row) -> std::cmp::Ordering {
     };
     let score = |row: &Row| row.score.map_or(0.0, |score| score.value);
     rank(one).cmp(&rank(other)).then(score(one).total_cmp(&score(other)))
-}
-
-/// The id comes from its row and the code that it points at, which stay the same while the wording does not.
-fn identify(defect: &Defect) -> String {
-    let quoted = defect.evidence.iter().find_map(|cited| cited.path.as_ref().zip(cited.quote.as_ref()));
-    let place = quoted
-        .map_or_else(|| defect.summary.clone(), |(path, quote)| format!("{path}\n{}", without_spaces(quote)));
-    let kind = if defect.is_blocking() { Rule::Defect } else { Rule::Remark };
-    let key = format!("{}:{}", defect.row.as_deref().unwrap_or("change"), &short_digest(place)[..6]);
-    FindingId::new(kind, key).into()
 }
 
 /// Returns the row that `answer` amounts to. It is UNKNOWN unless it is on the scale and its evidence holds.

@@ -7,8 +7,14 @@ use std::{
 };
 
 use similar::{ChangeTag, TextDiff};
-use vouchsafe_core::{command::CommandRun, text::code_span};
+use vouchsafe_core::{
+    command::CommandRun,
+    text::{code_span, count},
+    toolchain::{FileKind, Toolchains},
+};
 use vouchsafe_host::{error::Result, git::Blob, process::Spec, site::Running, store::Lock};
+
+use super::standards::Convention;
 
 /// Larger files are named, and left to the evaluator's tools.
 pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -49,8 +55,11 @@ pub(super) trait Artifact {
     /// Returns a text file as it was submitted, whatever the evaluator has done to its copy.
     fn read(&self, path: &str) -> Option<String>;
 
-    /// Returns the project's own rules from before the change, by path.
-    fn conventions(&self) -> Vec<(String, String)>;
+    /// Returns whether a file at or under `path` holds `text`, or `None` if there is no such path. An empty path is
+    /// the root.
+    fn search(&self, path: &str, text: &str) -> Option<bool>;
+
+    fn conventions(&self) -> Vec<Convention>;
 
     /// Makes a fresh copy for the evaluator, without [`agent_file`]s.
     fn prepare_copy(&self) -> Result<WorkingCopy>;
@@ -78,6 +87,8 @@ pub(super) struct Shown {
     pub removed: String,
     pub is_new: bool,
     pub is_too_large: bool,
+    /// A program wrote it, as it does a lockfile.
+    pub is_generated: bool,
 }
 
 /// Says why a file has no text to show.
@@ -149,9 +160,24 @@ impl Shown {
         }
     }
 
+    /// Returns the heading with the size of the change, to stand in for its lines.
+    pub fn summary(&self) -> String {
+        let with = |sign| self.lines.lines().filter(|line| line.starts_with(sign)).count();
+        match (with('+'), with('-')) {
+            (0, 0) => format!("{}: generated", self.heading),
+            (added, removed) => {
+                format!("{}: generated; {} added, {removed} removed", self.heading, count(added, "line"))
+            }
+        }
+    }
+
     pub fn noting(self, note: &str) -> Self {
         Self { heading: format!("{}: {note}", self.heading), ..self }
     }
+}
+
+pub(super) fn has_generated_name(toolchains: &Toolchains, path: &str) -> bool {
+    toolchains.manifest_of_lockfile(path).is_some() || toolchains.is(FileKind::Generated, path)
 }
 
 /// Returns the part of `path` that is an agent's instruction file or config folder.

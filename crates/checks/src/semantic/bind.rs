@@ -1,9 +1,10 @@
-//! Freezes the rubrics, guides and plug-ins before the generator starts.
+//! Freezes the standing rules, rubrics, guides and plug-ins before the generator starts.
 
 use std::path::Path;
 
 use vouchsafe_core::{
-    frozen::FrozenInputs,
+    frozen::{FrozenInputs, RULES_FILE},
+    id::digest,
     rubric::{Change, ChangeError, ReviewTerms, Rubric},
 };
 use vouchsafe_formats::{error::ReadError, rubric::Reading};
@@ -11,6 +12,7 @@ use vouchsafe_formats::{error::ReadError, rubric::Reading};
 use super::{
     choice::{Choice, Chooser},
     library::{Entry, Library, name_of},
+    standards,
 };
 
 /// Returns lines that show the choice and any warnings.
@@ -19,7 +21,13 @@ pub fn bind(frozen: &mut FrozenInputs, repository_root: &Path) -> Result<Vec<Str
         vouchsafe_agents::open(name, &frozen.settings)
             .map_err(|error| ReadError::new(format!("`panel`: {error}")).with_hint(error.hint))?;
     }
-    Ok([bind_rubrics(frozen, repository_root)?, crate::plugins::bind(frozen, repository_root)?].concat())
+    frozen.rules = standards::read_rules(repository_root)?;
+    let mut lines = bind_rubrics(frozen, repository_root)?;
+    if !frozen.rules.is_empty() {
+        lines.push(format!("rules ({RULES_FILE}, {})", &digest(&frozen.rules)[..12]));
+    }
+    lines.extend(crate::plugins::bind(frozen, repository_root)?);
+    Ok(lines)
 }
 
 /// Freezes only the rubrics and guides.

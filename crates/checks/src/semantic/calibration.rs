@@ -63,11 +63,6 @@ impl Task {
         let (code, witness) = if is_good { (&self.good, self.witness.as_str()) } else { (&self.bad, "") };
         let tests = format!("import lib\n\n{}\n{witness}", self.tests.trim_end());
         let file = |path: &str, text: &str| (path.to_owned(), format!("{}\n", text.trim_end()).into_bytes());
-        let judged = Criterion {
-            id: "A2".into(),
-            text: "The code does all that the objective asks.".into(),
-            ..Criterion::default()
-        };
         let run = CommandRun {
             id: "A1".into(),
             command: COMMAND.into(),
@@ -87,7 +82,7 @@ impl Task {
             contract: Contract {
                 title: self.name.replace('-', " "),
                 objective: self.objective.clone(),
-                criteria: vec![Criterion::command("A1", COMMAND), judged],
+                criteria: vec![Criterion::command("A1", COMMAND)],
                 rubrics: Some(vec!["code-quality".into()]),
                 ..Contract::default()
             },

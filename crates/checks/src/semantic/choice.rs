@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use vouchsafe_core::{contract::Contract, frozen::Assets, text::list};
+use vouchsafe_core::{contract::Contract, frozen::Assets, pattern, text::list};
 use vouchsafe_formats::error::ReadError;
 
 use super::library::{Entry, Library, OWN_RUBRICS};
@@ -63,22 +63,26 @@ impl<'a> Chooser<'a> {
         };
         let Contract { authorized, deliverable, .. } = self.contract;
         let only_documents = !authorized.is_empty() && authorized.iter().all(is_document);
-        let mut chosen =
-            if only_documents || (deliverable.is_some() && self.contract.checks().next().is_none()) {
-                vec![Choice::new("prose", "the result is a document")]
-            } else {
-                let prose = deliverable.as_ref().map(|_| Choice::new("prose", "there is a deliverable"));
-                let (needed, most) = if self.is_fix { (3, 1) } else { (2, MAX_BUNDLED_EXTRAS) };
-                let extras = self
-                    .by_keywords(&self.keywords.rubrics, &self.library.rubrics, needed)
-                    .into_iter()
-                    .take(most);
-                [Choice::new("code-quality", "the result is code")]
-                    .into_iter()
-                    .chain(prose)
-                    .chain(extras)
-                    .collect()
-            };
+        let is_article =
+            self.keywords.rubrics.get("prose").is_some_and(|cues| !self.mentioned(cues).is_empty());
+        let is_docs = only_documents || asks_only_for_docs(&self.contract.title);
+        let mut chosen = if is_docs && deliverable.is_none() && !is_article {
+            vec![Choice::new("docs-quality", "the result is documentation")]
+        } else if only_documents || (deliverable.is_some() && self.contract.checks().next().is_none()) {
+            vec![Choice::new("prose", "the result is a document")]
+        } else {
+            let prose = deliverable.as_ref().map(|_| Choice::new("prose", "there is a deliverable"));
+            let (needed, most) = if self.is_fix { (3, 1) } else { (2, MAX_BUNDLED_EXTRAS) };
+            let extras = self
+                .by_keywords(&self.keywords.rubrics, &self.library.rubrics, needed)
+                .into_iter()
+                .take(most);
+            [Choice::new("code-quality", "the result is code")]
+                .into_iter()
+                .chain(prose)
+                .chain(extras)
+                .collect()
+        };
         let own =
             self.library.rubrics.values().filter(|entry| self.has_no_keywords(entry, &self.keywords.rubrics));
         chosen.extend(own.filter_map(|entry| {
@@ -150,6 +154,21 @@ impl Choice {
     }
 }
 
+/// Wherever the title leaves a doubt, the task is taken to be code.
+fn asks_only_for_docs(title: &str) -> bool {
+    let title = title.to_lowercase();
+    // It matches, for example, `docs: …`, or `Document the flags`.
+    let opens =
+        pattern!(r"^(?:docs?(?:\(.*\))?:|document (?:the|a|an|all|each|every|how|what|why)\b|document `)");
+    // It matches, for example, `Update the README`, or `Add docs for the new flag`, but not `Fix the README parser`.
+    let edits = pattern!(
+        r"^(?:(?:add|write|rewrite|update|improve|expand|correct|clarify|fix|proofread|translate)(?: [\w'-]+){0,2}|(?:explain|describe|mention|fix (?:a |the )?(?:typos?|spelling|(?:broken )?links?))\b.* in(?: the)?) `?(?:readme|docs|documentation|docstrings?|changelog|manual|tutorial|guide)(?:\.\w+)?`?(?:\.?$| (?:section|page|entry|for|about|on|with)\b)"
+    );
+    let code_follows =
+        pattern!(r"(?:[,;]| and| then) (?:add|fix|implement|make|change|remove|rename|refactor|support)\b");
+    (opens.is_match(&title) || edits.is_match(&title)) && !code_follows.is_match(&title)
+}
+
 /// Returns lower-case words without a plural's s.
 fn stems(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(|word| {
@@ -159,4 +178,35 @@ fn stems(text: &str) -> impl Iterator<Item = String> {
         }
         word
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_asks_only_for_docs_when_no_part_of_it_is_code() {
+        for title in [
+            "Update the README",
+            "docs(cli): say what --json prints",
+            "Document the retry and timeout flags",
+            "Add docs for the new flag",
+            "Fix a typo in README.md",
+            "Explain rounding in the manual.",
+            "Write a migration guide for 2.0",
+        ] {
+            assert!(asks_only_for_docs(title), "{title}");
+        }
+        for title in [
+            "Fix the README parser",
+            "Add --json and update the docs",
+            "Document upload fails for large files",
+            "Add search to the docs",
+            "Add a manual override",
+            "Fix the crash in the tutorial",
+            "Update the docs for retries, then fix the timeout",
+        ] {
+            assert!(!asks_only_for_docs(title), "{title}");
+        }
+    }
 }

@@ -1,9 +1,13 @@
 //! Checks what an evaluator cites against the work and the record of what ran.
 
-use std::{borrow::Cow, path::Path};
+use std::{
+    borrow::Cow,
+    path::{Component, Path},
+};
 
 use vouchsafe_core::{
     command::CommandRun,
+    finding::Finding,
     pattern,
     row::{Evidence, EvidenceKind},
     text::{clip, one_line},
@@ -27,6 +31,8 @@ pub(super) struct Checker<'a> {
     /// A cited path may begin with this folder, which is the evaluator's copy.
     pub copy: &'a Path,
     pub checks: &'a [CommandRun],
+    /// The evaluator was told of these findings, and may cite one by its id.
+    pub observations: &'a [&'a Finding],
     /// The evaluator was seen to run these commands.
     pub ran: &'a [String],
     /// The tests' browsers and the evaluator's own captured these.
@@ -86,6 +92,9 @@ impl Checker<'_> {
 
     fn check(&self, name: &str) -> (Evidence, Option<String>) {
         let name = name.trim().trim_matches('`');
+        if self.observations.iter().any(|finding| finding.id.as_str() == name) {
+            return (Evidence::observed_check(name), None);
+        }
         let opening = name.split([':', ' ']).next().unwrap_or_default();
         let ours = self.checks.iter().find(|run| {
             [name, opening].iter().any(|name| run.id.eq_ignore_ascii_case(name)) || run.command == name
@@ -123,6 +132,9 @@ impl Checker<'_> {
 
     fn in_file(&self, path: &str, citation: &Citation, lines_suffice: bool) -> (Evidence, Option<String>) {
         let path = self.resolve(path);
+        if let Some(text) = &citation.absent {
+            return self.absence(&path, text.trim());
+        }
         let mut evidence = Evidence {
             kind: EvidenceKind::Inferred,
             path: Some(clip(&path, KEPT_QUOTE_CHARS)),
@@ -136,6 +148,33 @@ impl Checker<'_> {
                 problem
             });
         evidence.quote = evidence.quote.map(|quote| clip(quote.trim(), KEPT_QUOTE_CHARS));
+        (evidence, problem)
+    }
+
+    /// Checks that `text` is nowhere in or under `path`, or with no text, that there is no such path.
+    fn absence(&self, path: &str, text: &str) -> (Evidence, Option<String>) {
+        let shown = if path.is_empty() { "." } else { path };
+        let name = one_line(shown, 120);
+        let is_spaced_otherwise =
+            || self.artifact.read(path).is_some_and(|file| !lines_holding(&file, text).is_empty());
+        let problem = match (self.artifact.search(path, text), text) {
+            _ if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) => {
+                Some(format!("{name} is not a path in the work"))
+            }
+            (None, "") => None,
+            (Some(_), "") => Some(format!("{name} is there")),
+            (None, _) => Some(format!("there is no {name} to search; cite that with `\"absent\": true`")),
+            (Some(is_found), _) if is_found || is_spaced_otherwise() => {
+                Some(format!("`{}` is in {name}", one_line(text, 80)))
+            }
+            (Some(_), _) => None,
+        };
+        let evidence = Evidence {
+            kind: if problem.is_some() { EvidenceKind::Contradicted } else { EvidenceKind::Inferred },
+            path: Some(clip(shown, KEPT_QUOTE_CHARS)),
+            absent: Some(clip(text, KEPT_QUOTE_CHARS)),
+            ..Evidence::default()
+        };
         (evidence, problem)
     }
 

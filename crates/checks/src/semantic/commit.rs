@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use vouchsafe_core::{assessment::Snapshot, command::CommandRun, id::CommitId};
+use vouchsafe_core::{assessment::Snapshot, command::CommandRun, id::CommitId, pattern};
 use vouchsafe_host::{
     error::{HostError, Result},
     files,
@@ -14,10 +14,16 @@ use vouchsafe_host::{
     site::{Running, Site, SiteRole},
 };
 
-use super::artifact::{Artifact, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file, text_of};
+use super::{
+    artifact::{
+        Artifact, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file, has_generated_name, text_of,
+    },
+    standards::{self, Convention},
+};
 use crate::CheckContext;
 
-const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"];
+/// A generated file says that it is one within this many lines.
+const HEADER_LINES: usize = 10;
 
 pub(super) struct Commit<'a> {
     context: &'a CheckContext<'a>,
@@ -33,7 +39,7 @@ impl<'a> Commit<'a> {
         let CheckContext { repo, spec, frozen, .. } = context;
         let mut blobs = repo.blobs()?;
         let changes = repo.changes(&spec.base, &snapshot.commit)?;
-        let files = changes.iter().map(|change| show(change, &mut blobs)).collect::<Result<_>>()?;
+        let files = changes.iter().map(|change| show(context, change, &mut blobs)).collect::<Result<_>>()?;
         let commit = repo.commit_tree(&snapshot.tree, &spec.base, "The change under review")?;
         let mut artifact = Self { context, commit, files, logs: context.cycle_logs(cycle).join("review") };
         if let Some(path) = frozen.contract.deliverable.as_deref().map(|path| path.trim_start_matches("./"))
@@ -41,7 +47,7 @@ impl<'a> Commit<'a> {
         {
             let change = artifact.files.extract_if(.., |file| file.path == path).next().unwrap_or_default();
             let Shown { heading, lines, path, .. } = Shown::whole(path, &text);
-            artifact.files.insert(0, Shown { heading, lines, path, ..change });
+            artifact.files.insert(0, Shown { heading, lines, path, is_generated: false, ..change });
         }
         Ok(artifact)
     }
@@ -67,10 +73,6 @@ impl<'a> Commit<'a> {
             )
         })
     }
-
-    fn read_at(&self, commit: &CommitId, path: &str) -> Option<String> {
-        text_of(self.context.repo.read_file(commit, Path::new(path), MAX_FILE_BYTES).ok()??).ok()
-    }
 }
 
 impl Artifact for Commit<'_> {
@@ -79,12 +81,17 @@ impl Artifact for Commit<'_> {
     }
 
     fn read(&self, path: &str) -> Option<String> {
-        self.read_at(&self.commit, path)
+        text_of(self.context.repo.read_file(&self.commit, Path::new(path), MAX_FILE_BYTES).ok()??).ok()
     }
 
-    fn conventions(&self) -> Vec<(String, String)> {
-        let at_base = |path: &&str| Some((path.to_string(), self.read_at(&self.context.spec.base, path)?));
-        CONVENTION_FILES.iter().filter_map(at_base).collect()
+    fn search(&self, path: &str, text: &str) -> Option<bool> {
+        let (repo, paths) = (self.context.repo, [Path::new(if path.is_empty() { "." } else { path })]);
+        repo.files(&self.commit, &paths).ok()?.first()?;
+        repo.contains_text_under(&self.commit, &paths, text).ok()
+    }
+
+    fn conventions(&self) -> Vec<Convention> {
+        standards::conventions(self.context.repo, &self.context.spec.base)
     }
 
     fn prepare_copy(&self) -> Result<WorkingCopy> {
@@ -112,7 +119,7 @@ impl Artifact for Commit<'_> {
     }
 }
 
-fn show(change: &Change, blobs: &mut Blobs) -> Result<Shown> {
+fn show(context: &CheckContext, change: &Change, blobs: &mut Blobs) -> Result<Shown> {
     type Side = Option<(String, Result<String, Unshown>)>;
     let mut side = |entry: &Option<Entry>| -> Result<Side> {
         let Some(entry) = entry else { return Ok(None) };
@@ -126,7 +133,8 @@ fn show(change: &Change, blobs: &mut Blobs) -> Result<Shown> {
     fn readable(side: &Side) -> Option<(&str, &str)> {
         side.as_ref().map(|(path, text)| (path.as_str(), text.as_deref().unwrap_or_default()))
     }
-    let shown = Shown::change(readable(&before), readable(&after));
+    let mut shown = Shown::change(readable(&before), readable(&after));
+    shown.is_generated = is_generated(context, readable(&before), readable(&after))?;
     match (&before, &after) {
         (_, Some((_, Err(why)))) => return Ok(shown.without_text(*why)),
         (Some((_, Err(_))), None) => return Ok(shown),
@@ -139,4 +147,24 @@ fn show(change: &Change, blobs: &mut Blobs) -> Result<Shown> {
         (Some(Mode::Executable), Some(Mode::File)) => shown.noting("no longer executable"),
         _ => shown,
     })
+}
+
+/// Each side is a path with its text. A header counts only if the base has it too, so that a change cannot hide its
+/// code by writing one.
+fn is_generated(
+    context: &CheckContext,
+    before: Option<(&str, &str)>,
+    after: Option<(&str, &str)>,
+) -> Result<bool> {
+    let Some((path, text)) = after.or(before) else { return Ok(false) };
+    if has_generated_name(context.frozen.toolchains(), path) {
+        return Ok(true);
+    }
+    // It matches, for example, `// Code generated by stringer. DO NOT EDIT.`, or `# @generated`.
+    let mark = pattern!(r"(?i)^\W+(?:@generated\b|.*generated\b.*\bdo not (?:edit|modify))");
+    match (text.lines().take(HEADER_LINES).find(|line| mark.is_match(line)), before) {
+        (None, _) => Ok(false),
+        (Some(_), Some((_, old))) => Ok(old.lines().take(HEADER_LINES).any(|line| mark.is_match(line))),
+        (Some(header), None) => context.repo.contains_text(&context.spec.base, header),
+    }
 }

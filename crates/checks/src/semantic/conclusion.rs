@@ -11,26 +11,27 @@ use vouchsafe_core::{
 };
 
 use super::{
-    answers::{Answers, breaks, merge, worse_first},
+    answers::{Answers, worse_first},
+    defects,
     inputs::ReviewInputs,
     items::Item,
 };
 
 const ASK_AGAIN: &str = "run `vouchsafe resume` to ask again, or use another evaluator";
+const KEEP_REPRODUCER: &str =
+    "Keep the reproducer as a test of the project, if its tests can hold such a case.";
 
 pub(super) fn conclude(inputs: &ReviewInputs, panel: Vec<Answers>) -> Review {
     let rubrics = &inputs.frozen.rubrics;
     let mut review = Review::default();
     review.rows = inputs.items.iter().map(|item| combined_row(item, &panel, &mut review.findings)).collect();
     review.rows.extend(ruled_out(rubrics));
-    for defect in panel.iter().flat_map(|member| &member.defects) {
-        match review.defects.iter_mut().find(|known| known.id == defect.id) {
-            Some(known) => merge(known, defect.clone()),
-            None => review.defects.push(defect.clone()),
-        }
-    }
+    review.defects = panel.iter().flat_map(|member| member.defects.clone()).collect();
     carry_reproduced(inputs, &panel, &mut review);
-    fail_rows(rubrics, &mut review);
+    for defect in std::mem::take(&mut review.defects) {
+        defects::add(&mut review.defects, defect);
+    }
+    fail_rows(inputs, &mut review);
     review.rubrics = rubrics.iter().map(|rubric| rubric.score(&review.rows)).collect();
     review.defects.sort_by_key(|defect| (!defect.is_blocking(), defect.severity));
     for defect in review.defects.clone() {
@@ -74,7 +75,7 @@ fn combined_row(item: &Item, panel: &[Answers], findings: &mut Vec<Finding>) -> 
     };
     let rows: Vec<_> = panel.iter().map(row_of).collect();
     let status_of = |(member, row): (&Answers, &Row)| {
-        if member.defects.iter().any(|defect| breaks(defect, &item.id)) { Status::Fail } else { row.status }
+        if member.defects.iter().any(|defect| defect.breaks(&item.id)) { Status::Fail } else { row.status }
     };
     let statuses: Vec<_> = panel.iter().zip(&rows).map(status_of).collect();
     if statuses.contains(&Status::Pass) && statuses.contains(&Status::Fail) {
@@ -102,7 +103,7 @@ fn ruled_out(rubrics: &[Rubric]) -> impl Iterator<Item = Row> {
 /// A reproducer that still fails outweighs any score, unless every evaluator shows that the fault is in the reproducer.
 fn carry_reproduced(inputs: &ReviewInputs, panel: &[Answers], review: &mut Review) {
     for defect in inputs.open.iter().filter(|defect| defect.reproduced.is_some()) {
-        let row_passes = review.rows.iter().any(|row| breaks(defect, &row.id) && row.status == Status::Pass);
+        let row_passes = review.rows.iter().any(|row| defect.breaks(&row.id) && row.status == Status::Pass);
         if row_passes && panel.iter().all(|member| member.faulty_reproducers.contains(&defect.id)) {
             let message = format!(
                 "the evaluator withdrew a reproducer that still fails, as faulty: {}",
@@ -124,7 +125,7 @@ fn carry_reproduced(inputs: &ReviewInputs, panel: &[Answers], review: &mut Revie
 fn carry_unsettled(inputs: &ReviewInputs, review: &mut Review) {
     for defect in &inputs.open {
         let is_unknown =
-            review.rows.iter().any(|row| breaks(defect, &row.id) && row.status == Status::Unknown);
+            review.rows.iter().any(|row| defect.breaks(&row.id) && row.status == Status::Unknown);
         if is_unknown && review.defects.iter().all(|known| known.id != defect.id) {
             let message = format!("not known to be fixed: {}", defect.summary);
             review.findings.push(Finding { message, ..finding_of(defect, Effect::Note, &[]) });
@@ -134,10 +135,11 @@ fn carry_unsettled(inputs: &ReviewInputs, review: &mut Review) {
 }
 
 /// A confirmed defect fails its row whatever the score, and a row that fails gets a defect.
-fn fail_rows(rubrics: &[Rubric], review: &mut Review) {
+fn fail_rows(inputs: &ReviewInputs, review: &mut Review) {
+    let rubrics = &inputs.frozen.rubrics;
     let dragging: Vec<_> = rubrics.iter().flat_map(|rubric| rubric.dragging_rows(&review.rows)).collect();
     for row in &mut review.rows {
-        match review.defects.iter().find(|defect| breaks(defect, &row.id)) {
+        match review.defects.iter().find(|defect| defect.breaks(&row.id)) {
             Some(defect) if row.status != Status::Fail => {
                 row.status = Status::Fail;
                 row.reason = format!("{} defect: {}", defect.severity, defect.summary);
@@ -145,7 +147,7 @@ fn fail_rows(rubrics: &[Rubric], review: &mut Review) {
             }
             None if row.status == Status::Fail || dragging.contains(&row.id) => {
                 row.status = Status::Fail;
-                review.defects.push(Defect {
+                let defect = Defect {
                     id: FindingId::new(Rule::RowFailed, &row.id).into(),
                     row: Some(row.id.clone()),
                     severity: if row.rubric.is_some() { Severity::Warning } else { Severity::Critical },
@@ -156,32 +158,43 @@ fn fail_rows(rubrics: &[Rubric], review: &mut Review) {
                     },
                     evidence: row.evidence.clone(),
                     ..Defect::default()
-                });
+                };
+                // A question of an earlier layer keeps a finding of its own, by which a person can settle it.
+                let is_question =
+                    |id: &String| inputs.checked.questions.iter().any(|question| question.id == *id);
+                let is_same = |known: &&mut Defect| {
+                    !known.rows().chain([&row.id]).any(is_question) && defects::are_one_fault(known, &defect)
+                };
+                match review.defects.iter_mut().find(is_same) {
+                    Some(known) => defects::absorb(known, defect),
+                    None => review.defects.push(defect),
+                }
             }
             _ => {}
         }
     }
 }
 
-/// Returns what a defect does to the verdict. A critical one also puts its rubric in the lowest band.
+/// Returns what a defect does to the verdict: the worst that any of its rows calls for. A critical one also puts their
+/// rubrics in the lowest band.
 fn effect_of(defect: &Defect, review: &mut Review) -> Effect {
-    let row = review.rows.iter().find(|row| breaks(defect, &row.id));
-    let rubric = row
-        .and_then(|row| review.rubrics.iter_mut().find(|rubric| row.rubric.as_ref() == Some(&rubric.name)));
-    match (defect.severity, rubric) {
-        _ if !defect.is_blocking() => Effect::Note,
-        (Severity::Critical, Some(rubric)) => {
-            rubric.verdict = Some(Verdict::NeedsRemediation);
-            Effect::Rejects
-        }
-        (_, Some(rubric)) if rubric.verdict != Some(Verdict::NeedsRemediation) => Effect::Attention,
-        (Severity::Warning, None) if row.is_none() => Effect::Attention,
-        _ => Effect::Rejects,
+    if !defect.is_blocking() {
+        return Effect::Note;
     }
+    let is_critical = defect.severity == Severity::Critical;
+    let mut rejects = is_critical;
+    for row in review.rows.iter().filter(|row| defect.breaks(&row.id)) {
+        match review.rubrics.iter_mut().find(|rubric| row.rubric.as_ref() == Some(&rubric.name)) {
+            Some(rubric) if is_critical => rubric.verdict = Some(Verdict::NeedsRemediation),
+            Some(rubric) => rejects |= rubric.verdict == Some(Verdict::NeedsRemediation),
+            None => rejects = true,
+        }
+    }
+    if rejects { Effect::Rejects } else { Effect::Attention }
 }
 
 fn finding_of(defect: &Defect, effect: Effect, rows: &[Row]) -> Finding {
-    let row = rows.iter().find(|row| breaks(defect, &row.id));
+    let row = rows.iter().find(|row| defect.is_blocking() && defect.row.as_ref() == Some(&row.id));
     let place = defect.evidence.iter().find(|cited| cited.kind.is_verified() && cited.path.is_some());
     let path = place.and_then(|cited| cited.path.clone());
     let subject = defect.row.clone().or(path.clone()).unwrap_or_else(|| "change".to_owned());
@@ -199,7 +212,14 @@ fn finding_of(defect: &Defect, effect: Effect, rows: &[Row]) -> Finding {
         ("", None) => defect.is_blocking().then(|| "fix this defect, and nothing else".to_owned()),
         (fix, _) => Some(fix.to_owned()),
     };
-    let message = format!("{subject}{}: {age}{}", shortfall.unwrap_or_default(), defect.summary);
+    let action = match (action, &defect.reproduced) {
+        (Some(action), Some(_)) => Some(format!("{}. {KEEP_REPRODUCER}", action.trim_end_matches('.'))),
+        (action, _) => action,
+    };
+    let mut message = format!("{subject}{}: {age}{}", shortfall.unwrap_or_default(), defect.summary);
+    if defect.is_blocking() && !defect.also_fails.is_empty() {
+        message += &format!(" (this also fails {})", defect.also_fails.join(", "));
+    }
     let finding = Finding {
         id: defect.id.clone().into(),
         layer: Layer::Semantic,
@@ -228,7 +248,12 @@ fn detail(defect: &Defect) -> String {
         fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}"));
     let quotes = defect.evidence.iter().filter(|cited| cited.kind.is_verified()).filter_map(|cited| {
         let line = cited.line.map(|line| format!(":{line}")).unwrap_or_default();
-        Some(format!("{}{line}: {}", cited.path.as_ref()?, cited.quote.as_ref()?))
+        let path = cited.path.as_ref()?;
+        Some(match cited.absent.as_deref() {
+            Some("") => format!("{path} is missing"),
+            Some(text) => format!("{path} lacks: {text}"),
+            None => format!("{path}{line}: {}", cited.quote.as_ref()?),
+        })
     });
     let run = defect.reproducer.as_ref().zip(defect.reproduced.as_ref());
     let run = run.map(|(command, output)| format!("Reproducer:\n$ {command}\n{output}"));

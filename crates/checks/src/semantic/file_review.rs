@@ -41,6 +41,7 @@ use super::{
     kept::{KeptVerdict, Subject},
     panel,
     session::Session,
+    standards::Convention,
 };
 use crate::overlay;
 
@@ -67,8 +68,7 @@ impl FileReview<'_> {
     pub fn brief(&self, evaluator: Option<&dyn Agent>) -> Result<String> {
         let plain = PlainFiles::new(self)?;
         let inputs = self.inputs(&plain);
-        let window = evaluator.and_then(|evaluator| inputs.context_window(evaluator));
-        Ok(brief::write(&inputs, &inputs.items.iter().collect::<Vec<_>>(), &[], window)?.prompt)
+        Ok(brief::write(&inputs, &inputs.items.iter().collect::<Vec<_>>(), &[], evaluator)?.prompt)
     }
 
     pub fn judge(&self, evaluator: &dyn Agent, observer: Observer) -> Result<(Verdict, Review)> {
@@ -127,6 +127,7 @@ impl FileReview<'_> {
             frozen: self.frozen,
             artifact: plain,
             checked: self.checked,
+            baseline: None,
             items: items::all(self.frozen, &[], &mut []),
             open: Vec::new(),
             cycle: 1,
@@ -170,7 +171,12 @@ impl<'a> PlainFiles<'a> {
             .prefix("vs-")
             .tempdir()
             .doing("create a folder in", &std::env::temp_dir())?;
-        Ok(Self { review, shown: review.files.iter().filter_map(show).collect(), folder })
+        let mut shown: Vec<_> = review.files.iter().filter_map(show).collect();
+        // A file that is judged alone is the very thing to read.
+        for file in shown.iter_mut().filter(|_| review.files.len() > 1) {
+            file.is_generated = artifact::has_generated_name(review.frozen.toolchains(), &file.path);
+        }
+        Ok(Self { review, shown, folder })
     }
 
     /// An agent gets its keys, and no instruction files.
@@ -209,7 +215,13 @@ impl Artifact for PlainFiles<'_> {
         text_of(self.review.files.get(path)?).ok()
     }
 
-    fn conventions(&self) -> Vec<(String, String)> {
+    fn search(&self, path: &str, text: &str) -> Option<bool> {
+        let under = self.review.files.iter().filter(|(name, _)| Path::new(name).starts_with(path));
+        let found = under.map(|(_, bytes)| text_of(bytes).is_ok_and(|own| own.contains(text)));
+        found.reduce(|one, other| one || other)
+    }
+
+    fn conventions(&self) -> Vec<Convention> {
         Vec::new()
     }
 

@@ -2,14 +2,16 @@
 
 use vouchsafe_core::{
     assessment::Question,
+    contract::{Contract, MEETS_OBJECTIVE},
     frozen::FrozenInputs,
     review::Defect,
     row::Row,
-    rubric::{Change, Rubric, RubricRow, Scale},
+    rubric::{Change, Rubric, RubricRow, Rule, Scale},
     text::code_span,
 };
 
 pub(super) const DELIVERABLE: &str = "deliverable";
+const OBJECTIVE: &str = "objective";
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Item {
@@ -17,6 +19,8 @@ pub(super) struct Item {
     pub text: String,
     pub rubric: Option<String>,
     pub scale: Option<Scale>,
+    /// This is its weight, and the mark that its rubric's weighted mean must reach.
+    pub weighted: Option<(f64, f64)>,
     pub moot_if: Option<String>,
     /// The contract replaced this text.
     pub original: Option<String>,
@@ -35,6 +39,10 @@ impl Item {
             text: row.text.clone(),
             rubric: Some(rubric.name.clone()),
             scale: row.scale,
+            weighted: match rubric.rule {
+                Rule::Weighted { pass_at } => row.weight.map(|weight| (weight, pass_at)),
+                _ => None,
+            },
             moot_if: row.moot_if.clone(),
             needs: None,
             original: match &row.change {
@@ -42,6 +50,19 @@ impl Item {
                 _ => None,
             },
         }
+    }
+
+    /// Says how it is answered, and what passes it. Both agents read the same words.
+    pub fn form(&self) -> String {
+        let Some(Scale { min, max, threshold }) = self.scale else { return "pass or fail".to_owned() };
+        let mut form = format!("score {min}-{max}");
+        if let Some(threshold) = threshold {
+            form += &format!(", needs {threshold}");
+        }
+        if let Some((weight, pass_at)) = self.weighted {
+            form += &format!(", weighs {weight:.2} in a mean that needs {pass_at}");
+        }
+        form
     }
 
     /// Returns its row while nothing is known.
@@ -70,10 +91,8 @@ pub(super) fn all(frozen: &FrozenInputs, questions: &[Question], open: &mut [Def
         )
     });
     let questions = questions.iter().map(|question| Item::plain(&question.id, &question.text));
-    let rubric_rows = frozen.rubrics.iter().flat_map(|rubric| {
-        rubric.rows.iter().filter(|row| row.ruled_out().is_none()).map(|row| Item::of(rubric, row))
-    });
-    let mut items: Vec<_> = criteria.chain(deliverable).chain(questions).chain(rubric_rows).collect();
+    let own = criteria.chain(objective(&frozen.contract)).chain(deliverable).chain(questions);
+    let mut items: Vec<_> = own.chain(of_rubrics(frozen)).collect();
     for defect in open {
         if !items.iter().any(|item| Some(&item.id) == defect.row.as_ref()) {
             items.push(Item::plain(&defect.id, "This earlier defect is gone."));
@@ -81,6 +100,20 @@ pub(super) fn all(frozen: &FrozenInputs, questions: &[Question], open: &mut [Def
         }
     }
     items
+}
+
+pub(super) fn of_rubrics(frozen: &FrozenInputs) -> impl Iterator<Item = Item> {
+    frozen.rubrics.iter().flat_map(|rubric| {
+        rubric.rows.iter().filter(|row| row.ruled_out().is_none()).map(|row| Item::of(rubric, row))
+    })
+}
+
+/// Criteria seldom cover the whole task. `--task` has this row as a criterion, and `evaluate` may have no task at all.
+fn objective(contract: &Contract) -> Option<Item> {
+    let Contract { objective, criteria, deliverable, .. } = contract;
+    let has_task = !objective.is_empty() || !criteria.is_empty() || deliverable.is_some();
+    let has_row = contract.judged().any(|criterion| criterion.text == MEETS_OBJECTIVE);
+    (has_task && !has_row).then(|| Item::plain(OBJECTIVE, MEETS_OBJECTIVE))
 }
 
 /// Returns the item that a model means by `id`: letter case may differ, and a rubric's name may be left off if no

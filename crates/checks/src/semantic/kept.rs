@@ -65,7 +65,7 @@ impl KeptVerdict {
         let kept = at(subject.key()?);
         if let Some(older) = subject.key_of_first_release().map(at)
             && !kept.0.exists()
-            && older.record().is_some_and(|record| subject.has_questions_in(&record.review))
+            && older.record().is_some_and(|record| subject.is_answered_by(&record.review))
         {
             // Once it is moved, it can serve no other subject that had the same older key.
             let moved = fs::rename(&older.0, &kept.0);
@@ -131,8 +131,8 @@ impl Subject<'_> {
             self.items().into_iter().map(|item| json!([item.id, item.text, item.needs])).collect();
         let commands: Vec<_> = frozen.contract.all_checks().map(|(_, check)| &check.command).collect();
         let prompts = [brief::TEMPLATE, "prompts/agent/system.md"].map(|path| frozen.assets.get(path));
-        let asked =
-            json!([self.task(), rows, commands, checked.leads, frozen.rubrics, frozen.guides, prompts]);
+        let standards = json!([frozen.rubrics, frozen.guides, frozen.rules]);
+        let asked = json!([self.task(), rows, commands, checked.leads, standards, prompts]);
         let environment = json!([frozen.setup(), frozen.services(), frozen.settings.project.env]);
         Ok(json!([self.work, self.circumstances, asked, environment, evaluators]))
     }
@@ -153,15 +153,16 @@ impl Subject<'_> {
     /// 0.1.0 left much out of its key. Returns none wherever that could make two subjects look the same.
     fn key_of_first_release(&self) -> Option<Value> {
         let frozen = self.frozen;
-        if frozen.contract.review.other_family || self.items().iter().any(|item| item.needs.is_some()) {
+        if frozen.contract.review.other_family
+            || !frozen.rules.is_empty()
+            || self.items().iter().any(|item| item.needs.is_some())
+        {
             return None;
         }
         let evaluators = self.panel.iter().map(|evaluator| self.evaluator_in_first_release(*evaluator));
         let evaluators = evaluators.collect::<Option<Vec<_>>>()?;
         let questions: Vec<_> = self.checked.questions.iter().map(|question| &question.id).collect();
-        // The bundled prompt has changed since then by this one word, which asks nothing new.
-        let template =
-            frozen.assets.get(brief::TEMPLATE)?.replace("must be fixed before", "must be mended before");
+        let template = frozen.assets.get(brief::TEMPLATE)?;
         Some(json!([self.work, self.task(), questions, frozen.rubrics, frozen.guides, template, evaluators]))
     }
 
@@ -185,10 +186,13 @@ impl Subject<'_> {
         Some(json!([info.kind, info.model, info.effort, program, scripts]))
     }
 
-    /// The older key had only the ids of the questions, but the review has their words.
-    fn has_questions_in(&self, review: &Review) -> bool {
-        let mut questions = self.checked.questions.iter();
-        questions
-            .all(|question| review.rows.iter().any(|row| row.id == question.id && row.text == question.text))
+    /// The older key had only the ids of the questions, but the review has their words. A pass must also have the
+    /// rows that were added since.
+    fn is_answered_by(&self, review: &Review) -> bool {
+        let has_row = |id: &str, text: Option<&str>| {
+            review.rows.iter().any(|row| row.id == id && text.is_none_or(|text| row.text == text))
+        };
+        self.checked.questions.iter().all(|question| has_row(&question.id, Some(&question.text)))
+            && (has(review, Effect::is_defect) || self.items().iter().all(|item| has_row(&item.id, None)))
     }
 }

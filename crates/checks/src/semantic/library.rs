@@ -90,7 +90,7 @@ impl Entry {
         let text = match (file.canonicalize(), root.canonicalize()) {
             (Ok(real), Ok(root)) if !real.starts_with(&root) => {
                 Err(ReadError::new("it leads outside the project")
-                    .with_hint(format!("copy it into {OWN_RUBRICS}/")))
+                    .with_hint("put a copy in the project, in place of any link"))
             }
             (Ok(real), _) if !real.is_file() => {
                 Err(ReadError::new("it is not a file").with_hint("move it away"))

@@ -11,6 +11,7 @@ mod choice;
 mod citation;
 mod commit;
 mod conclusion;
+mod defects;
 mod file_review;
 mod independence;
 mod inputs;
@@ -21,6 +22,7 @@ mod panel;
 mod reproducer;
 mod run_review;
 mod session;
+pub mod standards;
 
 pub use self::{
     bind::{amend, bind, bind_rubrics},

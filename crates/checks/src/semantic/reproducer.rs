@@ -7,11 +7,12 @@ use vouchsafe_core::{
     pattern,
     review::{Defect, Review},
     rule::Rule,
-    text::{clip, printable},
+    text::printable,
 };
 use vouchsafe_host::error::Result;
 
 use super::artifact::Artifact;
+use crate::output;
 
 const OUTPUT_LINES: usize = 15;
 
@@ -37,11 +38,8 @@ pub(super) fn run(
         }
         Exit::Code(_) => {
             let output = printable(&String::from_utf8_lossy(&fs::read(log).unwrap_or_default()));
-            let mut lines: Vec<_> =
-                output.lines().rev().take(OUTPUT_LINES).map(|line| clip(line, 200)).collect();
-            lines.reverse();
-            lines.push(format!("[{}]", run.exit));
-            run.excerpt = lines.join("\n");
+            let end = output::tail(&run, OUTPUT_LINES, usize::MAX);
+            run.excerpt = format!("{end}\n[{}]", run.exit).trim_start_matches('\n').to_owned();
             if is_broken(&output) { Outcome::Inconclusive } else { Outcome::Fails(run.excerpt.clone()) }
         }
     };

@@ -3,7 +3,7 @@
 use serde_json::json;
 use vouchsafe_agents::{Agent, Allowance, Budget, Observer, OpenError};
 use vouchsafe_core::{
-    assessment::{Checked, Snapshot},
+    assessment::{Baseline, Checked, Snapshot},
     fault::Cause,
     finding::{Effect, Finding, Layer},
     frozen::FrozenInputs,
@@ -34,6 +34,7 @@ pub struct Submission<'a> {
     pub cycle: u32,
     pub snapshot: &'a Snapshot,
     pub checked: &'a Checked,
+    pub baseline: Option<&'a Baseline>,
     /// These are this run's earlier reviews, oldest first.
     pub earlier: &'a [(&'a Snapshot, &'a Review)],
     pub allowance: Allowance,
@@ -140,7 +141,7 @@ fn review_by(
     observer: Observer,
 ) -> Result<(Review, Option<String>)> {
     let CheckContext { frozen, spec, repo, workspace, .. } = context;
-    let Submission { cycle, snapshot, checked, earlier, .. } = *submission;
+    let Submission { cycle, snapshot, checked, baseline, earlier, .. } = *submission;
     let others = panel::open(frozen)?;
     let panel = panel::with(evaluator, &others);
     let earlier: Vec<_> = earlier.iter().map(|(_, review)| *review).collect();
@@ -169,8 +170,18 @@ fn review_by(
     let mut items = items::all(frozen, &checked.questions, &mut open);
     browser::mark(&mut items, frozen, checked);
     let (secrets, cancel) = (workspace.secrets().clone(), context.cancel);
-    let inputs =
-        ReviewInputs { frozen, artifact: &artifact, checked, items, open, cycle, logs, secrets, cancel };
+    let inputs = ReviewInputs {
+        frozen,
+        artifact: &artifact,
+        checked,
+        baseline,
+        items,
+        open,
+        cycle,
+        logs,
+        secrets,
+        cancel,
+    };
 
     let (mut all_answers, mut families) = (Vec::new(), Vec::new());
     for (position, &evaluator) in panel.iter().enumerate() {

@@ -38,13 +38,12 @@ impl Session<'_> {
     pub fn run(&self, budget: &mut Budget, observer: Observer) -> Result<Answers> {
         let Self { inputs, evaluator, position } = *self;
         let mut answers = Answers::new(&evaluator.info().name);
-        let window = inputs.context_window(evaluator);
         let (mut asked, mut problems): (Vec<&Item>, _) = (inputs.items.iter().collect(), Vec::new());
         for request in 1..=REQUESTS {
             if asked.is_empty() {
                 break;
             }
-            let brief = brief::write(inputs, &asked, &problems, window)?;
+            let brief = brief::write(inputs, &asked, &problems, Some(evaluator))?;
             let name = if position == 0 { "evaluator".to_owned() } else { format!("panel-{position}") };
             let name = if request == 1 { name } else { format!("{name}-again") };
             let mut used_tools = false;
@@ -80,6 +79,7 @@ impl Session<'_> {
                         artifact: inputs.artifact,
                         copy: &copy,
                         checks: &inputs.checked.commands,
+                        observations: &inputs.observations(),
                         ran: &ran,
                         seen: &[own_captures, inputs.checked.captures.clone()].concat(),
                     };

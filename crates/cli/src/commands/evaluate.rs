@@ -76,6 +76,7 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         assets: project_rubrics.assets,
         rubrics,
         guides,
+        rules: semantic::standards::read_rules(&project_rubrics.root)?,
         ..FrozenInputs::default()
     };
     let file_review = FileReview {
@@ -136,7 +137,9 @@ fn task(path: Option<&Path>) -> Result<Contract> {
         objective: objective.into(),
         ..Contract::default()
     };
-    let Some(path) = path else { return Ok(plain("Judge the files as they stand, by the rubric.")) };
+    let Some(path) = path else {
+        return Ok(Contract { context: "Judge the files as they stand, by the rubric.".into(), ..plain("") });
+    };
     let text = read_text(path)?;
     let mut contract = match contract::read(&text) {
         Ok(reading) => reading.contract,

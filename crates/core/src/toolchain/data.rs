@@ -90,6 +90,8 @@ pub enum FileKind {
     Scratch,
     /// What a build makes from the source.
     BuildOutput,
+    /// What a program wrote, and a reviewer need not read.
+    Generated,
 }
 
 /// Except in `programs` and `recipes`, each entry is a command pattern such as `cargo test`.

@@ -21,6 +21,7 @@ mod own_refs;
 mod private_objects;
 mod remotes;
 mod repo;
+mod search;
 mod staging;
 mod stale_locks;
 mod submodules;

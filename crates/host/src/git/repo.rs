@@ -225,12 +225,6 @@ impl Repo {
         Ok(CommitId::new(text(&commit)))
     }
 
-    /// Whether one file of `commit` holds every line of `text`, which may be a secret and so stays out of the arguments.
-    pub fn contains_text(&self, commit: &CommitId, text: &str) -> Result<bool> {
-        let args = ["grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", commit.as_str(), "--"];
-        Ok(self.git.attempt(&args, text.as_bytes())?.code == 0)
-    }
-
     /// Whether the index, or the history of a branch, a tag or one of `commits`, holds something at `path`.
     pub fn has_ever_tracked(&self, path: &Path, commits: &[&CommitId]) -> Result<bool> {
         let holds = |words: &[&str]| -> Result<bool> {
