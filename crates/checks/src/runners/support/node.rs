@@ -23,6 +23,7 @@ pub fn attach(probes: &mut Probes) -> Result<()> {
         return Ok(());
     }
     write(probes, "report.cjs", include_str!("../scripts/report.cjs"))?;
+    write(probes, "attach.cjs", include_str!("../scripts/attach.cjs"))?;
     let preload = write(probes, "preload.cjs", include_str!("../scripts/preload.cjs"))?;
     probes.keep("NODE_OPTIONS", format!("--require {}", serde_json::json!(preload.to_string_lossy())), " ");
     probes.shim("node");
