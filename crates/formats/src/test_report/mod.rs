@@ -34,7 +34,7 @@ pub trait LineReader {
     fn finish(self: Box<Self>) -> Option<Inventory>;
 }
 
-/// Reads JUnit XML, TRX or NUnit XML, whichever `start`, the first part of the input, shows it to be.
+/// Reads JUnit XML, TRX or NUnit XML, whichever `start`, a copy of the input's first part, shows it to be.
 pub fn read_xml(start: &str, input: impl BufRead, root: &str) -> Inventory {
     // This finds the first element, after any declarations and comments.
     let first = vouchsafe_core::pattern!(r"(?s)^(?:\s|<\?.*?\?>|<!--.*?-->)*<([\w-]+)").captures(start);

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    io::BufRead,
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -11,6 +11,9 @@ use vouchsafe_core::{contract::ReportSource, inventory::Inventory, toolchain::To
 use vouchsafe_formats::test_report::{LineReader, decoded, read_xml, tap::Tap};
 
 use crate::runners::support::reports::{Stamp, files_under, open, read_lines, stamp};
+
+/// This much of a report is read to tell its format.
+const START_BYTES: u64 = 8 << 10;
 
 pub struct Named<'a> {
     sources: &'a [ReportSource],
@@ -81,7 +84,9 @@ fn is_report_name(path: &Path) -> bool {
 fn read(path: &Path, root: &Path) -> Inventory {
     let name = path.strip_prefix(root).map_or("$VOUCHSAFE_REPORT".into(), Path::to_string_lossy);
     let report = open(path).map(decoded).and_then(|mut input| {
-        let start = String::from_utf8_lossy(input.fill_buf().ok()?).into_owned();
+        let mut first = Vec::new();
+        input.by_ref().take(START_BYTES).read_to_end(&mut first).ok()?;
+        let (start, input) = (String::from_utf8_lossy(&first), first.as_slice().chain(input));
         if start.trim_start().starts_with('<') {
             Some(read_xml(&start, input, &root.to_string_lossy()))
         } else {
