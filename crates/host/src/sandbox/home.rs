@@ -12,7 +12,7 @@ use std::{
 };
 
 use super::{
-    java,
+    dotnet, java,
     places::{self, Place, WORKING_FILES},
     python,
 };
@@ -161,6 +161,7 @@ impl Home {
             }
         }
         python::prepare(&self.root, |usual| self.user.locate(usual))?;
+        dotnet::prepare(&self.root)?;
         java::seed_maven(&self.user.locate(java::MAVEN), &self.root.join(java::MAVEN), &self.project)?;
         match self.user.npmrc_without_tokens() {
             Some(text) => files::write(&self.root.join(".npmrc"), text)?,

@@ -6,11 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::{encoding, pattern, toolchain::Toolchains};
+use vouchsafe_core::{encoding, pattern};
 
 use super::{
     UserHome,
-    seed::{link, link_files, manifests},
+    seed::{link, link_files, manifests, uses},
 };
 use crate::{error::Result, files, process::Env};
 
@@ -20,8 +20,7 @@ const GRADLE_VERSIONS: &str = ".gradle/wrapper/dists";
 
 /// Java reads neither HOME nor TMPDIR. It announces these options on stderr, so only its projects get them.
 pub(crate) fn adjust(root: &Path, home: &Path, temp: &Path, env: &mut Env) {
-    let Some(jvm) = Toolchains::bundled().get("jvm") else { return };
-    if !manifests(root, &|name| jvm.manifests.iter().any(|it| it.is_named(name))).is_empty() {
+    if uses(root, "jvm") {
         let options = env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
         options.push(format!(" -Duser.home={home:?} -Djava.io.tmpdir={temp:?}"));
     }

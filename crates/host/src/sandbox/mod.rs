@@ -1,6 +1,7 @@
 //! What a site's processes can write and read.
 
 mod denial;
+pub(crate) mod dotnet;
 mod home;
 pub(crate) mod java;
 #[cfg(target_os = "linux")]

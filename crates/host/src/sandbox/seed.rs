@@ -45,6 +45,12 @@ pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Res
         .doing("create", caches)
 }
 
+/// Whether a project has a manifest of this toolchain near its top.
+pub(super) fn uses(project: &Path, toolchain: &str) -> bool {
+    let Some(toolchain) = Toolchains::bundled().get(toolchain) else { return false };
+    !manifests(project, &|name| toolchain.manifests.iter().any(|it| it.is_named(name))).is_empty()
+}
+
 /// The files near the top of a project whose names are wanted.
 pub(super) fn manifests(project: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
     let (mut found, mut folders) = (Vec::new(), vec![(project.to_owned(), 0)]);
