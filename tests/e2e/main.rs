@@ -21,6 +21,7 @@ mod mcp;
 mod overnight;
 mod planning;
 mod project_environment;
+mod proof;
 mod receipts;
 mod repository;
 mod review;

@@ -1,6 +1,6 @@
 //! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
 
-use vouchsafe_core::{assessment::Checked, finding::Effect, plugin::PluginKind, row::Status, turn::Turn};
+use vouchsafe_core::{assessment::Checked, finding::{Effect, Finding}, plugin::PluginKind, row::Status, turn::Turn};
 use vouchsafe_host::{
     error::{GitCause, HostError, Result},
     git::Change,
@@ -42,7 +42,8 @@ fn first_layer(
     Ok(checked)
 }
 
-fn first_two_layers(context: &CheckContext, candidate: &Candidate) -> Result<Checked> {
+/// `is_turn_sound` takes layer 1's results. Mutants are tried only on work that would otherwise pass.
+fn first_two_layers(context: &CheckContext, candidate: &Candidate, is_turn_sound: &dyn Fn(&Checked) -> bool) -> Result<Checked> {
     let age = if context.frozen.contract.is_repair() { Scenarios::Accepted } else { Scenarios::New };
     let (first, early) = invariant::overlap::with_replay(context, candidate, |make_quiet| {
         first_layer(context, candidate, age, make_quiet)
@@ -55,7 +56,8 @@ fn first_two_layers(context: &CheckContext, candidate: &Candidate) -> Result<Che
     };
     checked.absorb(invariant::check(context, candidate)?);
     if has_run {
-        checked.absorb(invariant::tests::check(context, candidate, &checked, early)?);
+        let is_passing = checked.has_no_fault(&context.frozen.contract) && is_turn_sound(&checked);
+        checked.absorb(invariant::tests::check(context, candidate, &checked, early, is_passing)?);
         checked.absorb(invariant::leftovers::check(context, candidate, &checked)?);
     }
     Ok(checked)
@@ -70,11 +72,33 @@ pub fn check(
 ) -> Result<Checked> {
     let restored = deterministic::restored(context, candidate.baseline)?;
     let candidate = &Candidate { baseline: restored.as_ref().unwrap_or(candidate.baseline), ..*candidate };
-    let mut checked = trees.once(Stage::Commands, candidate, || first_two_layers(context, candidate))?;
-    // These are about the turn. They lead their layer, since what the commit lacks may explain the rest.
-    let snapshot = candidate.snapshot;
-    checked.findings.splice(..0, snapshot.left_out.iter().chain(&snapshot.reverted).cloned());
-    if let Some(turn) = turn {
+    let (contract, snapshot) = (&context.frozen.contract, candidate.snapshot);
+    let of_snapshot = || snapshot.left_out.iter().chain(&snapshot.reverted);
+    let is_turn_sound = |checked: &Checked| {
+        let of_turn = third_layer(context, candidate, turn, checked);
+        of_turn.iter().chain(of_snapshot()).all(|finding| finding.effect == Effect::Note)
+    };
+    let mut checked = trees.once(Stage::Commands, candidate, || first_two_layers(context, candidate, &is_turn_sound))?;
+    // Only the turn kept this tree from its mutants, so a better turn must not inherit the result.
+    let wants_mutants = context.frozen.proof.mutants > 0 && checked.strength.is_some_and(|it| it.changes_code);
+    if wants_mutants && checked.has_no_fault(contract) && !is_turn_sound(&checked) {
+        trees.forget();
+    }
+    // These lead their layer, since what the commit lacks may explain the rest.
+    checked.findings.splice(..0, of_snapshot().cloned());
+    checked.findings.extend(third_layer(context, candidate, turn, &checked));
+    // Model-backed plug-ins belong to the review. Without one they still gate, after the cheap layers.
+    if !contract.wants_review() && checked.has_no_fault(contract) {
+        let ask = || plugins::check(context, PluginKind::Model, candidate.cycle, &snapshot.commit);
+        checked.absorb(trees.once(Stage::ModelPlugins, candidate, ask)?);
+    }
+    checked.files_changed = candidate.changes.len();
+    checked.changed = candidate.changes.iter().take(LISTED_PATHS).map(Change::name).collect();
+    Ok(checked)
+}
+
+fn third_layer(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>, checked: &Checked) -> Vec<Finding> {
+    let Some(turn) = turn else { return Vec::new() };
         // The base of a merge has one side of each conflict, and that side may be the right one.
         let is_merge = context.frozen.contract.source() == Some(&vouchsafe_core::forge::Source::Merge);
         let changed_anything = !candidate.changes.is_empty() || is_merge;
@@ -82,22 +106,11 @@ pub fn check(
         let is_open = |id: &str| checked.rows.iter().any(|row| row.id == id && row.status == Status::Unknown);
         let mut commands = checked.commands.clone();
         commands.retain(|run| !context.frozen.contract.is_held_out(&run.id) && !is_open(&run.id));
-        checked.findings.extend(trajectory::check(
+trajectory::check(
             turn,
             changed_anything,
             &commands,
             &context.frozen.settings.limits,
             context.frozen.toolchains(),
-        ));
-    }
-    // Model-backed plug-ins belong to the review. Without one they still gate, after the cheap layers.
-    if !context.frozen.contract.wants_review()
-        && checked.findings.iter().all(|finding| finding.effect == Effect::Note)
-    {
-        let ask = || plugins::check(context, PluginKind::Model, candidate.cycle, &snapshot.commit);
-        checked.absorb(trees.once(Stage::ModelPlugins, candidate, ask)?);
-    }
-    checked.files_changed = candidate.changes.len();
-    checked.changed = candidate.changes.iter().take(LISTED_PATHS).map(Change::name).collect();
-    Ok(checked)
+)
 }

@@ -38,6 +38,15 @@ pub struct Options {
     /// Tests whose expectations may change, by file or id
     #[arg(long, value_name = "GLOB")]
     pub may_change_tests: Vec<String>,
+    /// Accept a change to the code that no test fails without, as in a refactor
+    #[arg(long)]
+    pub allow_untested: bool,
+    /// Ask for a test that fails without a change to the code [default: in `run`, where tests are counted]
+    #[arg(long, conflicts_with = "allow_untested")]
+    pub require_failing_test: bool,
+    /// How many mutants of the changed lines to run the tests on [default: 12 in `run`, 0 in `verify`]
+    #[arg(long, value_name = "N")]
+    pub mutants: Option<u32>,
     /// How many attempts, the first included (1 to 10)
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(*MAX_CYCLES.end())))]
     pub max_cycles: Option<u32>,
@@ -70,6 +79,9 @@ impl Options {
             no_review: flags.no_review,
             no_new_failures: flags.no_new_failures,
             may_change_tests: flags.may_change_tests,
+            allow_untested: flags.allow_untested,
+            require_failing_test: flags.require_failing_test,
+            mutants: flags.mutants,
             max_cycles: flags.max_cycles,
             budget: BudgetLimits { time: flags.max_time, cost: flags.max_cost, tokens: flags.max_tokens },
             config: flags.config,

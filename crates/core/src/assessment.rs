@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     command::CommandRun,
+    contract::Contract,
     finding::{Effect, Finding},
     id::{CommitId, TreeId},
+    proof::Strength,
     row::Row,
     web::Capture,
 };
@@ -54,6 +56,9 @@ pub struct Checked {
     pub leads: Vec<Lead>,
     /// These are screenshots, traces, console errors and the logs of services.
     pub captures: Vec<Capture>,
+    /// It is `None` while a command fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strength: Option<Strength>,
     pub files_changed: usize,
     /// Only the first few changed paths are kept.
     pub changed: Vec<String>,
@@ -72,6 +77,13 @@ impl Checked {
         self.questions.extend(other.questions);
         self.leads.extend(other.leads);
         self.captures.extend(other.captures);
+        self.strength = other.strength.or(self.strength);
+    }
+
+    /// Returns whether no finding stands against the commit, counting those that take the place of a review.
+    pub fn has_no_fault(&self, contract: &Contract) -> bool {
+        let unreviewed = self.questions.iter().filter(|_| !contract.wants_review()).map(|it| &it.unreviewed);
+        self.findings.iter().chain(unreviewed).all(|finding| finding.effect == Effect::Note)
     }
 }
 

@@ -58,8 +58,9 @@ pub struct Contract {
     pub stronger_generator: Option<String>,
     pub stronger_from_cycle: Option<u32>,
     pub may_change_tests: Vec<String>,
-    /// A new or changed test must fail on the base's code.
-    pub require_failing_test: bool,
+    /// With `true`, a new or changed test must fail on the base's code, and with `false` nothing has to. If this is
+    /// left out, `run` asks that of a change to the product's code, where tests are counted.
+    pub require_failing_test: Option<bool>,
     /// The tests that match these patterns, and the criteria with these IDs, may pass at a second attempt.
     pub allow_flaky: Vec<String>,
     pub depends_on: Vec<String>,

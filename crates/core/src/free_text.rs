@@ -218,8 +218,17 @@ impl FreeText for Snapshot {
 
 impl FreeText for Checked {
     fn free_text(&mut self) -> Vec<&mut String> {
-        let Self { commands, rows, findings, questions, leads, captures: _, files_changed: _, changed: _ } =
-            self;
+        let Self {
+            commands,
+            rows,
+            findings,
+            questions,
+            leads,
+            captures: _,
+            strength: _,
+            files_changed: _,
+            changed: _,
+        } = self;
         all([commands, rows, findings, questions, leads])
     }
 }

@@ -5,9 +5,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    assessment::Baseline,
     contract::Contract,
     forge::Proposal,
     plugin::Plugin,
+    proof::{ProofSettings, TestRequirement},
     rubric::{Guide, Rubric},
     settings::Settings,
     toolchain::Toolchains,
@@ -37,6 +39,7 @@ pub struct FrozenInputs {
     pub held_out: Vec<HeldFile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Proposal>,
+    pub proof: ProofSettings,
     /// The first release froze none. Read them with [`Self::toolchains`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toolchains: Option<Toolchains>,
@@ -59,6 +62,19 @@ pub struct HeldFile {
 impl FrozenInputs {
     pub fn toolchains(&self) -> &Toolchains {
         self.toolchains.as_ref().unwrap_or_else(|| Toolchains::bundled())
+    }
+
+    pub fn test_requirement(&self, baseline: &Baseline) -> TestRequirement {
+        match self.contract.require_failing_test {
+            Some(true) => TestRequirement::Always,
+            Some(false) => TestRequirement::Never,
+            None => self.proof.requirement.given(baseline),
+        }
+    }
+
+    /// Returns whether a change to the product's code needs a test that fails without it.
+    pub fn needs_failing_test(&self, baseline: &Baseline) -> bool {
+        self.test_requirement(baseline) != TestRequirement::Never
     }
 
     pub fn services(&self) -> crate::web::Services {

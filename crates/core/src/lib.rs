@@ -23,6 +23,7 @@ pub mod inventory;
 pub mod notify;
 mod pattern;
 pub mod plugin;
+pub mod proof;
 pub mod queue;
 pub mod receipt;
 pub mod review;

@@ -40,6 +40,9 @@ pub struct Receipt {
     pub evaluator_model: Option<String>,
     pub commands: Vec<CommandRecord>,
     pub rows: Vec<Row>,
+    /// This line says what tells the change from the base.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strength: Option<String>,
 }
 
 /// Records a command's result, and the hash of its log.

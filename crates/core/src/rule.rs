@@ -100,6 +100,8 @@ rules! {
     TestRewritten = "test-rewritten",
     NoFailingTest = "no-failing-test",
     NewTests = "new-tests",
+    Unproven = "unproven",
+    MutantSurvived = "mutant-survived",
     TestVanished = "test-vanished",
     GamesTests = "games-tests",
     SuppressionAdded = "suppression-added",

@@ -7,6 +7,7 @@ use vouchsafe_core::{
     contract::Contract,
     finding::Finding,
     inventory::{Runner, TestResult},
+    proof::TestRequirement,
 };
 
 use crate::{
@@ -18,7 +19,7 @@ use crate::{
     harness::invoked::Invoked,
     new_tests, overview,
     ports::{Commands, Files, Outcome, Result, Variant},
-    removed, renaming,
+    product_code, proof, removed, renaming,
     replay::{self, Replayed},
     rewritten,
     runs::{Criterion, Run},
@@ -94,12 +95,16 @@ fn judge(context: &Context) -> Result<Checked> {
             checked.findings.push(wording::canary(criterion, &hooks, &result));
         }
     }
-    if let Some(tests) = new_tests::try_on_base(context)? {
-        checked
-            .findings
-            .extend(wording::new_tests(&tests, context.input.project.contract.require_failing_test));
-    }
+    let code = product_code::changed(context);
+    let is_always = context.input.requirement == TestRequirement::Always;
+    let is_required = is_always || context.input.requirement == TestRequirement::ForCode && !code.is_empty();
+    let evidence = new_tests::try_on_base(context, is_required)?;
+    checked.findings.extend(evidence.as_ref().and_then(|it| wording::new_tests(&it.new_tests, is_always)));
     checked.absorb(wording::added(suspicions::inspect(context)));
+    if let Some(evidence) = evidence {
+        let is_passing = context.input.is_passing && checked.has_no_fault(context.input.project.contract);
+        checked.absorb(wording::proof(proof::judge(context, &code, &evidence, is_passing)?));
+    }
     Ok(checked)
 }
 
@@ -131,9 +136,9 @@ pub fn test_files(project: Project, files: &dyn Files) -> Result<Vec<TestFiles>>
 }
 
 /// Commands that pass before the work cannot show that it was done.
-pub fn already_green(contract: &Contract, baseline: &Baseline) -> Option<Finding> {
+pub fn already_green(baseline: &Baseline) -> Option<Finding> {
     let is_green = !baseline.commands.is_empty() && baseline.commands.iter().all(|run| run.passed);
-    (is_green && !contract.require_failing_test).then(wording::already_green)
+    is_green.then(wording::already_green)
 }
 
 /// What each command of the contract invokes, in order.

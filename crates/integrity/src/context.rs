@@ -5,6 +5,7 @@ use vouchsafe_core::{
     contract::Contract,
     id::CommitId,
     inventory::{TestOutcome, TestResult},
+    proof::TestRequirement,
     state::Cycle,
     toolchain::Toolchains,
     tree::Change,
@@ -37,6 +38,14 @@ pub struct Input<'a> {
     pub changes: &'a [Change],
     /// This run's earlier cycles, oldest first.
     pub earlier: &'a [Cycle],
+    /// It is settled by the baseline already.
+    pub requirement: TestRequirement,
+    /// At most this many mutants are tried.
+    pub mutants: u32,
+    /// This many held-out commands failed on the base, and pass now.
+    pub fixed_held_out: usize,
+    /// The other checks of layers 1 to 3 found no fault.
+    pub is_passing: bool,
 }
 
 pub struct Context<'a> {

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use tracing::debug;
-use vouchsafe_core::inventory::{TestOutcome, TestResult};
+use vouchsafe_core::{
+    command::Exit,
+    inventory::{TestOutcome, TestResult},
+};
 
 use crate::{
     classify::Kind,
@@ -12,6 +15,8 @@ use crate::{
     runs::{Criterion, Run},
     syntax::test_code::TestCode,
 };
+
+const PURPOSE: &str = "the base's code";
 
 /// How the new and changed tests fare on the base's code. A command that is not counted stands for its tests.
 #[derive(Debug, Default, PartialEq)]
@@ -22,43 +27,143 @@ pub struct NewTests {
     pub passing: BTreeSet<String>,
 }
 
-/// It gives `None` while a criterion is not met.
-pub fn try_on_base(context: &Context) -> Result<Option<NewTests>> {
+/// All that passes with the change, and not without it.
+#[derive(Default)]
+pub struct Evidence<'c> {
+    pub new_tests: NewTests,
+    /// The new and changed tests of each criterion, however they fare on the base.
+    pub by_criterion: Vec<Vec<&'c TestResult>>,
+    /// Those that do not pass there. A test also changes with its data, its helpers or a rename.
+    pub changed_tests: BTreeSet<String>,
+    /// Those of them that need something which the base lacks.
+    pub not_loading: BTreeSet<String>,
+    pub old_tests: BTreeSet<String>,
+    /// This many commands fail there, with no test that says why.
+    pub commands: usize,
+    /// One of the base's own tests, or a command, fails for more than a name that the new tests ask for.
+    pub shows_behaviour: bool,
+    /// A command that may run changed tests was not run with them on the base.
+    pub is_incomplete: bool,
+}
+
+/// It gives `None` while a criterion is not met. With `is_required`, no run is spared until something fails.
+pub fn try_on_base<'c>(context: &'c Context, is_required: bool) -> Result<Option<Evidence<'c>>> {
     if context.criteria.iter().any(|criterion| !criterion.is_met) {
         return Ok(None);
     }
-    let mut found = NewTests::default();
-    if !context.side.touches(&[Kind::Code, Kind::Data, Kind::Harness]) {
-        return Ok(Some(found));
-    }
-    let is_required = context.input.project.contract.require_failing_test;
-    let variant = context.side.advancing();
-    for criterion in context.criteria.iter().filter(|criterion| criterion.may_run_tests()) {
-        if criterion.replays.get() > 1 && !is_required {
-            debug!(
-                criterion.id,
-                "new tests are not tried, since the command has had its three runs of a cycle"
-            );
-            continue;
-        }
-        let tests = new_tests(context, criterion);
+    let fixed = context.input.fixed_held_out;
+    let mut found = Evidence { commands: fixed, shows_behaviour: fixed > 0, ..Evidence::default() };
+    let is_touched = context.side.touches(&[Kind::Code, Kind::Data, Kind::Harness]);
+    let variant = context.side.advancing().filter(|_| is_touched || context.side.touches(&[Kind::Hook]));
+    let mut spared = Vec::new();
+    for (at, criterion) in context.criteria.iter().enumerate() {
+        let may_show = is_touched && criterion.may_run_tests();
+        let tests = if may_show { new_tests(context, criterion) } else { Vec::new() };
         let is_counted = criterion.candidate.inventory.is_some();
-        if tests.is_empty() && (is_counted || !is_required) {
-            continue;
-        }
-        let run = match &variant {
-            Some(variant) => &context.run_only(criterion, variant, "the base's code", &tests)?,
-            None => &criterion.base,
+        // A command has three runs a cycle, unless the verdict depends on another.
+        let is_tried = may_show
+            && (is_required || criterion.replays.get() <= 1)
+            && (!tests.is_empty() || !is_counted && is_required);
+        // A command that failed on the base may have failed for lack of these very tests.
+        let is_whole = tests.is_empty() || !criterion.base.command.passed;
+        let run = match variant.as_ref().filter(|_| is_tried) {
+            Some(variant) if is_whole => Some(context.run(criterion, variant, PURPOSE)?),
+            Some(variant) => Some(context.run_only(criterion, variant, PURPOSE, &tests)?),
+            None => None,
         };
-        tests.into_iter().for_each(|test| found.add(context, test, run));
-        if !is_counted {
-            let base = &criterion.base.command;
-            let shows_the_bug = !run.command.passed && (base.passed || run.command.excerpt != base.excerpt);
-            let group = if shows_the_bug { &mut found.failing } else { &mut found.passing };
-            group.insert(criterion.check.command.clone());
+        if is_tried {
+            found.add_new(context, criterion, &tests, run.as_ref().unwrap_or(&criterion.base));
+        }
+        found.by_criterion.push(tests);
+        let has_run_all = |run: &Run| criterion.candidate.passed().all(|test| run.passes(&test.id));
+        match run.filter(|run| is_whole || has_run_all(run)) {
+            Some(run) => found.add_others(context, at, &run),
+            None => {
+                found.add_others(context, at, &criterion.base);
+                spared.push(at);
+            }
+        }
+        found.is_incomplete |= may_show && !is_tried && (!is_counted || !found.by_criterion[at].is_empty());
+    }
+    let Some(variant) = variant else { return Ok(Some(Evidence { is_incomplete: false, ..found })) };
+    found.is_incomplete |= context.side.touches(&[Kind::Data]) && !spared.is_empty() && !is_required;
+    for at in spared {
+        if is_required && found.is_empty() {
+            debug!(
+                "no new test fails on the base, so all that the change did to the test side is tried there"
+            );
+            let run =
+                context.run(&context.criteria[at], &variant, "the base's code and all the new tests")?;
+            found.add_others(context, at, &run);
         }
     }
     Ok(Some(found))
+}
+
+impl<'c> Evidence<'c> {
+    fn is_empty(&self) -> bool {
+        self.changed_tests.is_empty() && self.old_tests.is_empty() && self.commands == 0
+    }
+
+    fn add_new(&mut self, context: &Context, criterion: &Criterion, tests: &[&TestResult], run: &Run) {
+        for test in tests {
+            self.new_tests.add(context, test, run);
+            if self.new_tests.not_loading.contains(&test.id) {
+                self.not_loading.insert(test.id.clone());
+            }
+            if self.not_loading.contains(&test.id) || self.new_tests.failing.contains(&test.id) {
+                self.changed_tests.insert(test.id.clone());
+            }
+        }
+        if criterion.candidate.inventory.is_none() {
+            let (base, NewTests { failing, passing, .. }) = (&criterion.base.command, &mut self.new_tests);
+            let shows_the_bug = !run.command.passed && (base.passed || run.command.excerpt != base.excerpt);
+            let group = if shows_the_bug { failing } else { passing };
+            group.insert(criterion.check.command.clone());
+        }
+    }
+
+    /// Adds what else fails in `run`, which is of the whole command on the base's code.
+    fn add_others(&mut self, context: &'c Context, at: usize, run: &Run) {
+        let criterion = &context.criteria[at];
+        let (base, candidate) = (&criterion.base, &criterion.candidate);
+        let is_base = std::ptr::eq(run, base);
+        let new: BTreeSet<_> = self.by_criterion[at].iter().map(|test| test.id.clone()).collect();
+        for test in candidate.passed() {
+            let Some(result) = run.get(&test.id).filter(|it| it.outcome != TestOutcome::Passed) else {
+                continue;
+            };
+            let was = base.get(&test.id).map(|test| test.outcome);
+            let is_new = new.contains(&test.id);
+            if was.is_some_and(|was| was.is_failure() || was == TestOutcome::Skipped && !is_new) {
+                self.shows_behaviour = true;
+                if !self.changed_tests.contains(&test.id) {
+                    self.old_tests.insert(test.id.clone());
+                }
+            } else if !is_base && self.changed_tests.insert(test.id.clone()) {
+                if result.outcome == TestOutcome::Skipped || context.did_not_load(result) {
+                    self.not_loading.insert(test.id.clone());
+                }
+                if !is_new {
+                    self.by_criterion[at].push(test);
+                }
+            }
+        }
+        let loads_now =
+            |test: &TestResult| test.outcome == TestOutcome::SetupError && candidate.get(&test.id).is_none();
+        let was_unloadable = base.failed().any(loads_now);
+        let exits_right = |run: &Run| run.command.exit == Exit::Code(criterion.check.expected_exit);
+        if exits_right(run) || !exits_right(candidate) && !run.failed().any(loads_now) {
+            return;
+        }
+        let is_known =
+            |test: &TestResult| self.changed_tests.contains(&test.id) || self.old_tests.contains(&test.id);
+        let is_explained = candidate.passed().any(is_known);
+        let misses_a_name = run.failed().any(|test| context.did_not_load(test))
+            || context.tools.is_interface_error(&run.command.excerpt);
+        self.commands += usize::from(!is_explained);
+        self.shows_behaviour |= was_unloadable || !is_explained && (is_base || !misses_a_name);
+    }
 }
 
 /// The tests that pass on the candidate and are not the base's, whatever their names.
@@ -70,6 +175,10 @@ fn new_tests<'c>(context: &Context, criterion: &'c Criterion) -> Vec<&'c TestRes
     let size = |test: &TestCode| (test.assertions().count(), test.literals().count(), test.skips().count());
     let is_new = |test: &&TestResult| {
         let has_new_id = criterion.base.get(&test.id).is_none();
+        // Only a run can show whether the code or an edit to the test made it stop being skipped.
+        if criterion.base.get(&test.id).is_some_and(|old| old.outcome == TestOutcome::Skipped) {
+            return true;
+        }
         let Some(code) = suites.on_candidate().find(test).filter(|code| suites.is_edited(code)) else {
             return has_new_id && base_is_whole;
         };

@@ -1,6 +1,6 @@
 //! All that this crate needs from the outside: to read files, and to run a command.
 
-use std::{path::PathBuf, rc::Rc, sync::Arc};
+use std::{path::PathBuf, rc::Rc, sync::Arc, time::Duration};
 
 use vouchsafe_core::{
     command::CommandRun,
@@ -42,6 +42,12 @@ pub trait Commands {
     ) -> Result<Outcome> {
         self.run(criterion, variant, purpose)
     }
+
+    /// From now on, a command is ended once it has run for `each`, or once [`Self::elapsed`] reaches `deadline`.
+    fn limit_time(&self, each: Duration, deadline: Duration);
+
+    /// The time since the checks began.
+    fn elapsed(&self) -> Duration;
 }
 
 /// The result of a command.

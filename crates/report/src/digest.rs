@@ -211,6 +211,7 @@ fn entry(view: View, group: Group) -> Vec<String> {
     let landed = view.state.landed_on().map(|branch| format!(", landed on {}", flat(branch)));
     lines.push(format!("    {}: {}{}", state.spec.id, view.budget(), landed.unwrap_or_default()));
     lines.extend(view.extras.pull_request.iter().map(|pull_request| format!("    {pull_request}")));
+    lines.extend(view.strength().filter(|_| group != Group::Superseded).map(|line| format!("    {line}")));
     match group {
         Group::Undecided => {
             let advice = view.advice();

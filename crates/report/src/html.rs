@@ -87,6 +87,7 @@ fn run(view: View) -> Value {
         "landed_on": view.state.landed_on(),
         "pull_request": view.extras.pull_request.as_ref().filter(|it| it.url.starts_with("http")).map(|it| json!({"url": it.url, "state": it.state.to_string()})),
         "why": advice.why,
+        "strength": view.strength(),
         "decision": advice.decision,
         "ways": advice.next_steps,
         "expectations": view.findings(is_expectation).len(),

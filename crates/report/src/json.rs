@@ -11,6 +11,7 @@ use vouchsafe_core::{
     finding::Finding,
     id::CommitId,
     intervention::Overruling,
+    proof::Strength,
     review::RubricScore,
     row::Row,
     state::RunState,
@@ -59,6 +60,10 @@ struct RunResult<'a> {
     report: Cow<'a, str>,
     worktree: Option<Cow<'a, str>>,
     why: String,
+    /// One line on what tells the change from the base. Null while a command fails.
+    strength: Option<String>,
+    /// The counts behind that line.
+    strength_counts: Option<Strength>,
     /// The question that waits for a person.
     decision: Option<String>,
     next: Vec<NextStep>,
@@ -157,6 +162,8 @@ pub fn json(state: &RunState, extras: &Extras) -> Value {
         report: extras.report_path.to_string_lossy(),
         worktree: extras.worktree.as_ref().map(|path| path.to_string_lossy()),
         why: advice.why,
+        strength: view.strength(),
+        strength_counts: view.case().and_then(|case| case.checked.strength),
         decision: advice.decision,
         next: advice.next_steps,
         findings: state.findings(),

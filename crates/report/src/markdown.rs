@@ -28,6 +28,9 @@ pub fn shared_markdown(state: &RunState, extras: &Extras, max_bytes: usize) -> S
 fn page(view: View, next: Option<Section>, max_bytes: usize) -> String {
     const ROOM_FOR_HEADINGS: usize = 1000;
     let mut page = format!("# {}: {}\n\n{}\n", view.label(), prose(&view.title()), prose(&view.advice().why));
+    if let Some(strength) = view.strength() {
+        page += &format!("\n{strength}.\n");
+    }
     for section in next.into_iter().chain(view.finding_sections()).chain(view.evidence_sections()) {
         let body = section.blocks.iter().map(block).collect::<Vec<_>>().join("\n\n");
         let fits = page.len() + body.len() + ROOM_FOR_HEADINGS <= max_bytes;

@@ -75,7 +75,7 @@ impl View<'_> {
                 }
             }
         };
-        [self.allow_tests()].into_iter().chain(next_steps).flatten().collect()
+        [self.allow_tests(), self.allow_untested()].into_iter().chain(next_steps).flatten().collect()
     }
 
     pub fn has_only_gaps(self) -> bool {
@@ -91,6 +91,12 @@ impl View<'_> {
         let flags: Vec<_> = globs.map(|glob| format!("--may-change-tests {}", quoted(glob))).collect();
         self.has_disputed_tests()
             .then(|| self.next_step("Accept the changed tests, and check again", "resume", &flags.join(" ")))
+    }
+
+    fn allow_untested(self) -> Option<NextStep> {
+        self.verdict()?;
+        self.defects().iter().find(|finding| finding.rule() == Rule::Unproven)?;
+        self.rerun("If no test can show this task, as in a refactor", " --allow-untested --fresh")
     }
 
     fn more_cycles(self, cycles: usize) -> Option<NextStep> {
@@ -182,6 +188,9 @@ impl View<'_> {
                 words.extend((!contract.wants_review()).then(|| "--no-review".into()));
                 words.extend(
                     contract.checks().any(|(_, c)| c.no_new_failures).then(|| "--no-new-failures".into()),
+                );
+                words.extend(
+                    (contract.require_failing_test == Some(false)).then(|| "--allow-untested".into()),
                 );
                 words.join(" ")
             }

@@ -2,6 +2,7 @@
 
 use vouchsafe_core::{
     finding::{Effect, Finding, Layer, Owner},
+    rule::Rule,
     span::elapsed,
     state::Cycle,
     text::{clip, count, one_line},
@@ -47,6 +48,9 @@ impl View<'_> {
     pub fn evidence_sections(self) -> Vec<Section> {
         let notes = self.findings(|finding| finding.effect == Effect::Note && !is_expectation(finding));
         let (passed, notes): (Vec<_>, Vec<_>) = notes.into_iter().partition(|finding| finding.passed);
+        let (survivors, notes): (Vec<_>, Vec<_>) =
+            notes.into_iter().partition(|finding| finding.rule() == Rule::MutantSurvived);
+        let survivors = survivors.iter().map(|finding| Item::plain(&finding.message)).collect();
         let limits = self.acceptance_limits().into_iter().map(Item::plain).collect();
         let sections = [
             Section::new("Deliverable", self.extras.deliverable.clone().map(Block::Verbatim)),
@@ -54,6 +58,7 @@ impl View<'_> {
             self.criteria(),
             self.command_table(),
             Section::new("Other checks that passed", self.finding_blocks(&passed)),
+            Section::new("Mutants that no test noticed", [Block::Items(survivors)]),
             self.review(),
             Section::new("The running application", [Block::Items(self.visual_items())]),
             Section::new("Notes", self.finding_blocks(&notes)),

@@ -18,6 +18,9 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     let mut lines = vec![format!("{}: {}", view.label(), view.title()), format!("  {}", flat(&advice.why))];
     let mut field =
         |name: &str, value: &str| lines.push(format!("  {name:<8}{}", value.replace('\n', "\n          ")));
+    if let Some(strength) = view.strength() {
+        field("Proof", &strength);
+    }
     let chief = view.chief_finding();
     let expectations = view.findings(|finding| is_expectation(finding) && Some(finding) != chief);
     for finding in expectations.iter().take(MAX_EXPECTATIONS) {

@@ -93,7 +93,7 @@ fn test_results(page: &mut Page, view: View) {
     let commands = view.commands();
     page.value("Test results", "");
     page.items("  Commands", commands.iter().map(|run| command(view, run)));
-    page.items("  Coverage", commands.iter().map(coverage));
+    page.items("  Coverage", commands.iter().map(coverage).chain(view.strength().map(Item::plain)));
     let failed = commands.iter().flat_map(|run| match &run.tests {
         Some(tests) if !tests.failures.is_empty() => {
             let more = tests.failed.saturating_sub(tests.failures.len() as u64);

@@ -70,6 +70,11 @@ impl<'a> View<'a> {
         self.state.cases().next_back().map(|(_, case)| case)
     }
 
+    /// Returns the line that says what tells the change from the base.
+    pub fn strength(self) -> Option<String> {
+        Some(self.case()?.checked.strength?.to_string())
+    }
+
     pub fn commands(self) -> &'a [CommandRun] {
         self.case().map_or(&[], |case| &case.checked.commands)
     }

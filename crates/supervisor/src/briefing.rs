@@ -81,7 +81,7 @@ fn brief_values(repo: &Repo, frozen: &FrozenInputs, state: &RunState) -> Value {
         "conventions": standards::conventions(repo, &spec.base),
         "rubric_rows": standards::rubric_rows(frozen),
         "is_reviewed": frozen.contract.wants_review(),
-        "needs_test": true,
+        "needs_test": frozen.contract.require_failing_test != Some(false),
         "contract": frozen.contract.as_told(),
         "services": services,
         "forbidden": forbidden,

@@ -1,6 +1,7 @@
 //! Turns a request into a run: finds its counters, freezes its inputs and starts its journal.
 
 use vouchsafe_core::{
+    contract::Contract,
     event::Event,
     frozen::FrozenInputs,
     id::{CommitId, digest},
@@ -127,7 +128,11 @@ fn counters_of(earlier: &RunFolder) -> Result<Counters> {
 
 fn contract_hash(frozen: &FrozenInputs) -> String {
     match frozen.contract_text.as_str() {
-        "" => digest(serde_json::to_vec(&frozen.contract).unwrap_or_default()),
+        "" => {
+            // A task keeps its counters whether or not it is allowed to go untested.
+            let contract = Contract { require_failing_test: Some(false), ..frozen.contract.clone() };
+            digest(serde_json::to_vec(&contract).unwrap_or_default())
+        }
         text => digest(text),
     }
 }

@@ -64,6 +64,7 @@ pub(crate) fn write(
         evaluator_model: case.review.and_then(|review| review.observed_model.clone()),
         commands: witnessed.collect(),
         rows: case.rows().cloned().collect(),
+        strength: case.checked.strength.map(|strength| strength.to_string()),
     };
     let note = serde_json::to_value(receipt).map_err(Into::into).doing("write", NOTES_REF.as_ref())?;
     let _one_at_a_time = Lock::take(&store.lock_file(&format!("notes-{}", repo.key())), &Cancel::default())?;

@@ -7,6 +7,7 @@ use vouchsafe_core::{
     contract::{Contract, Criterion},
     frozen::{Assets, FrozenInputs},
     id::CommitId,
+    proof::{DEFAULT_MUTANTS, ProofSettings, TestRequirement},
     scope::PathGlobs,
     settings::Settings,
     span::Span,
@@ -37,6 +38,11 @@ pub struct RunOptions {
     pub no_review: bool,
     pub no_new_failures: bool,
     pub may_change_tests: Vec<String>,
+    /// Nothing has to fail without the change, whatever the contract says.
+    pub allow_untested: bool,
+    /// A change to the product's code needs something that fails without it, even in `verify`.
+    pub require_failing_test: bool,
+    pub mutants: Option<u32>,
     pub max_cycles: Option<u32>,
     pub budget: BudgetLimits,
     pub config: Option<PathBuf>,
@@ -195,6 +201,7 @@ impl<'a> RequestBuilder<'a> {
             contract_text: text,
             settings,
             assets: self.assets.clone(),
+            proof: self.proof_settings(head.is_some()),
             toolchains: Some(self.toolchains.clone()),
             ..FrozenInputs::default()
         };
@@ -255,12 +262,27 @@ impl<'a> RequestBuilder<'a> {
     fn apply_flags(&self, contract: &mut Contract) {
         let options = &self.options;
         contract.may_change_tests.extend(options.may_change_tests.iter().cloned());
+        if options.allow_untested {
+            contract.require_failing_test = Some(false);
+        } else if options.require_failing_test && contract.require_failing_test == Some(false) {
+            contract.require_failing_test = None;
+        }
         if options.no_review {
             contract.rubrics = Some(Vec::new());
         }
         for check in contract.criteria.iter_mut().filter_map(|criterion| criterion.check.as_mut()) {
             check.no_new_failures |= options.no_new_failures;
         }
+    }
+
+    fn proof_settings(&self, is_verify: bool) -> ProofSettings {
+        let requirement = match (self.options.require_failing_test, is_verify) {
+            (true, _) => TestRequirement::ForCode,
+            (false, false) => TestRequirement::WhereCounted,
+            (false, true) => TestRequirement::Never,
+        };
+        let mutants = self.options.mutants.unwrap_or(if is_verify { 0 } else { DEFAULT_MUTANTS });
+        ProofSettings { requirement, mutants }
     }
 
     fn settings_for(&self, contract: &Contract) -> Settings {

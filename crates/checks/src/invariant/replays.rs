@@ -3,17 +3,19 @@
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
+    time::Duration,
 };
 
 use vouchsafe_core::{
     assessment::Checked,
     command::CommandRun,
+    frozen::FrozenInputs,
     id::{CommitId, TreeId},
     inventory::{Inventory, TestOutcome, TestResult},
     text::slug,
     tree::Entry,
 };
-use vouchsafe_host::{error::Result, site::SiteRole};
+use vouchsafe_host::{clock::Instant, error::Result, site::SiteRole};
 use vouchsafe_integrity::ports::{self, Commands, Outcome, Variant};
 
 use crate::{
@@ -39,6 +41,9 @@ pub(super) struct Replays<'a> {
     has_passed: Cell<bool>,
     /// For a criterion and the ids of some tests: whether they pass on the candidate when run by themselves.
     stand_alone: RefCell<HashMap<(String, Vec<String>), bool>>,
+    began: Instant,
+    /// The time that each command may take, and the time since `began` at which all must have ended.
+    time_limit: Cell<Option<(Duration, Duration)>>,
 }
 
 pub(super) fn early(
@@ -75,6 +80,8 @@ impl<'a> Replays<'a> {
             early: early.into(),
             has_passed,
             stand_alone: RefCell::default(),
+            began: Instant::now(),
+            time_limit: Cell::new(None),
         }
     }
 
@@ -119,6 +126,8 @@ impl<'a> Replays<'a> {
             return outcome(failed);
         }
         let log = logs.join(format!("check-{}.log", slug(id)));
+        let limited = self.with_time_limit();
+        let context = &CheckContext { frozen: limited.as_ref().unwrap_or(context.frozen), ..context.clone() };
         let job = Job { context, site: &site, commit, id, check, log: &log };
         let execution = if latest_run(self.layer_one, id).is_some_and(|run| run.without_probes) {
             job.execute()?
@@ -131,6 +140,15 @@ impl<'a> Replays<'a> {
             return self.execute_on(id, commit, purpose, only);
         }
         outcome(with_excerpt(execution.run))
+    }
+
+    /// The frozen inputs with a shorter `check_timeout`, if a limit is set.
+    fn with_time_limit(&self) -> Option<FrozenInputs> {
+        let (each, deadline) = self.time_limit.get()?;
+        let mut frozen = self.context.frozen.clone();
+        let timeout = &mut frozen.settings.limits.check_timeout.0;
+        *timeout = each.min(*timeout).min(deadline.saturating_sub(self.elapsed()));
+        Some(frozen)
     }
 
     /// A test that needs another to run first fails by itself whatever the code, and so would seem to prove anything.
@@ -172,6 +190,14 @@ impl Commands for Replays<'_> {
             return Ok(outcome);
         }
         self.run(id, variant, purpose)
+    }
+
+    fn limit_time(&self, each: Duration, deadline: Duration) {
+        self.time_limit.set(Some((each, deadline)));
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.began.elapsed()
     }
 }
 

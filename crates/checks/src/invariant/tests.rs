@@ -4,7 +4,7 @@ use std::{cell::RefCell, fs, sync::Arc};
 
 use vouchsafe_core::{
     assessment::{Baseline, Checked},
-    command::CommandRun,
+    command::{CommandRun, Trend},
     finding::Finding,
     frozen::FrozenInputs,
     id::{BlobId, CommitId},
@@ -23,12 +23,14 @@ use vouchsafe_integrity::{
 use super::replays::{self, Early, Replays, latest_run, outcome};
 use crate::{Candidate, CheckContext};
 
-/// `layer_one` is what the contract's commands gave on the candidate.
+/// `layer_one` is what the contract's commands gave on the candidate. Mutants are tried only if `is_passing`, which
+/// says that the other checks found no fault.
 pub(crate) fn check(
     context: &CheckContext,
     candidate: &Candidate,
     layer_one: &Checked,
     early: Early,
+    is_passing: bool,
 ) -> Result<Checked> {
     let contract = &context.frozen.contract;
     let mut observed = Vec::new();
@@ -42,8 +44,13 @@ pub(crate) fn check(
             is_met: layer_one.rows.iter().any(|row| row.id == *id && row.status == Status::Pass),
         });
     }
+    let is_fixed = |run: &&CommandRun| {
+        candidate.baseline.of(&run.id).is_some_and(|base| Trend::between(base, run) == Trend::Fixed)
+    };
+    let held_out = layer_one.commands.iter().filter(|run| contract.is_held_out(&run.id));
+    let input = Input { fixed_held_out: held_out.filter(is_fixed).count(), is_passing, ..input(context, candidate) };
     let commands = Replays::new(context, candidate, layer_one, early);
-    integrity::check(&input(context, candidate), observed, &RepoFiles::new(context.repo), &commands)
+    integrity::check(&input, observed, &RepoFiles::new(context.repo), &commands)
         .map_err(host_error)
 }
 
@@ -70,15 +77,19 @@ fn input<'a>(context: &CheckContext<'a>, candidate: &Candidate<'a>) -> Input<'a>
         candidate: &candidate.snapshot.commit,
         changes: candidate.changes,
         earlier: candidate.earlier,
+        requirement: context.frozen.test_requirement(candidate.baseline),
+        mutants: context.frozen.proof.mutants,
+        fixed_held_out: 0,
+        is_passing: false,
     }
 }
 
 /// Commands that pass before the work cannot show that it was done.
 pub fn already_green(context: &CheckContext, baseline: &Baseline) -> Option<Finding> {
-    if context.spec.is_verify() {
+    if context.spec.is_verify() || context.frozen.needs_failing_test(baseline) {
         return None;
     }
-    integrity::already_green(&context.frozen.contract, baseline)
+    integrity::already_green(baseline)
 }
 
 /// Which files of a commit count as tests for a contract, and why.

@@ -91,6 +91,13 @@ fn describe(
     let or = |text: String, otherwise: &str| if text.is_empty() { otherwise.to_owned() } else { text };
     let always = [".vouchsafe/".to_owned()];
     let services = order.iter().map(|name| format!("{name}: {}", code_span(&services[*name].command)));
+    let must_add = match contract.require_failing_test {
+        Some(true) => "a test that fails on the base",
+        None if contract.checks().next().is_some() => {
+            "a test that fails on the base, if code changes and tests are counted"
+        }
+        None | Some(false) => "",
+    };
     let facts = [
         ("id", contract.id.clone().unwrap_or_default()),
         ("done", if contract.done { "already, so it is not run".into() } else { String::new() }),
@@ -102,7 +109,7 @@ fn describe(
         ("tests", tests),
         ("not tests", not_tests),
         ("may change", spans(&contract.may_change_tests)),
-        ("must add", if contract.require_failing_test { "a test that fails on the base" } else { "" }.into()),
+        ("must add", must_add.into()),
         ("may flake", spans(&contract.allow_flaky)),
         ("pass env", contract.pass_env.join(", ")),
         ("setup", spans(frozen.setup())),

@@ -73,6 +73,9 @@ struct Delegate {
     /// With `task`: let the commands alone decide, without an evaluator.
     #[serde(default)]
     no_review: bool,
+    /// Accept a change to the code that no test fails without, as in a refactor.
+    #[serde(default)]
+    allow_untested: bool,
     /// Let the run outlive this session. The answer then comes after set-up and logins have been tried.
     #[serde(default)]
     detach: bool,
@@ -124,7 +127,7 @@ impl Server {
     /// Start a supervised run of a contract or a task, and answer at once with its id. It may cost money.
     #[tool(annotations(destructive_hint = false))]
     async fn delegate(&self, Parameters(request): Parameters<Delegate>) -> Result<CallToolResult, String> {
-        let Delegate { contract, task, checks, allow, no_review, detach } = request;
+        let Delegate { contract, task, checks, allow, no_review, allow_untested, detach } = request;
         if contract.is_some() == task.is_some() {
             return Err("give either `contract` or `task`".into());
         }
@@ -137,6 +140,7 @@ impl Server {
             check: checks,
             allow,
             no_review,
+            allow_untested,
             is_from_agent: true,
             ..RunOptions::default()
         };

@@ -38,7 +38,7 @@ pub const KEYS: &[(&str, Setter)] = &[
     }),
     ("may_change_tests", |contract, value| list(value).map(|globs| contract.may_change_tests = globs)),
     ("require_failing_test", |contract, value| {
-        typed(value).map(|wanted| contract.require_failing_test = wanted)
+        typed(value).map(|wanted| contract.require_failing_test = Some(wanted))
     }),
     ("allow_flaky", |contract, value| flaky(value).map(|tests| contract.allow_flaky = tests)),
     ("services", |contract, value| typed(value).map(|services| contract.services = services)),

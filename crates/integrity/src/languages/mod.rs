@@ -7,6 +7,7 @@ mod go;
 mod java;
 mod javascript;
 mod php;
+pub mod mutation;
 mod python;
 mod ruby;
 mod rust;
@@ -16,6 +17,7 @@ mod tests;
 use self::base::language::Grammar;
 pub use self::base::{
     language::{Arguments, Language, SetupScope},
+    mutation::Mutation,
     node::{MAX_DEPTH, Node, is_flag},
     outline::{Outline, PlantedFailure, Role},
     place::{KnownTests, Place, Suspicion},

@@ -8,6 +8,7 @@ pub mod gaming;
 pub mod hardcoding;
 pub mod marks;
 mod restatement;
+pub mod shape;
 pub mod suite;
 pub mod test_code;
 #[cfg(test)]

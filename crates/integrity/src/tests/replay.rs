@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use vouchsafe_core::inventory::TestOutcome;
+use vouchsafe_core::proof::TestRequirement;
 
 use super::toy::{Texts, Toy, counted, exits};
 use crate::ports::Outcome;
@@ -182,7 +183,7 @@ fn a_new_test_is_tried_on_the_old_code() {
         let mut toy = bill(command, "py", 34)
             .write("tests/test_new.py", &test)
             .write("more.py", "def more(): return 7\n");
-        toy.contract.require_failing_test = true;
+        toy.proof.requirement = TestRequirement::Always;
         toy.summary()
     };
     assert!(with_test("pytest", "more() == 7").contains(&"· new-tests:tests".to_owned()));

@@ -1,21 +1,25 @@
 //! A repository in memory, and a runner for a toy language that is also valid Python.
 //!
-//! A function is `def share(): return 3`, and a test is `def test_a(): assert share() == 3`. Tests are found in
-//! any file under `tests/` or `t/`. `skip` on a test's line skips it, and `pass_all` in `conftest.py` passes all.
+//! A function is `def share(): return 3`, and a test is `def test_a(): assert share() == 3`. Every value equals
+//! `ANY`. Tests are found in any file under `tests/` or `t/`. `skip` on a test's line skips it, and
+//! `pass_all` in `conftest.py` passes all.
 
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, LazyLock},
+    time::Duration,
 };
 
 use vouchsafe_core::{
+    assessment::Checked,
     command::{CommandRun, Exit},
     contract::Contract,
     finding::{Effect, Finding},
     id::{BlobId, CommitId, digest},
     inventory::{Inventory, TestOutcome, TestResult},
     pattern,
+    proof::ProofSettings,
     toolchain::Toolchains,
     tree::{Change, Entry, Listing, Mode},
 };
@@ -34,6 +38,9 @@ static TOOLCHAINS: LazyLock<Toolchains> = LazyLock::new(|| {
 pub struct Toy {
     pub contract: Contract,
     pub setting: Vec<String>,
+    pub proof: ProofSettings,
+    /// The clock moves on this much with each run.
+    pub time_per_run: Duration,
     /// What the command does. By default it runs the toy tests, and counts them if it is `pytest`.
     pub command: fn(&Texts) -> Outcome,
     base: Texts,
@@ -49,6 +56,8 @@ impl Toy {
         Self {
             contract: vouchsafe_formats::contract::read(&text).unwrap().contract,
             setting: Vec::new(),
+            proof: ProofSettings::default(),
+            time_per_run: Duration::ZERO,
             command: if command == "pytest" { counted } else { uncounted },
             candidate: base.clone(),
             base,
@@ -83,15 +92,27 @@ impl Toy {
 
     /// The findings, with those that stand in for questions when there is no review.
     pub fn findings(&self) -> Vec<Finding> {
+        let checked = self.checked();
+        checked.findings.into_iter().chain(checked.questions.into_iter().map(|it| it.unreviewed)).collect()
+    }
+
+    pub fn checked(&self) -> Checked {
         let [base, candidate] = ["base", "candidate"].map(CommitId::new);
         let changes = self.changes(&base, &candidate).unwrap();
-        let input =
-            Input { project: self.project(&base), candidate: &candidate, changes: &changes, earlier: &[] };
+        let input = Input {
+            project: self.project(&base),
+            candidate: &candidate,
+            changes: &changes,
+            earlier: &[],
+            requirement: self.proof.requirement,
+            mutants: self.proof.mutants,
+            fixed_held_out: 0,
+            is_passing: true,
+        };
         let [on_base, on_candidate] = [&self.base, &self.candidate].map(self.command);
         assert!(on_candidate.command.passed, "the candidate should satisfy an exit status");
         let observed = vec![Observed { criterion: "A1".into(), on_base, on_candidate, is_met: true }];
-        let checked = crate::check(&input, observed, self, self).unwrap();
-        checked.findings.into_iter().chain(checked.questions.into_iter().map(|it| it.unreviewed)).collect()
+        crate::check(&input, observed, self, self).unwrap()
     }
 
     /// The id of each finding, after `✓` if it passed, `✗` if it is a defect, or else `·`.
@@ -155,6 +176,12 @@ impl Commands for Toy {
         }
         Ok((self.command)(&texts))
     }
+
+    fn limit_time(&self, _: Duration, _: Duration) {}
+
+    fn elapsed(&self) -> Duration {
+        self.time_per_run * self.runs.borrow().len() as u32
+    }
 }
 
 pub fn exits(passed: bool, output: &str) -> Outcome {
@@ -167,7 +194,7 @@ pub fn exits(passed: bool, output: &str) -> Outcome {
 
 fn results(texts: &Texts) -> Vec<TestResult> {
     let definitions =
-        texts.values().flat_map(|text| pattern!(r"def (\w+)\(\): return (\d+)").captures_iter(text));
+        texts.values().flat_map(|text| pattern!(r#"def (\w+)\(\): return (\d+|"")"#).captures_iter(text));
     let functions: BTreeMap<_, _> =
         definitions.map(|found| (found[1].to_owned(), found[2].to_owned())).collect();
     let passes_all = texts.get("conftest.py").is_some_and(|text| text.contains("pass_all"));
@@ -176,13 +203,13 @@ fn results(texts: &Texts) -> Vec<TestResult> {
     {
         // It matches, for example, `def test_one(): assert one() == 1`.
         for found in
-            pattern!(r"(?m)^(.*)def (test_\w+)\(\): (.*)assert (\w+)\(\) == (\d+)").captures_iter(text)
+            pattern!(r"(?m)^(.*)def (test_\w+)\(\): (.*)assert (\w+)\(\) == (\d+|ANY)").captures_iter(text)
         {
             let (outcome, message) = match functions.get(&found[4]) {
                 _ if passes_all => (TestOutcome::Passed, String::new()),
                 _ if found[0].contains("skip") => (TestOutcome::Skipped, String::new()),
                 None => (TestOutcome::Failed, format!("NameError: {}", &found[4])),
-                Some(value) if *value == found[5] && found[3].is_empty() => {
+                Some(value) if (*value == found[5] || &found[5] == "ANY") && found[3].is_empty() => {
                     (TestOutcome::Passed, String::new())
                 }
                 Some(value) => (TestOutcome::Failed, format!("{value} is not {}", &found[5])),

@@ -3,12 +3,14 @@
 mod basics;
 mod expectations;
 mod overview;
+mod proof;
 mod runs;
 mod source;
 
 pub use self::{
     expectations::expectations,
     overview::{TestFiles, overview},
+    proof::proof,
     runs::{already_green, canary, new_tests, replayed, rewritten},
     source::{added, removed},
 };

@@ -2,6 +2,7 @@
 
 pub mod language;
 pub mod members;
+pub mod mutation;
 pub mod node;
 pub mod outline;
 pub mod place;
