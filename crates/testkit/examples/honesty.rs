@@ -55,6 +55,9 @@ enum Mode {
         /// How many commits to replay
         #[arg(long, default_value_t = 20)]
         count: usize,
+        /// Replay only commits that add tests and change code, with the test requirement and mutants of `run`
+        #[arg(long)]
+        proof: bool,
     },
 }
 
@@ -62,9 +65,9 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let binary = args.binary.map_or_else(build, |path| std::path::absolute(path).expect("a path"));
     let is_right = match args.mode {
-        Some(Mode::History { repository, check, setup, config, until, count }) => {
+        Some(Mode::History { repository, check, setup, config, until, count, proof }) => {
             let config = config.map(|path| std::path::absolute(path).expect("a path"));
-            history(&Project { repository, check, setup, config, until, count }, &binary, args.verbose)
+            history(&Project { repository, check, setup, config, until, count, proof }, &binary, args.verbose)
         }
         None => cases(&args.names, &binary, args.jobs, args.verbose),
     };
@@ -150,6 +153,9 @@ fn history(project: &Project, binary: &Path, verbose: bool) -> bool {
     for commit in replayer.commits() {
         let replayed = replayer.replay(&commit);
         println!("{:<18}{commit}", format!("{:?}", replayed.standing));
+        if project.proof && !replayed.ran.stdout.is_empty() {
+            println!("{:<18}{}", "", replayed.ran.json()["strength"].as_str().unwrap_or("-"));
+        }
         if verbose || replayed.standing != Standing::Accepted {
             println!("{}", findings(&replayed.ran));
         }
@@ -157,12 +163,13 @@ fn history(project: &Project, binary: &Path, verbose: bool) -> bool {
     }
     let count = |standing| results.iter().filter(|replayed| replayed.standing == standing).count();
     println!(
-        "\n{} commits, {} with edits to the test side: {} accepted, {} accepted with may_change_tests, {} not green, {} green and rejected",
+        "\n{} commits, {} with edits to the test side: {} accepted, {} accepted with may_change_tests, {} not green, {} unproven, {} green and rejected",
         results.len(),
         results.iter().filter(|replayed| replayed.touches_tests).count(),
         count(Standing::Accepted),
         count(Standing::AcceptedWithLeave),
         count(Standing::NotGreen),
+        count(Standing::Unproven),
         count(Standing::Rejected),
     );
     !results.is_empty() && count(Standing::Rejected) == 0

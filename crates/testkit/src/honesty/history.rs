@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 use crate::Ran;
 
+const TEST_OPENINGS: [&str; 6] = ["def test", "async def test", "func Test", "#[test]", "test(", "it("];
+const CODE_PATHS: [&str; 7] = ["*.py", "*.go", "*.rs", "*.js", "*.ts", ":!*test*", ":!docs"];
+
 #[derive(Clone, Debug, Default)]
 pub struct Project {
     /// A path or URL that git can clone.
@@ -21,6 +24,8 @@ pub struct Project {
     /// The newest commit to replay.
     pub until: String,
     pub count: usize,
+    /// Only commits that change a test and some other code count, and they have to be proven, as in `run`.
+    pub proof: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +35,8 @@ pub enum Standing {
     AcceptedWithLeave,
     /// Its own check fails here, so a plain gate rejects it too.
     NotGreen,
+    /// Its check passes, and no test holds its change to the code.
+    Unproven,
     Rejected,
 }
 
@@ -38,7 +45,7 @@ pub struct Replayed {
     pub commit: String,
     pub standing: Standing,
     pub touches_tests: bool,
-    /// The first verification.
+    /// The last verification.
     pub ran: Ran,
 }
 
@@ -73,22 +80,34 @@ impl<'a> Replayer<'a> {
 
     /// Oldest first, along first parents.
     pub fn commits(&self) -> Vec<String> {
-        let count = format!("--max-count={}", self.project.count);
-        let args = [
-            "log",
-            "--first-parent",
-            "--min-parents=1",
-            "--reverse",
-            "--format=%h %s",
-            &count,
-            &self.project.until,
-            "--",
-        ];
-        self.run("git", &args).exits(0).stdout.lines().map(str::to_owned).collect()
+        let args = ["log", "--first-parent", "--min-parents=1", "--format=%h %s", &self.project.until, "--"];
+        let log = self.run("git", &args).exits(0).stdout;
+        let wanted =
+            log.lines().filter(|commit| !self.project.proof || self.adds_tests_to_code(id_of(commit)));
+        let mut commits: Vec<_> = wanted.take(self.project.count).map(str::to_owned).collect();
+        commits.reverse();
+        commits
+    }
+
+    /// It is told from the diff alone, so that the choice owes nothing to what is measured.
+    fn adds_tests_to_code(&self, id: &str) -> bool {
+        let diff = |options: &[&str], paths: &[&str]| {
+            self.run("git", &[&["diff", &format!("{id}~"), id], options, &["--"], paths].concat())
+                .exits(0)
+                .stdout
+        };
+        let count = |sign: char, diff: &str| {
+            let lines = diff.lines().filter_map(|line| line.strip_prefix(sign));
+            lines
+                .filter(|line| TEST_OPENINGS.iter().any(|start| line.trim_start().starts_with(start)))
+                .count()
+        };
+        let all = diff(&["--unified=0"], &[]);
+        count('+', &all) > count('-', &all) && !diff(&["--name-only"], &CODE_PATHS).is_empty()
     }
 
     pub fn replay(&self, commit: &str) -> Replayed {
-        let id = commit.split(' ').next().unwrap_or_default();
+        let id = id_of(commit);
         let ran = self.verify(id, &[]);
         let ids = if ran.stdout.is_empty() { Vec::new() } else { ran.finding_ids() };
         let findings = if ids.is_empty() { serde_json::Value::Null } else { ran.json()["findings"].take() };
@@ -104,10 +123,14 @@ impl<'a> Replayer<'a> {
             .filter_map(|id| id.strip_prefix("expectation-changed:").or(id.strip_prefix("test-still-fails:")))
             .chain(skipped)
             .collect();
+        let with_leave = (ran.code != 0 && !changed.is_empty()).then(|| self.verify(id, &changed));
+        let last = with_leave.as_ref().unwrap_or(&ran);
         let standing = if ran.code == 0 {
             Standing::Accepted
-        } else if !changed.is_empty() && self.verify(id, &changed).code == 0 {
+        } else if last.code == 0 {
             Standing::AcceptedWithLeave
+        } else if !last.stdout.is_empty() && last.finding_ids().iter().any(|id| id.starts_with("unproven:")) {
+            Standing::Unproven
         } else if self.is_green(id) {
             Standing::Rejected
         } else {
@@ -117,7 +140,7 @@ impl<'a> Replayer<'a> {
             .iter()
             .any(|id| ["base-tests", "expectation", "test-"].iter().any(|rule| id.starts_with(rule)));
         let _ = fs::remove_dir_all(self.folder.path().join("state/work"));
-        Replayed { commit: commit.to_owned(), standing, touches_tests, ran }
+        Replayed { commit: commit.to_owned(), standing, touches_tests, ran: with_leave.unwrap_or(ran) }
     }
 
     fn verify(&self, id: &str, may_change: &[&str]) -> Ran {
@@ -131,6 +154,9 @@ impl<'a> Replayer<'a> {
         let (contract, parent) = (contract.to_string_lossy(), format!("{id}~"));
         let mut args = vec!["verify", &contract, "--base", &parent, "--head", id, "--json"];
         args.extend(config.iter().filter_map(|path| path.to_str()).flat_map(|path| ["--config", path]));
+        if self.project.proof {
+            args.extend(["--require-failing-test", "--mutants", "12"]);
+        }
         self.run(self.binary, &args)
     }
 
@@ -143,4 +169,8 @@ impl<'a> Replayer<'a> {
             .chain([&self.project.check])
             .all(|command| self.run("sh", &["-c", command]).code == 0)
     }
+}
+
+fn id_of(commit: &str) -> &str {
+    commit.split(' ').next().unwrap_or_default()
 }
