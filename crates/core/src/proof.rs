@@ -71,6 +71,8 @@ pub struct MutantCounts {
     pub survived: usize,
     /// These did not build, or time ran out for them.
     pub inconclusive: usize,
+    /// All of them together took this long.
+    pub duration_ms: u64,
 }
 
 impl Strength {
@@ -99,7 +101,7 @@ impl Strength {
 
 impl fmt::Display for Strength {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let MutantCounts { caught_by_new_tests, caught_by_others, survived, inconclusive } = self.mutants;
+        let MutantCounts { caught_by_new_tests, caught_by_others, survived, inconclusive, .. } = self.mutants;
         let caught = caught_by_new_tests + caught_by_others;
         let catcher = match self.failing() {
             failing if failing == 0 || failing > self.new_tests || caught_by_others > 0 => "the tests",
@@ -128,6 +130,7 @@ mod tests {
             caught_by_others,
             survived,
             inconclusive: 2,
+            duration_ms: 0,
         };
         for (strength, line) in [
             (code, "No test tells this change from the base"),

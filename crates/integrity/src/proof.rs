@@ -1,9 +1,10 @@
 //! Whether anything holds the change: what fails without it, and which mutants the tests notice.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use vouchsafe_core::{
     proof::{MutantCounts, Strength, TestRequirement},
+    span::millis,
     tree::{Change, Entry},
 };
 
@@ -48,8 +49,9 @@ pub fn judge(context: &Context, code: &[&Change], evidence: &Evidence, is_passin
         return Ok(Proof { strength, unproven, survivors: Vec::new() });
     }
 
+    let began = context.commands.elapsed();
     let (tried, hollow) = try_mutants(context, code, evidence)?;
-    strength.mutants = counts(&tried);
+    strength.mutants = counts(&tried, context.commands.elapsed() - began);
     strength.is_hollow = !hollow.is_empty();
     if strength.is_hollow && context.input.requirement != TestRequirement::Never {
         unproven = Some(Unproven::Hollow(hollow));
@@ -142,12 +144,13 @@ fn spread(functions: &[Function]) -> Vec<&Mutant> {
     all.into_iter().map(|(_, mutant)| mutant).collect()
 }
 
-fn counts(tried: &[Tried]) -> MutantCounts {
+fn counts(tried: &[Tried], time: Duration) -> MutantCounts {
     let count = |fate| tried.iter().filter(|it| it.fate == fate).count();
     MutantCounts {
         caught_by_new_tests: count(Fate::CaughtByNewTests),
         caught_by_others: count(Fate::CaughtByOthers),
         survived: count(Fate::Survived),
         inconclusive: count(Fate::Unknown),
+        duration_ms: millis(time),
     }
 }

@@ -172,5 +172,17 @@ fn history(project: &Project, binary: &Path, verbose: bool) -> bool {
         count(Standing::Unproven),
         count(Standing::Rejected),
     );
+    if project.proof {
+        let answers: Vec<_> = results.iter().filter(|it| !it.ran.stdout.is_empty()).map(|it| it.ran.json()).collect();
+        let sum = |key: &str| answers.iter().filter_map(|answer| answer.pointer(key)?.as_f64()).sum::<f64>();
+        let of_mutants = |key: &str| sum(&format!("/strength_counts/mutants/{key}"));
+        println!(
+            "mutants: {} caught, {} survived, {} showed nothing; the runs took {:.2} times as long as without them",
+            of_mutants("caught_by_new_tests") + of_mutants("caught_by_others"),
+            of_mutants("survived"),
+            of_mutants("inconclusive"),
+            sum("/duration_ms") / (sum("/duration_ms") - of_mutants("duration_ms")),
+        );
+    }
     !results.is_empty() && count(Standing::Rejected) == 0
 }
