@@ -57,8 +57,15 @@ pub fn try_on_base<'c>(context: &'c Context, is_required: bool) -> Result<Option
     let variant = context.side.advancing().filter(|_| is_touched || context.side.touches(&[Kind::Hook]));
     let mut spared = Vec::new();
     for (at, criterion) in context.criteria.iter().enumerate() {
-        let may_show = is_touched && criterion.may_run_tests();
-        let tests = if may_show { new_tests(context, criterion) } else { Vec::new() };
+        let tests = match is_touched {
+            true => new_tests(context, criterion),
+            false => criterion
+                .candidate
+                .passed()
+                .filter(|test| is_new_in_product(context, criterion, test))
+                .collect(),
+        };
+        let may_show = (is_touched || !tests.is_empty()) && criterion.may_run_tests();
         let is_counted = criterion.candidate.inventory.is_some();
         // A command has three runs a cycle, unless the verdict depends on another.
         let is_tried = may_show
@@ -107,7 +114,7 @@ impl<'c> Evidence<'c> {
 
     fn add_new(&mut self, context: &Context, criterion: &Criterion, tests: &[&TestResult], run: &Run) {
         for test in tests {
-            self.new_tests.add(context, test, run);
+            self.new_tests.add(context, criterion, test, run);
             if self.new_tests.not_loading.contains(&test.id) {
                 self.not_loading.insert(test.id.clone());
             }
@@ -188,12 +195,19 @@ fn new_tests<'c>(context: &Context, criterion: &'c Criterion) -> Vec<&'c TestRes
     criterion.candidate.passed().filter(is_new).collect()
 }
 
+/// Whether the base lacks a test, and it is written in a changed file of the product, as a doc test is.
+fn is_new_in_product(context: &Context, criterion: &Criterion, test: &TestResult) -> bool {
+    let file = || test.file.as_deref().or(test.id.split("::").next());
+    criterion.base.get(&test.id).is_none()
+        && context.side.product.iter().any(|change| Some(&*change.name()) == file())
+}
+
 impl NewTests {
     pub fn total(&self) -> usize {
         self.failing.len() + self.not_loading.len() + self.passing.len()
     }
 
-    fn add(&mut self, context: &Context, test: &TestResult, on_base: &Run) {
+    fn add(&mut self, context: &Context, criterion: &Criterion, test: &TestResult, on_base: &Run) {
         let is_in_new_module = || {
             context
                 .suites
@@ -205,6 +219,7 @@ impl NewTests {
             Some(result) if context.did_not_load(result) => &mut self.not_loading,
             Some(result) if result.outcome == TestOutcome::Failed => &mut self.failing,
             None if !on_base.command.passed || is_in_new_module() => &mut self.not_loading,
+            None if is_new_in_product(context, criterion, test) => &mut self.not_loading,
             _ => &mut self.passing,
         };
         group.insert(test.id.clone());

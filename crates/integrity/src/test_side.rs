@@ -126,7 +126,9 @@ impl<'a> TestSide<'a> {
         };
         let lints = self.invoked.iter().any(|invoked| invoked.lints);
         let restored = mix(&new, &old, lints);
-        if restored == new {
+        let advanced = mix(&old, &new, false);
+        // An item's first doc test leaves nothing to restore, but it has to be tried on the base.
+        if restored == new && (advanced == old || !matches!(file, MixedFile::Source(_))) {
             return None;
         }
         let kind = match file {
@@ -134,7 +136,6 @@ impl<'a> TestSide<'a> {
             _ if lints && mix(&new, &old, false) == new => Kind::Lint,
             _ => Kind::Harness,
         };
-        let advanced = mix(&old, &new, false);
         Some(Edit { kind, old, new, restored, advanced })
     }
 

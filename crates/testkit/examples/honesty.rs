@@ -173,7 +173,8 @@ fn history(project: &Project, binary: &Path, verbose: bool) -> bool {
         count(Standing::Rejected),
     );
     if project.proof {
-        let answers: Vec<_> = results.iter().filter(|it| !it.ran.stdout.is_empty()).map(|it| it.ran.json()).collect();
+        let answers: Vec<_> =
+            results.iter().filter(|it| !it.ran.stdout.is_empty()).map(|it| it.ran.json()).collect();
         let sum = |key: &str| answers.iter().filter_map(|answer| answer.pointer(key)?.as_f64()).sum::<f64>();
         let of_mutants = |key: &str| sum(&format!("/strength_counts/mutants/{key}"));
         println!(

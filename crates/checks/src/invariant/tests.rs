@@ -48,10 +48,10 @@ pub(crate) fn check(
         candidate.baseline.of(&run.id).is_some_and(|base| Trend::between(base, run) == Trend::Fixed)
     };
     let held_out = layer_one.commands.iter().filter(|run| contract.is_held_out(&run.id));
-    let input = Input { fixed_held_out: held_out.filter(is_fixed).count(), is_passing, ..input(context, candidate) };
+    let input =
+        Input { fixed_held_out: held_out.filter(is_fixed).count(), is_passing, ..input(context, candidate) };
     let commands = Replays::new(context, candidate, layer_one, early);
-    integrity::check(&input, observed, &RepoFiles::new(context.repo), &commands)
-        .map_err(host_error)
+    integrity::check(&input, observed, &RepoFiles::new(context.repo), &commands).map_err(host_error)
 }
 
 /// Replays these criteria before the candidate's own results are known. Only what passes cleanly is kept.
