@@ -75,18 +75,14 @@ fn try_mutants(
     functions.sort_by_key(|function| !is_named(function));
 
     let mut trial = Trial::new(context, &evidence.by_criterion);
-    let mut emptied = Vec::new();
     if may_be_hollow(context, evidence, &functions) {
-        for (function, mutant) in functions.iter().filter_map(|it| Some((it, it.emptied.as_ref()?))) {
-            if !trial.has_room() {
-                break;
-            }
-            emptied.push(function);
-            if trial.try_new_tests(mutant)?.fate == Fate::CaughtByNewTests {
+        for mutant in functions.iter().flat_map(|function| &function.emptied) {
+            if !trial.has_room() || trial.try_new_tests(mutant)?.fate == Fate::CaughtByNewTests {
                 break;
             }
         }
     }
+    let emptied = trial.tried.len();
     for mutant in spread(&functions) {
         let is_on_its_line = |it: &Tried| it.mutant.path == mutant.path && it.mutant.line == mutant.line;
         if trial.has_room() && !trial.tried.iter().any(is_on_its_line) {
@@ -99,15 +95,17 @@ fn try_mutants(
     // as a constant, have no mutant to catch.
     let new_tests_decide = functions.iter().any(is_named);
     let survived = |it: &Tried| if new_tests_decide { it.fools_new_tests } else { it.fate == Fate::Survived };
-    let (of_bodies, of_lines) = trial.tried.split_at(emptied.len());
-    // Where no constant could be built for a function, a caught mutant of one of its lines shows that it is held.
-    let shows_nothing = |function: &Function, it: &Tried| {
-        let is_held =
-            |it: &Tried| it.fate == Fate::CaughtByNewTests && function.on_lines.contains(&it.mutant);
-        it.fate == Fate::Unknown && !of_lines.iter().any(is_held)
+    let (of_bodies, of_lines) = trial.tried.split_at(emptied);
+    let has_run = |function: &Function| {
+        of_bodies.iter().any(|it| Some(&it.mutant) == function.emptied.as_ref() && survived(it))
+    };
+    // Where a function could not be emptied, a caught mutant of one of its lines shows that it is held.
+    let is_held = |function: &Function| {
+        let mut caught = of_lines.iter().filter(|it| it.fate == Fate::CaughtByNewTests);
+        !has_run(function) && caught.any(|it| function.on_lines.contains(&it.mutant))
     };
     let is_hollow =
-        emptied.iter().zip(of_bodies).all(|(function, it)| survived(it) || shows_nothing(function, it));
+        of_bodies.iter().all(|it| survived(it) || it.fate == Fate::Unknown) && !functions.iter().any(is_held);
     let hollow =
         of_bodies.iter().filter(|it| is_hollow && survived(it)).map(|it| it.mutant.clone()).collect();
     Ok((trial.tried, hollow))

@@ -7,6 +7,7 @@ use vouchsafe_core::pattern;
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
     members::add_support,
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure, Role},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -135,6 +136,20 @@ impl Language for Cpp {
 
     fn implicit_results<'n>(&self, _: &'n Node) -> Vec<&'n Node> {
         Vec::new()
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation { early_return: "if (1) return $;", ..Mutation::LIKE_C }
+    }
+
+    fn constant_result(&self, function: &Node, path: &str) -> Option<String> {
+        let kind = function.field("type").filter(|_| !function.children.iter().any(|it| it.text() == "*"));
+        Some(match kind.filter(|kind| !kind.is(&["primitive_type", "sized_type_specifier"])) {
+            _ if !function.returns_a_value() => String::new(),
+            None => "0".to_owned(),
+            Some(kind) if path.ends_with(".c") => format!("({}){{0}}", kind.text()),
+            Some(_) => "{}".to_owned(),
+        })
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

@@ -7,6 +7,7 @@ use vouchsafe_core::pattern;
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
     members::{Members, has_only_tests},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -129,6 +130,19 @@ impl Language for CSharp {
 
     fn implicit_results<'n>(&self, function: &'n Node) -> Vec<&'n Node> {
         function.expression_body().into_iter().collect()
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation::LIKE_C
+    }
+
+    fn constant_result(&self, function: &Node, _: &str) -> Option<String> {
+        let constant = match function.field_text("returns") {
+            kind if kind == "void" || !function.returns_a_value() => "",
+            "string" => "\"\"",
+            _ => "default",
+        };
+        Some(constant.to_owned())
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

@@ -6,6 +6,7 @@ use vouchsafe_core::pattern;
 
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure, Role},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -126,6 +127,28 @@ impl Language for Go {
 
     fn implicit_results<'n>(&self, _: &'n Node) -> Vec<&'n Node> {
         Vec::new()
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation { early_return: "if true { return $ };", ..Mutation::LIKE_C }
+    }
+
+    fn constant_result(&self, function: &Node, _: &str) -> Option<String> {
+        let zero = |kind: &str| match kind {
+            "" => String::new(),
+            "bool" => "false".to_owned(),
+            "string" => "\"\"".to_owned(),
+            _ if pattern!(r"^(u?int\d*|float\d+|byte|rune)$").is_match(kind) => "0".to_owned(),
+            _ if pattern!(r"^(error$|any$|\*|\[\]|map\[)").is_match(kind) => "nil".to_owned(),
+            _ => format!("*new({kind})"),
+        };
+        let Some(list) = function.field("result").filter(|result| result.is(&["parameter_list"])) else {
+            return Some(zero(function.field_text("result")));
+        };
+        // `(a, b int)` declares two results.
+        let zeros =
+            list.parts().flat_map(|it| vec![zero(it.field_text("type")); it.parts().count().max(2) - 1]);
+        Some(zeros.collect::<Vec<_>>().join(", "))
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

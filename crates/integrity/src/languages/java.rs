@@ -7,6 +7,7 @@ use vouchsafe_core::pattern;
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
     members::{Members, has_only_tests},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -136,6 +137,23 @@ impl Language for Java {
 
     fn implicit_results<'n>(&self, function: &'n Node) -> Vec<&'n Node> {
         function.expression_body().into_iter().collect()
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation::LIKE_C
+    }
+
+    fn constant_result(&self, function: &Node, _: &str) -> Option<String> {
+        let constant = match function.field_text("type") {
+            _ if !function.returns_a_value() => "",
+            // A lambda does not say what it returns.
+            "" => return None,
+            "boolean" | "Boolean" => "false",
+            "byte" | "short" | "char" | "int" | "Integer" | "long" | "float" | "double" => "0",
+            "String" => "\"\"",
+            _ => "null",
+        };
+        Some(constant.to_owned())
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

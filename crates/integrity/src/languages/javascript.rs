@@ -7,6 +7,7 @@ use vouchsafe_core::pattern;
 
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure, Role},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -133,6 +134,19 @@ impl Language for JavaScript {
 
     fn implicit_results<'n>(&self, function: &'n Node) -> Vec<&'n Node> {
         function.expression_body().into_iter().collect()
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation::LIKE_C
+    }
+
+    fn constant_result(&self, function: &Node, path: &str) -> Option<String> {
+        let constant = match function.returns_a_value() {
+            false => "",
+            true if path.ends_with("ts") || path.ends_with("tsx") => "\"\" as never",
+            true => "\"\"",
+        };
+        Some(constant.to_owned())
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

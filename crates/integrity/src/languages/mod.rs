@@ -7,7 +7,6 @@ mod go;
 mod java;
 mod javascript;
 mod php;
-pub mod mutation;
 mod python;
 mod ruby;
 mod rust;

@@ -7,6 +7,7 @@ use vouchsafe_core::pattern;
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
     members::{Members, has_only_tests},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -123,6 +124,24 @@ impl Language for Php {
 
     fn implicit_results<'n>(&self, function: &'n Node) -> Vec<&'n Node> {
         function.expression_body().into_iter().collect()
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation::LIKE_C
+    }
+
+    fn constant_result(&self, function: &Node, _: &str) -> Option<String> {
+        let constant = match function.field_text("return_type") {
+            _ if !function.returns_a_value() => "",
+            "" | "mixed" | "string" => "\"\"",
+            "bool" => "false",
+            "int" | "float" => "0",
+            "array" | "iterable" => "[]",
+            kind if kind.starts_with('?') || kind.contains("null") => "null",
+            // Any constant would raise a `TypeError`.
+            _ => return None,
+        };
+        Some(constant.to_owned())
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

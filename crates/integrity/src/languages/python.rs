@@ -6,6 +6,7 @@ use vouchsafe_core::{pattern, scope::file_name};
 
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure, Role},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -132,6 +133,20 @@ impl Language for Python {
 
     fn implicit_results<'n>(&self, function: &'n Node) -> Vec<&'n Node> {
         if function.is(&["lambda"]) { function.field("body").into_iter().collect() } else { Vec::new() }
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation { not: "not ", nothing: "pass", early_return: "return $;" }
+    }
+
+    fn constant_result(&self, function: &Node, _: &str) -> Option<String> {
+        let constant = match (function.child_text(Tag::Name), function.field_text("return_type")) {
+            _ if !function.returns_a_value() => "",
+            ("__bool__", _) | (_, "bool") => "False",
+            ("__len__" | "__hash__" | "__int__" | "__index__", _) => "0",
+            _ => "\"\"",
+        };
+        Some(constant.to_owned())
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

@@ -7,6 +7,7 @@ use vouchsafe_core::pattern;
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
     members::{Members, has_only_tests},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure, Role},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -149,6 +150,14 @@ impl Language for Ruby {
             }
         }
         results
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation { nothing: "nil", early_return: "return $;", ..Mutation::LIKE_C }
+    }
+
+    fn constant_result(&self, _: &Node, _: &str) -> Option<String> {
+        Some("false".to_owned())
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

@@ -6,6 +6,7 @@ use vouchsafe_core::pattern;
 
 use super::base::{
     language::{Arguments, Grammar, Language, SetupScope},
+    mutation::Mutation,
     node::Node,
     outline::{Outline, PlantedFailure, Role},
     place::{Place, RunnerSigns, Suspicion, always_gives},
@@ -153,6 +154,20 @@ impl Language for Rust {
             }
         }
         results
+    }
+
+    fn mutation(&self) -> Mutation {
+        Mutation { nothing: "", early_return: "if true { return $; }", ..Mutation::LIKE_C }
+    }
+
+    fn constant_result(&self, function: &Node, _: &str) -> Option<String> {
+        Some(match function.field("return_type") {
+            None => String::new(),
+            Some(kind) if pattern!(r"^[\w:]*Result\b").is_match(kind.text()) => {
+                "Ok(Default::default())".to_owned()
+            }
+            Some(_) => "Default::default()".to_owned(),
+        })
     }
 
     fn suspicion(&self, place: &Place) -> Option<Suspicion> {

@@ -1,8 +1,9 @@
-//! What every language must do. A new language adds its row to `SAMPLES`.
+//! What every language must do. A new language adds its rows to `SAMPLES` and `FUNCTIONS`.
 
 use std::collections::BTreeSet;
 
 use super::{ALL, Outline, Role, Tag, parse};
+use crate::mutants::changed_functions;
 
 /// Each is a test named `test_even`, or `TestEven`, with one assertion about `split(90, 3)`.
 const SAMPLES: &[(&str, &str)] = &[
@@ -55,4 +56,35 @@ fn every_language_finds_a_test_and_can_plant_a_failure_in_it() {
         assert!(!parse(path, &planted).unwrap().root.walk().any(|node| node.kind() == "ERROR"), "{planted}");
     }
     assert!(untried.is_empty(), "{untried:?} need a sample");
+}
+
+/// Each is a function `f` with one comparison, and one sum on a line of its own.
+const FUNCTIONS: &[(&str, &str)] = &[
+    ("a.go", "package a\nfunc f(a int) int {\nif a < 1 { log.Print(a); g() }\nreturn a + 2\n}"),
+    ("a.js", "function f(a) {\nif (a < 1) g();\nreturn a + 2;\n}"),
+    ("a.py", "def f(a):\n  if a < 1: g()\n  return a + 2\n"),
+    ("A.java", "class A { int f(int a) {\nif (a < 1) g();\nreturn a + 2;\n} }"),
+    ("A.cs", "class A { int f(int a) {\nif (a < 1) g();\nreturn a + 2;\n} }"),
+    ("a.php", "<?php function f($a) {\nif ($a < 1) g();\nreturn $a + 2;\n}"),
+    ("a.rb", "def f(a)\n  g(1) if a < 1\n  a + 2\nend\n"),
+    ("a.c", "int f(int a) {\nif (a < 1) g();\nreturn a + 2;\n}"),
+    ("a.rs", "fn f(a: i32) -> i32 {\nif a < 1 { g(); }\na + 2\n}"),
+];
+
+#[test]
+fn every_language_has_mutants_that_parse() {
+    let mut untried: BTreeSet<_> = ALL.iter().map(|language| language.name()).collect();
+    for (path, text) in FUNCTIONS {
+        let source = parse(path, text).unwrap();
+        untried.remove(source.language.name());
+        let [function] = &changed_functions(&[], &[source])[..] else {
+            panic!("{path} should have one function")
+        };
+        assert_eq!(function.name, "f", "{path}");
+        let signs: Vec<_> = function.on_lines.iter().map(|mutant| &mutant.replacement).collect();
+        assert_eq!(signs, [">=", "-"], "{path}");
+        let emptied = function.emptied.as_ref().expect(path).applied_to(text);
+        assert!(!parse(path, &emptied).unwrap().root.walk().any(|node| node.kind() == "ERROR"), "{emptied}");
+    }
+    assert!(untried.is_empty(), "{untried:?} need a function");
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use vouchsafe_core::text::code_span;
+use vouchsafe_core::{pattern, text::code_span};
 
 use super::{lines, mutant::Mutant};
 use crate::{
-    languages::{Mutation, Node, Source, Tag, identifiers, mutation},
+    languages::{Node, Source, Tag, identifiers},
     syntax::shape,
 };
 
@@ -49,18 +49,17 @@ pub fn changed_functions(old: &[Source], new: &[Source]) -> Vec<Function> {
     }
     let mut changed = Vec::new();
     for source in new {
-        let Some(words) = mutation::of(source.language) else { continue };
         for function in written_in(source).iter().filter(|it| !shapes.contains(&(it.name, it.shape()))) {
             let before = old_lines.get(function.name);
             let is_new = |(_, text): &(u32, &str)| before.is_none_or(|lines| !lines.contains(text));
             let new_lines: HashSet<_> =
                 lines_of(function.node).filter(is_new).map(|(line, _)| line).collect();
-            let mut on_lines = lines::mutants(source, words, function.node, &|node| function.is_inner(node));
+            let mut on_lines = lines::mutants(source, function.node, &|node| function.is_inner(node));
             on_lines.retain(|mutant| new_lines.contains(&mutant.line));
             changed.push(Function {
                 name: function.name.to_owned(),
                 is_new: before.is_none(),
-                emptied: emptied(source, words, function),
+                emptied: emptied(source, function),
                 on_lines,
             });
         }
@@ -96,12 +95,14 @@ fn collect<'n>(parent: &'n Node, outer: Option<usize>, found: &mut Vec<Written<'
     }
 }
 
-/// It gives `None` for a body that does nothing already.
-fn emptied(source: &Source, words: &Mutation, function: &Written) -> Option<Mutant> {
-    let (body, constant) = (function.node.child(Tag::Body)?, (words.constant)(function.node, &source.path));
-    // A constructor has to call its parent's before it may return.
+/// It gives `None` for a body that does nothing already, and for a type that has no constant.
+fn emptied(source: &Source, function: &Written) -> Option<Mutant> {
+    let (body, constant) =
+        (function.node.child(Tag::Body)?, source.language.constant_result(function.node, &source.path)?);
+    // A constructor has to call another before it may return.
     let mut statements = body.body_statements().into_iter();
-    let first = statements.find(|it| !it.has(Tag::Empty) && !it.text().starts_with("super("))?;
+    let first =
+        statements.find(|it| !it.has(Tag::Empty) && !pattern!(r"^(super|this)\(").is_match(it.text()))?;
     if lines::gives_nothing(first.text()) {
         return None;
     }
@@ -111,7 +112,7 @@ fn emptied(source: &Source, words: &Mutation, function: &Written) -> Option<Muta
     let replacement = if body.has(Tag::Block) {
         let before = source.text()[..first.range.start].rsplit('\n').next().unwrap_or_default();
         let gap = if before.trim().is_empty() { format!("\n{before}") } else { " ".to_owned() };
-        format!("{}{gap}{}", words.early_return.replace('$', &constant), first.text())
+        format!("{}{gap}{}", source.language.mutation().early_return.replace('$', &constant), first.text())
     } else {
         Some(constant).filter(|constant| !constant.is_empty())?
     };

@@ -8,7 +8,7 @@ use vouchsafe_core::{
 };
 
 use super::mutant::Mutant;
-use crate::languages::{Mutation, Node, Source, Tag, identifiers};
+use crate::languages::{Node, Source, Tag, identifiers};
 
 const MAX_QUOTED_CHARS: usize = 80;
 
@@ -26,8 +26,6 @@ const ARITHMETIC: &[(&str, &str)] = &[
     ("-=", "+="),
     ("*=", "+="),
     ("/=", "*="),
-    ("<<", ">>"),
-    (">>", "<<"),
 ];
 
 /// Where a line allows several changes, it gets the first of these.
@@ -44,7 +42,6 @@ enum Kind {
 
 struct Search<'a> {
     source: &'a Source,
-    words: &'a Mutation,
     is_left_out: &'a dyn Fn(&Node) -> bool,
     by_line: BTreeMap<u32, (Kind, Mutant)>,
 }
@@ -59,13 +56,8 @@ struct Around<'a> {
     loop_header: &'a str,
 }
 
-pub fn mutants(
-    source: &Source,
-    words: &Mutation,
-    function: &Node,
-    is_left_out: &dyn Fn(&Node) -> bool,
-) -> Vec<Mutant> {
-    let mut search = Search { source, words, is_left_out, by_line: BTreeMap::new() };
+pub fn mutants(source: &Source, function: &Node, is_left_out: &dyn Fn(&Node) -> bool) -> Vec<Mutant> {
+    let mut search = Search { source, is_left_out, by_line: BTreeMap::new() };
     search.function(function);
     search.by_line.into_values().map(|(_, mutant)| mutant).collect()
 }
@@ -193,7 +185,11 @@ impl Search<'_> {
         let test = inner.filter(|_| condition.parts().count() == 1).unwrap_or(condition);
         // A pattern that binds names cannot be negated.
         if !identifiers(test.text()).any(|word| word == "let") {
-            self.offer(Kind::Condition, test, format!("{}({})", self.words.not, test.text()));
+            self.offer(
+                Kind::Condition,
+                test,
+                format!("{}({})", self.source.language.mutation().not, test.text()),
+            );
         }
     }
 
@@ -219,7 +215,8 @@ impl Search<'_> {
             _ if is_implicit => node,
             _ => return,
         };
-        let constant = (self.words.constant)(around.function, &self.source.path);
+        let constant =
+            self.source.language.constant_result(around.function, &self.source.path).unwrap_or_default();
         if !constant.is_empty() && !gives_nothing(value.text()) && value.text() != constant {
             self.offer(Kind::Result, value, constant);
         }
@@ -246,7 +243,7 @@ impl Search<'_> {
             && !is_skipped(inner)
             && !is_error(inner)
         {
-            self.offer(Kind::Removal, statement, self.words.nothing.to_owned());
+            self.offer(Kind::Removal, statement, self.source.language.mutation().nothing.to_owned());
         }
     }
 }

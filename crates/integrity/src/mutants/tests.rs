@@ -67,7 +67,18 @@ fn an_emptied_function_returns_a_constant_of_its_type() {
         ("a.ts", "function f(x: number): number { return x; }", "return \"\" as never; return x"),
         ("a.go", "package a\nfunc F() (a, b int, e error) { return g() }", "if true { return 0, 0, nil };"),
         ("a.go", "package a\nfunc (a A) F() Bill { return g() }", "return *new(Bill)"),
-        ("a.rs", "fn f() -> io::Result<Option<u8>> { g() }", "if true { return Ok(None); } g()"),
+        (
+            "a.rs",
+            "fn f() -> io::Result<Option<u8>> { g() }",
+            "if true { return Ok(Default::default()); } g()",
+        ),
+        ("A.java", "class A { long f() { return g(); } }", "if (true) return 0; return g()"),
+        ("A.cs", "class A { string F() => G(); }", "=> \"\";"),
+        ("a.php", "<?php function f(): array { return g(); }", "if (true) return []; return g()"),
+        ("a.rb", "def f\n  g(1)\nend\n", "  return false;\n  g(1)"),
+        ("a.c", "struct bill f(void) { return g(); }", "if (1) return (struct bill){0};"),
+        ("a.c", "struct bill *f(void) { return g(); }", "if (1) return 0;"),
+        ("a.cc", "std::string A::f() { return g(); }", "if (1) return {};"),
         ("a.rs", "impl A { fn f(&self) -> Vec<u8> { g() } }", "return Default::default();"),
     ] {
         let mutated = changed(path, "", text)[0].emptied.as_ref().expect(text).applied_to(text);

@@ -28,7 +28,9 @@ fn add(node: &Node, is_left_out: &dyn Fn(&Node) -> bool, shape: &mut Vec<String>
     }
     let text = node.text().trim();
     if node.has(Tag::String) && !node.has(Tag::Concatenation) {
-        shape.push(text.replace('\'', "\"").replace("\r\n", "\n"));
+        // In some languages only one kind of quote fills in variables.
+        let quote = if text.contains('$') || text.contains("#{") { "'" } else { "\"" };
+        shape.push(text.replace('\'', quote).replace("\r\n", "\n"));
     } else if node.has(Tag::Parenthesized) {
         node.parts().for_each(|part| add(part, is_left_out, shape));
     } else if !node.children.is_empty() {
@@ -95,6 +97,7 @@ mod tests {
             ("a.py", "x = (a)", "x = (a,)"),
             ("a.py", "x = 1", "x = 1.0"),
             ("a.js", "x = '// a'", "x = '// b'"),
+            ("a.rb", "x = '#{a}'", "x = \"#{a}\""),
             ("a.sh", "ls --all", "ls --almost-all"),
         ] {
             assert!(!is_same(path, old, new), "{new}");

@@ -111,7 +111,7 @@ impl RepairPlanner<'_> {
                 .trim()
                 .to_owned(),
             may_change_tests: Vec::new(),
-            require_failing_test: false,
+            require_failing_test: Some(false),
             depends_on: Vec::new(),
             origin: Some(Origin { source, allow }),
             ..original.clone()

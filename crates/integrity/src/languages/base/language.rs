@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, fmt::Debug, sync::OnceLock};
 use tree_sitter::Query;
 
 use super::{
+    mutation::Mutation,
     node::Node,
     outline::Outline,
     place::{Place, Suspicion},
@@ -42,6 +43,15 @@ pub trait Language: Debug + Sync {
 
     /// The expressions that a function returns without a `return`.
     fn implicit_results<'n>(&self, function: &'n Node) -> Vec<&'n Node>;
+
+    fn mutation(&self) -> Mutation;
+
+    /// A constant that a function in the file at `path` can return. It is empty for one that returns nothing, and
+    /// `None` if its type has no constant.
+    ///
+    /// Where any type will do, it is false but not null: a test of truth catches it, and a test that only asks for
+    /// some result does not.
+    fn constant_result(&self, function: &Node, path: &str) -> Option<String>;
 
     /// How a node of product code behaves differently for its tests, if it does.
     fn suspicion(&self, place: &Place) -> Option<Suspicion>;
