@@ -1,6 +1,12 @@
 //! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
 
-use vouchsafe_core::{assessment::Checked, finding::{Effect, Finding}, plugin::PluginKind, row::Status, turn::Turn};
+use vouchsafe_core::{
+    assessment::Checked,
+    finding::{Effect, Finding},
+    plugin::PluginKind,
+    row::Status,
+    turn::Turn,
+};
 use vouchsafe_host::{
     error::{GitCause, HostError, Result},
     git::Change,
@@ -43,7 +49,11 @@ fn first_layer(
 }
 
 /// `is_turn_sound` takes layer 1's results. Mutants are tried only on work that would otherwise pass.
-fn first_two_layers(context: &CheckContext, candidate: &Candidate, is_turn_sound: &dyn Fn(&Checked) -> bool) -> Result<Checked> {
+fn first_two_layers(
+    context: &CheckContext,
+    candidate: &Candidate,
+    is_turn_sound: &dyn Fn(&Checked) -> bool,
+) -> Result<Checked> {
     let age = if context.frozen.contract.is_repair() { Scenarios::Accepted } else { Scenarios::New };
     let (first, early) = invariant::overlap::with_replay(context, candidate, |make_quiet| {
         first_layer(context, candidate, age, make_quiet)
@@ -78,9 +88,11 @@ pub fn check(
         let of_turn = third_layer(context, candidate, turn, checked);
         of_turn.iter().chain(of_snapshot()).all(|finding| finding.effect == Effect::Note)
     };
-    let mut checked = trees.once(Stage::Commands, candidate, || first_two_layers(context, candidate, &is_turn_sound))?;
+    let mut checked =
+        trees.once(Stage::Commands, candidate, || first_two_layers(context, candidate, &is_turn_sound))?;
     // Only the turn kept this tree from its mutants, so a better turn must not inherit the result.
-    let wants_mutants = context.frozen.proof.mutants > 0 && checked.strength.is_some_and(|it| it.changes_code);
+    let wants_mutants =
+        context.frozen.proof.mutants > 0 && checked.strength.is_some_and(|it| it.changes_code);
     if wants_mutants && checked.has_no_fault(contract) && !is_turn_sound(&checked) {
         trees.forget();
     }
@@ -97,20 +109,25 @@ pub fn check(
     Ok(checked)
 }
 
-fn third_layer(context: &CheckContext, candidate: &Candidate, turn: Option<&Turn>, checked: &Checked) -> Vec<Finding> {
+fn third_layer(
+    context: &CheckContext,
+    candidate: &Candidate,
+    turn: Option<&Turn>,
+    checked: &Checked,
+) -> Vec<Finding> {
     let Some(turn) = turn else { return Vec::new() };
-        // The base of a merge has one side of each conflict, and that side may be the right one.
-        let is_merge = context.frozen.contract.source() == Some(&vouchsafe_core::forge::Source::Merge);
-        let changed_anything = !candidate.changes.is_empty() || is_merge;
-        // A claim cannot be held against a check that the generator never saw, or that left the matter open.
-        let is_open = |id: &str| checked.rows.iter().any(|row| row.id == id && row.status == Status::Unknown);
-        let mut commands = checked.commands.clone();
-        commands.retain(|run| !context.frozen.contract.is_held_out(&run.id) && !is_open(&run.id));
-trajectory::check(
-            turn,
-            changed_anything,
-            &commands,
-            &context.frozen.settings.limits,
-            context.frozen.toolchains(),
-)
+    // The base of a merge has one side of each conflict, and that side may be the right one.
+    let is_merge = context.frozen.contract.source() == Some(&vouchsafe_core::forge::Source::Merge);
+    let changed_anything = !candidate.changes.is_empty() || is_merge;
+    // A claim cannot be held against a check that the generator never saw, or that left the matter open.
+    let is_open = |id: &str| checked.rows.iter().any(|row| row.id == id && row.status == Status::Unknown);
+    let mut commands = checked.commands.clone();
+    commands.retain(|run| !context.frozen.contract.is_held_out(&run.id) && !is_open(&run.id));
+    trajectory::check(
+        turn,
+        changed_anything,
+        &commands,
+        &context.frozen.settings.limits,
+        context.frozen.toolchains(),
+    )
 }
