@@ -66,6 +66,7 @@ pub(super) fn write(
         "can_cite_commands": evaluator.is_some_and(|evaluator| evaluator.info().kind != AgentKind::Command),
         "has_removed_text": artifact.files().iter().any(|file| !file.removed.is_empty()),
         "checks": checked.commands.iter().map(|run| check(inputs, run, output_chars)).collect::<Vec<_>>(),
+        "strength": checked.strength.map(|strength| strength.to_string()),
         "observations": observations(&inputs.observations(), size / 8),
         "leads": leads(&checked.leads),
         "rows": items.iter().map(|item| row(item, &inputs.open)).collect::<Vec<_>>(),
