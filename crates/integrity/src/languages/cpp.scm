@@ -88,6 +88,11 @@
 ; Examples are assert(…), EXPECT_EQ(…), REQUIRE(…), TEST_ASSERT_EQUAL(…), BOOST_CHECK(…) and ck_assert(…).
 ((call_expression function: (identifier) @_callee) @assertion
   (#match? @_callee "^(\\w+_)?(assert|ASSERT|EXPECT|REQUIRE|CHECK)(_\\w+)?$"))
+; A program can be a test by its exit status alone, as with return split(7, 2) != 4.
+((function_definition
+   declarator: (function_declarator declarator: (identifier) @_name)
+   body: (compound_statement (return_statement [(binary_expression) (conditional_expression)]) @assertion))
+  (#eq? @_name "main"))
 ((expression_statement) @failure (#match? @failure "^(FAIL\\w*|ADD_FAILURE|TEST_FAIL\\w*|abort)\\(|^exit\\(([1-9]|EXIT_FAILURE)"))
 ((return_statement) @failure (#match? @failure "^return (1|EXIT_FAILURE);"))
 

@@ -92,6 +92,7 @@ fn add_parsed<'t>(source: &'t Source, found: &mut Vec<Declaration<'t>>) {
     let tests = source.test_ranges();
     let mut open: Vec<(&Node, &str, bool)> = vec![(&source.root, "", false)];
     while let Some((node, owner, is_local)) = open.pop() {
+        let name = node.child(Tag::Name).filter(|_| !node.is_function()).map_or(owner, Node::text);
         let is_variable = |part: &Node| part.has(Tag::Target) && !node.has(Tag::Update);
         for part in node.children.iter().filter(|part| !part.starts_in(&tests)) {
             let is_member = is_variable(part) && part.text().contains(['.', '@']);
@@ -100,7 +101,6 @@ fn add_parsed<'t>(source: &'t Source, found: &mut Vec<Declaration<'t>>) {
             if is_member || is_made || !is_local && (part.has(Tag::Name) || is_variable(part)) {
                 found.push((owner, part.text(), part.range.end));
             }
-            let name = node.child(Tag::Name).filter(|_| !node.is_function()).map_or(owner, Node::text);
             // What `const a = require(…)` names is declared elsewhere.
             let requires = part.has(Tag::Import) && part.walk().any(|node| node.has(Tag::Target));
             if !part.children.is_empty() && !requires {

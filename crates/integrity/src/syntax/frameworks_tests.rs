@@ -115,6 +115,11 @@ fn a_skip_may_be_taken_off_and_not_put_on() {
 }
 
 #[test]
+fn the_exit_status_of_a_c_program_is_an_assertion() {
+    assert!(!is_ported("a.c", "int main(void) { return split(7, 2) != 4; }", "!=", "=="));
+}
+
+#[test]
 fn a_suites_members_are_not_those_of_another_file() {
     let other = "class U { int n = 8; @Test void odd() {} }";
     let own = "class T { @Test void even() { int n = 7; } }";
