@@ -137,7 +137,7 @@ fn with_standard_markers(text: &str) -> String {
             (pattern(r"^(\s*)[•◦▪▫‣⁃∙·●○■–—−・\u{f0b7}]\s*([^\s–—−])"), "$1- $2"),
             (pattern(r"^(\s*)(?:[-*+]\s*)?[☐□⬜]\s*"), "$1- [ ] "),
             (pattern(r"^(\s*)(?:[-*+]\s*)?[☑☒✅]\u{fe0f}?\s*"), "$1- [x] "),
-            (pattern(r"^(\s*)[-*+]?(\[[ xX]?\]\s)"), "$1- $2"),
+            (pattern(r"^(\s*)[-*+]?(\[[ xX/~>-]?\]\s)"), "$1- $2"),
             (pattern(r"^(\s*)([-*+]|\d+[.)])\u{3000}+"), "$1$2 "),
             (pattern(r"^(#{2,6})\u{3000}*([^#\s])"), "$1 $2"),
         ]
@@ -320,10 +320,16 @@ fn without_comments(text: &str) -> String {
 }
 
 fn take_checkbox(text: &mut String) -> Option<bool> {
-    static CHECKBOX: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^\\?\[\s*([xXхХ✓✔~-]?)\s*\\?\](\s+|$|[^(])"));
+    // Any other mark, such as `/`, `>`, an hourglass or `WIP`, is for work that is not done. A letter or a digit is
+    // a tag, as in `[P]` and `[1]`.
+    static CHECKBOX: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"^\\?\[\s*((?i:[xх]|o|wip|in[ -]progress|doing)?|[^\w\s\]\\`]{1,2}\u{fe0f}?|_)",
+            r"\s*\\?\](\s+|$|[^(])",
+        ))
+    });
     let found = CHECKBOX.captures(text)?;
-    let ticked = !matches!(&found[1], "" | "~" | "-");
+    let ticked = found[1].starts_with(['x', 'X', 'х', 'Х', '✓', '✔', '✅', '☑']);
     *text = text[found.get(2)?.start()..].trim_start().to_owned();
     Some(ticked)
 }

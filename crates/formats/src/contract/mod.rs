@@ -16,6 +16,7 @@ mod write;
 use vouchsafe_core::text::one_line;
 
 use self::sections::Topic;
+pub(crate) use self::sections::is_label;
 pub use self::{
     front_matter::VERSION,
     reading::Reading,

@@ -138,7 +138,8 @@ pub fn warnings(contract: &Contract) -> Vec<ReadError> {
 fn seeming_command(text: &str) -> Option<String> {
     const UTILITIES: [&str; 4] = ["curl", "grep", "test", "git"];
     // It matches `./check.sh`, `./tool all` and `tool --flag`.
-    static SHAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\./\S+(?:\s|\.sh$)|[\w-]+ .*--?\w)"));
+    static SHAPE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(?:\./\S+(?:\s|\.sh$)|[a-z][\w-]* (?:.* )?--?[a-zA-Z])"));
     let toolchains = Toolchains::bundled();
     let is_check = |words: &[String]| {
         toolchains.runs_tests(words) || toolchains.runs_linter(words) || toolchains.runs_build(words)
@@ -158,22 +159,29 @@ fn seeming_command(text: &str) -> Option<String> {
         return Some(span.clone());
     }
     // Outside a code span, only a known program with a word such as `test` after it cannot be plain English.
-    let words: Vec<_> =
-        text.split(|c: char| !c.is_alphanumeric() && !"-:".contains(c)).map(str::to_owned).collect();
+    let bare = |word: &str| {
+        let word = word.trim_matches(|c| "`*\"(),;:!".contains(c));
+        word.strip_suffix('.').filter(|rest| !rest.ends_with('.')).unwrap_or(word).to_owned()
+    };
+    let words: Vec<_> = text.split_whitespace().map(bare).collect();
     let starts_command = |at: usize| {
         let (program, next) = (&words[at], words.get(at + 1).map_or("", String::as_str));
         let runs_targets = toolchains.is_script_runner(program) || toolchains.recipe_files(program).is_some();
-        let mut lengths = [1, 2].into_iter().filter(|length| at + length <= words.len());
+        // The longer ones have a wrapper, as in `uv run pytest`.
+        let mut lengths = (1..=5).filter(|length| at + length <= words.len());
         let length = match next {
             "run" if toolchains.is_script_runner(program) => Some(3),
             "test" | "check" | "lint" if runs_targets => Some(2),
             _ => lengths.find(|length| {
                 let command = &words[at..at + length];
                 toolchains.runs_tests(command)
-                    || *length == 2 && is_check(command) && !is_check(&command[..1])
+                    || *length >= 2 && is_check(command) && !is_check(&command[..1])
             }),
-        };
-        Some(words.get(at..at + length?)?.join(" "))
+        }?;
+        let is_argument =
+            |word: &&String| word.starts_with('-') && word.len() > 1 || word.contains(['/', '=']);
+        let arguments = words.get(at + length..)?.iter().take_while(is_argument).count();
+        Some(words[at..at + length + arguments].join(" "))
     };
     (0..words.len()).filter(|at| toolchains.is_known_program(&words[*at])).find_map(starts_command)
 }

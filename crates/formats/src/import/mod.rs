@@ -6,9 +6,11 @@ mod gan;
 mod plan;
 mod ralph;
 mod speckit;
+mod speckit_order;
 mod sprint;
 #[cfg(test)]
 mod tests;
+mod validation;
 
 use vouchsafe_core::{
     contract::{Check, Contract, Criterion},
@@ -77,23 +79,26 @@ fn read_markdown(
     notes: &mut Vec<ReadError>,
 ) -> Result<(&'static str, Vec<Contract>), ReadError> {
     let (yaml, body) = front_matter::split(text)?;
-    let blocks = outline::parse(&body)?;
+    let mut blocks = outline::parse(&body)?;
+    let commands = validation::take(&mut blocks, notes);
     let title = blocks.iter().find(|block| block.kind == Kind::Heading(1));
     let name = title.map_or(name.to_owned(), Block::unwrapped);
     let plan = Plan { blocks: &blocks, lines: body.lines().collect(), name };
-    if gan::fits(&plan) {
-        Ok(("a GAN plan", vec![gan::read(&plan, notes)?]))
+    let (format, mut contracts) = if gan::fits(&plan) {
+        ("a GAN plan", vec![gan::read(&plan, notes)?])
     } else if speckit::fits(&plan) {
-        Ok(("Spec Kit tasks", speckit::read(&plan, notes)?))
+        ("Spec Kit tasks", speckit::read(&plan, notes)?)
     } else if let Some(contracts) = ade::read(&plan, &yaml, notes)? {
-        Ok(("an ADE plan", contracts))
+        ("an ADE plan", contracts)
     } else {
         let keys = own_keys(text, notes);
         match sprint::read(&plan, &keys, notes)? {
-            Some(contracts) => Ok(("a sprint contract", contracts)),
-            None => Ok(("a checklist", vec![checklist::read(&plan, keys, notes)?])),
+            Some(contracts) => ("a sprint contract", contracts),
+            None => ("a checklist", vec![checklist::read(&plan, keys, notes)?]),
         }
-    }
+    };
+    validation::add(&commands, &mut contracts)?;
+    Ok((format, contracts))
 }
 
 /// Reads the front matter, if it is a contract's.

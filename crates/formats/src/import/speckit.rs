@@ -8,7 +8,10 @@ use vouchsafe_core::{
     text::{count, slug},
 };
 
-use super::plan::{Part, Plan, add_section, criteria_of, parts};
+use super::{
+    plan::{Part, Plan, add_section, criteria_of, parts},
+    speckit_order::{self, Phase},
+};
 use crate::{
     error::ReadError,
     outline::{Block, Kind, labelled},
@@ -29,6 +32,7 @@ pub fn read(plan: &Plan, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, Re
     let feature =
         labelled(&plan.name).filter(|(label, _)| label.ends_with("tasks")).map_or(&*plan.name, |it| it.1);
     let mut contracts: Vec<Contract> = Vec::new();
+    let mut phases = Vec::new();
     // Stories build on the last phase that is no story; any other phase builds on all before it.
     let (mut foundation, mut stories): (Vec<String>, Vec<String>) = Default::default();
     // What stands under the title names the specification that the tasks come from.
@@ -60,31 +64,16 @@ pub fn read(plan: &Plan, notes: &mut Vec<ReadError>) -> Result<Vec<Contract>, Re
             let before = std::mem::replace(&mut foundation, vec![id.clone()]);
             contract.depends_on = if stories.is_empty() { before } else { std::mem::take(&mut stories) };
         }
-        for earlier in contracts
-            .iter()
-            .filter(|earlier| needs(&contract, earlier))
-            .flat_map(|it| it.id.clone())
-            .collect::<Vec<_>>()
-        {
-            if !contract.depends_on.contains(&earlier) {
-                contract.depends_on.push(earlier);
-            }
-        }
+        phases.push(Phase::of(&part, &contract));
         contracts.push(Contract { id: Some(id), ..contract });
     }
+    speckit_order::add_stated(plan, &phases, &mut contracts, notes);
     Ok(contracts)
 }
 
 fn is_story(part: &Part) -> bool {
     part.title().to_lowercase().contains("user story")
         || part.blocks.iter().any(|block| block.text.contains("[US"))
-}
-
-/// Whether a task of `contract` says that it depends on one of `earlier`.
-fn needs(contract: &Contract, earlier: &Contract) -> bool {
-    let clauses = contract.criteria.iter().filter_map(|task| Some(task.text.split_once("epends on")?.1));
-    let mut words = clauses.flat_map(|clause| clause.split(|c: char| !c.is_alphanumeric()));
-    words.any(|word| word.starts_with('T') && earlier.criteria.iter().any(|task| task.id == word))
 }
 
 fn phase(plan: &Plan, part: &Part, feature: &str) -> Result<Contract, ReadError> {
@@ -105,7 +94,9 @@ fn phase(plan: &Plan, part: &Part, feature: &str) -> Result<Contract, ReadError>
             Some((label, text)) if matches!(label.as_str(), "purpose" | "goal") => {
                 objective = format!("{text}\n\n{objective}");
             }
-            Some((label, _)) if label == "independent test" => {
+            Some((label, text))
+                if label == "independent test" || label == "definition of done" && !text.is_empty() =>
+            {
                 criteria.push(Criterion { text: block.unwrapped(), ticked: done, ..Criterion::default() });
             }
             _ if matches!(block.kind, Kind::Heading(_)) => {}

@@ -9,7 +9,7 @@ use super::plan::{Part, Plan, add_section, chain, is_numbered, parts};
 use crate::{
     contract::{self, Reading},
     error::ReadError,
-    outline::{Block, Kind, plain_name},
+    outline::{Block, Kind, labelled, plain_name},
 };
 
 /// In a sprint contract, a heading that starts with one of these holds criteria too.
@@ -22,6 +22,7 @@ pub fn read(
     notes: &mut Vec<ReadError>,
 ) -> Result<Option<Vec<Contract>>, ReadError> {
     let blocks: Vec<Block> = plan.blocks.iter().cloned().map(with_our_heading).collect();
+    let blocks = with_labels_as_sections(blocks);
     let mut readings = sprints(plan, &blocks, keys)?;
     if readings.is_empty() {
         readings.push(read_one(plan, &blocks, keys)?);
@@ -39,6 +40,60 @@ fn with_our_heading(block: Block) -> Block {
     let holds_criteria = matches!(block.kind, Kind::Heading(2..))
         && CRITERIA.iter().any(|start| plain_name(&block.text).starts_with(start));
     if holds_criteria { Block { text: "Acceptance criteria".into(), ..block } } else { block }
+}
+
+/// Turns `**Definition of done**: …` into a section, which ends the text under its heading.
+fn with_labels_as_sections(blocks: Vec<Block>) -> Vec<Block> {
+    let mut all = Vec::new();
+    for part in parts(&blocks, |block| matches!(block.kind, Kind::Heading(_))) {
+        all.extend(part.heading.cloned());
+        let mut sections = Vec::new();
+        for block in part.blocks {
+            // Labelled lines that follow one another are one paragraph.
+            let start = block.text.split_inclusive('\n').take_while(|line| stated_criteria(line).is_none());
+            let (before, own) = block.text.split_at(start.map(str::len).sum());
+            let is_text = block.kind == Kind::Paragraph || block.kind == Kind::Item { ticked: None };
+            let text = stated_criteria(own)
+                .filter(|text| is_text && !(text.is_empty() && block.children.is_empty()));
+            let Some(text) = text else {
+                all.push(block.clone());
+                continue;
+            };
+            if !before.is_empty() {
+                let last_line = block.line + before.lines().count() as u32 - 1;
+                all.push(Block {
+                    text: before.trim_end().to_owned(),
+                    last_line,
+                    children: Vec::new(),
+                    ..block.clone()
+                });
+            }
+            let made = |kind, text: &str| Block {
+                kind,
+                text: text.to_owned(),
+                children: Vec::new(),
+                ..block.clone()
+            };
+            sections.push(made(Kind::Heading(6), "Acceptance criteria"));
+            sections.extend((!text.is_empty()).then(|| made(Kind::Item { ticked: None }, text)));
+            sections.extend(block.children.iter().cloned());
+        }
+        all.extend(sections);
+    }
+    all
+}
+
+/// What follows a label such as `Definition of done:`.
+fn stated_criteria(text: &str) -> Option<&str> {
+    const LABELS: [&str; 6] = [
+        "definition of done",
+        "dod",
+        "done when",
+        "acceptance criteria",
+        "success criteria",
+        "exit criteria",
+    ];
+    labelled(text).filter(|(label, _)| LABELS.contains(&label.as_str())).map(|(_, rest)| rest)
 }
 
 fn read_one(plan: &Plan, blocks: &[Block], keys: &Contract) -> Result<Reading, ReadError> {

@@ -124,6 +124,81 @@ fn each_sprint_of_a_file_is_a_contract_under_the_rules_that_they_share() {
 }
 
 #[test]
+fn spec_kit_keeps_the_dependencies_that_it_states_between_stories() {
+    let phases = "# Tasks: A\n## Phase 1: Setup\n- [ ] T001 Start\n## Phase 2: User Story 1\n- [ ] T002 One\n\
+        ## Phase 3: Search\n- [ ] T003 [US2] Two\n## Phase 4: User Story 3\n- [ ] T004 Three\n\
+        ## Dependencies & Execution Order\n### Stories\n";
+    for (stated, expected) in [
+        ("- **US2 (Phase 3)**: Depends on US1 (for its model)", "1|12|1"),
+        ("* User Story 3 (P1): requires User Stories 1 & 2", "1|1|123"),
+        ("US1 and US2 depend on Phase 1; US3 depends on T003.", "1|1|13"),
+        ("- US3: Reuses what US1 made — can start after Phase 2, in parallel with US2", "1|1|12"),
+        ("- US1: Depends on US3", "14|1|1"),
+        ("```\nPhase 1 → US1 → US2\n```", "1|12|1"),
+        ("| Story | Depends on |\n|---|---|\n| US3 | US2 |", "1|1|13"),
+        ("- US2: Can start after Phase 1 - May integrate with US1 but is testable alone", "1|1|1"),
+        ("- US3: no dependency on US1, and does not depend on US2", "1|1|1"),
+        ("- US2/US3: Independent of each other — both go after US1", "1|12|12"),
+    ] {
+        let needed = |it: &Contract| it.depends_on.concat().replace("a-phase-", "");
+        let found: Vec<_> = contracts(&format!("{phases}{stated}\n"))[1..].iter().map(needed).collect();
+        assert_eq!(found.join("|"), expected, "{stated}");
+    }
+    let circle = import(&format!("{phases}- US2: after US1\n- US1: after US2\n"), "tasks", &[]).unwrap();
+    assert!(circle.notes[0].message.contains("circle") && circle.notes[0].line == Some(13));
+}
+
+#[test]
+fn any_mark_but_a_tick_is_work_to_do() {
+    for mark in ["/", ">", "~", "-", "!", "?", ".", "*", "o", "WIP", "In Progress", "⏳", "🔄", "▶️"] {
+        let phase = &contracts(&format!("# Tasks: A\n## Phase 1\n- [x] T001 One\n- [{mark}] T002 Two\n"))[0];
+        assert_eq!((ids(phase).as_str(), phase.done), ("T001 T002", false), "{mark}");
+        assert!(!contracts(&format!("- [x] One\n- [{mark}] Two\n"))[0].done, "{mark}");
+    }
+    assert!(contracts("- [✅] One\n- [X] Two\n")[0].done);
+}
+
+#[test]
+fn a_sprints_definition_of_done_is_its_criterion_however_it_is_written() {
+    for done in [
+        "- **Features**: #1\n- **Definition of done**: it works\n- **Risks**: none",
+        "**Features:** #1\n**Definition of Done:** it works",
+        "- Features: #1\n- Definition of done:\n  - it works",
+    ] {
+        let plan = format!("# Notes\n## Sprint Plan\n### Sprint 1: A\n{done}\n### Sprint 2: B\n{done}\n");
+        let [first, second] = &contracts(&plan)[..] else { panic!("{done}") };
+        assert_eq!(first.criteria.iter().map(|it| it.text.as_str()).collect::<Vec<_>>(), ["it works"]);
+        assert!(second.objective.contains("#1"), "{done}");
+    }
+}
+
+#[test]
+fn validation_commands_become_criteria() {
+    for (listed, expected) in [
+        (
+            "- `make test`\n- Lint: `make lint`\n- `make docs` - the manual",
+            vec!["make test", "make lint", "make docs"],
+        ),
+        ("```bash\n# Quick\nmake test\n\nmake lint\n```", vec!["make test", "make lint"]),
+        ("```console\n$ make test\nok\n```", vec!["make test"]),
+        ("```sh\ncd web\nnpm test\n```", vec!["set -e\ncd web\nnpm test"]),
+    ] {
+        let plan =
+            format!("# A\n## Validation Commands\n{listed}\n### Task 1: B\n- [ ] `true`\n- [ ] Add it\n");
+        assert_eq!(commands(&contracts(&plan)[0])[1..], expected);
+    }
+    let prose = import("# A\n- [ ] Add it\n## Validation commands\n- Click around\n", "plan", &[]).unwrap();
+    assert_eq!(prose.notes[0].line, Some(4));
+    let sprint =
+        |n| format!("## Sprint {n}\n### Done when\n- Works\n### Validation commands\n- `make t{n}`\n");
+    let both = contracts(&format!("# A\n{}{}## Validation commands\n- `make all`\n", sprint(1), sprint(2)));
+    assert_eq!(
+        both.iter().map(commands).collect::<Vec<_>>(),
+        [["make t1", "make all"], ["make t2", "make all"]]
+    );
+}
+
+#[test]
 fn a_checklist_is_one_contract_and_free_prose_goes_to_the_planner() {
     let imported =
         import("Before Friday:\n\n* [x] Rename it\n* [ ] Document it\n", "todo", &["make".into()]).unwrap();
