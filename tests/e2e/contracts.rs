@@ -47,7 +47,7 @@ fn check_refuses_what_a_run_would_and_goes_on_to_the_next_file() {
 #[test]
 fn init_writes_a_config_and_templates_that_check_accepts_and_replaces_nothing() {
     let world = world();
-    world.vouchsafe(&["init"]).exits(0).says("found setup  `npm ci`");
+    world.vouchsafe(&["init", "--no-try"]).exits(0).says("found setup  `npm ci`");
     for template in ["bugfix", "feature", "refactor", "web-feature", "docs", "research", "audit-then-fix"] {
         let ran =
             world.vouchsafe(&["init", "--template", template]).exits(0).says("kept .vouchsafe/config.toml");

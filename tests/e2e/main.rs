@@ -12,6 +12,7 @@ mod debug_log;
 mod digest;
 mod fleet;
 mod forge;
+mod init;
 mod landing;
 mod landing_many;
 mod landing_safety;

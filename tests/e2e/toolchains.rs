@@ -20,7 +20,7 @@ fn one_file_teaches_init_and_the_checks_a_toolchain() {
     world.generator(&[r#"echo '{"dependencies": {"zap": "1"}}' > deps.json; echo zap > deps.lock"#]);
     let check = "test -f deps.lock && test $ZIG_CACHE = off";
     answer::run_checking(&world, check, &["--allow", "deps.json"]).exits(0).finds("new-dependency");
-    world.vouchsafe(&["init"]).exits(0).says("zig build test");
+    world.vouchsafe(&["init", "--no-try"]).exits(0).says("zig build test");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use vouchsafe_core::{
     text::{code_span, count, one_line},
 };
 use vouchsafe_formats::error::ReadError;
-pub use vouchsafe_supervisor::contract_files::{FOLDER, create, detect, files};
+pub use vouchsafe_supervisor::contract_files::{FOLDER, create, files};
 
 use crate::{context::Context, failure::located, terminal};
 

@@ -1,11 +1,18 @@
 //! Results go to stdout and progress to stderr. Text from agents and files cannot steer the terminal,
 //! and a closed pipe is no error.
 
-use std::io::Write;
+use std::{
+    io::Write,
+    sync::mpsc::{self, RecvTimeoutError},
+};
 
 use anstyle::{AnsiColor, Style};
 use vouchsafe_core::text::printable;
-use vouchsafe_supervisor::{Status, failure::Failure};
+use vouchsafe_host::cancel::{Cancel, POLL};
+use vouchsafe_supervisor::{
+    Status,
+    failure::{Failure, Result},
+};
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -53,6 +60,25 @@ pub fn warning(text: &str) {
 
 pub fn hint(text: &str) {
     labelled("hint", AnsiColor::Cyan.on_default().bold(), text);
+}
+
+/// Asks a question. Anything but a yes is a no, and so is the end of the input.
+pub fn confirm(question: &str, cancel: &Cancel) -> Result<bool> {
+    say(PLAIN.bold(), &format!("{question} [y/N]"));
+    let (sender, answers) = mpsc::channel();
+    std::thread::spawn(move || sender.send(std::io::stdin().lines().next().and_then(std::io::Result::ok)));
+    loop {
+        cancel.check()?;
+        match answers.recv_timeout(POLL) {
+            Err(RecvTimeoutError::Timeout) => {}
+            answer => {
+                return Ok(answer
+                    .ok()
+                    .flatten()
+                    .is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes")));
+            }
+        }
+    }
 }
 
 pub fn failure(failure: Failure) -> Status {

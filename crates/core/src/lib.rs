@@ -26,6 +26,7 @@ pub mod plugin;
 pub mod proof;
 pub mod queue;
 pub mod receipt;
+pub mod recipes;
 pub mod review;
 pub mod row;
 pub mod rubric;

@@ -63,7 +63,8 @@ fn check(toolchain: &Toolchain, bundled: Option<&Toolchain>, text: &str) -> Resu
         return Err(near(text, "[home", "a project cannot change `[home]`, which shapes the sandbox".into())
             .with_hint("remove it, and name the paths under [sandbox] in your own config"));
     }
-    for pattern in toolchain.files.values().flatten() {
+    let rule_files = toolchain.init.rules.iter().flat_map(|rule| &rule.files);
+    for pattern in toolchain.files.values().flatten().chain(rule_files) {
         if let Err(error) = file_glob(pattern) {
             return Err(near(text, pattern, format!("`{pattern}` is not a usable glob: {}", error.kind()))
                 .with_hint("write it like \"*_spec.rb\" or \"spec/**\""));

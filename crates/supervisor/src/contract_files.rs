@@ -1,4 +1,4 @@
-//! Finds and writes contract files, and detects the commands that a new contract starts with.
+//! Finds and writes contract files.
 
 use std::{
     fs::File,
@@ -6,11 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vouchsafe_core::toolchain::{FileKind, Toolchains};
-use vouchsafe_formats::detect;
-
 use crate::{
-    context::{Context, read_text},
+    context::Context,
     failure::{Failure, Result},
 };
 
@@ -40,23 +37,6 @@ pub fn files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
         ));
     }
     Ok(files)
-}
-
-pub fn detect(root: &Path, toolchains: &Toolchains) -> detect::Commands {
-    const MAX_DEPTH: usize = 4;
-    let known = toolchains.clone();
-    let is_the_projects = move |entry: &ignore::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_marked =
-            || known.patterns(FileKind::CacheMarkers).any(|marker| entry.path().join(marker).exists());
-        name != ".git" && !known.is(FileKind::Packages, &name) && !is_marked()
-    };
-    let mut walk = ignore::WalkBuilder::new(root);
-    walk.hidden(false).require_git(false).max_depth(Some(MAX_DEPTH)).filter_entry(is_the_projects);
-    let files = walk.sort_by_file_name(Ord::cmp).build().flatten().filter(|entry| entry.path().is_file());
-    let paths: Vec<_> =
-        files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned())).collect();
-    detect::commands(toolchains, &paths, &|path| read_text(&root.join(path)).ok())
 }
 
 /// Returns false, and leaves the file alone, if it exists.

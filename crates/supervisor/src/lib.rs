@@ -12,6 +12,7 @@ pub mod context;
 pub mod contract_files;
 pub mod control;
 pub mod detach;
+pub mod detection;
 pub mod diff;
 mod drive;
 mod driver;

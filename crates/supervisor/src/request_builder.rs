@@ -80,7 +80,7 @@ pub struct RequestBuilder<'a> {
     /// These tasks were made from issues.
     pub of_issues: Vec<ContractSource>,
     assets: Assets,
-    toolchains: Toolchains,
+    pub(crate) toolchains: Toolchains,
 }
 
 impl<'a> RequestBuilder<'a> {
@@ -133,7 +133,7 @@ impl<'a> RequestBuilder<'a> {
         if commands.is_empty() && deliverable.is_none() {
             return Err(Failure::input(
                 "there is no command to check, so nothing could verify the work",
-                "add --check \"YOUR TEST COMMAND\", let `vouchsafe init` detect one, or name a document with --deliverable",
+                "add --check \"YOUR TEST COMMAND\", list it under `checks` in the config, or name a document with --deliverable",
             ));
         }
         let mut criteria: Vec<_> = (1..)

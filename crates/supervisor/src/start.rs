@@ -24,6 +24,21 @@ use crate::{
     status::Status,
 };
 
+/// Detects the checks of a task that has no contract to name them.
+pub fn detect_commands(
+    builder: &mut RequestBuilder,
+    contracts: &[PathBuf],
+    cancel: &Cancel,
+    announce: &(dyn Fn(&str) + Sync),
+) -> Result<()> {
+    let has_task =
+        contracts.is_empty() && builder.options.task.as_ref().is_none_or(|task| !task.trim().is_empty());
+    match builder.repo.resolve("HEAD")? {
+        Some(base) if has_task => builder.detect_commands(&base, cancel, announce),
+        _ => Ok(()),
+    }
+}
+
 /// Every contract is validated before any starts.
 pub fn requests(builder: &RequestBuilder, contracts: &[PathBuf], fresh: bool) -> Result<Vec<RunRequest>> {
     let base = builder.repo.resolve("HEAD")?.ok_or_else(|| {

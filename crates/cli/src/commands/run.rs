@@ -54,6 +54,8 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     let mut builder =
         RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), args.options.run_options())?;
     builder.is_for_fleet = args.fleet.fleet;
+    let announce = |what: &str| terminal::say(terminal::QUIET, what);
+    start::detect_commands(&mut builder, &args.contracts, &context.cancel_on_signals()?, &announce)?;
     if args.forge.names_issues() {
         for task in args.forge.take_issues(&builder)? {
             let sources = match args.plan {

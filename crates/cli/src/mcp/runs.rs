@@ -42,7 +42,8 @@ impl Runs {
     ) -> Result<RunId> {
         context.refuse_inside_run()?;
         let repo = context.repo()?;
-        let builder = RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), options)?;
+        let mut builder = RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), options)?;
+        start::detect_commands(&mut builder, contracts, &self.cancel, &|_| {})?;
         let mut requests = start::requests(&builder, contracts, false)?;
         if !is_detached && requests.len() == 1 && requests[0].frozen.contract.depends_on.is_empty() {
             return match create_run(&context.store, requests.remove(0))? {

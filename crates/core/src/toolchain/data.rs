@@ -171,11 +171,19 @@ pub struct Home {
 pub struct Init {
     /// Lower numbers are proposed first. Toolchains with no number follow, by name.
     pub order: Option<u32>,
-    /// It applies only at the root, and only when no other toolchain proposed a test command.
-    pub last_resort: bool,
     pub reader: Option<Reader>,
-    /// The first that fits a folder is taken.
+    /// The first that fits a folder is taken. The next ones are tried if its tests cannot start.
     pub rules: Vec<Rule>,
+    /// Patterns of commands that install the project's dependencies.
+    pub installs: Vec<String>,
+    /// For a pattern among `installs`, the command that has to come before it.
+    pub before: BTreeMap<String, String>,
+    /// Its test commands build what they need, so a build is a check of its own.
+    pub tests_build: bool,
+    /// Patterns of commands that are never proposed, by the reason, which follows "it".
+    pub never: BTreeMap<String, Vec<String>>,
+    /// Options with which such a command only reports what it would do.
+    pub dry_runs: Vec<String>,
 }
 
 /// Code that completes a proposal from what a project declares.
@@ -189,7 +197,7 @@ pub enum Reader {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
-    /// The folder must have all of these.
+    /// The folder must have all of these. Each may be a glob.
     pub files: Vec<String>,
     /// A regular expression that the first of `files` must match.
     pub matches: Option<String>,

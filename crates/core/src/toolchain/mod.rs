@@ -11,10 +11,10 @@ use std::{
 use globset::{GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize, Serializer};
 
-use self::patterns::{after, fits};
+use self::patterns::fits;
 pub use self::{
     data::{Commands, FileKind, Format, Home, Init, Integrity, Manifest, Reader, Rule, Toolchain, VERSION},
-    patterns::file_glob,
+    patterns::{after, file_glob},
 };
 use crate::{shell, text::file_name};
 

@@ -29,7 +29,7 @@ fn tool_name(word: &str) -> &str {
 ///
 /// Options may come between the pattern's words, and `...` stands for any words. So `cargo test` fits
 /// `cargo +nightly -q test --lib`, and `node ... --test` fits `node --import tsx --test`.
-pub(super) fn after<'a, S: AsRef<str>>(pattern: &str, words: &'a [S]) -> Option<&'a [S]> {
+pub fn after<'a, S: AsRef<str>>(pattern: &str, words: &'a [S]) -> Option<&'a [S]> {
     let mut wanted = pattern.split_whitespace();
     let (program, mut rest) = words.split_first()?;
     if !fits(wanted.next()?, tool_name(program.as_ref())) {

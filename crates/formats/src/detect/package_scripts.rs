@@ -1,74 +1,77 @@
-//! Proposes the scripts of a `package.json`, run by the package manager that the rule chose.
+//! Proposes the scripts of a `package.json` or a `composer.json`, run by the package manager that the rule chose.
 
-use indexmap::IndexMap;
-use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 use vouchsafe_core::toolchain::Rule;
 
-use super::proposal::{Commands, Folder, when};
+use super::project::Folder;
 
-const MANIFEST: &str = "package.json";
+const LINTS: [&[&str]; 2] =
+    [&["lint", "cs", "cs-check"], &["typecheck", "type-check", "check-types", "analyse", "phpstan"]];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Package {
-    /// Some projects keep comments among them, as lists.
-    scripts: Option<IndexMap<String, Value>>,
-    workspaces: Option<IgnoredAny>,
-    dependencies: Option<IgnoredAny>,
-    dev_dependencies: Option<IgnoredAny>,
+pub(super) struct Package<'a> {
+    folder: Folder<'a>,
+    rule: &'a Rule,
+    manifest: Value,
 }
 
-impl Package {
-    fn read(folder: &Folder, path: &str) -> Option<Self> {
-        serde_json::from_str(&folder.text(path)).ok()
+impl<'a> Package<'a> {
+    /// The manifest is the first of the rule's files.
+    pub fn read(folder: Folder<'a>, rule: &'a Rule) -> Option<Self> {
+        Some(Self { folder, rule, manifest: serde_json::from_str(&folder.text(&rule.files[0])).ok()? })
     }
 
-    /// The placeholder that `npm init` writes is no script.
-    fn script(&self, name: &str) -> Option<&str> {
-        self.scripts.as_ref()?.get(name)?.as_str().filter(|script| !script.contains("no test specified"))
-    }
-}
-
-pub(super) fn propose(folder: &Folder, rule: &Rule) -> Option<Commands> {
-    let (package, tool) = (Package::read(folder, MANIFEST)?, rule.run.as_str());
-    let is_workspace = folder.has("pnpm-workspace.yaml") || package.workspaces.is_some();
-    let needs_install = is_workspace || package.dependencies.is_some() || package.dev_dependencies.is_some();
-    let script = |name: &str| package.script(name);
-    let run = |name: &str| match (script(name), tool) {
-        (Some(_), "npm" | "pnpm" | "yarn") if name == "test" => Some(format!("{tool} test")),
-        (Some(_), _) => Some(format!("{tool} run {name}")),
-        (None, "pnpm") if is_workspace && members_have(folder, name) => Some(format!("pnpm -r run {name}")),
-        (None, "npm") if is_workspace && members_have(folder, name) => {
-            Some(format!("npm run {name} --workspaces --if-present"))
+    /// The rule's own test command is for a manifest with no test script.
+    pub fn propose(&self) -> Rule {
+        let has = |key: &str| self.manifest.get(key).is_some();
+        let needs_install = self.is_workspace()
+            || ["dependencies", "devDependencies", "require", "require-dev"].into_iter().any(has);
+        let mut rule = Rule {
+            setup: if needs_install { self.rule.setup.clone() } else { Vec::new() },
+            build: self.run("build").into_iter().collect(),
+            lint: LINTS.iter().filter_map(|names| names.iter().find_map(|name| self.run(name))).collect(),
+            test: self.run("test").map_or_else(|| self.rule.test.clone(), |test| vec![test]),
+            ..self.rule.clone()
+        };
+        // Tests that import built output find none in a clean checkout unless set-up builds it.
+        let tests_built_output = script(&self.manifest, "test")
+            .is_some_and(|test| ["dist/", "build/", "out/"].iter().any(|it| test.contains(it)));
+        if self.is_workspace() || tests_built_output {
+            rule.setup.append(&mut rule.build);
         }
-        (None, _) => None,
-    };
-    let first_of = |names: &[&str]| names.iter().find_map(|name| run(name));
-    let uses_playwright = folder.files.iter().any(|path| path.starts_with("playwright.config."));
-    let mut commands = Commands {
-        setup: if needs_install { rule.setup.clone() } else { Vec::new() },
-        build: run("build").into_iter().collect(),
-        lint: run("lint").into_iter().chain(first_of(&["typecheck", "type-check", "check-types"])).collect(),
-        test: run("test").into_iter().collect(),
-        browser: when(uses_playwright, "npx playwright test"),
-        serve: ["start", "dev"]
-            .into_iter()
-            .find(|name| script(name).is_some())
-            .and_then(run)
-            .into_iter()
-            .collect(),
-    };
-    // Tests that import built output find none in a clean checkout unless set-up builds it.
-    let tests_built_output =
-        script("test").is_some_and(|test| ["dist/", "build/", "out/"].iter().any(|it| test.contains(it)));
-    if is_workspace || tests_built_output {
-        commands.setup.append(&mut commands.build);
+        rule
     }
-    Some(commands)
+
+    /// What starts the application.
+    pub fn serve(&self) -> Option<String> {
+        self.run(["start", "dev"].into_iter().find(|name| script(&self.manifest, name).is_some())?)
+    }
+
+    fn is_workspace(&self) -> bool {
+        self.folder.has("pnpm-workspace.yaml") || self.manifest.get("workspaces").is_some()
+    }
+
+    fn run(&self, name: &str) -> Option<String> {
+        let tool = self.rule.run.as_str();
+        match (script(&self.manifest, name), tool) {
+            // `bun test` is Bun's own runner, and not the script.
+            (Some(_), _) if name == "test" && tool != "bun" => Some(format!("{tool} test")),
+            (Some(_), _) => Some(format!("{tool} run {name}")),
+            (None, "pnpm") if self.members_have(name) => Some(format!("pnpm -r run {name}")),
+            (None, "npm") if self.members_have(name) => {
+                Some(format!("npm run {name} --workspaces --if-present"))
+            }
+            (None, _) => None,
+        }
+    }
+
+    fn members_have(&self, name: &str) -> bool {
+        let manifests = self.folder.files().filter(|path| path.ends_with("/package.json"));
+        let mut members = manifests.filter_map(|path| serde_json::from_str(&self.folder.text(path)).ok());
+        self.is_workspace() && members.any(|member: Value| script(&member, name).is_some())
+    }
 }
 
-fn members_have(folder: &Folder, script: &str) -> bool {
-    let manifests = folder.files.iter().filter(|path| path.ends_with(&format!("/{MANIFEST}")));
-    manifests.filter_map(|path| Package::read(folder, path)).any(|member| member.script(script).is_some())
+/// The placeholder that `npm init` writes is no script.
+fn script(manifest: &Value, name: &str) -> Option<String> {
+    Some(manifest["scripts"].get(name)?.to_string()).filter(|script| !script.contains("no test specified"))
 }

@@ -1,66 +1,69 @@
-//! A folder of the project, and the commands that are proposed for it.
+//! The commands that are proposed for a project.
 
-use serde::Serialize;
-use vouchsafe_core::toolchain::Rule;
+use std::collections::BTreeSet;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Commands {
-    pub setup: Vec<String>,
-    pub build: Vec<String>,
-    pub lint: Vec<String>,
-    pub test: Vec<String>,
-    /// Tests that drive a browser. They need the application running, so they are not among the checks.
-    pub browser: Vec<String>,
-    /// What starts the application.
-    pub serve: Vec<String>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Install,
+    Build,
+    Lint,
+    Test,
 }
 
-impl Commands {
-    pub fn checks(&self) -> Vec<String> {
-        [&self.build[..], &self.lint, &self.test].concat()
-    }
-
-    pub(super) fn lists(&mut self) -> [&mut Vec<String>; 6] {
-        [&mut self.setup, &mut self.build, &mut self.lint, &mut self.test, &mut self.browser, &mut self.serve]
-    }
-}
-
-impl From<&Rule> for Commands {
-    fn from(rule: &Rule) -> Self {
-        let Rule { setup, build, lint, test, .. } = rule.clone();
-        Self { setup, build, lint, test, ..Self::default() }
-    }
-}
-
-/// One folder of the project. Paths are relative to it.
-pub(super) struct Folder<'a> {
-    /// Its path with a closing slash, or nothing for the root.
-    pub prefix: &'a str,
-    pub files: Vec<&'a str>,
-    pub read: &'a dyn Fn(&str) -> Option<String>,
-}
-
-impl Folder<'_> {
-    pub fn has(&self, path: &str) -> bool {
-        self.files.contains(&path)
-    }
-
-    pub fn text(&self, path: &str) -> String {
-        if !self.has(path) {
-            return String::new();
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Install => "setup",
+            Self::Build => "build",
+            Self::Lint => "lint",
+            Self::Test => "test",
         }
-        (self.read)(&format!("{}{path}", self.prefix)).unwrap_or_default()
-    }
-
-    pub fn fits(&self, rule: &Rule) -> bool {
-        let matches = |(pattern, file): (&String, &String)| {
-            regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&self.text(file)))
-        };
-        rule.files.iter().all(|file| self.has(file)) && rule.matches.iter().zip(&rule.files).all(matches)
     }
 }
 
-/// The command, if the condition holds.
-pub(super) fn when(condition: bool, command: impl Into<String>) -> Vec<String> {
-    if condition { vec![command.into()] } else { Vec::new() }
+/// One check, which must work in a clean checkout that only its `setup` prepared.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub kind: Kind,
+    pub command: String,
+    /// The file that it comes from.
+    pub source: String,
+    pub setup: Vec<String>,
+    /// Why it is only offered in a comment.
+    pub left_out: Option<String>,
+    /// It is seen to start a known test runner. Otherwise only a name says that it tests.
+    pub starts_runner: bool,
+    /// The patterns of the linters that it starts.
+    pub linters: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Proposal {
+    pub steps: Vec<Step>,
+    /// Tests that drive a browser. They need the application running, so they are not among the checks.
+    pub browser: Option<String>,
+    /// What starts the application.
+    pub serve: Option<String>,
+    /// What the user should know, such as a step that was not taken.
+    pub notes: Vec<String>,
+}
+
+impl Proposal {
+    pub fn kept(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.left_out.is_none())
+    }
+
+    pub fn has_tests(&self) -> bool {
+        self.kept().any(|step| step.kind == Kind::Test)
+    }
+
+    pub fn checks(&self) -> Vec<String> {
+        self.kept().map(|step| step.command.clone()).collect()
+    }
+
+    /// What the checks need, each command once.
+    pub fn setup(&self) -> Vec<String> {
+        let mut seen = BTreeSet::new();
+        self.kept().flat_map(|step| &step.setup).filter(|command| seen.insert(*command)).cloned().collect()
+    }
 }

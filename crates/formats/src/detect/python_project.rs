@@ -5,13 +5,13 @@ use vouchsafe_core::{
     toolchain::{Rule, Toolchain},
 };
 
-use super::proposal::{Commands, Folder, when};
+use super::project::Folder;
 
-/// The names of the extras, groups and requirements files that hold what tests need.
-const DEVELOPMENT: &[&str] = &["dev", "test", "tests", "testing"];
+/// The names of the extras, groups and requirements files that hold what checks need.
+const DEVELOPMENT: &[&str] = &["dev", "test", "tests", "testing", "lint", "typing"];
 
 /// `rule` is that of the tool which manages the project, if one does.
-pub(super) fn propose(folder: &Folder, toolchain: &Toolchain, rule: Option<&Rule>) -> Option<Commands> {
+pub(super) fn propose(folder: Folder, toolchain: &Toolchain, rule: Option<&Rule>) -> Option<Rule> {
     let is_requirements = |path: &&str| {
         let name = path.strip_suffix(".txt").unwrap_or("").replace("requirements", "");
         let name = name.trim_matches(['-', '_', '/']);
@@ -19,14 +19,13 @@ pub(super) fn propose(folder: &Folder, toolchain: &Toolchain, rule: Option<&Rule
             && path.ends_with(".txt")
             && (name.is_empty() || DEVELOPMENT.contains(&name))
     };
-    let requirements: Vec<&str> = folder.files.iter().copied().filter(is_requirements).collect();
+    let requirements: Vec<&str> = folder.files().filter(is_requirements).collect();
     let manifests =
         toolchain.manifests.iter().map(|manifest| manifest.name.as_str()).filter(|path| folder.has(path));
     let declared: Vec<String> =
         manifests.chain(requirements.iter().copied()).map(|path| folder.text(path)).collect();
-    let has_pytest_config =
-        folder.prefix.is_empty() && (folder.has("pytest.ini") || folder.has("conftest.py"));
-    if declared.is_empty() && !has_pytest_config && (!folder.prefix.is_empty() || !needs_pytest(folder)) {
+    let has_pytest_config = folder.path.is_empty() && (folder.has("pytest.ini") || folder.has("conftest.py"));
+    if declared.is_empty() && !has_pytest_config && (!folder.path.is_empty() || !needs_pytest(folder)) {
         return None;
     }
     let pyproject: toml::Table = toml::from_str(&folder.text("pyproject.toml")).unwrap_or_default();
@@ -43,9 +42,9 @@ pub(super) fn propose(folder: &Folder, toolchain: &Toolchain, rule: Option<&Rule
     let installs = |tool: &str| {
         declared.lines().any(|line| line.contains(tool) && !line.trim_start().starts_with(['[', '#']))
     };
-    let is_django = folder.has("manage.py") && !installs("pytest");
+    let django = django(folder).filter(|_| !installs("pytest"));
     let uses_pytest =
-        !is_django && (installs("pytest") || needs_pytest(folder) || unittest(folder).is_none());
+        django.is_none() && (installs("pytest") || needs_pytest(folder) || unittest(folder).is_none());
 
     let (setup, run) = if let Some(rule) = rule {
         let (mut setup, mut run) = (rule.setup.clone(), format!("{} ", rule.run));
@@ -72,28 +71,41 @@ pub(super) fn propose(folder: &Folder, toolchain: &Toolchain, rule: Option<&Rule
         setup.extend(when(!groups.is_empty(), ".venv/bin/pip install --quiet --upgrade pip"));
         setup.extend(when(!wanted.is_empty(), format!(".venv/bin/pip install --quiet {}", wanted.join(" "))));
         // Only an environment at the root is activated.
-        (setup, if folder.prefix.is_empty() { "" } else { ".venv/bin/" }.to_owned())
+        (setup, if folder.path.is_empty() { "" } else { ".venv/bin/" }.to_owned())
     };
-    let test = match unittest(folder) {
-        _ if is_django => "manage.py test".to_owned(),
-        Some(arguments) if !uses_pytest => arguments,
-        _ => "-m pytest".to_owned(),
-    };
-    let configures_mypy =
-        pyproject.get("tool").is_some_and(|tool| tool.get("mypy").is_some()) || folder.has("mypy.ini");
+    let test = django.or(unittest(folder).filter(|_| !uses_pytest)).unwrap_or_else(|| "-m pytest".into());
+    let mypy = pyproject.get("tool").and_then(|tool| tool.get("mypy"));
+    // Paths on the command line would override those that the project names.
+    let names_paths = ["files", "packages", "modules"].iter().any(|key| {
+        mypy.is_some_and(|mypy| mypy.get(key).is_some())
+            || folder.text("mypy.ini").lines().any(|line| line.starts_with(key))
+    });
     let lint = [
         when(installs("ruff"), format!("{run}ruff check .")),
-        when(installs("mypy") && configures_mypy, format!("{run}mypy .")),
+        when(
+            installs("mypy") && (mypy.is_some() || folder.has("mypy.ini")),
+            format!("{run}mypy{}", if names_paths { "" } else { " ." }),
+        ),
     ];
-    Some(Commands {
-        setup,
-        lint: lint.concat(),
-        test: vec![format!("{run}python {test}")],
-        ..Commands::default()
-    })
+    Some(Rule { setup, lint: lint.concat(), test: vec![format!("{run}python {test}")], ..Rule::default() })
 }
 
-fn needs_pytest(folder: &Folder) -> bool {
+/// The command, if the condition holds.
+fn when(condition: bool, command: impl Into<String>) -> Vec<String> {
+    if condition { vec![command.into()] } else { Vec::new() }
+}
+
+/// Python's arguments for the tests of a Django site, or of a library that has settings for them.
+fn django(folder: Folder) -> Option<String> {
+    if folder.has("manage.py") {
+        return Some("manage.py test".into());
+    }
+    let settings = folder.find("{test,tests}/{,test_}settings.py")?;
+    let module = settings.trim_end_matches(".py").replace('/', ".");
+    folder.text(settings).contains("INSTALLED_APPS").then(|| format!("-m django test --settings={module}"))
+}
+
+fn needs_pytest(folder: Folder) -> bool {
     let mut sources = test_files(folder).take(20).map(|path| folder.text(path));
     sources.any(|source| {
         source.contains("import pytest") || source.lines().any(|line| line.starts_with("def test"))
@@ -101,7 +113,7 @@ fn needs_pytest(folder: &Folder) -> bool {
 }
 
 /// Python's arguments for tests that need only the standard library.
-pub(super) fn unittest(folder: &Folder) -> Option<String> {
+pub(super) fn unittest(folder: Folder) -> Option<String> {
     let first = test_files(folder).next()?;
     Some(match first.rsplit_once('/') {
         Some((tests, _)) if !folder.has(&format!("{tests}/__init__.py")) => {
@@ -112,8 +124,8 @@ pub(super) fn unittest(folder: &Folder) -> Option<String> {
 }
 
 /// The files that pytest or unittest would find.
-fn test_files<'a>(folder: &'a Folder) -> impl Iterator<Item = &'a str> {
-    folder.files.iter().copied().filter(|path| {
+fn test_files(folder: Folder<'_>) -> impl Iterator<Item = &str> {
+    folder.files().filter(|path| {
         let name = file_name(path);
         name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"))
     })

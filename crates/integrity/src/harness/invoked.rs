@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use vouchsafe_core::{
     pattern,
+    recipes::Recipes,
     scope::file_name,
     shell::{self, Call, Then},
 };
 
-use super::{manifests, recipes::Recipes};
+use super::manifests;
 use crate::{
     files::Tree,
     languages,

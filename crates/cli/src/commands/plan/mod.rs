@@ -2,10 +2,7 @@
 
 mod revision;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::mpsc::{self, RecvTimeoutError},
-};
+use std::path::{Path, PathBuf};
 
 use vouchsafe_core::{
     frozen::FrozenInputs,
@@ -13,10 +10,7 @@ use vouchsafe_core::{
     turn::Role,
     usage::Usage,
 };
-use vouchsafe_host::{
-    cancel::{Cancel, POLL},
-    files,
-};
+use vouchsafe_host::{cancel::Cancel, files};
 use vouchsafe_supervisor::planner::{self, Draft, Plan, PlanRequest, Required};
 
 use self::revision::Earlier;
@@ -71,7 +65,11 @@ pub fn approved(context: &Context, options: &Options, yes: bool, is_untrusted: b
     let cancel = context.cancel_on_signals()?;
     let (args, required) = of_options(options, is_untrusted);
     let (target, plan) = draft(context, args, required, &cancel, |line| terminal::say(PLAIN, line))?;
-    let is_approved = if yes { !plan.failed_trial } else { confirm(&cancel)? };
+    let is_approved = if yes {
+        !plan.failed_trial
+    } else {
+        terminal::confirm("\nRun this plan? You can edit its file first.", &cancel)?
+    };
     if is_approved {
         return Ok(target);
     }
@@ -100,24 +98,6 @@ fn of_options(options: &Options, is_untrusted: bool) -> (Args, Required) {
         options.clone();
     let args = Args { goal: task, planner: generator, evaluator, config, ..Args::default() };
     (args, Required { checks: check, allow, deliverable, no_review, is_untrusted })
-}
-
-fn confirm(cancel: &Cancel) -> Result<bool> {
-    terminal::say(PLAIN.bold(), "\nRun this plan? You can edit its file first. [y/N]");
-    let (sender, answers) = mpsc::channel();
-    std::thread::spawn(move || sender.send(std::io::stdin().lines().next().and_then(std::io::Result::ok)));
-    loop {
-        cancel.check()?;
-        match answers.recv_timeout(POLL) {
-            Err(RecvTimeoutError::Timeout) => {}
-            answer => {
-                return Ok(answer
-                    .ok()
-                    .flatten()
-                    .is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes")));
-            }
-        }
-    }
 }
 
 fn draft(
