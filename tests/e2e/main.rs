@@ -10,6 +10,7 @@ mod counters;
 mod counting;
 mod debug_log;
 mod digest;
+mod environment;
 mod fleet;
 mod forge;
 mod init;

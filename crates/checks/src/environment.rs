@@ -16,7 +16,7 @@ use vouchsafe_host::{error::Result, process::find_program, site::Site};
 use crate::{context::CheckContext, output::with_excerpt};
 
 /// After one of these, a line may look its programs up elsewhere.
-const CHANGES_THE_SHELL: [&str; 5] = [".", "source", "export", "eval", "cd"];
+const CHANGES_THE_SHELL: [&str; 7] = [".", "source", "export", "eval", "cd", "pushd", "nvm"];
 /// A command with one of these words may install the programs that follow it.
 const INSTALLS: [&str; 4] = ["install", "ci", "sync", "venv"];
 
@@ -34,32 +34,37 @@ pub fn failed_setup(run: &CommandRun) -> Finding {
     let message =
         format!("Set-up failed before any change was made: {} {}.", code_span(&run.command), run.exit);
     Finding::new(Layer::Deterministic, Effect::Unavailable, Rule::SetupFailed, "setup", message).with_detail(&run.excerpt).with_action(
-        "Make `setup` work in a fresh clone. Ignored files that it needs go in `[project] copy`, and tokens in `[project] env`.",
+        "Make `setup` work in a fresh clone. Ignored files that it needs go in `[project] copy`, and tokens in `[project] env`. What lies beside your checkout needs its absolute path.",
     )
 }
 
 pub(crate) fn missing(criterion: &str, program: &str) -> Finding {
     let message =
         format!("{criterion} needs {}, which is not installed in a fresh checkout.", code_span(program));
-    let action = match program {
-        "source" => {
-            "Commands run in `sh`, where `source` is written `.`. A virtual environment has to come from `setup`."
-        }
-        _ => {
-            "Install it, or add the command that installs it to `setup`, which `vouchsafe init` detects. \
-              Your virtual environment and ignored files are not inherited."
-        }
-    };
+    let action = "Install it, or add the command that installs it to `setup`, which `vouchsafe init` detects. \
+        Your virtual environment, ignored files, aliases and shell functions are not inherited.";
     Finding::new(Layer::Deterministic, Effect::Unavailable, Rule::MissingProgram, criterion, message)
         .with_action(action)
 }
 
-/// The programs that the contract's commands name and a site that is set up lacks. It runs none of the commands.
+pub(crate) fn bad_syntax(criterion: &str, error: &str) -> Finding {
+    let message = format!("The shell refuses the command of {criterion}.");
+    Finding::new(Layer::Deterministic, Effect::Unavailable, Rule::ShellSyntax, criterion, message)
+        .with_detail(error)
+        .with_action("Correct the command, then start the run again. It runs by `bash -c`, or by `sh -c` where there is no bash.")
+}
+
+/// The contract's commands that the shell cannot parse, and the programs that they name and a site that is set up
+/// lacks. It runs none of the commands.
 pub fn preflight(context: &CheckContext, site: &Site) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (criterion, check) in
         context.frozen.contract.all_checks().filter(|(_, check)| check.expected_exit != 127)
     {
+        if let Some(error) = site.syntax_error(&check.command, context.cancel) {
+            findings.push(bad_syntax(&criterion.id, &error));
+            continue;
+        }
         for words in certain_calls(&check.command) {
             if let Some(program) =
                 lacking(context, site, &words)?.filter(|program| !is_promised(context, program))

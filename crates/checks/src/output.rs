@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     io::{BufRead, BufReader, Read},
+    path::Path,
 };
 
 use vouchsafe_core::{
@@ -51,4 +52,16 @@ pub fn tail(run: &CommandRun, max_lines: usize, max_chars: usize) -> String {
     }
     lines.reverse();
     lines.join("\n")
+}
+
+/// A log in pieces that end with a line, so that it is never held whole.
+pub fn pieces(log: &Path) -> impl Iterator<Item = String> + use<> {
+    const PIECE_BYTES: u64 = 64 << 10;
+    let mut log = File::open(log).ok().map(BufReader::new);
+    std::iter::from_fn(move || {
+        let (log, mut piece) = (log.as_mut()?, Vec::new());
+        log.take(PIECE_BYTES).read_to_end(&mut piece).ok()?;
+        log.take(PIECE_BYTES).read_until(b'\n', &mut piece).ok()?;
+        (!piece.is_empty()).then(|| String::from_utf8_lossy(&piece).into_owned())
+    })
 }

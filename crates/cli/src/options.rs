@@ -32,7 +32,7 @@ pub struct Options {
     /// Skip the review; every criterion must then be a command
     #[arg(long)]
     pub no_review: bool,
-    /// Accept failures of tests that fail on the base too
+    /// Accept the failing tests and the linter diagnostics that the base has too
     #[arg(long)]
     pub no_new_failures: bool,
     /// Tests whose expectations may change, by file or id

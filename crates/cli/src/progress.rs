@@ -14,6 +14,7 @@ use vouchsafe_core::{
     event::Event,
     finding::{Effect, Finding},
     row::Status,
+    rule::Rule,
     span::{elapsed, millis},
     state::RunState,
     text::{code_span, count, list, one_line},
@@ -115,7 +116,9 @@ impl Live {
             let why = why.map(|why| format!(": {}", one_line(&why, 300))).unwrap_or_default();
             self.line(WARNING, &format!("on the base, {} {}{why}", label(run), run.exit));
         }
-        self.show_findings(baseline.findings.iter().filter(|finding| finding.effect == Effect::Note));
+        // A red linter was announced as soon as it had run.
+        let is_news = |finding: &&Finding| finding.effect == Effect::Note && finding.rule() != Rule::LintRed;
+        self.show_findings(baseline.findings.iter().filter(is_news));
     }
 
     fn show_commands(&self, state: &RunState, commands: &[CommandRun]) {

@@ -77,6 +77,18 @@ pub enum FailureCause {
     WebServer { is_unwritten: bool },
     /// No browser could be started.
     Browser,
+    /// The shell refuses the command's own text.
+    Syntax,
+    /// It needs these variables, which checks do not get. With `file`, they are in that ignored file of the user's.
+    Withheld { names: Vec<String>, file: Option<String> },
+    /// It needs this path, which lies beside the user's checkout.
+    OutsidePath(String),
+    /// It needs this path, which the user's checkout has and git ignores.
+    IgnoredPath(String),
+    /// It names this remote or remote branch, which a worktree lacks.
+    Remote(String),
+    /// The report that the contract names is missing, or is in no format that we read.
+    UnreadableReport,
     /// It names this path, which an earlier command made and the clean checkout removed.
     MadeEarlier(String),
     /// Nothing points away from the code or its tests.
@@ -111,8 +123,11 @@ pub enum Trend {
 
 impl Trend {
     pub fn between(base: &CommandRun, candidate: &CommandRun) -> Self {
-        let keeps_old_failures = !candidate.without_probes
-            && candidate.tests.as_ref().is_some_and(|tests| !tests.failures.is_empty());
+        let keeps_old_failures = match &candidate.tests {
+            Some(tests) => !candidate.without_probes && !tests.failures.is_empty(),
+            // A linter fails as long as one of its old diagnostics is left.
+            None => !base.passed && !candidate.exit.is_success() && candidate.exit == base.exit,
+        };
         match (base.passed, candidate.passed && !keeps_old_failures) {
             (false, true) => Self::Fixed,
             (true, false) => Self::Broken,

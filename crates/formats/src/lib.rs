@@ -6,6 +6,7 @@ pub mod config;
 pub mod contract;
 pub mod dependencies;
 pub mod detect;
+pub mod diagnostics;
 pub mod draft;
 pub mod error;
 pub mod evaluator_result;

@@ -18,6 +18,11 @@ const TAIL_BYTES: usize = 1 << 20;
 /// Once a large buffer has been freed, glibc holds on to megabytes of its heap. So the tail is held in small pieces.
 const PIECE_BYTES: usize = 16 << 10;
 
+/// Whether a log is there, and too short to have lost its middle.
+pub fn is_whole(log: &Path) -> bool {
+    log.metadata().is_ok_and(|meta| meta.len() < HEAD_BYTES)
+}
+
 /// Appends to a file. A failed write is reported by [`Log::close`].
 pub struct Log {
     path: PathBuf,

@@ -142,7 +142,7 @@ pub(crate) fn ignored_dotenv_files(repo: &Repo) -> Result<Vec<PathBuf>> {
 }
 
 /// This is true of `.env`, `.env.local`, `.envrc`, `prod.env` and `.dev.vars`, but not of `.env.example`.
-fn is_dotenv(path: &Path) -> bool {
+pub fn is_dotenv(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_template = ["example", "sample", "template", "dist"].iter().any(|end| name.ends_with(end));
     !is_template && (name.starts_with(".env") || name.ends_with(".env") || name.starts_with(".dev.vars"))

@@ -3,7 +3,6 @@
 use std::{
     sync::mpsc,
     thread::{self, ScopedJoinHandle},
-    time::{Duration, Instant},
 };
 
 use vouchsafe_agents::Allowance;
@@ -15,10 +14,11 @@ use vouchsafe_checks::{
 use vouchsafe_core::{
     assessment::{Baseline, Snapshot},
     event::Event,
+    finding::Finding,
     run::Outcome,
     state::{Cycle, RunState},
     step::{Step, next_step},
-    turn::Role,
+    turn::{AgentEvent, Role},
     verdict::{StopReason, Verdict},
 };
 use vouchsafe_host::{
@@ -29,14 +29,12 @@ use vouchsafe_host::{
 
 use crate::{
     driver::{CurrentTurn, Driver, allowance, join},
+    head_start::{self, HeadStart, Signals},
     notify::Notification,
     progress::Progress,
     run::Run,
     scheduler::{Scheduler, SingleRun},
 };
-
-const MAX_BASELINE_WAIT: Duration = Duration::from_secs(30);
-const BASELINE_POLL: Duration = Duration::from_millis(5);
 
 impl Run {
     /// Takes the run to its outcome, and writes its report. After an error, `resume` can continue it.
@@ -75,8 +73,12 @@ impl Driver<'_> {
         thread::scope(|scope| {
             let (_alive, watched) = mpsc::channel();
             scope.spawn(trace::inherited(|| driver.watch_inbox(watched, stop)));
-            let baseline = || scheduler.checking(&cancel, &mut || driver.run_baseline());
-            let ended = driver.take_steps(|| scope.spawn(trace::inherited(baseline)));
+            let (driver, cancel) = (&driver, &cancel);
+            let ended = driver.take_steps(|| {
+                let (signals, head_start) = head_start::new();
+                let baseline = move || scheduler.checking(cancel, &mut || driver.run_baseline(&signals));
+                (scope.spawn(trace::inherited(baseline)), head_start)
+            });
             cancel.cancel();
             ended
         })
@@ -84,7 +86,7 @@ impl Driver<'_> {
 
     fn take_steps<'scope>(
         &self,
-        start_baseline: impl Fn() -> ScopedJoinHandle<'scope, Result<()>>,
+        start_baseline: impl Fn() -> (ScopedJoinHandle<'scope, Result<()>>, HeadStart),
     ) -> Result<()> {
         let (mut baseline, mut repeats) = (None, 0);
         loop {
@@ -103,13 +105,17 @@ impl Driver<'_> {
                 _ if self.context.cancel.is_cancelled() => Err(HostError::Cancelled),
                 Step::Prepare => self.prepare(&state),
                 Step::Generate { with_baseline: true, .. } if baseline.is_none() => {
-                    self.await_briefly(baseline.insert(start_baseline()))
+                    self.progress.doing("checking the base commit");
+                    let (thread, head_start) = start_baseline();
+                    baseline = Some(thread);
+                    head_start.wait(self.run.frozen.settings.limits.check_timeout.0);
+                    Ok(())
                 }
                 Step::Generate { cycle, .. } => self.generate(&state, cycle),
                 Step::Snapshot => self.snapshot(&state),
                 Step::Baseline => {
                     self.progress.doing("checking the base commit");
-                    join(baseline.take().unwrap_or_else(&start_baseline))
+                    join(baseline.take().unwrap_or_else(|| start_baseline().0))
                 }
                 Step::Check => match baseline.take() {
                     // The baseline is recorded, and its thread may still hold the worktree of the checks.
@@ -124,19 +130,17 @@ impl Driver<'_> {
         }
     }
 
-    /// The brief names the commands that fail on the base. Slow ones go on beside the turn, and do not hold it up.
-    fn await_briefly(&self, baseline: &ScopedJoinHandle<Result<()>>) -> Result<()> {
-        self.progress.doing("checking the base commit");
-        let patience = MAX_BASELINE_WAIT.min(self.run.frozen.settings.limits.check_timeout.0 / 10);
-        let began = Instant::now();
-        while !baseline.is_finished() && began.elapsed() < patience {
-            self.context.cancel.sleep(BASELINE_POLL)?;
+    fn run_baseline(&self, signals: &Signals) -> Result<()> {
+        if self.context.spec.is_verify() {
+            return self.record_baseline(deterministic::baseline(&self.context)?);
         }
-        Ok(())
-    }
-
-    fn run_baseline(&self) -> Result<()> {
-        self.record_baseline(deterministic::baseline(&self.context)?)
+        signals.began();
+        let warn = |note: &Finding| {
+            let text = format!("{} {}", note.message, note.action.as_deref().unwrap_or_default());
+            let text = self.run.workspace.secrets().redact(&text).into_owned();
+            self.progress.agent(Role::Generator, &AgentEvent::Notice { text });
+        };
+        self.record_baseline(deterministic::baseline_before_work(&self.context, &warn, &|| signals.linted())?)
     }
 
     fn record_baseline(&self, mut baseline: Baseline) -> Result<()> {

@@ -21,6 +21,7 @@ pub mod follow;
 mod forge;
 mod generator;
 mod grants;
+mod head_start;
 mod intervention;
 pub mod issues;
 pub mod landing;

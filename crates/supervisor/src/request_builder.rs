@@ -11,7 +11,7 @@ use vouchsafe_core::{
     scope::PathGlobs,
     settings::Settings,
     span::Span,
-    text::one_line,
+    text::{code_span, one_line},
     toolchain::Toolchains,
     turn::{AgentInfo, Role},
 };
@@ -158,6 +158,9 @@ impl<'a> RequestBuilder<'a> {
             criteria,
             ..Contract::default()
         };
+        for warning in contract::command_warnings(&contract) {
+            self.context.warn(warning.message, warning.hint);
+        }
         Ok(ContractSource { contract, text: String::new(), path: None })
     }
 
@@ -207,6 +210,7 @@ impl<'a> RequestBuilder<'a> {
         };
         let mut notices = semantic::bind(&mut frozen, &self.files)?;
         notices.extend(self.misplaced_rules(&frozen.contract, base)?);
+        notices.extend(self.subfolder_notice());
         frozen.held_out = held_out::freeze(&frozen.contract, &self.repo, &[base])?;
         if let Some(path) = &path
             && head.is_none()
@@ -227,6 +231,15 @@ impl<'a> RequestBuilder<'a> {
             fresh: false,
             notices,
         })
+    }
+
+    /// A command that was typed in a subfolder may mean something else at the root.
+    fn subfolder_notice(&self) -> Option<String> {
+        let command = self.options.check.iter().find(|command| !command.starts_with("cd "))?;
+        let here = self.context.folder.canonicalize().ok()?;
+        let folder = here.strip_prefix(self.repo.root()).ok()?.to_str().filter(|path| !path.is_empty())?;
+        let there = code_span(&format!("cd {} && {command}", shlex::try_quote(folder).ok()?));
+        Some(format!("--check runs at the repository root, not in {folder}. To run it here, write {there}."))
     }
 
     /// Finds the path rules that match no file at the root, and would match one further down.

@@ -5,17 +5,19 @@ use std::cell::Cell;
 use vouchsafe_core::{
     assessment::Baseline,
     command::{CommandRun, Exit},
-    finding::Effect,
+    contract::Check,
+    finding::{Effect, Finding},
     inventory::TestOutcome,
 };
 use vouchsafe_host::error::Result;
 
 use super::{
-    commands::run_round,
+    commands::{Order, run_round},
     criterion::{self, Judged},
     execution::Job,
     inventories::{self, inventory_of},
     kept_result::KeptResult,
+    linting,
 };
 use crate::{context::CheckContext, environment};
 
@@ -25,20 +27,48 @@ pub struct Refreshed {
     pub has_changed: bool,
 }
 
+/// Runs every command on the base. A finding that is `Unavailable` says that its command cannot start, and why.
 pub fn baseline(context: &CheckContext) -> Result<Baseline> {
+    with_kept_results(context, Order::AsWritten, |_, judge| judge())
+}
+
+/// The baseline of a run whose first turn is to come. `warn` gets each note at once, and `linted` is called before
+/// each command that is no linter.
+pub fn baseline_before_work(
+    context: &CheckContext,
+    warn: &dyn Fn(&Finding),
+    linted: &dyn Fn(),
+) -> Result<Baseline> {
+    with_kept_results(context, Order::Early, |job, judge| {
+        if !linting::is_linter(context.frozen.toolchains(), &job.check.command) {
+            linted();
+        }
+        let judged = judge()?;
+        judged.findings.iter().filter(|finding| finding.effect == Effect::Note).for_each(warn);
+        Ok(judged)
+    })
+}
+
+/// `around` gets each command, and the function that judges it.
+fn with_kept_results(
+    context: &CheckContext,
+    order: Order,
+    around: impl Fn(&Job, &dyn Fn() -> Result<Judged>) -> Result<Judged>,
+) -> Result<Baseline> {
     let (uses_old_result, has_new_excuses) = (Cell::new(false), Cell::new(false));
-    let mut baseline = take(context, |job| {
+    let judge = |job: &Job| {
         let store = KeptResult::of(job)?;
         if let Some(store) = &store
             && let Some(kept) = store.take()?
         {
             uses_old_result.set(uses_old_result.get() || kept.is_old);
-            return Ok(criterion::judge_base(job, &kept.run, &kept.count, None));
+            return criterion::judge_base(job, &kept.run, &kept.count, None);
         }
         let judged = criterion::on_base(job, store)?;
         has_new_excuses.set(has_new_excuses.get() || (job.check.no_new_failures && !judged.run.passed));
         Ok(judged)
-    })?;
+    };
+    let mut baseline = take(context, order, |job| around(job, &|| judge(job)))?;
     let may_be_stale = is_red(&baseline) && context.workspace.has_inherited_set_up();
     let blocks = baseline.findings.iter().any(|finding| finding.effect != Effect::Note);
     if may_be_stale && (blocks || has_new_excuses.get()) {
@@ -68,11 +98,15 @@ pub fn refresh(context: &CheckContext, old: &Baseline) -> Result<Refreshed> {
 ///
 /// The first release kept inventories among the logs, which `clean` removes, and recorded no causes.
 pub fn restored(context: &CheckContext, recorded: &Baseline) -> Result<Option<Baseline>> {
-    let mut runs =
-        context.frozen.contract.all_checks().filter_map(|(criterion, _)| recorded.of(&criterion.id));
-    let Some(run) = runs.find(|run| inventories::is_lost(run) || !run.passed && run.cause.is_none()) else {
-        return Ok(None);
+    let is_incomplete = |check: &Check, run: &CommandRun| {
+        // A linter's diagnostics are read from its log.
+        let lacks_diagnostics = check.no_new_failures && run.tests.is_none() && !run.log.exists();
+        inventories::is_lost(run) || !run.passed && (run.cause.is_none() || lacks_diagnostics)
     };
+    let mut checks = context.frozen.contract.all_checks();
+    let incomplete = checks
+        .find_map(|(criterion, check)| recorded.of(&criterion.id).filter(|run| is_incomplete(check, run)));
+    let Some(run) = incomplete else { return Ok(None) };
     tracing::debug!(check = run.id, "the recorded baseline is incomplete");
     (context.announce)("running the checks on the base again, since their results were not kept");
     anew(context).map(Some)
@@ -85,11 +119,11 @@ fn from_nothing(context: &CheckContext) -> Result<Baseline> {
 }
 
 fn anew(context: &CheckContext) -> Result<Baseline> {
-    take(context, |job| criterion::on_base(job, KeptResult::of(job)?))
+    take(context, Order::AsWritten, |job| criterion::on_base(job, KeptResult::of(job)?))
 }
 
-fn take(context: &CheckContext, run: impl Fn(&Job) -> Result<Judged>) -> Result<Baseline> {
-    let round = run_round(context, &context.spec.base, &context.baseline_logs(), |job, _| run(job))?;
+fn take(context: &CheckContext, order: Order, run: impl Fn(&Job) -> Result<Judged>) -> Result<Baseline> {
+    let round = run_round(context, &context.spec.base, &context.baseline_logs(), order, |job, _| run(job))?;
     let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
     let commands = round.failed_setup.into_iter().collect();
     let mut baseline = Baseline { commands, findings, ..Baseline::default() };
@@ -114,5 +148,8 @@ fn outcomes(baseline: &Baseline) -> Result<Vec<Outcomes>> {
         tests.sort();
         Ok((run.exit.clone(), tests))
     };
-    baseline.commands.iter().map(of).collect()
+    let mut runs: Vec<_> = baseline.commands.iter().collect();
+    // They were run in another order if a turn was waiting.
+    runs.sort_by_key(|run| &run.id);
+    runs.into_iter().map(of).collect()
 }

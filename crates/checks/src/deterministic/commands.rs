@@ -11,13 +11,14 @@ use vouchsafe_core::{
     rule::Rule,
     text::{code_span, slug},
 };
+use vouchsafe_formats::contract::blind_check;
 use vouchsafe_host::{error::Result, site::SiteRole};
 
 use super::{
     criterion::{self, Judged},
     execution::Job,
     held_out::HELD_OUT_SITE,
-    inventories,
+    inventories, linting,
 };
 use crate::{
     context::{Candidate, CheckContext},
@@ -35,6 +36,14 @@ pub(super) struct Round {
     empty_submodules: Vec<PathBuf>,
 }
 
+/// How a round goes through the commands.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    AsWritten,
+    /// Linters come first, and an obstacle ends the round, since the first turn is waiting.
+    Early,
+}
+
 /// `make_quiet` ends whatever runs beside the commands, and says whether anything did.
 pub fn check(
     context: &CheckContext,
@@ -42,13 +51,14 @@ pub fn check(
     make_quiet: &dyn Fn() -> bool,
 ) -> Result<Checked> {
     let logs = context.cycle_logs(candidate.cycle);
-    let round = run_round(context, &candidate.snapshot.commit, &logs, |job, removed| {
+    let round = run_round(context, &candidate.snapshot.commit, &logs, Order::AsWritten, |job, removed| {
         (context.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
         criterion::on_candidate(job, candidate, removed, make_quiet)
     })?;
     let mut checked =
         Checked { findings: submodule_findings(context, candidate, &round), ..Checked::default() };
     checked.findings.extend(round.failed_setup.iter().map(|run| setup_finding(run, candidate.baseline)));
+    checked.findings.extend(blind_checks(context));
     for (criterion, _) in context.frozen.contract.all_checks() {
         let row = Row { id: criterion.id.clone(), text: criterion.text.clone(), ..Row::default() };
         checked.rows.push(match round.judged.iter().find(|judged| judged.run.id == criterion.id) {
@@ -62,6 +72,21 @@ pub fn check(
         checked.findings.extend(findings);
     }
     Ok(checked)
+}
+
+/// The user was warned of these at the start, and whoever reads the verdict should know too.
+fn blind_checks<'a>(context: &'a CheckContext) -> impl Iterator<Item = Finding> + 'a {
+    context.frozen.contract.checks().filter_map(|(criterion, check)| {
+        let warning = blind_check(&criterion.id, &check.command)?;
+        let message = format!("{}.", warning.message);
+        let finding =
+            Finding::new(Layer::Deterministic, Effect::Note, Rule::BlindCheck, &criterion.id, message);
+        Some(
+            finding
+                .with_severity(Severity::Warning)
+                .with_action(format!("In the contract, {}.", warning.hint?)),
+        )
+    })
 }
 
 fn row_of(row: Row, Judged { run, findings }: &Judged) -> Row {
@@ -82,15 +107,21 @@ pub(super) fn run_round(
     context: &CheckContext,
     commit: &CommitId,
     logs: &Path,
+    order: Order,
     run: impl Fn(&Job, &[PathBuf]) -> Result<Judged>,
 ) -> Result<Round> {
     let mut round = Round::default();
     for (name, is_held_out) in [(CHECK_SITE, false), (HELD_OUT_SITE, true)] {
         let numbered = (1..).zip(context.frozen.contract.all_checks());
-        let checks: Vec<_> =
+        let mut checks: Vec<_> =
             numbered.filter(|(_, (criterion, _))| criterion.is_held_out() == is_held_out).collect();
         if checks.is_empty() {
             continue;
+        }
+        if order == Order::Early {
+            checks.sort_by_key(|(_, (_, check))| {
+                !linting::is_linter(context.frozen.toolchains(), &check.command)
+            });
         }
         let site = context.workspace.site(name, SiteRole::Checks)?;
         let logs = if is_held_out { logs.join(name) } else { logs.to_owned() };
@@ -113,7 +144,11 @@ pub(super) fn run_round(
             }
             let judged = judged?;
             inventories::preserve(&judged.run)?;
+            let is_last = order == Order::Early && judged.is_blocked();
             round.judged.push(judged);
+            if is_last {
+                return Ok(round);
+            }
         }
     }
     Ok(round)

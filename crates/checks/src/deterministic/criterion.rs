@@ -17,7 +17,7 @@ use super::{
     inventories::{inventory_of, is_lost},
     kept_result::KeptResult,
     lineage::Lineage,
-    obstacles,
+    linting, obstacles,
     reconcile::{Before, Fault, Patterns, Reconciled, Side, after_rerun, reconcile},
 };
 use crate::{context::Candidate, output::with_excerpt};
@@ -28,12 +28,18 @@ pub struct Judged {
     pub findings: Vec<Finding>,
 }
 
+impl Judged {
+    pub fn is_blocked(&self) -> bool {
+        self.findings.iter().any(|finding| finding.effect.lacks_evidence())
+    }
+}
+
 /// The result goes to `store`, for later runs.
 pub fn on_base(job: &Job, store: Option<KeptResult>) -> Result<Judged> {
     let Execution { run, count, not_ready, .. } = job.execute()?;
-    let judged = judge_base(job, &run, &count, not_ready.as_ref());
+    let judged = judge_base(job, &run, &count, not_ready.as_ref())?;
     // An obstacle may be gone by the time the next run starts.
-    if let Some(store) = store.filter(|_| judged.findings.is_empty() && run.failed_service.is_none()) {
+    if let Some(store) = store.filter(|_| !judged.is_blocked() && run.failed_service.is_none()) {
         // A failure by chance would excuse that test in every task of a queue.
         let excuses = job.check.no_new_failures && !failures(&count).is_empty();
         if !excuses || failures(&job.again("rerun")?.count) == failures(&count) {
@@ -47,27 +53,29 @@ fn failures(count: &Count) -> BTreeSet<&String> {
     count.inventory().into_iter().flat_map(Inventory::failures).map(|test| &test.id).collect()
 }
 
-pub fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotReady>) -> Judged {
+pub fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotReady>) -> Result<Judged> {
     let inventory = count.inventory();
     let mut faults =
         reconcile(&job.context.frozen.contract, job.check, Side { exit: &run.exit, inventory }, None).faults;
     faults.retain(|fault| !matches!(fault, Fault::Flaky(_)));
     let mut run = with_excerpt(CommandRun { passed: faults.is_empty(), ..run.clone() });
     if !run.passed {
-        run.cause = Some(cause::diagnose(job, &Failure { run: &run, inventory, service, removed: &[] }));
+        run.cause = Some(cause::diagnose(job, &Failure { run: &run, inventory, service, removed: &[] })?);
     }
-    // Only what no generator could fix is a finding on the base.
+    let blocks = |it| cause::blocks_from_the_start(it) && !cause::may_be_the_task(job, it);
+    // Only what no generator could fix is an obstacle on the base.
     let finding = match faults.first() {
         Some(fault @ Fault::WrongTree(_)) => {
             let lineage = &Lineage::default();
-            Some(Wording { job, run: &run, count, on_base: None, before: None, lineage }.fault(fault))
+            Some(
+                Wording { job, run: &run, count, on_base: None, before: None, lineage, diagnostics: None }
+                    .fault(fault),
+            )
         }
-        _ if run.cause.as_ref().is_some_and(cause::blocks_from_the_start) => {
-            obstacles::unavailable(&run, inventory)
-        }
-        _ => None,
+        _ if run.cause.as_ref().is_some_and(blocks) => obstacles::unavailable(&run, inventory),
+        _ => linting::red_on_base(job, &run),
     };
-    Judged { run, findings: finding.into_iter().collect() }
+    Ok(Judged { run, findings: finding.into_iter().collect() })
 }
 
 /// `removed` is what earlier commands made, and this one did not get.
@@ -125,13 +133,18 @@ pub fn on_candidate(
     let comparable = base_inventory.as_ref().filter(|base| base.is_complete() || !run.without_probes);
     let base = on_base.map(|run| Side { exit: &run.exit, inventory: comparable });
     let contract = &job.context.frozen.contract;
-    let reconciled = reconcile(contract, job.check, Side { exit: &exit, inventory: count.inventory() }, base);
+    let mut reconciled =
+        reconcile(contract, job.check, Side { exit: &exit, inventory: count.inventory() }, base);
+    let diagnostics = linting::compare(job, on_base, &run)?;
+    if diagnostics.as_ref().is_some_and(linting::Compared::adds_nothing) {
+        reconciled.faults.clear();
+    }
     run.passed = reconciled.faults.is_empty();
     run.tests.iter_mut().for_each(|counts| counts.required = reconciled.required);
     let mut run = with_excerpt(run);
     if !run.passed {
         let (inventory, service) = (count.inventory(), not_ready.as_ref());
-        run.cause = Some(cause::diagnose(job, &Failure { run: &run, inventory, service, removed }));
+        run.cause = Some(cause::diagnose(job, &Failure { run: &run, inventory, service, removed })?);
     }
     if let Some(finding) = obstacle(job, &run, &count, &reconciled, on_base, base_inventory.as_ref()) {
         return Ok(Judged { run, findings: vec![finding] });
@@ -139,8 +152,15 @@ pub fn on_candidate(
 
     let before = base_inventory.as_ref().zip(count.inventory()).map(|(base, now)| Before::new(base, now));
     let lineage = lineage(job, candidate, base_inventory.as_ref(), count.inventory(), &reconciled)?;
-    let wording =
-        Wording { job, run: &run, count: &count, on_base, before: before.as_ref(), lineage: &lineage };
+    let wording = Wording {
+        job,
+        run: &run,
+        count: &count,
+        on_base,
+        before: before.as_ref(),
+        lineage: &lineage,
+        diagnostics: diagnostics.as_ref(),
+    };
     let mut findings = wording.all(&reconciled);
     findings.extend(run.without_probes.then(|| wording.broken_by_counting(&false_failures)));
     if let Some(first) = chance_failure.filter(|_| run.passed) {
@@ -171,10 +191,11 @@ fn obstacle(
     on_base: Option<&CommandRun>,
     base_tests: Option<&Inventory>,
 ) -> Option<Finding> {
-    if !matches!(reconciled.faults.first(), Some(Fault::Failed(_))) {
+    if !matches!(reconciled.faults.first(), Some(Fault::Failed(_) | Fault::Incomplete(_))) {
         return None;
     }
-    let is_the_machines = cause::is_the_machines(run.cause.as_ref()?, on_base, base_tests);
+    let is_the_machines =
+        cause::is_the_machines(run, on_base, base_tests) && !cause::may_be_the_task(job, run.cause.as_ref()?);
     tracing::debug!(check = job.id, on_base = ?on_base.map(|base| &base.cause), is_the_machines, "compared with the base");
     if is_the_machines {
         return obstacles::unavailable(run, count.inventory());

@@ -1,8 +1,8 @@
 //! Puts what was reconciled into words: for the generator if it is a defect, else for the user.
 
 use vouchsafe_core::{
-    command::{CommandRun, Exit, FailureCause},
-    finding::{Effect, Finding, Layer, Owner, Severity},
+    command::{CommandRun, Exit},
+    finding::{Effect, Finding, Layer, Severity},
     id::short_digest,
     inventory::{Count, TestOutcome, TestPattern, TestResult},
     rule::Rule,
@@ -12,6 +12,8 @@ use vouchsafe_core::{
 use super::{
     execution::Job,
     lineage::Lineage,
+    linting::Compared,
+    obstacles,
     reconcile::{Before, Fault, Reconciled},
 };
 use crate::runners;
@@ -27,11 +29,15 @@ pub struct Wording<'a> {
     pub on_base: Option<&'a CommandRun>,
     pub before: Option<&'a Before<'a>>,
     pub lineage: &'a Lineage,
+    pub diagnostics: Option<&'a Compared>,
 }
 
 impl Wording<'_> {
     pub fn all(&self, reconciled: &Reconciled) -> Vec<Finding> {
-        let mut findings: Vec<_> = reconciled.faults.iter().map(|fault| self.fault(fault)).collect();
+        let mut findings: Vec<_> = match self.diagnostics {
+            Some(compared) => vec![compared.finding(self.run)],
+            None => reconciled.faults.iter().map(|fault| self.fault(fault)).collect(),
+        };
         if self.job.check.held_out.is_some() && findings.iter().any(|finding| finding.effect.is_defect()) {
             findings = self.withheld(findings);
         }
@@ -210,13 +216,7 @@ impl Wording<'_> {
                 "Fix the cause of this failure, then run {command} to confirm.{}",
                 shortcut(tests)
             ));
-        if let Some(FailureCause::MadeEarlier(path)) = &run.cause {
-            finding.owner = Owner::Plan;
-            finding.message += &format!(
-                " An earlier command made {}, but each starts from a clean checkout: the contract has to join the two with `&&`.",
-                code_span(path)
-            );
-        }
+        obstacles::add_cause(&mut finding, run);
         finding.preexisting = preexisting;
         finding.tests = self.keys(tests);
         if tests.is_empty() && !run.excerpt.is_empty() {
@@ -251,7 +251,7 @@ impl Wording<'_> {
                 " It failed on the base too, and still has to pass.".to_owned()
             }
             Some(_) if self.count.inventory().is_none() => {
-                " Its tests cannot be counted, so `no_new_failures` cannot tell old failures from new."
+                " Its tests or diagnostics cannot be counted, so `no_new_failures` cannot tell old failures from new."
                     .to_owned()
             }
             Some(_) => " It did not fail this way on the base.".to_owned(),

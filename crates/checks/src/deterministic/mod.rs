@@ -11,12 +11,13 @@ pub mod held_out;
 mod inventories;
 mod kept_result;
 mod lineage;
+pub(crate) mod linting;
 mod obstacles;
 mod reconcile;
 pub(crate) mod web;
 
 pub(crate) use baseline::restored;
-pub use baseline::{Refreshed, baseline, refresh};
+pub use baseline::{Refreshed, baseline, baseline_before_work, refresh};
 pub use commands::CHECK_SITE;
 pub(crate) use commands::check;
 pub(crate) use execution::Job;

@@ -1,11 +1,11 @@
-//! Words the failures that are not those of tests: a missing program, a denial, or a server that would not start.
+//! Words the failures that are not those of tests: something that is missing, denied or would not start.
 
 use vouchsafe_core::{
     command::{CommandRun, Exit, FailureCause},
-    finding::{Effect, Finding, Layer},
+    finding::{Effect, Finding, Layer, Owner},
     inventory::Inventory,
     rule::Rule,
-    text::code_span,
+    text::{code_span, list},
 };
 
 use super::web::services::service_log;
@@ -15,22 +15,62 @@ const HOW_TO_SERVE: &str = "stay in the foreground, and listen on $PORT at 127.0
 
 /// Tells the user what the machine lacks.
 pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Finding> {
+    let command = code_span(&run.command);
+    let blocked = |rule, message: String, action: &str| {
+        let finding = Finding::new(Layer::Deterministic, Effect::Unavailable, rule, &run.id, message);
+        Some(finding.with_detail(&run.excerpt).with_action(action))
+    };
     let action = match run.cause.as_ref()? {
         FailureCause::MissingProgram(program) => {
             return Some(environment::missing(&run.id, program).with_detail(&run.excerpt));
         }
         FailureCause::Denied { remedy } => {
-            let message =
-                format!("The sandbox keeps {} from working, on the base too.", code_span(&run.command));
-            let finding = Finding::new(
-                Layer::Deterministic,
-                Effect::Unavailable,
-                Rule::SandboxDenied,
-                &run.id,
-                message,
-            );
+            let message = format!("The sandbox keeps {command} from working, on the base too.");
             let action = format!("To allow that, {remedy}, then start the run again.");
-            return Some(finding.with_detail(&run.excerpt).with_action(action));
+            return blocked(Rule::SandboxDenied, message, &action);
+        }
+        FailureCause::Syntax => return Some(environment::bad_syntax(&run.id, &run.excerpt)),
+        FailureCause::Withheld { names, file } => {
+            let message =
+                format!("{command} needs {}, which you have and checks do not get.", list(names, 5));
+            let action = match file {
+                Some(file) => to_copy(file),
+                None => format!(
+                    "Grant it with `pass_env: [{0}]` in the contract, or in `pass_env` under [sandbox] in your own \
+                     config. A made-up value can go in `[project] env`. Then start the run again.",
+                    names.join(", ")
+                ),
+            };
+            return blocked(Rule::WithheldVariable, message, &action);
+        }
+        FailureCause::OutsidePath(path) => {
+            let message = format!(
+                "{command} needs {}, which lies beside your checkout. Checks run elsewhere.",
+                code_span(path)
+            );
+            let action = "Name it by its absolute path, install it in `setup`, or bring it into the repository, \
+                as a submodule for example.";
+            return blocked(Rule::MissingPath, message, action);
+        }
+        FailureCause::IgnoredPath(path) => {
+            let message = format!(
+                "{command} needs {}, which git ignores, so only your checkout has it.",
+                code_span(path)
+            );
+            return blocked(Rule::MissingPath, message, &to_copy(path));
+        }
+        FailureCause::Remote(name) => {
+            let message = format!("{command} needs {}, which the checks' repository lacks.", code_span(name));
+            let action = "Checks have your remote branches and no remotes. Fetch in your own checkout, and leave \
+                `git fetch` out of the command.";
+            return blocked(Rule::MissingRemote, message, action);
+        }
+        FailureCause::UnreadableReport => {
+            let message =
+                format!("No test of {command} can be read, on the base too: {}.", list(&inventory?.gaps, 3));
+            let action =
+                "Have it write JUnit XML or TAP where `test_report` says, or set `test_report: none`.";
+            return blocked(Rule::UnreadableReport, message, action);
         }
         FailureCause::Browser => "Install one, with `npx playwright install --with-deps chromium`, \
             or point Playwright's `executablePath` at yours."
@@ -43,6 +83,33 @@ pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Fi
     let finding =
         Finding::new(Layer::Deterministic, Effect::Unavailable, Rule::ServiceUnavailable, subject, message);
     Some(finding.with_detail(output).with_action(action))
+}
+
+fn to_copy(path: &str) -> String {
+    format!(
+        "Add `copy = [{path:?}]` under [project] in the config, or make it in `setup`. Then start the run again."
+    )
+}
+
+/// Adds to a defect what its cause says about the contract, in case the generator cannot help it.
+pub fn add_cause(finding: &mut Finding, run: &CommandRun) {
+    match &run.cause {
+        Some(FailureCause::MadeEarlier(path)) => {
+            finding.owner = Owner::Plan;
+            finding.message += &format!(
+                " An earlier command made {}, but each starts from a clean checkout: the contract has to join the two with `&&`.",
+                code_span(path)
+            );
+        }
+        Some(FailureCause::Withheld { names, .. }) => {
+            finding.message +=
+                &format!(" It needs {}, which checks get only by the contract's `pass_env`.", list(names, 5));
+        }
+        Some(FailureCause::OutsidePath(path) | FailureCause::IgnoredPath(path)) => {
+            finding.message += &format!(" It needs {}, which a clean checkout lacks.", code_span(path));
+        }
+        _ => {}
+    }
 }
 
 /// Tells the generator that its work keeps a server or a browser from starting.

@@ -20,7 +20,7 @@ use vouchsafe_integrity::ports::{self, Commands, Outcome, Variant};
 
 use crate::{
     Candidate, CheckContext,
-    deterministic::{Job, inventory_of},
+    deterministic::{Job, inventory_of, linting},
     environment,
     output::with_excerpt,
     runners,
@@ -134,12 +134,15 @@ impl<'a> Replays<'a> {
         } else {
             job.execute_only(only)?.map_or_else(|| job.execute_once(), Ok)?
         };
-        self.has_passed.set(self.has_passed.get() || execution.run.passed);
+        let mut run = with_excerpt(execution.run);
+        let diagnostics = linting::compare(&job, self.candidate.baseline.of(id), &run)?;
+        run.passed |= diagnostics.is_some_and(|it| it.adds_nothing());
+        self.has_passed.set(self.has_passed.get() || run.passed);
         if only.is_empty() && !self.has_passed.get() && site.has_inherited_set_up() {
             site.forget_inherited_set_up()?;
             return self.execute_on(id, commit, purpose, only);
         }
-        outcome(with_excerpt(execution.run))
+        outcome(run)
     }
 
     /// The frozen inputs with a shorter `check_timeout`, if a limit is set.

@@ -163,6 +163,14 @@ pub struct Home {
     pub cache_variables: BTreeMap<String, String>,
     /// Variables that name a temporary folder.
     pub temp_variables: Vec<String>,
+    /// Variables that list the folders which a tool trusts. The worktree is added.
+    pub trust_variables: Vec<String>,
+    /// Variables in which a tool keeps the state of the user's shell, secrets included. They are not inherited.
+    pub session_variables: Vec<String>,
+    /// Files that choose a tool's version, and that it also looks for above a project.
+    pub version_files: Vec<String>,
+    /// Tools that are functions of the user's shell, each with the command that defines it.
+    pub shell_functions: BTreeMap<String, String>,
 }
 
 /// What `vouchsafe init` proposes.

@@ -1,6 +1,7 @@
 //! Reads and writes contracts in Markdown. Whatever looks like a criterion or a path rule is read, refused or
 //! warned of.
 
+mod commands;
 mod counting;
 pub(crate) mod criteria;
 pub(crate) mod front_matter;
@@ -18,6 +19,7 @@ use vouchsafe_core::text::one_line;
 use self::sections::Topic;
 pub(crate) use self::sections::is_label;
 pub use self::{
+    commands::{blind_check, command_warnings},
     front_matter::VERSION,
     reading::Reading,
     validate::validate,
@@ -48,6 +50,7 @@ pub fn read_draft(text: &str) -> Result<(Reading, Vec<ReadError>), ReadError> {
         return Err(ReadError { line: error.line.or(Some(criteria_line)), ..error });
     }
     reading.warnings.extend(validate::warnings(&reading.contract));
+    reading.warnings.extend(command_warnings(&reading.contract));
     reading.warnings.sort_by_key(|warning| warning.line);
     Ok((reading, questions))
 }

@@ -56,7 +56,7 @@ impl Repo {
         let file = scratch.path().join("COMMIT_EDITMSG");
         fs::write(&file, message).doing("write", &file)?;
         // Like git, the shell also runs a script that has no `#!` line.
-        let mut call = users.shell(r#""$0" "$1" 2>&1"#);
+        let mut call = users.running("/bin/sh", ["-c", r#""$0" "$1" 2>&1"#]);
         call.args.extend([hook.into(), file.clone().into()]);
         let ran = run(&call)?;
         if ran.code != 0 {

@@ -5,7 +5,7 @@ use std::{fmt::Write, fs, os::unix::ffi::OsStrExt, path::Path};
 
 use vouchsafe_core::id::CommitId;
 
-use super::{Repo, fields, repo::Borrowed, text};
+use super::{Repo, fields, text};
 use crate::{
     error::{IoContext, Result},
     files,
@@ -35,9 +35,9 @@ pub(super) fn write_private(repo: &Repo, folder: &Path) -> Result<()> {
 
 /// The `.git` that agents and commands see. It borrows objects, so git works there with only itself writable.
 pub(super) fn write_visible(repo: &Repo, folder: &Path, commit: &CommitId, index: &Path) -> Result<()> {
-    let borrowed = match repo.borrowed.get() {
-        Some(borrowed) => borrowed,
-        None => borrow(repo, commit).map(|borrowed| repo.borrowed.get_or_init(|| borrowed))?,
+    let borrowed = match repo.borrowed_config.get() {
+        Some(config) => config,
+        None => borrow_config(repo).map(|config| repo.borrowed_config.get_or_init(|| config))?,
     };
     files::remove(folder)?;
     let identity =
@@ -45,11 +45,11 @@ pub(super) fn write_visible(repo: &Repo, folder: &Path, commit: &CommitId, index
     write_skeleton(
         repo,
         folder,
-        &[&format_config(repo), identity, &borrowed.config].concat(),
+        &[&format_config(repo), identity, borrowed].concat(),
         "ref: refs/heads/work",
     )?;
     files::write(&folder.join("refs/heads/work"), format!("{commit}\n"))?;
-    files::write(&folder.join("packed-refs"), &borrowed.packed_refs)?;
+    files::write(&folder.join("packed-refs"), &*repo.visible_refs(commit)?)?;
     files::write(&folder.join(ALTERNATES), alternates(repo))?;
     files::copy_keeping_time(index, &folder.join("index"))
 }
@@ -76,9 +76,10 @@ fn write_skeleton(repo: &Repo, folder: &Path, config: &str, head: &str) -> Resul
     for name in ["refs", "objects"] {
         fs::create_dir_all(folder.join(name)).doing("create", folder)?;
     }
-    for name in ["shallow", "info/attributes"] {
-        if let Some(contents) = files::read_if_present(&repo.common_dir().join(name))? {
-            files::write(&folder.join(name), contents)?;
+    for name in ["shallow", "info/attributes", "info/exclude"] {
+        match files::read_if_present(&repo.common_dir().join(name))? {
+            Some(contents) => files::write(&folder.join(name), contents)?,
+            None => files::remove(&folder.join(name))?,
         }
     }
     files::write(&folder.join("HEAD"), format!("{head}\n"))?;
@@ -94,7 +95,8 @@ fn format_config(repo: &Repo) -> String {
     }
 }
 
-fn borrow(repo: &Repo, commit: &CommitId) -> Result<Borrowed> {
+/// It has no remotes, so no credentials.
+fn borrow_config(repo: &Repo) -> Result<String> {
     let keys = r"^(filter\.|core\.(autocrlf|eol|precomposeunicode)$)";
     let listing =
         repo.git.attempt(&["config", "--local", "--includes", "-z", "--get-regexp", keys], b"")?.stdout;
@@ -107,16 +109,7 @@ fn borrow(repo: &Repo, commit: &CommitId) -> Result<Borrowed> {
             .map_or(section.to_owned(), |(outer, inner)| format!("{outer} {}", quoted(inner)));
         let _ = writeln!(config, "[{section}]\n{name} = {}", quoted(value));
     }
-    let packed_refs = repo.git.run(&[
-        "for-each-ref",
-        "--format=%(objectname) %(refname)",
-        "--merged",
-        commit.as_str(),
-        "refs/tags",
-        "refs/heads",
-        "refs/remotes",
-    ])?;
-    Ok(Borrowed { config, packed_refs })
+    Ok(config)
 }
 
 fn quoted(value: &str) -> String {

@@ -16,6 +16,7 @@ mod ignored;
 mod landing;
 mod latest;
 mod lfs;
+mod line_endings;
 mod notes;
 mod own_refs;
 mod private_objects;
@@ -27,6 +28,7 @@ mod stale_locks;
 mod submodules;
 mod trees;
 mod version;
+mod visible_refs;
 mod worktree;
 
 pub use vouchsafe_core::tree::{Change, Entry, Listing, Mode};

@@ -32,7 +32,11 @@ pub struct Repo {
     pub(super) private: Option<Arc<PrivateObjects>>,
     pub(super) object_format: String,
     pub(super) shallow: bool,
-    pub(super) borrowed: Arc<OnceLock<Borrowed>>,
+    /// The user's filters and line endings. Without them, a worktree's own `.git` would show files as changed.
+    pub(super) borrowed_config: Arc<OnceLock<String>>,
+    /// See [`Repo::for_commands`].
+    pub(super) commands: Arc<str>,
+    pub(super) latest_refs: Arc<Latest<CommitId, Arc<Vec<u8>>>>,
     pub(super) latest_listing: Arc<Latest<CommitId, Arc<Listing>>>,
     pub(super) latest_changes: Arc<Latest<[String; 2], Vec<Change>>>,
 }
@@ -44,16 +48,6 @@ pub(super) struct PrivateObjects {
     pub folder: PathBuf,
     pub users_git: Git,
     pub _temporary: Option<tempfile::TempDir>,
-}
-
-/// Holds what the visible git directory of a worktree takes from the user's repository.
-#[derive(Debug)]
-pub(super) struct Borrowed {
-    /// Without these filters and line endings, git would show files as changed. It has no remotes, so no credentials.
-    pub config: String,
-    /// `git describe` and `git diff main` need these tags and branches. They lie in the history of the first commit
-    /// that was checked out, since later ones could hold the answer.
-    pub packed_refs: Vec<u8>,
 }
 
 impl Repo {
@@ -107,7 +101,9 @@ impl Repo {
             private: None,
             object_format: text(format),
             shallow: *shallow == b"true",
-            borrowed: Arc::default(),
+            borrowed_config: Arc::default(),
+            commands: Arc::default(),
+            latest_refs: Arc::default(),
             latest_listing: Arc::default(),
             latest_changes: Arc::default(),
         }))

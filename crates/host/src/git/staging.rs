@@ -12,7 +12,10 @@ use vouchsafe_core::{
     toolchain::{FileKind, Toolchains},
 };
 
-use super::command::{Git, fields, nul_terminated, path};
+use super::{
+    command::{Git, fields, nul_terminated, path},
+    line_endings,
+};
 use crate::error::{GitCause, HostError, Result};
 
 /// Whether `path`, under `root`, is itself a well-known tool cache.
@@ -55,6 +58,8 @@ pub(super) fn stage(
     nested: Nested,
 ) -> Result<Staged> {
     let mut refused = Vec::new();
+    // An index with conflicts has no tree.
+    let before = git.ask(&["write-tree", "--missing-ok"])?.map(TreeId::new);
     // `add --all` would make these two passes over the files one after the other.
     let mut pending = thread::scope(|scope| {
         let listing = scope.spawn(|| untracked(git));
@@ -78,6 +83,7 @@ pub(super) fn stage(
     }
     new.sort();
     add(git, &new, &mut refused)?;
+    before.iter().try_for_each(|before| line_endings::unstage_untouched(git, before))?;
     Ok(Staged { tree: git.oid(&["write-tree", "--missing-ok"])?, refused })
 }
 

@@ -11,7 +11,7 @@ use vouchsafe_core::{
 
 use super::{
     command::{Git, nul_terminated},
-    git_dir,
+    git_dir, line_endings,
     repo::Repo,
     staging::{self, Nested, Staged},
 };
@@ -69,7 +69,9 @@ impl Worktree {
         // Twice as fast as `restore` on a large tree.
         self.git.run(&["checkout", "--quiet", "--force", "--detach", commit.as_str(), "--"])?;
         files::remove(&self.private.join(DISOWNED))?;
-        git_dir::write_visible(&self.repo, &self.root().join(".git"), commit, &self.private.join("index"))?;
+        let visible = self.root().join(".git");
+        git_dir::write_visible(&self.repo, &visible, commit, &self.private.join("index"))?;
+        line_endings::keep_clean(&self.git, &visible)?;
         self.fill_submodules()
     }
 

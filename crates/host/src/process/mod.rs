@@ -9,6 +9,7 @@ pub mod open_files;
 pub mod orphans;
 pub mod reaper;
 mod run;
+mod shell;
 mod spec;
 
 pub(crate) use self::direct::{Captured, Dialogue, Limits, Unanswered, capture};

@@ -39,10 +39,6 @@ impl Spec {
         Self { program: program.as_ref().to_owned(), args, ..self.clone() }
     }
 
-    pub fn shell(&self, command: &str) -> Self {
-        self.running("/bin/sh", ["-c", "--", command])
-    }
-
     pub fn with_var(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.env.insert(name.into(), value.into());
         self

@@ -63,6 +63,11 @@ impl Denial {
     }
 }
 
+/// Whether a text says that permission was denied, by the sandbox or otherwise.
+pub fn complains(text: &str) -> bool {
+    SIGNS.iter().any(|sign| text.contains(sign))
+}
+
 fn shown(path: &Path) -> String {
     one_line(&path.to_string_lossy(), 300)
 }
@@ -85,7 +90,6 @@ impl Policy {
     }
 
     fn refused_path(&self, home: &Home, output: &str) -> Option<Denial> {
-        let complains = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
         let lines: Vec<_> = complains(output).then(|| lines(output))?.collect();
         // Cargo names the path two lines above the cause.
         let complaints = (0..lines.len()).rev().filter(|index| complains(lines[*index])).take(MAX_COMPLAINTS);

@@ -23,7 +23,7 @@ use vouchsafe_core::settings::{self, SandboxMode};
 
 pub(crate) use self::seed::seed_caches;
 pub use self::{
-    denial::{Denial, NOTE},
+    denial::{Denial, NOTE, complains},
     home::{Home, UserHome},
     own::OwnSandbox,
 };

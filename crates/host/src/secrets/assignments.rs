@@ -8,7 +8,7 @@ use vouchsafe_core::pattern;
 /// The dotenv libraries disagree about `$`, `#` and `\`, and we do not know which one the project uses. So each
 /// entry is given both as `dotenvy` reads it, with escapes and variables expanded, and as it is written, which is
 /// how Node reads it and how `cat` shows it. Entries are read one by one, so a bad one loses no other.
-pub(super) fn read(text: &str) -> Vec<(String, String)> {
+pub(crate) fn read(text: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     if let Ok(json) = serde_json::from_str(text) {
         collect_strings("", &json, &mut found);

@@ -1,6 +1,6 @@
 //! Recognises secrets, and masks them in free text. `docs/secrets.md` gives the rules.
 
-mod assignments;
+pub(crate) mod assignments;
 mod fingerprints;
 mod masking;
 mod names;

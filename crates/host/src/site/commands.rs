@@ -8,7 +8,7 @@ use vouchsafe_core::{
     span::millis,
 };
 
-use super::{environment, handle::Site};
+use super::{environment, handle::Site, reads};
 use crate::{
     cancel::Cancel,
     clock::Instant,
@@ -57,7 +57,20 @@ impl Site {
         })
     }
 
-    /// The environment of the project's commands has `CI=1`, and no secrets.
+    /// What the shell says against the syntax of a command line, if it has an objection.
+    pub fn syntax_error(&self, command: &str, cancel: &Cancel) -> Option<String> {
+        let spec = self.surroundings().syntax_check(command);
+        let (exit, said) = process::gather(&spec, self.shared.check_timeout, cancel);
+        (exit == Exit::Code(2)).then(|| self.shared.secrets.redact(said.trim_end()).into_owned())
+    }
+
+    /// Does `work`, and also returns the files of `commit` that were read meanwhile. Only Linux can tell.
+    pub fn files_read<T>(&self, commit: &CommitId, work: impl FnOnce() -> T) -> Result<(T, Vec<String>)> {
+        let tracked = self.shared.repo.listing(commit)?.under("").map(str::to_owned).collect();
+        Ok(reads::during(self.root(), &tracked, work))
+    }
+
+    /// The environment of the project's commands has `CI` set, and no secrets.
     pub fn surroundings(&self) -> Spec {
         self.spec(environment::Audience::Command)
     }

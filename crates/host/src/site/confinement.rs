@@ -11,6 +11,7 @@ use vouchsafe_core::settings::Sandbox;
 use super::{
     handle::Site,
     shared::{HOMES, Shared, SiteRole},
+    version_managers,
 };
 use crate::{
     error::{HostError, IoContext, Result},
@@ -58,12 +59,14 @@ pub(super) fn of(
         SiteRole::Checks => "checks",
         SiteRole::Reader => "readers",
     };
+    let mut readable = version_managers::prepare(shared, name, root)?;
+    readable.extend(shared.repo.has_private_objects().then(|| shared.repo.objects()));
     let plan = SandboxPlan {
         settings: &shared.sandbox,
         store: &shared.store,
         project: shared.repo.root(),
         private: shared.private_paths.iter().cloned().chain(temp.parent().map(Path::to_owned)).collect(),
-        objects: shared.repo.has_private_objects().then(|| shared.repo.objects()),
+        readable,
         caches: Path::new(&shared.repo.key()).join(role),
         home: shared.folder.join(HOMES).join(name),
     };
@@ -86,7 +89,7 @@ pub fn confine_alone(
         store,
         project: &spec.folder,
         private: crate::project_secrets::dotenv_files_around(".".as_ref()),
-        objects: None,
+        readable: Vec::new(),
         caches: "no-run".into(),
         home: scratch.join("home"),
     };
@@ -110,8 +113,8 @@ struct SandboxPlan<'a> {
     project: &'a Path,
     /// Hidden beside the credentials and the store.
     private: Vec<PathBuf>,
-    /// The run's own git objects, which lie in the hidden store.
-    objects: Option<PathBuf>,
+    /// What it needs from among the hidden folders, such as the run's own git objects.
+    readable: Vec<PathBuf>,
     /// Within the store's caches.
     caches: PathBuf,
     home: PathBuf,
@@ -143,7 +146,7 @@ impl SandboxPlan<'_> {
         let lent = [&writable[..], &readable[..]].concat();
         let needed = vec![self.project.to_owned(), user.locate("")];
         let home = Home::open(self.home, user, &caches, &lent, self.project)?;
-        let readable = readable.into_iter().chain(self.objects).collect();
+        let readable = readable.into_iter().chain(self.readable).collect();
         writable.extend([root.to_owned(), temp.to_owned(), home.root.clone(), caches]);
         Ok(Confinement::Landlock(Box::new(Policy { writable, readable, hidden, needed }), home))
     }

@@ -1,16 +1,20 @@
 //! The variables of a site's processes: the user's, without anything that leads back to their checkout.
 
 use std::{
+    collections::BTreeMap,
     env,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
-use super::{cargo, handle::Site};
+use vouchsafe_core::{encoding, shell};
+
+use super::{cargo, handle::Site, version_managers};
 use crate::{
     git::LOCATING_VARIABLES,
     process::{Env, orphans},
-    secrets::holds_secret,
+    project_secrets::is_dotenv,
+    secrets::{assignments, holds_secret},
 };
 
 /// Each of these can make tests pass on code other than the checked commit, or let a worktree change the user's setup.
@@ -52,19 +56,20 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     // A home folder that is itself a repository still holds the user's tools.
     let checkout =
         Some(shared.repo.root()).filter(|root| env::home_dir().is_none_or(|home| !home.starts_with(root)));
-    let leads_back = |entry: &Path| {
-        let real = entry.canonicalize().unwrap_or_else(|_| entry.to_owned());
-        entry.is_absolute()
-            && checkout
-                .into_iter()
-                .chain(users_venv.as_deref())
-                .any(|off| entry.starts_with(off) || real.starts_with(off))
-    };
     for name in SEARCH_PATHS {
         let Some(value) = env.remove(OsStr::new(name)) else { continue };
-        let kept = env::split_paths(&value)
-            .filter(|entry| !leads_back(entry) && (*name != "PATH" || entry.is_absolute()));
-        if let Some(joined) = env::join_paths(kept).ok().filter(|joined| !joined.is_empty()) {
+        let (mut kept, mut last) = (Vec::new(), Vec::new());
+        for entry in env::split_paths(&value).filter(|entry| *name != "PATH" || entry.is_absolute()) {
+            match within(checkout, &entry) {
+                _ if within(users_venv.as_deref(), &entry).is_some() => {}
+                // No program that a commit adds may take the place of one that the user has.
+                Some(inner) if *name == "PATH" => last.push(site.root().join(inner)),
+                Some(inner) => kept.push(site.root().join(inner)),
+                None => kept.push(entry),
+            }
+        }
+        if let Some(joined) = env::join_paths([kept, last].concat()).ok().filter(|joined| !joined.is_empty())
+        {
             env.insert(name.into(), joined);
         }
     }
@@ -79,7 +84,7 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     for (name, value) in site.ports.variables(shared) {
         set(&name, value.as_ref());
     }
-    if audience == Audience::Command {
+    if audience == Audience::Command && env::var_os("CI").is_none() {
         set("CI", "1".as_ref());
     }
     if cargo::config_shares_builds() {
@@ -87,6 +92,7 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
         set("CARGO_BUILD_BUILD_DIR", site.root().join("target").as_ref());
     }
     activate_own_venv(site, &mut env);
+    version_managers::adjust(shared, &site.name, site.root(), &mut env);
     super::confinement::adjust(site, &mut env);
 
     let lookup = |name: &str| env.get(OsStr::new(name)).cloned().or_else(|| env::var_os(name));
@@ -96,13 +102,52 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     env
 }
 
+/// The rest of an absolute path that leads into `folder`, directly or through a link.
+fn within(folder: Option<&Path>, path: &Path) -> Option<PathBuf> {
+    let folder = folder.filter(|_| path.is_absolute())?;
+    let mut spellings = [path.to_owned()].into_iter().chain(path.canonicalize());
+    spellings.find_map(|path| Some(path.strip_prefix(folder).ok()?.to_owned()))
+}
+
+impl Site {
+    /// The names of the variables that the user has and commands lack. Those of an ignored `.env` file come with
+    /// its path.
+    pub fn withheld(&self) -> BTreeMap<String, Option<String>> {
+        let mut withheld = BTreeMap::new();
+        for file in self.shared.private_paths.iter().filter(|path| is_dotenv(path)) {
+            let (Ok(bytes), Ok(path)) = (std::fs::read(file), file.strip_prefix(self.shared.repo.root()))
+            else {
+                continue;
+            };
+            for (name, _) in assignments::read(&encoding::decode(&bytes).text) {
+                withheld.entry(name).or_insert_with(|| Some(path.to_string_lossy().into_owned()));
+            }
+        }
+        for (name, value) in env::vars_os() {
+            let name = name.to_string_lossy();
+            if is_secret(self, &name, &value.to_string_lossy()) {
+                withheld.insert(name.into_owned(), None);
+            }
+        }
+        let given = of(self, Audience::Command);
+        withheld.retain(|name, _| {
+            let is_plain = !name.contains('=') && shell::is_assignment(&format!("{name}="));
+            is_plain && !given.contains_key(OsStr::new(name))
+        });
+        withheld
+    }
+}
+
+fn is_secret(site: &Site, name: &str, value: &str) -> bool {
+    holds_secret(name, value) || site.shared.key_names.iter().any(|listed| listed == name)
+}
+
 fn is_inherited(site: &Site, audience: Audience, name: &str, value: &str) -> bool {
     if NOT_INHERITED.contains(&name) || LOCATING_VARIABLES.contains(&name) {
         return false;
     }
-    let is_in = |names: &[String]| names.iter().any(|listed| listed == name);
-    let is_secret = holds_secret(name, value) || is_in(&site.shared.key_names);
-    audience == Audience::Agent || !is_secret || is_in(&site.shared.sandbox.pass_env)
+    let is_granted = site.shared.sandbox.pass_env.iter().any(|listed| listed == name);
+    audience == Audience::Agent || is_granted || !is_secret(site, name, value)
 }
 
 /// It must be one that set-up made, so that a commit cannot bring its own interpreter.

@@ -18,6 +18,7 @@ mod setup;
 mod shared;
 mod staleness;
 mod state;
+mod version_managers;
 mod work;
 mod workspace;
 

@@ -75,7 +75,9 @@ impl Workspace {
             enforcement: Enforcement::of(&sandbox)?,
             sandbox,
             private_paths,
-            repo: repo.with_limits(git_stop.clone(), check_timeout),
+            repo: repo
+                .with_limits(git_stop.clone(), check_timeout)
+                .for_commands(frozen.contract.all_checks().map(|(_, check)| check.command.as_str())),
             store: store.clone(),
             run: run.clone(),
             folder: folder.canonicalize().doing("find", &folder)?,

@@ -11,6 +11,7 @@ use vouchsafe_core::{
     queue::Task,
     run::RunSpec,
     settings::AgentKind,
+    text::one_line,
     turn::{Role, TurnEnd},
 };
 use vouchsafe_host::{
@@ -189,18 +190,20 @@ fn baseline(context: &CheckContext) -> Result<Forecast> {
     }
 }
 
+/// The first obstacle, or else the first warning, with the last words of its command and the way out.
 fn first_obstacle(findings: impl IntoIterator<Item = Finding>) -> Forecast {
-    findings.into_iter().find(|finding| finding.effect == Effect::Unavailable).map_or(
-        Forecast::Ready,
-        |finding| {
-            let last_words = finding.detail.as_ref().and_then(|detail| detail.lines().last());
-            Forecast::Blocked(
-                last_words
-                    .iter()
-                    .fold(finding.message.clone(), |message, words| format!("{message} ({words})")),
-            )
-        },
-    )
+    let Some(finding) = findings.into_iter().min_by_key(|finding| finding.effect != Effect::Unavailable)
+    else {
+        return Forecast::Ready;
+    };
+    let last_words = finding.detail.as_ref().and_then(|detail| detail.lines().last());
+    let last_words = last_words.map(|words| format!("({})", one_line(words, 200)));
+    let why = [Some(finding.message), last_words, finding.action]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ");
+    if finding.effect == Effect::Unavailable { Forecast::Blocked(why) } else { Forecast::Doubtful(why) }
 }
 
 /// One tiny call, from a worktree and so inside the sandbox.

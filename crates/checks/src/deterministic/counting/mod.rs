@@ -28,6 +28,7 @@ use vouchsafe_host::{
     secrets::Secrets,
 };
 
+pub(super) use self::named::matching;
 use self::{left::Left, named::Named};
 use crate::runners::{
     self,

@@ -105,7 +105,7 @@ fn gap(what: String) -> Inventory {
 }
 
 /// The files that `glob` names. A folder stands for the `.xml`, `.trx` and `.tap` files in it.
-fn matching(glob: &str, root: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
+pub fn matching(glob: &str, root: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
     let glob = glob.trim_start_matches("./").trim_end_matches('/');
     let fixed: PathBuf = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
     let mut files = files_under(&root.join(fixed), toolchains, |_| false);

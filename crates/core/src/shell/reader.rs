@@ -1,6 +1,6 @@
 //! The one reader of shell command lines. It finds the simple commands, and expands nothing.
 
-use std::{iter::Peekable, mem::take, str::Chars};
+use std::mem::take;
 
 const KEYWORDS: &[&str] = &[
     "!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "for", "case", "esac",
@@ -22,6 +22,10 @@ pub struct Call {
     pub then: Then,
     /// It is inside `$(…)`, `<(…)` or backticks, so another command reads its output.
     pub is_substituted: bool,
+    /// A `)` follows it, so `then` joins the whole subshell to the next command.
+    pub closes_subshell: bool,
+    /// The offset after its last word, in a script whose lines end in a line feed alone.
+    pub end: usize,
 }
 
 /// What joins a command to the next.
@@ -58,16 +62,20 @@ pub fn is_assignment(word: &str) -> bool {
 fn read(script: &str, depth: usize) -> Vec<Call> {
     let script = script.replace("\r\n", "\n");
     let mut reader = Reader {
-        chars: script.chars().peekable(),
+        chars: Cursor(&script),
         depth,
         calls: Vec::new(),
         call: Call::default(),
         word: None,
         target: Target::Argument,
         documents: Vec::new(),
+        end: 0,
     };
     while let Some(c) = reader.chars.next() {
         reader.step(c);
+        if reader.word.is_some() && !reader.call.closes_subshell {
+            reader.end = script.len() - reader.chars.0.len();
+        }
     }
     reader.end_call(Then::Next);
     reader.calls
@@ -85,8 +93,31 @@ enum Target {
     Delimiter,
 }
 
+/// The text that is still to be read.
+struct Cursor<'a>(&'a str);
+
+impl Cursor<'_> {
+    fn peek(&self) -> Option<char> {
+        self.0.chars().next()
+    }
+
+    fn next_if(&mut self, is_wanted: impl FnOnce(&char) -> bool) -> Option<char> {
+        let next = self.peek().filter(is_wanted)?;
+        self.0 = &self.0[next.len_utf8()..];
+        Some(next)
+    }
+}
+
+impl Iterator for Cursor<'_> {
+    type Item = char;
+
+    fn next(&mut self) -> Option<char> {
+        self.next_if(|_| true)
+    }
+}
+
 struct Reader<'a> {
-    chars: Peekable<Chars<'a>>,
+    chars: Cursor<'a>,
     depth: usize,
     calls: Vec<Call>,
     call: Call,
@@ -95,6 +126,7 @@ struct Reader<'a> {
     target: Target,
     /// The delimiters of the here-documents that start on the next line.
     documents: Vec<String>,
+    end: usize,
 }
 
 impl Reader<'_> {
@@ -125,9 +157,10 @@ impl Reader<'_> {
             }
             ')' => {
                 self.end_word();
+                self.call.closes_subshell = !self.call.words.is_empty();
                 // What follows the parenthesis joins the command before it, except after a pattern of `case`.
                 while self.eat(' ') {}
-                if self.chars.peek().is_some_and(|c| !"&|;)<>0123456789".contains(*c)) {
+                if self.chars.peek().is_some_and(|c| !"&|;)<>0123456789".contains(c)) {
                     self.end_call(Then::Next);
                 }
             }
@@ -138,6 +171,7 @@ impl Reader<'_> {
                 self.word().push_str(&quoted);
             }
             '"' => self.double_quotes(),
+            '$' if self.eat('\'') => self.escaping_quotes(),
             '\\' => match self.chars.next() {
                 Some('\n') | None => {}
                 Some(escaped) => self.word().push(escaped),
@@ -155,6 +189,15 @@ impl Reader<'_> {
                 let escaped = self.chars.next_if(|c| "\"\\$`".contains(*c));
                 self.word().push(escaped.unwrap_or('\\'));
             }
+        }
+    }
+
+    /// In `$'…'`, a backslash can escape the quote.
+    fn escaping_quotes(&mut self) {
+        self.word();
+        while let Some(c) = self.chars.next().filter(|c| *c != '\'') {
+            let escaped = self.chars.next_if(|next| c == '\\' && "\\'".contains(*next));
+            self.word().push(escaped.unwrap_or(c));
         }
     }
 
@@ -228,7 +271,7 @@ impl Reader<'_> {
     }
 
     fn eat(&mut self, wanted: char) -> bool {
-        self.chars.next_if_eq(&wanted).is_some()
+        self.chars.next_if(|c| *c == wanted).is_some()
     }
 
     fn word(&mut self) -> &mut String {
@@ -257,7 +300,7 @@ impl Reader<'_> {
         self.target = Target::Argument;
         let call = take(&mut self.call);
         if call != Call::default() {
-            self.calls.push(Call { then, is_substituted: self.depth > 0, ..call });
+            self.calls.push(Call { then, is_substituted: self.depth > 0, end: self.end, ..call });
         }
     }
 }
