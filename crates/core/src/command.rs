@@ -70,7 +70,12 @@ pub enum FailureCause {
     /// A program or a package of this name is not installed.
     MissingProgram(String),
     /// The sandbox refused it something. The path may be a new temporary name each time, but the remedy is not.
-    Denied { remedy: String },
+    Denied {
+        remedy: String,
+        /// It passed in a run in which the denial was forgiven.
+        #[serde(default)]
+        is_proven: bool,
+    },
     /// A service did not start. With `is_unwritten`, it lacks a file or a route that the project has yet to add.
     Service { name: String, is_unwritten: bool },
     /// The server that the test runner itself starts did not start.

@@ -24,7 +24,7 @@ pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Fi
         FailureCause::MissingProgram(program) => {
             return Some(environment::missing(&run.id, program).with_detail(&run.excerpt));
         }
-        FailureCause::Denied { remedy } => {
+        FailureCause::Denied { remedy, .. } => {
             let message = format!("The sandbox keeps {command} from working, on the base too.");
             let action = format!("To allow that, {remedy}, then start the run again.");
             return blocked(Rule::SandboxDenied, message, &action);

@@ -2,16 +2,23 @@
 
 use vouchsafe_core::{
     command::{CommandRun, Exit, FailureCause},
+    contract::Check,
     inventory::Inventory,
     pattern,
     text::file_name,
 };
-use vouchsafe_host::{error::Result, sandbox};
+use vouchsafe_host::{
+    error::Result,
+    sandbox::{self, Denial},
+};
 
 use crate::{deterministic::execution::Job, output::pieces};
 
 /// How many of a command's last lines show how it ended.
 const CLOSING_LINES: usize = 5;
+const MAX_COMPLAINTS: usize = 50;
+/// None of these is what a check checks, so it is safe to ask what would follow if they succeeded.
+const WRITING_UTILITIES: [&str; 7] = ["touch", "mkdir", "ln", "cp", "mv", "rm", "tee"];
 
 pub fn fatal(job: &Job, run: &CommandRun, inventory: Option<&Inventory>) -> Result<Option<FailureCause>> {
     if !matches!(run.exit, Exit::Code(code) if code != 0) {
@@ -20,31 +27,49 @@ pub fn fatal(job: &Job, run: &CommandRun, inventory: Option<&Inventory>) -> Resu
     let confinement = job.site.surroundings().confinement;
     let failures = inventory.into_iter().flat_map(Inventory::failures);
     let messages: Vec<_> = failures.map(|test| &test.message).filter(|message| !message.is_empty()).collect();
-    let denial = if messages.is_empty() {
-        match pieces(&run.log).filter_map(|output| confinement.denial(&output)).last() {
-            Some(denial) if !carried_on(job, run)? => Some(denial),
-            _ => None,
-        }
-    } else {
-        messages.iter().find_map(|message| confinement.denial(message))
+    let denied = |denial: Denial, is_proven| FailureCause::Denied { remedy: denial.remedy(), is_proven };
+    if !messages.is_empty() {
+        return Ok(messages
+            .iter()
+            .find_map(|message| confinement.denial(message))
+            .map(|it| denied(it, false)));
+    }
+    let Some(denial) = pieces(&run.log).filter_map(|output| confinement.denial(&output)).last() else {
+        return Ok(None);
     };
-    Ok(denial.map(|denial| FailureCause::Denied { remedy: denial.remedy() }))
+    let mut complaints = complaints(run);
+    let has_warnings =
+        complaints.extract_if(.., |line| pattern!(r"(?i)\bwarn|Warning\b").is_match(line)).count() > 0;
+    if passes_if_forgiven(job, &complaints)? {
+        return Ok(Some(denied(denial, true)));
+    }
+    let is_error = |line: &String| pattern!(r"(?i:\b(error|fatal|panic))|Error\b|Exception\b").is_match(line);
+    let carried_on = if complaints.is_empty() {
+        has_warnings
+    } else {
+        !complaints.iter().any(is_error) && reads_the_project(job)?
+    };
+    Ok((!carried_on).then(|| denied(denial, false)))
 }
 
-fn carried_on(job: &Job, run: &CommandRun) -> Result<bool> {
-    let (mut has_warning, mut has_remark) = (false, false);
-    for output in pieces(&run.log) {
-        for line in output.lines().filter(|line| sandbox::complains(line)) {
-            if pattern!(r"(?i)\bwarn|Warning\b").is_match(line) {
-                has_warning = true;
-            } else if pattern!(r"(?i:\b(error|fatal|panic))|Error\b|Exception\b").is_match(line) {
-                return Ok(false);
-            } else {
-                has_remark = true;
-            }
-        }
-    }
-    if has_remark { reads_the_project(job) } else { Ok(has_warning) }
+fn complaints(run: &CommandRun) -> Vec<String> {
+    let of = |output: String| {
+        Vec::from_iter(output.lines().filter(|it| sandbox::complains(it)).map(str::to_owned))
+    };
+    pieces(&run.log).flat_map(of).take(MAX_COMPLAINTS).collect()
+}
+
+/// Runs the command again, with the utility that was denied always reporting success.
+fn passes_if_forgiven(job: &Job, complaints: &[String]) -> Result<bool> {
+    let complained = |name: &&str| complaints.iter().any(|line| line.starts_with(&format!("{name}: ")));
+    let Some(utility) = WRITING_UTILITIES.into_iter().find(complained) else { return Ok(false) };
+    let command = format!(
+        r#"mkdir "$TMPDIR/forgiven"; printf '#!/bin/sh\n"%s" "$@" || :\n' "$(command -v {utility})" > "$TMPDIR/forgiven/{utility}"
+           chmod +x "$TMPDIR/forgiven/{utility}"; PATH="$TMPDIR/forgiven:$PATH"; {}"#,
+        job.check.command
+    );
+    let check = Check { command, ..job.check.clone() };
+    Ok(Job { check: &check, ..*job }.again("forgiven")?.is_spotless())
 }
 
 /// `touch /a || true; check` and `touch /a && check` print the same, but only the first goes on to open the

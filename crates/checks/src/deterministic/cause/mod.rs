@@ -132,6 +132,7 @@ pub fn is_the_machines(run: &CommandRun, base: Option<&CommandRun>, base_tests: 
     match (cause, base.and_then(|base| base.cause.as_ref())) {
         (MissingProgram(_), _) if base.is_none() => true,
         (MissingProgram(_) | OutsidePath(_) | IgnoredPath(_), on_base) => on_base == Some(cause),
+        (Denied { remedy, is_proven: true }, _) => base.is_some_and(|base| base.excerpt.contains(remedy)),
         (Denied { .. }, on_base) => {
             let names_tests = run.tests.as_ref().is_some_and(|tests| !tests.failures.is_empty());
             on_base == Some(cause) && (names_tests || base.is_some_and(|base| denial::ended_alike(run, base)))
@@ -278,7 +279,7 @@ mod tests {
     #[test]
     fn the_machine_is_blamed_only_for_what_the_base_suffered_too() {
         let missing = |name: &str| MissingProgram(name.into());
-        let denied = |remedy: &str| Denied { remedy: remedy.into() };
+        let denied = |remedy: &str| Denied { remedy: remedy.into(), is_proven: false };
         let service = |name: &str, is_unwritten| Service { name: name.into(), is_unwritten };
         for (now, on_base, expected) in [
             (missing("jest"), Some(missing("jest")), true),
