@@ -43,7 +43,8 @@ fn a_queues_digest_names_the_tasks_that_never_started() {
     for args in [&["digest"][..], &["digest", &queue]] {
         let ran = world.vouchsafe(args).exits(0);
         ran.says("2 passed, 1 needs a decision, 1 without a result")
-            .says("wine: held back: it depends on cellar");
+            .says("wine: held back: it depends on cellar, which was not accepted\n    $ vouchsafe report ")
+            .says("1 file, +0 −0");
     }
 }
 
@@ -64,8 +65,25 @@ fn a_queue_that_ran_out_of_time_says_how_to_go_on() {
         "1s",
     ]);
     let digest = world.vouchsafe(&["digest", "--json"]).exits(0).json();
-    assert!(digest["cut_short"]["command"].as_str().unwrap().ends_with("--until TIME"), "{digest}");
+    assert!(digest["cut_short"]["command"].as_str().unwrap().ends_with("--max-time 1m"), "{digest}");
     assert!(fs::read_to_string(digest["html"].as_str().unwrap()).unwrap().contains("time ran out"));
+}
+
+#[test]
+fn a_failed_set_up_shows_its_error_and_a_command_that_works_from_any_folder() {
+    let world = project();
+    world.write(
+        "deep/task.md",
+        "---\nrubrics: []\nsetup: ['cat $NOTES/lockfile']\n---\n# Task\n## Done when\n- `true`\n",
+    );
+    world.generator(&["touch made"]);
+    let ran = world.vouchsafe(&["run", "deep/task.md", "--json"]).exits(3).says("Error   cat: ");
+    world.vouchsafe(&["digest"]).says("| cat: ");
+    world.link("vouchsafe", env!("CARGO_BIN_EXE_vouchsafe").as_ref());
+    world.sh(&format!(
+        "touch $NOTES/lockfile; cd deep; {}",
+        ran.json()["next"][0]["command"].as_str().unwrap()
+    ));
 }
 
 #[test]

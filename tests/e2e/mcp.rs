@@ -126,6 +126,20 @@ fn steering_interrupts_the_turn_and_reaches_the_next() {
 }
 
 #[test]
+fn an_agents_message_spends_a_cycle_and_adds_no_row() {
+    let world = project();
+    world.generator(&[&format!("touch $NOTES/begun; until [ -e $NOTES/go ]; do sleep 0.05; done; {FIX}")]);
+    let mut session = Session::open(&mut world.command(&["mcp"]));
+    session.object("delegate", task());
+    wait_until("the turn begins", || world.notes().join("begun").exists());
+    session.call("steer", json!({"run": "find-the-answer", "text": "Be brief"})).unwrap();
+    world.sh("touch $NOTES/go");
+    let result = session.object("wait", json!({"run": "find-the-answer"}));
+    assert_eq!((&result["cycles"], &result["cycles_allowed"]), (&json!(2), &json!(4)));
+    assert!(world.prompt(2).contains("Be brief") && !result["findings"].to_string().contains("message-1"));
+}
+
+#[test]
 fn a_stopped_run_has_no_verdict_and_no_process() {
     let world = project();
     let (mut session, run) = stuck(&world);

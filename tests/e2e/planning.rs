@@ -137,6 +137,17 @@ fn a_large_goal_becomes_a_folder_of_chained_contracts() {
 }
 
 #[test]
+fn a_plan_warns_of_parallel_tasks_whose_paths_overlap() {
+    let first = format!("{SOUND}## Authorized paths\n- greeting\n");
+    let second = first.replace("# Greet", "# Wave");
+    let world = world(&[&format!("=== contract ===\n{first}=== contract ===\n{second}")]);
+    world
+        .vouchsafe(&["plan", "Greet and wave"])
+        .exits(0)
+        .says("the paths of greet, wave overlap in `greeting`");
+}
+
+#[test]
 fn a_revision_keeps_ids_and_counters() {
     let world =
         world(&[&SOUND.replace("A2", "A3"), &format!("---\nid: other\nmax_cycles: 10\n---\n{SOUND}")]);

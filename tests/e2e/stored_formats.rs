@@ -110,7 +110,10 @@ fn a_message_that_waits_in_an_inbox_is_read() {
     let (_world, runs) = restored(1);
     files::copy(&fixture("inbox"), &runs[0].path.join("inbox")).unwrap();
     let pending = runs[0].inbox().pending_requests();
-    assert_eq!(pending[0].request, Request::Steer { text: "Round down.".to_owned(), now: false });
+    assert_eq!(
+        pending[0].request,
+        Request::Steer { text: "Round down.".to_owned(), now: false, from_agent: false }
+    );
 }
 
 #[test]

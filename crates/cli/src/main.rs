@@ -7,6 +7,7 @@ mod driving;
 mod embedded;
 mod exit;
 mod fleet;
+mod input;
 mod judging;
 mod mcp;
 mod options;

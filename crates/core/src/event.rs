@@ -8,7 +8,7 @@ use crate::{
     assessment::{Baseline, Checked, Snapshot},
     finding::Finding,
     id::CommitId,
-    intervention::{Message, Overruling},
+    intervention::{Message, Overruling, Revision},
     review::Review,
     run::{Landing, Outcome, RunSpec},
     span::Span,
@@ -103,4 +103,10 @@ pub struct Resumption {
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u64>,
     pub handover: Option<Box<crate::handover::Handover>>,
+    /// The latest commit is judged again, by this contract.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Box<Revision>>,
+    /// These findings kept the latest commit from its review. It is accepted if the review now passes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrulings: Vec<Overruling>,
 }

@@ -12,9 +12,11 @@ use crate::{
     contract::Contract,
     event::Event,
     finding::Finding,
+    intervention::Overruling,
     queue::{QueueEvent, TaskEnd},
     review::{Defect, Review},
     row::{Evidence, Row},
+    run::EarlierWork,
     turn::{AgentCommand, Turn, TurnEnd},
 };
 
@@ -48,7 +50,7 @@ impl<T: FreeText> FreeText for Vec<T> {
 impl FreeText for Event {
     fn free_text(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Started(spec) => all([&mut spec.contract, &mut spec.notices]),
+            Self::Started(spec) => all([&mut spec.contract, &mut spec.notices, &mut spec.earlier_work]),
             Self::Baselined(baseline) => baseline.free_text(),
             Self::Waiting { until: _, reason } => vec![reason],
             Self::TurnEnded { cycle: _, turn } => turn.free_text(),
@@ -56,11 +58,13 @@ impl FreeText for Event {
             Self::Checked(checked) => checked.free_text(),
             Self::Reviewed(review) => review.free_text(),
             Self::Halted { reason: _, findings } => findings.free_text(),
-            Self::Resumed(resumption) => resumption.message.free_text(),
-            Self::Steered(message) => vec![&mut message.text],
-            Self::Overruled { overrulings, accepted: _, branch: _ } => {
-                overrulings.iter_mut().map(|overruling| &mut overruling.reason).collect()
+            Self::Resumed(resumption) => {
+                let mut texts = all([&mut resumption.message, &mut resumption.overrulings]);
+                texts.extend(resumption.revision.iter_mut().flat_map(|it| it.contract.free_text()));
+                texts
             }
+            Self::Steered(message) => vec![&mut message.text],
+            Self::Overruled { overrulings, accepted: _, branch: _ } => overrulings.free_text(),
             Self::Prepared {}
             | Self::TurnStarted { .. }
             | Self::SessionOpened { .. }
@@ -74,10 +78,25 @@ impl FreeText for Event {
     }
 }
 
+impl FreeText for Overruling {
+    fn free_text(&mut self) -> Vec<&mut String> {
+        let Self { reason, finding: _ } = self;
+        vec![reason]
+    }
+}
+
+impl FreeText for EarlierWork {
+    fn free_text(&mut self) -> Vec<&mut String> {
+        let Self { messages, runs: _, commit: _, seed: _, combined_with: _ } = self;
+        messages.iter_mut().map(|message| &mut message.text).collect()
+    }
+}
+
 impl FreeText for QueueEvent {
     fn free_text(&mut self) -> Vec<&mut String> {
         match self {
             Self::Started(spec) => spec.tasks.iter_mut().map(|task| &mut task.title).collect(),
+            Self::TasksAdded { tasks } => tasks.iter_mut().map(|task| &mut task.title).collect(),
             Self::Paused(pause) => vec![&mut pause.reason],
             Self::TaskEnded { task: _, end } => match end {
                 TaskEnd::Blocked { reason } | TaskEnd::Fault { reason } => vec![reason],
@@ -86,7 +105,9 @@ impl FreeText for QueueEvent {
             Self::TaskStarted { .. }
             | Self::RunOpened { .. }
             | Self::Used { .. }
+            | Self::Combining { .. }
             | Self::TaskDeferred { .. }
+            | Self::TaskReopened { .. }
             | Self::Woken {}
             | Self::Halted { .. }
             | Self::Finished {}

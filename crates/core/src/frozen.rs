@@ -40,6 +40,12 @@ pub struct FrozenInputs {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Proposal>,
     pub proof: ProofSettings,
+    /// This is the contract without `additions`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original_contract: Option<Contract>,
+    /// These were added to the contract, each time that its work was brought onto another base.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub additions: Vec<Contract>,
     /// The first release froze none. Read them with [`Self::toolchains`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toolchains: Option<Toolchains>,
@@ -75,6 +81,11 @@ impl FrozenInputs {
     /// Returns whether a change to the product's code needs a test that fails without it.
     pub fn needs_failing_test(&self, baseline: &Baseline) -> bool {
         self.test_requirement(baseline) != TestRequirement::Never
+    }
+
+    /// Returns the contract as the user gave it.
+    pub fn own_contract(&self) -> &Contract {
+        self.original_contract.as_ref().unwrap_or(&self.contract)
     }
 
     pub fn services(&self) -> crate::web::Services {

@@ -1,18 +1,40 @@
-//! A person can send messages to a run's generator, and overrule findings. Neither changes what the work is judged
-//! by.
+//! A person can send messages to a run's generator, revise its contract, and overrule findings.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::finding::Finding;
+use crate::{
+    agent_ref::AgentInfo,
+    assessment::Question,
+    contract::Contract,
+    finding::{Effect, Finding, Layer},
+    rule::Rule,
+    text::one_line,
+};
 
-/// A message is guidance, an answer or feedback. Only the generator reads it.
+/// A message is guidance, an answer or feedback. The generator reads it, and the evaluator checks a person's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Message {
     /// A crash can deliver a message twice, and the id keeps it from being recorded twice.
     pub id: String,
     pub text: String,
+    /// It came through MCP. Its turn spends a cycle, and it does not change what the work is judged by.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub from_agent: bool,
+}
+
+/// Holds the contract that a run goes on with, after the user has changed it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Revision {
+    /// This copy has its secrets masked, as the first one has.
+    pub contract: Contract,
+    pub contract_hash: String,
+    pub frozen_hash: String,
+    pub max_cycles: u32,
+    /// The change may have turned review on or off.
+    pub evaluator: Option<AgentInfo>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +57,10 @@ pub struct Interventions {
     /// A person named another generator when resuming.
     pub chose_generator: bool,
     pub overrulings: Vec<Overruling>,
+    /// The contract was revised, and no turn has run to its end since.
+    pub has_unread_revision: bool,
+    /// This many cycles were judged by an earlier revision of the contract.
+    pub cycles_before_revision: usize,
 }
 
 impl Interventions {
@@ -46,6 +72,27 @@ impl Interventions {
 
     pub fn unheard(&self) -> &[Message] {
         &self.messages[self.heard..]
+    }
+
+    /// Returns the messages that a turn has had, each with the id that its row has if a person sent it.
+    pub fn heard(&self) -> impl Iterator<Item = (String, &Message)> {
+        (1..).map(|number| format!("message-{number}")).zip(&self.messages[..self.heard])
+    }
+
+    /// Returns a row for the evaluator for each message from a person that a turn has had.
+    pub fn questions(&self) -> Vec<Question> {
+        let question = |(id, message): (String, &Message)| {
+            let text = format!(
+                "Nothing that this message from the user asks of the work is left undone, unless a later message \
+                 takes it back. If it asks for nothing that the files could show, it passes. The message: “{}”",
+                message.text
+            );
+            let note =
+                format!("Your message was not checked, as review is off: “{}”", one_line(&message.text, 300));
+            let unreviewed = Finding::new(Layer::Semantic, Effect::Note, Rule::MessageUnchecked, &id, note);
+            Question { id, text, unreviewed }
+        };
+        self.heard().filter(|(_, message)| !message.from_agent).map(question).collect()
     }
 
     pub fn overrules(&self, finding: &Finding) -> bool {

@@ -144,6 +144,8 @@ rules! {
     MissingDeliverable = "missing-deliverable",
     OverBudget = "over-budget",
     LargeChange = "large-change",
+    MessageUnchecked = "message-unchecked",
+    Overruled = "overruled",
 
     // Plug-ins report these, in layer 1 or 4.
     Plugin = "plugin",

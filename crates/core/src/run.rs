@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     contract::Contract,
     id::{CommitId, RunId},
+    intervention::Message,
     settings::Limits,
     turn::AgentInfo,
     verdict::{Gate, StopReason, Verdict},
@@ -39,11 +40,33 @@ pub struct RunSpec {
     pub carried: Counters,
     /// The user should know these things, such as that uncommitted changes are not included.
     pub notices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_work: Option<EarlierWork>,
+}
+
+/// Describes accepted work that a run brings onto another base.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EarlierWork {
+    /// These runs made it, oldest first.
+    pub runs: Vec<RunId>,
+    pub commit: CommitId,
+    /// This commit holds that work merged with the new base, with any conflict markers.
+    pub seed: CommitId,
+    /// Those runs were told this.
+    pub messages: Vec<Message>,
+    /// A queue combines the work with that of these runs, for a task that depends on them all.
+    pub combined_with: Option<Vec<RunId>>,
 }
 
 impl RunSpec {
     pub fn is_verify(&self) -> bool {
         self.head.is_some()
+    }
+
+    /// A combination is no task of its own, and lands only as the resolution of a conflict.
+    pub fn is_combination(&self) -> bool {
+        self.earlier_work.as_ref().is_some_and(|earlier| earlier.combined_with.is_some())
     }
 
     /// Runs that did the very same task have the same key. After a pass, new content in the same file is a new

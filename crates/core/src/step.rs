@@ -67,24 +67,45 @@ fn baseline_obstacles(state: &RunState) -> Vec<Finding> {
 
 fn unhalted_step(state: &RunState) -> Step {
     if let Some(cycle) = state.cycles.last() {
-        if cycle.snapshot.is_none() {
+        if cycle.snapshot.is_none() || cycle.is_snapshot_stale {
             return Step::Snapshot;
         }
         let Some(case) = state.case(cycle) else {
             return if state.baseline.is_some() { Step::Check } else { Step::Baseline };
         };
-        if case.awaits_review() {
+        if case.awaits_review() || (cycle.overruled_after.is_some() && case.review.is_none()) {
             return if is_money_spent(state) { finish(state, StopReason::Cost) } else { Step::Review };
         }
-        if !state.interventions.owes_turn
-            && let Some(reason) = stop_after(state, cycle, &case)
-        {
-            return finish(state, reason);
+        if !state.interventions.owes_turn {
+            if let Some(reason) = cycle.overruled_after {
+                return after_overruling(state, &case, reason);
+            }
+            match stop_after(state, cycle, &case) {
+                Some(StopReason::Passed) if has_message_for_turn(state) => {}
+                Some(reason) => return finish(state, reason),
+                None => {}
+            }
         }
     }
     match spent_budget(state) {
         Some(reason) => finish(state, reason),
         None => Step::Generate { cycle: state.cycle_number() + 1, with_baseline: state.baseline.is_none() },
+    }
+}
+
+/// Work is not done while a person's message is unread. An agent's message gets a turn only if there is room for one.
+fn has_message_for_turn(state: &RunState) -> bool {
+    let has_room = state.cycle_number() < state.cycles_allowed() && spent_budget(state).is_none();
+    !state.spec.is_verify()
+        && state.interventions.unheard().iter().any(|message| !message.from_agent || has_room)
+}
+
+/// The person has ruled on layers 1 to 3, so the review alone decides whether the work is accepted.
+fn after_overruling(state: &RunState, case: &Case, earlier_reason: StopReason) -> Step {
+    match case.verdict_of_review() {
+        Verdict::Pass => Step::Finish(Outcome { overruled: true, ..outcome(state, earlier_reason) }),
+        Verdict::Blocked => finish(state, StopReason::MissingEvidence),
+        Verdict::NeedsAttention | Verdict::NeedsRemediation => finish(state, StopReason::Rejected),
     }
 }
 
@@ -149,6 +170,10 @@ fn outlasted_corrections(state: &RunState, case: &Case) -> bool {
 }
 
 fn finish(state: &RunState, stop_reason: StopReason) -> Step {
+    Step::Finish(outcome(state, stop_reason))
+}
+
+fn outcome(state: &RunState, stop_reason: StopReason) -> Outcome {
     let latest = state.cases().next_back();
     let judged = latest.map(|(_, case)| case.judge());
     let (verdict, gate) = match (stop_reason, judged) {
@@ -162,5 +187,5 @@ fn finish(state: &RunState, stop_reason: StopReason) -> Step {
     };
     let commit =
         latest.and_then(|(cycle, _)| cycle.snapshot.as_ref()).map(|snapshot| snapshot.commit.clone());
-    Step::Finish(Outcome { verdict, gate, stop_reason, commit, branch: None, overruled: false })
+    Outcome { verdict, gate, stop_reason, commit, branch: None, overruled: false }
 }

@@ -8,6 +8,8 @@ use crate::{
     event::{Event, JOURNAL_VERSION, Record, Resumption},
     finding::{Effect, Finding, Layer},
     id::{CommitId, TreeId},
+    intervention::{Message, Overruling, Revision},
+    review::Review,
     row::{Evidence, EvidenceKind, Row, Status},
     rule::Rule,
     run::{Counters, RunSpec},
@@ -89,6 +91,11 @@ impl History {
         let tests = tests.iter().map(ToString::to_string).collect();
         let failure = Finding { tests, ..finding(Effect::Rejects, "A1") };
         trees.iter().fold(self, |history, tree| history.cycle(tree, vec![failure.clone()]))
+    }
+
+    fn steered(self, from_agent: bool) -> Self {
+        let id = self.0.interventions.messages.len().to_string();
+        self.then(Event::Steered(Message { id, text: "Name it detail.".into(), from_agent }))
     }
 
     fn finished_as_version(self, version: u32) -> Self {
@@ -200,4 +207,64 @@ fn each_stop_rule_ends_the_run() {
         );
     }
     assert_eq!(next_step(&plain().failing(&["a", "b", "c"], &["test_split"]).0), generate(4));
+}
+
+fn stop_reason(history: &History) -> Option<StopReason> {
+    match next_step(&history.0) {
+        Step::Finish(outcome) => Some(outcome.stop_reason),
+        _ => None,
+    }
+}
+
+#[test]
+fn an_unread_message_gets_a_turn_that_only_an_agent_pays_for() {
+    let passed = |cycles| ready(|spec| spec.limits.max_cycles = cycles).cycle("a", vec![]);
+    let by_person = passed(1).steered(false);
+    assert_eq!(next_step(&by_person.0), generate(2));
+    let heard = by_person.cycle("b", vec![]);
+    assert_eq!((stop_reason(&heard), heard.0.cycles_allowed()), (Some(StopReason::Passed), 2));
+    assert_eq!(heard.0.interventions.questions().len(), 1);
+
+    assert_eq!(stop_reason(&passed(1).steered(true)), Some(StopReason::Passed));
+    let by_agent = passed(2).steered(true);
+    assert_eq!(next_step(&by_agent.0), generate(2));
+    let heard = by_agent.cycle("b", vec![]);
+    assert_eq!((heard.0.cycles_allowed(), heard.0.interventions.questions().len()), (2, 0));
+
+    let late = ready(|spec| spec.limits.max_time = Some(Span::minutes(3))).cycle("a", vec![]);
+    assert_eq!(stop_reason(&late.clone().steered(false)), Some(StopReason::Time));
+    assert_eq!(stop_reason(&late.steered(true)), Some(StopReason::Passed));
+    let failed = ready(|spec| spec.limits.max_cycles = 1).failing(&["a"], &[]);
+    assert_eq!(stop_reason(&failed.steered(false)), Some(StopReason::Cycles));
+}
+
+#[test]
+fn a_revision_judges_the_same_work_again_and_keeps_the_counters() {
+    let spent = ready(|spec| spec.limits.max_cycles = 2).failing(&["a", "b"], &[]);
+    let revision = Revision { contract: spent.0.spec.contract.clone(), max_cycles: 2, ..Revision::default() };
+    let revised = spent.resumed(Resumption { revision: Some(revision.into()), ..Resumption::default() });
+    assert_eq!(next_step(&revised.0), Step::Snapshot);
+    let revised = revised.snapshot("b");
+    assert_eq!(next_step(&revised.0), Step::Baseline);
+    let revised = revised.then(Event::Baselined(Baseline::default()));
+    assert_eq!(stop_reason(&revised.clone().checked(vec![])), Some(StopReason::Passed));
+    assert_eq!(stop_reason(&revised.checked(vec![finding(Effect::Rejects, "A1")])), Some(StopReason::Cycles));
+}
+
+#[test]
+fn overruled_work_is_accepted_only_after_its_review() {
+    let spent =
+        ready(|spec| (spec.limits.max_cycles, spec.contract.rubrics) = (1, None)).failing(&["a"], &[]);
+    let overrulings = vec![Overruling { finding: "check-failed:A1".into(), reason: "Stale.".into() }];
+    let overruled = spent.resumed(Resumption { overrulings, ..Resumption::default() });
+    assert_eq!(next_step(&overruled.0), Step::Review);
+    let reviewed = |status| {
+        let rows = vec![Row { status, evidence: vec![Evidence::observed_check("A1")], ..Row::default() }];
+        overruled.clone().then(Event::Reviewed(Review { rows, ..Review::default() }))
+    };
+    for (status, is_accepted) in [(Status::Pass, true), (Status::Fail, false), (Status::Unknown, false)] {
+        let Step::Finish(outcome) = next_step(&reviewed(status).0) else { panic!("{status} ends the run") };
+        assert_eq!((outcome.is_accepted(), outcome.overruled), (is_accepted, is_accepted), "{status}");
+    }
+    assert_eq!(next_step(&reviewed(Status::Unknown).resumed(Resumption::default()).0), Step::Review);
 }

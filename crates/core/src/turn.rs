@@ -125,25 +125,72 @@ impl TurnEnd {
 }
 
 impl Turn {
-    /// Returns the reason, if the closing message's first line is `BLOCKED: reason`.
+    /// Returns the reason, if a line of the closing message's first or last paragraph is `BLOCKED: reason`.
     pub fn gave_up(&self) -> Option<&str> {
-        let emphasis = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '#' | '`');
-        let rest = self.message.trim_start_matches(emphasis).strip_prefix("BLOCKED")?;
-        Some(rest.trim_start_matches(['*', '_']).strip_prefix(':')?.trim_start_matches(['*', '_']).trim())
+        let message = self.message.trim();
+        let (mut offset, mut is_quoted, mut is_first_paragraph, mut found) = (0, false, true, None);
+        for line in message.split_inclusive('\n') {
+            // A code block quotes output, unless the message opens with it.
+            if offset > 0 && ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence)) {
+                is_quoted = !is_quoted;
+            } else if line.trim().is_empty() {
+                if is_first_paragraph && found.is_some() {
+                    break;
+                }
+                (is_first_paragraph, found) = (false, None);
+            } else if !is_quoted && found.is_none() {
+                found = after_blocked(line).map(|rest| message[offset + line.len() - rest.len()..].trim());
+            }
+            offset += line.len();
+        }
+        found
     }
+}
+
+fn after_blocked(line: &str) -> Option<&str> {
+    let emphasis = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '#' | '`');
+    let rest = line.trim_start_matches(emphasis).strip_prefix("BLOCKED")?;
+    Some(rest.trim_start_matches(['*', '_']).strip_prefix(':')?.trim_start_matches(['*', '_']))
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(5), ..ProptestConfig::default() })]
+
+        #[test]
+        fn only_the_outer_paragraphs_can_give_up(
+            paragraphs in prop::collection::vec(prop::collection::vec("(BLOCKED: )?[a-zé*界]{1,4}", 1..3), 1..5),
+            newline in "\r?\n",
+        ) {
+            let texts: Vec<_> = paragraphs.iter().map(|lines| lines.join(&newline)).collect();
+            let turn = Turn { message: texts.join(&newline.repeat(2)), ..Turn::default() };
+            let expected = texts[0].contains("BLOCKED") || texts[texts.len() - 1].contains("BLOCKED");
+            prop_assert_eq!(turn.gave_up().is_some(), expected);
+        }
+    }
+
     #[test]
-    fn giving_up_must_open_the_message() {
-        let reason =
-            |message: &str| Turn { message: message.into(), ..Turn::default() }.gave_up().map(str::to_owned);
-        assert_eq!(reason("BLOCKED: no key").as_deref(), Some("no key"));
-        assert_eq!(reason("\n**BLOCKED:** no key\r\n").as_deref(), Some("no key"));
-        assert_eq!(reason("Done.\nBLOCKED: was the old state"), None);
-        assert_eq!(reason("BLOCKED users can no longer log in"), None);
+    fn giving_up_is_heard_in_the_first_or_the_last_paragraph() {
+        for (message, reason) in [
+            ("BLOCKED: no key", Some("no key")),
+            ("\n**BLOCKED:** no key\r\n", Some("no key")),
+            ("I looked.\nBLOCKED: no key\n\nSorry.", Some("no key\n\nSorry.")),
+            (
+                "I looked.\r\n \r\nI tried.\r\n\r\nSo:\r\n## BLOCKED: kein Schlüssel\r\n\r\n",
+                Some("kein Schlüssel"),
+            ),
+            ("```\nBLOCKED: no key", Some("no key")),
+            ("Done.\n\nBLOCKED: was the old state\n\nAll is well.", None),
+            ("Done. It prints:\n\n```\nBLOCKED: 10.0.0.1\n```", None),
+            ("Done. It no longer says BLOCKED: no key", None),
+            ("BLOCKED users can no longer log in", None),
+        ] {
+            assert_eq!(Turn { message: message.into(), ..Turn::default() }.gave_up(), reason, "{message:?}");
+        }
     }
 }

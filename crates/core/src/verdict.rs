@@ -46,7 +46,7 @@ impl fmt::Display for Gate {
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     Passed,
-    /// `verify` found a defect, and has no generator to correct.
+    /// `verify`, or the review of overruled work, found a defect. No correction follows.
     Rejected,
     Cycles,
     Time,

@@ -161,7 +161,14 @@ impl Job {
             None => {
                 let base = match self.base(requests)? {
                     TaskBase::Ready(base) => base,
-                    TaskBase::Conflict(reason) => return self.end(lease, TaskEnd::Blocked { reason }),
+                    TaskBase::Conflict(conflict) => {
+                        let reason = format!(
+                            "{}; a fleet's runs are fixed when it is submitted, so none can combine them. \
+                             Run the same contracts without --fleet, which does",
+                            conflict.reason
+                        );
+                        return self.end(lease, TaskEnd::Blocked { reason });
+                    }
                 };
                 let Handover { generator, evaluator, .. } = handover.clone();
                 let request = RunRequest { generator, evaluator, ..portable.request(fleet.repo(), &base) };

@@ -3,18 +3,20 @@
 use vouchsafe_core::{
     finding::{Finding, Owner},
     row::Status,
+    rule::Rule,
     span::elapsed,
     step::CORRECTIONS_PER_TEST,
-    text::{count, list, one_line},
+    text::{clip, count, list, one_line},
     verdict::StopReason,
 };
 
 use crate::{
-    document::{NextStep, code},
+    document::{NextStep, code, verbatim},
     view::{View, tests_of},
 };
 
 const MAX_QUOTED_CHARS: usize = 300;
+const MAX_ERROR_LINES: usize = 12;
 
 pub struct Advice {
     pub why: String,
@@ -54,7 +56,10 @@ impl<'a> View<'a> {
         let Some(reason) = self.stop_reason() else { return self.progress() };
         let cause = match reason {
             StopReason::Passed => return self.grounds(),
-            StopReason::Rejected => "The work does not meet the contract.".into(),
+            StopReason::Rejected if state.interventions.overrulings.is_empty() => {
+                "The work does not meet the contract.".into()
+            }
+            StopReason::Rejected => "What you overruled is set aside, but the review did not pass.".into(),
             StopReason::Cycles => match state.cycles_allowed() {
                 1 => "The only cycle is spent.".into(),
                 allowed => format!("All {allowed} cycles are spent."),
@@ -67,7 +72,7 @@ impl<'a> View<'a> {
             StopReason::NoProgress => "The last cycle changed neither the code nor the findings.".into(),
             StopReason::MissingEvidence => "Evidence that the verdict needs is missing.".into(),
             StopReason::GaveUp => {
-                let words = state.cycles.last().and_then(|cycle| cycle.gave_up()).unwrap_or_default();
+                let words = self.reason_for_giving_up().unwrap_or_default();
                 return format!("The generator gave up: “{}”", one_line(words, MAX_QUOTED_CHARS));
             }
             StopReason::NeedsDecision => "Only a person can settle this.".into(),
@@ -89,6 +94,7 @@ impl<'a> View<'a> {
     /// Returns the finding that best explains the stop.
     pub fn chief_finding(self) -> Option<&'a Finding> {
         let mut defects = self.defects();
+        defects.retain(|finding| !self.state.interventions.overrules(finding));
         defects.sort_by_key(|finding| std::cmp::Reverse(self.lasted(finding)));
         let (defect, blocker) = (defects.first().copied(), self.blockers().first().copied());
         match self.stop_reason() {
@@ -97,6 +103,14 @@ impl<'a> View<'a> {
             }
             _ => defect.or(blocker),
         }
+    }
+
+    /// Returns the last lines that a failed set-up printed, or whatever else keeps the run from a verdict.
+    pub fn error_output(self) -> Option<String> {
+        let output = verbatim(self.chief_finding().filter(|it| !it.effect.is_defect())?.detail.as_ref()?);
+        let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+        let last = lines[lines.len().saturating_sub(MAX_ERROR_LINES)..].iter();
+        last.map(|line| clip(line, MAX_QUOTED_CHARS)).reduce(|above, line| format!("{above}\n{line}"))
     }
 
     fn obstacle(self) -> Option<String> {
@@ -128,9 +142,12 @@ impl<'a> View<'a> {
             let tests = tests.map_or("exit status only".into(), |passed| count(passed as usize, "test"));
             grounds.push(format!("{} passed on a clean checkout ({tests})", count(checks, "command")));
         }
-        grounds.push(
-            if contract.wants_review() { "an independent review passed" } else { "review was off" }.into(),
-        );
+        grounds.push(match self.findings(|finding| finding.rule() == Rule::MessageUnchecked).len() {
+            _ if contract.wants_review() => "an independent review passed".into(),
+            0 => "review was off".into(),
+            1 => "review was off, so your message was not checked".into(),
+            messages => format!("review was off, so your {messages} messages were not checked"),
+        });
         let cycle = match self.state.cycle_number() {
             _ if self.state.spec.is_verify() => String::new(),
             number => format!(" in cycle {number}"),
@@ -174,6 +191,9 @@ impl<'a> View<'a> {
             }
             StopReason::MissingEvidence => {
                 "Can the missing evidence be gathered, or should the contract ask for something else?"
+            }
+            StopReason::GaveUp if self.is_contract_disputed() => {
+                "Is the generator right that the contract stands in the way? If so, change it, and the work is kept."
             }
             StopReason::GaveUp => {
                 "Can you remove the obstacle that the generator names, or should the task change?"

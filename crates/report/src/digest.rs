@@ -1,11 +1,12 @@
 //! A digest sums up several runs: what needs a decision, what passed, and what it cost.
 
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use serde_json::{Value, json};
 use vouchsafe_core::{
+    id::RunId,
     span::elapsed,
     state::RunState,
     text::{count, one_line},
@@ -14,10 +15,11 @@ use vouchsafe_core::{
 
 use crate::{
     Extras,
-    document::flat,
+    document::{NextStep, flat},
     json::{SCHEMA_VERSION, usage},
+    next_steps::quoted,
     timeline::{Activity, Axis},
-    view::{View, is_expectation},
+    view::View,
 };
 
 const TRACK_WIDTH: usize = 40;
@@ -45,6 +47,19 @@ pub struct CutShort {
 pub struct Unstarted {
     pub task: String,
     pub reason: String,
+    pub next: NextStep,
+}
+
+impl Unstarted {
+    /// Describes a run or a queue whose journal cannot be read.
+    pub fn unreadable(id: &RunId, reason: String) -> Self {
+        let command = format!("vouchsafe clean {} --unlanded", quoted(id.as_str()));
+        Self {
+            task: id.to_string(),
+            reason,
+            next: NextStep { purpose: "See what removing it would delete".into(), command },
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,6 +108,9 @@ impl Digest {
             members.extend((own == group).then_some(view));
         }
         members.reverse();
+        if matches!(group, Group::Accepted | Group::Overruled) {
+            members.sort_by_cached_key(|view| Reverse(view.need_of_a_look()));
+        }
         members
     }
 
@@ -160,9 +178,12 @@ impl Digest {
         }
         if !self.unstarted.is_empty() {
             lines.extend([String::new(), "Without a result".into()]);
-            lines.extend(
-                self.unstarted.iter().map(|it| format!("  {}: {}", flat(&it.task), flat(&it.reason))),
-            );
+            for Unstarted { task, reason, next } in &self.unstarted {
+                lines.extend([
+                    format!("  {}: {}", flat(task), flat(reason)),
+                    format!("    $ {}", next.command),
+                ]);
+            }
         }
         lines.extend(self.timeline());
         lines.join("\n").trim_end().to_owned() + "\n"
@@ -193,7 +214,12 @@ impl Digest {
     }
 
     pub fn json(&self) -> Value {
-        let runs: Vec<_> = self.runs.iter().map(|(state, extras)| crate::json(state, extras)).collect();
+        let object = |(state, extras): &(RunState, Extras)| {
+            let mut object = crate::json(state, extras);
+            object["size"] = json!(extras.page.size);
+            object
+        };
+        let runs: Vec<_> = self.runs.iter().map(object).collect();
         json!({
             "schema_version": SCHEMA_VERSION,
             "headline": self.headline(),
@@ -209,17 +235,17 @@ fn entry(view: View, group: Group) -> Vec<String> {
     let state = view.state;
     let mut lines = vec![format!("  {}  {}", view.label(), view.title())];
     let landed = view.state.landed_on().map(|branch| format!(", landed on {}", flat(branch)));
-    lines.push(format!("    {}: {}{}", state.spec.id, view.budget(), landed.unwrap_or_default()));
+    let size = view.extras.page.size.map(|size| format!("{size}; ")).unwrap_or_default();
+    lines.push(format!("    {}: {size}{}{}", state.spec.id, view.budget(), landed.unwrap_or_default()));
     lines.extend(view.extras.pull_request.iter().map(|pull_request| format!("    {pull_request}")));
     lines.extend(view.strength().filter(|_| group != Group::Superseded).map(|line| format!("    {line}")));
     match group {
         Group::Undecided => {
             let advice = view.advice();
+            lines.push(format!("    {}", flat(&advice.why)));
+            lines.extend(view.error_output().unwrap_or_default().lines().map(|line| format!("    | {line}")));
             lines.extend(
-                [Some(advice.why), advice.decision]
-                    .iter()
-                    .flatten()
-                    .map(|text| format!("    {}", flat(text))),
+                view.unread_messages().iter().chain(&advice.decision).map(|it| format!("    {}", flat(it))),
             );
             lines.extend(
                 advice
@@ -230,9 +256,7 @@ fn entry(view: View, group: Group) -> Vec<String> {
             );
         }
         Group::Accepted => {
-            let notes = view.findings(is_expectation).into_iter().take(3);
-            lines.extend(notes.map(|finding| format!("    Note: {}", one_line(&finding.message, 200))));
-            lines.extend(view.cautions().iter().map(|caution| format!("    Note: {caution}")));
+            lines.extend(view.doubts().iter().map(|doubt| format!("    Note: {}", flat(&doubt.text))));
         }
         Group::Running if state.waiting.is_none() => {}
         Group::Overruled | Group::Running => lines.push(format!("    {}", flat(&view.advice().why))),

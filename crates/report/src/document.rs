@@ -34,7 +34,7 @@ pub struct Item {
 }
 
 /// A next step is a command that the user can run, with what it is for.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct NextStep {
     pub purpose: String,
     pub command: String,

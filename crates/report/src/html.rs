@@ -1,5 +1,7 @@
 //! Writes one self-contained page, for a run or for a digest. It has no script, and loads nothing.
 
+use std::collections::BTreeSet;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::{Value, json};
@@ -9,7 +11,8 @@ use crate::{
     Digest, Extras,
     digest::Group,
     document::{Inline, flat, inlines, verbatim},
-    view::{View, is_expectation},
+    doubts::Concern,
+    view::View,
 };
 
 const MAX_DIFF_LINES: usize = 2000;
@@ -25,12 +28,15 @@ impl Digest {
             json!({
                 "title": group.title(),
                 "asks": group == Group::Undecided,
+                "has_verdicts": matches!(group, Group::Accepted | Group::Overruled),
                 "command": self.land_command(group),
                 "runs": self.group(group).into_iter().map(run).collect::<Vec<_>>(),
             })
         });
         let project = self.runs.first().and_then(|(state, _)| state.spec.repository.file_name());
+        let limits = self.views().flat_map(View::limits).filter(|limit| limit.concern == Concern::General);
         let values = json!({
+            "limits": limits.map(|limit| limit.text).collect::<BTreeSet<_>>(),
             "title": self.headline(),
             "project": project.map(|name| name.to_string_lossy()),
             "totals": self.totals(),
@@ -90,7 +96,9 @@ fn run(view: View) -> Value {
         "strength": view.strength(),
         "decision": advice.decision,
         "ways": advice.next_steps,
-        "expectations": view.findings(is_expectation).len(),
+        "size": page.size.map(|size| size.to_string()),
+        "error": view.error_output(),
+        "doubts": view.doubts(),
         "sections": sections,
         "corrections": page.corrections.iter().collect::<Vec<_>>(),
         "diff": page.diff.as_deref().map(diff_lines).unwrap_or_default(),

@@ -1,4 +1,5 @@
-//! Suggests the commands that the user can run next, the likeliest first.
+//! Suggests the commands that the user can run next, the likeliest first. Each can be pasted as it is: where one needs
+//! the user's own words, it has `-`, and asks for them.
 
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use vouchsafe_core::{
     rule::Rule,
     span::{Span, millis},
     text::{count, one_line},
+    usage::Usage,
     verdict::{StopReason, Verdict},
 };
 
@@ -19,16 +21,19 @@ impl View<'_> {
     pub fn next_steps(self) -> Vec<NextStep> {
         let state = self.state;
         let resume = |purpose: &str| Some(self.next_step(purpose, "resume", ""));
-        let hint = || self.another_turn("Give the generator a hint", "--answer TEXT");
-        let other = || self.another_turn("Try another generator", "--generator NAME");
+        let hint = || self.another_turn("Give the generator a hint", "--answer -");
+        let other = || self.another_turn("Try another generator", "--generator -");
         let afresh = || self.rerun("Change the task and restart", " --fresh");
         let (diff, logs) = (self.best_diff(), Some(self.next_step("Read what happened", "logs", "")));
-        let (by_hand, overrule) = (self.by_hand(), self.overrule());
+        let (by_hand, overrule, revise) = (self.by_hand(), self.overrule(), self.revise());
         let next_steps = match state.is_overruled().then_some(StopReason::Passed).or(self.stop_reason()) {
             None if self.extras.running => vec![Some(self.next_step("See where it is", "status", "")), logs],
             None | Some(StopReason::User) => vec![resume("Go on"), diff, logs],
             Some(StopReason::Passed) if state.spec.is_verify() || state.landed_on().is_some() => {
                 return Vec::new();
+            }
+            Some(StopReason::Passed) if state.spec.is_combination() => {
+                return vec![self.next_step("Read the change", "diff", "")];
             }
             Some(StopReason::Passed) if self.extras.pull_request.is_some() => {
                 let is_open = self.extras.pull_request.as_ref().is_some_and(|it| !it.state.has_ended());
@@ -38,32 +43,37 @@ impl View<'_> {
                 return vec![
                     self.next_step("Read the change", "diff", ""),
                     self.next_step("Check it against your branch, and merge it", "land", ""),
-                    self.next_step("Ask for more", "resume", "--feedback TEXT"),
+                    self.next_step("Ask for more", "resume", "--feedback -"),
                 ];
             }
-            Some(StopReason::Rejected) => vec![logs, diff],
+            Some(StopReason::Rejected) if state.spec.is_verify() => vec![logs, diff],
+            Some(StopReason::Rejected) => vec![hint(), diff, by_hand, revise, overrule],
             Some(StopReason::Cycles | StopReason::NoProgress) if self.has_only_gaps() => {
-                vec![diff, overrule, hint(), by_hand, afresh()]
+                vec![diff, overrule, hint(), by_hand, revise, afresh()]
             }
             Some(StopReason::Cycles) => {
-                vec![self.more_cycles(2), diff, hint(), by_hand, other(), afresh(), overrule]
+                vec![self.more_cycles(2), diff, hint(), by_hand, other(), revise, afresh(), overrule]
             }
             Some(StopReason::Time) => vec![self.more_time(), diff, by_hand, logs],
             Some(StopReason::Cost) => vec![self.more_money(), diff, by_hand, logs],
-            Some(StopReason::SameFailure) => vec![hint(), diff, by_hand, other(), afresh(), overrule],
-            Some(StopReason::NoProgress) => vec![hint(), logs, diff, by_hand, other(), afresh()],
+            Some(StopReason::SameFailure) => vec![hint(), revise, diff, by_hand, other(), afresh(), overrule],
+            Some(StopReason::NoProgress) => vec![hint(), logs, diff, by_hand, other(), revise, afresh()],
             Some(StopReason::MissingEvidence) => {
-                vec![resume("Gather the evidence again"), logs, afresh(), overrule]
+                vec![resume("Gather the evidence again"), logs, revise, afresh(), overrule]
             }
-            Some(StopReason::GaveUp) => vec![
-                self.another_turn("Answer the generator", "--answer TEXT"),
-                self.another_turn("Go on, once the obstacle is gone", ""),
-                afresh(),
-                diff,
-                logs,
-            ],
+            Some(StopReason::GaveUp) => {
+                let mut next_steps = vec![
+                    self.another_turn("Answer the generator", "--answer -"),
+                    self.another_turn("Go on, once the obstacle is gone", ""),
+                    afresh(),
+                    diff,
+                    logs,
+                ];
+                next_steps.insert(if self.is_contract_disputed() { 0 } else { 2 }, revise);
+                next_steps
+            }
             Some(StopReason::NeedsDecision) => {
-                vec![diff, overrule, hint(), resume("Go on, once it is settled"), afresh()]
+                vec![diff, overrule, hint(), resume("Go on, once it is settled"), revise, afresh()]
             }
             Some(StopReason::Environment) => {
                 let again = self.rerun("Start again, after a change to the config or the contract", "");
@@ -105,7 +115,7 @@ impl View<'_> {
     }
 
     /// The command adds the cycle that it needs, if none is left.
-    fn another_turn(self, purpose: &str, flags: &str) -> Option<NextStep> {
+    pub fn another_turn(self, purpose: &str, flags: &str) -> Option<NextStep> {
         let cycle =
             if self.state.cycle_number() >= self.state.cycles_allowed() { "--add-cycles 1 " } else { "" };
         (!self.state.spec.is_verify()).then(|| self.next_step(purpose, "resume", &format!("{cycle}{flags}")))
@@ -122,19 +132,9 @@ impl View<'_> {
     }
 
     fn more_money(self) -> Option<NextStep> {
-        let (limits, usage) = (&self.state.spec.limits, self.state.usage());
-        let cost = limits
-            .max_cost
-            .map(|limit| format!("--max-cost {:.2}", (limit.max(usage.cost_usd) * 2.0).max(0.01)));
-        let tokens = limits
-            .max_tokens
-            .map(|limit| format!("--max-tokens {}", limit.max(usage.tokens()).saturating_mul(2)));
-        let flags: Vec<_> = cost.into_iter().chain(tokens).collect();
-        Some(self.next_step(
-            if flags.is_empty() { "Go on" } else { "Double the budget" },
-            "resume",
-            &flags.join(" "),
-        ))
+        let limits = &self.state.spec.limits;
+        let flags = doubled_budget(limits.max_cost, limits.max_tokens, self.state.usage());
+        Some(self.next_step(if flags.is_empty() { "Go on" } else { "Double the budget" }, "resume", &flags))
     }
 
     fn by_hand(self) -> Option<NextStep> {
@@ -148,7 +148,7 @@ impl View<'_> {
 
     fn overrule(self) -> Option<NextStep> {
         self.case().filter(|case| case.checked.files_changed > 0)?;
-        Some(self.next_step("Accept it anyway", "resume", "--overrule all --reason TEXT"))
+        Some(self.next_step("Accept it anyway", "resume", "--overrule all --reason -"))
     }
 
     pub fn next_step(self, purpose: &str, command: &str, flags: &str) -> NextStep {
@@ -170,13 +170,12 @@ impl View<'_> {
         let spec = &self.state.spec;
         let contract = &spec.contract;
         let arguments = match &spec.contract_path {
-            _ if spec.is_verify() => return None,
-            Some(path) if path.starts_with('-') => quoted(&format!("./{path}")),
-            Some(path) => quoted(path),
+            _ if spec.is_verify() || spec.is_combination() => return None,
+            // The whole path works from any folder.
+            Some(path) => quoted(&spec.repository.join(path).to_string_lossy()),
             None => {
                 let is_short = one_line(&contract.objective, 120) == contract.objective;
-                let mut words =
-                    vec![("--task", if is_short { contract.objective.as_str() } else { "YOUR TASK" })];
+                let mut words = Vec::from_iter(is_short.then_some(("--task", contract.objective.as_str())));
                 words.extend(contract.checks().map(|(_, check)| ("--check", check.command.as_str())));
                 words.extend(contract.authorized.iter().map(|glob| ("--allow", glob.as_str())));
                 words.extend(
@@ -185,6 +184,7 @@ impl View<'_> {
                 words.extend(contract.deliverable.iter().map(|path| ("--deliverable", path.as_str())));
                 let mut words: Vec<_> =
                     words.iter().map(|(flag, value)| format!("{flag} {}", quoted(value))).collect();
+                words.extend((!is_short).then(|| "-".into()));
                 words.extend((!contract.wants_review()).then(|| "--no-review".into()));
                 words.extend(
                     contract.checks().any(|(_, c)| c.no_new_failures).then(|| "--no-new-failures".into()),
@@ -199,7 +199,16 @@ impl View<'_> {
     }
 }
 
-fn quoted(word: &str) -> String {
+/// Returns the flags that double each limit that is set.
+pub fn doubled_budget(max_cost: Option<f64>, max_tokens: Option<u64>, used: Usage) -> String {
+    let cost = max_cost.map(|limit| format!("--max-cost {:.2}", (limit.max(used.cost_usd) * 2.0).max(0.01)));
+    let tokens =
+        max_tokens.map(|limit| format!("--max-tokens {}", limit.max(used.tokens()).saturating_mul(2)));
+    cost.into_iter().chain(tokens).collect::<Vec<_>>().join(" ")
+}
+
+/// Returns `word` as one argument of a shell command.
+pub fn quoted(word: &str) -> String {
     let word = crate::document::verbatim(word);
     shlex::try_quote(&word).map(String::from).unwrap_or_default()
 }

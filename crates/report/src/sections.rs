@@ -203,9 +203,11 @@ impl View<'_> {
         let spec = &self.state.spec;
         let contract = spec.contract_path.as_ref().map_or("given on the command line".into(), code);
         let hash = code(spec.contract_hash.get(..12).unwrap_or(&spec.contract_hash));
+        let revision =
+            spec.contract.revision.map(|number| format!(", revision {number}")).unwrap_or_default();
         let mut facts = vec![
             Item::new("Run:", format!("{}, started {:.0}", code(&spec.id), self.state.started_at)),
-            Item::new("Contract:", format!("{contract}, hash {hash}")),
+            Item::new("Contract:", format!("{contract}{revision}, hash {hash}")),
             Item::new("Base:", code(spec.base.short())),
         ];
         facts.extend(self.commit().map(|commit| Item::new("Commit:", code(commit.short()))));

@@ -29,14 +29,11 @@ pub fn summary(state: &RunState, extras: &Extras) -> String {
     for caution in view.cautions() {
         field("Note", &caution);
     }
-    for message in state.interventions.unheard().iter().filter(|_| state.accepted().is_some()) {
-        field(
-            "Note",
-            &format!(
-                "No turn was left for “{}”. `resume --feedback` reopens the run.",
-                one_line(&message.text, 80)
-            ),
-        );
+    for message in view.unread_messages() {
+        field("Unread", &message);
+    }
+    if let Some(output) = view.error_output() {
+        field("Error", &output);
     }
     if let Some(action) = chief.filter(|finding| !finding.effect.is_defect()).and_then(|f| f.action.as_ref())
     {

@@ -47,8 +47,14 @@ impl Briefing {
         };
         let (all, unheard) = (quote(&state.interventions.messages)?, quote(state.interventions.unheard())?);
         let correction = (!news.is_empty()).then(|| format!("# Correction\n\n{}", news.join("\n\n")));
+        let is_revised = state.interventions.has_unread_revision;
+        let revised = is_revised.then(|| render("revised", json!({ "brief": brief }))).transpose()?;
         let whole = [brief].into_iter().chain(correction).chain(all).collect::<Vec<_>>().join("\n\n") + "\n";
-        let sequel = news.into_iter().chain(unheard).reduce(|above, below| format!("{above}\n\n{below}"));
+        let sequel = revised
+            .into_iter()
+            .chain(news)
+            .chain(unheard)
+            .reduce(|above, below| format!("{above}\n\n{below}"));
         Ok(Self { whole, sequel })
     }
 }

@@ -81,34 +81,6 @@ impl Context {
         self.repo().map_or_else(|_| self.folder.clone(), |repo| repo.root().to_owned())
     }
 
-    /// Returns the run of that name, or the latest of this repository. Outside one, it is the latest of all.
-    pub fn run(&self, name: Option<&str>) -> Result<RunFolder> {
-        if let Some(name) = name {
-            let run = self.find_here_or_in_fleet(|| self.store.find(name))?;
-            // The run may be of this repository, from before it was moved.
-            let _ = self.repo();
-            return Ok(run);
-        }
-        self.runs()?.into_iter().rfind(RunFolder::exists).ok_or_else(|| {
-            Failure::input(
-                "there are no runs here yet",
-                "start one with `vouchsafe run`, or list all with `vouchsafe status --all`",
-            )
-        })
-    }
-
-    /// A queue's id stands for the runs of its tasks.
-    pub fn runs_named(&self, names: &[String]) -> Result<Vec<RunFolder>> {
-        let mut runs = Vec::new();
-        for name in names {
-            match self.store.find_queue(name)? {
-                Some(queue) => runs.extend(queue.state()?.runs().map(|id| self.store.run(id))),
-                None => runs.push(self.store.find(name)?),
-            }
-        }
-        Ok(runs)
-    }
-
     /// Returns this repository's runs, or outside one all runs, oldest first. Some may have been removed.
     pub fn runs(&self) -> Result<Vec<RunFolder>> {
         let ids = match self.repo() {

@@ -6,6 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use vouchsafe_core::{id::short_digest, text::slug};
+use vouchsafe_formats::contract;
+use vouchsafe_host::files;
+
 use crate::{
     context::Context,
     failure::{Failure, Result},
@@ -37,6 +41,18 @@ pub fn files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
         ));
     }
     Ok(files)
+}
+
+/// Gives a contract that has no file one, beside the runs. The same `id` or title gets the same file, and so keeps
+/// its counters.
+pub fn keep(context: &Context, source: &Path, text: &str) -> Result<PathBuf> {
+    let contract = contract::read(text).map_err(|error| Failure::in_file(source, text, error))?.contract;
+    let name = contract.id.unwrap_or(contract.title);
+    let folder = context.store.repository_folder(&context.repo()?).join("piped").join(short_digest(&name));
+    let file =
+        folder.join(format!("{}.md", Some(slug(&name)).filter(|it| !it.is_empty()).unwrap_or("task".into())));
+    files::replace(&file, text)?;
+    Ok(file)
 }
 
 /// Returns false, and leaves the file alone, if it exists.

@@ -10,6 +10,7 @@ use vouchsafe_host::{
     store::{FleetCopy, PendingRequest, Request, RunFolder},
 };
 
+pub use crate::intervention::Steer;
 use crate::{
     context::Context,
     failure::{Failure, Result},
@@ -57,27 +58,29 @@ pub fn wake(context: &Context, target: &Target) -> Result<bool> {
     Ok(true)
 }
 
-/// Records a message for the generator, and returns the run that got it.
-pub fn steer(context: &Context, run: Option<&str>, text: String, now: bool) -> Result<RunFolder> {
-    context.refuse_inside_run()?;
-    let folder = recipient(context, run)?;
-    if folder.is_elsewhere() {
-        context.fleet.tell_run(context, &folder, Request::Steer { text, now })?;
-    } else {
-        intervention::steer(&folder, text, now)?;
+/// Records a message for the generator.
+pub fn steer(context: &Context, folder: &RunFolder, steer: Steer) -> Result<()> {
+    if !folder.is_elsewhere() {
+        return Ok(intervention::steer(folder, steer)?);
     }
-    Ok(folder)
+    let Steer { text, now, from_agent } = steer;
+    context.fleet.tell_run(context, folder, Request::Steer { text, now, from_agent })
 }
 
-fn recipient(context: &Context, name: Option<&str>) -> Result<RunFolder> {
-    let mut going = if name.is_some() { Vec::new() } else { context.runs()? };
+/// Returns the run that a message is for. Among several, as in a queue, it is the only one that is running.
+pub fn recipient(context: &Context, name: Option<&str>) -> Result<RunFolder> {
+    context.refuse_inside_run()?;
+    let mut going = match name {
+        Some(name) => context.runs_named(&[name.to_owned()])?,
+        None => context.runs()?,
+    };
     going.retain(RunFolder::is_driven);
     match going.len() {
         0 => context.run(name),
         1 => Ok(going.remove(0)),
         several => Err(Failure::input(
             format!("{several} runs are going"),
-            "name one; `vouchsafe status` lists them",
+            "name one, or its task; `vouchsafe status` lists them",
         )),
     }
 }
@@ -85,9 +88,7 @@ fn recipient(context: &Context, name: Option<&str>) -> Result<RunFolder> {
 fn unfinished_runs(context: &Context, target: &Target) -> Result<Vec<RunFolder>> {
     let mut runs = match target {
         Target::Run(run) => vec![run.clone()],
-        Target::Queue(queue) => {
-            queue.state()?.tasks.values().flat_map(|task| &task.run).map(|id| context.store.run(id)).collect()
-        }
+        Target::Queue(queue) => queue.state()?.runs().map(|id| context.store.run(id)).collect(),
     };
     runs.retain(|run| !run.is_driven() && run.state().is_ok_and(|state| state.outcome.is_none()));
     Ok(runs)

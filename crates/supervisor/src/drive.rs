@@ -19,7 +19,7 @@ use vouchsafe_core::{
     state::{Cycle, RunState},
     step::{Step, next_step},
     turn::{AgentEvent, Role},
-    verdict::{StopReason, Verdict},
+    verdict::StopReason,
 };
 use vouchsafe_host::{
     cancel::Cancel,
@@ -30,6 +30,7 @@ use vouchsafe_host::{
 use crate::{
     driver::{CurrentTurn, Driver, allowance, join},
     head_start::{self, HeadStart, Signals},
+    intervention::with_overrulings,
     notify::Notification,
     progress::Progress,
     run::Run,
@@ -96,6 +97,7 @@ impl Driver<'_> {
             let outcome = match step {
                 // The conclusion removes the worktrees, so it follows once the loop has let go of them.
                 Step::Conclude | Step::Done => return Ok(()),
+                Step::Finish(outcome) if !self.may_finish(&outcome)? => continue,
                 Step::Finish(outcome) => {
                     self.context.cancel.cancel();
                     let _ = baseline.take().map(join);
@@ -158,7 +160,10 @@ impl Driver<'_> {
             Some(head) => {
                 Snapshot { commit: head.clone(), tree: self.run.repo.tree_of(head)?, ..Snapshot::default() }
             }
-            None => self.snapshot_turn(state.cycle_number())?,
+            None => match state.cycles.last().and_then(|cycle| cycle.snapshot.as_ref()) {
+                Some(earlier) => self.snapshot_again(state.cycle_number(), earlier)?,
+                None => self.snapshot_turn(state.cycle_number())?,
+            },
         };
         self.record(Event::SnapshotTaken(snapshot))
     }
@@ -168,7 +173,7 @@ impl Driver<'_> {
         let changes = self.run.repo.changes(&state.spec.base, &snapshot.tree)?;
         let baseline = state.baseline.as_ref().expect("the baseline is awaited before any check");
         let candidate = Candidate { cycle: cycle.number, snapshot, changes: &changes, baseline, earlier };
-        let checked =
+        let mut checked =
             vouchsafe_checks::check(&self.context, &candidate, cycle.turn.as_ref(), &self.checked_trees)?;
         if baseline.is_provisional && !checked.is_clean() {
             let Refreshed { baseline, has_changed } = deterministic::refresh(&self.context, baseline)?;
@@ -179,15 +184,18 @@ impl Driver<'_> {
                 return Ok(());
             }
         }
+        checked.questions.extend(state.interventions.questions());
         self.record(Event::Checked(checked))
     }
 
     fn review(&self, state: &RunState) -> Result<()> {
         self.await_provider(Role::Evaluator)?;
         let (cycle, snapshot, earlier) = current(state);
+        // A defect that an earlier revision of the contract gave rise to may be none now.
+        let earlier = earlier.get(state.interventions.cycles_before_revision..).unwrap_or_default();
         let earlier: Vec<_> =
             earlier.iter().filter_map(|cycle| cycle.snapshot.as_ref().zip(cycle.review.as_ref())).collect();
-        let checked = cycle.checked.as_ref().expect("a review follows the checks");
+        let checked = &with_overrulings(cycle.checked.as_ref().expect("a review follows the checks"), state);
         // A cycle that is under way gets its verdict, even as time runs out.
         let allowance = Allowance { time: None, ..self.scheduler.cap(allowance(state)) };
         let submission = semantic::Submission {
@@ -207,8 +215,7 @@ impl Driver<'_> {
         if state.turn_unfinished {
             self.keep_unfinished_edits()?;
         }
-        if let (Some(Verdict::Pass), Some(commit), false) =
-            (outcome.verdict, &outcome.commit, state.spec.is_verify())
+        if let (true, Some(commit), false) = (outcome.is_accepted(), &outcome.commit, state.spec.is_verify())
         {
             outcome.branch = Some(self.run.deliver(commit)?);
         }

@@ -32,13 +32,21 @@ pub(crate) struct Driver<'a> {
     pub checked_trees: CheckedTrees,
 }
 
-/// Holds the cancellation token of the generator's latest turn. Its lock orders messages against the start of a
-/// turn, so that each is either in the turn's prompt or can interrupt it.
+/// Its lock orders messages against the start of a turn and the end of the run, so that each is in a turn's prompt,
+/// can interrupt it, or stays with its sender.
 #[derive(Default)]
-pub(crate) struct CurrentTurn(Mutex<Cancel>);
+pub(crate) struct CurrentTurn(Mutex<TurnControl>);
+
+#[derive(Default)]
+pub(crate) struct TurnControl {
+    /// This is the token of the generator's latest turn.
+    pub cancel: Cancel,
+    /// The run is ending, so no message can be taken.
+    pub was_last: bool,
+}
 
 impl CurrentTurn {
-    pub fn lock(&self) -> MutexGuard<'_, Cancel> {
+    pub fn lock(&self) -> MutexGuard<'_, TurnControl> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -122,7 +122,7 @@ impl Driver<'_> {
     pub fn snapshot_turn(&self, cycle: u32) -> Result<Snapshot> {
         let (site, repo) = (self.site()?, &self.run.repo);
         // After a crash, the edits may have been undone already, and must still count against the cycle.
-        let before_revert = format!("cycle-{cycle}-before-revert");
+        let before_revert = before_revert(cycle);
         let mut seen = None;
         if self.run.was_taken_up {
             seen = repo.resolve(&self.context.spec.id.git_ref(&before_revert))?;
@@ -147,6 +147,20 @@ impl Driver<'_> {
             }
             Ok(snapshot)
         })
+    }
+
+    /// Applies a revised contract to what the turn left. So an edit that was undone comes back if it is allowed now.
+    pub fn snapshot_again(&self, cycle: u32, earlier: &Snapshot) -> Result<Snapshot> {
+        let (repo, before_revert) = (&self.run.repo, before_revert(cycle));
+        let tree = match repo.resolve(&self.context.spec.id.git_ref(&before_revert))? {
+            Some(commit) => repo.tree_of(&commit)?,
+            None => earlier.tree.clone(),
+        };
+        let Snapshot { commit, tree, reverted, .. } = self.commit_allowed(tree, cycle, &before_revert)?;
+        if tree != earlier.tree {
+            self.site()?.worktree().restore(&tree)?;
+        }
+        Ok(Snapshot { commit, tree, reverted, ..earlier.clone() })
     }
 
     fn commit_allowed(&self, mut tree: TreeId, cycle: u32, before_revert: &str) -> Result<Snapshot> {
@@ -190,4 +204,9 @@ impl Driver<'_> {
     fn site(&self) -> Result<Arc<Site>> {
         self.run.workspace.site(GENERATOR_SITE, SiteRole::Generator)
     }
+}
+
+/// Names the ref that keeps a turn's files as they were before any edit was undone.
+fn before_revert(cycle: u32) -> String {
+    format!("cycle-{cycle}-before-revert")
 }

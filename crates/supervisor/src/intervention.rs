@@ -4,10 +4,14 @@ use std::{collections::BTreeMap, thread};
 
 use vouchsafe_core::{
     agent_ref::AgentRef,
+    assessment::Checked,
+    case::Case,
     event::Event,
-    finding::Finding,
+    finding::{Effect, Finding},
     intervention::{Message, Overruling},
+    rule::Rule,
     settings::{AgentSettings, Settings},
+    state::{Cycle, RunState},
     text::list,
     turn::{AgentInfo, Role},
     verdict::StopReason,
@@ -20,6 +24,8 @@ use vouchsafe_host::{
     store::{Journal, Request, RunFolder},
 };
 
+use vouchsafe_report::quoted;
+
 use crate::{
     reporting,
     run::Run,
@@ -29,9 +35,16 @@ use crate::{
 /// Names every objection at once, or the verdict itself where no finding carries it.
 const ALL: &str = "all";
 
+pub struct Steer {
+    pub text: String,
+    /// It interrupts the turn that is under way.
+    pub now: bool,
+    pub from_agent: bool,
+}
+
 /// Returns once the message is in the journal, whether or not the run is running.
-pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
-    let pending = folder.inbox().post(Request::Steer { text: text.clone(), now })?;
+pub fn steer(folder: &RunFolder, Steer { text, now, from_agent }: Steer) -> Result<()> {
+    let pending = folder.inbox().post(Request::Steer { text: text.clone(), now, from_agent })?;
     while pending.is_waiting() && folder.is_driven() {
         thread::sleep(POLL);
     }
@@ -43,7 +56,7 @@ pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
         pending.discard();
         let hint = match state.spec.is_verify() {
             true => "`verify` has no generator".to_owned(),
-            false => format!("reopen it: vouchsafe resume {} --feedback TEXT", folder.id),
+            false => format!("reopen it: vouchsafe resume {} --feedback {}", folder.id, quoted(&text)),
         };
         return Err(HostError::refused(format!("run {} has no turn to come", folder.id), hint));
     }
@@ -51,7 +64,9 @@ pub fn steer(folder: &RunFolder, text: String, now: bool) -> Result<()> {
     let Ok(mut journal) = Journal::open(folder, reporting::secrets(folder, &state).into()) else {
         return Ok(());
     };
-    journal.append(Event::Steered(Message { id: pending.id.clone(), text })).map(|_| pending.discard())
+    journal
+        .append(Event::Steered(Message { id: pending.id.clone(), text, from_agent }))
+        .map(|_| pending.discard())
 }
 
 /// Holds another generator for a run, as the config now defines it. Nothing is stored until it is installed.
@@ -129,7 +144,7 @@ impl Run {
     }
 
     /// `names` are ids or subjects of findings, or `all`. Once no objection is left, the work is delivered.
-    pub fn overrule(&self, names: &[String], reason: &str) -> Result<()> {
+    pub fn overrule(&self, names: &[String], reason: &str) -> Result<Ruling> {
         let state = self.state();
         let refuse =
             |what: &str, hint: &str| Err(HostError::refused(format!("run {} {what}", state.spec.id), hint));
@@ -145,7 +160,7 @@ impl Run {
         if self.repo.tree_of(commit)? == self.repo.tree_of(&state.spec.base)? {
             return refuse(
                 "changed nothing, so there is nothing to accept",
-                "`vouchsafe resume --answer TEXT` goes on with it",
+                "`vouchsafe resume --answer -` goes on with it",
             );
         }
         if self.has_edits(false)? {
@@ -173,7 +188,46 @@ impl Run {
         let overrulings =
             ids.map(|id| Overruling { finding: id.to_owned(), reason: reason.to_owned() }).collect();
         let accepted = left.is_empty();
+        // Work that was due for its review, and could not get one, is the person's to accept.
+        let is_kept_from_review = |(cycle, case): (&Cycle, Case)| {
+            case.contract.wants_review()
+                && case.review.is_none()
+                && !case.awaits_review()
+                && cycle.overruled_after.is_none()
+        };
+        if accepted && state.cases().next_back().is_some_and(is_kept_from_review) {
+            if state.cycles.last().is_some_and(|cycle| cycle.checked.is_none()) {
+                return refuse(
+                    "has a later attempt that was never checked",
+                    "`vouchsafe resume` checks it first",
+                );
+            }
+            return Ok(Ruling::NeedsReview(overrulings));
+        }
         let branch = (accepted && !state.spec.is_verify()).then(|| self.deliver(commit)).transpose()?;
-        self.recorder.record_quietly(Event::Overruled { overrulings, accepted, branch })
+        self.recorder.record_quietly(Event::Overruled { overrulings, accepted, branch })?;
+        Ok(Ruling::Recorded)
     }
+}
+
+pub enum Ruling {
+    Recorded,
+    /// These findings kept the work from its review. Nothing is recorded until the run is resumed with them.
+    NeedsReview(Vec<Overruling>),
+}
+
+/// Tells the evaluator which findings a person has set aside, so that it does not hold them against the work.
+pub(crate) fn with_overrulings(checked: &Checked, state: &RunState) -> Checked {
+    let mut checked = checked.clone();
+    for finding in &mut checked.findings {
+        let mut overrulings = state.interventions.overrulings.iter();
+        if let Some(overruling) = overrulings.rfind(|it| it.finding == finding.id.as_str()) {
+            let message = format!(
+                "The user has ruled that this is no fault of the work: {} Their reason: “{}”",
+                finding.message, overruling.reason
+            );
+            *finding = Finding::new(finding.layer, Effect::Note, Rule::Overruled, &finding.subject, message);
+        }
+    }
+    checked
 }

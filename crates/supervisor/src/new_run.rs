@@ -5,7 +5,7 @@ use vouchsafe_core::{
     event::Event,
     frozen::FrozenInputs,
     id::{CommitId, digest},
-    run::{Counters, RunSpec},
+    run::{Counters, EarlierWork, RunSpec},
     turn::AgentInfo,
 };
 use vouchsafe_host::{
@@ -69,6 +69,17 @@ pub fn create_run_in(
     request: RunRequest,
     carried: Counters,
 ) -> Result<Run> {
+    create_run_from(store, folder, request, carried, None)
+}
+
+/// The earlier work is part of the journal's first record, so that no crash can leave a run without it.
+pub(crate) fn create_run_from(
+    store: &Store,
+    folder: RunFolder,
+    request: RunRequest,
+    carried: Counters,
+    earlier_work: Option<EarlierWork>,
+) -> Result<Run> {
     let contract_hash = contract_hash(&request.frozen);
     let counter_key = store.counter_key(&request.repo, request.identity(&contract_hash))?;
     let RunRequest { repo, base, head, frozen, contract_path, generator, evaluator, notices, .. } = request;
@@ -100,6 +111,7 @@ pub fn create_run_in(
         sandbox,
         carried,
         notices,
+        earlier_work,
     };
     let mut journal = Journal::open(&folder, workspace.secrets().clone())?;
     journal.append(Event::Started(Box::new(spec.clone())))?;
@@ -126,7 +138,7 @@ fn counters_of(earlier: &RunFolder) -> Result<Counters> {
     })
 }
 
-fn contract_hash(frozen: &FrozenInputs) -> String {
+pub(crate) fn contract_hash(frozen: &FrozenInputs) -> String {
     match frozen.contract_text.as_str() {
         "" => {
             // A task keeps its counters whether or not it is allowed to go untested.

@@ -13,9 +13,9 @@ use vouchsafe_host::{
     git::Repo,
     project_secrets::{secrets_for, secrets_of},
     secrets::Secrets,
-    store::{RunFolder, Store},
+    store::{FleetCopy, RunFolder, Store},
 };
-use vouchsafe_report::{Digest, Extras, PageExtras, Unstarted};
+use vouchsafe_report::{ChangeSize, Digest, Extras, PageExtras, Unstarted};
 
 use crate::{
     run_files::{GENERATOR_SITE, correction_file},
@@ -39,11 +39,12 @@ pub fn extras(store: &Store, folder: &RunFolder, state: &RunState) -> Extras {
             .flatten()
             .and_then(|it| it.read().ok())
             .map(Into::into),
+        is_from_fleet: folder.placement().is_ok_and(|placement| placement.is_some()),
         ..Extras::default()
     }
 }
 
-/// Adds what only HTML shows, for a page of `runs` runs.
+/// Adds what only HTML and the digest show, for a page of `runs` runs.
 pub fn page_extras(store: &Store, folder: &RunFolder, state: &RunState, runs: usize) -> Extras {
     let room = PAGE_BYTES / runs.max(1);
     let corrections = state.cycles.iter().filter_map(|cycle| {
@@ -52,6 +53,7 @@ pub fn page_extras(store: &Store, folder: &RunFolder, state: &RunState, runs: us
     let page = PageExtras {
         phases: vouchsafe_report::phases(&folder.records().unwrap_or_default()),
         corrections: corrections.collect(),
+        size: size(folder, state),
         diff: diff(folder, state, room),
         screenshots: screenshots(state, room),
     };
@@ -72,9 +74,7 @@ pub fn digest(store: &Store, folders: &[RunFolder]) -> Digest {
                 let extras = page_extras(store, folder, &state, folders.len());
                 digest.runs.push((state, extras));
             }
-            Err(error) => {
-                digest.unstarted.push(Unstarted { task: folder.id.to_string(), reason: error.to_string() })
-            }
+            Err(error) => digest.unstarted.push(Unstarted::unreadable(&folder.id, error.to_string())),
         }
     }
     digest.runs.sort_by_key(|(state, _)| state.started_at);
@@ -103,6 +103,23 @@ fn deliverable(folder: &RunFolder, state: &RunState) -> Option<String> {
         return None;
     }
     Some(ShownWork::of(folder, state).file(path, &text))
+}
+
+fn size(folder: &RunFolder, state: &RunState) -> Option<ChangeSize> {
+    let listing = folder
+        .repo(state)
+        .ok()?
+        .patch(&state.spec.base, state.latest_snapshot()?, &["--numstat"], &[])
+        .ok()?;
+    let mut size = ChangeSize::default();
+    // Each line is like "3\t1\tsrc/a.py", with dashes in place of the numbers for a binary file.
+    for line in String::from_utf8_lossy(&listing).lines() {
+        let mut numbers = line.split('\t').map(|number| number.parse::<usize>().unwrap_or(0));
+        size.files += 1;
+        size.added += numbers.next().unwrap_or(0);
+        size.removed += numbers.next().unwrap_or(0);
+    }
+    Some(size)
 }
 
 fn diff(folder: &RunFolder, state: &RunState, room: usize) -> Option<String> {

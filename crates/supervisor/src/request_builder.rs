@@ -147,13 +147,7 @@ impl<'a> RequestBuilder<'a> {
         let contract = Contract {
             title: one_line(objective.trim().lines().next().unwrap_or_default(), 72),
             objective: objective.trim().to_owned(),
-            // A comma inside braces, as in `*.{js,ts}`, separates no paths.
-            authorized: allow
-                .iter()
-                .flat_map(|globs| globs.split(|c| c == ',' && !globs.contains('{')))
-                .map(|glob| glob.trim().to_owned())
-                .filter(|glob| !glob.is_empty())
-                .collect(),
+            authorized: allowed_paths(allow),
             deliverable: deliverable.clone(),
             criteria,
             ..Contract::default()
@@ -323,6 +317,12 @@ impl<'a> RequestBuilder<'a> {
         }
         Ok(())
     }
+}
+
+/// Reads the values of `--allow`. A comma inside braces, as in `*.{js,ts}`, separates no paths.
+pub(crate) fn allowed_paths(values: &[String]) -> Vec<String> {
+    let globs = values.iter().flat_map(|globs| globs.split(|c| c == ',' && !globs.contains('{')));
+    globs.map(|glob| glob.trim().to_owned()).filter(|glob| !glob.is_empty()).collect()
 }
 
 pub fn check_home(context: &Context, repo: &Repo) -> Result<()> {

@@ -3,21 +3,22 @@
 use std::path::PathBuf;
 
 use vouchsafe_core::{
-    event::Resumption, queue::QueueLimits, settings::Settings, state::RunState, turn::Role,
-    verdict::StopReason,
+    event::Resumption, intervention::Overruling, queue::QueueLimits, settings::Settings, state::RunState,
+    text::list, turn::Role, verdict::StopReason,
 };
-use vouchsafe_host::store::{QueueFolder, RunFolder};
+use vouchsafe_host::store::{FleetCopy, QueueFolder, RunFolder};
 
 use crate::{
     config,
     context::Context,
     failure::{Failure, Result},
-    intervention::ChosenGenerator,
+    intervention::{ChosenGenerator, Ruling},
+    queue::{current_state, edited_tasks},
     queue_options::QueueOptions,
     request_builder::BudgetLimits,
+    revision::{ContractChange, Draft, is_edited},
     run::Run,
     status::Status,
-    target::Target,
 };
 
 /// The default only continues the run.
@@ -32,6 +33,7 @@ pub struct ResumeRequest {
     /// The worktree is checked as it is now, even if a turn was cut short.
     pub edits: bool,
     pub may_change_tests: Vec<String>,
+    pub contract: ContractChange,
     pub overrule: Option<Overrule>,
     pub budget: BudgetLimits,
 }
@@ -53,32 +55,56 @@ pub enum Resumed {
     Reopened {
         run: Box<Run>,
         has_edits: bool,
+        /// These lines show what has changed, if the contract was revised.
+        changes: Option<Vec<String>>,
     },
 }
 
 pub fn run(context: &Context, folder: &RunFolder, request: ResumeRequest) -> Result<Resumed> {
     let open = || Run::open(&context.store, folder.clone()).map(Box::new);
+    let (mut state, is_plain) = (folder.state()?, request == ResumeRequest::default());
+    let draft = Draft::of(context, folder, &state, &request.contract)?;
     if let Some(Overrule { findings, reason }) = &request.overrule {
         let run = open()?;
-        run.overrule(findings, reason)?;
-        return Ok(Resumed::Overruled(run));
+        let Ruling::NeedsReview(overrulings) = run.overrule(findings, reason)? else {
+            return Ok(Resumed::Overruled(run));
+        };
+        drop(run);
+        return reopen(context, folder, &state, request, None, overrulings);
     }
-    let (state, is_plain) = (folder.state()?, request == ResumeRequest::default());
     if let Some(outcome) = &state.outcome {
         let is_unreported = !state.concluded && outcome.stop_reason != StopReason::User;
-        let stands = outcome.is_accepted() && request.message.is_none();
+        let stands = outcome.is_accepted() && request.message.is_none() && draft.is_none();
         if is_unreported && (is_plain || stands) {
             return Ok(Resumed::Concluding(open()?));
         }
         if stands {
             if !is_plain {
-                context.warn("the run is accepted already; only --feedback reopens it", None);
+                context.warn(
+                    "the run is accepted already; only --feedback or a changed contract reopens it",
+                    None,
+                );
             }
             return Ok(Resumed::Accepted(Box::new(state)));
         }
     }
+    state.spec.limits.max_cycles = draft.as_ref().map_or(state.spec.limits.max_cycles, Draft::max_cycles);
     check_room_for_turn(context, &state, &request)?;
-    reopen(context, folder, &state, request)
+    reopen(context, folder, &state, request, draft, Vec::new())
+}
+
+pub fn warn_if_edited(context: &Context, folder: &RunFolder) -> Result<()> {
+    let (spec, id) = (folder.state()?.spec, &folder.id);
+    let Some(path) = &spec.contract_path else { return Ok(()) };
+    if folder.frozen(&spec.frozen_hash).is_ok_and(|frozen| is_edited(&spec.repository, path, &frozen)) {
+        let hint = match spec.is_verify() || folder.placement()?.is_some() {
+            true => "to go by the file, run it again".into(),
+            false => format!("to go by the file, and keep the work: vouchsafe resume {id} --reload"),
+        };
+        context
+            .warn(format!("{path} has been edited, and run {id} goes by the contract as it was"), Some(hint));
+    }
+    Ok(())
 }
 
 fn reopen(
@@ -86,6 +112,8 @@ fn reopen(
     folder: &RunFolder,
     state: &RunState,
     request: ResumeRequest,
+    draft: Option<Draft>,
+    overrulings: Vec<Overruling>,
 ) -> Result<Resumed> {
     let config_file = request.config.as_deref();
     let handover = context.fleet.take_over(context, folder, request.generator.as_deref(), config_file)?;
@@ -95,11 +123,13 @@ fn reopen(
         let current = config::load(context, Some(run.repo.root()), config_file)?;
         generator = Some(ChosenGenerator::new(folder, name, &current.settings)?);
     }
-    let has_edits = request.message.is_none() && run.has_edits(request.edits)?;
+    // A revision may put files back in the worktree, so the user's edits are taken first.
+    let has_edits = (request.message.is_none() || draft.is_some()) && run.has_edits(request.edits)?;
     if request.edits && !has_edits {
         let hint = format!("`vouchsafe status {} --json` names the worktree, if there is one", folder.id);
         return Err(Failure::input(format!("run {} has no edits that are not checked", folder.id), hint));
     }
+    let changes = draft.as_ref().map(|draft| draft.changes.clone());
     let resumption = Resumption {
         add_cycles: request.add_cycles.unwrap_or(0),
         may_change_tests: request.may_change_tests,
@@ -110,6 +140,8 @@ fn reopen(
         max_cost: request.budget.cost,
         max_tokens: request.budget.tokens,
         handover: handover.map(Box::new),
+        revision: draft.map(|draft| draft.store(folder)).transpose()?,
+        overrulings,
     };
     let settings = generator.as_ref().map_or(&run.frozen().settings, |chosen| &chosen.settings);
     check_enforceable(state, &resumption, settings)?;
@@ -117,26 +149,30 @@ fn reopen(
         run = chosen.install(run)?;
     }
     // Without a message, edits were looked for above.
-    if resumption.message.is_some() {
+    if resumption.message.is_some() && !has_edits {
         run.keep_early_edits()?;
     }
     run.reopen(resumption)?;
-    Ok(Resumed::Reopened { run: Box::new(run), has_edits })
+    // The worktrees and the masking of secrets follow the contract.
+    if changes.is_some() {
+        drop(run);
+        run = Run::open(&context.store, folder.clone())?;
+    }
+    Ok(Resumed::Reopened { run: Box::new(run), has_edits, changes })
 }
 
-/// A decision is about one run, so a queue can take it only if it has one task.
-pub fn only_run(context: &Context, target: Target) -> Result<RunFolder> {
-    let queue = match target {
-        Target::Run(run) => return Ok(run),
-        Target::Queue(queue) => queue,
-    };
-    match queue.state()?.tasks.values().map(|task| task.run.as_ref()).collect::<Vec<_>>()[..] {
-        [Some(only)] => Ok(context.store.run(only)),
-        _ => Err(Failure::input(
-            format!("those options are about one run, and {} is a queue", queue.id),
-            format!("name one of its runs; `vouchsafe status {}` lists them", queue.id),
-        )),
+pub fn warn_of_edited_tasks(context: &Context, folder: &QueueFolder) -> Result<()> {
+    let paths = edited_tasks(&context.store, folder, &current_state(&context.store, folder)?);
+    if !paths.is_empty() {
+        let message = format!(
+            "queue {} goes by its contracts as they were; edited since: {}",
+            folder.id,
+            list(&paths, 10)
+        );
+        let hint = "to go by the files, run their folder again; `resume` with a task's name and --reload keeps its work";
+        context.warn(message, Some(hint.into()));
     }
+    Ok(())
 }
 
 /// Returns the limits that a queue goes on with, unless they would stop it again at once.
@@ -169,11 +205,11 @@ fn check_room_for_turn(context: &Context, state: &RunState, request: &ResumeRequ
     if has_message && is_spent && request.add_cycles.is_none() {
         return Err(Failure::input(
             format!("run {id} has no cycle left for another turn"),
-            "add --add-cycles N",
+            "add --add-cycles 1",
         ));
     }
     if request.generator.is_some() && is_spent && request.add_cycles.is_none() {
-        context.warn("no cycle is left for that generator; --add-cycles N gives it a turn", None);
+        context.warn("no cycle is left for that generator; --add-cycles 1 gives it a turn", None);
     }
     Ok(())
 }

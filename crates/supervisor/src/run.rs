@@ -3,7 +3,7 @@
 use vouchsafe_core::{
     event::{Event, Resumption},
     frozen::FrozenInputs,
-    id::{CommitId, TreeId},
+    id::{CommitId, RunId, TreeId},
     state::RunState,
     turn::{AgentEvent, Role},
 };
@@ -39,13 +39,12 @@ impl Run {
     pub(crate) fn assemble(
         store: &Store,
         folder: RunFolder,
-        mut frozen: FrozenInputs,
+        frozen: FrozenInputs,
         workspace: Workspace,
         journal: Journal,
     ) -> Result<Self> {
         // The state is read under the journal's lock, so nobody can have added to it since.
         let state = folder.state()?;
-        apply_decisions(&state, &mut frozen);
         let (recorder, repo) = (Recorder::new(journal, state), workspace.repo().clone());
         Ok(Self { store: store.clone(), folder, repo, frozen, workspace, recorder, was_taken_up: false })
     }
@@ -62,6 +61,12 @@ impl Run {
         store.count_if_latest(&repo, &state)?;
         let workspace = Workspace::new(&repo, store, &folder.id, &frozen)?;
         let run = Self::assemble(store, folder, frozen, workspace, journal)?;
+        // Someone may have resumed the run between our reading it and our taking its lock.
+        if run.state().updated_at != state.updated_at {
+            let folder = run.folder.clone();
+            drop(run);
+            return Self::open(store, folder);
+        }
         Ok(Self { was_taken_up: true, ..run })
     }
 
@@ -81,9 +86,8 @@ impl Run {
     /// Has a new run's worktree start with `tree`, as uncommitted changes to the base.
     pub fn seed(&self, tree: TreeId) -> Result<()> {
         let spec = self.state().spec;
-        let commit = self.repo.commit_tree(&tree, &spec.base, "The work that this run starts with\n")?;
-        self.repo.keep(&spec.id.git_ref("seed"), &commit)?;
-        self.recorder.record_quietly(Event::Seeded { commit })
+        self.recorder
+            .record_quietly(Event::Seeded { commit: keep_seed(&self.repo, &spec.id, &spec.base, &tree)? })
     }
 
     pub fn folder(&self) -> &RunFolder {
@@ -129,6 +133,11 @@ impl Run {
         let spec = self.state().spec;
         self.repo.deliver(&spec.branch_name(), commit, &spec.base)
     }
+}
+
+pub(crate) fn keep_seed(repo: &Repo, run: &RunId, base: &CommitId, tree: &TreeId) -> Result<CommitId> {
+    let commit = repo.commit_tree(tree, base, "The work that this run starts with\n")?;
+    repo.keep(&run.git_ref("seed"), &commit).map(|()| commit)
 }
 
 pub fn announce_outcome(

@@ -18,7 +18,7 @@ pub trait Scheduler: Sync {
 
     fn wake(&self) {}
 
-    /// This is the last chance to delay a run before an agent is paid.
+    /// This is the last chance to delay a run, or to bring it a message, before an agent is paid or the run passes.
     fn before_call(&self) {}
 
     /// Returns whether the run's outcome is final once recorded, so that notifiers may be told of it.

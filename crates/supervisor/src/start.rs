@@ -168,7 +168,7 @@ pub fn cycles_are_spent(earlier: &RunFolder) -> Failure {
     let spent = count(state.counters().cycles_spent as usize, "cycle");
     let message = format!("\"{}\" has spent its {spent}, so nothing was started", state.spec.contract.title);
     let hint = format!(
-        "`vouchsafe resume {} --add-cycles N` goes on from its last attempt; `--fresh` starts it over",
+        "`vouchsafe resume {} --add-cycles 2` goes on from its last attempt; `--fresh` starts it over",
         earlier.id
     );
     Failure::new(Status::Rejected, message, Some(hint))

@@ -2,10 +2,17 @@
 
 use std::{sync::mpsc, time::Duration};
 
-use vouchsafe_core::{event::Event, intervention::Message, state::RunState};
+use vouchsafe_core::{
+    event::Event,
+    intervention::Message,
+    run::Outcome,
+    state::RunState,
+    step::{Step, next_step},
+    verdict::StopReason,
+};
 use vouchsafe_host::{cancel::Cancel, error::Result, store::Request};
 
-use crate::driver::Driver;
+use crate::driver::{Driver, TurnControl};
 
 const INBOX_POLL: Duration = Duration::from_millis(100);
 
@@ -21,8 +28,11 @@ impl Driver<'_> {
         }
     }
 
-    fn read_inbox(&self, turn: &Cancel) -> Result<()> {
+    fn read_inbox(&self, turn: &TurnControl) -> Result<()> {
         for pending in self.run.folder.inbox().pending_requests() {
+            if turn.was_last && matches!(pending.request, Request::Steer { .. }) {
+                continue;
+            }
             tracing::debug!(request = ?pending.request, "a request has arrived");
             match &pending.request {
                 Request::Stop => {
@@ -34,12 +44,15 @@ impl Driver<'_> {
                     vouchsafe_agents::retry_now(&self.run.folder.path)?;
                     self.record(Event::Woken {})?;
                 }
-                Request::Steer { text, now } => {
-                    self.record(Event::Steered(Message { id: pending.id.clone(), text: text.clone() }))?;
+                Request::Steer { text, now, from_agent } => {
+                    let message =
+                        Message { id: pending.id.clone(), text: text.clone(), from_agent: *from_agent };
+                    self.record(Event::Steered(message))?;
                     if *now {
-                        turn.cancel();
+                        turn.cancel.cancel();
                     }
                 }
+                Request::Add { .. } => {}
             }
             pending.discard();
         }
@@ -52,7 +65,18 @@ impl Driver<'_> {
         self.read_inbox(&turn)?;
         let before = self.run.state();
         self.record(Event::TurnStarted { cycle })?;
-        *turn = self.context.cancel.child();
-        Ok((before, turn.clone()))
+        turn.cancel = self.context.cancel.child();
+        Ok((before, turn.cancel.clone()))
+    }
+
+    /// Takes the last messages. Returns false if one of them keeps the run from ending with `outcome`.
+    pub fn may_finish(&self, outcome: &Outcome) -> Result<bool> {
+        if outcome.stop_reason == StopReason::Passed {
+            self.scheduler.before_call();
+        }
+        let mut turn = self.turn.lock();
+        self.read_inbox(&turn)?;
+        turn.was_last = next_step(&self.run.state()) == Step::Finish(outcome.clone());
+        Ok(turn.was_last)
     }
 }

@@ -15,11 +15,24 @@ impl Target {
     /// Without a name, it finds the latest queue of the repository, unless a run that is not its own started after it.
     pub fn find(context: &Context, name: Option<&str>) -> Result<Self> {
         let queue = match (name, context.repo()) {
-            (Some(name), _) => context.find_here_or_in_fleet(|| context.store.find_queue(name))?,
+            (Some(name), _) => context.queue_named(name)?,
             (None, Ok(repo)) => context.store.latest_queue(&repo)?.filter(|queue| is_latest(context, queue)),
             (None, Err(_)) => None,
         };
         queue.map_or_else(|| context.run(name).map(Self::Run), |queue| Ok(Self::Queue(queue)))
+    }
+
+    /// Returns all that is running in the repository: its queues, and then the runs that are in none of them.
+    pub fn running(context: &Context) -> Result<Vec<Self>> {
+        let (queues, mut runs) = (context.live_queues(), context.runs()?);
+        let is_in_queue =
+            |run: &RunFolder| queues.iter().any(|(_, state)| state.runs().any(|id| *id == run.id));
+        runs.retain(|run| run.is_driven() && run.exists() && !is_in_queue(run));
+        Ok(queues
+            .into_iter()
+            .map(|(queue, _)| Self::Queue(queue))
+            .chain(runs.into_iter().map(Self::Run))
+            .collect())
     }
 
     pub fn is_driven(&self) -> bool {
@@ -74,9 +87,10 @@ fn is_latest(context: &Context, queue: &QueueFolder) -> bool {
     // A crash can come between a run's start and the queue's note of it.
     let is_its_own = queue.state().is_ok_and(|queue| {
         let was_starting = |task: &vouchsafe_core::queue::Task| {
-            queue.tasks[&task.name].running && task.path == run.spec.contract_path
+            queue.tasks[&task.name].running
+                && (task.path == run.spec.contract_path || run.spec.is_combination())
         };
-        queue.tasks.values().any(|task| task.run.as_ref() == Some(&run.spec.id))
+        queue.runs().any(|id| *id == run.spec.id)
             || (run.outcome.is_none() && queue.spec.tasks.iter().any(was_starting))
     });
     is_its_own || run.started_at <= modified

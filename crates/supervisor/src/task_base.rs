@@ -6,8 +6,16 @@ use vouchsafe_host::{error::Result, git::Repo};
 #[derive(Clone, Debug, PartialEq)]
 pub enum TaskBase {
     Ready(CommitId),
-    /// The task is blocked. The text names the dependencies and the files.
-    Conflict(String),
+    Conflict(Conflict),
+}
+
+/// The work of the dependency at `index` does not apply to `tip`, which holds that of those before it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conflict {
+    pub index: usize,
+    pub tip: CommitId,
+    /// It names the dependencies and the files.
+    pub reason: String,
 }
 
 /// `dependencies` are as [`QueueState::dependency_work`](vouchsafe_core::queue::QueueState::dependency_work) gives them.
@@ -24,9 +32,8 @@ pub fn build_base(repo: &Repo, base: &CommitId, dependencies: &[(String, Work)])
                     others(repo, &dependencies[..index], &combined.conflicts)?,
                     list(&combined.conflicts, 5),
                 );
-                return Ok(TaskBase::Conflict(format!(
-                    "the work of {name} conflicts with {others} in {files}"
-                )));
+                let reason = format!("the work of {name} conflicts with {others} in {files}");
+                return Ok(TaskBase::Conflict(Conflict { index, tip, reason }));
             }
             if combined.tree != repo.tree_of(&tip)? {
                 tip = repo.commit_tree(&combined.tree, &tip, &repo.message_of(&work.commit)?)?;
@@ -40,10 +47,7 @@ pub fn build_base(repo: &Repo, base: &CommitId, dependencies: &[(String, Work)])
 fn others(repo: &Repo, earlier: &[(String, Work)], files: &[String]) -> Result<String> {
     let mut names = Vec::new();
     for (name, work) in earlier {
-        let changes = repo.changes(&work.base, &work.commit)?;
-        let mut paths =
-            changes.iter().flat_map(|change| change.entries()).map(|entry| entry.path.to_string_lossy());
-        if paths.any(|path| files.iter().any(|file| *file == path)) {
+        if changes_any(repo, &work.base, &work.commit, files)? {
             names.push(name);
         }
     }
@@ -52,4 +56,11 @@ fn others(repo: &Repo, earlier: &[(String, Work)], files: &[String]) -> Result<S
     } else {
         format!("that of {}", list(&names, 5))
     })
+}
+
+pub(crate) fn changes_any(repo: &Repo, old: &CommitId, new: &CommitId, files: &[String]) -> Result<bool> {
+    let changes = repo.changes(old, new)?;
+    let mut paths =
+        changes.iter().flat_map(|change| change.entries()).map(|entry| entry.path.to_string_lossy());
+    Ok(paths.any(|path| files.iter().any(|file| *file == path)))
 }

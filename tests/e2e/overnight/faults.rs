@@ -12,11 +12,15 @@ use std::{
 use serde_json::{Value, json};
 use vouchsafe_testkit::{Ran, World, wait_until};
 
-use super::{BackgroundCall, is_long, journals, processes, results, task, task_checking, worker};
+use super::{
+    BackgroundCall, await_note,
+    conflicts::{APPEND, appending},
+    is_long, journals, processes, results, task, task_checking, turns, worker,
+};
 use crate::answer::project;
 
 /// Each turn leaves a file of its own and a process in another session. The first strays, and so is rejected.
-const TURN: &str = r#"echo "$name $VOUCHSAFE_CYCLE" >> "$NOTES/paid"
+const TURN: &str = r#"echo "$name$(grep -c '^## Earlier work' "$TMPDIR/prompt") $VOUCHSAFE_CYCLE" >> "$NOTES/paid"
 echo $VOUCHSAFE_CYCLE > $name-$VOUCHSAFE_CYCLE.txt
 setsid sleep 300 > /dev/null 2>&1 &
 [ $name$VOUCHSAFE_CYCLE != reviewed1 ] || echo 0 > answer.txt"#;
@@ -29,6 +33,16 @@ enum Scene {
     Spent,
     /// A task on the work of another, beside one that fails and holds back a fourth.
     Queue,
+    /// The user's edit passes, and so their message gets a turn of its own.
+    Steered,
+    /// A revised contract allows the edit that was undone, and asks for another cycle.
+    Reloaded,
+    /// A failed check is overruled, and the review runs.
+    Overruled,
+    /// A queue combines two dependencies that conflict.
+    Combined,
+    /// `land` sends back the second of two tasks that conflict, and lands the result.
+    SentBack,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,16 +63,11 @@ struct Reference {
 impl Scene {
     fn stage(self) -> (World, &'static [&'static str]) {
         let world = project();
-        worker(&world, TURN);
+        let appends = matches!(self, Self::Combined | Self::SentBack);
+        worker(&world, &format!("{TURN}\n{}", if appends { APPEND } else { "" }));
         let args: &[&str] = match self {
             Self::Reviewed => {
-                let criteria = "## Acceptance criteria\n- A1 `test -f reviewed.txt`\n- A2 It is short.\n";
-                let paths = "## Forbidden paths\n- answer.txt\n";
-                world.write(
-                    "task.md",
-                    format!("---\nrubrics: [code-quality]\n---\n# Make reviewed.txt\n{paths}{criteria}"),
-                );
-                world.approving_evaluator(r#"{"path": "reviewed.txt", "line": 1, "quote": "reviewed"}"#);
+                reviewed(&world, "test -f reviewed.txt", "## Forbidden paths\n- answer.txt\n");
                 &["run", "task.md", "--json"]
             }
             Self::Spent => {
@@ -72,32 +81,94 @@ impl Scene {
                 task(&world, "d", "depends_on: [c]");
                 &["run", "tasks", "--jobs", "2", "--json"]
             }
+            Self::Steered => {
+                task_checking(&world, "a", "max_cycles: 1", "test -f mine");
+                let worktree = world.vouchsafe(&["run", "tasks/a.md", "--json"]).exits(1).field("worktree");
+                world.vouchsafe(&["steer", "Once more"]).exits(0);
+                fs::write(format!("{worktree}/mine"), "").unwrap();
+                &["resume", "--json"]
+            }
+            Self::Reloaded => {
+                reviewed(&world, "false", "## Forbidden paths\n- answer.txt\n");
+                world.vouchsafe(&["run", "task.md", "--max-cycles", "1"]).exits(1);
+                reviewed(&world, "grep 0 answer.txt && cat reviewed-2.txt", "");
+                &["resume", "--reload", "--add-cycles", "1", "--json"]
+            }
+            Self::Overruled => {
+                reviewed(&world, "false", "");
+                world.vouchsafe(&["run", "task.md", "--max-cycles", "1"]).exits(1);
+                &["resume", "--overrule", "all", "--reason", "It is stale", "--json"]
+            }
+            Self::Combined => {
+                ["a", "b"].iter().for_each(|name| appending(&world, name, ""));
+                appending(&world, "c", "depends_on: [a, b]");
+                &["run", "tasks", "--json"]
+            }
+            Self::SentBack => {
+                ["a", "b"].iter().for_each(|name| appending(&world, name, ""));
+                world.vouchsafe(&["run", "tasks"]).exits(0);
+                &["land", "--passed", "--send-back"]
+            }
         };
         (world, args)
     }
 
+    /// The user gives a decision again, since they cannot know whether it was recorded.
+    fn recover(self, world: &World, args: &[&str]) -> Ran {
+        let resume: &[&str] = &["resume", "--json"];
+        let (first, second) = if args[0] == "run" { (resume, args) } else { (args, resume) };
+        let ran = world.vouchsafe(first);
+        if ran.code != 2 {
+            return ran;
+        }
+        assert!(args[0] != "run" || world.turns() == 0, "a run of {self:?} that began was lost\n{ran}");
+        world.vouchsafe(second)
+    }
+
     fn undisturbed(self) -> Reference {
         let ((world, args), began) = (self.stage(), Instant::now());
-        let ran = world.vouchsafe(args).exits(if matches!(self, Self::Reviewed) { 0 } else { 1 });
-        let took = began.elapsed();
-        let queues = fs::read_dir(world.state().join("queues")).into_iter().flatten().flatten();
-        let all = journals(&world).into_iter().chain(queues.map(|queue| queue.path().join("journal.jsonl")));
-        let records: usize = all.map(|journal| fs::read_to_string(journal).unwrap().lines().count()).sum();
-        Reference { scene: self, ending: ending(&world, &ran), took, boundaries: 2 * records }
+        let (before, fails) =
+            (records(&world).len(), matches!(self, Self::Spent | Self::Queue | Self::Overruled));
+        let ran = world.vouchsafe(args).exits(fails.into());
+        let (took, boundaries) = (began.elapsed(), 2 * (records(&world).len() - before));
+        Reference { scene: self, ending: self.ending(&world, &ran), took, boundaries }
+    }
+
+    /// All that must not depend on a crash.
+    fn ending(self, world: &World, ran: &Ran) -> Value {
+        if matches!(self, Self::SentBack) {
+            return json!({"exit": ran.code, "main": world.git(&["log", "--format=%T %s", "main"])});
+        }
+        let of_run = |run: &Value| {
+            let tree =
+                run["commit"].as_str().map(|commit| world.git(&["rev-parse", &format!("{commit}^{{tree}}")]));
+            let has_report = fs::exists(run["report"].as_str().unwrap()).unwrap();
+            json!([run["verdict"], run["stop_reason"], run["cycles"], run["branch"], tree, has_report])
+        };
+        let runs: BTreeMap<_, _> =
+            results(ran).iter().map(|(task, run)| (task.clone(), of_run(run))).collect();
+        let receipts = world.git(&["notes", "--ref", "vouchsafe", "list"]).lines().count();
+        // A combination's branch is named after commits, which differ from world to world.
+        let branches = world.sh("git branch | sed 's/combine-.*/combine/'");
+        json!({"exit": ran.code, "runs": runs, "branches": branches, "receipts": receipts})
     }
 }
 
-/// All that must not depend on a crash.
-fn ending(world: &World, ran: &Ran) -> Value {
-    let of_run = |run: &Value| {
-        let tree =
-            run["commit"].as_str().map(|commit| world.git(&["rev-parse", &format!("{commit}^{{tree}}")]));
-        let has_report = fs::exists(run["report"].as_str().unwrap()).unwrap();
-        json!([run["verdict"], run["stop_reason"], run["cycles"], run["branch"], tree, has_report])
-    };
-    let runs: BTreeMap<_, _> = results(ran).iter().map(|(task, run)| (task.clone(), of_run(run))).collect();
-    let receipts = world.git(&["notes", "--ref", "vouchsafe", "list"]).lines().count();
-    json!({"exit": ran.code, "runs": runs, "branches": world.git(&["branch"]), "receipts": receipts})
+fn reviewed(world: &World, check: &str, paths: &str) {
+    let criteria = format!("## Acceptance criteria\n- A1 `{check}`\n- A2 It is short.\n");
+    world.write(
+        "task.md",
+        format!("---\nrubrics: [code-quality]\n---\n# Make reviewed.txt\n{paths}{criteria}"),
+    );
+    world.approving_evaluator(r#"{"path": "reviewed.txt", "line": 1, "quote": "reviewed"}"#);
+}
+
+/// The lines of every run's and every queue's journal.
+fn records(world: &World) -> Vec<String> {
+    let queues = fs::read_dir(world.state().join("queues")).into_iter().flatten().flatten();
+    let all = journals(world).into_iter().chain(queues.map(|queue| queue.path().join("journal.jsonl")));
+    let text: String = all.map(|journal| fs::read_to_string(journal).unwrap_or_default()).collect();
+    text.lines().map(str::to_owned).collect()
 }
 
 /// The turns, as the note `paid` names them, and the number of reviews that the journals show as finished.
@@ -107,8 +178,10 @@ fn finished(world: &World) -> (Vec<String>, usize) {
         let text = fs::read_to_string(journal).unwrap_or_default();
         let records: Vec<Value> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         for event in records.iter().map(|record| &record["event"]) {
-            let title = records[0]["event"]["started"]["contract"]["title"].as_str().unwrap();
-            let name = title.trim_start_matches("Make ").trim_end_matches(".txt");
+            let spec = &records[0]["event"]["started"];
+            let file = spec["contract"]["title"].as_str().unwrap().rsplit(' ').next().unwrap();
+            let name =
+                format!("{}{}", file.trim_end_matches(".txt"), u8::from(spec["earlier_work"].is_object()));
             turns.extend(event.get("turn_ended").map(|turn| format!("{name} {}", turn["cycle"])));
             reviews += usize::from(event.get("reviewed").is_some());
         }
@@ -143,12 +216,8 @@ impl Reference {
         };
         let paid_before = paid();
 
-        let mut ran = world.vouchsafe(&["resume", "--json"]);
-        if ran.code == 2 && ran.stderr.contains("no runs here") {
-            assert_eq!(world.turns(), 0, "{context}: a run that began was lost");
-            ran = world.vouchsafe(args);
-        }
-        assert_eq!(ending(&world, &ran), self.ending, "{context}\n{struck}\n{ran}");
+        let ran = self.scene.recover(&world, args);
+        assert_eq!(self.scene.ending(&world, &ran), self.ending, "{context}\n{struck}\n{ran}");
         assert_eq!(paid(), paid_before, "{context}: finished work was paid for again");
         wait_until(&format!("no process is left of {context}"), || processes(&world).is_empty());
         assert_eq!(world.sh("find .git -name '*.lock'"), "", "{context}");
@@ -190,10 +259,54 @@ fn a_run_survives_a_kill_at_its_first_and_last_boundaries() {
 
 #[test]
 #[ignore = "needs a minute"]
-#[allow(clippy::print_stderr)]
 fn runs_and_queues_survive_kills_at_journal_boundaries() {
+    survive_boundaries(&[(Scene::Reviewed, 1), (Scene::Spent, 7), (Scene::Queue, 7)]);
+}
+
+#[test]
+#[ignore = "needs half a minute"]
+fn messages_revisions_and_overrulings_survive_kills_at_journal_boundaries() {
+    survive_boundaries(&[(Scene::Steered, 5), (Scene::Reloaded, 5), (Scene::Overruled, 3)]);
+}
+
+#[test]
+#[ignore = "needs half a minute"]
+fn the_settling_of_conflicts_survives_kills_at_journal_boundaries() {
+    survive_boundaries(&[(Scene::Combined, 13), (Scene::SentBack, 5)]);
+}
+
+#[test]
+#[ignore = "needs ten seconds"]
+fn a_task_that_joins_a_queue_survives_a_kill_before_and_after_its_record() {
+    let start = |crash_at: usize| {
+        let mut world = project();
+        worker(&world, "[ -e \"$NOTES/begun\" ] || { touch \"$NOTES/begun\"; await never; }");
+        task(&world, "a", "");
+        world.set_env("VOUCHSAFE_CRASH_AT", crash_at.to_string());
+        let going = BackgroundCall::start(&world, &["run", "tasks"]);
+        world.set_env("VOUCHSAFE_CRASH_AT", usize::MAX.to_string());
+        await_note(&world, "begun");
+        wait_until("the base is checked", || records(&world).iter().any(|line| line.contains("baselined")));
+        task(&world, "b", "depends_on: [a]");
+        (world, going)
+    };
+    let (world, going) = start(usize::MAX);
+    let boundaries = 2 * records(&world).len();
+    world.vouchsafe(&["run", "tasks"]).exits(0).says("Added b");
+    going.kill();
+    world.vouchsafe(&["resume"]).exits(0).says("2 accepted");
+    for crash_at in [boundaries + 1, boundaries + 2] {
+        let (world, going) = start(crash_at);
+        world.vouchsafe(&["run", "tasks"]).exits(0).says("2 accepted");
+        assert_eq!((going.finish().code, turns(&world)), (-1, "a a b".into()));
+    }
+}
+
+/// The short form takes every `stride`th boundary of each scene.
+#[allow(clippy::print_stderr)]
+fn survive_boundaries(scenes: &[(Scene, usize)]) {
     let mut random = seeded();
-    for (scene, stride) in [(Scene::Reviewed, 1), (Scene::Spent, 7), (Scene::Queue, 7)] {
+    for &(scene, stride) in scenes {
         let (reference, stride) = (scene.undisturbed(), if is_long() { 1 } else { stride });
         let numbers = (random.usize(1..=stride)..=reference.boundaries).step_by(stride);
         reference.survives_boundaries(numbers.clone());

@@ -1,12 +1,16 @@
 //! Queues, crashes, people who step in, and notifications. The agents are scripts.
 
+mod conflicts;
 mod crashes;
 mod faults;
 mod journals;
+mod live_queue;
+mod messages;
 mod notifications;
 mod pool;
 mod providers;
 mod queue;
+mod revising;
 mod soak;
 mod stepping_in;
 
@@ -112,6 +116,13 @@ impl Drop for BackgroundCall {
             let _ = child.wait();
         }
     }
+}
+
+/// Runs vouchsafe with `input` on its standard input.
+fn piped(world: &World, args: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    let file = world.root().join("input");
+    fs::write(&file, input).unwrap();
+    Ran::of(world.command(args).stdin(fs::File::open(file).unwrap()))
 }
 
 /// The `--json` objects of a queue, by task.

@@ -56,17 +56,6 @@ fn a_contract_run_alone_starts_from_its_dependencies_or_not_at_all() {
 }
 
 #[test]
-fn dependencies_that_conflict_block_the_task_by_name() {
-    let world = project();
-    worker(&world, "echo $name > answer.txt");
-    task(&world, "a", "");
-    task(&world, "b", "");
-    task(&world, "c", "depends_on: [a, b]");
-    world.vouchsafe(&["run", "tasks"]).exits(3).says("the work of b conflicts with that of a in answer.txt");
-    assert_eq!(turns(&world), "a b");
-}
-
-#[test]
 fn turns_run_side_by_side_and_checks_one_at_a_time() {
     let world = project();
     worker(&world, "touch \"$NOTES/$name\"; await a; await b; await c");
@@ -84,7 +73,11 @@ fn the_deadline_ends_the_queue_and_resume_goes_on() {
     worker(&world, "await morning");
     task(&world, "a", "max_cycles: 1");
     task(&world, "b", "max_cycles: 1");
-    world.vouchsafe(&["run", "tasks", "--max-time", "1s"]).exits(3).says("time ran out").says("--until");
+    world
+        .vouchsafe(&["run", "tasks", "--max-time", "1s"])
+        .exits(3)
+        .says("time ran out")
+        .says("--max-time 1m");
     assert!(!turns(&world).contains('b'));
     signal(&world, "morning");
     world.vouchsafe(&["resume"]).exits(0).says("2 accepted");

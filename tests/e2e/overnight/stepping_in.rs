@@ -11,7 +11,7 @@ const RUN: &[&str] = &["run", "--task", "Find the answer", "--check", CHECK, "--
 const PAUSE: &str = "echo thinking; touch \"$NOTES/begun\"; until [ -e \"$NOTES/go\" ]; do sleep 0.05; done";
 
 #[test]
-fn a_message_reaches_the_next_turn_and_does_not_move_the_bar() {
+fn a_message_reaches_the_next_turn_and_waives_no_check() {
     let world = answer::project();
     world.generator(&[&format!("{PAUSE}; {GUESS}"), "echo 7 > answer.txt", FIX]);
     let going = BackgroundCall::start(&world, RUN);

@@ -22,7 +22,7 @@ use super::{
 const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"];
 const MAX_CONVENTION_CHARS: usize = 6000;
 /// The rules go whole into every prompt.
-const MAX_RULES_BYTES: usize = 32 << 10;
+pub const MAX_RULES_BYTES: usize = 32 << 10;
 
 #[derive(Serialize)]
 pub struct Convention {

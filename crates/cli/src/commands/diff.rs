@@ -8,7 +8,7 @@ use crate::{context::Context, exit::Status, failure::Result, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run's id, or a unique start or end of it [default: the latest]
+    /// A task's name, or a run's id, or a unique start or end of it [default: the latest]
     run: Option<String>,
     /// The attempt to show [default: the last]
     #[arg(long, value_name = "N")]

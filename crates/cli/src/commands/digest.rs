@@ -23,7 +23,7 @@ const NIGHT: Span = Span::minutes(18 * 60);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The runs or queues to show [default: this repository's, from the 18 hours up to its latest]
+    /// The runs, tasks or queues to show [default: this repository's, from the 18 hours up to its latest]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
     /// Show the runs that were active in this time up to now, such as 3d
@@ -42,17 +42,15 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     let (folders, queues) = match &args.runs[..] {
         [] => recent(context, args.since)?,
         names => {
-            let queues = names.iter().filter_map(|name| store.find_queue(name).transpose());
+            let queues = names.iter().filter_map(|name| context.queue_named(name).transpose());
             (context.runs_named(names)?, queues.collect::<Result<_, _>>()?)
         }
     };
     let mut digest = vouchsafe_supervisor::digest(store, &folders);
     for queue in &queues {
-        match queue.state() {
+        match queue::current_state(store, queue) {
             Ok(state) => queue::add_to_digest(&mut digest, &state, queue.is_driven()),
-            Err(error) => {
-                digest.unstarted.push(Unstarted { task: queue.id.to_string(), reason: error.to_string() })
-            }
+            Err(error) => digest.unstarted.push(Unstarted::unreadable(&queue.id, error.to_string())),
         }
     }
     let home = context.repo().map_or(store.home().to_owned(), |repo| store.repository_folder(&repo));

@@ -1,13 +1,17 @@
 //! `vouchsafe land`
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use vouchsafe_core::{
     forge::Proposal,
     text::{list, one_line},
 };
+use vouchsafe_host::cancel::Cancel;
 use vouchsafe_supervisor::{
     NewRun,
     landing::{LandOutcome, LandReport, LandRequest, NotTried, Refusal, RunName, land, send_back},
+    rework::UNATTENDED_CYCLES,
 };
 
 use crate::{
@@ -41,7 +45,7 @@ pub struct Args {
     /// The commit's message [default: a subject in the style of the branch, and the task]
     #[arg(long, short, value_name = "TEXT", value_parser = crate::options::words, conflicts_with = "passed")]
     message: Option<String>,
-    /// Give a conflict or a new failure back to the generator, as a new run
+    /// Give a conflict or a new failure back to the generator, as a new run. With --passed, land that too
     #[arg(long, conflicts_with = "pr")]
     send_back: bool,
     /// Print one JSON object per run on stdout
@@ -65,31 +69,87 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         message: args.message.clone(),
     };
     let cancel = context.cancel_on_signals()?;
-    let report = land(context, &request, &cancel, &|what| terminal::say(QUIET, &one_line(what, 160)))?;
+    let try_to_land = || land(context, &request, &cancel, &|what| terminal::say(QUIET, &one_line(what, 160)));
+    let is_queue = matches!(&args.runs[..], [name] if context.queue_named(name)?.is_some());
+    if args.send_back && (args.passed || is_queue) {
+        return land_and_fix(context, &args, &cancel, try_to_land);
+    }
+    let report = try_to_land()?;
     show(&report, &args);
-    let mut status = Status::Success;
-    for (run, outcome) in &report.outcomes {
-        let LandOutcome::Refused(refusal) = outcome else { continue };
-        status = Status::Rejected;
-        if !args.send_back {
-            continue;
-        }
-        match send_back(context, &report.branch, &run.id, refusal)? {
-            Some(NewRun::Started(run)) => {
-                driving::announce(&run.state());
-                let output = Output { json: args.json, ..Output::default() };
-                if driving::finish(context, *run, &cancel, &output)? == Status::Stopped {
-                    return Ok(Status::Stopped);
-                }
-            }
-            Some(NewRun::Spent(earlier)) => {
-                terminal::warning(&format!("run {} has spent this contract's cycles", earlier.id));
-                terminal::hint(&format!("vouchsafe resume {} --add-cycles N", earlier.id));
-            }
-            None => {}
+    for (run, refusal) in refusals(&report).filter(|_| args.send_back) {
+        let sent = send_back(context, &report.branch, &run.id, refusal, None)?;
+        if drive(context, sent, &args, &cancel)? == Status::Stopped {
+            return Ok(Status::Stopped);
         }
     }
-    Ok(status)
+    Ok(status(&report))
+}
+
+/// Each fix lands before the next task is sent back, so that no two fixes conflict. A task is sent back once.
+fn land_and_fix(
+    context: &Context,
+    args: &Args,
+    cancel: &Cancel,
+    try_to_land: impl Fn() -> Result<LandReport>,
+) -> Result<Status> {
+    let mut sent_back = BTreeSet::new();
+    'landing: loop {
+        let report = try_to_land()?;
+        for (run, refusal) in refusals(&report).filter(|(_, refusal)| refusal.is_fixable) {
+            if !sent_back.insert(context.store.run(&run.id).state()?.spec.counter_key) {
+                continue;
+            }
+            terminal::say(
+                terminal::PLAIN,
+                &format!("Sending back {}: {}", name(run), one_line(&refusal.reason, 600)),
+            );
+            let sent = send_back(context, &report.branch, &run.id, refusal, Some(UNATTENDED_CYCLES))?;
+            let status = drive(context, sent, args, cancel)?;
+            if matches!(status, Status::Success | Status::Stopped) {
+                let landed = report.outcomes.iter().filter(|(_, it)| !matches!(it, LandOutcome::Refused(_)));
+                landed.for_each(|(run, outcome)| show_outcome(run, outcome, &report.branch, args));
+                if status == Status::Stopped {
+                    return Ok(status);
+                }
+                continue 'landing;
+            }
+        }
+        show(&report, args);
+        return Ok(status(&report));
+    }
+}
+
+fn refusals(report: &LandReport) -> impl Iterator<Item = (&RunName, &Refusal)> {
+    report.outcomes.iter().filter_map(|(run, outcome)| match outcome {
+        LandOutcome::Refused(refusal) => Some((run, refusal)),
+        _ => None,
+    })
+}
+
+fn status(report: &LandReport) -> Status {
+    if refusals(report).next().is_some() { Status::Rejected } else { Status::Success }
+}
+
+fn drive(context: &Context, sent_back: Option<NewRun>, args: &Args, cancel: &Cancel) -> Result<Status> {
+    match sent_back {
+        Some(NewRun::Started(run)) => {
+            driving::announce(&run.state());
+            return driving::finish(context, *run, cancel, &Output { json: args.json, ..Output::default() });
+        }
+        Some(NewRun::Spent(earlier)) => {
+            terminal::warning(&format!("run {} has spent this contract's cycles", earlier.id));
+            terminal::hint(&format!("vouchsafe resume {} --add-cycles 2", earlier.id));
+        }
+        None => {}
+    }
+    Ok(Status::Rejected)
+}
+
+fn show_outcome(run: &RunName, outcome: &LandOutcome, branch: &str, args: &Args) {
+    match args.json {
+        true => terminal::json(&object(run, outcome, branch)),
+        false => terminal::out(&describe(run, outcome, branch, args)),
+    }
 }
 
 /// Does what `land RUN... --pr` does.
@@ -103,10 +163,7 @@ fn show(report: &LandReport, args: &Args) {
         terminal::say(terminal::PLAIN, "No accepted work waits to land.");
     }
     for (run, outcome) in &report.outcomes {
-        match args.json {
-            true => terminal::json(&object(run, outcome, &report.branch)),
-            false => terminal::out(&describe(run, outcome, &report.branch, args)),
-        }
+        show_outcome(run, outcome, &report.branch, args);
     }
     // Accepted work is never left to an "and 3 more".
     for (why, heading, most) in [
@@ -156,7 +213,11 @@ fn describe(run: &RunName, outcome: &LandOutcome, branch: &str, args: &Args) -> 
     lines.extend(refusal.hint.as_ref().map(|hint| format!("  Hint: {hint}")));
     if refusal.is_fixable && !args.send_back {
         let which = if args.runs.len() > 1 { "--passed".into() } else { run.id.to_string() };
-        let onto = args.onto.as_ref().map(|branch| format!(" --onto {branch}")).unwrap_or_default();
+        let onto = args
+            .onto
+            .as_ref()
+            .map(|branch| format!(" --onto {}", vouchsafe_report::quoted(branch)))
+            .unwrap_or_default();
         let first = if args.pr { format!("pull {branch}, then ") } else { String::new() };
         lines
             .push(format!("  To have the generator fix it: {first}vouchsafe land {which}{onto} --send-back"));

@@ -24,7 +24,7 @@ const PIECE_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id of a run or a detached queue, or a unique start of it [default: the latest run]
+    /// A task's name, or the id of a run or a detached queue, or a unique start of it [default: the latest run]
     run: Option<String>,
     /// Show only this cycle
     #[arg(long, value_name = "N")]

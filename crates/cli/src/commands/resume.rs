@@ -11,8 +11,10 @@ use vouchsafe_core::{
 use vouchsafe_host::store::{FleetCopy, RunFolder};
 use vouchsafe_supervisor::{
     control, detach,
+    queue::freed_by,
     request_builder::BudgetLimits,
     resume::{self, Overrule, ResumeRequest, Resumed},
+    revision::ContractChange,
 };
 
 use crate::{
@@ -20,7 +22,7 @@ use crate::{
     disclosure, driving,
     exit::Status,
     failure::{Failure, Result},
-    fleet,
+    fleet, input,
     options::{dollars, words},
     output::Output,
     queue::{self, flags::QueueFlags},
@@ -30,7 +32,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id of a run or a queue, or a unique start of it [default: the latest]
+    /// A task's name, or the id of a run or a queue, or a unique start of it [default: the latest]
     run: Option<String>,
     #[command(flatten)]
     decision: Decision,
@@ -58,12 +60,24 @@ struct Decision {
     /// Allow this many more cycles (1 to 10)
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10))]
     add_cycles: Option<u32>,
-    /// Answer a generator that gave up, or give it a hint. It gets another turn
+    /// Answer a generator that gave up, or give it a hint. It gets another turn. `-` reads it from standard input
     #[arg(long, value_name = "TEXT", value_parser = words, allow_hyphen_values = true)]
     answer: Option<String>,
-    /// Ask for more, even of a run that passed. The same checks apply
+    /// Ask for more, even of a run that passed. The evaluator checks that it is done
     #[arg(long, value_name = "TEXT", value_parser = words, allow_hyphen_values = true, conflicts_with = "answer")]
     feedback: Option<String>,
+    /// Also add the answer or the feedback to .vouchsafe/rules.md, which every later run is given
+    #[arg(long)]
+    remember: bool,
+    /// Read the contract's file again, and go on from the same work. The counters go on too
+    #[arg(long)]
+    reload: bool,
+    /// Add a path that a --task may change, and go on from the same work
+    #[arg(long, value_name = "GLOB", value_parser = words)]
+    allow: Vec<String>,
+    /// Replace the commands of a --task, and go on from the same work
+    #[arg(long, value_name = "CMD", value_parser = words)]
+    check: Vec<String>,
     /// Go on with another generator. The counters go on too
     #[arg(long, value_name = "NAME")]
     generator: Option<String>,
@@ -76,13 +90,31 @@ struct Decision {
     /// Allow changed expectations in these test files or tests, and check the same commit again
     #[arg(long, value_name = "GLOB")]
     may_change_tests: Vec<String>,
-    /// Set aside a finding, by id or subject, or `all`. With none left, the work is accepted by a person, never PASS
+    /// Set aside a finding, by id or subject, or `all`. With none left, and after its review, the work is accepted by a person, never PASS
     #[arg(long, value_name = "FINDING", requires = "reason",
-        conflicts_with_all = ["add_cycles", "answer", "feedback", "generator", "edits", "may_change_tests", "detach"])]
+        conflicts_with_all = ["add_cycles", "answer", "feedback", "generator", "edits", "may_change_tests", "reload", "allow", "check", "detach"])]
     overrule: Vec<String>,
     /// Why, for the record
     #[arg(long, value_name = "TEXT", value_parser = words, allow_hyphen_values = true, requires = "overrule")]
     reason: Option<String>,
+}
+
+impl Decision {
+    /// Asks for each value that was given as `-`.
+    fn fill_in(&mut self) -> Result<()> {
+        let values = [
+            (&mut self.answer, "your answer"),
+            (&mut self.feedback, "your feedback"),
+            (&mut self.reason, "your reason"),
+            (&mut self.generator, "the generator's name"),
+        ];
+        for (value, what) in values {
+            value.iter_mut().try_for_each(|value| input::fill_in(value, what))?;
+        }
+        let mut commands = (1..).zip(&mut self.check);
+        commands
+            .try_for_each(|(number, command)| input::fill_in(command, &format!("the command of A{number}")))
+    }
 }
 
 impl Args {
@@ -99,6 +131,11 @@ impl Args {
             config: decision.config,
             edits: decision.edits,
             may_change_tests: decision.may_change_tests,
+            contract: ContractChange {
+                reload: decision.reload,
+                allow: decision.allow,
+                check: decision.check,
+            },
             overrule: decision.reason.map(|reason| Overrule { findings: decision.overrule, reason }),
             budget: self.budget(),
         }
@@ -111,13 +148,21 @@ impl Args {
     }
 }
 
-pub fn run(context: &Context, args: Args) -> Result<Status> {
+pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     context.refuse_inside_run()?;
     let _awake = args.in_background.then(detach::enter_background).transpose()?;
     let mut target = Target::find(context, args.run.as_deref())?;
-    if args.decision != Decision::default() {
-        target = Target::Run(resume::only_run(context, target)?);
+    if let (Target::Queue(queue), true) = (&target, args.decision != Decision::default()) {
+        target = Target::Run(context.only_run(queue)?);
     }
+    match &target {
+        Target::Queue(queue) => resume::warn_of_edited_tasks(context, queue)?,
+        Target::Run(run) if !args.decision.reload && !args.in_background => {
+            resume::warn_if_edited(context, run)?
+        }
+        Target::Run(_) => {}
+    }
+    args.decision.fill_in()?;
     if args.is_plain() && control::wake(context, &target)? {
         terminal::say(
             PLAIN,
@@ -142,8 +187,13 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 }
 
 fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Status> {
-    let (cancel, output) = (context.cancel_on_signals()?, &args.output);
-    let run = match resume::run(context, &folder, args.request())? {
+    let (cancel, output, request) = (context.cancel_on_signals()?, &args.output, args.request());
+    if args.decision.remember {
+        let no_words =
+            || Failure::input("there is nothing to remember", "give it with --answer or --feedback");
+        super::steer::remember(context, &folder, request.message.as_ref().ok_or_else(no_words)?)?;
+    }
+    let run = match resume::run(context, &folder, request)? {
         Resumed::Accepted(state) => {
             driving::show_result(context, &folder, &state, output)?;
             return Ok(Status::of(&state));
@@ -156,11 +206,19 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
             }
             run
         }
-        Resumed::Reopened { run, has_edits } => {
+        Resumed::Reopened { run, has_edits, changes } => {
             let state = run.state();
             driving::announce(&state);
             let (generator, evaluator) = (state.spec.generator.as_ref(), state.spec.evaluator.as_ref());
             disclosure::show_logins(&Disclosure::of_run(generator, evaluator, run.frozen()));
+            if let Some(changes) = changes {
+                let revision = state.spec.contract.revision.unwrap_or_default();
+                terminal::say(
+                    PLAIN,
+                    &format!("The contract is now at revision {revision}, and the work is kept."),
+                );
+                changes.iter().for_each(|line| terminal::say(PLAIN, &format!("  {line}")));
+            }
             if has_edits {
                 let note =
                     "Your edits in the worktree are checked as the next attempt. That spends no cycle.";
@@ -174,5 +232,12 @@ fn resume_run(context: &Context, folder: RunFolder, args: &Args) -> Result<Statu
             run
         }
     };
-    driving::finish(context, *run, &cancel, output)
+    let status = driving::finish(context, *run, &cancel, output)?;
+    if let Some((queue, tasks)) = freed_by(&context.store, &folder.id) {
+        terminal::say(
+            PLAIN,
+            &format!("Free to start now: {}. To go on: vouchsafe resume {queue}", list(&tasks, 10)),
+        );
+    }
+    Ok(status)
 }

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use vouchsafe_supervisor::{RunRequest, landing, request_builder::RequestBuilder, start};
+use vouchsafe_formats::contract::is_meant_as_contract;
+use vouchsafe_supervisor::{RunRequest, contract_files, landing, request_builder::RequestBuilder, start};
 
 use super::run_forge::{self, ForgeFlags};
 use crate::{
     context::Context,
     driving,
     exit::Status,
-    failure::Result,
+    failure::{Failure, Result},
+    input,
     options::Options,
     queue::{self, flags::QueueFlags},
     terminal,
@@ -18,7 +20,7 @@ use crate::{
 #[derive(clap::Args, Default)]
 #[command(group(clap::ArgGroup::new("goal").multiple(true).args(["task", "issue", "label"])))]
 pub struct Args {
-    /// Contract files, or folders of them
+    /// Contract files, or folders of them. `-` reads a contract or a task from standard input
     #[arg(value_name = "CONTRACT", required_unless_present = "goal")]
     pub contracts: Vec<PathBuf>,
     /// Reset the contract's counters
@@ -45,6 +47,7 @@ pub struct Args {
 
 pub fn run(context: &Context, mut args: Args) -> Result<Status> {
     context.refuse_inside_run()?;
+    read_standard_input(context, &mut args)?;
     if args.plan && !args.forge.names_issues() {
         args.contracts = vec![super::plan::approved(context, &args.options, args.yes, false)?];
         args.options =
@@ -70,6 +73,25 @@ pub fn run(context: &Context, mut args: Args) -> Result<Status> {
         }
     }
     with_builder(&builder, &args)
+}
+
+/// Text that comes with --check, --allow or --deliverable is a task, even if it has a section of criteria.
+fn read_standard_input(context: &Context, args: &mut Args) -> Result<()> {
+    let Some(position) = args.contracts.iter().position(|path| path.as_os_str() == input::DASH) else {
+        return Ok(());
+    };
+    let Options { task, check, allow, deliverable, .. } = &mut args.options;
+    if task.is_some() {
+        return Err(Failure::input("`-` and --task both give the task", "leave one of them out"));
+    }
+    let text = input::whole("a task or a contract")?;
+    if check.is_empty() && allow.is_empty() && deliverable.is_none() && is_meant_as_contract(&text) {
+        args.contracts[position] = contract_files::keep(context, "standard input".as_ref(), &text)?;
+    } else {
+        args.contracts.remove(position);
+        *task = Some(text);
+    }
+    Ok(())
 }
 
 pub fn with_builder(builder: &RequestBuilder, args: &Args) -> Result<Status> {
@@ -103,10 +125,14 @@ fn drive(builder: &RequestBuilder, requests: Vec<RunRequest>, args: &Args) -> Re
     if builder.is_for_fleet {
         return crate::fleet::submit::start(builder, requests, &args.queue_flags, &args.fleet, output);
     }
+    let has_folder = args.contracts.iter().any(|path| builder.context.folder.join(path).is_dir());
+    if has_folder && !args.dry_run && queue::join(builder, &requests, &args.queue_flags, output)? {
+        return Ok(Status::Success);
+    }
     let is_queue = args.queue_flags != QueueFlags::default()
         || requests.iter().any(|request| !request.frozen.contract.depends_on.is_empty())
         || args.dry_run
-        || args.contracts.iter().any(|path| builder.context.folder.join(path).is_dir());
+        || has_folder;
     match <[RunRequest; 1]>::try_from(requests) {
         Ok([request]) if !is_queue => driving::start(builder, request, output),
         several => queue::start(

@@ -1,6 +1,6 @@
 //! `vouchsafe status`
 
-use std::{io::IsTerminal, thread, time::Duration};
+use std::{io::IsTerminal, path::Path, thread, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -13,7 +13,7 @@ use vouchsafe_core::{
 use vouchsafe_host::store::{FleetCopy, QueueFolder, RunFolder};
 use vouchsafe_supervisor::{
     extras,
-    queue::{describe, headline},
+    queue::{current_state, describe, headline},
 };
 
 use crate::{
@@ -29,7 +29,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id of a run or a queue, or a unique start of it [default: the latest]
+    /// A task's name, or the id of a run or a queue, or a unique start of it [default: all that is running, and the latest]
     run: Option<String>,
     /// List every queue and run, of every repository
     #[arg(long, conflicts_with_all = ["run", "watch"])]
@@ -56,14 +56,21 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
         return Ok(Status::Success);
     }
     let target = Target::find(context, args.run.as_deref())?;
+    let mut targets = if args.run.is_some() { Vec::new() } else { Target::running(context)? };
+    targets.retain(|other| other.id() != target.id());
+    targets.push(target);
     let redraws = args.watch && !args.json && std::io::stdout().is_terminal();
     let mut shown = Vec::new();
     loop {
-        let goes_on = args.watch && target.is_driven();
-        let lines = match &target {
-            Target::Run(folder) => RunView::of(folder.clone())?.in_full(context, args.json),
-            Target::Queue(folder) => queue_in_full(context, folder, args.json)?,
-        };
+        let goes_on = args.watch && targets.iter().any(Target::is_driven);
+        let mut lines = Vec::new();
+        for target in &targets {
+            lines.extend((!lines.is_empty() && !args.json).then(String::new));
+            lines.extend(match target {
+                Target::Run(folder) => RunView::of(folder.clone())?.in_full(context, args.json),
+                Target::Queue(folder) => queue_in_full(context, folder, args.json)?,
+            });
+        }
         if redraws && lines != shown {
             terminal::raw(b"\x1b[H\x1b[2J");
         }
@@ -82,9 +89,13 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
 
 fn list_all(context: &Context, json: bool) {
     for folder in context.store.all_queues().iter().filter(|_| !json) {
-        match (folder.is_driven(), folder.state()) {
+        match (folder.is_driven(), current_state(&context.store, folder)) {
             (is_driven, Ok(state)) => {
-                terminal::out(queue_heading(is_driven, &state).lines().next().unwrap_or_default())
+                let heading = queue_heading(is_driven, &state);
+                terminal::out(&in_repository(
+                    heading.lines().next().unwrap_or_default(),
+                    &state.spec.repository,
+                ))
             }
             (_, Err(error)) => terminal::warning(&error.to_string()),
         }
@@ -92,10 +103,14 @@ fn list_all(context: &Context, json: bool) {
     for folder in context.store.all_runs().iter().map(|id| context.store.run(id)).filter(RunFolder::exists) {
         match RunView::of(folder) {
             Ok(run) if json => terminal::json(&run.object(context)),
-            Ok(run) => terminal::out(&run.heading()),
+            Ok(run) => terminal::out(&in_repository(&run.heading(), &run.state.spec.repository)),
             Err(failure) => terminal::warning(&failure.message),
         }
     }
+}
+
+fn in_repository(heading: &str, repository: &Path) -> String {
+    format!("{heading}  [{}]", one_line(&repository.to_string_lossy(), 300))
 }
 
 impl RunView {
@@ -142,6 +157,7 @@ impl RunView {
             .as_ref()
             .filter(|_| self.activity() == Activity::Waiting)
             .map(|(until, _)| until);
+        object["repository"] = self.state.spec.repository.to_string_lossy().into();
         object["worker"] = serde_json::json!(self.state.worker);
         object["waiting_until"] = serde_json::json!(until);
         object
@@ -166,7 +182,7 @@ fn queue_heading(is_driven: bool, state: &QueueState) -> String {
 }
 
 fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<Vec<String>> {
-    let (is_driven, state) = (folder.is_driven(), folder.state()?);
+    let (is_driven, state) = (folder.is_driven(), current_state(&context.store, folder)?);
     let width =
         state.tasks.values().flat_map(|task| &task.run).map(|id| id.as_str().len()).max().unwrap_or(0);
     let mut lines = Vec::new();

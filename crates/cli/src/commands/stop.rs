@@ -6,7 +6,7 @@ use crate::{context::Context, exit::Status, failure::Result, target::Target, ter
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id of a run or a queue, or a unique start of it [default: the latest]
+    /// A task's name, or the id of a run or a queue, or a unique start of it [default: the latest]
     run: Option<String>,
 }
 

@@ -17,6 +17,7 @@ use serde::Deserialize;
 use serde_json::json;
 use vouchsafe_host::cancel::POLL;
 use vouchsafe_supervisor::{
+    control,
     diff::{self, DiffFormat},
     extras,
     request_builder::RunOptions,
@@ -153,7 +154,8 @@ impl Server {
     /// and `running` is true.
     #[tool(annotations(read_only_hint = true))]
     async fn wait(&self, Parameters(request): Parameters<Wait>) -> Result<CallToolResult, String> {
-        let run = self.context.store.find(&request.run).map_err(|error| error.to_string())?;
+        let name = request.run;
+        let (run, _) = self.call(move |context| context.run(Some(&name))).await?;
         let patience = Duration::from_secs(request.timeout_seconds.unwrap_or(DEFAULT_WAIT_SECONDS));
         let began = Instant::now();
         while run.is_driven() && began.elapsed() < patience {
@@ -166,11 +168,12 @@ impl Server {
         )))
     }
 
-    /// Send the generator a message for its next turn. It does not change what the work is judged by.
+    /// Send the generator a message for its next turn, which spends a cycle. It does not change what the work is judged by.
     #[tool(annotations(destructive_hint = false))]
     async fn steer(&self, Parameters(Steer { run, text, now }): Parameters<Steer>) -> Answer {
         let text = words(&text).map_err(|why| format!("`text` cannot be used: {why}"))?;
-        self.answer(move |context| steer(context, Some(&run), text, now)).await
+        let message = control::Steer { text, now, from_agent: true };
+        self.answer(move |context| steer(context, &control::recipient(context, Some(&run))?, message)).await
     }
 
     /// Stop a run. Its work is kept, and the user can resume it.

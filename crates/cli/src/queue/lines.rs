@@ -82,6 +82,12 @@ impl QueueProgress for Lines<'_> {
     fn recorded(&self, state: &QueueState, event: &QueueEvent) {
         match event {
             QueueEvent::RunOpened { task, run } => line(PLAIN, task, &format!("run {run}")),
+            QueueEvent::TasksAdded { tasks } => {
+                for task in tasks.iter().filter(|task| state.spec.tasks.contains(task)) {
+                    self.shown.lock().unwrap_or_else(PoisonError::into_inner).remove(&task.name);
+                    line(PLAIN, &task.name, "added");
+                }
+            }
             QueueEvent::TaskEnded { task, end } => {
                 let (word, why) = describe(state, &Standing::Ended(end));
                 let ended = state.tasks.values().filter(|task| task.end.is_some()).count();
@@ -107,6 +113,11 @@ impl QueueProgress for Lines<'_> {
     fn task_recorded(&self, task: &Task, state: &RunState, event: &Event) {
         self.output.event(state, event);
         match event {
+            Event::Started(spec) if spec.is_combination() => line(
+                WARNING,
+                &task.name,
+                &format!("its dependencies conflict, so run {} combines them", spec.id),
+            ),
             Event::TurnStarted { cycle } => {
                 line(QUIET, &task.name, &format!("cycle {cycle} of {}", state.cycles_allowed()))
             }

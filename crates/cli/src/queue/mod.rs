@@ -7,12 +7,12 @@ mod lines;
 use vouchsafe_agents::Disclosure;
 use vouchsafe_core::{
     queue::QueueLimits,
-    text::{count, one_line},
+    text::{count, list, one_line},
 };
 use vouchsafe_host::{cancel::Cancel, store::QueueFolder};
 use vouchsafe_supervisor::{
     RunRequest,
-    queue::{Forecast, Queue, TaskList, forecast_tasks},
+    queue::{Added, Forecast, Queue, TaskList, add_to_live_queue, forecast_tasks, warn_of_overlaps},
     request_builder::{BudgetLimits, RequestBuilder},
     resume, start,
 };
@@ -43,6 +43,8 @@ pub fn start(
         let forecasts = forecast_tasks(&context.store, &task_list, &cancel, &|what| {
             terminal::say(QUIET, &one_line(what, 160))
         })?;
+        let tasks = task_list.tasks.iter().map(|(task, request)| (task.clone(), &request.frozen.contract));
+        warn_of_overlaps(context, tasks.collect())?;
         show_forecasts(&task_list, &forecasts, dry_run && output.json);
         if dry_run || start::nothing_can_start(&forecasts) {
             let would_block = forecasts.iter().any(|forecast| matches!(forecast, Forecast::Blocked(_)));
@@ -51,6 +53,46 @@ pub fn start(
         }
     }
     go(context, Queue::create(&context.store, task_list, limits)?, queue_flags.detach, &cancel, output)
+}
+
+/// Hands the requests to the queue that is running their folder. Returns false if there is none.
+pub fn join(
+    builder: &RequestBuilder,
+    requests: &[RunRequest],
+    queue_flags: &QueueFlags,
+    output: &Output,
+) -> Result<bool> {
+    let task_list = start::task_list(builder, requests.to_vec())?;
+    let Some(Added { queue, tasks, left_alone, has_older_base }) =
+        add_to_live_queue(builder.context, &task_list)?
+    else {
+        return Ok(false);
+    };
+    if !left_alone.is_empty() {
+        terminal::warning(&format!(
+            "edited, but running or accepted, and so left alone: {}",
+            list(&left_alone, 20)
+        ));
+        terminal::hint("once one has ended, `resume` with its name and --reload goes by its edited file");
+    }
+    if queue_flags.needs_queue() || builder.options.budget != BudgetLimits::default() {
+        terminal::note("the queue keeps its own limits; to change them, stop it and resume it");
+    }
+    if has_older_base && !tasks.is_empty() {
+        terminal::note("they start from the commit that the queue began with, and not from your later ones");
+    }
+    if output.json {
+        terminal::json(
+            &serde_json::json!({"schema_version": 1, "queue": queue, "added": tasks, "left_alone": left_alone}),
+        );
+    } else {
+        let added =
+            if tasks.is_empty() { "Nothing was added".into() } else { format!("Added {}", list(&tasks, 20)) };
+        terminal::out(&format!(
+            "Queue {queue} is running that folder. {added}.\n  vouchsafe status {queue} --watch"
+        ));
+    }
+    Ok(true)
 }
 
 pub fn resume(

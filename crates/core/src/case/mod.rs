@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     assessment::Checked,
-    contract::Contract,
+    contract::{Contract, Criterion},
     finding::{Effect, Finding},
     review::Review,
     row::{Row, Status},
@@ -78,6 +78,21 @@ impl<'a> Case<'a> {
             .fold(if complete { Verdict::Pass } else { Verdict::Blocked }, Verdict::max);
         let gate = if complete && verdict != Verdict::Blocked { Gate::Complete } else { Gate::Incomplete };
         Judgement { verdict, gate }
+    }
+
+    /// Returns what the verdict would be if layers 1 to 3 had found nothing.
+    pub fn verdict_of_review(&self) -> Verdict {
+        let command_row = |criterion: &Criterion| Row {
+            id: criterion.id.clone(),
+            status: Status::NotApplicable,
+            ..Row::default()
+        };
+        let checked = Checked {
+            rows: self.contract.all_checks().map(|(criterion, _)| command_row(criterion)).collect(),
+            questions: self.checked.questions.clone(),
+            ..Checked::default()
+        };
+        Case { checked: &checked, gave_up: false, ..*self }.judge().verdict
     }
 
     /// Every mandatory row is there and settled, and at least one row applies.

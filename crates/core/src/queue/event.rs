@@ -27,6 +27,10 @@ pub struct QueueRecord {
 #[serde(rename_all = "snake_case")]
 pub enum QueueEvent {
     Started(Box<QueueSpec>),
+    /// Each is new, or takes the place of a task of its name that is neither running nor accepted.
+    TasksAdded {
+        tasks: Vec<Task>,
+    },
     /// The task holds one of the queue's job slots from now on.
     TaskStarted {
         task: String,
@@ -40,12 +44,22 @@ pub enum QueueEvent {
         task: String,
         usage: Usage,
     },
+    /// The task waits for this run to combine the work of its dependencies, which has used that much so far.
+    Combining {
+        task: String,
+        run: RunId,
+        usage: Usage,
+    },
     TaskEnded {
         task: String,
         end: TaskEnd,
     },
     /// An outage or a full disk ended the task's run. The task frees its job slot, and starts again later.
     TaskDeferred {
+        task: String,
+    },
+    /// What blocked the task has been settled, so it starts again.
+    TaskReopened {
         task: String,
     },
     Paused(Pause),
@@ -120,7 +134,7 @@ pub enum TaskEnd {
     Unaccepted {
         outcome: Outcome,
     },
-    /// No run could start, as when its dependencies' work conflicts.
+    /// No run could start, as when its dependencies' work could not be combined.
     Blocked {
         reason: String,
     },

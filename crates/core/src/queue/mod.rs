@@ -5,6 +5,7 @@
 mod event;
 mod graph;
 mod outage;
+mod overlap;
 mod state;
 mod step;
 
@@ -15,6 +16,7 @@ pub use self::{
     event::{Pause, QUEUE_VERSION, QueueEvent, QueueLimits, QueueRecord, QueueSpec, TaskEnd, Work},
     graph::{GraphError, Task, arrange, is_filed_as},
     outage::{MAX_RESTARTS, Outage},
+    overlap::{Overlap, overlaps},
     state::{QueueState, TaskState},
     step::{QueueStep, Standing},
 };

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{Pause, QueueEvent, QueueLimits, QueueRecord, QueueSpec, TaskEnd, Work};
+use super::{
+    GraphError, Pause, QueueEvent, QueueLimits, QueueRecord, QueueSpec, Task, TaskEnd, Work, arrange,
+};
 use crate::{id::RunId, usage::Usage, verdict::StopReason};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +18,8 @@ pub struct QueueState {
     pub limits: QueueLimits,
     /// Every task is here, by its name.
     pub tasks: BTreeMap<String, TaskState>,
+    /// These runs combine the work of dependencies, and have used this much.
+    pub combinations: BTreeMap<RunId, Usage>,
     pub pauses: Vec<Pause>,
     pub halt: Option<StopReason>,
     pub finished: bool,
@@ -27,8 +31,17 @@ pub struct TaskState {
     /// Starting a task that has a run resumes that run.
     pub run: Option<RunId>,
     pub usage: Usage,
+    /// This is the last combination that the task has waited for since it started.
+    pub combination: Option<RunId>,
     pub deferrals: u32,
     pub end: Option<TaskEnd>,
+}
+
+impl TaskState {
+    /// Whether an edited contract may take the task's place.
+    pub fn is_replaceable(&self) -> bool {
+        !self.running && !self.end.as_ref().is_some_and(TaskEnd::is_accepted)
+    }
 }
 
 impl QueueState {
@@ -38,6 +51,7 @@ impl QueueState {
             updated_at: at,
             limits: spec.limits.clone(),
             tasks: spec.tasks.iter().map(|task| (task.name.clone(), TaskState::default())).collect(),
+            combinations: BTreeMap::new(),
             pauses: Vec::new(),
             halt: None,
             finished: false,
@@ -59,7 +73,15 @@ impl QueueState {
         self.pauses.retain(|pause| pause.until.is_none_or(|until| until > at));
         match event {
             QueueEvent::Started(_) => {}
-            QueueEvent::TaskStarted { task } => self.amend(task, |task| task.running = true),
+            QueueEvent::TasksAdded { tasks } => self.add(tasks),
+            QueueEvent::TaskStarted { task } => {
+                self.amend(task, |task| (task.running, task.combination) = (true, None));
+            }
+            QueueEvent::Combining { task, run, usage } => {
+                self.combinations.insert(run.clone(), *usage);
+                self.amend(task, |task| task.combination = Some(run.clone()));
+            }
+            QueueEvent::TaskReopened { task } => self.amend(task, |task| task.end = None),
             QueueEvent::RunOpened { task, run } => self.amend(task, |task| task.run = Some(run.clone())),
             QueueEvent::Used { task, usage } => self.amend(task, |task| task.usage = *usage),
             QueueEvent::TaskEnded { task, end } => self.amend(task, |task| {
@@ -86,6 +108,33 @@ impl QueueState {
         }
     }
 
+    /// Returns the queue's tasks as they would be with `added`, each after those that it depends on.
+    pub fn tasks_with<'a>(&self, added: impl IntoIterator<Item = &'a Task>) -> Result<Vec<Task>, GraphError> {
+        let mut tasks = self.spec.tasks.clone();
+        for task in added {
+            match tasks.iter_mut().find(|known| known.name == task.name) {
+                Some(known) => known.clone_from(task),
+                None => tasks.push(task.clone()),
+            }
+        }
+        arrange(tasks)
+    }
+
+    /// The queue may have moved on since the tasks were sent. Their sender reads from the state which were taken.
+    fn add(&mut self, sent: &[Task]) {
+        let is_welcome = |task: &&Task| {
+            self.tasks.get(&task.name).is_none_or(TaskState::is_replaceable)
+                && !self.spec.tasks.contains(task)
+        };
+        let added: Vec<_> = sent.iter().filter(is_welcome).collect();
+        let Ok(tasks) = self.tasks_with(added.iter().copied()) else { return };
+        self.spec.tasks = tasks;
+        for task in added {
+            let state = self.tasks.entry(task.name.clone()).or_default();
+            *state = TaskState { usage: state.usage, ..TaskState::default() };
+        }
+    }
+
     fn amend(&mut self, name: &str, change: impl FnOnce(&mut TaskState)) {
         if let Some(task) = self.tasks.get_mut(name) {
             change(task);
@@ -93,11 +142,15 @@ impl QueueState {
     }
 
     pub fn runs(&self) -> impl Iterator<Item = &RunId> {
-        self.spec.tasks.iter().filter_map(|task| self.tasks[&task.name].run.as_ref())
+        self.spec
+            .tasks
+            .iter()
+            .filter_map(|task| self.tasks[&task.name].run.as_ref())
+            .chain(self.combinations.keys())
     }
 
     pub fn usage(&self) -> Usage {
-        self.tasks.values().map(|task| task.usage).sum()
+        self.tasks.values().map(|task| task.usage).chain(self.combinations.values().copied()).sum()
     }
 
     /// Returns the accepted work that a task builds on, directly or not. Each piece comes after those that it

@@ -5,12 +5,12 @@ use crate::{
     event::{Event, Record, Resumption},
     finding::{Effect, Finding, Layer},
     handover::Handover,
-    intervention::{Interventions, Message},
+    intervention::{Interventions, Message, Overruling, Revision},
     rule::Rule,
     run::Outcome,
     turn::{Role, Turn, TurnEnd},
     usage::Usage,
-    verdict::StopReason,
+    verdict::{StopReason, Verdict},
 };
 
 impl RunState {
@@ -18,6 +18,8 @@ impl RunState {
     pub fn fold<'a>(records: impl IntoIterator<Item = &'a Record>) -> Option<Self> {
         let mut records = records.into_iter();
         let Record { at, event: Event::Started(spec), .. } = records.next()? else { return None };
+        let earlier_work = spec.earlier_work.as_ref();
+        let messages = earlier_work.map(|earlier| earlier.messages.clone()).unwrap_or_default();
         let mut state = Self {
             spec: (**spec).clone(),
             started_at: *at,
@@ -34,13 +36,13 @@ impl RunState {
             unsettled: None,
             cycles_added: spec.carried.cycles_added,
             cycles_acknowledged: 0,
-            interventions: Interventions::default(),
+            interventions: Interventions { messages, ..Interventions::default() },
             halt: None,
             outcome: None,
             concluded: false,
             landing: None,
             earlier_branch: None,
-            seed: None,
+            seed: earlier_work.map(|earlier| earlier.seed.clone()),
             worker: None,
         };
         records.for_each(|record| state.apply(record));
@@ -79,7 +81,11 @@ impl RunState {
             Event::Used { role, usage } => self.unsettled = Some((*role, *usage)),
             Event::Waiting { until, reason } => self.waiting = Some((*until, reason.clone())),
             Event::TurnEnded { cycle, turn } => self.end_turn(*cycle, turn),
-            Event::SnapshotTaken(snapshot) => self.amend(|cycle| cycle.snapshot = Some(snapshot.clone())),
+            Event::SnapshotTaken(snapshot) => {
+                self.amend(|cycle| {
+                    (cycle.snapshot, cycle.is_snapshot_stale) = (Some(snapshot.clone()), false)
+                });
+            }
             Event::Checked(checked) => self.amend(|cycle| cycle.checked = Some(checked.clone())),
             Event::Reviewed(review) => {
                 self.settle(Role::Evaluator, review.usage);
@@ -92,8 +98,10 @@ impl RunState {
             Event::Landed(landing) => self.landing = Some(landing.clone()),
             Event::Resumed(resumption) => {
                 let was_accepted = self.outcome.as_ref().is_some_and(Outcome::is_accepted);
+                self.overrule_before_review(&resumption.overrulings);
                 self.resume(resumption);
                 self.intervene(resumption, was_accepted);
+                resumption.revision.iter().for_each(|revision| self.revise(revision, resumption));
             }
             Event::Steered(message) => self.interventions.receive(message),
             Event::Overruled { overrulings, accepted, branch } => {
@@ -122,7 +130,11 @@ impl RunState {
         self.session = turn.session.clone().or(self.session.take());
         if turn.end.spends_cycle() {
             self.turn_unfinished = false;
+            let Interventions { messages, heard, told, .. } = &self.interventions;
+            let is_free = self.is_turn_free(&messages[*heard..*told]);
+            self.cycles_added += u32::from(is_free);
             (self.interventions.heard, self.interventions.owes_turn) = (self.interventions.told, false);
+            self.interventions.has_unread_revision = false;
             self.cycles.push(Cycle { number, turn: Some(turn.clone()), ..Cycle::default() });
         }
         match &turn.end {
@@ -157,6 +169,9 @@ impl RunState {
             return;
         }
         self.cycles_acknowledged = self.cycles.len();
+        if self.keeps_overruling() {
+            return;
+        }
         let lacks_evidence =
             |findings: &[Finding]| findings.iter().any(|finding| finding.effect.lacks_evidence());
         if self.baseline.as_ref().is_some_and(|baseline| lacks_evidence(&baseline.findings)) {
@@ -171,6 +186,53 @@ impl RunState {
                 }
             });
         }
+    }
+
+    fn overrule_before_review(&mut self, overrulings: &[Overruling]) {
+        if !overrulings.is_empty() {
+            let reason = self.outcome.as_ref().map(|outcome| outcome.stop_reason);
+            self.interventions.overrulings.extend_from_slice(overrulings);
+            self.interventions.owes_turn = false;
+            self.amend(|cycle| cycle.overruled_after = reason);
+        }
+    }
+
+    /// Overruled work waits for its review until that gives a verdict. After a rejection, the loop goes on as usual.
+    fn keeps_overruling(&mut self) -> bool {
+        let overruled = self.cycles.last().filter(|cycle| cycle.overruled_after.is_some());
+        let Some(case) = overruled.and_then(|cycle| self.case(cycle)) else { return false };
+        let is_open = case.verdict_of_review() == Verdict::Blocked;
+        self.amend(|cycle| if is_open { cycle.review = None } else { cycle.overruled_after = None });
+        is_open
+    }
+
+    /// The work, the session and the counters stay. Whatever the earlier contract decided is decided again.
+    fn revise(&mut self, revision: &Revision, resumption: &Resumption) {
+        let earlier = std::mem::replace(&mut self.spec.contract, revision.contract.clone());
+        let spec = &mut self.spec;
+        spec.contract.may_change_tests.extend_from_slice(&resumption.may_change_tests);
+        spec.contract_hash.clone_from(&revision.contract_hash);
+        spec.frozen_hash.clone_from(&revision.frozen_hash);
+        spec.evaluator.clone_from(&revision.evaluator);
+        spec.limits.max_cycles = revision.max_cycles;
+        self.baseline = None;
+        self.interventions.overrulings.clear();
+        self.interventions.has_unread_revision = true;
+        self.interventions.cycles_before_revision = self.cycles.len().saturating_sub(1);
+        if self.turn_unfinished {
+            self.interventions.owes_turn = true;
+            self.interventions.cycles_before_revision = self.cycles.len();
+            return;
+        }
+        self.amend(|cycle| {
+            (cycle.checked, cycle.review, cycle.overruled_after) = (None, None, None);
+            cycle.is_snapshot_stale = true;
+        });
+        // Without a review, only the generator can act on new prose.
+        let contract = &self.spec.contract;
+        let is_reworded = (&earlier.objective, &earlier.context) != (&contract.objective, &contract.context);
+        let has_cycle = self.cycle_number() < self.cycles_allowed();
+        self.interventions.owes_turn |= is_reworded && !contract.wants_review() && has_cycle;
     }
 
     /// The session, and whatever halted the last worker, stay behind on its machine.
@@ -196,13 +258,13 @@ impl RunState {
             self.interventions.chose_generator = true;
         }
         if let Some(text) = &resumption.message {
-            self.interventions.messages.push(Message { id: String::new(), text: text.clone() });
+            self.interventions.messages.push(Message { text: text.clone(), ..Message::default() });
             self.interventions.owes_turn = true;
         }
         if resumption.edits && self.cycles.last().is_none_or(|cycle| cycle.snapshot.is_some()) {
             self.cycles.push(Cycle { number: self.cycle_number() + 1, ..Cycle::default() });
             self.cycles_added += 1;
-            (self.turn_unfinished, self.interventions.owes_turn) = (false, false);
+            (self.turn_unfinished, self.interventions.owes_turn) = (false, resumption.message.is_some());
         }
     }
 
@@ -210,7 +272,10 @@ impl RunState {
         self.spec.contract.may_change_tests.extend_from_slice(globs);
         if !globs.is_empty() && !self.turn_unfinished {
             let is_answered = !self.disputed_tests().is_empty();
-            self.amend(|cycle| (cycle.checked, cycle.review, cycle.answered) = (None, None, is_answered));
+            self.amend(|cycle| {
+                (cycle.checked, cycle.review, cycle.answered) = (None, None, is_answered);
+                cycle.overruled_after = None;
+            });
         }
     }
 }

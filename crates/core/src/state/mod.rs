@@ -11,7 +11,7 @@ use crate::{
     case::Case,
     finding::{Effect, Finding},
     id::CommitId,
-    intervention::Interventions,
+    intervention::{Interventions, Message},
     review::Review,
     row::Status,
     rule::{FindingId, Rule},
@@ -66,6 +66,10 @@ pub struct Cycle {
     pub review: Option<Review>,
     /// The user has since allowed the changes to tests that stood in the way.
     pub answered: bool,
+    /// The contract was revised since the snapshot, so other edits may be allowed or forbidden now.
+    pub is_snapshot_stale: bool,
+    /// The run had stopped for this reason when a person overruled all that kept the cycle from its review.
+    pub overruled_after: Option<StopReason>,
 }
 
 impl Cycle {
@@ -180,7 +184,17 @@ impl RunState {
     }
 
     pub fn cycles_allowed(&self) -> u32 {
-        self.spec.limits.max_cycles.saturating_add(self.cycles_added)
+        let free = self.is_turn_free(self.interventions.unheard());
+        self.spec.limits.max_cycles.saturating_add(self.cycles_added).saturating_add(free.into())
+    }
+
+    /// A turn spends no cycle if the work had passed, and only a person's message calls for it.
+    fn is_turn_free(&self, messages: &[Message]) -> bool {
+        let latest = self.cycles.last().and_then(|cycle| self.case(cycle));
+        messages.iter().any(|message| !message.from_agent)
+            && !self.interventions.owes_turn
+            && !self.outcome.as_ref().is_some_and(Outcome::is_accepted)
+            && latest.is_some_and(|case| case.judge().verdict == Verdict::Pass)
     }
 
     /// Returns the counters that the next run of this contract starts from.

@@ -37,6 +37,15 @@ pub fn read(text: &str) -> Result<Reading, ReadError> {
     blocking_questions.into_iter().next().map_or(Ok(reading), Err)
 }
 
+/// Tells a contract, even a faulty one, from a task in plain words: it has front matter, or a section of criteria.
+pub fn is_meant_as_contract(text: &str) -> bool {
+    let text = text::as_meant(text);
+    let has_criteria = |blocks: Vec<Block>| {
+        sections::split(&blocks).is_ok_and(|(_, all)| all.iter().any(|it| it.topic == Topic::Criteria))
+    };
+    text.trim_start().starts_with("---\n") || outline::parse(&text).is_ok_and(has_criteria)
+}
+
 /// Does what [`read`] does, but returns questions marked `[BLOCKING]` instead of failing on them.
 pub fn read_draft(text: &str) -> Result<(Reading, Vec<ReadError>), ReadError> {
     let mut reading = Reading::default();

@@ -3,6 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
+use vouchsafe_core::queue::Task;
 
 use crate::{error::Result, files};
 
@@ -18,6 +19,12 @@ pub enum Request {
     Steer {
         text: String,
         now: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        from_agent: bool,
+    },
+    /// Add these tasks to a queue, in whose folder their requests are stored already.
+    Add {
+        tasks: Vec<Task>,
     },
 }
 

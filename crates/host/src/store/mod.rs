@@ -1,11 +1,11 @@
 //! Where runs live, outside every repository.
 //!
 //! ```text
-//! runs/<run>/            journal.jsonl, bar.json, report.md, logs/, attempts/
+//! runs/<run>/            journal.jsonl, bar.json and its revisions, report.md, logs/, attempts/
 //! queues/<queue>/        journal.jsonl, orders/, output.log, digest.html
 //! pull-requests/<run>/   record.json, follow.log
 //! work/<run>/            the worktrees, and our git directories for them; see `Store::at_default`
-//! repositories/<key>/    which runs a repository has, and the latest of each contract
+//! repositories/<key>/    which runs a repository has, the latest of each contract, and piped contracts
 //! caches/<key>/<role>/   the package caches of sandboxed sites
 //! locks/                 slots, ports, pools and exclusive resources
 //! ```

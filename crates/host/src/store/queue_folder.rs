@@ -171,8 +171,13 @@ impl QueueJournal {
             QueueRecord { version: QUEUE_VERSION, at: jiff::Timestamp::now(), event: event.clone() };
         self.secrets.mask(&mut record.event);
         // Every other event can be worked out again from the runs' own journals.
-        let durable =
-            matches!(event, QueueEvent::Started(_) | QueueEvent::RunOpened { .. } | QueueEvent::Resumed(_));
+        let durable = matches!(
+            event,
+            QueueEvent::Started(_)
+                | QueueEvent::TasksAdded { .. }
+                | QueueEvent::RunOpened { .. }
+                | QueueEvent::Resumed(_)
+        );
         self.chain.append(&record, durable).doing("write", &self.chain.path)
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     event::{JOURNAL_VERSION, Record},
     frozen::FrozenInputs,
-    id::{RunId, digest},
+    id::{RunId, digest, short_digest},
     state::RunState,
 };
 
@@ -18,6 +18,7 @@ use crate::{
 };
 
 const FROZEN_VERSION: u32 = 1;
+const FIRST_INPUTS: &str = "bar.json";
 
 #[derive(Serialize, Deserialize)]
 struct StoredInputs<T> {
@@ -126,16 +127,23 @@ impl RunFolder {
 
     /// Stores the frozen inputs, and returns the hash that the journal keeps.
     pub fn freeze(&self, frozen: &FrozenInputs) -> Result<String> {
-        let path = self.path.join("bar.json");
+        let first = self.path.join(FIRST_INPUTS);
         let json = serde_json::to_vec(&StoredInputs { version: FROZEN_VERSION, frozen })
             .map_err(Into::into)
-            .doing("write", &path)?;
-        files::replace(&path, &json)?;
-        Ok(digest(json))
+            .doing("write", &first)?;
+        let hash = digest(&json);
+        // The journal goes by the earlier inputs until it has recorded the revision, so those are not replaced.
+        files::replace(&if self.exists() { self.revised_inputs(&hash) } else { first }, &json)?;
+        Ok(hash)
+    }
+
+    fn revised_inputs(&self, hash: &str) -> PathBuf {
+        self.path.join(format!("bar-{}.json", short_digest(hash)))
     }
 
     pub fn frozen(&self, hash: &str) -> Result<FrozenInputs> {
-        let path = self.path.join("bar.json");
+        let revised = self.revised_inputs(hash);
+        let path = if revised.exists() { revised } else { self.path.join(FIRST_INPUTS) };
         let json = std::fs::read(&path).doing("read", &path)?;
         let damaged = |detail: String| HostError::Damaged { path: path.clone(), detail };
         if digest(&json) != hash {

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 use vouchsafe_core::{
+    contract::Criterion,
     finding::{Effect, Finding, Layer, Owner},
     id::CommitId,
     rule::Rule,
@@ -161,4 +162,26 @@ fn the_plan_is_named_with_its_revision() {
     let mut spec = spec();
     spec.contract.revision = Some(3);
     assert!(text(&Run::start(spec).0, &Extras::default()).contains("; revision 3; hash c"));
+}
+
+#[test]
+fn a_generator_that_disputes_the_contract_has_its_change_offered_first() {
+    let mut task = RunSpec { contract_path: None, ..spec() };
+    task.contract.authorized = vec!["billing/".into()];
+    task.contract.criteria.push(Criterion::command("A2", "make lint"));
+    for (spec, reason, flags) in [
+        (spec(), "the check expects 99, which is wrong", "--reload"),
+        (spec(), "which currency, e.g. EUR?", "--answer -"),
+        (
+            task.clone(),
+            "billing/a.py needs `lib/tax.py` and setup.cfg.",
+            "--allow lib/tax.py --allow setup.cfg",
+        ),
+        (task.clone(), "A2 cannot pass, see lib/tax.py", "--check 'pytest -q' --check -"),
+        (task, "which currency, e.g. in version 1.20?", "--answer -"),
+    ] {
+        let state = Run::start(spec).cycle(&format!("BLOCKED: {reason}"), vec![failure()]).finish();
+        let first = &crate::json(&state, &Extras::default())["next"][0]["command"];
+        assert_eq!(first, &json!(format!("vouchsafe resume r1 {flags}")), "{reason}");
+    }
 }

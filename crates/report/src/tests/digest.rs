@@ -2,15 +2,18 @@ use jiff::{Timestamp, tz::TimeZone};
 use proptest::prelude::*;
 use vouchsafe_core::{
     event::{Event, Record, Resumption},
+    finding::{Effect, Finding, Layer},
+    id::RunId,
+    rule::Rule,
     state::RunState,
 };
 
 use super::{
     content::assert_in_order,
     escaping::{hostile_words, seeded},
-    runs::{failure, passed, saying, spent},
+    runs::{Run, failure, passed, saying, spec, spent},
 };
-use crate::{CutShort, Digest, Extras, PageExtras, Unstarted, html, phases, timeline::Activity};
+use crate::{ChangeSize, CutShort, Digest, Extras, PageExtras, Unstarted, html, phases, timeline::Activity};
 
 fn digest(runs: Vec<(&str, RunState)>) -> Digest {
     let runs = runs.into_iter().map(|(key, mut state)| {
@@ -27,6 +30,27 @@ fn decisions_come_before_passes() {
         ["1 passed, 1 needs a decision", "cost unknown", "--add-cycles", "Passed", "land --passed", "22:00"];
     assert_in_order(&digest.text(), &parts);
     assert_in_order(&digest.html(), &parts);
+}
+
+#[test]
+fn the_pass_that_most_needs_a_look_comes_first_with_its_doubts_unfolded() {
+    let note = Finding::new(
+        Layer::Invariant,
+        Effect::Note,
+        Rule::ExpectationAccepted,
+        "t",
+        "test_split now expects 34",
+    );
+    let doubtful = Run::start(spec()).cycle("Done.", vec![note]).finish();
+    let mut digest = digest(vec![("small", passed()), ("large", passed()), ("doubtful", doubtful)]);
+    for ((_, extras), added) in digest.runs.iter_mut().zip([2, 300, 1]) {
+        extras.page.size = Some(ChangeSize { files: 1, added, removed: 0 });
+    }
+    let parts = ["+1 −0", "now expects 34", "review was turned off", "+300 −0", "+2 −0"];
+    assert_in_order(&digest.text(), &parts);
+    let page = digest.html();
+    let folded = page.split("<details").map(|part| part.split("</summary>").next().unwrap());
+    assert_in_order(&folded.collect::<String>(), &parts);
 }
 
 #[test]
@@ -78,7 +102,8 @@ fn tags(words: &str) -> Vec<String> {
         ..PageExtras::default()
     };
     let extras = Extras { deliverable: Some(words.into()), page, ..Extras::default() };
-    let unstarted = vec![Unstarted { task: words.into(), reason: words.into() }];
+    let unstarted =
+        vec![Unstarted { task: words.into(), ..Unstarted::unreadable(&RunId::new("r2"), words.into()) }];
     let cut_short = Some(CutShort { why: words.into(), command: "vouchsafe resume".into() });
     let digest =
         Digest { runs: vec![(saying(words), extras.clone())], unstarted, cut_short, zone: TimeZone::UTC };

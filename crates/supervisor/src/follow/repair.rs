@@ -68,6 +68,7 @@ impl RepairPlanner<'_> {
         self.add_comments(&mut contract, task);
         contract.objective = contract.objective.trim().to_owned();
         (frozen.contract, frozen.contract_text, frozen.proposal) = (contract, String::new(), None);
+        (frozen.original_contract, frozen.additions) = (None, Vec::new());
         frozen.settings.landing.sign_off = Some(record.sign_off);
         let request = RunRequest {
             repo: repo.clone(),

@@ -91,6 +91,12 @@ impl Accepted {
         self.state.spec.contract.depends_on.iter().any(|name| other.answers_to(name, self))
     }
 
+    /// If this is a queue's combination of the work of `run`, returns the runs that it combined that work with.
+    pub fn combines(&self, run: &Self) -> Option<&[RunId]> {
+        let earlier = self.state.spec.earlier_work.as_ref().filter(|earlier| earlier.commit == run.commit)?;
+        earlier.combined_with.as_deref()
+    }
+
     /// The same for runs whose layer 1 is the same, as when a queue's tasks all run the project's suite.
     pub fn checks_key(&self) -> Result<String> {
         let frozen = self.frozen()?;

@@ -14,10 +14,16 @@ use super::{
     outcome::Refusal,
 };
 
-/// Puts each run after those that it depends on, and otherwise keeps the order.
-pub(super) fn in_order(runs: Vec<&Accepted>) -> Vec<&Accepted> {
+/// Puts each run after those that it depends on or was combined with, and otherwise keeps the order.
+pub(super) fn in_order<'a>(runs: Vec<&'a Accepted>, all: &[Accepted]) -> Vec<&'a Accepted> {
     let runs = &runs;
-    let needs = |index: usize| (0..runs.len()).filter(move |other| runs[index].may_depend_on(runs[*other]));
+    let needs = |index: usize| {
+        let combined_with =
+            all.iter().rev().find_map(|other| other.combines(runs[index])).unwrap_or_default();
+        (0..runs.len()).filter(move |other| {
+            runs[index].may_depend_on(runs[*other]) || combined_with.contains(runs[*other].id())
+        })
+    };
     match graph::sorted(runs.len(), needs) {
         Ok(order) => order.into_iter().map(|index| runs[index]).collect(),
         // Contracts from different times can name each other. The older one then comes first.

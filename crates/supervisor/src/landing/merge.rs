@@ -61,7 +61,10 @@ pub(super) fn land<'a>(
             None => (commits[run.id()], LandOutcome::Landed(commits[run.id()].clone())),
         };
         // The work is on the branch whether or not this succeeds, and the next `land` will find it there.
-        if let Err(error) = record(destination, run, commit) {
+        let combinations = destination.accepted.iter().filter(|other| other.combines(run).is_some());
+        if let Err(error) =
+            [*run].into_iter().chain(combinations).try_for_each(|it| record(destination, it, commit))
+        {
             (destination.announce)(&format!("run {} has landed, but cannot be told so: {error}", run.id()));
         }
         outcome

@@ -15,10 +15,7 @@ mod send_back;
 mod spoilers;
 mod stack;
 
-pub(crate) use self::{
-    destination::clean_up_unless_running, repair::commit_repair, request::propose_passed,
-    send_back::without_additions,
-};
+pub(crate) use self::{destination::clean_up_unless_running, repair::commit_repair, request::propose_passed};
 pub use self::{
     outcome::{LandOutcome, NotTried, Refusal, RunName},
     request::{LandReport, LandRequest, awaits_proposal, land, proposal},

@@ -74,7 +74,7 @@ pub fn land(
     })?;
     let pool = match &request.runs[..] {
         [] if request.passed => Some(context.runs()?),
-        [name] if store.find_queue(name)?.is_some() => Some(context.runs_named(&request.runs)?),
+        [name] if context.queue_named(name)?.is_some() => Some(context.runs_named(&request.runs)?),
         _ => None,
     };
     let pool: Option<BTreeSet<_>> = pool.map(|runs| runs.into_iter().map(|run| run.id).collect());
@@ -154,7 +154,7 @@ fn carry_out(
     if chosen.is_empty() {
         return Ok(report);
     }
-    let chosen = dependencies::in_order(chosen);
+    let chosen = dependencies::in_order(chosen, &runs.accepted);
     let project = if options.is_proposal { Some(Project::find(repo, Some(&branch), cancel)?) } else { None };
     let tip = match &project {
         Some(Project { base_remote, .. }) => {
@@ -194,6 +194,11 @@ fn named_runs(context: &Context, repo: &Repo, names: &[String]) -> Result<Vec<Ru
             let hint =
                 format!("`vouchsafe follow {}` pushes it; to land the task, name the task's run", folder.id);
             return Err(Failure::input(format!("run {} repairs a pull request", folder.id), hint));
+        }
+        if state.spec.is_combination() {
+            let message =
+                format!("run {} only combined the work of other runs, and lands with them", folder.id);
+            return Err(Failure::input(message, "vouchsafe land --passed"));
         }
         if state.accepted().is_none() {
             return Err(not_accepted(&state));
@@ -239,6 +244,7 @@ impl Runs {
                     runs.unaccepted.retain(|(key, _)| *key != state.spec.counter_key);
                     match Accepted::of(folder, state) {
                         Ok(run) => runs.accepted.push(run),
+                        Err(state) if state.spec.is_combination() => {}
                         Err(state) => {
                             runs.unaccepted.push((state.spec.counter_key.clone(), RunName::of(&state)))
                         }
@@ -270,7 +276,9 @@ impl Runs {
         let (mut waiting, mut later_tasks) = (Vec::new(), BTreeSet::new());
         for run in self.accepted.iter().rev() {
             let is_latest = later_tasks.insert(run.state.spec.task_key());
-            if !pool.contains(run.id()) {
+            let mut earlier_runs = run.state.spec.earlier_work.iter().flat_map(|work| &work.runs);
+            let is_meant = pool.contains(run.id()) || earlier_runs.any(|id| pool.contains(id));
+            if !is_meant || run.state.spec.is_combination() {
                 continue;
             }
             if let Some((branch, commit)) = run.state.landed_on().zip(run.landed_as()) {

@@ -6,7 +6,10 @@ use vouchsafe_core::{
     id::{CommitId, RunId},
     text::list,
 };
-use vouchsafe_host::{error::Result, git::Uncommitted};
+use vouchsafe_host::{
+    error::Result,
+    git::{Combined, Uncommitted},
+};
 
 use super::{accepted::Accepted, dependencies, destination::Destination, outcome::Refusal};
 use crate::receipt;
@@ -134,7 +137,7 @@ impl<'a> Stack<'a> {
         let tree = if *top == run.state.spec.base {
             repo.tree_of(&run.commit)?
         } else {
-            let combined = repo.combine(from, &run.commit, top)?;
+            let combined = self.combine(run, from)?;
             if !combined.conflicts.is_empty() {
                 let reason = format!("it conflicts with {branch} in {}", list(&combined.conflicts, 5));
                 return Ok(Err(LeftOut::Refused(Refusal { is_fixable: true, ..Refusal::new(reason, None) })));
@@ -147,6 +150,24 @@ impl<'a> Stack<'a> {
         };
         self.uncommitted.allows(&repo.changes(top, &tree)?, |path| repo.has_file(tip, path))?;
         self.destination.commit(run, &tree, &[top]).map(Ok)
+    }
+
+    /// A conflict that a queue has had resolved is resolved in the same way here.
+    fn combine(&self, run: &Accepted, from: &CommitId) -> Result<Combined> {
+        let (repo, top) = (&self.destination.repo, self.top());
+        let combined = repo.combine(from, &run.commit, top)?;
+        if combined.conflicts.is_empty() {
+            return Ok(combined);
+        }
+        for combination in self.destination.accepted.iter().rev().filter(|it| it.combines(run).is_some()) {
+            if repo.resolve(combination.commit.as_str())?.is_some() {
+                let resolved = repo.combine(&combination.state.spec.base, &combination.commit, top)?;
+                if resolved.conflicts.is_empty() {
+                    return Ok(resolved);
+                }
+            }
+        }
+        Ok(combined)
     }
 
     /// The commit with this work, if a landing moved the branch and died before it could tell the run's journal.

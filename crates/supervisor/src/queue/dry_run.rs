@@ -79,7 +79,7 @@ impl DryRun<'_> {
     fn forecast(&mut self, task: &Task, order: &RunRequest) -> Result<Forecast> {
         if let Err(earlier) = new_run::carried_counters(self.store, order)? {
             let ways =
-                format!("`vouchsafe resume {} --add-cycles N` goes on; `--fresh` starts it over", earlier.id);
+                format!("`vouchsafe resume {} --add-cycles 2` goes on; `--fresh` starts it over", earlier.id);
             return Ok(Forecast::Blocked(format!("it has spent its cycles. {ways}")));
         }
         let frozen = &order.frozen;

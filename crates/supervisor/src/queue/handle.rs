@@ -18,6 +18,7 @@ use vouchsafe_host::{
 };
 
 use super::task_list::{StoredRequest, TaskList};
+use crate::revision::is_edited;
 
 /// A queue that this process has the right to drive.
 pub struct Queue {
@@ -103,4 +104,18 @@ impl Queue {
     pub(super) fn journal_and_state(&self) -> MutexGuard<'_, (QueueJournal, QueueState)> {
         self.journal_and_state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Returns the files of the unaccepted tasks that were edited since the queue, or their run, froze them.
+pub fn edited_tasks(store: &Store, folder: &QueueFolder, state: &QueueState) -> Vec<String> {
+    let edited = |task: &Task| {
+        let (path, own) =
+            (task.path.as_ref()?, Some(&state.tasks[&task.name]).filter(|it| it.is_replaceable())?);
+        let frozen = match own.run.as_ref().map(|id| store.run(id)) {
+            Some(run) => run.frozen(&run.state().ok()?.spec.frozen_hash).ok()?,
+            None => folder.order::<StoredRequest>(&task.order).ok()?.frozen,
+        };
+        is_edited(&state.spec.repository, path, &frozen).then(|| path.clone())
+    };
+    state.spec.tasks.iter().filter_map(edited).collect()
 }

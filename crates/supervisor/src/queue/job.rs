@@ -1,6 +1,9 @@
 //! Carries one task of a queue from its run request to its end.
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    ops::ControlFlow,
+    sync::{Mutex, PoisonError},
+};
 
 use jiff::Timestamp;
 use vouchsafe_agents::Allowance;
@@ -10,7 +13,6 @@ use vouchsafe_core::{
     run::Outcome,
     state::RunState,
     turn::{AgentEvent, AgentInfo, Role},
-    usage::Usage,
     verdict::StopReason,
 };
 use vouchsafe_host::{
@@ -33,16 +35,18 @@ use crate::{
 const MAX_RESTARTS_FOR_ROOM: u32 = 2;
 
 pub(super) struct Job<'a> {
-    shared: &'a SharedState<'a>,
+    pub shared: &'a SharedState<'a>,
     task: &'a Task,
-    request: RunRequest,
+    pub request: RunRequest,
     /// The stronger generator, if it took the latest turn.
     stronger: Mutex<Option<AgentInfo>>,
 }
 
-enum Start {
+pub(super) enum Start {
     Drive(Box<Run>),
     Ended(TaskEnd),
+    /// The task is to start again later.
+    Deferred,
 }
 
 impl<'a> Job<'a> {
@@ -56,8 +60,9 @@ impl<'a> Job<'a> {
                 queue.folder.order::<StoredRequest>(&task.order)?.into_request(queue.repo.clone(), base);
             let job = Self { shared, task, request, stronger: Mutex::default() };
             match job.start()? {
-                Start::Drive(run) => job.drive(*run),
+                Start::Drive(run) => Ok(job.drive(*run)?.as_ref().and_then(TaskEnd::of)),
                 Start::Ended(end) => Ok(Some(end)),
+                Start::Deferred => Ok(None),
             }
         };
         let (reason, lacks_room) = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)) {
@@ -100,12 +105,17 @@ impl<'a> Job<'a> {
         if let Some(own) = own {
             return self.resume_run(own);
         }
-        let pieces = queue.read(|state| state.dependency_work(name));
+        let mut pieces = queue.read(|state| state.dependency_work(name));
         let timeout = self.request.frozen.settings.limits.check_timeout.0;
         let repo = queue.repo.with_limits(self.shared.halted.clone(), timeout);
-        let mut request = match build_base(&repo, &self.request.base, &pieces)? {
-            TaskBase::Ready(base) => RunRequest { base, ..self.request.clone() },
-            TaskBase::Conflict(reason) => return Ok(Start::Ended(TaskEnd::Blocked { reason })),
+        let mut request = loop {
+            match build_base(&repo, &self.request.base, &pieces)? {
+                TaskBase::Ready(base) => break RunRequest { base, ..self.request.clone() },
+                TaskBase::Conflict(conflict) => match self.combine(&pieces, &conflict)? {
+                    ControlFlow::Continue(work) => pieces[conflict.index].1 = work,
+                    ControlFlow::Break(start) => return Ok(start),
+                },
+            }
         };
         if let Some(previous) = previous.filter(|it| it.is_unfinished(&request) || it.folder.is_driven()) {
             self.note_run(&previous.folder);
@@ -117,12 +127,7 @@ impl<'a> Job<'a> {
         );
         match carried_counters(&queue.store, &request)? {
             Ok(carried) => {
-                let folder = queue.store.create_run()?;
-                self.shared
-                    .pool
-                    .iter()
-                    .try_for_each(|pool| pool.lend(&request.repo, &folder.id, &request.frozen))?;
-                let run = create_run_in(&queue.store, folder, request, carried)?;
+                let run = create_run_in(&queue.store, self.new_folder(&request)?, request, carried)?;
                 self.note_run(run.folder());
                 self.recorded(&run.state(), &Event::Started(Box::new(run.state().spec)));
                 Ok(Start::Drive(Box::new(run)))
@@ -134,6 +139,12 @@ impl<'a> Job<'a> {
                 Ok(Start::Ended(TaskEnd::Unaccepted { outcome }))
             }
         }
+    }
+
+    pub fn new_folder(&self, request: &RunRequest) -> Result<RunFolder> {
+        let folder = self.shared.queue.store.create_run()?;
+        self.shared.pool.iter().try_for_each(|pool| pool.lend(&request.repo, &folder.id, &request.frozen))?;
+        Ok(folder)
     }
 
     fn dependencies_changed(&self) -> Option<Timestamp> {
@@ -148,7 +159,7 @@ impl<'a> Job<'a> {
         self.shared.record(QueueEvent::RunOpened { task: self.task.name.clone(), run: run.id.clone() });
     }
 
-    fn resume_run(&self, folder: RunFolder) -> Result<Start> {
+    pub fn resume_run(&self, folder: RunFolder) -> Result<Start> {
         let (store, state) = (&self.shared.queue.store, folder.state()?);
         let run = match TaskEnd::of(&state).filter(|_| !is_cut_short(&state)) {
             Some(end) if state.concluded => return Ok(Start::Ended(end)),
@@ -159,10 +170,10 @@ impl<'a> Job<'a> {
     }
 
     /// Returns `None` when the task is to start again later.
-    fn drive(&self, run: Run) -> Result<Option<TaskEnd>> {
+    pub fn drive(&self, run: Run) -> Result<Option<RunState>> {
         let folder = run.folder().clone();
         let state = run.drive_under(self, &self.shared.halted, self)?;
-        self.report_usage(state.usage());
+        self.report_usage(&state);
         let is_deferred = self.pause_for_outage(&state);
         if let Some(pool) = self.shared.pool.as_ref().filter(|_| !is_deferred && !is_cut_short(&state))
             && let Err(error) = pool.take_back(&self.shared.queue.repo, &state.spec.id, GENERATOR_SITE)
@@ -172,7 +183,7 @@ impl<'a> Job<'a> {
         if !is_deferred {
             announce_outcome(&self.shared.queue.store, &folder, &state, &self.request.frozen, self);
         }
-        Ok(TaskEnd::of(&state).filter(|_| !is_deferred))
+        Ok((!is_deferred).then_some(state))
     }
 
     /// Pauses the provider's tasks if an outage ended the run. Returns whether this task is to start again.
@@ -212,8 +223,11 @@ impl<'a> Job<'a> {
         self.agent_in(role).map(|agent| provider(agent, &self.request.frozen.settings))
     }
 
-    fn report_usage(&self, usage: Usage) {
-        let task = self.task.name.clone();
+    pub fn report_usage(&self, run: &RunState) {
+        let (task, usage) = (self.task.name.clone(), run.usage());
+        if run.spec.is_combination() {
+            return self.shared.record(QueueEvent::Combining { task, run: run.spec.id.clone(), usage });
+        }
         let known = self.shared.queue.read(|state| state.tasks[&task].usage);
         // A task's earlier run may have used more than this one has yet.
         if usage != known && usage.tokens() >= known.tokens() {
@@ -235,8 +249,8 @@ impl Progress for Job<'_> {
             *self.stronger.lock().unwrap_or_else(PoisonError::into_inner) = stronger;
         }
         match event {
-            Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(state.usage()),
-            Event::Used { .. } if has_budget() => self.report_usage(state.usage()),
+            Event::TurnEnded { .. } | Event::Reviewed(_) => self.report_usage(state),
+            Event::Used { .. } if has_budget() => self.report_usage(state),
             _ => {}
         }
         self.shared.progress.task_recorded(self.task, state, event);

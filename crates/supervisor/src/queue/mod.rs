@@ -1,8 +1,12 @@
 //! Drives a queue on this machine: asks core what is next, and gives each task a thread.
 
+mod additions;
+mod combination;
 mod dry_run;
 mod handle;
 mod job;
+mod later_passes;
+mod overlaps;
 mod previous_run;
 mod semaphore;
 mod shared;
@@ -12,12 +16,15 @@ mod task_list;
 use std::{sync::atomic::AtomicUsize, thread};
 
 use jiff::Timestamp;
-use vouchsafe_core::queue::{QueueEvent, QueueSpec, QueueState, QueueStep};
+use vouchsafe_core::queue::{QueueEvent, QueueState, QueueStep};
 use vouchsafe_host::{cancel::Cancel, process::open_files, project_secrets::secrets_of, site::Pool, trace};
 
 pub use self::{
+    additions::{Added, add_to_live_queue},
     dry_run::{Forecast, forecast_tasks},
-    handle::Queue,
+    handle::{Queue, edited_tasks},
+    later_passes::{current_state, freed_by},
+    overlaps::warn_of_overlaps,
     previous_run::{PreviousRun, is_cut_short},
     summary::{add_to_digest, announce_end, describe, digest, headline},
     task_list::TaskList,
@@ -25,7 +32,7 @@ pub use self::{
 use self::{
     job::Job,
     semaphore::Semaphore,
-    shared::{SharedState, TICK},
+    shared::{LOOK_AT_RUNS, SharedState, TICK},
 };
 pub use crate::progress::QueueProgress;
 
@@ -33,7 +40,7 @@ impl Queue {
     /// Drives the queue until no task can start and none is running. A task's failure is its own, so there is no
     /// error.
     pub fn drive(&self, stop: &Cancel, progress: &dyn QueueProgress) -> QueueState {
-        let QueueState { spec: QueueSpec { tasks, .. }, limits, .. } = self.state();
+        let limits = self.read(|state| state.limits.clone());
         let shared = &SharedState {
             queue: self,
             progress,
@@ -43,10 +50,13 @@ impl Queue {
             awaiting_room: AtomicUsize::new(0),
         };
         let _log = trace::log_in(&self.folder.path, &secrets_of(self.repo.root(), &self.frozen)).entered();
-        open_files::raise_for(tasks.len().min(limits.jobs as usize));
+        let mut looked_at = Timestamp::now();
         thread::scope(|scope| {
             loop {
                 shared.listen(stop);
+                if Timestamp::now().duration_since(looked_at) >= LOOK_AT_RUNS {
+                    shared.notice_later_passes(&mut looked_at);
+                }
                 let journal_and_state = self.journal_and_state();
                 let step = journal_and_state.1.next_step(Timestamp::now());
                 if matches!(step, QueueStep::Wait { .. }) {
@@ -57,14 +67,19 @@ impl Queue {
                 tracing::debug!(?step, "the queue's next step");
                 match step {
                     QueueStep::Start { task: name } => {
-                        let task = tasks
-                            .iter()
-                            .find(|task| task.name == name)
-                            .expect("core names a task of the queue");
+                        let (task, tasks) = self.read(|state| {
+                            (
+                                state.spec.tasks.iter().find(|task| task.name == name).cloned(),
+                                state.tasks.len(),
+                            )
+                        });
+                        let task = task.expect("core names a task of the queue");
+                        open_files::raise_for(tasks.min(limits.jobs as usize));
                         shared.record(QueueEvent::TaskStarted { task: name });
-                        scope.spawn(move || shared.record(Job::carry_out(shared, task)));
+                        scope.spawn(move || shared.record(Job::carry_out(shared, &task)));
                     }
                     QueueStep::Halt(reason) => shared.halt(reason),
+                    QueueStep::Finish if shared.notice_later_passes(&mut looked_at) => {}
                     QueueStep::Finish => shared.record(QueueEvent::Finished {}),
                     QueueStep::Wait { .. } | QueueStep::Done => break,
                 }

@@ -11,7 +11,7 @@ use vouchsafe_host::{
     store::{RunFolder, Store},
 };
 
-use crate::{RunRequest, landing::without_additions};
+use crate::RunRequest;
 
 /// The latest run of a contract.
 pub struct PreviousRun {
@@ -35,8 +35,9 @@ impl PreviousRun {
         let (repo, state, new) = (&request.repo, &self.state, &request.frozen);
         let Some(commit) = state.accepted() else { return Ok(None) };
         let is_unchanged = self.folder.frozen(&state.spec.frozen_hash).is_ok_and(|old| {
-            (&without_additions(old.contract, &new.contract), &old.rubrics, &old.held_out)
-                == (&new.contract, &new.rubrics, &new.held_out)
+            let own_files =
+                old.held_out.iter().filter(|file| old.own_contract().is_held_out(&file.criterion));
+            (old.own_contract(), &old.rubrics) == (&new.contract, &new.rubrics) && own_files.eq(&new.held_out)
         });
         let landed = state.landing.as_ref().filter(|landing| landing.work == *commit);
         let is_in_base = repo.is_ancestor(landed.map_or(commit, |landing| &landing.commit), &request.base)?;

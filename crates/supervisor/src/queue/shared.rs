@@ -5,18 +5,20 @@ use std::{
     time::Duration,
 };
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use vouchsafe_core::{
     queue::{Pause, QueueEvent},
     verdict::StopReason,
 };
 use vouchsafe_host::{cancel::Cancel, disk, site::Pool, store::Request};
 
-use super::{handle::Queue, semaphore::Semaphore};
+use super::{handle::Queue, later_passes, semaphore::Semaphore};
 use crate::progress::QueueProgress;
 
 /// How often the clock and the inbox are looked at when nothing else happens.
 pub(super) const TICK: Duration = Duration::from_millis(100);
+/// How often the queue looks whether a person has taken an unaccepted run to a pass.
+pub(super) const LOOK_AT_RUNS: SignedDuration = SignedDuration::from_secs(2);
 
 /// What the tasks share while a queue is driven.
 pub(super) struct SharedState<'a> {
@@ -62,7 +64,13 @@ impl SharedState<'_> {
 
     pub fn listen(&self, stop: &Cancel) {
         for pending in self.queue.folder.inbox().pending_requests() {
-            match pending.request {
+            match &pending.request {
+                // Their sender starts a new queue, once this one has ended.
+                Request::Add { .. } if self.queue.read(|state| state.finished || state.halt.is_some()) => {
+                    continue;
+                }
+                Request::Add { tasks } if tasks.is_empty() => {}
+                Request::Add { tasks } => self.record(QueueEvent::TasksAdded { tasks: tasks.clone() }),
                 Request::Stop => self.halt(StopReason::User),
                 Request::Wake => self.wake(),
                 Request::Steer { .. } => {}
@@ -72,6 +80,16 @@ impl SharedState<'_> {
         if stop.is_cancelled() {
             self.halt(StopReason::User);
         }
+    }
+
+    /// Records the passes since `looked_at`, and returns whether there were any.
+    pub fn notice_later_passes(&self, looked_at: &mut Timestamp) -> bool {
+        // The times of files are coarser than the clock.
+        let since = std::mem::replace(looked_at, Timestamp::now()) - LOOK_AT_RUNS;
+        let events = later_passes::events(&self.queue.store, &self.queue.state(), since);
+        let has_any = !events.is_empty();
+        events.into_iter().for_each(|event| self.record(event));
+        has_any
     }
 
     pub fn halt(&self, reason: StopReason) {

@@ -1,18 +1,19 @@
 //! How a queue stands, in words.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::json;
 use vouchsafe_core::{
     notify::Occasion,
-    queue::{QueueState, Standing, TaskEnd},
+    queue::{QueueState, Standing, Task, TaskEnd},
     settings::Settings,
+    span::Span,
     text::{count, one_line},
     verdict::StopReason,
 };
 use vouchsafe_host::{files, secrets::Secrets, site::secrets_of, store::Store};
-use vouchsafe_report::{CutShort, Digest, Unstarted};
+use vouchsafe_report::{CutShort, Digest, NextStep, Unstarted, doubled_budget};
 
 use super::handle::Queue;
 use crate::{notify::Notification, progress::QueueProgress};
@@ -52,6 +53,7 @@ fn interruption(state: &QueueState) -> Option<String> {
             Standing::Paused(pause) if pause.until.is_none() => {
                 Some(format!("the queue is paused: {}", pause.reason))
             }
+            Standing::Ready if state.finished => Some("tasks waited for work that has passed since".into()),
             _ => None,
         }),
     }
@@ -80,19 +82,48 @@ pub fn headline(state: &QueueState) -> String {
 }
 
 fn resume_command(state: &QueueState) -> String {
-    let flag = match state.halt {
-        Some(StopReason::Time) => " --until TIME",
-        Some(StopReason::Cost) if state.limits.max_cost.is_some() => " --max-cost USD",
-        Some(StopReason::Cost) => " --max-tokens N",
-        _ => "",
+    let (limits, mut command) = (&state.limits, format!("vouchsafe resume {}", state.spec.id));
+    match (state.halt, limits.until) {
+        (Some(StopReason::Time), Some(until)) => {
+            let minutes = until.duration_since(state.started_at).as_mins().unsigned_abs() + 1;
+            command += &format!(" --max-time {}", Span(Duration::from_secs(minutes * 60)));
+        }
+        (Some(StopReason::Cost), _) => {
+            command += &format!(" {}", doubled_budget(limits.max_cost, limits.max_tokens, state.usage()));
+        }
+        _ => {}
+    }
+    command
+}
+
+/// Says what to do about a task that has no result.
+fn next_step(state: &QueueState, task: &Task, standing: &Standing, is_driven: bool) -> NextStep {
+    let step = |purpose: String, command: String| NextStep { purpose, command };
+    let cause = match standing {
+        Standing::HeldBack(name) => *name,
+        _ => task.name.as_str(),
     };
-    format!("vouchsafe resume {}{flag}", state.spec.id)
+    let known = &state.tasks[cause];
+    match (&known.end, &known.run, &known.combination) {
+        (Some(TaskEnd::Unaccepted { .. }), Some(run), _) => {
+            step(format!("Settle {cause} first"), format!("vouchsafe report {run}"))
+        }
+        (Some(TaskEnd::Blocked { .. }), None, Some(run)) => {
+            step("Settle the conflict first".into(), format!("vouchsafe report {run}"))
+        }
+        _ if is_driven => {
+            step("Follow the queue".into(), format!("vouchsafe status {} --watch", state.spec.id))
+        }
+        (Some(_), ..) => step("Try again, once that is fixed".into(), resume_command(state)),
+        (None, ..) => step("Go on with the queue".into(), resume_command(state)),
+    }
 }
 
 /// The digest covers the queue's own work, so the tasks that it skipped are left out.
 pub fn digest(store: &Store, state: &QueueState) -> Digest {
     let own = state.tasks.values().filter(|task| !matches!(task.end, Some(TaskEnd::Skipped { .. })));
-    let folders: Vec<_> = own.flat_map(|task| &task.run).map(|run| store.run(run)).collect();
+    let folders: Vec<_> =
+        own.flat_map(|task| &task.run).chain(state.combinations.keys()).map(|run| store.run(run)).collect();
     let mut digest = crate::digest(store, &folders);
     add_to_digest(&mut digest, state, false);
     digest
@@ -117,7 +148,11 @@ pub fn add_to_digest(digest: &mut Digest, state: &QueueState, is_driven: bool) {
         if !is_in_digest {
             let (word, why) = describe(state, &standing);
             let reason = why.iter().fold(word, |word, why| format!("{word}: {why}"));
-            digest.unstarted.push(Unstarted { task: task.name.clone(), reason });
+            digest.unstarted.push(Unstarted {
+                task: task.name.clone(),
+                reason,
+                next: next_step(state, task, &standing, is_driven),
+            });
         }
     }
     let why = match state.finished {

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 
 use vouchsafe_core::{
     frozen::FrozenInputs,
+    queue::Task,
     text::{one_line, slug},
     turn::Role,
     usage::Usage,
 };
 use vouchsafe_host::{cancel::Cancel, files};
-use vouchsafe_supervisor::planner::{self, Draft, Plan, PlanRequest, Required};
+use vouchsafe_supervisor::{
+    planner::{self, Draft, Plan, PlanRequest, Required},
+    queue::warn_of_overlaps,
+};
 
 use self::revision::Earlier;
 use crate::{
@@ -184,6 +188,12 @@ fn draft(
             None => write(&repo.root().join(contracts::FOLDER), out, &plan.drafts)?,
         };
     show(context, &plan, &paths, print);
+    let tasks = plan.drafts.iter().zip(&paths).map(|(draft, path)| {
+        let (contract, path) = (&draft.reading.contract, context.name_in(&repo, path));
+        let (name, depends_on) = (contract.id.clone().unwrap_or(path.clone()), contract.depends_on.clone());
+        (Task { name, path: Some(path), depends_on, ..Task::default() }, contract)
+    });
+    warn_of_overlaps(context, tasks.collect())?;
     if let Some(earlier) = &earlier {
         let revised = &plan.drafts[0].reading.contract;
         if let Some(id) = revised.id.as_ref().filter(|_| earlier.file.is_none()) {

@@ -8,7 +8,7 @@ use vouchsafe_core::{
     text::{one_line, slug},
 };
 use vouchsafe_formats::contract;
-use vouchsafe_supervisor::planner::Revising;
+use vouchsafe_supervisor::{planner::Revising, revision::changed_lines};
 
 use crate::{
     context::{Context, read_text},
@@ -77,14 +77,8 @@ impl Earlier {
     }
 
     pub fn show_changes(&self, revised: &Contract, print: fn(&str)) {
-        let (before, after) = (contract::write(&self.contract), contract::write(revised));
         print(&format!("\nchanged in revision {}:", revised.revision.unwrap_or(1)));
-        for (sign, own, other) in [('-', &before, &after), ('+', &after, &before)] {
-            let changed = own.lines().filter(|line| {
-                !line.starts_with("revision:") && *line != "---" && !other.lines().any(|it| it == *line)
-            });
-            changed.for_each(|line| print(&format!("  {sign} {line}")));
-        }
+        changed_lines(&self.contract, revised).iter().for_each(|line| print(&format!("  {line}")));
         let (spent, allowed) = (self.state.counters().cycles_spent, self.state.cycles_allowed());
         let way = if spent >= allowed {
             "; more need a higher `max_cycles` than that run had, or `run --fresh`"
@@ -92,5 +86,11 @@ impl Earlier {
             ""
         };
         terminal::note(&format!("its counters are kept: {spent} of {allowed} cycles are spent{way}"));
+        if self.file.is_some() {
+            terminal::hint(&format!(
+                "to keep its work too: vouchsafe resume {} --reload",
+                self.state.spec.id
+            ));
+        }
     }
 }
