@@ -197,3 +197,43 @@ fn comments_are_answered_once_and_a_spent_pull_request_waits_for_a_person() {
         world.vouchsafe(&["follow", "--once"]).exits(3).says("rate limit lasts until");
     }
 }
+
+#[test]
+fn a_merge_survives_a_kill_and_drops_neither_a_test_of_the_base_nor_its_change_to_ci() {
+    let world = project();
+    world.write("tests/all.sh", "echo 'ok - old'\n");
+    world.write("run.sh", "sh tests/all.sh; echo 1..$(wc -l < tests/all.sh | tr -d ' ')\n");
+    world.write(
+        "task.md",
+        "---\nrubrics: []\n---\n# Answer\n## Acceptance criteria\n- `sh run.sh`\n  - test_report: stdout\n",
+    );
+    world.write(".ci/run", "old\n");
+    world.commit("Add tests");
+    let _github = GitHub::start(&world, Client::StandIn);
+    world.generator(&[
+        "echo ours > .ci/run; echo \"grep -q ours .ci/run && echo 'ok - ours'\" >> tests/all.sh",
+    ]);
+    let run = world
+        .vouchsafe(&["run", "task.md", "--pr", "--json", "--may-change-tests", "tests"])
+        .exits(0)
+        .field("run");
+    colleague_pushes(
+        &world,
+        "main",
+        "Theirs",
+        "echo theirs > .ci/run; echo \"echo 'ok - theirs'\" >> tests/all.sh",
+    );
+    world.vouchsafe(&["follow", "--once"]).exits(1).says("in .ci/run, which a repair may not change");
+
+    world.generator(&["touch $NOTES/began; sleep 600"]);
+    let follower =
+        Follower(world.command(&["follow", &run, "--allow", ".ci"]).stderr(Stdio::null()).spawn().unwrap());
+    wait_until("the repair has begun", || world.notes().join("began").exists());
+    drop(follower);
+    world.generator(&[
+        "sed -i '/^=======/,/^>>>>>>>/d; /^<<<<<<</d' tests/all.sh; echo ours and theirs > .ci/run",
+    ]);
+    let ran = world.vouchsafe(&["follow", "--once", "--json"]).exits(1).says("not pushed").says("theirs");
+    assert_eq!(ran.json()["pull_request"]["repairs"], 1);
+    assert_eq!(remote_log(&world, "vouchsafe/answer"), "Answer\nAdd tests\nStart");
+}

@@ -10,6 +10,7 @@ fn a_label_takes_only_what_a_maintainer_vouched_for_and_nobody_has_begun() {
     let (world, github) = hosted(Client::StandIn);
     let labelled = ("maintainer", "for agents");
     for (number, history) in [
+        (49, vec![labelled]),
         (50, vec![("reporter", "edit"), labelled, ("maintainer", "edit")]),
         (51, vec![labelled, ("reporter", "edit"), ("maintainer", "edit")]),
         (52, vec![labelled, ("reporter", "rename")]),
@@ -37,7 +38,7 @@ fn a_label_takes_only_what_a_maintainer_vouched_for_and_nobody_has_begun() {
     assert!(prompt.contains("It says 41.") && prompt.contains("It must be 42"), "{prompt}");
     assert!(["miner", "Beep", "hidden"].iter().all(|word| !prompt.contains(word)), "{prompt}");
     assert!(!world.notes().join("ran").exists());
-    assert!(github.state().pulls[0].request["body"].as_str().unwrap().contains("\nCloses #50\n"));
+    assert!(github.state().pulls[1].request["body"].as_str().unwrap().contains("\nCloses #50\n"));
     run().says("skip  #50 Wrong answer: it has the run").says("No issue waits");
 
     github.state().issues.get_mut(&51).unwrap().is_closed = true;

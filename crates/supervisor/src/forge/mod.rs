@@ -2,7 +2,6 @@
 //! `project::open`.
 
 mod api;
-mod gh;
 mod github;
 mod project;
 

@@ -11,13 +11,12 @@ use vouchsafe_host::{
 
 use super::{
     api::Forge,
-    gh::{Gh, find_gh},
-    github::GitHub,
+    github::{GitHub, find_gh},
 };
 use crate::failure::{Failure, Result};
 
 pub(crate) fn open(repository: &Repository, cancel: &Cancel) -> Result<Box<dyn Forge>> {
-    Ok(Box::new(GitHub { gh: Gh::new(&repository.host, cancel)?, repository: repository.clone() }))
+    Ok(Box::new(GitHub::open(repository, cancel)?))
 }
 
 pub(crate) struct Project {

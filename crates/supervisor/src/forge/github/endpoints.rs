@@ -1,21 +1,24 @@
-//! GitHub's endpoints, and what their answers mean.
+//! Does what a forge does with GitHub's endpoints.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use vouchsafe_core::{
-    forge::{Action, Author, CheckState, CiCheck, Comment, Issue, Pull, PullState, Repository},
+    forge::{Action, Author, CiCheck, Comment, Issue, Pull, Repository},
     id::CommitId,
-    pattern,
     text::one_line,
 };
+use vouchsafe_host::cancel::Cancel;
 
 use super::{
-    api::{Description, Forge, NewPull},
     gh::Gh,
+    objects::{author, check_run, comment, failed_step, nodes, pull_of, status, text, time},
 };
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    forge::api::{Description, Forge, NewPull},
+};
 
 /// Only GraphQL tells who edited an issue. One query gets the text with its history, so no edit can come between.
 const ISSUE: &str = "issue(number: $number) {
@@ -27,12 +30,16 @@ const ISSUE: &str = "issue(number: $number) {
   closedByPullRequestsReferences(first: 1) { nodes { url } } }";
 const REVIEWERS: &str = "pullRequest(number: $number) { reviews(last: 100) { nodes { author { login } authorCanPushToRepository } } }";
 
-pub(super) struct GitHub {
-    pub gh: Gh,
-    pub repository: Repository,
+pub(crate) struct GitHub {
+    gh: Gh,
+    repository: Repository,
 }
 
 impl GitHub {
+    pub fn open(repository: &Repository, cancel: &Cancel) -> Result<Self> {
+        Ok(Self { gh: Gh::new(&repository.host, cancel)?, repository: repository.clone() })
+    }
+
     fn path(&self, rest: &str) -> String {
         format!("repos/{}/{rest}", self.repository)
     }
@@ -156,7 +163,8 @@ impl Forge for GitHub {
         let mut request = json!({"title": new.title, "body": new.body, "base": new.base, "head": head, "draft": new.is_draft});
         // The owner does not tell a fork from its parent when both are one organization's.
         if new.head_repository.owner == self.repository.owner && !new.head_repository.is(&self.repository) {
-            request["head_repo"] = new.head_repository.name.clone().into();
+            (request["head_repo"], request["head"]) =
+                (json!(new.head_repository.to_string()), json!(new.branch));
         }
         match self
             .gh
@@ -243,91 +251,6 @@ impl Forge for GitHub {
     }
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn time(value: &Value) -> Option<Timestamp> {
-    value.as_str()?.parse().ok()
-}
-
-fn nodes(connection: &Value) -> impl Iterator<Item = &Value> {
-    connection["nodes"].as_array().into_iter().flatten()
-}
-
 fn encoded(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
-}
-
-/// A deleted account is null.
-fn author(user: &Value) -> Author {
-    Author { login: text(&user["login"]), is_bot: user["type"] == "Bot" || user["__typename"] == "Bot" }
-}
-
-fn pull_of(it: &Value) -> Pull {
-    Pull {
-        number: it["number"].as_u64().unwrap_or_default(),
-        url: text(&it["html_url"]),
-        author: text(&it["user"]["login"]),
-        state: match it["state"].as_str() {
-            _ if it["merged_at"].is_string() => PullState::Merged,
-            Some("closed") => PullState::Closed,
-            _ => PullState::Open,
-        },
-        base: text(&it["base"]["ref"]),
-        head: CommitId::new(text(&it["head"]["sha"])),
-        is_mergeable: it["mergeable"].as_bool(),
-    }
-}
-
-fn comment(kind: &str, it: &Value) -> Comment {
-    let body = text(&it["body"]);
-    // Someone who quotes our reply does not start with its mark.
-    let reply_key =
-        pattern!(r"^<!-- vouchsafe reply (\S+) -->").captures(&body).map(|mark| mark[1].to_owned());
-    let (key, author, url) = (format!("{kind}-{}", it["id"]), author(&it["user"]), text(&it["html_url"]));
-    Comment { key, author, body, url, reply_key, ..Comment::default() }
-}
-
-fn check_run(it: &Value) -> CiCheck {
-    let url =
-        it["details_url"].as_str().filter(|_| it["app"]["slug"] == "github-actions").unwrap_or_default();
-    let output = ["title", "summary", "text"].into_iter().filter_map(|part| it["output"][part].as_str());
-    CiCheck {
-        id: it["id"].as_u64().unwrap_or_default(),
-        name: one_line(&text(&it["name"]), 200),
-        state: match it["conclusion"].as_str() {
-            None => CheckState::Pending,
-            Some("success" | "neutral" | "skipped") => CheckState::Passed,
-            Some("failure" | "timed_out") => CheckState::Failed,
-            Some(_) => CheckState::Undecided,
-        },
-        ended_at: time(&it["completed_at"]).unwrap_or_default(),
-        group: pattern!(r"/actions/runs/(\d+)/job").captures(url).and_then(|run| run[1].parse().ok()),
-        output: output.collect::<Vec<_>>().join("\n"),
-    }
-}
-
-/// A commit status has one line such as "Your tests failed", which is no log.
-fn status(it: &Value) -> CiCheck {
-    CiCheck {
-        id: it["id"].as_u64().unwrap_or_default(),
-        name: one_line(&text(&it["context"]), 200),
-        state: match it["state"].as_str() {
-            Some("success") => CheckState::Passed,
-            Some("failure" | "error") => CheckState::Failed,
-            _ => CheckState::Pending,
-        },
-        ended_at: time(&it["updated_at"]).unwrap_or_default(),
-        ..CiCheck::default()
-    }
-}
-
-/// A line is like "2030-01-31T07:00:00.1234567Z ##[group]Run make". The steps that clean up follow the one that failed.
-fn failed_step(log: &str) -> String {
-    let log = pattern!(r"(?m)^\x{feff}?\d{4}-\S+Z ?").replace_all(log, "");
-    let last_error = log.rfind("##[error]Process completed").or(log.rfind("##[error]")).unwrap_or(log.len());
-    let start = log[..last_error].rfind("##[group]Run ").unwrap_or(0);
-    let end = log[last_error..].find('\n').map_or(log.len(), |length| last_error + length);
-    pattern!(r"##\[(end)?group\]").replace_all(&log[start..end], "").replace("##[error]", "error: ")
 }

@@ -45,7 +45,7 @@ pub(super) struct Response {
     pub body: String,
 }
 
-pub(super) fn find_gh() -> Result<PathBuf> {
+pub(crate) fn find_gh() -> Result<PathBuf> {
     find_program("gh", env::var_os("PATH").as_deref()).ok_or_else(|| {
         Failure::input(
             "this needs `gh`, which is not on PATH",
