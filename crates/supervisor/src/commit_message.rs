@@ -33,7 +33,7 @@ pub(crate) fn with_body(subject: &str, contract: &Contract) -> String {
     }
     let contract = contract.as_told();
     let objective = clip(printable(&contract.objective).trim(), 2000);
-    if !objective.is_empty() && !objective.eq_ignore_ascii_case(subject) {
+    if !subject.to_lowercase().contains(objective.to_lowercase().trim_end_matches('.')) {
         paragraphs.push(wrapped(&objective, ""));
     }
     let criteria =

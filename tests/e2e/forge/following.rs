@@ -185,7 +185,8 @@ fn comments_are_answered_once_and_a_spent_pull_request_waits_for_a_person() {
     world.vouchsafe(&["follow", "--once"]).exits(1);
     assert_eq!(world.note("notified").matches("--add-repairs").count(), 1);
     world.generator(&["printf '42\\nm\\nforty-one\\n' > answer.txt"]);
-    world.vouchsafe(&["follow", &run, "--once", "--add-repairs", "1"]).exits(0);
+    world.vouchsafe(&["follow", &run, "--once", "--add-repairs", "1", "--message", "APP-7 Merge"]).exits(0);
+    assert!(remote_log(&world, BRANCH).starts_with("APP-7 Merge\n"));
     assert_eq!(world.sh(&format!("git -C ../origin log {BRANCH}..main")), "");
     assert_eq!(github.state().replies().len(), 1);
 

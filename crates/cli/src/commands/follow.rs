@@ -42,6 +42,9 @@ pub struct Args {
     /// Let later repairs change this path too, even if it is one of CI's files
     #[arg(long, value_name = "GLOB", requires = "runs")]
     allow: Vec<String>,
+    /// The message for the commits of repairs from now on, as when a hook refuses the usual ones
+    #[arg(long, short, value_name = "TEXT", requires = "runs", value_parser = crate::options::words)]
+    message: Option<String>,
     /// Print one JSON object per pull request on stdout, at the end
     #[arg(long)]
     json: bool,
@@ -76,8 +79,8 @@ pub fn run(context: &Context, args: Args) -> Result<Status> {
     if folders.is_empty() {
         terminal::say(PLAIN, "No pull request of this repository's runs is open.");
     }
-    if args.add_repairs.is_some() || !args.allow.is_empty() {
-        folders.iter().try_for_each(|it| follow::grant(it, args.add_repairs.unwrap_or(0), &args.allow))?;
+    for folder in &folders {
+        follow::grant(folder, args.add_repairs.unwrap_or(0), &args.allow, args.message.as_deref())?;
     }
     let mut status = Status::Success;
     if !args.stop && !args.detach {

@@ -20,7 +20,7 @@ use crate::{
 
 pub const PULL_REQUEST_VERSION: u32 = 1;
 
-/// It holds no free text: comments and logs are read from the forge when they are needed.
+/// It holds no comment and no log, which are read from the forge when they are needed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PullRequest {
@@ -45,6 +45,8 @@ pub struct PullRequest {
     pub not_before: Option<Timestamp>,
     /// A person allowed repairs these paths.
     pub allow: Vec<String>,
+    /// A person gave this message for the commits of repairs.
+    pub message: Option<String>,
     pub repairs_allowed: u32,
     pub repairs: Vec<Repair>,
     pub reruns: Vec<Rerun>,

@@ -61,7 +61,10 @@ impl Repo {
         let ran = run(&call)?;
         if ran.code != 0 {
             let subject = message.lines().next().unwrap_or_default();
-            let said = one_line(&text(&ran.stdout), 400);
+            // Linters echo the message first, and give their reasons last.
+            let output = text(&ran.stdout);
+            let reasons: Vec<_> = output.lines().filter(|line| !message.contains(line.trim())).collect();
+            let said = one_line(&reasons.join(" "), 400);
             return Err(hook_failure(&format!("it exited {} on “{subject}”. {said}", ran.code)));
         }
         let edited = fs::read(&file).doing("read", &file)?;
@@ -98,6 +101,6 @@ impl Repo {
 fn hook_failure(why: &str) -> HostError {
     HostError::refused(
         format!("the commit-msg hook failed: {}", why.trim_end()),
-        "give a message that it takes with `land --message`, set `sign_off` under `[landing]`, or fix the hook",
+        "give a message that it takes with --message, set `sign_off` under `[landing]`, or fix the hook",
     )
 }

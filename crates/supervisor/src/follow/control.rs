@@ -43,13 +43,19 @@ pub fn find(context: &Context, names: &[String]) -> Result<Vec<PullRequestFolder
 }
 
 /// A follower that is running sees this at its next look.
-pub fn grant(folder: &PullRequestFolder, repairs: u32, paths: &[String]) -> Result<()> {
+pub fn grant(
+    folder: &PullRequestFolder,
+    repairs: u32,
+    paths: &[String],
+    message: Option<&str>,
+) -> Result<()> {
     PathGlobs::new(paths)
         .map_err(|error| Failure::input(error.to_string(), "give paths from the repository's root"))?;
     folder.update(|record| {
         record.repairs_allowed = record.repairs_allowed.saturating_add(repairs);
         record.allow.retain(|path| !paths.contains(path));
         record.allow.extend_from_slice(paths);
+        record.message = message.map(str::to_owned).or(record.message.take());
     })?;
     Ok(())
 }

@@ -214,7 +214,14 @@ impl<'a> Follower<'a> {
 
     fn push(&self, record: &PullRequest, repair: &Repair, seen: &Observed) -> Result<Then> {
         let announce = |what: &str| self.progress.say(record, what);
-        match commit_repair(self.store, &self.repo, repair, &seen.pull.base, &self.cancel, &announce)? {
+        match commit_repair(
+            self.store,
+            &self.repo,
+            (repair, record.message.clone()),
+            &seen.pull.base,
+            &self.cancel,
+            &announce,
+        )? {
             Ok(commit) => {
                 self.folder.update(|it| it.amend_repair(|repair| repair.commit = Some(commit.clone())))?;
                 self.repo.push(

@@ -20,7 +20,7 @@ use super::{
 pub(crate) fn commit_repair(
     store: &Store,
     repo: &Repo,
-    repair: &Repair,
+    (repair, message): (&Repair, Option<String>),
     base_branch: &str,
     cancel: &Cancel,
     announce: &(dyn Fn(&str) + Sync),
@@ -31,7 +31,8 @@ pub(crate) fn commit_repair(
     })?;
     let _one_at_a_time = wait_for_other_landings(store, repo, cancel, announce)?;
     let tip = repair.task.merge.as_ref().unwrap_or(&repair.head);
-    let destination = Destination::new(store, repo, (base_branch, tip.clone()), &[], cancel, announce)?;
+    let mut destination = Destination::new(store, repo, (base_branch, tip.clone()), &[], cancel, announce)?;
+    destination.options.message = message;
     let parents: Vec<_> = [&repair.head].into_iter().chain(&repair.task.merge).collect();
     let commit = destination.commit(&run, &repo.tree_of(&run.commit)?, &parents)?;
     // The run held the merge to the head's tests. Where a conflict lay in a test, the base's must hold as well.
