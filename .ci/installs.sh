@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the committed tree from a git URL and from its packages, and uses each binary outside the checkout.
+# Installs the committed tree from its wheel, from a git URL and from its packages, and uses each binary outside the checkout.
 set -euo pipefail
 checkout=$PWD
 scratch=$(mktemp -d)
@@ -27,6 +27,19 @@ use() {
         [[ $(git show vouchsafe/find-the-answer:answer.txt) == 42 ]]
     )
 }
+
+tools=${VOUCHSAFE_TEST_TOOLS:-/var/tmp/vouchsafe-tools}
+PATH=$tools/wheel/bin:$PATH bash packaging/build.sh "$scratch/release" dev
+UV_TOOL_DIR=$scratch/from-wheel/tools UV_TOOL_BIN_DIR=$scratch/from-wheel/bin \
+    "$tools/bin/uv" tool install --quiet --offline --no-cache --python "$tools/wheel/bin/python" "$scratch"/release/*.whl
+use "$scratch/from-wheel"
+
+# The archive has the name and the layout that `cargo binstall` is told.
+expand() {
+    sed -n "s|^$1 = \"\(.*\)\"|\1|p" Cargo.toml | sed "s/{ name }/vouchsafe/; s/{ bin }/vouchsafe/; s/{ version }/$version/g; s/{ target }/$host/"
+}
+version=$("$scratch/from-wheel/bin/vouchsafe" --version | cut -d' ' -f2) host=$(rustc --print host-tuple)
+tar tzf "$scratch/release/$(basename "$(expand pkg-url)")" "$(expand bin-dir)" >/dev/null
 
 # A clone, since cargo cannot fetch from a shallow or detached checkout.
 git init -q -b main "$scratch/source"

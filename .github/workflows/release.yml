@@ -12,39 +12,31 @@ jobs:
     strategy:
       matrix:
         include:
-          # The container keeps the binary to the C library of Ubuntu 22.04.
-          - { os: ubuntu-24.04, container: "buildpack-deps:22.04", target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-24.04-arm, container: "buildpack-deps:22.04", target: aarch64-unknown-linux-gnu }
-          - { os: macos-15-intel, container: "", target: x86_64-apple-darwin }
-          - { os: macos-15, container: "", target: aarch64-apple-darwin }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          - { os: macos-15-intel, target: x86_64-apple-darwin }
+          - { os: macos-15, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.os }}
-    container: ${{ matrix.container }}
     env:
-      NAME: vouchsafe-${{ github.ref_name }}-${{ matrix.target }}
+      TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v5
-      - if: matrix.container
+      - if: runner.os == 'Linux'
         run: |
-          curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
-          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo build --release --locked --bin vouchsafe
-      - name: Try the binary
-        run: target/release/vouchsafe demo
-      - name: Pack it
+          sudo apt-get update && sudo apt-get install --yes musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
+      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
+      - run: pipx install maturin==1.17.2
+      - run: bash packaging/build.sh dist dist "$TARGET"
+      - name: Try the wheel, and compare the tag with the version
         run: |
-          mkdir -p "$NAME/completions"
-          cp target/release/vouchsafe README.md LICENSE-* "$NAME/"
-          "$NAME/vouchsafe" man "$NAME/man"
-          for shell in bash zsh fish; do
-            "$NAME/vouchsafe" completions "$shell" > "$NAME/completions/vouchsafe.$shell"
-          done
-          tar czf "$NAME.tar.gz" "$NAME"
-          shasum -a 256 "$NAME.tar.gz" > "$NAME.tar.gz.sha256"
+          pipx install dist/*.whl
+          vouchsafe demo
+          test -f "dist/vouchsafe-$GITHUB_REF_NAME-$TARGET.tar.gz"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: vouchsafe-*.tar.gz*
+          path: dist/*
 
   publish:
     needs: build
@@ -58,3 +50,28 @@ jobs:
       - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes vouchsafe-*
         env:
           GH_TOKEN: ${{ github.token }}
+
+  # It needs a trusted publisher on PyPI, and the secret CARGO_REGISTRY_TOKEN.
+  registries:
+    if: vars.PUBLISH_TO_REGISTRIES == 'true'
+    needs: publish
+    runs-on: ubuntu-24.04
+    environment: registries
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Publish the crates, with the address at which `cargo binstall` finds the binaries
+        env:
+          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+        run: |
+          sed -i "/^\[package\]/a repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
+          cargo publish --locked --allow-dirty --workspace --exclude vouchsafe-testkit
+      - uses: actions/download-artifact@v5
+        with:
+          path: dist
+          merge-multiple: true
+      - run: rm dist/*.tar.gz*
+      - uses: pypa/gh-action-pypi-publish@release/v1

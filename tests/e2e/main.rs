@@ -1,5 +1,6 @@
 //! End-to-end tests of the binary. Those that need more than Rust, git and sh are `#[ignore]`d, and CI runs them.
 
+mod action;
 mod agents;
 mod answer;
 mod ci;
