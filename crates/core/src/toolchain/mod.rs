@@ -8,7 +8,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use globset::{GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize, Serializer};
 
 use self::patterns::fits;
@@ -27,6 +27,7 @@ pub struct Toolchains {
     by_name: Arc<BTreeMap<String, Toolchain>>,
     /// Each kind's globs are compiled when they are first needed.
     globs: Arc<BTreeMap<FileKind, OnceLock<GlobSet>>>,
+    manifest_names: Arc<OnceLock<GlobSet>>,
 }
 
 impl From<BTreeMap<String, Toolchain>> for Toolchains {
@@ -35,6 +36,7 @@ impl From<BTreeMap<String, Toolchain>> for Toolchains {
         Self {
             globs: Arc::new(kinds.map(|kind| (*kind, OnceLock::new())).collect()),
             by_name: by_name.into(),
+            manifest_names: Arc::default(),
         }
     }
 }
@@ -100,7 +102,16 @@ impl Toolchains {
 
     /// The manifest that a path is, if it is one.
     pub fn manifest(&self, path: &str) -> Option<&Manifest> {
-        self.manifests().find(|manifest| manifest.is_named(file_name(path)))
+        // This is asked of every file in the repository, and nearly always the set says no at once.
+        let compile = || {
+            let names = self.manifests().filter_map(|manifest| Glob::new(&manifest.name).ok());
+            GlobSet::new(names).unwrap_or_default()
+        };
+        let name = file_name(path);
+        if !self.manifest_names.get_or_init(compile).is_match(name) {
+            return None;
+        }
+        self.manifests().find(|manifest| manifest.is_named(name))
     }
 
     /// For a lockfile: its folder, with the closing slash, and the name of its manifest.
