@@ -29,9 +29,9 @@ use() {
 }
 
 tools=${VOUCHSAFE_TEST_TOOLS:-/var/tmp/vouchsafe-tools}
-PATH=$tools/wheel/bin:$PATH bash packaging/build.sh "$scratch/release" dev
+PATH=$tools/packaging/bin:$PATH bash packaging/build.sh "$scratch/release" dev
 UV_TOOL_DIR=$scratch/from-wheel/tools UV_TOOL_BIN_DIR=$scratch/from-wheel/bin \
-    "$tools/bin/uv" tool install --quiet --offline --no-cache --python "$tools/wheel/bin/python" "$scratch"/release/*.whl
+    "$tools/bin/uv" tool install --quiet --offline --no-cache --python "$tools/packaging/bin/python" "$scratch"/release/*.whl
 use "$scratch/from-wheel"
 
 # The archive has the name and the layout that `cargo binstall` is told.

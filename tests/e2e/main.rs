@@ -14,6 +14,7 @@ mod digest;
 mod environment;
 mod fleet;
 mod forge;
+mod hooks;
 mod init;
 mod landing;
 mod landing_many;

@@ -54,6 +54,7 @@ fn main() -> ExitCode {
     assets::provide(embedded::files);
     let Cli { command, verbose } = Cli::parse();
     vouchsafe_host::trace::init(verbose.then_some(|line| terminal::labelled("debug", terminal::QUIET, line)));
+    let is_hook = matches!(command, Command::Hook(commands::hook::Command::Run));
     let run = || {
         reaper::enable()
             .and_then(|()| relay::enable())
@@ -62,7 +63,9 @@ fn main() -> ExitCode {
     };
     // A panic has printed its message, and is a fault of ours like any other.
     let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).unwrap_or(Ok(Status::Fault));
-    ExitCode::from(ended.unwrap_or_else(terminal::failure) as u8)
+    let status = ended.unwrap_or_else(terminal::failure);
+    // To a hook's caller, the status for bad input means "block the session".
+    ExitCode::from(if is_hook && status != Status::Success { Status::Fault } else { status } as u8)
 }
 
 fn context_of_process() -> Result<Context> {

@@ -17,6 +17,7 @@ pub mod frozen;
 pub mod graph;
 pub mod grouping;
 pub mod handover;
+pub mod hook;
 pub mod id;
 pub mod intervention;
 pub mod inventory;

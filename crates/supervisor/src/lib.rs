@@ -22,6 +22,7 @@ mod forge;
 mod generator;
 mod grants;
 mod head_start;
+pub mod hook;
 mod intervention;
 pub mod issues;
 pub mod landing;

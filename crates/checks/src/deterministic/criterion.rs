@@ -1,12 +1,13 @@
 //! Runs one criterion's command, a second time if it may have failed by chance, and reconciles the result.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::path::PathBuf;
 
 use vouchsafe_core::{
     assessment::Checked,
     command::{CommandRun, Exit},
     finding::Finding,
     inventory::{Count, Inventory, TestOutcome, TestResult},
+    rule::Rule,
 };
 use vouchsafe_host::{error::Result, site::NotReady};
 
@@ -40,17 +41,9 @@ pub fn on_base(job: &Job, store: Option<KeptResult>) -> Result<Judged> {
     let judged = judge_base(job, &run, &count, not_ready.as_ref())?;
     // An obstacle may be gone by the time the next run starts.
     if let Some(store) = store.filter(|_| !judged.is_blocked() && run.failed_service.is_none()) {
-        // A failure by chance would excuse that test in every task of a queue.
-        let excuses = job.check.no_new_failures && !failures(&count).is_empty();
-        if !excuses || failures(&job.again("rerun")?.count) == failures(&count) {
-            store.offer(&run, &count)?;
-        }
+        store.offer(&run, &count)?;
     }
     Ok(judged)
-}
-
-fn failures(count: &Count) -> BTreeSet<&String> {
-    count.inventory().into_iter().flat_map(Inventory::failures).map(|test| &test.id).collect()
 }
 
 pub fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&NotReady>) -> Result<Judged> {
@@ -173,8 +166,7 @@ pub fn on_candidate(
     }
     // Work that passes is often the next base.
     if run.passed
-        && failures(&count).is_empty()
-        && findings.is_empty()
+        && findings.iter().all(|finding| finding.rule() == Rule::OldFailures)
         && let Some(store) = KeptResult::of(job)?
     {
         store.offer(&run, &count)?;

@@ -104,8 +104,8 @@ impl<'a> KeptResult<'a> {
     }
 
     fn still_holds(&self, run: &CommandRun, count: &Count) -> Result<bool> {
-        let Some(kept) = count.inventory() else { return Ok(run.passed) };
-        if !kept.is_complete() || (!run.passed && kept.failures().next().is_none()) {
+        let Some(kept) = count.inventory() else { return Ok(self.has_right_exit(run)) };
+        if !kept.is_complete() || (!self.has_right_exit(run) && kept.failures().next().is_none()) {
             return Ok(false);
         }
         let doubted: Vec<_> = kept.tests.iter().filter(|test| test.outcome != TestOutcome::Passed).collect();
@@ -131,8 +131,10 @@ impl<'a> KeptResult<'a> {
         }
         let why_uncounted = if let Count::Uncounted(reason) = count { reason.clone() } else { String::new() };
         let context = self.job.context;
-        let session =
-            context.workspace.session().filter(|_| run.target == context.spec.base).map(str::to_owned);
+        // A failure by chance would excuse that test in every task of a queue.
+        let excuses = self.job.check.no_new_failures && !self.has_right_exit(run);
+        let is_baseline = run.target == context.spec.base && !excuses;
+        let session = context.workspace.session().filter(|_| is_baseline).map(str::to_owned);
         let path = self.folder.join(RECORD);
         // A crash must not leave the old record beside the new inventory.
         files::remove(&path)?;
@@ -143,6 +145,10 @@ impl<'a> KeptResult<'a> {
         all.sort_by_cached_key(|folder| files::age(folder));
         let mut oldest = all.iter().skip(MAX_KEPT).filter(|folder| !Lock::is_held(&folder.join("lock")));
         oldest.try_for_each(|folder| files::remove(folder))
+    }
+
+    fn has_right_exit(&self, run: &CommandRun) -> bool {
+        run.exit == Exit::Code(self.job.check.expected_exit)
     }
 
     fn log(&self) -> PathBuf {

@@ -11,6 +11,7 @@ mod evaluate;
 mod evaluator;
 mod fetch;
 mod follow;
+pub mod hook;
 mod import;
 mod init;
 mod land;
@@ -38,6 +39,9 @@ pub enum Command {
     Run(run::Args),
     /// Judge work that already exists, with no generator
     Verify(verify::Args),
+    /// Have each turn of your own Claude Code or Codex session checked
+    #[command(subcommand)]
+    Hook(hook::Command),
     /// Show where a run or a queue stands
     Status(status::Args),
     /// Show what a run's agents and commands printed
@@ -90,7 +94,7 @@ pub enum Command {
     Completions(completions::Args),
     /// Write the man pages
     Man(man::Args),
-    /// Let a parent agent delegate tasks, as an MCP server on stdio
+    /// Let a parent agent verify work and delegate tasks, as an MCP server on stdio
     Mcp(mcp::Args),
 }
 
@@ -111,6 +115,7 @@ impl Command {
         match self {
             Self::Run(args) => run::run(context, args),
             Self::Verify(args) => verify::run(context, args),
+            Self::Hook(command) => hook::run(context, command),
             Self::Status(args) => status::run(context, args),
             Self::Logs(args) => logs::run(context, args),
             Self::Diff(args) => diff::run(context, args),

@@ -11,14 +11,15 @@ use crate::{
     failure::Result,
     options::Options,
     output::{CiOutput, Output},
+    terminal,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The contract that the work must meet; or give --check
+    /// The contract that the work must meet [default: --check, or the project's checks]
     contract: Option<PathBuf>,
-    /// Compare from the merge base with this revision. Required, unless --receipt is given
-    #[arg(long, value_name = "REV", required_unless_present = "receipt")]
+    /// Compare from the merge base with this revision [default: the default branch]
+    #[arg(long, value_name = "REV")]
     base: Option<String>,
     /// The work to judge [default: the working tree]
     #[arg(long, value_name = "REV")]
@@ -39,11 +40,13 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<Status> {
     let Args { contract, base, head, trust_base, receipt, options: flags, ci } = args;
     let options = flags.run_options();
-    let verification = match base {
-        Some(base) => {
-            verify::against_base(context, VerifyRequest { contract, base, head, trust_base, options })?
+    let verification = match receipt {
+        Some(revision) => verify::by_receipt(context, &revision, options)?,
+        None => {
+            let request = VerifyRequest { contract, base, head, trust_base, options };
+            let announce = |what: &str| terminal::say(terminal::QUIET, what);
+            verify::against_base(context, request, &context.cancel_on_signals()?, &announce)?
         }
-        None => verify::by_receipt(context, receipt.as_deref().unwrap_or("HEAD"), options)?,
     };
     ci.clear()?;
     driving::start(&verification.builder, verification.request, &Output { ci, ..flags.output })

@@ -9,11 +9,12 @@ use std::{
 use vouchsafe_core::id::RunId;
 use vouchsafe_host::cancel::Cancel;
 use vouchsafe_supervisor::{
-    NewRun, Silent, Status, create_run, detach,
+    NewRun, RunRequest, Silent, Status, create_run, detach,
     queue::{Forecast, Queue, forecast_tasks},
     queue_options::QueueOptions,
     request_builder::{RequestBuilder, RunOptions},
     start,
+    verify::{self, VerifyRequest},
 };
 
 use crate::{
@@ -46,15 +47,7 @@ impl Runs {
         start::detect_commands(&mut builder, contracts, &self.cancel, &|_| {})?;
         let mut requests = start::requests(&builder, contracts, false)?;
         if !is_detached && requests.len() == 1 && requests[0].frozen.contract.depends_on.is_empty() {
-            return match create_run(&context.store, requests.remove(0))? {
-                NewRun::Spent(earlier) => Err(start::cycles_are_spent(&earlier)),
-                NewRun::Started(run) => {
-                    let id = run.folder().id.clone();
-                    // A fault leaves the run unfinished and not running, which `wait` reports.
-                    self.spawn(move |cancel| _ = run.drive(cancel, &Silent));
-                    Ok(id)
-                }
-            };
+            return self.drive(context, requests.remove(0));
         }
         let task_list = start::task_list(&builder, requests)?;
         // Its dependencies are accepted already, so the delegated task comes last.
@@ -81,6 +74,26 @@ impl Runs {
             });
         }
         start::run_of_task(&folder, &task, &self.cancel)
+    }
+
+    /// Starts to judge the branch and the working tree, with no model.
+    pub fn verify(&self, context: &Context, base: Option<String>, check: Vec<String>) -> Result<RunId> {
+        context.refuse_inside_run()?;
+        let options = RunOptions { check, no_review: true, is_from_agent: true, ..RunOptions::default() };
+        let request = VerifyRequest { contract: None, base, head: None, trust_base: false, options };
+        self.drive(context, verify::against_base(context, request, &self.cancel, &|_| {})?.request)
+    }
+
+    fn drive(&self, context: &Context, request: RunRequest) -> Result<RunId> {
+        match create_run(&context.store, request)? {
+            NewRun::Spent(earlier) => Err(start::cycles_are_spent(&earlier)),
+            NewRun::Started(run) => {
+                let id = run.folder().id.clone();
+                // A fault leaves the run unfinished and not running, which `wait` reports.
+                self.spawn(move |cancel| _ = run.drive(cancel, &Silent));
+                Ok(id)
+            }
+        }
     }
 
     fn spawn(&self, drive: impl FnOnce(&Cancel) + Send + 'static) {

@@ -43,7 +43,8 @@ const DEFAULT_WAIT_SECONDS: u64 = 45;
 const INSTRUCTIONS: &str = "vouchsafe hands a coding task to another agent in an isolated worktree, and checks the \
     result itself. Call `delegate`, then `wait` until `finished` is true. Only the verdict PASS means done: the work is \
     then on the branch that the result names. Otherwise show the user `why` and `decision`. Runs start from the last \
-    commit, without uncommitted changes. Merging, adding cycles and overruling are for the user.";
+    commit, without uncommitted changes. Merging, adding cycles and overruling are for the user. \
+    To have your own work checked, call `verify`.";
 
 #[derive(Clone)]
 pub struct Server {
@@ -84,8 +85,18 @@ struct Delegate {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+struct Verify {
+    /// The branch or commit to compare with. Default: the default branch.
+    base: Option<String>,
+    /// Shell commands that must succeed. Default: the project's checks.
+    #[serde(default)]
+    checks: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Wait {
-    /// The id that `delegate` gave.
+    /// The id that `delegate` or `verify` gave.
     run: String,
     /// How long to wait at most. 0 answers at once. Default: 45.
     timeout_seconds: Option<u64>,
@@ -148,6 +159,18 @@ impl Server {
         let runs = self.runs.clone();
         let (run, _) = self.call(move |context| runs.start(context, &contracts, options, detach)).await?;
         Ok(CallToolResult::structured(json!({"run": run})))
+    }
+
+    /// Judge the current branch and the working tree by running the checks on a clean copy, and see that no test was
+    /// deleted, skipped or weakened. It uses no model. If `finished` is false, call `wait`.
+    #[tool(annotations(destructive_hint = false))]
+    async fn verify(
+        &self,
+        Parameters(Verify { base, checks }): Parameters<Verify>,
+    ) -> Result<CallToolResult, String> {
+        let runs = self.runs.clone();
+        let (run, _) = self.call(move |context| runs.verify(context, base, checks)).await?;
+        self.wait(Parameters(Wait { run: run.to_string(), timeout_seconds: None })).await
     }
 
     /// Wait until a run ends or the time is up, and give its result so far. Call again while `finished` is false

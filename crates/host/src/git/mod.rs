@@ -4,6 +4,7 @@
 //! a sparse checkout, and ignores the filters on which LFS rests.
 
 mod blobs;
+mod checkout_state;
 mod combine;
 mod command;
 mod committing;
@@ -37,6 +38,7 @@ pub(crate) use self::command::LOCATING_VARIABLES;
 use self::command::{Git, fields, path, text};
 pub use self::{
     blobs::{Blob, Blobs},
+    checkout_state::CheckoutState,
     combine::Combined,
     exchange::{Exchange, Files},
     landing::{Commit, Uncommitted},

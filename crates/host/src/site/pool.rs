@@ -77,15 +77,16 @@ impl Pool {
         files::remove(&own)
     }
 
-    /// Gives a new run an entry that was set up in the same way, or else an empty one.
-    pub fn lend(&self, repo: &Repo, run: &RunId, frozen: &FrozenInputs) -> Result<()> {
+    /// Gives a new run an entry that was set up in the same way, or else an empty one. A borrower that is no
+    /// stored run has it only while it keeps the result.
+    pub fn lend(&self, repo: &Repo, run: &RunId, frozen: &FrozenInputs) -> Result<InUse> {
         let kind = format!("{}-{}", repo.key(), short_digest(fingerprint(repo, frozen)));
         let lock = lock(&self.store)?;
         let mut candidates = (1..).map(|number| self.folder.join(format!("{kind}-{number}")));
         let entry = candidates
             .find(|entry| holder_of(&self.store, entry).is_none())
             .expect("there is always another number");
-        files::create_private(&entry)?;
+        let in_use = InUse::mark(&entry)?;
         files::write(&entry.join(HOLDER), run.as_str())?;
         files::write(&entry.join(SESSION), &self.session)?;
         let link = self.store.work_folder(run);
@@ -97,7 +98,7 @@ impl Pool {
         for private in entries(&entry.join(PRIVATE)) {
             Worktree::disown(&private)?;
         }
-        Ok(())
+        Ok(in_use)
     }
 
     /// Frees the entry of a run that ended unaccepted. The run keeps the files of the site `kept`, and its
@@ -188,7 +189,7 @@ fn remove_entry(entry: &Path) -> Result<()> {
 fn holder_of(store: &Store, entry: &Path) -> Option<RunId> {
     let run = RunId::new(fs::read_to_string(entry.join(HOLDER)).ok()?);
     let is_linked = fs::read_link(store.work_folder(&run)).is_ok_and(|target| target == entry);
-    (is_linked && store.run(&run).path.exists()).then_some(run)
+    (is_linked && (store.run(&run).path.exists() || in_use::is_in_use(entry))).then_some(run)
 }
 
 impl Drop for Pool {

@@ -121,5 +121,5 @@ fn is_ours(store: &Store, folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     folder.starts_with(store.home())
         || store.queue(&name).path.exists()
-        || ["trial-", "plan-", "landing-"].iter().any(|kind| name.starts_with(kind))
+        || ["trial-", "plan-", "landing-", "hook-"].iter().any(|kind| name.starts_with(kind))
 }

@@ -9,6 +9,7 @@ use vouchsafe_checks::deterministic::held_out;
 use vouchsafe_core::{contract::Contract, id::CommitId};
 use vouchsafe_formats::text::MAX_BYTES;
 use vouchsafe_host::{
+    cancel::Cancel,
     files,
     git::{Blob, Repo},
 };
@@ -28,8 +29,8 @@ const SHALLOW_HINT: &str =
 /// Names the work to judge, and what to judge it by.
 pub struct VerifyRequest {
     pub contract: Option<PathBuf>,
-    /// The work is compared with its merge base with this revision.
-    pub base: String,
+    /// The work is compared with its merge base with this revision, or else with the default branch.
+    pub base: Option<String>,
     /// Without it, the working tree is judged.
     pub head: Option<String>,
     /// The contract and the project's config are read from `base`, so that the change cannot rewrite them.
@@ -52,9 +53,21 @@ pub fn by_receipt<'a>(context: &'a Context, revision: &str, options: RunOptions)
     Ok(Verification { request: from_receipt::request(&builder, &commit)?, builder, _trusted_files: None })
 }
 
-pub fn against_base(context: &Context, args: VerifyRequest) -> Result<Verification<'_>> {
+/// `announce` is told of progress, should the project's commands have to be found and tried first.
+pub fn against_base<'a>(
+    context: &'a Context,
+    args: VerifyRequest,
+    cancel: &Cancel,
+    announce: &(dyn Fn(&str) + Sync),
+) -> Result<Verification<'a>> {
     // Uncommitted changes become a commit that must not enter the user's repository unchecked.
-    let (repo, base_name) = (context.repo()?.with_temporary_objects()?, &args.base);
+    let repo = context.repo()?.with_temporary_objects()?;
+    let base_name = &match &args.base {
+        Some(name) => name.clone(),
+        None => repo.default_branch()?.ok_or_else(|| {
+            Failure::input("this repository has no default branch to compare with", "name one with --base")
+        })?,
+    };
     let target = resolve(&repo, "--base", base_name)?;
     let tip = resolve(&repo, "--head", args.head.as_deref().unwrap_or("HEAD"))?;
     let base = repo.merge_base(&target, &tip)?.ok_or_else(|| {
@@ -74,7 +87,10 @@ pub fn against_base(context: &Context, args: VerifyRequest) -> Result<Verificati
     options.config = options
         .config
         .map(|path| if args.trust_base { files.join(context.name_in(&repo, &path)) } else { path });
-    let builder = RequestBuilder::open(context, repo.clone(), files, options)?;
+    let mut builder = RequestBuilder::open(context, repo.clone(), files, options)?;
+    if args.contract.is_none() {
+        builder.detect_commands(&base, cancel, announce)?;
+    }
     let options = &builder.options;
     let source = match &args.contract {
         Some(path) => builder.read_contract(path)?,
@@ -95,6 +111,7 @@ pub fn against_base(context: &Context, args: VerifyRequest) -> Result<Verificati
     };
     let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
     let mut request = builder.request(source, &base, Some(head))?;
+    request.notices.extend(args.base.is_none().then(|| format!("It is compared with {base_name}.")));
     request.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
     Ok(Verification { builder, request, _trusted_files: trusted })
 }

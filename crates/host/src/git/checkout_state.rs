@@ -1,0 +1,95 @@
+//! Reads where the user's checkout stands, without writing to it.
+
+use std::{os::unix::fs::MetadataExt, path::Path};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use vouchsafe_core::id::{CommitId, digest};
+
+use super::{
+    command::{fields, path, text},
+    repo::Repo,
+};
+use crate::{error::Result, files};
+
+/// What one `git status` shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckoutState {
+    /// A new repository has none.
+    pub head: Option<CommitId>,
+    pub branch: String,
+    /// A digest of the uncommitted files' names, sizes and times, if there are any.
+    pub uncommitted: Option<String>,
+}
+
+impl Repo {
+    /// If two states are equal, so are the working trees.
+    pub fn checkout_state(&self) -> Result<CheckoutState> {
+        let options = ["--branch", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules=dirty"];
+        let git = self.git.clone().with("GIT_OPTIONAL_LOCKS", "0");
+        let status = git.run(&[&["status", "--porcelain=v2", "-z"], &options[..]].concat())?;
+        let (mut state, mut stamps) = (CheckoutState::default(), Vec::new());
+        for entry in fields(&status) {
+            if let Some(commit) = entry.strip_prefix(b"# branch.oid ") {
+                state.head = (commit != b"(initial)").then(|| CommitId::new(text(commit)));
+            } else if let Some(branch) = entry.strip_prefix(b"# branch.head ") {
+                state.branch = text(branch);
+            }
+            // The path comes last, after a number of columns that depends on the kind of entry.
+            let columns = match entry.first() {
+                Some(b'?') => 1,
+                Some(b'1') => 8,
+                Some(b'u') => 10,
+                _ => continue,
+            };
+            let file = path(entry.splitn(columns + 1, |byte| *byte == b' ').last().unwrap_or_default());
+            let written = self.root().join(&file).symlink_metadata().ok();
+            stamps
+                .push((file, written.map(|meta| (meta.len(), meta.ino(), meta.ctime(), meta.ctime_nsec()))));
+        }
+        state.uncommitted = (!stamps.is_empty()).then(|| digest(format!("{stamps:?}")));
+        Ok(state)
+    }
+
+    /// The latest of `tip` and its first parents that is `known`, or was committed before `time`.
+    pub fn latest_before(
+        &self,
+        tip: &CommitId,
+        time: Timestamp,
+        known: &CommitId,
+    ) -> Result<Option<CommitId>> {
+        let listing =
+            self.git.run(&["rev-list", "--first-parent", "--timestamp", "-n500", tip.as_str(), "--"])?;
+        Ok(text(&listing).lines().find_map(|line| {
+            let (second, commit) = line.split_once(' ')?;
+            let is_older = second.parse::<i64>().ok()? < time.as_second();
+            (is_older || commit == known.as_str()).then(|| CommitId::new(commit))
+        }))
+    }
+
+    /// The branch that work is meant for, such as `origin/main`.
+    pub fn default_branch(&self) -> Result<Option<String>> {
+        let named = self.git.ask(&["symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"])?;
+        let configured = self.git.ask(&["config", "init.defaultBranch"])?;
+        let usual: Vec<_> = ["main", "master", "trunk"].into_iter().chain(configured.as_deref()).collect();
+        let remote = usual.iter().map(|name| format!("origin/{name}"));
+        for name in named.into_iter().chain(remote).chain(usual.iter().map(ToString::to_string)) {
+            if self.resolve(&name)?.is_some() {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Keeps a file of the user's own out of their commits, unless git tracks or ignores it already.
+    pub fn exclude(&self, file: &str) -> Result<()> {
+        if self.git.paths(&["ls-files", "-z", "--others", "--exclude-standard", "--", file])?.is_empty() {
+            return Ok(());
+        }
+        let list = self.common_dir().join(Path::new("info/exclude"));
+        let old = files::read_if_present(&list)?.unwrap_or_default();
+        let separator = if old.is_empty() || old.ends_with(b"\n") { "" } else { "\n" };
+        files::write(&list, [old, format!("{separator}/{file}\n").into_bytes()].concat())
+    }
+}

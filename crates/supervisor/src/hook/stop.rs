@@ -1,0 +1,128 @@
+//! Answers an agent that wants to end its turn.
+
+use serde_json::{Value, json};
+use vouchsafe_core::{
+    finding::Finding,
+    hook::{Decision, Judgement, is_about_old_test, is_the_agents},
+    text::{clip, code_span, list, one_line},
+};
+use vouchsafe_formats::template;
+use vouchsafe_host::cancel::Cancel;
+
+use super::{approval::Approval, judge, session::Session};
+use crate::{assets, context::Context, failure::Result};
+
+/// Claude Code keeps 10,000 characters of a hook's output.
+const MAX_FINDINGS: usize = 4;
+const MAX_DETAIL: usize = 1500;
+
+pub enum Reply {
+    Silent,
+    /// The agent gets this correction, and goes on.
+    Block(String),
+    /// The agent stops, and the user is shown this.
+    Tell(String),
+}
+
+impl Reply {
+    pub(super) fn not_checked(why: &str) -> Self {
+        Self::Tell(format!("vouchsafe: NOT CHECKED: {}", one_line(why, 600)))
+    }
+
+    /// What both clients expect on stdout.
+    pub fn json(&self) -> Option<Value> {
+        match self {
+            Self::Silent => None,
+            Self::Block(reason) => Some(json!({"decision": "block", "reason": reason})),
+            Self::Tell(message) => Some(json!({"systemMessage": message})),
+        }
+    }
+}
+
+pub(super) fn handle(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<Reply> {
+    let now = session.repo.checkout_state()?;
+    if session.record.at_start.as_ref() == Some(&now) {
+        return Ok(Reply::Silent);
+    }
+    let Some(approval) = Approval::load(context, &session.repo)? else {
+        if std::mem::replace(&mut session.record.knows_of_approval, true) {
+            return Ok(Reply::Silent);
+        }
+        session.save()?;
+        return Ok(Reply::not_checked("no checks are approved here; `vouchsafe hook install` does that"));
+    };
+    let Some(head) = &now.head else { return Ok(Reply::not_checked("the repository has no commit yet")) };
+    let Some(start) = session.record.start.clone() else {
+        session.begin_turn(Some(&approval))?;
+        return Ok(Reply::not_checked("the start of this turn was not noted; the next turn will be checked"));
+    };
+    let work = session.working_tree(&approval, &now, head)?;
+    let (parent, base) = session.base(&start, &now, &work)?;
+    if base == work {
+        return Ok(Reply::Silent);
+    }
+    let (trees, (frozen, has_changed)) = ([base, work], approval.inputs(context, &session.repo));
+    let mut findings = Vec::new();
+    let decision = match session.record.stops.again(&trees) {
+        Some(decision) => decision,
+        None => {
+            let check =
+                |cancel: &_| judge::findings(&context.store, session, &frozen, (&parent, &trees), cancel);
+            let judgement = match judge::within(approval.timeout.0, cancel, check) {
+                Ok(found) => {
+                    findings = found;
+                    Judgement::of(&findings)
+                }
+                Err(failure) if cancel.is_cancelled() => return Err(failure),
+                Err(failure) => {
+                    let why = [Some(failure.message), failure.hint].into_iter().flatten();
+                    Judgement::not_checked(why.collect::<Vec<_>>().join("; "))
+                }
+            };
+            session.record.stops.decide(&trees, judgement)
+        }
+    };
+    // A block that is not counted could trap the session.
+    session.save()?;
+    Ok(match decision {
+        Decision::Silent => Reply::Silent,
+        Decision::Block => Reply::Block(correction(session, &findings)?),
+        Decision::Tell(judgement) => Reply::Tell(news(&judgement, &approval, has_changed)),
+    })
+}
+
+fn correction(session: &Session, findings: &[Finding]) -> Result<String> {
+    let faults: Vec<_> = findings.iter().filter(|finding| is_the_agents(finding)).collect();
+    let describe = |finding: &&Finding| {
+        let Finding { message, detail, action, .. } = finding;
+        let detail = detail.as_ref().map(|detail| clip(detail, MAX_DETAIL));
+        json!({"message": message, "detail": detail, "action": action, "is_about_old_test": is_about_old_test(finding)})
+    };
+    let values = json!({
+        "findings": faults.iter().take(MAX_FINDINGS).map(describe).collect::<Vec<_>>(),
+        "more": faults.len().saturating_sub(MAX_FINDINGS),
+        "logs": session.folder.join("logs"),
+    });
+    // The project's own prompts are not used, since the agent can edit them.
+    Ok(template::render(&assets::load(None)?, "prompts/stop.md", &values)?)
+}
+
+fn news(Judgement { faults, gaps, warnings }: &Judgement, approval: &Approval, has_changed: bool) -> String {
+    let checks: Vec<_> = approval.project.checks.iter().map(|check| code_span(check)).collect();
+    let mut lines = vec![match (faults.is_empty(), gaps.is_empty()) {
+        (false, _) => "vouchsafe: NOT DONE. The agent stopped with this open:".to_owned(),
+        (true, false) => "vouchsafe: NOT CHECKED:".to_owned(),
+        (true, true) => format!("vouchsafe: no new failure in {}.", list(&checks, 5)),
+    }];
+    let all: Vec<_> = faults.iter().chain(gaps).chain(warnings).collect();
+    lines.extend(all.iter().take(10).map(|message| format!("- {}", one_line(message, 600))));
+    if all.len() > 10 {
+        lines.push(format!("- and {} more", all.len() - 10));
+    }
+    if has_changed {
+        lines.push(
+            "The config has changed, and is not used until you run `vouchsafe hook install` again.".into(),
+        );
+    }
+    lines.join("\n")
+}
