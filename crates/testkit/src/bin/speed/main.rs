@@ -1,24 +1,26 @@
 //! Measures the supervisor beside the bare git commands for the same work, with an instant scripted agent.
 //!
-//! Usage: `speed VOUCHSAFE [PART...]`, where a part is `git`, `memory`, `status`, `growth` or `reuse`. Linux only.
+//! Usage: `speed VOUCHSAFE [PART...]`, where a part is `git`, `memory`, `status`, `growth`, `reuse` or `stops`. Linux only.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod beside_git;
 mod growth;
 mod memory;
 mod reuse;
+mod stops;
 
 use std::{path::Path, process::ExitCode, time::Instant};
 
 use vouchsafe_testkit::World;
 
 type Part = fn(&Path);
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("git", beside_git::measure),
     ("memory", memory::measure),
     ("status", growth::of_status),
     ("growth", growth::of_input),
     ("reuse", reuse::measure),
+    ("stops", stops::measure),
 ];
 
 fn main() -> ExitCode {
@@ -28,7 +30,7 @@ fn main() -> ExitCode {
     let Some(binary) =
         binary.filter(|_| wanted.iter().all(|name| PARTS.iter().any(|(part, _)| part == name)))
     else {
-        eprintln!("usage: speed PATH/TO/vouchsafe [git] [memory] [status] [growth] [reuse]");
+        eprintln!("usage: speed PATH/TO/vouchsafe [git] [memory] [status] [growth] [reuse] [stops]");
         return ExitCode::from(2);
     };
     for (_, measure) in
