@@ -84,6 +84,16 @@ fn a_task_is_delegated_awaited_and_read() {
 }
 
 #[test]
+fn the_agents_own_work_is_verified() {
+    let world = project();
+    let mut session = Session::open(&mut world.command(&["mcp"]));
+    for (answer, verdict) in [("7\n", "NEEDS-REMEDIATION"), ("42\n", "PASS")] {
+        world.write("answer.txt", answer);
+        assert_eq!(session.object("verify", json!({"checks": [CHECK]}))["verdict"], verdict);
+    }
+}
+
+#[test]
 fn an_agent_cannot_give_checks_a_secret() {
     let mut world = project();
     world.set_env("DEPLOY_TOKEN", "made-up-for-this-test");
@@ -205,7 +215,7 @@ fn the_protocols_own_client_delegates_a_task() {
     let seen = Ran::of(world.program("node").arg(script).args([env!("CARGO_BIN_EXE_vouchsafe"), CHECK]))
         .exits(0)
         .json();
-    assert_eq!(seen["tools"], json!(["check", "delegate", "diff", "report", "steer", "stop", "wait"]));
+    assert_eq!(seen["tools"], json!(["check", "delegate", "diff", "report", "steer", "stop", "verify", "wait"]));
     assert_eq!(seen["result"]["verdict"], "PASS");
     assert!(seen["report"]["content"][0]["text"].as_str().unwrap().starts_with("# PASS"));
 }
