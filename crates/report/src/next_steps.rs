@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use vouchsafe_core::{
     finding::Finding,
+    forge::Source,
     rule::Rule,
     span::{Span, millis},
     text::{count, one_line},
@@ -170,12 +171,19 @@ impl View<'_> {
         let spec = &self.state.spec;
         let contract = &spec.contract;
         let arguments = match &spec.contract_path {
-            _ if spec.is_verify() || spec.is_combination() => return None,
+            _ if spec.is_verify() || spec.is_combination() || contract.is_repair() => return None,
             // The whole path works from any folder.
             Some(path) => quoted(&spec.repository.join(path).to_string_lossy()),
             None => {
-                let is_short = one_line(&contract.objective, 120) == contract.objective;
-                let mut words = Vec::from_iter(is_short.then_some(("--task", contract.objective.as_str())));
+                let task = match contract.source() {
+                    // As a --task, the issue's words would count as the user's own.
+                    Some(Source::Issue { url, .. }) => Some(("--issue", url.as_str())),
+                    _ if one_line(&contract.objective, 120) == contract.objective => {
+                        Some(("--task", contract.objective.as_str()))
+                    }
+                    _ => None,
+                };
+                let mut words = Vec::from_iter(task);
                 words.extend(contract.checks().map(|(_, check)| ("--check", check.command.as_str())));
                 words.extend(contract.authorized.iter().map(|glob| ("--allow", glob.as_str())));
                 words.extend(
@@ -184,7 +192,7 @@ impl View<'_> {
                 words.extend(contract.deliverable.iter().map(|path| ("--deliverable", path.as_str())));
                 let mut words: Vec<_> =
                     words.iter().map(|(flag, value)| format!("{flag} {}", quoted(value))).collect();
-                words.extend((!is_short).then(|| "-".into()));
+                words.extend(task.is_none().then(|| "-".into()));
                 words.extend((!contract.wants_review()).then(|| "--no-review".into()));
                 words.extend(
                     contract.checks().any(|(_, c)| c.no_new_failures).then(|| "--no-new-failures".into()),

@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use vouchsafe_core::{
-    finding::{Effect, Finding},
     forge::{PullRequest, Source, Standing, without_references},
     id::CommitId,
     row::Status,
@@ -18,8 +17,8 @@ use crate::{
     Extras,
     document::{code, flat},
     markdown::{prose, shared_markdown},
-    view::{View, is_expectation},
-    wording::{place, tally},
+    view::View,
+    wording::tally,
 };
 
 const MAX_QUOTED_CHARS: usize = 1500;
@@ -65,7 +64,7 @@ pub fn pull_request(
         ("The problem", quotation(problem)),
         ("What changed", changes(view)),
         ("How it was verified", bullets(verification(view, moved_to))),
-        ("What deserves a look", bullets(cautions(view))),
+        ("What deserves a look", bullets(view.doubts().into_iter().map(|doubt| doubt.text).collect())),
     ];
     let sections = sections.iter().filter(|(_, body)| !body.is_empty());
     let summary: String = sections.map(|(title, body)| format!("## {title}\n\n{body}\n\n")).collect();
@@ -123,6 +122,10 @@ fn changes(view: View) -> String {
 
 fn verification(view: View, moved_to: Option<&CommitId>) -> Vec<String> {
     let mut items = Vec::new();
+    if view.state.is_overruled() {
+        items.push("This did not pass. A person accepted it against its verdict.".to_owned());
+    }
+    items.extend(view.strength());
     for run in view.commands() {
         let tests = run.tests.as_ref().map_or("no tests were counted".into(), |tests| tally(Some(tests)));
         let result = if run.passed { "passed" } else { "failed" };
@@ -140,23 +143,5 @@ fn verification(view: View, moved_to: Option<&CommitId>) -> Vec<String> {
             "The work was then moved onto a newer base as {commit}, where its commands passed again."
         ));
     }
-    items
-}
-
-fn cautions(view: View) -> Vec<String> {
-    let mut items = Vec::new();
-    if view.state.is_overruled() {
-        items.push("This did not pass. A person accepted it against its verdict.".to_owned());
-    }
-    if !view.state.spec.contract.wants_review() {
-        items.push("Nobody has read this change: review was turned off.".to_owned());
-    }
-    let mut findings = view.findings(|finding| !finding.passed || is_expectation(finding));
-    findings.sort_by_key(|finding| (finding.effect == Effect::Note, !is_expectation(finding)));
-    items.extend(findings.into_iter().map(|Finding { path, line, message, .. }| {
-        place(path.as_deref(), *line).map_or(message.clone(), |place| format!("{}: {message}", code(place)))
-    }));
-    let worries = view.case().and_then(|case| case.review).into_iter().flat_map(|review| &review.assumed);
-    items.extend(worries.map(|worry| format!("The review suspects, without evidence: {worry}")));
     items
 }

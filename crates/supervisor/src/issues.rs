@@ -141,25 +141,19 @@ fn task_of(
         reference.split(['/', '#']).map(slug).collect::<Vec<_>>().join("-").trim_start_matches('-')
     ));
     contract.context = CONTEXT.to_owned();
-    if !builder.options.no_review {
-        add_judged(contract, "The work does all that the issue asks.".into());
-    }
     let heading = format!("{reference} {}", one_line(&issue.title, 100));
     let issue = Source::Issue { url: issue.url.clone(), reference, closes: true };
     contract.origin = Some(Origin { source: issue, allow: contract.authorized.clone() });
     Ok(Ok(IssueTask { heading, source }))
 }
 
-fn add_judged(contract: &mut Contract, text: String) {
-    let id = format!("A{}", contract.criteria.len() + 1);
-    contract.criteria.push(Criterion { id, text, ..Criterion::default() });
-}
-
 impl IssueTask {
     /// Takes the words of the judged criteria from a plan that no person approved, and nothing else.
     pub fn with_criteria_of<'a>(mut self, plan: impl IntoIterator<Item = &'a Contract>) -> ContractSource {
         for criterion in plan.into_iter().flat_map(Contract::judged) {
-            add_judged(&mut self.source.contract, criterion.text.clone());
+            let criteria = &mut self.source.contract.criteria;
+            let id = format!("A{}", criteria.len() + 1);
+            criteria.push(Criterion { id, text: criterion.text.clone(), ..Criterion::default() });
         }
         self.source
     }

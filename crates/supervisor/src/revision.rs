@@ -131,8 +131,11 @@ fn reloaded(
     // What the run's flags did shows in how its contract differs from the text that it was read from.
     let written = contract::read(&old.contract_text).map_or_else(|_| enforced.clone(), |it| it.contract);
     let spares_old_failures = |contract: &Contract| contract.all_checks().all(|(_, it)| it.no_new_failures);
+    let is_exempt = |contract: &Contract| contract.require_failing_test == Some(false);
     let options = RunOptions {
         no_review: written.wants_review() && !enforced.wants_review(),
+        allow_untested: is_exempt(enforced) && !is_exempt(&written),
+        require_failing_test: !is_exempt(enforced) && is_exempt(&written),
         no_new_failures: !spares_old_failures(&written) && spares_old_failures(enforced),
         may_change_tests: enforced
             .may_change_tests
@@ -146,7 +149,8 @@ fn reloaded(
         RequestBuilder::open(context, folder.repo(state)?.users().clone(), root.clone(), options)?;
     // The run keeps its agents, so none is chosen here.
     (builder.config.settings, builder.is_for_fleet) = (old.settings.clone(), true);
-    let source = builder.read_contract(&root.join(path))?;
+    let mut source = builder.read_contract(&root.join(path))?;
+    source.contract.origin.clone_from(&enforced.origin);
     if source.contract.max_cycles == written.max_cycles {
         builder.options.max_cycles = Some(old.settings.limits.max_cycles);
     }
@@ -157,7 +161,12 @@ fn reloaded(
         ));
     }
     let frozen = builder.request(source, &state.spec.base, None)?.frozen;
-    Ok(FrozenInputs { toolchains: old.toolchains.clone(), proposal: old.proposal.clone(), ..frozen })
+    Ok(FrozenInputs {
+        toolchains: old.toolchains.clone(),
+        proposal: old.proposal.clone(),
+        proof: old.proof,
+        ..frozen
+    })
 }
 
 fn with_flags(old: &FrozenInputs, root: &Path, change: &ContractChange) -> Result<FrozenInputs> {

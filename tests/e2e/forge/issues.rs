@@ -60,7 +60,7 @@ fn ci_files_change_only_if_the_user_names_them() {
     let url = format!("{URL}/issues/42");
     let run =
         ["run", "--issue", &url, "--no-review", "--json", "--max-cycles", "1", "--fresh", "--allow", "**"];
-    world.vouchsafe(&run).exits(1).finds("forbidden-path");
+    world.vouchsafe(&run).exits(1).finds("forbidden-path").says(&format!("run --issue {url}"));
     world.vouchsafe(&[&run[..], &["--allow", ".github/workflows/ci.yml"]].concat()).exits(0);
 }
 

@@ -194,7 +194,10 @@ fn queue_in_full(context: &Context, folder: &QueueFolder, json: bool) -> Result<
                 Standing::Ended(TaskEnd::Skipped { .. } | TaskEnd::Blocked { .. } | TaskEnd::Fault { .. }),
             )
             | (None, _) => describe(&state, &standing),
-            (Some(Ok(run)), _) => (run.standing(), run.worker()),
+            (Some(Ok(run)), _) => {
+                let pull_request = extras(&context.store, &run.folder, &run.state).pull_request;
+                (run.standing(), pull_request.map(|it| it.to_string()).or(run.worker()))
+            }
             (Some(Err(failure)), _) => ("unreadable".into(), Some(failure.message.clone())),
         };
         if json {
