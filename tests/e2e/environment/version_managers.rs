@@ -18,11 +18,27 @@ fn a_worktree_has_the_users_version_files_search_paths_and_nvm() {
         "nvm() { test \"$1\" = use && VERSION=$(cat .nvmrc || cat ../.nvmrc); }",
     );
     world.set_env("PATH", format!("{}:{}", world.repo().join("bin").display(), world.var("PATH").display()));
+    world.set_env("LD_LIBRARY_PATH", world.repo().join("bin"));
     world.set_env("DIRENV_DIFF", "every variable of the shell, encoded");
     world.write("answer.txt", "42\n");
-    let flags =
-        ["--check", "own | grep 42", "--check", "grep 22 ../.tool-versions && test -z \"$DIRENV_DIFF\""];
+    let flags = [
+        "--check",
+        "own | grep 42",
+        "--check",
+        "grep 22 ../.tool-versions && test -z \"$DIRENV_DIFF$LD_LIBRARY_PATH\"",
+    ];
     verify(&world, "nvm use && test $VERSION = 20", &flags).exits(0);
+}
+
+#[test]
+fn the_work_has_no_say_in_how_its_evaluator_starts() {
+    let mut world = answer::project();
+    world.set_env("PYTHONPATH", world.repo());
+    world
+        .evaluator("echo \"$PYTHONPATH,$MISE_TRUSTED_CONFIG_PATHS,$MISE_IGNORED_CONFIG_PATHS\" > $NOTES/env");
+    world.write("answer.txt", "42\n");
+    verify(&world, "test \"$PYTHONPATH\" -ef .", &[]).exits(3);
+    assert!(world.note("env").starts_with(",,/"), "{}", world.note("env"));
 }
 
 /// Runs `command` before the check, and in the generator's worktree, where no `CI` makes mise trust everything.

@@ -1,6 +1,7 @@
 //! Shell command lines: the one reader of them, and what a check's line is taken to mean.
 
 mod blind;
+mod cursor;
 mod pipes;
 mod reader;
 

@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use super::cursor::Cursor;
+
 const KEYWORDS: &[&str] = &[
     "!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "for", "case", "esac",
 ];
@@ -91,29 +93,6 @@ enum Target {
     Ignored,
     /// The line that ends a here-document.
     Delimiter,
-}
-
-/// The text that is still to be read.
-struct Cursor<'a>(&'a str);
-
-impl Cursor<'_> {
-    fn peek(&self) -> Option<char> {
-        self.0.chars().next()
-    }
-
-    fn next_if(&mut self, is_wanted: impl FnOnce(&char) -> bool) -> Option<char> {
-        let next = self.peek().filter(is_wanted)?;
-        self.0 = &self.0[next.len_utf8()..];
-        Some(next)
-    }
-}
-
-impl Iterator for Cursor<'_> {
-    type Item = char;
-
-    fn next(&mut self) -> Option<char> {
-        self.next_if(|_| true)
-    }
 }
 
 struct Reader<'a> {

@@ -165,6 +165,8 @@ pub struct Home {
     pub temp_variables: Vec<String>,
     /// Variables that list the folders which a tool trusts. The worktree is added.
     pub trust_variables: Vec<String>,
+    /// Variables that list the folders whose config a tool ignores. An evaluator's worktree is added.
+    pub ignore_variables: Vec<String>,
     /// Variables in which a tool keeps the state of the user's shell, secrets included. They are not inherited.
     pub session_variables: Vec<String>,
     /// Files that choose a tool's version, and that it also looks for above a project.

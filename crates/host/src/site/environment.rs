@@ -9,7 +9,7 @@ use std::{
 
 use vouchsafe_core::{encoding, shell};
 
-use super::{cargo, handle::Site, version_managers};
+use super::{cargo, handle::Site, shared::SiteRole, version_managers};
 use crate::{
     git::LOCATING_VARIABLES,
     process::{Env, orphans},
@@ -56,12 +56,16 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
     // A home folder that is itself a repository still holds the user's tools.
     let checkout =
         Some(shared.repo.root()).filter(|root| env::home_dir().is_none_or(|home| !home.starts_with(root)));
+    // The work that an evaluator judges must have no say in how the evaluator's own program starts.
+    let trusts_worktree = audience == Audience::Command || site.site_role != SiteRole::Reader;
     for name in SEARCH_PATHS {
         let Some(value) = env.remove(OsStr::new(name)) else { continue };
         let (mut kept, mut last) = (Vec::new(), Vec::new());
         for entry in env::split_paths(&value).filter(|entry| *name != "PATH" || entry.is_absolute()) {
             match within(checkout, &entry) {
                 _ if within(users_venv.as_deref(), &entry).is_some() => {}
+                // The reaper starts with these variables, outside the sandbox, and would load the commit's libraries.
+                Some(_) if !trusts_worktree || *name == "LD_LIBRARY_PATH" => {}
                 // No program that a commit adds may take the place of one that the user has.
                 Some(inner) if *name == "PATH" => last.push(site.root().join(inner)),
                 Some(inner) => kept.push(site.root().join(inner)),
@@ -92,7 +96,7 @@ pub(super) fn of(site: &Site, audience: Audience) -> Env {
         set("CARGO_BUILD_BUILD_DIR", site.root().join("target").as_ref());
     }
     activate_own_venv(site, &mut env);
-    version_managers::adjust(shared, &site.name, site.root(), &mut env);
+    version_managers::adjust(site, trusts_worktree, &mut env);
     super::confinement::adjust(site, &mut env);
 
     let lookup = |name: &str| env.get(OsStr::new(name)).cloned().or_else(|| env::var_os(name));

@@ -12,10 +12,14 @@ use std::{
 
 use vouchsafe_core::toolchain::{Home, Toolchains};
 
-use super::shared::{PRIVATE, Shared};
+use super::{
+    handle::Site,
+    shared::{PRIVATE, Shared},
+};
 use crate::{
     error::{IoContext, Result},
     files,
+    git::Repo,
     process::{Env, find_program},
     sandbox::UserHome,
 };
@@ -31,7 +35,7 @@ pub(super) fn prepare(shared: &Shared, name: &str, root: &Path) -> Result<Vec<Pa
     let mut readable = Vec::new();
     for file in listed(|home| &home.version_files) {
         let above = shared.folder.join(file);
-        match users_version_file(shared, file)?.and_then(|path| fs::read(path).ok()) {
+        match users_version_file(&shared.repo, file).and_then(|path| fs::read(path).ok()) {
             Some(contents) => {
                 if files::read_if_present(&above)?.as_ref() != Some(&contents) {
                     files::replace(&above, contents)?;
@@ -49,13 +53,18 @@ pub(super) fn prepare(shared: &Shared, name: &str, root: &Path) -> Result<Vec<Pa
     Ok(readable)
 }
 
+/// The version files that a worktree gets from the user, and not from its commit.
+pub(super) fn users_version_files(repo: &Repo) -> impl Iterator<Item = PathBuf> {
+    listed(|home| &home.version_files).filter_map(|name| users_version_file(repo, name))
+}
+
 /// The nearest file of this name that the checkout sees and a commit lacks: an ignored one, or one above it.
-fn users_version_file(shared: &Shared, name: &str) -> Result<Option<PathBuf>> {
-    let checkout = shared.repo.root();
-    if checkout.join(name).is_file() && shared.repo.ignores(Path::new(name))? {
-        return Ok(Some(checkout.join(name)));
+fn users_version_file(repo: &Repo, name: &str) -> Option<PathBuf> {
+    let checkout = repo.root();
+    if checkout.join(name).is_file() && repo.ignores(Path::new(name)).unwrap_or(false) {
+        return Some(checkout.join(name));
     }
-    Ok(checkout.ancestors().skip(1).map(|folder| folder.join(name)).find(|path| path.is_file()))
+    checkout.ancestors().skip(1).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 fn direnv_folder(shared: &Shared, name: &str) -> PathBuf {
@@ -78,17 +87,19 @@ fn write_direnv_config(folder: &Path, root: &Path) -> Result<()> {
     files::write(&folder.join(DIRENV_SETTINGS), settings.to_string())
 }
 
-pub(super) fn adjust(shared: &Shared, name: &str, root: &Path, env: &mut Env) {
+pub(super) fn adjust(site: &Site, trusts_worktree: bool, env: &mut Env) {
     for variable in listed(|home| &home.session_variables) {
         env.remove(OsStr::new(variable));
     }
-    for variable in listed(|home| &home.trust_variables) {
-        let trusted = env.get(OsStr::new(variable)).into_iter().flat_map(env::split_paths);
-        if let Ok(paths) = env::join_paths(trusted.chain([root.to_owned()])) {
+    let lists =
+        listed(if trusts_worktree { |home| &home.trust_variables } else { |home| &home.ignore_variables });
+    for variable in lists {
+        let folders = env.get(OsStr::new(variable)).into_iter().flat_map(env::split_paths);
+        if let Ok(paths) = env::join_paths(folders.chain([site.root().to_owned()])) {
             env.insert(variable.into(), paths);
         }
     }
-    let direnv = direnv_folder(shared, name);
+    let direnv = direnv_folder(&site.shared, &site.name);
     if direnv.is_dir() {
         env.insert("DIRENV_CONFIG".into(), direnv.into());
     }

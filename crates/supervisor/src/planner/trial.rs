@@ -73,10 +73,7 @@ fn problems_of(contract: &Contract, baseline: &Baseline) -> Vec<String> {
     let mut problems: Vec<_> =
         obstacles.map(|finding| with_output(&finding.message, finding.detail.as_deref())).collect();
     for run in &baseline.commands {
-        let is_malformed = run.exit == Exit::Code(2)
-            && run.excerpt.contains("sh: ")
-            && run.excerpt.to_lowercase().contains("syntax error");
-        if run.exit == Exit::TimedOut || is_malformed {
+        if run.exit == Exit::TimedOut {
             problems.push(with_output(
                 &format!("On the base, {} {}.", code_span(&run.command), run.exit),
                 Some(&run.excerpt),
