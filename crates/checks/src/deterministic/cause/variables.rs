@@ -13,7 +13,10 @@ use vouchsafe_core::{
 use vouchsafe_host::error::Result;
 
 use crate::{
-    deterministic::execution::{Execution, Job},
+    deterministic::{
+        execution::{Execution, Job},
+        linting::is_linter,
+    },
     output::{pieces, with_excerpt},
 };
 
@@ -56,7 +59,7 @@ pub fn withheld(job: &Job, run: &CommandRun, tests: Option<&Inventory>) -> Resul
     Ok(Some(FailureCause::Withheld { names, file }))
 }
 
-/// The variables that the failure names, or else, if no test passed, those that the project's files do.
+/// The variables that the failure names, or else, if it is no linter's and no test passed, those that the project's files do.
 fn suspects(job: &Job, failed: Attempt, withheld: Vec<&str>) -> Result<Vec<String>> {
     let run = failed.run;
     if withheld.is_empty() || !matches!(run.exit, Exit::Code(_)) {
@@ -66,6 +69,7 @@ fn suspects(job: &Job, failed: Attempt, withheld: Vec<&str>) -> Result<Vec<Strin
     let is_named = |name: &&&str| mentions(&said, name) || mentions(&run.command, name);
     let mut suspects: Vec<_> = withheld.iter().filter(is_named).map(|name| name.to_string()).collect();
     if suspects.is_empty()
+        && !is_linter(job.context.frozen.toolchains(), &run.command)
         && run.duration_ms < QUICK_FAILURE_MS
         && run.tests.as_ref().is_none_or(|tests| tests.passed == 0)
     {
