@@ -58,7 +58,7 @@ fn the_contract_or_a_flag_lets_code_go_untested() {
 fn a_run_that_ends_unproven_names_the_way_out() {
     let world = greeter("rubrics: []\nmax_cycles: 1", COUNTED);
     world.generator(&[CHANGE]);
-    run(&world, &[]).exits(1).finds("unproven:tests").says("vouchsafe run task.md --allow-untested --fresh");
+    run(&world, &[]).exits(1).finds("unproven:tests").says("task.md --allow-untested --fresh");
     run(&world, &["--allow-untested", "--fresh"]).exits(0);
 }
 
@@ -144,4 +144,28 @@ fn a_hollow_test_is_found_unless_mutants_are_off() {
         .finds("unproven:tests")
         .says("only because a name is missing");
     run_pytest(&world, &["--no-review", "--mutants", "0", "--fresh"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs pytest: see .ci/install"]
+fn a_mutant_meets_the_new_tests_first_and_stops_at_the_first_failure() {
+    let world = World::new(BINARY).with_tools();
+    let test = |name: &str, value: u32| {
+        let note = format!(
+            "if 'x - 2' in open('bill.py').read(): open({:?}, 'a').write('{name} ')",
+            world.notes().join("ran")
+        );
+        format!("def test_{name}():\n    {note}\n    assert bill.fee(1) >= {value}\n")
+    };
+    world.write("bill.py", "def fee(x):\n    return x + 1\n");
+    world.write("test_bill.py", format!("import bill\n{}", test("old", 0)));
+    world.commit("Charge");
+    world.write("bill.py", "def fee(x):\n    return x + 2\n");
+    world.write(
+        "test_bill.py",
+        format!("import bill\n{}{}{}", test("old", 0), test("first", 3), test("second", 3)),
+    );
+    let args = ["verify", "--check", "python3 -m pytest -q", "--base", "HEAD", "--mutants", "1"];
+    world.vouchsafe(&args).exits(0).says("2 new tests fail without the change; they caught 1 of 1 mutant");
+    assert_eq!(world.note("ran"), "first ");
 }

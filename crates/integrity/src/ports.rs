@@ -44,6 +44,7 @@ pub trait Commands {
     }
 
     /// From now on, a command is ended once it has run for `each`, or once [`Self::elapsed`] reaches `deadline`.
+    /// Its runner may also stop at the first failure.
     fn limit_time(&self, each: Duration, deadline: Duration);
 
     /// The time since the checks began.

@@ -137,8 +137,10 @@ pub(super) fn run_round(
                 removed.extend(site.check_out(commit)?.removed);
             }
             let log = logs.join(format!("check-{number}-{}.log", slug(&criterion.id)));
-            let judged =
-                run(&Job { context, site: &site, commit, id: &criterion.id, check, log: &log }, &removed);
+            let judged = run(
+                &Job { context, site: &site, commit, id: &criterion.id, check, log: &log, mutant_time: None },
+                &removed,
+            );
             if is_held_out {
                 site.check_out(commit)?;
             }

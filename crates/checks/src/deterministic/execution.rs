@@ -1,6 +1,9 @@
 //! One counted run of a check in a site, with its inventory kept beside its log.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use vouchsafe_core::{
     command::{CommandRun, Exit},
@@ -21,7 +24,10 @@ use super::{
     counting, held_out, inventories,
     web::{captures, services},
 };
-use crate::{context::CheckContext, runners};
+use crate::{
+    context::CheckContext,
+    runners::{self, support::probes::STOP_EARLY},
+};
 
 /// A check to run in a site that holds `commit` and is set up.
 #[derive(Clone, Copy)]
@@ -33,6 +39,8 @@ pub struct Job<'a> {
     pub id: &'a str,
     pub check: &'a Check,
     pub log: &'a Path,
+    /// It is set for a mutant, which gets no more time than this, and needs only one failing test.
+    pub mutant_time: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]
@@ -132,7 +140,12 @@ impl Job<'_> {
         if !context.frozen.contract.scenarios.is_empty() {
             surroundings = surroundings.with_var("VOUCHSAFE_SCENARIOS", "1");
         }
-        let timeout = context.frozen.settings.limits.check_timeout.0;
+        // A failure that is tolerated would end the run before the one that counts.
+        if self.mutant_time.is_some() && !check.no_new_failures {
+            surroundings = surroundings.with_var(STOP_EARLY, "1");
+        }
+        let timeout =
+            context.frozen.settings.limits.check_timeout.0.min(self.mutant_time.unwrap_or(Duration::MAX));
         files::remove(log)?;
         let mut writer = Log::append_to(log, context.workspace.secrets().clone())?;
         let request = counting::Request {

@@ -9,7 +9,6 @@ use std::{
 use vouchsafe_core::{
     assessment::Checked,
     command::CommandRun,
-    frozen::FrozenInputs,
     id::{CommitId, TreeId},
     inventory::{Inventory, TestOutcome, TestResult},
     text::slug,
@@ -126,9 +125,9 @@ impl<'a> Replays<'a> {
             return outcome(failed);
         }
         let log = logs.join(format!("check-{}.log", slug(id)));
-        let limited = self.with_time_limit();
-        let context = &CheckContext { frozen: limited.as_ref().unwrap_or(context.frozen), ..context.clone() };
-        let job = Job { context, site: &site, commit, id, check, log: &log };
+        let mutant_time =
+            self.time_limit.get().map(|(each, deadline)| each.min(deadline.saturating_sub(self.elapsed())));
+        let job = Job { context, site: &site, commit, id, check, log: &log, mutant_time };
         let execution = if latest_run(self.layer_one, id).is_some_and(|run| run.without_probes) {
             job.execute()?
         } else {
@@ -143,15 +142,6 @@ impl<'a> Replays<'a> {
             return self.execute_on(id, commit, purpose, only);
         }
         outcome(run)
-    }
-
-    /// The frozen inputs with a shorter `check_timeout`, if a limit is set.
-    fn with_time_limit(&self) -> Option<FrozenInputs> {
-        let (each, deadline) = self.time_limit.get()?;
-        let mut frozen = self.context.frozen.clone();
-        let timeout = &mut frozen.settings.limits.check_timeout.0;
-        *timeout = each.min(*timeout).min(deadline.saturating_sub(self.elapsed()));
-        Some(frozen)
     }
 
     /// A test that needs another to run first fails by itself whatever the code, and so would seem to prove anything.

@@ -11,7 +11,7 @@ use vouchsafe_host::{
 
 use super::support::{
     arguments::{has, subcommand},
-    probes::{Probes, Relayed},
+    probes::{Probes, Relayed, STOP_EARLY},
     reports::without_ending,
     runner::{Listener, TestRunner, any_of, function},
 };
@@ -51,6 +51,9 @@ impl TestRunner for Go {
             _ => at + 1,
         };
         args.splice(after_folder..after_folder, ["-json".into(), "-count=1".into()]);
+        if env::var_os(STOP_EARLY).is_some() {
+            args.insert(after_folder, "-failfast".into());
+        }
         Some(Box::new(Run {
             reader: Box::default(),
             runs_benchmarks: has(args, &["-bench", "--bench"]),

@@ -16,7 +16,6 @@ mod tests;
 use self::base::language::Grammar;
 pub use self::base::{
     language::{Arguments, Language, SetupScope},
-    mutation::Mutation,
     node::{MAX_DEPTH, Node, is_flag},
     outline::{Outline, PlantedFailure, Role},
     place::{KnownTests, Place, Suspicion},

@@ -90,8 +90,8 @@ impl<'c> Trial<'c> {
             // A runner that cannot select tests has run them all.
             match (of_new_tests, self.seen(run.as_ref(), criterion.candidate.passed())) {
                 (Seen::Failure, _) => fate = Fate::CaughtByNewTests,
+                (_, Seen::Failure) => fate = Fate::CaughtByOthers,
                 (Seen::Nothing, _) => fate = Fate::Unknown,
-                (Seen::AllPass, Seen::Failure) => fate = Fate::CaughtByOthers,
                 (Seen::AllPass, Seen::Nothing) => pending.push(at),
                 (Seen::AllPass, Seen::AllPass) => {}
             }

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     Key = tuple[Optional[str], str]  # A test's file, and its name there.
 
 IN_RUNNER = "VOUCHSAFE_IN_RUNNER"
+STOP_EARLY = "VOUCHSAFE_STOP_EARLY"
 RUNS_NO_TESTS = {"-V", "--version", "-h", "--help", "--markers", "--fixtures", "--fixtures-per-test"}
 ONLY_LISTS = {"--collect-only", "--collectonly", "--co", "--setup-plan", "--setup-only"}
 MAX_MESSAGE = 8000
@@ -120,6 +121,8 @@ class PytestPlugin:
 
     def pytest_configure(self, config: Any) -> None:
         self.root = str(config.rootdir)
+        if STOP_EARLY in os.environ:
+            config.option.maxfail = 1
 
     def pytest_itemcollected(self, item: Any) -> None:
         self.waiting[id(item)] = item
@@ -275,6 +278,8 @@ def _hook_unittest(probes: str, module: Any) -> None:
         wanted = _wanted()
         if wanted:
             _narrow(test, wanted)
+        if STOP_EARLY in os.environ:
+            runner.failfast = True
         planned = [_locate(case) for case in _cases(test)]
         started: dict[Key, None] = {}
         make_result = runner._makeResult

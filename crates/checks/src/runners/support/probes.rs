@@ -26,6 +26,8 @@ pub const IN_RUNNER: &str = "VOUCHSAFE_IN_RUNNER";
 pub const ONLY: &str = "VOUCHSAFE_ONLY";
 /// A file of this name among the reports says that a probe took part.
 const MARK: &str = "probed";
+/// If it is set, a runner may stop at the first failure.
+pub const STOP_EARLY: &str = "VOUCHSAFE_STOP_EARLY";
 /// The binary that shims call as the relay.
 pub static RELAY_BINARY: OnceLock<PathBuf> = OnceLock::new();
 

@@ -6,7 +6,7 @@ use vouchsafe_host::process::Spec;
 
 use super::{
     arguments::{has, position, remove, subcommand},
-    probes::{Probes, Relayed},
+    probes::{Probes, Relayed, STOP_EARLY},
 };
 
 const WITH_VALUES: &[&str] =
@@ -36,7 +36,9 @@ pub fn subcommand_of(call: &Spec, start: usize) -> Option<(usize, &str)> {
 /// Makes the run name every test. `at` is the place of the subcommand.
 pub fn name_every_test(args: &mut Vec<OsString>, at: usize) {
     // The tests after a failure are part of the inventory too.
-    if !has(args, &["--no-fail-fast", "--nff", "--fail-fast", "--ff", "--max-fail"]) {
+    if !has(args, &["--no-fail-fast", "--nff", "--fail-fast", "--ff", "--max-fail"])
+        && std::env::var_os(STOP_EARLY).is_none()
+    {
         args.insert(at + 1, "--no-fail-fast".into());
     }
     // Quiet runs print dots in place of names.
