@@ -53,7 +53,12 @@ impl View<'_> {
 
     /// The greater this is, the more the work needs a look. Among equals, the larger change does.
     pub fn need_of_a_look(self) -> impl Ord {
-        let concerns: Vec<_> = self.doubts().iter().map(|doubt| doubt.concern).collect();
+        let mut concerns: Vec<_> = self.doubts().iter().map(|doubt| doubt.concern).collect();
+        // The line on the strength of the verdict says this already, so it is not among the doubts.
+        let strength = self.case().and_then(|case| case.checked.strength);
+        let is_unproven = strength.is_some_and(|it| it.changes_code && (it.failing() == 0 || it.is_hollow));
+        concerns.extend(is_unproven.then_some(Concern::Notable));
+        concerns.sort_by_key(|concern| Reverse(*concern));
         let lines = self.extras.page.size.map(|size| size.added + size.removed);
         (self.state.landed_on().is_none(), concerns, lines)
     }

@@ -1,6 +1,6 @@
 //! Adds a folder's new and edited contracts to the queue that is running that folder.
 
-use std::{path::Path, thread};
+use std::path::Path;
 
 use vouchsafe_core::{
     frozen::FrozenInputs,
@@ -54,8 +54,9 @@ pub fn add_to_live_queue(context: &Context, task_list: &TaskList) -> Result<Opti
     let refuse = |error: GraphError| Failure::input(error.to_string(), error.hint());
     state.tasks_with(&sent).map_err(refuse)?;
     let pending = queue.inbox().post(Request::Add { tasks: sent.clone() })?;
+    let cancel = context.cancel_on_signals()?;
     while pending.is_waiting() && queue.is_driven() {
-        thread::sleep(POLL);
+        cancel.sleep(POLL).inspect_err(|_| pending.discard())?;
     }
     if pending.is_waiting() {
         pending.discard();
