@@ -2,7 +2,7 @@
 
 use std::{
     sync::mpsc,
-    thread::{self, ScopedJoinHandle},
+    thread::{self, Scope, ScopedJoinHandle},
 };
 
 use vouchsafe_agents::Allowance;
@@ -75,7 +75,7 @@ impl Driver<'_> {
             let (_alive, watched) = mpsc::channel();
             scope.spawn(trace::inherited(|| driver.watch_inbox(watched, stop)));
             let (driver, cancel) = (&driver, &cancel);
-            let ended = driver.take_steps(|| {
+            let ended = driver.take_steps(scope, || {
                 let (signals, head_start) = head_start::new();
                 let baseline = move || scheduler.checking(cancel, &mut || driver.run_baseline(&signals));
                 (scope.spawn(trace::inherited(baseline)), head_start)
@@ -86,10 +86,11 @@ impl Driver<'_> {
     }
 
     fn take_steps<'scope>(
-        &self,
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
         start_baseline: impl Fn() -> (ScopedJoinHandle<'scope, Result<()>>, HeadStart),
     ) -> Result<()> {
-        let (mut baseline, mut repeats) = (None, 0);
+        let (mut baseline, mut head_start, mut publishing, mut repeats) = (None, None, None, 0);
         loop {
             let state = self.run.state();
             let step = next_step(&state);
@@ -99,21 +100,35 @@ impl Driver<'_> {
                 Step::Conclude | Step::Done => return Ok(()),
                 Step::Finish(outcome) if !self.may_finish(&outcome)? => continue,
                 Step::Finish(outcome) => {
+                    let _ = publishing.take().map(join);
                     self.context.cancel.cancel();
                     let _ = baseline.take().map(join);
                     self.finish(&state, outcome)
                 }
                 Step::Halt(obstacles) => self.halt(StopReason::Environment, obstacles),
                 _ if self.context.cancel.is_cancelled() => Err(HostError::Cancelled),
-                Step::Prepare => self.prepare(&state),
-                Step::Generate { with_baseline: true, .. } if baseline.is_none() => {
-                    self.progress.doing("checking the base commit");
-                    let (thread, head_start) = start_baseline();
-                    baseline = Some(thread);
-                    head_start.wait(self.run.frozen.settings.limits.check_timeout.0);
+                // The baseline's worktree is set up beside the generator's, since the first turn waits for both.
+                Step::Prepare | Step::Generate { with_baseline: true, .. }
+                    if state.baseline.is_none() && baseline.is_none() && !state.spec.is_verify() =>
+                {
+                    (baseline, head_start) = Some(start_baseline()).unzip();
                     Ok(())
                 }
-                Step::Generate { cycle, .. } => self.generate(&state, cycle),
+                Step::Prepare => self.prepare(&state),
+                Step::Generate { .. } if head_start.is_some() => {
+                    self.progress.doing("checking the base commit");
+                    let check_timeout = self.run.frozen.settings.limits.check_timeout.0;
+                    head_start.take().into_iter().for_each(|it: HeadStart| it.wait(check_timeout));
+                    Ok(())
+                }
+                Step::Generate { cycle, .. } => {
+                    // Nothing in the run needs the last attempt's ref, so the turn does not wait for it.
+                    let _ = publishing.take().map(join);
+                    let published = state.clone();
+                    let publish = move || crate::attempts::publish(&self.context, &published);
+                    publishing = Some(scope.spawn(trace::inherited(publish)));
+                    self.generate(&state, cycle)
+                }
                 Step::Snapshot => self.snapshot(&state),
                 Step::Baseline => {
                     self.progress.doing("checking the base commit");

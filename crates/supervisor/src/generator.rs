@@ -76,7 +76,6 @@ impl Driver<'_> {
         let Some(generator) = self.open_generator(state.spec.generator.as_ref())? else {
             return Ok(());
         };
-        crate::attempts::publish(&self.context, state);
         let (site, logs, cancel) = (self.site()?, self.context.cycle_logs(cycle), self.context.cancel);
         // A set-up that the last attempt broke is among its findings, so the turn goes ahead.
         site.set_up(state.latest_commit(), &logs.join("generator"), cancel)?;
