@@ -12,7 +12,7 @@ fn a_new_failure_blocks_until_it_is_fixed_and_the_checkout_is_left_alone() {
     assert_eq!((stop_after(&world, "true"), world.note("checked")), Default::default());
 
     world.write("answer.txt", "7\n");
-    let everything = || world.sh("find . -type f | sort | xargs cksum");
+    let everything = || world.sh("find . -type f | sort | xargs git hash-object");
     let before = everything();
     holds(&stop_after(&world, "true"), &["block: ", "error: expected 42"]);
     assert_eq!(everything(), before);

@@ -256,10 +256,11 @@ impl Wording<'_> {
             }
             Some(_) => " It did not fail this way on the base.".to_owned(),
         };
-        (
-            text,
-            broken == 0 && !self.job.check.no_new_failures && self.on_base.is_some_and(|base| !base.passed),
-        )
+        // Under `no_new_failures`, a failure that could be compared with the base's is a new one.
+        let is_compared = |base: &CommandRun| {
+            self.job.check.no_new_failures && (base.tests.is_some() || self.count.inventory().is_some())
+        };
+        (text, broken == 0 && self.on_base.is_some_and(|base| !base.passed && !is_compared(base)))
     }
 
     /// A test that passed on the base may always have been flaky. Any other is this work's to make reliable.
