@@ -5,8 +5,6 @@ inputs:
     description: The path of a contract on the base branch. Without it and `checks`, the project's own checks are used
   checks:
     description: Commands that must pass, one a line
-  setup:
-    description: Commands that install the dependencies, one a line
   base:
     description: What to compare with. For a pull request, the default is its base branch as GitHub merged it
     default: HEAD^1
@@ -31,7 +29,6 @@ runs:
         RELEASES: ${{ github.server_url }}/${{ github.action_repository || github.repository }}
         INPUT_CONTRACT: ${{ inputs.contract }}
         INPUT_CHECKS: ${{ inputs.checks }}
-        INPUT_SETUP: ${{ inputs.setup }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_VERSION: ${{ inputs.version }}

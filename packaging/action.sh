@@ -18,7 +18,6 @@ add() {
         if [[ $line == *[![:space:]]* ]]; then args+=("$1$line"); fi
     done <<<"$2"
 }
-add --setup= "$INPUT_SETUP"
 add --check= "$INPUT_CHECKS"
 add "" "$INPUT_ARGS"
 exec "$RUNNER_TEMP/vouchsafe-bin/vouchsafe" verify "${args[@]}" ${INPUT_CONTRACT:+-- "$INPUT_CONTRACT"}

@@ -41,14 +41,8 @@ fn action(world: &World, releases: &str, inputs: &[(&str, &str)]) -> Ran {
     step.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("packaging/action.sh")).env("RELEASES", releases);
     step.env("PATH", format!("{}:/usr/bin:/bin", world.var("PATH").display()));
     step.env("RUNNER_TEMP", world.notes()).env("GITHUB_OUTPUT", world.notes().join("outputs"));
-    let defaults = [
-        ("CONTRACT", ""),
-        ("SETUP", ""),
-        ("CHECKS", "true"),
-        ("ARGS", ""),
-        ("BASE", "HEAD^1"),
-        ("VERSION", "v0.1.0"),
-    ];
+    let defaults =
+        [("CONTRACT", ""), ("CHECKS", "true"), ("ARGS", ""), ("BASE", "HEAD^1"), ("VERSION", "v0.1.0")];
     step.envs(defaults.iter().chain(inputs).map(|(name, value)| (format!("INPUT_{name}"), value)));
     Ran::of(&mut step)
 }
@@ -68,8 +62,8 @@ fn the_action_verifies_with_the_binary_that_it_downloads() {
     in_folder(&format!("tar czf {name}.tar.gz {name}; shasum -a 256 {name}.tar.gz > {name}.tar.gz.sha256"));
     let releases = serve(folder.to_owned());
 
-    let checks = "grep -qx '7' answer.txt\r\n\n test -f \"made here\"";
-    action(&world, &releases, &[("CHECKS", checks), ("SETUP", "touch 'made here'")]).exits(0);
+    let checks = "grep -qx '7' answer.txt\r\n\n test -n \"two words\"";
+    action(&world, &releases, &[("CHECKS", checks), ("ARGS", "--no-review")]).exits(0);
     action(&world, &releases, &[("CHECKS", "grep -qx 41 answer.txt")]).exits(1).says("::error");
     let sarif =
         world.note("outputs").lines().find_map(|line| fs::read_to_string(line.strip_prefix("sarif=")?).ok());

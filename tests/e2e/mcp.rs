@@ -215,7 +215,10 @@ fn the_protocols_own_client_delegates_a_task() {
     let seen = Ran::of(world.program("node").arg(script).args([env!("CARGO_BIN_EXE_vouchsafe"), CHECK]))
         .exits(0)
         .json();
-    assert_eq!(seen["tools"], json!(["check", "delegate", "diff", "report", "steer", "stop", "verify", "wait"]));
+    assert_eq!(
+        seen["tools"],
+        json!(["check", "delegate", "diff", "report", "steer", "stop", "verify", "wait"])
+    );
     assert_eq!(seen["result"]["verdict"], "PASS");
     assert!(seen["report"]["content"][0]["text"].as_str().unwrap().starts_with("# PASS"));
 }

@@ -9,7 +9,9 @@ use crate::{median, repository, timed, verdict};
 const CHECK: &str = "sleep 1";
 
 pub fn measure(binary: &Path) {
-    println!("| files | stop | floor | floor, ms | vouchsafe, ms | target, ms | |\n|---|---|---|---|---|---|---|");
+    println!(
+        "| files | stop | floor | floor, ms | vouchsafe, ms | target, ms | |\n|---|---|---|---|---|---|---|"
+    );
     for files in [100, 5_000, 50_000] {
         let world = repository(binary, files);
         world.vouchsafe(&["hook", "install", "claude", "--check", CHECK]).exits(0);
