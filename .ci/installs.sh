@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the committed tree from its wheel, from a git URL and from its packages, and uses each binary outside the checkout.
+# Installs the committed tree from its wheel, from a clone and from its packages, and uses each binary outside the checkout.
 set -euo pipefail
 checkout=$PWD
 scratch=$(mktemp -d)
@@ -28,8 +28,15 @@ use() {
     )
 }
 
+# Only what is committed, in a repository of its own, since `cargo package` refuses a dirty one.
+git init -q -b main "$scratch/source"
+git archive HEAD | tar -x -C "$scratch/source"
+cd "$scratch/source"
+git add -A
+git -c user.name=Test -c user.email=test@example.com commit -qm Source
+
 tools=${VOUCHSAFE_TEST_TOOLS:-/var/tmp/vouchsafe-tools}
-PATH=$tools/packaging/bin:$PATH bash packaging/build.sh "$scratch/release" dev
+CARGO_TARGET_DIR=$checkout/target PATH=$tools/packaging/bin:$PATH bash packaging/build.sh "$scratch/release" dev
 UV_TOOL_DIR=$scratch/from-wheel/tools UV_TOOL_BIN_DIR=$scratch/from-wheel/bin \
     "$tools/bin/uv" tool install --quiet --offline --no-cache --python "$tools/packaging/bin/python" "$scratch"/release/*.whl
 use "$scratch/from-wheel"
@@ -41,15 +48,10 @@ expand() {
 version=$("$scratch/from-wheel/bin/vouchsafe" --version | cut -d' ' -f2) host=$(rustc --print host-tuple)
 tar tzf "$scratch/release/$(basename "$(expand pkg-url)")" "$(expand bin-dir)" >/dev/null
 
-# A clone, since cargo cannot fetch from a shallow or detached checkout.
-git init -q -b main "$scratch/source"
-git archive HEAD | tar -x -C "$scratch/source"
-git -C "$scratch/source" add -A
-git -C "$scratch/source" -c user.name=Test -c user.email=test@example.com commit -qm Source
-"${install[@]}" --root "$scratch/from-git" --git "file://$scratch/source" vouchsafe
-use "$scratch/from-git"
+# The README's command. The wheel's build has done its compiling.
+"${install[@]}" --root "$scratch/from-clone" --path .
+use "$scratch/from-clone"
 
-cd "$scratch/source"
 cargo package --quiet --locked --workspace --exclude vouchsafe-testkit --no-verify
 mkdir "$scratch/packages"
 patches=()
