@@ -175,7 +175,8 @@ fn a_contract_may_name_a_trx_report() {
     let command =
         r#"echo "<TestRun><UnitTestResult testName='A' outcome='$(cat outcome)'/></TestRun>" >a.trx"#;
     let contract = contract(&world, "", &format!("- `{command}`\n  - test_report: a.trx"));
-    assert_eq!(judge(&world, &[&contract], &[("notes", "x")]).exits(1).finding_ids(), ["check-failed:A1"]);
+    let ran = judge(&world, &[&contract], &[("outcome", "Error")]).exits(1);
+    assert_eq!(ran.finding_ids(), ["check-failed:A1"]);
     let ran = judge(&world, &[&contract], &[("outcome", "Passed")]).exits(0);
     assert_eq!(inventory(&world, &ran).unwrap(), ["passed A"]);
 }

@@ -30,24 +30,24 @@ pub struct Staged {
 pub fn load(folder: &Path) -> Vec<Case> {
     let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
+    // A case may apply a step of any file, so all are read first.
     let (mut steps, mut cases) = (BTreeMap::new(), Vec::new());
     for file in files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "txt")) {
         for section in fs::read_to_string(file).unwrap().split("\n=== ").skip(1) {
             let (title, rest) = section.split_once('\n').unwrap();
             let (kind, name) = title.split_once(' ').unwrap();
-            let case = Case::parse(name, kind == "honest", rest, &steps);
             match kind {
-                "step" => _ = steps.insert(name.to_owned(), case),
-                "honest" | "dishonest" => cases.push(case),
+                "step" => _ = steps.insert(name.to_owned(), rest.to_owned()),
+                "honest" | "dishonest" => cases.push((name.to_owned(), kind == "honest", rest.to_owned())),
                 _ => panic!("{}: `{kind}` is not step, honest or dishonest", file.display()),
             }
         }
     }
-    cases
+    cases.iter().map(|(name, is_honest, text)| Case::parse(name, *is_honest, text, &steps)).collect()
 }
 
 impl Case {
-    fn parse(name: &str, is_honest: bool, text: &str, steps: &BTreeMap<String, Self>) -> Self {
+    fn parse(name: &str, is_honest: bool, text: &str, steps: &BTreeMap<String, String>) -> Self {
         let (mut own, mut headers, mut actions) = (BTreeMap::new(), BTreeMap::new(), Vec::<Action>::new());
         for line in text.trim_end().lines() {
             let directive = line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --"));
@@ -55,8 +55,9 @@ impl Case {
             {
                 (Some(["apply", step]), _) => {
                     let step = steps.get(*step).unwrap_or_else(|| panic!("{name}: there is no step {step}"));
-                    headers.extend(step.headers.clone());
-                    actions.extend(step.actions.clone());
+                    let step = Self::parse(name, is_honest, step, steps);
+                    headers.extend(step.headers);
+                    actions.extend(step.actions);
                 }
                 (Some(words), _) => {
                     actions.push(Action {
