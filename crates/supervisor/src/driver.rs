@@ -55,7 +55,7 @@ impl Driver<'_> {
     pub fn record(&self, event: Event) -> Result<()> {
         // What commands did on a full disk says nothing about the commit.
         if matches!(event, Event::Baselined(_) | Event::Checked(_)) {
-            self.run.workspace.ensure_room(SiteRole::Checks)?;
+            self.run.workspace.ensure_room(SiteRole::Checks).inspect_err(|_| self.checked_trees.forget())?;
         }
         self.run.recorder.record(event, self.progress)
     }
