@@ -52,7 +52,7 @@ fn a_sample_of_the_go_cases() {
 }
 
 #[test]
-#[ignore = "needs pytest, Node, bats, a C compiler and rustfmt: see .ci/install"]
+#[ignore = "needs the runners of .ci/install/runners.sh and stacks.sh"]
 fn a_sample_of_the_rename_cases() {
     benchmark("rename-", 2);
 }
@@ -160,7 +160,7 @@ fn an_unknown_command_is_replayed() {
     world.sh("git checkout -q tests; echo 'answer() { echo 42; }' > answer.sh");
     world.commit("Fix");
     world.sh("for f in answer.sh tests/*; do sed 's/answer\\([()]\\)/reply\\1/; s/answer$/reply/' $f >new; mv new $f; done");
-    verify(&world).exits(0).says("once the renames are applied");
+    verify(&world).exits(0).says("after renaming `answer` to `reply`");
 }
 
 #[test]
