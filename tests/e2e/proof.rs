@@ -55,11 +55,16 @@ fn the_contract_or_a_flag_lets_code_go_untested() {
 }
 
 #[test]
-fn a_run_that_ends_unproven_names_the_way_out() {
+fn a_run_that_ends_unproven_can_be_let_through_without_another_turn() {
     let world = greeter("rubrics: []\nmax_cycles: 1", COUNTED);
     world.generator(&[CHANGE]);
-    run(&world, &[]).exits(1).finds("unproven:tests").says("task.md --allow-untested --fresh");
-    run(&world, &["--allow-untested", "--fresh"]).exits(0);
+    let ran = run(&world, &[]).exits(1).finds("unproven:tests");
+    assert_eq!(
+        ran.json()["next"][0]["command"],
+        format!("vouchsafe resume {} --allow-untested", ran.field("run"))
+    );
+    world.vouchsafe(&["resume", "--allow-untested"]).exits(0);
+    assert_eq!(world.turns(), 1);
 }
 
 #[test]

@@ -137,9 +137,9 @@ impl<'c> Evidence<'c> {
         let is_base = std::ptr::eq(run, base);
         let new: BTreeSet<_> = self.by_criterion[at].iter().map(|test| test.id.clone()).collect();
         for test in candidate.passed() {
-            let Some(result) = run.get(&test.id).filter(|it| it.outcome != TestOutcome::Passed) else {
-                continue;
-            };
+            // A new test that does not load can keep the old ones from running.
+            let result = run.get(&test.id).or(base.get(&test.id));
+            let Some(result) = result.filter(|it| it.outcome != TestOutcome::Passed) else { continue };
             let was = base.get(&test.id).map(|test| test.outcome);
             let is_new = new.contains(&test.id);
             if was.is_some_and(|was| was.is_failure() || was == TestOutcome::Skipped && !is_new) {

@@ -105,9 +105,10 @@ impl View<'_> {
     }
 
     fn allow_untested(self) -> Option<NextStep> {
-        self.verdict()?;
-        self.defects().iter().find(|finding| finding.rule() == Rule::Unproven)?;
-        self.rerun("If no test can show this task, as in a refactor", " --allow-untested --fresh")
+        let is_unproven = self.defects().iter().any(|finding| finding.rule() == Rule::Unproven);
+        let purpose = "If no test can show this task, as in a refactor";
+        (is_unproven && self.verdict().is_some() && !self.state.spec.is_verify())
+            .then(|| self.next_step(purpose, "resume", "--allow-untested"))
     }
 
     fn more_cycles(self, cycles: usize) -> Option<NextStep> {

@@ -30,6 +30,8 @@ pub struct ContractChange {
     pub allow: Vec<String>,
     /// These replace the commands of a `--task`.
     pub check: Vec<String>,
+    /// Nothing has to fail without the change any more.
+    pub allow_untested: bool,
 }
 
 /// Holds a revision that is not stored yet.
@@ -54,9 +56,12 @@ impl Draft {
         check_possible(folder, state, change)?;
         let (spec, old) = (&state.spec, folder.frozen(&state.spec.frozen_hash)?);
         let mut frozen = match &spec.contract_path {
-            Some(path) => reloaded(context, folder, state, &old, path)?,
-            None => with_flags(&old, &spec.repository, change)?,
+            Some(path) if change.reload => reloaded(context, folder, state, &old, path)?,
+            _ => with_flags(&old, &spec.repository, change)?,
         };
+        if change.allow_untested {
+            frozen.contract.require_failing_test = Some(false);
+        }
         // A run of an older release lacks the prompts that came since.
         let prompts = assets::load(None)?.0.into_iter().filter(|(path, _)| path.starts_with("prompts/"));
         frozen.assets.0 = prompts.chain(old.assets.0.clone()).collect();
@@ -112,7 +117,7 @@ fn check_possible(folder: &RunFolder, state: &RunState, change: &ContractChange)
             &format!("has a contract, {path}, and --allow and --check are for a --task"),
             &format!("edit that file, then: vouchsafe resume {id} --reload"),
         ),
-        None if !has_flags => refuse(
+        None if !has_flags && change.reload => refuse(
             "has no contract file to read again",
             "--allow adds a path, and --check replaces its commands",
         ),
@@ -189,19 +194,40 @@ fn with_flags(old: &FrozenInputs, root: &Path, change: &ContractChange) -> Resul
         }
     }
     contract::validate(&contract)?;
-    let (original_contract, additions, held_out) = Default::default();
+    let (original_contract, additions) = Default::default();
+    let held_out =
+        old.held_out.iter().filter(|file| contract.is_held_out(&file.criterion)).cloned().collect();
     Ok(FrozenInputs { contract, original_contract, additions, held_out, ..old.clone() })
 }
 
-/// Returns the lines that only one of two contracts has, each after a `-` or a `+`.
+/// Returns the lines that only one of two contracts has in a section, each after a `-` or a `+` and below its heading.
 pub fn changed_lines(before: &Contract, after: &Contract) -> Vec<String> {
     let (before, after) = (contract::write(before), contract::write(after));
-    let mut lines = Vec::new();
+    let (before, after) = (with_headings(&before), with_headings(&after));
+    let (mut lines, mut shown) = (Vec::new(), "");
     for (sign, own, other) in [('-', &before, &after), ('+', &after, &before)] {
-        let changed = own.lines().filter(|line| {
-            !line.starts_with("revision:") && *line != "---" && !other.lines().any(|it| it == *line)
-        });
-        lines.extend(changed.map(|line| format!("{sign} {line}")));
+        for &(heading, line) in own.iter().filter(|line| !other.contains(line)) {
+            if std::mem::replace(&mut shown, heading) != heading {
+                lines.push(if heading.is_empty() {
+                    "Front matter and title:".into()
+                } else {
+                    format!("{heading}:")
+                });
+            }
+            lines.push(format!("{sign} {line}"));
+        }
+    }
+    lines
+}
+
+/// Pairs each line that says something with the heading of its section.
+fn with_headings(text: &str) -> Vec<(&str, &str)> {
+    let (mut heading, mut lines) = ("", Vec::new());
+    for line in text.lines().filter(|line| !["", "---"].contains(line) && !line.starts_with("revision:")) {
+        match line.strip_prefix("## ") {
+            Some(next) => heading = next,
+            None => lines.push((heading, line)),
+        }
     }
     lines
 }

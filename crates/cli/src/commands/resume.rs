@@ -72,6 +72,9 @@ struct Decision {
     /// Read the contract's file again, and go on from the same work. The counters go on too
     #[arg(long)]
     reload: bool,
+    /// Accept a change to the code that no test fails without, and check the same work again
+    #[arg(long)]
+    allow_untested: bool,
     /// Add a path that a --task may change, and go on from the same work
     #[arg(long, value_name = "GLOB", value_parser = words)]
     allow: Vec<String>,
@@ -92,7 +95,7 @@ struct Decision {
     may_change_tests: Vec<String>,
     /// Set aside a finding, by id or subject, or `all`. With none left, and after its review, the work is accepted by a person, never PASS
     #[arg(long, value_name = "FINDING", requires = "reason",
-        conflicts_with_all = ["add_cycles", "answer", "feedback", "generator", "edits", "may_change_tests", "reload", "allow", "check", "detach"])]
+        conflicts_with_all = ["add_cycles", "answer", "feedback", "generator", "edits", "may_change_tests", "reload", "allow_untested", "allow", "check", "detach"])]
     overrule: Vec<String>,
     /// Why, for the record
     #[arg(long, value_name = "TEXT", value_parser = words, allow_hyphen_values = true, requires = "overrule")]
@@ -133,6 +136,7 @@ impl Args {
             may_change_tests: decision.may_change_tests,
             contract: ContractChange {
                 reload: decision.reload,
+                allow_untested: decision.allow_untested,
                 allow: decision.allow,
                 check: decision.check,
             },

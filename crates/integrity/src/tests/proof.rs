@@ -124,6 +124,23 @@ fn a_command_that_failed_for_lack_of_a_test_proves_nothing() {
 }
 
 #[test]
+fn a_fixed_test_is_proof_beside_a_hollow_one_that_keeps_it_from_running() {
+    let files = [("bill.py", PRODUCT), ("tests/test_bill.py", "def test_rest(): assert rest() == 34\n")];
+    let toy = Toy::new("pytest", &files).replace("33", "34").write("tip.py", "def tip(): return 7\n");
+    let mut toy = with_test(toy, "tip() == ANY");
+    toy.proof = bill().proof;
+    toy.command = |texts| {
+        let mut outcome = counted(texts);
+        if texts.contains_key("tests/test_new.py") && !texts.contains_key("tip.py") {
+            outcome.inventory.as_mut().unwrap().tests.clear();
+        }
+        outcome
+    };
+    assert!(!is_unproven(&toy));
+    assert!(strength(&toy).starts_with("1 new test and 1 existing test fail without the change;"));
+}
+
+#[test]
 fn a_test_that_changed_only_through_its_data_counts() {
     let mut toy = bill().replace("33", "34").write("tests/cases.txt", "assert rest() == 34");
     toy.command = |texts| {
