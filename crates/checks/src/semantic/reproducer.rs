@@ -50,7 +50,7 @@ pub(super) fn run(
 fn is_broken(output: &str) -> bool {
     // It matches, for example, `sh: 1: Syntax error: "(" unexpected`, or `python3: can't open file 'x.py'`.
     let never_starts = pattern!(
-        r"(?m)^(/bin/)?sh: .*([Ss]yntax error|cannot open)|can't open file|ERROR: (file or directory )?not found|no tests ran"
+        r"(?m)^(/bin/)?(ba)?sh: .*([Ss]yntax error|cannot open)|can't open file|ERROR: (file or directory )?not found|no tests ran"
     );
     let fails_to_load =
         pattern!(r"\b(Syntax|Import|ModuleNotFound|Name|Reference)Error\b|Cannot find module");
