@@ -123,7 +123,8 @@ fn a_server_that_cuts_its_context_never_gets_to_act_without_the_brief() {
             return Step::shell("touch $NOTES/lost");
         }
         match steps.fetch_add(1, std::sync::atomic::Ordering::Relaxed) {
-            0..6 => Step::shell("yes one two three | head -n 400"),
+            // The step that overflows must cost more than the 15% by which honest counts may differ.
+            0..6 => Step::shell("yes one two three | head -n 560"),
             6 => Step::shell(FIX),
             _ => Step::say("Done."),
         }
