@@ -21,9 +21,12 @@ impl<'a> View<'a> {
             let word = word.to_lowercase();
             CONTRACT_WORDS.iter().any(|stem| word.trim_start_matches("un").starts_with(stem))
         };
-        let mut checks = self.state.spec.contract.checks();
+        let contract = &self.state.spec.contract;
+        let (mut checks, forbidden) = (contract.checks(), PathGlobs::new(&contract.forbidden));
+        let is_forbidden =
+            |word: &str| forbidden.as_ref().is_ok_and(|it| it.covers(word.trim_end_matches('/')));
         self.reason_for_giving_up().is_some()
-            && (self.words_of_reason().any(is_about_contract)
+            && (self.words_of_reason().any(|word| is_about_contract(word) || is_forbidden(word))
                 || checks.any(|(criterion, _)| self.is_named(criterion))
                 || !self.wanted_paths().is_empty())
     }

@@ -266,13 +266,13 @@ fn runs_and_queues_survive_kills_at_journal_boundaries() {
 #[test]
 #[ignore = "needs half a minute"]
 fn messages_revisions_and_overrulings_survive_kills_at_journal_boundaries() {
-    survive_boundaries(&[(Scene::Steered, 5), (Scene::Reloaded, 5), (Scene::Overruled, 3)]);
+    survive_boundaries(&[(Scene::Steered, 7), (Scene::Reloaded, 9), (Scene::Overruled, 5)]);
 }
 
 #[test]
 #[ignore = "needs half a minute"]
 fn the_settling_of_conflicts_survives_kills_at_journal_boundaries() {
-    survive_boundaries(&[(Scene::Combined, 13), (Scene::SentBack, 5)]);
+    survive_boundaries(&[(Scene::Combined, 29), (Scene::SentBack, 7)]);
 }
 
 #[test]

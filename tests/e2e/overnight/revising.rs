@@ -60,6 +60,20 @@ fn allowing_a_path_brings_back_the_edit_that_was_undone() {
 }
 
 #[test]
+fn a_forbidden_path_that_the_generator_asks_for_is_moved_by_a_reload() {
+    let world = project();
+    world.generator(&["echo 'BLOCKED: I need answer.txt'; exit", FIX]);
+    let write = |list: &str| {
+        task_checking(&world, "a", "", CHECK);
+        world.sh(&format!("printf '## {list} paths\\n- answer.txt\\n' >> tasks/a.md"));
+    };
+    write("Forbidden");
+    world.vouchsafe(&["run", "tasks/a.md"]).exits(3).says("Next    Edit `tasks/a.md`");
+    write("Authorized");
+    world.vouchsafe(&["resume", "--reload"]).exits(0).says("Authorized paths:\n  + - `answer.txt`");
+}
+
+#[test]
 fn a_disputed_check_is_corrected_by_the_first_suggested_command() {
     let world = project();
     world.generator(&[&format!("{FIX}; echo 'BLOCKED: the check wants 43, which is wrong'; exit"), "true"]);
