@@ -37,7 +37,7 @@ fn the_work_has_no_say_in_how_its_evaluator_starts() {
     world
         .evaluator("echo \"$PYTHONPATH,$MISE_TRUSTED_CONFIG_PATHS,$MISE_IGNORED_CONFIG_PATHS\" > $NOTES/env");
     world.write("answer.txt", "42\n");
-    verify(&world, "test \"$PYTHONPATH\" -ef .", &[]).exits(3);
+    verify(&world, "test \"${PYTHONPATH##*:}\" -ef .", &[]).exits(3);
     assert!(world.note("env").starts_with(",,/"), "{}", world.note("env"));
 }
 
