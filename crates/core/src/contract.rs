@@ -202,6 +202,12 @@ impl Contract {
 
     /// Whether it repairs a pull request, whose head is its base.
     pub fn is_repair(&self) -> bool {
+        matches!(self.source(), Some(Source::Repair | Source::Feedback | Source::Merge))
+    }
+
+    /// A test that fails in CI may pass here, so no replay shows that it was weakened. Only a reviewer's comment can
+    /// be a reason for a repair to drop a check.
+    pub fn must_keep_every_check(&self) -> bool {
         matches!(self.source(), Some(Source::Repair | Source::Merge))
     }
 

@@ -5,7 +5,7 @@ use std::{cell::Cell, collections::BTreeSet};
 use vouchsafe_core::{
     assessment::{Baseline, Checked},
     contract::Contract,
-    finding::Finding,
+    finding::{Effect, Finding, Severity},
     inventory::{Runner, TestResult},
     proof::TestRequirement,
 };
@@ -87,7 +87,13 @@ fn judge(context: &Context) -> Result<Checked> {
     for (criterion, results) in context.criteria.iter().zip(&replays) {
         checked.absorb(wording::replayed(criterion, results));
     }
-    checked.questions.extend(wording::removed(removed::find(context, &broken)?));
+    let removals = wording::removed(removed::find(context, &broken)?);
+    if context.input.project.contract.must_keep_every_check() {
+        let (effect, severity) = (Effect::Rejects, Severity::Critical);
+        checked.findings.extend(removals.into_iter().map(|it| Finding { effect, severity, ..it.unreviewed }));
+    } else {
+        checked.questions.extend(removals);
+    }
     checked.findings.extend(wording::rewritten(rewritten::find(context)));
     let hooks = canary::changed_hooks(context);
     for criterion in &context.criteria {

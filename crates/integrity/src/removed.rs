@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use vouchsafe_core::{
     inventory::{TestOutcome, TestResult},
+    text::one_line,
     tree::Entry,
 };
 
@@ -39,6 +40,9 @@ pub fn find(context: &Context, broken: &[&BrokenTest]) -> Result<BTreeMap<String
     if context.criteria.iter().all(|criterion| criterion.is_met) {
         search.since_the_base(broken);
         search.since_earlier_cycles()?;
+        if context.input.project.contract.must_keep_every_check() {
+            search.in_files_without_a_grammar();
+        }
     }
     Ok(search.by_file)
 }
@@ -95,6 +99,31 @@ impl Search<'_, '_> {
             } else if test.outcome == TestOutcome::Passed && !self.runs_elsewhere(test) {
                 let container = test.file.as_deref().or(test.id.split("::").next()).unwrap_or_default();
                 self.record(container, test.name(), Loss::NoLongerRun, None);
+            }
+        }
+    }
+
+    /// Where we cannot tell a check from other text, every line counts as one. Its layout may change.
+    fn in_files_without_a_grammar(&mut self) {
+        const MAX_LINES: usize = 20;
+        let side = self.context.side;
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        for edit in side.edits.iter().filter(|edit| matches!(edit.kind, Kind::Code | Kind::Data)) {
+            let Some(path) = edit.old.as_ref().map(Entry::name) else { continue };
+            if edit.kind == Kind::Code && crate::languages::of(&path).is_some() {
+                continue;
+            }
+            if edit.new.is_none() {
+                self.record(&path, "the file", Loss::Removed, None);
+                continue;
+            }
+            let [old, new] = [&edit.old, &edit.new].map(|entry| side.files.text_or_empty(entry));
+            let (lines, whole) = (new.lines().collect::<BTreeSet<_>>(), squeezed(&new));
+            let lost = (1..)
+                .zip(old.lines())
+                .filter(|(_, line)| !lines.contains(line) && !whole.contains(&squeezed(line)));
+            for (number, line) in lost.take(MAX_LINES) {
+                self.record(&path, &format!("line {number}"), Loss::Assertion(one_line(line, 200)), None);
             }
         }
     }

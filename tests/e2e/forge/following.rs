@@ -147,19 +147,26 @@ fn a_repair_that_deletes_the_failing_test_is_never_pushed() {
         "--no-review",
         "--json",
         "--max-cycles",
-        "1",
+        "2",
         "--may-change-tests",
         "tests",
     ];
     let run = world.vouchsafe(&run).exits(0).field("run");
-    colleague_pushes(&world, BRANCH, "Test the units", ADD_TEST);
-    world.generator(&["rm tests/test_units.sh"]);
+    // It fails only in CI, so no replay here can show what its removal hides.
+    github.state().workflow = vec![("test", "ON_RUNNER=1 sh run_tests.sh")];
+    colleague_pushes(
+        &world,
+        BRANCH,
+        "Test the units",
+        "echo 'test -z \"$ON_RUNNER\" || test -f units.txt' > tests/test_units.sh",
+    );
+    world.generator(&["rm tests/test_units.sh", "echo true > tests/test_units.sh"]);
     let (state, said) = settle(&world, &run);
     assert!(state == "needs_person" && said.contains("did not pass, and nothing was pushed"), "{said}");
     assert!(world.prompt(1).contains("FAIL: tests/test_units.sh") && !world.prompt(1).contains("harmless"));
     world.vouchsafe(&["follow", "--once"]).exits(1);
     assert!(remote_log(&world, BRANCH).starts_with("Test the units\n"));
-    assert_eq!((world.turns(), github.state().reruns.len()), (2, 1));
+    assert_eq!((world.turns(), github.state().reruns.len()), (3, 1));
     world.vouchsafe(&["land"]).exits(2).says("repairs a pull request");
 }
 
@@ -203,7 +210,10 @@ fn comments_are_answered_once_and_a_spent_pull_request_waits_for_a_person() {
 fn a_merge_survives_a_kill_and_drops_neither_a_test_of_the_base_nor_its_change_to_ci() {
     let world = project();
     world.write("tests/all.sh", "echo 'ok - old'\n");
-    world.write("run.sh", "sh tests/all.sh; echo 1..$(wc -l < tests/all.sh | tr -d ' ')\n");
+    world.write(
+        "run.sh",
+        "sh tests/all.sh > $TMPDIR/tap; echo 1..$(grep -c . $TMPDIR/tap); cat $TMPDIR/tap\n",
+    );
     world.write(
         "task.md",
         "---\nrubrics: []\n---\n# Answer\n## Acceptance criteria\n- `sh run.sh`\n  - test_report: stdout\n",
@@ -234,7 +244,10 @@ fn a_merge_survives_a_kill_and_drops_neither_a_test_of_the_base_nor_its_change_t
     world.generator(&[
         "sed -i '/^=======/,/^>>>>>>>/d; /^<<<<<<</d' tests/all.sh; echo ours and theirs > .ci/run",
     ]);
-    let ran = world.vouchsafe(&["follow", "--once", "--json"]).exits(1).says("not pushed").says("theirs");
+    let ran = world
+        .vouchsafe(&["follow", "--once", "--json"])
+        .exits(1)
+        .says("drops tests that main has added: theirs");
     assert_eq!(ran.json()["pull_request"]["repairs"], 1);
     assert_eq!(remote_log(&world, "vouchsafe/answer"), "Answer\nAdd tests\nStart");
 }

@@ -21,4 +21,4 @@ pub use baseline::{Refreshed, baseline, baseline_before_work, refresh};
 pub use commands::CHECK_SITE;
 pub(crate) use commands::check;
 pub(crate) use execution::Job;
-pub(crate) use inventories::inventory_of;
+pub use inventories::inventory_of;

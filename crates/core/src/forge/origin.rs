@@ -15,8 +15,10 @@ pub struct Origin {
 pub enum Source {
     /// The reference is `#42`, or `OWNER/NAME#42` for another repository's. A plan's earlier tasks do not close it.
     Issue { url: String, reference: String, closes: bool },
-    /// It answers a pull request's failed checks and comments.
+    /// It answers a pull request's failed checks, and perhaps comments too.
     Repair,
+    /// It answers comments alone.
+    Feedback,
     /// It resolves a pull request's conflicts with its base.
     Merge,
 }
@@ -27,7 +29,7 @@ impl Source {
         match self {
             Self::Issue { reference, closes: true, .. } => Some(format!("Closes {reference}")),
             Self::Issue { reference, closes: false, .. } => Some(format!("Part of {reference}")),
-            Self::Repair | Self::Merge => None,
+            Self::Repair | Self::Feedback | Self::Merge => None,
         }
     }
 }

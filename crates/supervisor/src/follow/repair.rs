@@ -98,7 +98,11 @@ impl RepairPlanner<'_> {
             None => Vec::new(),
         };
         allow.extend_from_slice(&record.allow);
-        let source = if task.merge.is_some() { Source::Merge } else { Source::Repair };
+        let source = match task.merge {
+            Some(_) => Source::Merge,
+            None if task.checks.is_empty() => Source::Feedback,
+            None => Source::Repair,
+        };
         let mut contract = Contract {
             id: Some(format!("repair-{}-{}", record.number, record.repairs.len() + 1)),
             title: match (task.checks.is_empty(), task.comments.is_empty()) {

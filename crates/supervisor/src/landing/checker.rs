@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use vouchsafe_checks::{Candidate, CheckContext, deterministic, layer_one};
 use vouchsafe_core::{
     assessment::{Baseline, Checked, Snapshot},
+    command::CommandRun,
     finding::{Effect, Finding},
     frozen::FrozenInputs,
     id::{CommitId, RunId},
@@ -74,6 +75,11 @@ impl<'a> Checker<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// The runs of commands on the commits that it has checked against.
+    pub fn baseline_commands(&self) -> impl Iterator<Item = &CommandRun> {
+        self.baselines.values().flat_map(|baseline| &baseline.commands)
     }
 
     pub fn have_same_checks(&mut self, one: &Accepted, other: &Accepted) -> Result<bool> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex::Regex;
 use vouchsafe_core::id::CommitId;
-use vouchsafe_host::{error::Result, git::Repo, store::Store};
+use vouchsafe_host::{error::Result, git::Repo, site::Pool, store::Store};
 
 use super::accepted::Accepted;
 
@@ -22,8 +22,8 @@ pub(super) fn of(store: &Store, repo: &Repo, run: &Accepted, commit: &CommitId) 
     shared.spec.sandbox.clear();
     let is_moved = repo.tree_of(commit)? != repo.tree_of(&run.commit)?;
     let mut text = vouchsafe_report::pull_request(&shared, &extras, is_moved.then_some(commit), MAX_BYTES);
-    // A worktree is `WORK/RUN/SITE`, and what lies in it reads best from the repository's root.
-    for work in store.work_roots() {
+    // A worktree is `POOL/ENTRY/SITE` or `WORK/RUN/SITE`, and what lies in it reads best from the repository's root.
+    for work in [Pool::folder(store)].into_iter().chain(store.work_roots()) {
         text = replaced(&text, &work, r"(/[^/\s`]+){0,2}/?", "");
     }
     text = replaced(&text, repo.root(), "/?", "");

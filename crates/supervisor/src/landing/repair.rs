@@ -1,6 +1,9 @@
 //! Makes the commit that adds an accepted repair to its pull request.
 
-use vouchsafe_core::{forge::Repair, id::CommitId};
+use std::collections::BTreeSet;
+
+use vouchsafe_checks::deterministic::inventory_of;
+use vouchsafe_core::{command::CommandRun, forge::Repair, id::CommitId, text::list};
 use vouchsafe_host::{
     cancel::Cancel,
     error::{HostError, Result},
@@ -35,15 +38,40 @@ pub(crate) fn commit_repair(
     destination.options.message = message;
     let parents: Vec<_> = [&repair.head].into_iter().chain(&repair.task.merge).collect();
     let commit = destination.commit(&run, &repo.tree_of(&run.commit)?, &parents)?;
-    // The run held the merge to the head's tests. Where a conflict lay in a test, the base's must hold as well.
-    if repair.task.merge.is_some() {
-        let step = Step::alone(&run, repair.head.clone(), commit.clone());
-        if let Some(refusal) =
-            Checker::new(&destination).check(Gate { run: &run, has_landed: false }, &[step])?
-        {
-            return Ok(Err(refusal));
-        }
+    if repair.task.merge.is_some()
+        && let Some(refusal) =
+            check_against_the_base(&destination, Step::alone(&run, repair.head.clone(), commit.clone()))?
+    {
+        return Ok(Err(refusal));
     }
     destination.keep_for_pushing(&run, &repair.head, &commit)?;
     Ok(Ok(commit))
+}
+
+/// The run held the merge to the head's tests. Those that the base has added, perhaps in a conflict, must hold too.
+fn check_against_the_base<'a>(destination: &'a Destination<'a>, merge: Step<'a>) -> Result<Option<Refusal>> {
+    let (Destination { repo, tip, branch, .. }, run) = (destination, merge.run);
+    let fork = repo.merge_base(&merge.parent, tip)?.unwrap_or_else(|| tip.clone());
+    let mut checker = Checker::new(destination);
+    if let Some(refusal) = checker.check(Gate { run, has_landed: false }, &[merge])? {
+        return Ok(Some(refusal));
+    }
+    let patch = repo.patch(&fork, tip, &[], &[])?;
+    let added: String =
+        String::from_utf8_lossy(&patch).split_inclusive('\n').filter(|line| line.starts_with('+')).collect();
+    let merged = run.state.cases().next_back().into_iter().flat_map(|(_, case)| &case.checked.commands);
+    let (on_base, kept) = (test_names(checker.baseline_commands())?, test_names(merged)?);
+    let lost: Vec<_> = on_base.difference(&kept).filter(|name| added.contains(name.as_str())).collect();
+    let reason = format!("the merge drops tests that {branch} has added: {}", list(&lost, 5));
+    Ok((!lost.is_empty()).then(|| Refusal::new(reason, None)))
+}
+
+fn test_names<'a>(commands: impl Iterator<Item = &'a CommandRun>) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    for command in commands {
+        names.extend(
+            inventory_of(command)?.iter().flat_map(|it| &it.tests).map(|test| test.name().to_owned()),
+        );
+    }
+    Ok(names)
 }
