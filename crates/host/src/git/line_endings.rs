@@ -15,8 +15,43 @@ use vouchsafe_core::id::TreeId;
 use super::command::{Git, fields, path, text};
 use crate::{error::Result, files};
 
-/// Undoes the staging of files that are still as a checkout of `before` writes them.
-pub(super) fn unstage_untouched(git: &Git, before: &TreeId) -> Result<()> {
+/// A larger file is not searched for a carriage return here, but left to git.
+const MAX_SEARCHED_BYTES: u64 = 1 << 20;
+
+/// A copy of the index from before the files were staged.
+pub(super) struct Before(PathBuf);
+
+impl Before {
+    pub fn keep(git: &Git) -> Result<Self> {
+        let in_git_dir = || Path::new(git.0.var("GIT_DIR").unwrap_or_default()).join("index");
+        let index = git.0.var("GIT_INDEX_FILE").map_or_else(in_git_dir, PathBuf::from);
+        let copy = index.with_extension("before");
+        ["before", "before.lock"]
+            .iter()
+            .try_for_each(|ending| files::remove(&index.with_extension(ending)))?;
+        if index.exists() {
+            files::copy(&index, &copy)?;
+        }
+        Ok(Self(copy))
+    }
+
+    /// Undoes the staging of files that are still as a checkout writes them. Most often none has a carriage return.
+    pub fn unstage_untouched(&self, git: &Git, staged: &[PathBuf]) -> Result<()> {
+        let has_no_return = |file: &PathBuf| {
+            let file = git.0.folder.join(file);
+            file.symlink_metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SEARCHED_BYTES)
+                && fs::read(file).is_ok_and(|bytes| !bytes.contains(&b'\r'))
+        };
+        if staged.iter().all(has_no_return) {
+            return Ok(());
+        }
+        // An index with conflicts has no tree.
+        let tree = git.clone().with("GIT_INDEX_FILE", &self.0).ask(&["write-tree", "--missing-ok"])?;
+        tree.map_or(Ok(()), |tree| unstage_untouched(git, &TreeId::new(tree)))
+    }
+}
+
+fn unstage_untouched(git: &Git, before: &TreeId) -> Result<()> {
     let compare = |options: &[&str]| {
         let start = ["diff-index", "--cached", "-z", "--no-renames", "--diff-filter=M"];
         git.run(&[&start, options, &[before.as_str()]].concat())

@@ -1,9 +1,10 @@
 //! The user's repository. We add objects, `vouchsafe/*` branches and `refs/vouchsafe/*`, and touch nothing else.
 
 use std::{
+    collections::HashMap,
     ffi::OsString,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
     time::Duration,
 };
 
@@ -36,6 +37,8 @@ pub struct Repo {
     pub(super) borrowed_config: Arc<OnceLock<String>>,
     /// See [`Repo::for_commands`].
     pub(super) commands: Arc<str>,
+    /// The parent of each commit that was made through this.
+    pub(super) parents: Arc<Mutex<HashMap<CommitId, CommitId>>>,
     pub(super) latest_refs: Arc<Latest<CommitId, Arc<Vec<u8>>>>,
     pub(super) latest_listing: Arc<Latest<CommitId, Arc<Listing>>>,
     pub(super) latest_changes: Arc<Latest<[String; 2], Vec<Change>>>,
@@ -103,6 +106,7 @@ impl Repo {
             shallow: *shallow == b"true",
             borrowed_config: Arc::default(),
             commands: Arc::default(),
+            parents: Arc::default(),
             latest_refs: Arc::default(),
             latest_listing: Arc::default(),
             latest_changes: Arc::default(),
@@ -218,7 +222,9 @@ impl Repo {
             .git
             .feed(&args, message.as_bytes())
             .or_else(|_| as_us(&self.git).feed(&args, message.as_bytes()))?;
-        Ok(CommitId::new(text(&commit)))
+        let commit = CommitId::new(text(&commit));
+        self.parents.lock().unwrap_or_else(PoisonError::into_inner).insert(commit.clone(), parent.clone());
+        Ok(commit)
     }
 
     /// Whether the index, or the history of a branch, a tag or one of `commits`, holds something at `path`.

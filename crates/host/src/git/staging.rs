@@ -58,14 +58,14 @@ pub(super) fn stage(
     nested: Nested,
 ) -> Result<Staged> {
     let mut refused = Vec::new();
-    // An index with conflicts has no tree.
-    let before = git.ask(&["write-tree", "--missing-ok"])?.map(TreeId::new);
+    let before = line_endings::Before::keep(git)?;
     // `add --all` would make these two passes over the files one after the other.
-    let mut pending = thread::scope(|scope| {
+    let (updated, pending) = thread::scope(|scope| {
         let listing = scope.spawn(|| untracked(git));
-        update_tracked(git, &mut refused)?;
-        listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })?;
+        let updated = update_tracked(git, &mut refused);
+        (updated, listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let (updated, mut pending) = (updated?, pending?);
     let mut new = Vec::new();
     let mut verdicts = HashMap::new();
     while let Some(path) = pending.pop() {
@@ -83,20 +83,26 @@ pub(super) fn stage(
     }
     new.sort();
     add(git, &new, &mut refused)?;
-    before.iter().try_for_each(|before| line_endings::unstage_untouched(git, before))?;
+    before.unstage_untouched(git, &updated)?;
     Ok(Staged { tree: git.oid(&["write-tree", "--missing-ok"])?, refused })
 }
 
-fn update_tracked(git: &Git, refused: &mut Vec<Refused>) -> Result<()> {
-    match git.run(&["add", "--update"]) {
+/// Returns the files that may have been staged anew.
+fn update_tracked(git: &Git, refused: &mut Vec<Refused>) -> Result<Vec<PathBuf>> {
+    match git.run(&["add", "--update", "--verbose"]) {
         Err(HostError::Git { cause: GitCause::Other, .. }) => {
             // Listing the changed files may run the very filter that failed.
             let changed = git
                 .paths(&["diff-files", "-z", "--name-only"])
                 .or_else(|_| git.paths(&["ls-files", "-z"]))?;
-            add(git, &changed, refused)
+            add(git, &changed, refused).map(|()| changed)
         }
-        updated => updated.map(drop),
+        // Each line is `add 'PATH'` or `remove 'PATH'`.
+        said => Ok(said?
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| line.strip_prefix(b"add '"))
+            .map(|name| path(name.strip_suffix(b"'").unwrap_or(name)))
+            .collect()),
     }
 }
 

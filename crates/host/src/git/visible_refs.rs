@@ -2,7 +2,7 @@
 //!
 //! All of them lie in the history of the commit that is checked out, since later ones could hold the answer.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use vouchsafe_core::id::CommitId;
 
@@ -16,12 +16,17 @@ impl Repo {
     /// The same repository, whose worktrees also get the branches that these commands name.
     pub fn for_commands<'a>(mut self, commands: impl IntoIterator<Item = &'a str>) -> Self {
         self.commands = commands.into_iter().collect::<Vec<_>>().join("\n").into();
-        self.latest_refs = Arc::default();
+        (self.latest_refs, self.parents) = Default::default();
         self
     }
 
     /// The contents of `packed-refs`. A main branch that has moved on stands at its merge base with `commit`.
     pub(super) fn visible_refs(&self, commit: &CommitId) -> Result<Arc<Vec<u8>>> {
+        // No ref points at a commit that we have just made, so each cycle's has the refs of the base.
+        let parents = self.parents.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = std::iter::successors(Some(commit), |commit| parents.get(*commit));
+        let commit = &history.last().unwrap_or(commit).clone();
+        drop(parents);
         self.latest_refs.get(commit.clone(), || {
             let list = |filter: &str, format: &str, tags: &[&str]| {
                 let options = ["for-each-ref", format, filter, commit.as_str(), "refs/heads", "refs/remotes"];
