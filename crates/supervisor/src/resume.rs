@@ -88,6 +88,13 @@ pub fn run(context: &Context, folder: &RunFolder, request: ResumeRequest) -> Res
             return Ok(Resumed::Accepted(Box::new(state)));
         }
     }
+    // `follow` pushes a repair once, so further work on it would never reach the pull request.
+    if state.spec.contract.is_repair() && state.landing.is_some() {
+        return Err(Failure::input(
+            format!("run {} is a repair that is pushed already", folder.id),
+            "ask for the change in a comment on the pull request, or resume the task's own run",
+        ));
+    }
     state.spec.limits.max_cycles = draft.as_ref().map_or(state.spec.limits.max_cycles, Draft::max_cycles);
     check_room_for_turn(context, &state, &request)?;
     reopen(context, folder, &state, request, draft, Vec::new())

@@ -207,6 +207,28 @@ fn comments_are_answered_once_and_a_spent_pull_request_waits_for_a_person() {
 }
 
 #[test]
+fn a_comment_outlives_a_repair_that_is_overtaken_and_a_pushed_repair_is_not_reopened() {
+    let (world, github) = hosted(Client::StandIn);
+    world.generator(&[FIX]);
+    world.vouchsafe(&["run", "--issue", "42", "--pr", "--no-review"]).exits(0);
+    github.state().comment(1, "maintainer", "Add notes");
+    world.generator(&["touch $NOTES/began; sleep 600"]);
+    let follower = Follower::start(&world);
+    wait_until("the repair has begun", || world.notes().join("began").exists());
+    drop(follower);
+    colleague_pushes(&world, BRANCH, "Review", "touch review");
+    // The mock reports the old head once more, so this look is cut short.
+    github.state().faults = vec![("check-runs", Fault::Unauthorized)];
+    world.vouchsafe(&["follow", "--once"]).exits(2);
+
+    world.generator(&["touch notes"]);
+    let ran = world.vouchsafe(&["follow", "--once"]).exits(0).says("has moved on");
+    assert!(remote_log(&world, BRANCH).starts_with("Address review comments\nReview\n"), "{}", ran.stderr);
+    assert_eq!(github.state().replies().len(), 1);
+    world.vouchsafe(&["resume", "--feedback", "More"]).exits(2).says("pushed already");
+}
+
+#[test]
 fn a_merge_survives_a_kill_and_drops_neither_a_test_of_the_base_nor_its_change_to_ci() {
     let world = project();
     world.write("tests/all.sh", "echo 'ok - old'\n");

@@ -119,6 +119,10 @@ impl<'a> Follower<'a> {
             Step::Repair(task) => return self.begin_repair(record, seen, task),
             Step::Drive => return self.drive(latest()),
             Step::Push => return self.push(record, latest(), seen),
+            // Its comments are new again, and the last look did not ask whether their authors have write access.
+            Step::Settle(end @ RepairEnd::Overtaken) => {
+                return self.settle(record, latest(), end).map(|()| Then::LookAgain);
+            }
             Step::Settle(end) => self.settle(record, latest(), end)?,
             Step::Rerun { group } => {
                 self.folder.update(|record| record.note_rerun(seen, group, RerunState::Intended))?;
