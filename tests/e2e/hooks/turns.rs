@@ -67,6 +67,42 @@ fn the_users_own_edits_and_other_branches_are_not_the_agents() {
 }
 
 #[test]
+fn older_commits_that_are_merged_or_rebased_are_not_the_agents() {
+    let mut world = project();
+    world.sh("export GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
+        git checkout -qb other; echo 7 > answer.txt; git rm -q tests/test_answer.sh; git commit -qam Other
+        git checkout -q main; echo x > more; git add more; git commit -qm More");
+    world.set_env("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z");
+    prompt(&world);
+    assert_eq!(stop_after(&world, "git merge -q --no-edit other"), "");
+
+    world.sh("git reset -q --hard HEAD^; git checkout -q other");
+    prompt(&world);
+    assert_eq!(stop_after(&world, "git rebase -q main"), "");
+    holds(&stop_after(&world, "echo false > tests/test_new.sh; git add .; git commit -qm New"), &["block: "]);
+}
+
+#[test]
+fn the_project_is_checked_when_the_agent_stops_in_a_repository_inside_it() {
+    let mut world = project();
+    world.set_env("CLAUDE_PROJECT_DIR", world.repo());
+    world.sh("echo /vendor >> .git/info/exclude; git init -q vendor");
+    prompt(&world);
+    world.write("answer.txt", "7\n");
+    let stop = json!({"hook_event_name": "Stop", "session_id": "../one", "cwd": world.repo().join("vendor")});
+    assert_eq!(call(&world, &stop.to_string())["decision"], "block");
+}
+
+#[test]
+fn a_pass_does_not_stand_for_checks_that_were_approved_later() {
+    let world = project();
+    prompt(&world);
+    holds(&stop_after(&world, "echo x > more"), &[PASSED]);
+    world.vouchsafe(&["hook", "install", "claude", "--check", "test ! -e more"]).exits(0);
+    holds(&stop_after(&world, "true"), &["block: "]);
+}
+
+#[test]
 fn a_turn_after_one_that_passed_runs_the_check_once() {
     let world = project();
     for (edit, total) in [("echo a > more", 2), ("echo b > more", 3)] {

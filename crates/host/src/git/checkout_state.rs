@@ -68,6 +68,14 @@ impl Repo {
         }))
     }
 
+    /// The commits that were merged into the first parents of `tip` after `since`, in that order.
+    pub fn merged_between(&self, since: &CommitId, tip: &CommitId) -> Result<Vec<CommitId>> {
+        let range = format!("{}..{}", since.as_str(), tip.as_str());
+        let listing =
+            self.git.run(&["rev-list", "--first-parent", "--parents", "--reverse", range.as_str(), "--"])?;
+        Ok(text(&listing).lines().flat_map(|line| line.split(' ').skip(2)).map(CommitId::new).collect())
+    }
+
     /// The branch that work is meant for, such as `origin/main`.
     pub fn default_branch(&self) -> Result<Option<String>> {
         let named = self.git.ask(&["symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"])?;

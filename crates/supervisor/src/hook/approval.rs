@@ -73,6 +73,14 @@ impl Approval {
         })
     }
 
+    pub(super) fn exists(store: &Store, repo: &Repo) -> bool {
+        file(store, repo).exists()
+    }
+
+    pub(super) fn digest(&self) -> String {
+        digest(serde_json::json!(self).to_string())
+    }
+
     pub(super) fn save(&self, store: &Store, repo: &Repo) -> Result<()> {
         files::create_private(&store.repository_folder(repo))?;
         Ok(files::replace(&file(store, repo), serde_json::json!(self).to_string())?)

@@ -73,7 +73,7 @@ fn try_handle(context: &Context, input: &str, cancel: &Cancel) -> Result<Reply> 
     })?;
     // The agent may have changed folders since its turn began.
     let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-    let mut folders = cwd.into_iter().chain(project).chain([context.folder.clone()]);
+    let mut folders = cwd.into_iter().chain(project.clone()).chain([context.folder.clone()]);
     let Some(folder) = folders.find(|folder| folder.ancestors().any(|above| above.join(".git").exists()))
     else {
         return Ok(Reply::Silent);
@@ -82,7 +82,12 @@ fn try_handle(context: &Context, input: &str, cancel: &Cancel) -> Result<Reply> 
     if !matches!(event.as_str(), "UserPromptSubmit" | "Stop") || context.refuse_inside_run().is_err() {
         return Ok(Reply::Silent);
     }
-    let repo = Repo::discover(&context.folder)?;
+    let mut repo = Repo::discover(&context.folder)?;
+    // That folder may be in a submodule or another clone, while the work is in the project.
+    let is_approved = |repo: &Repo| Approval::exists(&context.store, repo);
+    if !is_approved(&repo) {
+        repo = project.and_then(|folder| Repo::discover(&folder).ok()).filter(is_approved).unwrap_or(repo);
+    }
     // The plug-in and the settings may both call us, at the same time.
     let Some(mut session) = Session::open(&context.store, &repo, &session_id)? else {
         return Ok(Reply::Silent);

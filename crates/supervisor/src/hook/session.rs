@@ -39,6 +39,19 @@ pub(super) struct Record {
     pub start: Option<Start>,
     pub stops: Stops,
     pub knows_of_approval: bool,
+    /// A digest of the approval that `stops` were judged by.
+    approval: String,
+}
+
+impl Record {
+    /// What other checks found says nothing about these. The turn's blocks still count.
+    pub fn judge_by(&mut self, approval: &Approval) {
+        let digest = approval.digest();
+        if self.approval != digest {
+            self.stops.blocks = std::mem::take(&mut self.stops).blocks;
+            self.approval = digest;
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -107,18 +120,25 @@ impl Session {
         Ok(self.objects()?.working_tree(&copied.collect::<Vec<_>>())?)
     }
 
-    /// The commit and the files that the agent's work started from. Commits that it only pulled or switched to are
-    /// not its work.
+    /// The commit and the files that the agent's work started from. Commits that it only pulled, merged, rebased or
+    /// switched to are not its work.
     pub fn base(&self, start: &Start, now: &CheckoutState, work: &TreeId) -> Result<(CommitId, TreeId)> {
         let unmoved = (start.head.clone(), start.tree.clone());
         let Some(head) = now.head.as_ref().filter(|head| **head != start.head) else { return Ok(unmoved) };
         let Some(older) = self.repo.latest_before(head, start.time, &start.head)? else { return Ok(unmoved) };
         let is_same_branch = self.record.at_start.as_ref().is_some_and(|then| then.branch == now.branch);
+        // A rebase gives the user's commits new dates.
+        let mut sides = Vec::from_iter((is_same_branch && older != *head).then(|| start.head.clone()));
+        for merged in self.repo.merged_between(&older, head)? {
+            sides.extend(self.repo.latest_before(&merged, start.time, &start.head)?);
+        }
         // Dropping the user's commits is an edit like any other.
-        if older == start.head || is_same_branch && self.repo.is_ancestor(&older, &start.head)? {
+        let has_dropped = is_same_branch && self.repo.is_ancestor(&older, &start.head)?;
+        let repo = self.objects()?;
+        let older = joined(&repo, if has_dropped { start.head.clone() } else { older }, &sides)?;
+        if older == start.head {
             return Ok(unmoved);
         }
-        let repo = self.objects()?;
         let (users, mut carried) = (repo.changes(&start.head, &start.tree)?, repo.changes(&older, work)?);
         let is_same = |one: &Change, other: &Change| {
             one.new == other.new && (one.new.is_some() || one.name() == other.name())
@@ -130,4 +150,16 @@ impl Session {
         let tree = repo.edit_tree(&older, &remove, &put)?;
         Ok((older, tree))
     }
+}
+
+/// `commit` with each side that merges cleanly. One that conflicts is the agent's work, since it had to resolve that.
+fn joined(repo: &Repo, mut commit: CommitId, sides: &[CommitId]) -> Result<CommitId> {
+    for side in sides {
+        let Some(fork) = repo.merge_base(&commit, side)?.filter(|fork| fork != side) else { continue };
+        let combined = repo.combine(&fork, side, &commit)?;
+        if combined.conflicts.is_empty() {
+            commit = repo.commit_tree(&combined.tree, &commit, "The commits from before the turn\n")?;
+        }
+    }
+    Ok(commit)
 }

@@ -62,6 +62,7 @@ pub(super) fn handle(context: &Context, session: &mut Session, cancel: &Cancel) 
         return Ok(Reply::Silent);
     }
     let (trees, (frozen, has_changed)) = ([base, work], approval.inputs(context, &session.repo));
+    session.record.judge_by(&approval);
     let mut findings = Vec::new();
     let decision = match session.record.stops.again(&trees) {
         Some(decision) => decision,
