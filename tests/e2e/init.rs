@@ -98,3 +98,20 @@ fn a_task_with_no_config_gets_the_checks_of_the_base() {
     assert_eq!(world.turns(), 2);
     assert!(!world.repo().join(".vouchsafe").exists());
 }
+
+#[test]
+fn a_step_that_rewrites_or_publishes_through_another_program_is_not_taken() {
+    let world = project(&[
+        ("lint-xargs.sh", "git ls-files | xargs -n 1 clang-format -i"),
+        ("lint-find.sh", "find . -name '*.py' -exec black {} +"),
+        ("test-sed.sh", "sed -i s/41/42/ answer.txt; pytest"),
+        ("test-golden.sh", "go test ./... -update"),
+        ("test-push.sh", "pytest; git -C docs push"),
+        ("test-copy.sh", "pytest; rsync -a dist/ host:site"),
+        ("lint-check.sh", "git ls-files | xargs black --check"),
+        ("test-scratch.sh", "sed -i s/a/b/ \"$TMPDIR/copy\"; pytest"),
+    ]);
+    world.vouchsafe(&["init", "--no-try"]).exits(0);
+    let config = config(&world);
+    assert!(config.contains(r#"checks = ["sh lint-check.sh", "sh test-scratch.sh"]"#), "{config}");
+}

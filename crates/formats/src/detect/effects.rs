@@ -117,8 +117,14 @@ impl Walk<'_> {
         let toolchains = self.project.toolchains;
         let is_reader = |toolchain: &Toolchain| toolchain.integrity.readers.iter().any(|it| it == words[0]);
         let only_reads = toolchains.iter().any(is_reader) || words[0] == "export";
-        if !only_reads || words[0] == "git" {
+        let folder = self.project.folder(here);
+        // Test scripts often edit files of their own making.
+        let edits_the_project = words[0] == "sed" && words.iter().any(|word| folder.has(word));
+        if !only_reads || words[0] == "git" || edits_the_project {
             self.refuse(words, depth);
+        }
+        if let Some(inner) = run_on_each_file(words) {
+            self.refuse(inner, depth);
         }
         if only_reads {
             return true;
@@ -130,7 +136,6 @@ impl Walk<'_> {
                 self.found.uses.insert(at);
             }
         }
-        let folder = self.project.folder(here);
         if let Some(tasks) = commands.iter().find_map(|words| tasks::started_by(folder, words)) {
             tasks.into_iter().for_each(|task| self.follow(task, depth));
             return true;
@@ -216,6 +221,16 @@ impl Walk<'_> {
             lines.iter().for_each(|line| self.shell(line, &folder, depth + 1));
         }
     }
+}
+
+/// The command that `xargs` or `find -exec` starts.
+fn run_on_each_file<'w>(words: &'w [&'w str]) -> Option<&'w [&'w str]> {
+    let at = match words[0] {
+        "xargs" => words[1..].iter().position(|word| word.starts_with(char::is_alphabetic))?,
+        "find" => words.iter().position(|word| word.starts_with("-exec"))?,
+        _ => return None,
+    };
+    Some(&words[at + 1..]).filter(|inner| !inner.is_empty())
 }
 
 fn fits(pattern: &str, commands: &[&[&str]]) -> bool {
