@@ -174,3 +174,12 @@ fn a_mutant_meets_the_new_tests_first_and_stops_at_the_first_failure() {
     world.vouchsafe(&args).exits(0).says("2 new tests fail without the change; they caught 1 of 1 mutant");
     assert_eq!(world.note("ran"), "first ");
 }
+
+#[test]
+fn taking_a_name_from_another_module_is_a_change_to_the_code() {
+    let world = greeter("rubrics: []\nmax_cycles: 1", COUNTED);
+    world.write("bill.py", "from old import tip, tax\nfrom new import fee\n");
+    world.commit("Add a bill");
+    world.generator(&["printf 'from old import tax\\nfrom new import tip, fee\\n' > bill.py"]);
+    run(&world, &[]).exits(1).finds("unproven:tests");
+}

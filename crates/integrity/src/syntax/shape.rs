@@ -9,8 +9,15 @@ pub fn of_product(source: &Source) -> Vec<String> {
     let tests = source.test_ranges();
     let is_test = |node: &Node| node.starts_in(&tests);
     let (imports, others): (Vec<_>, Vec<_>) = source.root.parts().partition(|part| part.has(Tag::Import));
-    let mut shape: Vec<_> = imports.into_iter().flat_map(|import| of(import, &is_test)).collect();
-    shape.sort();
+    // Each import stays whole, since a name that moves to another one means other code.
+    let sorted = |import| {
+        let mut tokens = of(import, &is_test);
+        tokens.sort();
+        tokens
+    };
+    let mut imports: Vec<_> = imports.into_iter().map(sorted).collect();
+    imports.sort();
+    let mut shape = imports.concat();
     shape.extend(others.into_iter().flat_map(|part| of(part, &is_test)));
     shape
 }
@@ -68,6 +75,7 @@ mod tests {
                 "def f(\r\n  a,\r\n  b,\r\n):\r\n  \"Doc.\"\r\n  return (g(\"x\", a))  # why\r\n",
             ),
             ("a.py", "import b\nimport a\n", "import a\nimport b\n"),
+            ("a.py", "from a import g, f\n", "from a import f, g\n"),
             ("a.py", "", "# A package.\n"),
             (
                 "a.js",
@@ -96,6 +104,7 @@ mod tests {
             ("a.py", "x = (a + b) * c", "x = a + b * c"),
             ("a.py", "x = (a)", "x = (a,)"),
             ("a.py", "x = 1", "x = 1.0"),
+            ("a.py", "from a import f, g\nfrom b import h", "from a import g\nfrom b import f, h"),
             ("a.js", "x = '// a'", "x = '// b'"),
             ("a.rb", "x = '#{a}'", "x = \"#{a}\""),
             ("a.sh", "ls --all", "ls --almost-all"),
