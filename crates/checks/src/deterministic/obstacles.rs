@@ -12,6 +12,7 @@ use super::web::services::service_log;
 use crate::{environment, output::with_excerpt, runners};
 
 const HOW_TO_SERVE: &str = "stay in the foreground, and listen on $PORT at 127.0.0.1";
+const IF_IT_IS_THE_TASK: &str = "If the task is to make it or to do without it, name it in the objective.";
 
 /// Tells the user what the machine lacks.
 pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Finding> {
@@ -41,7 +42,7 @@ pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Fi
                     names.join(", ")
                 ),
             };
-            return blocked(Rule::WithheldVariable, message, &action);
+            return blocked(Rule::WithheldVariable, message, &format!("{action} {IF_IT_IS_THE_TASK}"));
         }
         FailureCause::OutsidePath(path) => {
             let message = format!(
@@ -57,7 +58,7 @@ pub fn unavailable(run: &CommandRun, inventory: Option<&Inventory>) -> Option<Fi
                 "{command} needs {}, which git ignores, so only your checkout has it.",
                 code_span(path)
             );
-            return blocked(Rule::MissingPath, message, &to_copy(path));
+            return blocked(Rule::MissingPath, message, &format!("{} {IF_IT_IS_THE_TASK}", to_copy(path)));
         }
         FailureCause::Remote(name) => {
             let message = format!("{command} needs {}, which the checks' repository lacks.", code_span(name));
