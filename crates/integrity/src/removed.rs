@@ -128,10 +128,16 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Whether a test of this name still runs. A doc test is named after its item, which may have been renamed.
+    /// Whether a test of this name still runs. A title or a doc test can be named after something that was renamed.
     fn runs_elsewhere(&self, test: &TestResult) -> bool {
         let runs = || self.context.criteria.iter().map(|criterion| &criterion.candidate);
         if runs().any(|run| run.named(test.name()).next().is_some()) {
+            return true;
+        }
+        let renames = self.context.suites.renames();
+        let is_new =
+            |new: &&TestResult| self.context.criteria.iter().all(|it| it.base.get(&new.id).is_none());
+        if runs().flat_map(|run| run.passed()).filter(is_new).any(|new| renames.explains(&test.id, &new.id)) {
             return true;
         }
         let Some(old) = test.name().strip_suffix(" (doc)") else { return false };

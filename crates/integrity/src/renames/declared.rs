@@ -79,9 +79,12 @@ fn declarations(file: &File) -> Vec<(String, usize)> {
     }
     let mut seen = BTreeSet::new();
     found.retain(|(owner, written, _)| seen.insert((*owner, *written)));
-    // This finds the name in `exports.first`, `$total`, `:empty?`, `"first"` and `bill-total`.
-    let name = pattern!(r#"([\p{L}_][\w-]*[?!]?)['"]?$"#);
-    let named = |(_, written, end): (&str, &str, usize)| Some((name.captures(written)?[1].to_owned(), end));
+    // This finds the name in `exports.first`, `A::first`, `$total`, `:empty?` and `"first"`.
+    let last = pattern!(r#"([\p{L}_][\w-]*[?!]?)['"]?$"#);
+    let named = |(_, written, end): Declaration| match source {
+        Some(_) => Some((last.captures(written)?[1].to_owned(), end)),
+        None => Some((written.to_owned(), end)),
+    };
     found.into_iter().filter_map(named).collect()
 }
 
@@ -111,12 +114,12 @@ fn add_parsed<'t>(source: &'t Source, found: &mut Vec<Declaration<'t>>) {
 }
 
 fn add_plain<'t>(text: &'t str, found: &mut Vec<Declaration<'t>>) {
-    // Examples are `fun share`, `class Bill`, `share(total, n) {` and `export LIMIT=`.
+    // Examples are `fun share`, `class Bill`, `bill::share() {` and `export LIMIT=`.
     let declares = pattern!(concat!(
         r"(?m)\b(?:defp?|fn|fun|func|function|sub|class|object|(?:def)?module|struct|enum|trait|type|val|let|const)",
-        r"\s+(?:\w+[.:]+)*([\p{L}_][\w-]*[?!]?)",
-        r"|([\p{L}_][\w-]*)[ \t]*\([^()\n]*\)\s*(?:\{|=>|=[^=])",
-        r"|^[ \t]*(?:(?:export|readonly|declare(?: -\w+)?)\s+)?([\p{L}_][\w.]*)[ \t]*=[^=]",
+        r"\s+(?:\w+[.:])*([\p{L}_][\w-]*(?:::[\w-]+)*[?!]?)",
+        r"|([\p{L}_][\w-]*(?:::[\w-]+)*)[ \t]*\([^()\n]*\)\s*(?:\{|=>|=[^=])",
+        r"|^[ \t]*(?:(?:export|readonly|declare(?: -\w+)?)\s+)?(?:\w+\.)*([\p{L}_]\w*)[ \t]*=[^=]",
     ));
     let names = declares.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
     found.extend(names.map(|name| ("", name.as_str(), name.end())));

@@ -24,7 +24,7 @@ pub use self::words::File;
 use self::{
     declared::Declared,
     values::Values,
-    words::{Use, uses},
+    words::{Use, uses, words},
 };
 
 #[derive(Debug, Default)]
@@ -107,6 +107,12 @@ impl Renames {
     pub fn has(&self, old: &str, new: &str) -> bool {
         self.names.get(old).is_some_and(|name| name == new)
             || self.paths.get(old).is_some_and(|all| all.contains(new))
+    }
+
+    /// Whether two texts, such as the ids of two tests, differ only by renames.
+    pub fn explains(&self, old: &str, new: &str) -> bool {
+        let [mut old, mut new] = [old, new].map(|text| words(text, &self.changed).map(|(_, word)| word));
+        old.all(|old| new.next().is_some_and(|new| old == new || self.has(old, new))) && new.next().is_none()
     }
 
     /// Whether the product shows that each of the two belongs to another rename.

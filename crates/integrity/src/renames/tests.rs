@@ -84,8 +84,9 @@ fn a_word_that_also_means_something_else_stays_where_the_change_left_it() {
 fn a_name_with_signs_in_it_is_one_name() {
     let tests = ["assert a.is_empty", "assert a.empty?"];
     assert_eq!(replayed("rb", ["def is_empty = 1", "def empty? = 1"], tests), tests[1]);
-    let tests = ["run get-first 4", "run first-share 4"];
-    assert_eq!(replayed("bats", ["get-first() { :; }", "first-share() { :; }"], tests), tests[1]);
+    let product = ["get-first() { echo get-first; }", "bill::first() { echo bill::first; }"];
+    let tests = ["run get-first 4\n[ $output = get-first ]", "run bill::first 4\n[ $output = bill::first ]"];
+    assert_eq!(replayed("bats", product, tests), "run bill::first 4\n[ $output = get-first ]");
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl<'a> Values<'a> {
                 // Examples are `$(first`, `run first`, `$LIMIT`, `bill.first` and `./first.sh`.
                 let is_code = pattern!(r"(^|[;|&({`]|\b(run|then|do|if))\s*$|[$./]$").is_match(before)
                     || pattern!(r"^(\(|\.\w)").is_match(after);
-                is_in_title || printed.contains(word) && !is_code
+                is_in_title || !is_code && identifiers(word).all(|part| printed.contains(part))
             }
         }
     }
