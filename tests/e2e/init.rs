@@ -108,6 +108,8 @@ fn a_step_that_rewrites_or_publishes_through_another_program_is_not_taken() {
         ("test-golden.sh", "go test ./... -update"),
         ("test-push.sh", "pytest; git -C docs push"),
         ("test-copy.sh", "pytest; rsync -a dist/ host:site"),
+        ("test-snapshots.sh", "INSTA_UPDATE=always cargo test"),
+        ("test-root.sh", "sudo pytest --check"),
         ("lint-check.sh", "git ls-files | xargs black --check"),
         ("test-scratch.sh", "sed -i s/a/b/ \"$TMPDIR/copy\"; pytest"),
     ]);

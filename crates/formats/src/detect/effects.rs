@@ -17,6 +17,8 @@ use super::{
 /// No more tasks and scripts than this are followed from one command.
 const MAX_FOLLOWED: usize = 200;
 const MAX_DEPTH: usize = 12;
+/// An option such as `--check` removes this reason to refuse a command, and no other.
+const REWRITES: &str = "rewrites files";
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Effects {
@@ -95,6 +97,12 @@ impl Walk<'_> {
         if let Some(found) = pattern!(r"\$[{(]?(\w*(?:TOKEN|SECRET|PASSWORD|API_KEY)\w*)").captures(text) {
             self.found.refusal.get_or_insert(format!("it uses the secret {}", &found[1]));
         }
+        // It matches `INSTA_UPDATE=always` and `UPDATE_SNAPSHOTS=1`.
+        if let Some(found) =
+            pattern!(r"\b(?:[A-Z]+_UPDATE|UPDATE_[A-Z]+|BLESS)=(?:1|true|always|force)\b").find(text)
+        {
+            self.found.refusal.get_or_insert(format!("with {} it {REWRITES}", found.as_str()));
+        }
         let mut here = start.to_owned();
         for call in shell::calls(text) {
             let mut words: Vec<_> = call.words.iter().map(String::as_str).collect();
@@ -157,11 +165,13 @@ impl Walk<'_> {
     fn refuse(&mut self, words: &[&str], depth: usize) {
         let toolchains = self.project.toolchains;
         let mut dry_runs = toolchains.iter().flat_map(|toolchain| &toolchain.init.dry_runs);
-        if self.found.refusal.is_some() || dry_runs.any(|option| words.contains(&option.as_str())) {
+        if self.found.refusal.is_some() {
             return;
         }
+        let is_dry_run = dry_runs.any(|option| words.contains(&option.as_str()));
         let commands = toolchains.unwrapped(words);
-        let mut reasons = toolchains.iter().flat_map(|toolchain| &toolchain.init.never);
+        let reasons = toolchains.iter().flat_map(|toolchain| &toolchain.init.never);
+        let mut reasons = reasons.filter(|(reason, _)| !(is_dry_run && *reason == REWRITES));
         let found = reasons.find(|(_, patterns)| patterns.iter().any(|it| fits(it, &commands)));
         let subject = || if depth == 0 { "it".to_owned() } else { code_span(&words.join(" ")) };
         self.found.refusal = found.map(|(reason, _)| format!("{} {reason}", subject()));
