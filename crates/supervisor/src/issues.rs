@@ -141,7 +141,7 @@ fn task_of(
         reference.split(['/', '#']).map(slug).collect::<Vec<_>>().join("-").trim_start_matches('-')
     ));
     contract.context = CONTEXT.to_owned();
-    let heading = format!("{reference} {}", one_line(&issue.title, 100));
+    let heading = format!("{reference} {}", issue.heading(100));
     let issue = Source::Issue { url: issue.url.clone(), reference, closes: true };
     contract.origin = Some(Origin { source: issue, allow: contract.authorized.clone() });
     Ok(Ok(IssueTask { heading, source }))

@@ -42,8 +42,13 @@ impl Issue {
         doubts
     }
 
+    /// The title as its reader saw it. It is not Markdown.
+    pub fn heading(&self, max: usize) -> String {
+        one_line(&without_tags(&self.title), max)
+    }
+
     pub fn objective(&self, of_maintainers: &[Comment]) -> String {
-        let mut parts = vec![one_line(&self.title, 300)];
+        let mut parts = vec![self.heading(300)];
         let body = visible(&self.body);
         if !body.is_empty() {
             parts.push(fenced(&body));
@@ -55,10 +60,13 @@ impl Issue {
     }
 }
 
+fn without_tags(text: &str) -> String {
+    printable(text).chars().filter(|c| !('\u{e0000}'..='\u{e007f}').contains(c)).collect()
+}
+
 /// Leaves out what the person who read the page could not see: HTML comments outside code, and Unicode's tags.
 fn visible(markdown: &str) -> String {
-    let text: String =
-        printable(markdown).chars().filter(|c| !('\u{e0000}'..='\u{e007f}').contains(c)).collect();
+    let text = without_tags(markdown);
     let (mut kept, mut is_code, mut is_hidden) = (String::new(), false, false);
     for mut line in text.split_inclusive('\n') {
         if !is_hidden && ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence)) {
@@ -112,7 +120,7 @@ mod tests {
     #[test]
     fn what_the_page_hides_is_left_out_and_the_rest_cannot_leave_its_fence() {
         let body = "a<!-- one\r\n```\ntwo -->b\u{e0041}\r\n```html\n<!-- kept -->\n```\nuse `<!--` here";
-        let issue = Issue { title: "T\x1b[2J\n# x".into(), body: body.into(), ..Issue::default() };
+        let issue = Issue { title: "T\u{e0042}\x1b[2J\n# x".into(), body: body.into(), ..Issue::default() };
         assert_eq!(
             issue.objective(&[]),
             "T # x\n\n````\nab\n```html\n<!-- kept -->\n```\nuse `<!--` here\n````"

@@ -72,9 +72,15 @@ impl GitHub {
             .collect())
     }
 
-    fn find_pull(&self, head: &str) -> Result<Option<Pull>> {
+    fn find_pull(&self, head: &str, source: &Repository) -> Result<Option<Pull>> {
         let open = self.gh.list(&self.path("pulls"), &format!("state=open&head={}&", encoded(head)), None)?;
-        Ok(open.first().map(pull_of))
+        let Some(pull) = open.first().map(pull_of) else { return Ok(None) };
+        // Anyone can open a pull request from our branch, and its author's comments would start repairs.
+        let author = Author { login: pull.author.clone(), is_bot: pull.author.ends_with("[bot]") };
+        let is_trusted = author.is_bot
+            || author.login == source.owner
+            || !self.writers(&BTreeSet::from([&author]), None)?.is_empty();
+        Ok(is_trusted.then_some(pull))
     }
 }
 
@@ -174,7 +180,7 @@ impl Forge for GitHub {
             Ok(opened) => Ok(pull_of(&opened)),
             Err(failure) if self.limited_until().is_some() => Err(failure),
             // It was there already, or the error came after it was made.
-            Err(failure) => self.find_pull(&head)?.ok_or(failure),
+            Err(failure) => self.find_pull(&head, &new.head_repository)?.ok_or(failure),
         }
     }
 
