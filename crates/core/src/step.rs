@@ -77,13 +77,11 @@ fn unhalted_step(state: &RunState) -> Step {
             return if is_money_spent(state) { finish(state, StopReason::Cost) } else { Step::Review };
         }
         if !state.interventions.owes_turn {
-            if let Some(reason) = cycle.overruled_after {
-                return after_overruling(state, &case, reason);
-            }
-            match stop_after(state, cycle, &case) {
-                Some(StopReason::Passed) if has_message_for_turn(state) => {}
-                Some(reason) => return finish(state, reason),
-                None => {}
+            match (cycle.overruled_after, stop_after(state, cycle, &case)) {
+                (Some(_), _) | (None, Some(StopReason::Passed)) if has_message_for_turn(state) => {}
+                (Some(reason), _) => return after_overruling(state, &case, reason),
+                (None, Some(reason)) => return finish(state, reason),
+                (None, None) => {}
             }
         }
     }

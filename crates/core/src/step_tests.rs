@@ -267,4 +267,6 @@ fn overruled_work_is_accepted_only_after_its_review() {
         assert_eq!((outcome.is_accepted(), outcome.overruled), (is_accepted, is_accepted), "{status}");
     }
     assert_eq!(next_step(&reviewed(Status::Unknown).resumed(Resumption::default()).0), Step::Review);
+    let steered = reviewed(Status::Pass).steered(false);
+    assert!(matches!(next_step(&steered.0), Step::Generate { .. }), "a person's message gets its turn first");
 }
