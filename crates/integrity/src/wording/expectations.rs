@@ -64,6 +64,11 @@ fn describe(context: &Context, group: &Expectations) -> Finding {
         |it: &Expectation| code_span(it.broken.test.as_ref().map_or(it.broken.id(), |test| test.name()));
     let names = list(&tests.iter().map(name).collect::<Vec<_>>(), 3);
     let key = code_span(&format!("may_change_tests: {}", serde_json::json!([file])));
+    // A hook's checks have no title, and no contract that anyone could edit.
+    let has_contract = !context.input.project.contract.title.is_empty();
+    let way_out = |when: &str| {
+        if has_contract { format!(" If {when}, the contract needs {key}.") } else { String::new() }
+    };
     let mut found = match standing {
         Standing::StillFails => {
             let causes: Vec<_> = tests[0].causes.iter().map(|edit| edit.name()).collect();
@@ -73,7 +78,8 @@ fn describe(context: &Context, group: &Expectations) -> Finding {
                 format!("the edits to {}", list(&causes, 3))
             };
             let message = format!(
-                "{names} failed on the base and, in the original form, still cannot pass: only {causes} made the failure go away. If the test itself was wrong, the contract needs {key}."
+                "{names} failed on the base and, in the original form, still cannot pass: only {causes} made the failure go away.{}",
+                way_out("the test itself was wrong")
             );
             let failing = tests.iter().filter_map(|it| Some(it.broken.test.as_ref()?.id.clone())).collect();
             Finding { tests: failing, ..finding(Effect::Rejects, Rule::TestStillFails, file, message) }.with_action(
@@ -82,7 +88,8 @@ fn describe(context: &Context, group: &Expectations) -> Finding {
         }
         Standing::Changed => {
             let message = format!(
-                "{names} passed on the base and, in the original form, cannot pass on the new code: behaviour changed. If that is intended, the contract needs {key}."
+                "{names} passed on the base and, in the original form, cannot pass on the new code: behaviour changed.{}",
+                way_out("that is intended")
             );
             finding(Effect::Rejects, Rule::ExpectationChanged, file, message).with_action(
                 "Keep the behaviour that the base's tests expect. If the objective cannot be met that way, give up with `BLOCKED:` and say why.",

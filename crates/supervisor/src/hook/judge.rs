@@ -80,8 +80,10 @@ fn check(context: &CheckContext, snapshot: &Snapshot) -> Result<Vec<Finding>, Ho
         checked = check(&baseline)?;
     }
     let case = Case { contract: &context.frozen.contract, checked: &checked, review: None, gave_up: false };
-    // The user may have asked for an edit of our config, which does not change what is run here.
-    Ok(case.findings().into_iter().filter(|finding| finding.rule() != Rule::ForbiddenPath).cloned().collect())
+    // The user may have asked for an edit of our config, which does not change what is run here. Nor do we know
+    // which new files they asked for.
+    let applies = |finding: &&Finding| !matches!(finding.rule(), Rule::ForbiddenPath | Rule::Leftover);
+    Ok(case.findings().into_iter().filter(applies).cloned().collect())
 }
 
 /// The client kills a hook that takes too long, and says little. So we end first, and say that nothing was shown.
