@@ -130,7 +130,12 @@ fn a_cargo_workspace_is_built_once_and_never_stale() {
     );
     world.commit("Start, with no lockfile and nothing ignored");
     world.generator(&["sed -i s/41/43/ app/src/lib.rs; cargo check -q", "sed -i s/43/42/ app/src/lib.rs"]);
-    let ran = answer::run_checking(&world, "cargo test -p app --test it", &["--allow", "app/src", "--mutants", "0"]).exits(0);
+    let ran = answer::run_checking(
+        &world,
+        "cargo test -p app --test it",
+        &["--allow", "app/src", "--mutants", "0"],
+    )
+    .exits(0);
     assert_eq!(answer::changed(&world, &ran), ["app/src/lib.rs"]);
     assert!(world.prompt(2).contains("left: 43"), "{}", world.prompt(2));
     assert_eq!(world.vouchsafe(&["logs"]).stdout.matches("Compiling steady").count(), 1);
@@ -192,7 +197,10 @@ fn the_users_editable_install_is_not_what_is_tested() {
     world.set_env("PATH", format!("{}:{}", venv.join("bin").display(), world.var("PATH").display()));
     world.set_env("VIRTUAL_ENV", venv);
     world.generator(&["echo 'ANSWER = 43' > src/deep.py", "echo 'ANSWER = 6*7' > src/deep.py"]);
-    assert_eq!(answer::run_checking(&world, "python -m unittest", &["--allow-untested"]).exits(0).json()["cycles"], 2);
+    assert_eq!(
+        answer::run_checking(&world, "python -m unittest", &["--allow-untested"]).exits(0).json()["cycles"],
+        2
+    );
     assert!(world.prompt(2).contains("43 != 42"));
 }
 

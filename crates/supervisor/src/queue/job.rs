@@ -143,7 +143,10 @@ impl<'a> Job<'a> {
 
     pub fn new_folder(&self, request: &RunRequest) -> Result<RunFolder> {
         let folder = self.shared.queue.store.create_run()?;
-        self.shared.pool.iter().try_for_each(|pool| pool.lend(&request.repo, &folder.id, &request.frozen).map(drop))?;
+        self.shared
+            .pool
+            .iter()
+            .try_for_each(|pool| pool.lend(&request.repo, &folder.id, &request.frozen).map(drop))?;
         Ok(folder)
     }
 
