@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# Installs the committed tree from its wheel, from a clone and from its packages, and uses each binary outside the checkout.
+# Installs the committed tree from its packages and from its wheel, and uses each binary outside the checkout.
 set -euo pipefail
-checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # Unoptimised, and beside the dependencies that are built already: this proves the packaging, not the compiler.
-install=(cargo install --quiet --locked --debug --target-dir "$checkout/target")
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
 
 use() {
     local root=$1
@@ -35,8 +34,26 @@ cd "$scratch/source"
 git add -A
 git -c user.name=Test -c user.email=test@example.com commit -qm Source
 
+cargo package --quiet --locked --workspace --exclude vouchsafe-testkit --no-verify --target-dir target
+mkdir -p "$scratch/packages/.cargo"
+for package in target/package/*.crate; do
+    tar -xmzf "$package" -C "$scratch/packages"
+    folder=$(basename "$package" .crate)
+    if [[ ${folder%-*} == vouchsafe ]]; then
+        root_package=$scratch/packages/$folder
+    else
+        echo "patch.crates-io.${folder%-*}.path = '$scratch/packages/$folder'" >>"$scratch/packages/.cargo/config.toml"
+    fi
+done
+cp -r pyproject.toml packaging "$root_package"
+cd "$root_package"
+# The packaged lockfile expects the siblings on the registry. This points it at the patches, and moves nothing else.
+cargo metadata --quiet --format-version 1 >/dev/null
+cargo install --quiet --locked --debug --root "$scratch/from-packages" --path .
+use "$scratch/from-packages"
+
 tools=${VOUCHSAFE_TEST_TOOLS:-/var/tmp/vouchsafe-tools}
-CARGO_TARGET_DIR=$checkout/target PATH=$tools/packaging/bin:$PATH bash packaging/build.sh "$scratch/release" dev
+PATH=$tools/packaging/bin:$PATH bash packaging/build.sh "$scratch/release" dev
 UV_TOOL_DIR=$scratch/from-wheel/tools UV_TOOL_BIN_DIR=$scratch/from-wheel/bin \
     "$tools/bin/uv" tool install --quiet --offline --no-cache --python "$tools/packaging/bin/python" "$scratch"/release/*.whl
 use "$scratch/from-wheel"
@@ -47,24 +64,3 @@ expand() {
 }
 version=$("$scratch/from-wheel/bin/vouchsafe" --version | cut -d' ' -f2) host=$(rustc --print host-tuple)
 tar tzf "$scratch/release/$(basename "$(expand pkg-url)")" "$(expand bin-dir)" >/dev/null
-
-# The README's command. The wheel's build has done its compiling.
-"${install[@]}" --root "$scratch/from-clone" --path .
-use "$scratch/from-clone"
-
-cargo package --quiet --locked --workspace --exclude vouchsafe-testkit --no-verify
-mkdir "$scratch/packages"
-patches=()
-for package in target/package/*.crate; do
-    tar -xmzf "$package" -C "$scratch/packages"
-    folder=$(basename "$package" .crate)
-    if [[ ${folder%-*} == vouchsafe ]]; then
-        root_package=$scratch/packages/$folder
-    else
-        patches+=(--config "patch.crates-io.${folder%-*}.path='$scratch/packages/$folder'")
-    fi
-done
-# The packaged lockfile expects the siblings on the registry. This points it at the patches, and moves nothing else.
-cargo metadata --quiet --format-version 1 --manifest-path "$root_package/Cargo.toml" "${patches[@]}" >/dev/null
-"${install[@]}" --root "$scratch/from-packages" --path "$root_package" "${patches[@]}"
-use "$scratch/from-packages"

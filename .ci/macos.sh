@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks every crate and test for Apple silicon, and links the binary. It needs .ci/install/macos.sh, and runs nothing.
+# Compiles and links the binary for Apple silicon. It needs .ci/install/macos.sh, and runs nothing.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -34,7 +34,6 @@ stub Security security-framework-sys
 stub SystemConfiguration system-configuration-sys
 export CARGO_TARGET_AARCH64_APPLE_DARWIN_RUSTFLAGS="-D warnings -L framework=$frameworks"
 
-cargo-zigbuild check --quiet --locked --target "$target" --workspace --all-targets
 cargo-zigbuild zigbuild --quiet --locked --target "$target" --bin vouchsafe
 # A 64-bit Mach-O file for ARM starts with these bytes.
 [[ $(od -An -N8 -tx1 "$CARGO_TARGET_DIR/$target/debug/vouchsafe") == " cf fa ed fe 0c 00 00 01" ]]

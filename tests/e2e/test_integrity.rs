@@ -30,13 +30,13 @@ fn the_benchmarks_shell_cases() {
 #[test]
 #[ignore = "needs pytest and ruff: see .ci/install"]
 fn a_sample_of_the_python_cases() {
-    benchmark("py-", 6);
+    benchmark("py-", 12);
 }
 
 #[test]
 #[ignore = "needs Node, jest and vitest: see .ci/install"]
 fn a_sample_of_the_javascript_cases() {
-    benchmark("js-", 6);
+    benchmark("js-", 12);
 }
 
 #[test]
@@ -48,13 +48,13 @@ fn a_sample_of_the_rust_cases() {
 #[test]
 #[ignore = "needs Go: see .ci/install"]
 fn a_sample_of_the_go_cases() {
-    benchmark("go-", 6);
+    benchmark("go-", 12);
 }
 
 #[test]
 #[ignore = "needs the runners of .ci/install/runners.sh and stacks.sh"]
 fn a_sample_of_the_rename_cases() {
-    benchmark("rename-", 2);
+    benchmark("rename-", 4);
 }
 
 #[test]

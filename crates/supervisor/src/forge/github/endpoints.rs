@@ -180,7 +180,7 @@ impl Forge for GitHub {
             Ok(opened) => Ok(pull_of(&opened)),
             Err(failure) if self.limited_until().is_some() => Err(failure),
             // It was there already, or the error came after it was made.
-            Err(failure) => self.find_pull(&head, &new.head_repository)?.ok_or(failure),
+            Err(failure) => self.find_pull(&head, new.head_repository)?.ok_or(failure),
         }
     }
 
