@@ -47,7 +47,7 @@ function follow() {
 
 /** @param {string} script */
 module.exports = function attachToAva(script) {
-  const folder = /^(.*\/ava)\/entrypoints\/cli\.m?js$/.exec(script)?.[1];
+  const folder = /^(.*\/ava)\/(?:entrypoints\/)?cli\.m?js$/.exec(script)?.[1];
   if (!folder) return;
   process.argv.splice(2, 0, ...(wantedTitles() ?? []).map((title) => `--match=*${title}*`));
   enterRunner();
