@@ -64,6 +64,8 @@ fn approval() -> Step {
             .into_iter()
             .map(|id| json!({"id": id, "score": 5, "reason": "Scripted.", "evidence": evidence}));
         let judged = ["A2", "objective", "leftover:files"]
+            .into_iter()
+            .filter(|id| *id != "leftover:files" || text.contains(id))
             .map(|id| json!({"id": id, "status": "pass", "reason": "Scripted.", "evidence": evidence}));
         Step::Answer(json!({"rows": scored.chain(judged).collect::<Vec<_>>(), "defects": []}))
     })
