@@ -58,7 +58,8 @@ fn work(world: &World, command: &str, edit: &str) -> (usize, usize) {
     ["executed", "installs"].iter().for_each(|name| fs::write(world.notes().join(name), "").unwrap());
     if command == "run" {
         world.generator(&[edit]);
-        world.vouchsafe(&task(CHECK, &[])).exits(0);
+        // Mutants have a time limit and a figure of their own.
+        world.vouchsafe(&task(CHECK, &["--allow-untested", "--mutants", "0"])).exits(0);
     } else {
         world.sh(edit);
         world.vouchsafe(&["verify", "--base", "HEAD", "--check", CHECK]).exits(0);
