@@ -72,7 +72,8 @@ pub fn try_on_base<'c>(context: &'c Context, is_required: bool) -> Result<Option
             && (is_required || criterion.replays.get() <= 1)
             && (!tests.is_empty() || !is_counted && is_required);
         // A command that failed on the base may have failed for lack of these very tests.
-        let is_whole = tests.is_empty() || !criterion.base.command.passed;
+        let is_whole =
+            tests.is_empty() || !(criterion.base.command.passed || fails_for_its_code(context, criterion));
         let run = match variant.as_ref().filter(|_| is_tried) {
             Some(variant) if is_whole => Some(context.run(criterion, variant, PURPOSE)?),
             Some(variant) => Some(context.run_only(criterion, variant, PURPOSE, &tests)?),
@@ -105,6 +106,16 @@ pub fn try_on_base<'c>(context: &'c Context, is_required: bool) -> Result<Option
         }
     }
     Ok(Some(found))
+}
+
+/// Whether the base failed in tests that loaded and are still as they were, so that no new test can have fixed it.
+fn fails_for_its_code(context: &Context, criterion: &Criterion) -> bool {
+    let Context { side, suites, .. } = context;
+    let is_untouched = |old: TestCode| suites.successors(old.test).take(1).any(|new| old.is_same_as(&new));
+    let stands = |test| !context.did_not_load(test) && suites.on_base().find(test).is_some_and(is_untouched);
+    criterion.base.failed().next().is_some()
+        && side.edits.iter().all(|edit| edit.kind == Kind::Code)
+        && criterion.base.failed().all(stands)
 }
 
 impl<'c> Evidence<'c> {

@@ -37,7 +37,7 @@ pub fn judge(context: &Context, code: &[&Change], evidence: &Evidence, is_passin
         new_tests: evidence.changed_tests.len(),
         old_tests: evidence.old_tests.len(),
         commands: evidence.commands,
-        is_incomplete: evidence.is_incomplete,
+        is_incomplete: evidence.is_incomplete && evidence.new_tests.total() == 0,
         ..Strength::default()
     };
     let is_untested = context.input.requirement == TestRequirement::ForCode
