@@ -74,7 +74,7 @@ impl FrozenInputs {
         match self.contract.require_failing_test {
             Some(true) => TestRequirement::Always,
             Some(false) => TestRequirement::Never,
-            None => self.proof.requirement.given(baseline),
+            None => self.proof.requirement.given(&baseline.commands),
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{assessment::Baseline, text::count};
+use crate::{command::CommandRun, text::count};
 
 pub const DEFAULT_MUTANTS: u32 = 12;
 
@@ -25,9 +25,9 @@ pub enum TestRequirement {
 
 impl TestRequirement {
     /// Settles `WhereCounted` by what the base showed.
-    pub fn given(self, baseline: &Baseline) -> Self {
+    pub fn given(self, on_base: &[CommandRun]) -> Self {
         match self {
-            Self::WhereCounted if baseline.commands.iter().any(|run| run.tests.is_some()) => Self::ForCode,
+            Self::WhereCounted if on_base.iter().any(|run| run.tests.is_some()) => Self::ForCode,
             Self::WhereCounted => Self::Never,
             other => other,
         }

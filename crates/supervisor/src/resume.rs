@@ -16,8 +16,9 @@ use crate::{
     queue::{current_state, edited_tasks},
     queue_options::QueueOptions,
     request_builder::BudgetLimits,
-    revision::{ContractChange, Draft, is_edited},
+    revision::{ContractChange, Draft},
     run::Run,
+    run_files::is_edited,
     status::Status,
 };
 

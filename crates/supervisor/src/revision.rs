@@ -14,7 +14,7 @@ use vouchsafe_host::store::{FleetCopy, RunFolder};
 
 use crate::{
     assets,
-    context::{Context, read_text},
+    context::Context,
     failure::{Failure, Result},
     new_run::contract_hash,
     request_builder::{RequestBuilder, RunOptions, allowed_paths, choose_agent},
@@ -230,9 +230,4 @@ fn with_headings(text: &str) -> Vec<(&str, &str)> {
         }
     }
     lines
-}
-
-/// Returns whether the contract's file now differs from the text that was frozen. One that is gone is not edited.
-pub(crate) fn is_edited(root: &Path, path: &str, frozen: &FrozenInputs) -> bool {
-    read_text(&root.join(path)).is_ok_and(|text| text != frozen.contract_text)
 }

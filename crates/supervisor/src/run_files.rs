@@ -1,6 +1,9 @@
 //! Names what the supervisor keeps for a run besides its journal, and reads the inputs that the run goes by.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use vouchsafe_core::{frozen::FrozenInputs, settings::AgentSettings, state::RunState};
 use vouchsafe_host::{
@@ -8,6 +11,8 @@ use vouchsafe_host::{
     files,
     store::RunFolder,
 };
+
+use crate::context::read_text;
 
 pub(crate) const GENERATOR_SITE: &str = "generator";
 
@@ -40,4 +45,9 @@ pub(crate) fn apply_decisions(state: &RunState, frozen: &mut FrozenInputs) {
     if state.interventions.chose_generator {
         frozen.settings.stronger_generator = None;
     }
+}
+
+/// Returns whether the contract's file now differs from the text that was frozen. One that is gone is not edited.
+pub(crate) fn is_edited(root: &Path, path: &str, frozen: &FrozenInputs) -> bool {
+    read_text(&root.join(path)).is_ok_and(|text| text != frozen.contract_text)
 }

@@ -14,8 +14,6 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{error::Result, git::Blob, process::Spec, site::Running, store::Lock};
 
-use super::standards::Convention;
-
 /// Larger files are named, and left to the evaluator's tools.
 pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
 const CONTEXT_LINES: usize = 8;
@@ -48,6 +46,13 @@ const AGENT_FILES: &[&str] = &[
     ".windsurf",
     ".windsurfrules",
 ];
+
+/// A file in which the project says how its code is written.
+#[derive(serde::Serialize)]
+pub struct Convention {
+    pub path: &'static str,
+    pub text: String,
+}
 
 pub(super) trait Artifact {
     fn files(&self) -> &[Shown];

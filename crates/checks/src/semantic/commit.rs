@@ -16,9 +16,10 @@ use vouchsafe_host::{
 
 use super::{
     artifact::{
-        Artifact, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file, has_generated_name, text_of,
+        Artifact, Convention, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file, has_generated_name,
+        text_of,
     },
-    standards::{self, Convention},
+    standards,
 };
 use crate::CheckContext;
 

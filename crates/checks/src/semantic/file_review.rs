@@ -34,14 +34,13 @@ use vouchsafe_host::{
 };
 
 use super::{
-    artifact::{self, Artifact, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file},
+    artifact::{self, Artifact, Convention, MAX_FILE_BYTES, Shown, Unshown, WorkingCopy, agent_file},
     brief, conclusion, independence,
     inputs::ReviewInputs,
     items,
     kept::{KeptVerdict, Subject},
     panel,
     session::Session,
-    standards::Convention,
 };
 use crate::overlay;
 

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 use vouchsafe_core::{
     frozen::{FrozenInputs, RULES_FILE},
@@ -14,7 +13,7 @@ use vouchsafe_formats::error::ReadError;
 use vouchsafe_host::git::Repo;
 
 use super::{
-    artifact::{MAX_FILE_BYTES, text_of},
+    artifact::{Convention, MAX_FILE_BYTES, text_of},
     items,
     library::Entry,
 };
@@ -23,12 +22,6 @@ const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"
 const MAX_CONVENTION_CHARS: usize = 6000;
 /// The rules go whole into every prompt.
 pub const MAX_RULES_BYTES: usize = 32 << 10;
-
-#[derive(Serialize)]
-pub struct Convention {
-    pub path: &'static str,
-    pub text: String,
-}
 
 /// They are read from the base, so that no change can rewrite what it is judged by.
 pub fn conventions(repo: &Repo, base: &CommitId) -> Vec<Convention> {

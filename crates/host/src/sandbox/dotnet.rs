@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::seed::uses;
+use super::seeding::uses;
 use crate::{error::Result, files, process::Env};
 
 /// Without this file, every command takes a lock to move the folders of an older NuGet.

@@ -10,7 +10,7 @@ use vouchsafe_core::{encoding, pattern};
 
 use super::{
     UserHome,
-    seed::{link, link_files, manifests, uses},
+    seeding::{link, link_files, manifests, uses},
 };
 use crate::{error::Result, files, process::Env};
 

@@ -10,6 +10,7 @@ mod own;
 mod places;
 mod python;
 mod seed;
+mod seeding;
 
 use std::{
     ffi::OsString,

@@ -1,14 +1,11 @@
 //! Starts a role's caches with the packages that the user has, so that a project builds with no network.
 
-use std::{
-    fs,
-    os::unix::fs::symlink,
-    path::{Path, PathBuf},
+use std::{fs, path::Path};
+
+use super::{
+    UserHome, java,
+    seeding::{entries, link_files, manifests},
 };
-
-use vouchsafe_core::toolchain::{FileKind, Toolchains};
-
-use super::{UserHome, java};
 use crate::{
     error::{IoContext, Result},
     files,
@@ -16,8 +13,6 @@ use crate::{
 
 const CRATES: &str = ".cargo/registry";
 const GO_MODULES: &str = "go/pkg/mod/cache/download";
-/// How many folders down a manifest is looked for.
-const MANIFEST_DEPTH: u32 = 2;
 
 /// Does nothing when `caches` exists.
 pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Result<()> {
@@ -45,31 +40,6 @@ pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Res
         .doing("create", caches)
 }
 
-/// Whether a project has a manifest of this toolchain near its top.
-pub(super) fn uses(project: &Path, toolchain: &str) -> bool {
-    let Some(toolchain) = Toolchains::bundled().get(toolchain) else { return false };
-    !manifests(project, &|name| toolchain.manifests.iter().any(|it| it.is_named(name))).is_empty()
-}
-
-/// The files near the top of a project whose names are wanted.
-pub(super) fn manifests(project: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
-    let (mut found, mut folders) = (Vec::new(), vec![(project.to_owned(), 0)]);
-    while let Some((folder, depth)) = folders.pop() {
-        for entry in entries(&folder) {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if !is_folder(&entry) {
-                found.extend(Some(entry.path()).filter(|_| is_wanted(&name)));
-            } else if depth < MANIFEST_DEPTH
-                && !name.starts_with('.')
-                && !Toolchains::bundled().is(FileKind::Packages, &name)
-            {
-                folders.push((entry.path(), depth + 1));
-            }
-        }
-    }
-    found
-}
-
 fn seed_crates(from: &Path, to: &Path) -> Result<()> {
     for registry in entries(&from.join("cache")) {
         let index = Path::new("index").join(registry.file_name());
@@ -83,31 +53,4 @@ fn seed_crates(from: &Path, to: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Mirrors a folder with links to those of its files that never change.
-pub(super) fn link_files(from: &Path, to: &Path, has_ending: &dyn Fn(&str) -> bool) -> Result<()> {
-    fs::create_dir_all(to).doing("create", to)?;
-    for entry in entries(from) {
-        let (real, own) = (entry.path(), to.join(entry.file_name()));
-        if is_folder(&entry) {
-            link_files(&real, &own, has_ending)?;
-        } else if has_ending(&real.extension().unwrap_or_default().to_string_lossy()) {
-            symlink(real, &own).doing("create", &own)?;
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn link(real: &Path, own: &Path) -> Result<()> {
-    files::create_parent(own)?;
-    symlink(real, own).doing("create", own)
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
-}
-
-fn is_folder(entry: &fs::DirEntry) -> bool {
-    entry.file_type().is_ok_and(|kind| kind.is_dir())
 }

@@ -18,7 +18,7 @@ use vouchsafe_host::{
 };
 
 use super::task_list::{StoredRequest, TaskList};
-use crate::revision::is_edited;
+use crate::run_files::is_edited;
 
 /// A queue that this process has the right to drive.
 pub struct Queue {

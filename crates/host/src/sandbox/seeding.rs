@@ -1,0 +1,69 @@
+//! Finds a project's manifests, and links to the user's packages, for whichever cache is being seeded.
+
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+};
+
+use vouchsafe_core::toolchain::{FileKind, Toolchains};
+
+use crate::{
+    error::{IoContext, Result},
+    files,
+};
+
+/// How many folders down a manifest is looked for.
+const MANIFEST_DEPTH: u32 = 2;
+
+/// Whether a project has a manifest of this toolchain near its top.
+pub(super) fn uses(project: &Path, toolchain: &str) -> bool {
+    let Some(toolchain) = Toolchains::bundled().get(toolchain) else { return false };
+    !manifests(project, &|name| toolchain.manifests.iter().any(|it| it.is_named(name))).is_empty()
+}
+
+/// The files near the top of a project whose names are wanted.
+pub(super) fn manifests(project: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+    let (mut found, mut folders) = (Vec::new(), vec![(project.to_owned(), 0)]);
+    while let Some((folder, depth)) = folders.pop() {
+        for entry in entries(&folder) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !is_folder(&entry) {
+                found.extend(Some(entry.path()).filter(|_| is_wanted(&name)));
+            } else if depth < MANIFEST_DEPTH
+                && !name.starts_with('.')
+                && !Toolchains::bundled().is(FileKind::Packages, &name)
+            {
+                folders.push((entry.path(), depth + 1));
+            }
+        }
+    }
+    found
+}
+
+/// Mirrors a folder with links to those of its files that never change.
+pub(super) fn link_files(from: &Path, to: &Path, has_ending: &dyn Fn(&str) -> bool) -> Result<()> {
+    fs::create_dir_all(to).doing("create", to)?;
+    for entry in entries(from) {
+        let (real, own) = (entry.path(), to.join(entry.file_name()));
+        if is_folder(&entry) {
+            link_files(&real, &own, has_ending)?;
+        } else if has_ending(&real.extension().unwrap_or_default().to_string_lossy()) {
+            symlink(real, &own).doing("create", &own)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn link(real: &Path, own: &Path) -> Result<()> {
+    files::create_parent(own)?;
+    symlink(real, own).doing("create", own)
+}
+
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+fn is_folder(entry: &fs::DirEntry) -> bool {
+    entry.file_type().is_ok_and(|kind| kind.is_dir())
+}
