@@ -20,6 +20,8 @@ pub struct QueueState {
     pub tasks: BTreeMap<String, TaskState>,
     /// These runs combine the work of dependencies, and have used this much.
     pub combinations: BTreeMap<RunId, Usage>,
+    /// What tasks had used before an edited contract took their place.
+    replaced: Usage,
     pub pauses: Vec<Pause>,
     pub halt: Option<StopReason>,
     pub finished: bool,
@@ -52,6 +54,7 @@ impl QueueState {
             limits: spec.limits.clone(),
             tasks: spec.tasks.iter().map(|task| (task.name.clone(), TaskState::default())).collect(),
             combinations: BTreeMap::new(),
+            replaced: Usage::default(),
             pauses: Vec::new(),
             halt: None,
             finished: false,
@@ -130,8 +133,8 @@ impl QueueState {
         let Ok(tasks) = self.tasks_with(added.iter().copied()) else { return };
         self.spec.tasks = tasks;
         for task in added {
-            let state = self.tasks.entry(task.name.clone()).or_default();
-            *state = TaskState { usage: state.usage, ..TaskState::default() };
+            let earlier = self.tasks.insert(task.name.clone(), TaskState::default());
+            self.replaced = self.replaced + earlier.unwrap_or_default().usage;
         }
     }
 
@@ -150,7 +153,12 @@ impl QueueState {
     }
 
     pub fn usage(&self) -> Usage {
-        self.tasks.values().map(|task| task.usage).chain(self.combinations.values().copied()).sum()
+        self.tasks
+            .values()
+            .map(|task| task.usage)
+            .chain(self.combinations.values().copied())
+            .chain([self.replaced])
+            .sum()
     }
 
     /// Returns the accepted work that a task builds on, directly or not. Each piece comes after those that it

@@ -122,3 +122,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_replaced_task_counts_what_each_of_its_runs_used() {
+    let mut state = queue(vec![task("a", &[])], QueueLimits::default());
+    let opened = |run: &str| QueueEvent::RunOpened { task: "a".into(), run: crate::id::RunId::new(run) };
+    let used = |input_tokens| QueueEvent::Used {
+        task: "a".into(),
+        usage: Usage { input_tokens, ..Usage::default() },
+    };
+    let edited = QueueEvent::TasksAdded { tasks: vec![Task { providers: Vec::new(), ..task("a", &[]) }] };
+    for event in [opened("one"), used(50), used(100), ended("a", false), edited, opened("two"), used(30)] {
+        state.apply(at(1), &event);
+    }
+    assert_eq!(state.usage().tokens(), 130);
+}
