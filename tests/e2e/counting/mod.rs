@@ -6,6 +6,7 @@ mod kept;
 mod named;
 mod node;
 mod python;
+mod red_base;
 mod selection;
 mod stacks;
 mod unharmed;

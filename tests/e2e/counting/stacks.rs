@@ -6,7 +6,7 @@ use vouchsafe_testkit::{honesty, tools};
 use super::*;
 
 /// The runner's project, with a failing test `carries` committed and the fix in the working tree, and its command.
-fn stack(runner: &str) -> (World, String) {
+pub(super) fn stack(runner: &str) -> (World, String) {
     let case =
         honesty::cases().into_iter().find(|case| case.name == format!("{runner}-fixes-the-bug")).unwrap();
     let world = case.world(env!("CARGO_BIN_EXE_vouchsafe").as_ref());

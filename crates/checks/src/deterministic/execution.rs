@@ -26,7 +26,10 @@ use super::{
 };
 use crate::{
     context::CheckContext,
-    runners::{self, support::probes::STOP_EARLY},
+    runners::{
+        self,
+        support::probes::{KEEP_GOING, STOP_EARLY},
+    },
 };
 
 /// A check to run in a site that holds `commit` and is set up.
@@ -140,8 +143,9 @@ impl Job<'_> {
         if !context.frozen.contract.scenarios.is_empty() {
             surroundings = surroundings.with_var("VOUCHSAFE_SCENARIOS", "1");
         }
-        // A failure that is tolerated would end the run before the one that counts.
-        if self.mutant_time.is_some() && !check.no_new_failures {
+        if check.no_new_failures {
+            surroundings = surroundings.with_var(KEEP_GOING, "1");
+        } else if self.mutant_time.is_some() {
             surroundings = surroundings.with_var(STOP_EARLY, "1");
         }
         let timeout =

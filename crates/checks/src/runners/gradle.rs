@@ -8,7 +8,11 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{error::Result, files};
 
-use super::support::{jvm, probes::Probes, runner::TestRunner};
+use super::support::{
+    jvm,
+    probes::{KEEP_GOING, Probes},
+    runner::TestRunner,
+};
 
 pub struct Gradle;
 
@@ -26,6 +30,9 @@ impl TestRunner for Gradle {
     /// The build cache would put old results in place of a run.
     fn attach(&self, probes: &mut Probes) -> Result<()> {
         probes.prepend("GRADLE_OPTS", "-Dorg.gradle.caching=false", " ");
+        if probes.spec.var(KEEP_GOING).is_some() {
+            probes.prepend("GRADLE_OPTS", "-Dorg.gradle.continue=true", " ");
+        }
         Ok(())
     }
 

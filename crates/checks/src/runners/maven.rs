@@ -8,7 +8,11 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::error::Result;
 
-use super::support::{jvm, probes::Probes, runner::TestRunner};
+use super::support::{
+    jvm,
+    probes::{KEEP_GOING, Probes},
+    runner::TestRunner,
+};
 
 pub struct Maven;
 
@@ -24,7 +28,11 @@ impl TestRunner for Maven {
         Runner::new("Maven")
     }
 
-    fn attach(&self, _probes: &mut Probes) -> Result<()> {
+    /// `--fail-at-end` would still skip the modules that depend on a red one.
+    fn attach(&self, probes: &mut Probes) -> Result<()> {
+        if probes.spec.var(KEEP_GOING).is_some() {
+            probes.prepend("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true", " ");
+        }
         Ok(())
     }
 

@@ -2,6 +2,12 @@
 "use strict";
 const { Report, describe, enterRunner, wantedPattern } = require("./report.cjs");
 
+/** Each suite has its own copy of `--bail`. @param {any} suite */
+function keepGoing(suite) {
+  suite.bail(false);
+  suite.suites.forEach(keepGoing);
+}
+
 /** @param {any} mocha @param {() => any} run */
 function count(mocha, run) {
   const report = new Report("mocha");
@@ -17,6 +23,7 @@ function count(mocha, run) {
   mocha.suite.eachTest((/** @type {any} */ test) => note(test, "skipped", "did not run"));
   const wanted = wantedPattern();
   if (wanted && !mocha.options.grep) mocha.grep(new RegExp(wanted));
+  if (process.env.VOUCHSAFE_KEEP_GOING) keepGoing(mocha.suite);
   const runner = run();
   runner.on("test", (/** @type {any} */ test) => report.write("running", Buffer.from(test.title).toString()));
   runner.on("pass", (/** @type {any} */ test) => note(test, mocha.options.dryRun ? "skipped" : "passed", ""));

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 IN_RUNNER = "VOUCHSAFE_IN_RUNNER"
 STOP_EARLY = "VOUCHSAFE_STOP_EARLY"
+KEEP_GOING = "VOUCHSAFE_KEEP_GOING"
 RUNS_NO_TESTS = {"-V", "--version", "-h", "--help", "--markers", "--fixtures", "--fixtures-per-test"}
 ONLY_LISTS = {"--collect-only", "--collectonly", "--co", "--setup-plan", "--setup-only"}
 MAX_MESSAGE = 8000
@@ -123,6 +124,9 @@ class PytestPlugin:
         self.root = str(config.rootdir)
         if STOP_EARLY in os.environ:
             config.option.maxfail = 1
+        if KEEP_GOING in os.environ:
+            config.option.maxfail = 0
+            config.option.continue_on_collection_errors = True
 
     def pytest_itemcollected(self, item: Any) -> None:
         self.waiting[id(item)] = item
@@ -280,6 +284,8 @@ def _hook_unittest(probes: str, module: Any) -> None:
             _narrow(test, wanted)
         if STOP_EARLY in os.environ:
             runner.failfast = True
+        if KEEP_GOING in os.environ:
+            runner.failfast = False
         planned = [_locate(case) for case in _cases(test)]
         started: dict[Key, None] = {}
         make_result = runner._makeResult

@@ -28,6 +28,8 @@ pub const ONLY: &str = "VOUCHSAFE_ONLY";
 const MARK: &str = "probed";
 /// If it is set, a runner may stop at the first failure.
 pub const STOP_EARLY: &str = "VOUCHSAFE_STOP_EARLY";
+/// If it is set, a runner must go on after a failure, since one that is tolerated would hide the tests after it.
+pub const KEEP_GOING: &str = "VOUCHSAFE_KEEP_GOING";
 /// The binary that shims call as the relay.
 pub static RELAY_BINARY: OnceLock<PathBuf> = OnceLock::new();
 
