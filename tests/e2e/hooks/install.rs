@@ -30,3 +30,21 @@ fn settings_that_cannot_be_read_are_left_as_they_are() {
         assert_eq!(fs::read_to_string(world.repo().join(".codex/hooks.json")).unwrap(), text);
     }
 }
+
+#[test]
+fn a_check_from_a_flag_gets_the_set_up_that_it_needs() {
+    for (install, is_approved) in [("mkdir -p node_modules; touch node_modules/dep", true), ("exit 1", false)]
+    {
+        let world = project_in(World::new(env!("CARGO_BIN_EXE_vouchsafe")));
+        world.link("npm", &world.script("npm", install));
+        world.write("package.json", r#"{"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "11"}}"#);
+        world.write("package-lock.json", "{}");
+        world.write(".gitignore", "node_modules\n");
+        world.commit("Depend on a package");
+        let check = if is_approved { "test -e node_modules/dep" } else { CHECK };
+        let ran = world.vouchsafe(&["hook", "install", "claude", "--check", check]).exits(0);
+        assert_eq!(ran.stdout.contains("set up with `npm ci`"), is_approved, "{ran}");
+        prompt(&world);
+        holds(&stop_after(&world, "echo x > more"), &["no new failure"]);
+    }
+}

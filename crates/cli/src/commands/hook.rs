@@ -88,7 +88,9 @@ fn install(context: &Context, client: hook::Client, check: Vec<String>, timeout:
     let options = RunOptions { check, ..RunOptions::default() };
     let mut builder = RequestBuilder::open(context, repo.clone(), repo.root().to_owned(), options)?;
     if let Some(head) = repo.resolve("HEAD")? {
-        builder.detect_commands(&head, &context.cancel_on_signals()?, &|what| terminal::say(QUIET, what))?;
+        let (cancel, announce) = (context.cancel_on_signals()?, |what: &str| terminal::say(QUIET, what));
+        builder.detect_commands(&head, &cancel, &announce)?;
+        builder.detect_set_up(&head, &cancel, &announce)?;
     }
     let approval = Approval::of(&builder, timeout)?;
     let sandbox = Enforcement::of(&approval.sandbox)?.describe(&approval.sandbox);

@@ -2,7 +2,7 @@
 
 mod trial;
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use vouchsafe_core::{
     id::CommitId,
@@ -10,7 +10,7 @@ use vouchsafe_core::{
     toolchain::{FileKind, Toolchains},
 };
 use vouchsafe_formats::{
-    detect::{self, Proposal},
+    detect::{self, Kind, Proposal, Step},
     text,
 };
 use vouchsafe_host::{
@@ -96,6 +96,43 @@ impl RequestBuilder<'_> {
             let project = &mut self.config.settings.project;
             (project.setup, project.checks) = (proposal.setup(), proposal.checks());
         }
+        Ok(())
+    }
+
+    /// Where flags name the checks and no config names a set-up, takes the first one of `init`'s with which they start.
+    pub fn detect_set_up(
+        &mut self,
+        base: &CommitId,
+        cancel: &Cancel,
+        announce: &(dyn Fn(&str) + Sync),
+    ) -> Result<()> {
+        let (checks, settings) = (&self.options.check, &self.config.settings);
+        if checks.is_empty()
+            || !settings.project.setup.is_empty()
+            || self.files.join(config::PROJECT_FILE).exists()
+        {
+            return Ok(());
+        }
+        let (store, repo, toolchains) = (&self.context.store, &self.repo, &self.toolchains);
+        let mut setups: Vec<_> = in_commit(repo, base, toolchains)?.iter().map(Proposal::setup).collect();
+        if setups.iter().all(Vec::is_empty) {
+            return Ok(());
+        }
+        setups.push(Vec::new());
+        let with = |setup: &Vec<String>| {
+            let step = |command: &String| Step {
+                kind: Kind::Test,
+                command: command.clone(),
+                source: "--check".to_owned(),
+                setup: setup.clone(),
+                left_out: None,
+                starts_runner: false,
+                linters: BTreeSet::new(),
+            };
+            Proposal { steps: checks.iter().map(step).collect(), ..Proposal::default() }
+        };
+        let trial = Trial { store, repo, commit: base, settings, toolchains, cancel, announce };
+        self.config.settings.project.setup = trial.choose(setups.iter().map(with).collect())?.setup();
         Ok(())
     }
 }
