@@ -1,5 +1,7 @@
 //! Layers 1 to 3 on one commit. All three run even when one fails, so that a correction carries all that is known.
 
+use std::thread;
+
 use vouchsafe_core::{
     assessment::Checked,
     finding::{Effect, Finding},
@@ -10,6 +12,7 @@ use vouchsafe_core::{
 use vouchsafe_host::{
     error::{GitCause, HostError, Result},
     git::Change,
+    trace,
 };
 
 use crate::{
@@ -55,8 +58,16 @@ fn first_two_layers(
     is_turn_sound: &dyn Fn(&Checked) -> bool,
 ) -> Result<Checked> {
     let age = if context.frozen.contract.is_repair() { Scenarios::Accepted } else { Scenarios::New };
-    let (first, early) = invariant::overlap::with_replay(context, candidate, |make_quiet| {
-        first_layer(context, candidate, age, make_quiet)
+    let ((first, early), invariants) = thread::scope(|scope| {
+        // These need only the commits, so they are done while the commands run.
+        let reading = scope.spawn(trace::inherited(|| {
+            invariant::tests::prepare(context)?;
+            invariant::check(context, candidate)
+        }));
+        let ran = invariant::overlap::with_replay(context, candidate, |make_quiet| {
+            first_layer(context, candidate, age, make_quiet)
+        });
+        (ran, reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let (mut checked, has_run) = match first {
         Err(error @ HostError::Git { cause: GitCause::Other, .. }) => {
@@ -64,7 +75,7 @@ fn first_two_layers(
         }
         checked => (checked?, true),
     };
-    checked.absorb(invariant::check(context, candidate)?);
+    checked.absorb(invariants?);
     if has_run {
         let is_passing = checked.has_no_fault(&context.frozen.contract) && is_turn_sound(&checked);
         checked.absorb(invariant::tests::check(context, candidate, &checked, early, is_passing)?);

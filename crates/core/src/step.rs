@@ -19,8 +19,6 @@ pub enum Step {
     Prepare,
     Generate {
         cycle: u32,
-        /// The baseline is still missing, and runs beside this turn.
-        with_baseline: bool,
     },
     Snapshot,
     /// Run the checks on the base, or wait for those that began beside a turn.
@@ -87,7 +85,7 @@ fn unhalted_step(state: &RunState) -> Step {
     }
     match spent_budget(state) {
         Some(reason) => finish(state, reason),
-        None => Step::Generate { cycle: state.cycle_number() + 1, with_baseline: state.baseline.is_none() },
+        None => Step::Generate { cycle: state.cycle_number() + 1 },
     }
 }
 

@@ -110,7 +110,7 @@ impl History {
 }
 
 fn generate(cycle: u32) -> Step {
-    Step::Generate { cycle, with_baseline: false }
+    Step::Generate { cycle }
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn each_state_has_its_next_step() {
     let feedback = Resumption { message: Some("Shorter, please.".into()), ..Resumption::default() };
     let table = [
         ("a new run", started(|_| {}), Step::Prepare),
-        ("the first turn", prepared(), Step::Generate { cycle: 1, with_baseline: true }),
+        ("the first turn", prepared(), Step::Generate { cycle: 1 }),
         ("the baseline came first", plain(), generate(1)),
         ("the turn came first", prepared().turn(Turn::default()).snapshot("a"), Step::Baseline),
         ("a turn ended", plain().turn(Turn::default()), Step::Snapshot),

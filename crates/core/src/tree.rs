@@ -1,8 +1,8 @@
 //! Describes the files of a commit, and how two commits differ.
 
-use std::path::PathBuf;
+use std::{borrow::Cow, path::PathBuf, sync::OnceLock};
 
-use crate::id::BlobId;
+use crate::{id::BlobId, toolchain::Toolchains};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -58,6 +58,8 @@ pub struct Listing {
     files: Vec<Packed>,
     /// These have names that are not UTF-8, and so are not exact in `text`.
     odd: Vec<Entry>,
+    /// Each cycle asks for these, and finding them tries every name.
+    runner_files: OnceLock<(Toolchains, Vec<String>)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,6 +93,14 @@ impl Listing {
         let oid = BlobId::new(&self.text[file.start..][..file.oid_length.into()]);
         let odd = self.odd.iter().find(|odd| odd.name() == name).cloned();
         Some(odd.unwrap_or(Entry { path: name.into(), mode: file.mode, oid }))
+    }
+
+    /// Returns the files that can tell a test runner what to load.
+    pub fn runner_files(&self, toolchains: &Toolchains) -> Cow<'_, [String]> {
+        let find =
+            || self.under("").filter(|path| toolchains.steers_runner(path)).map(str::to_owned).collect();
+        let (asked_by, found) = self.runner_files.get_or_init(|| (toolchains.clone(), find()));
+        if asked_by == toolchains { found.into() } else { find().into() }
     }
 
     /// Returns the names that begin with `prefix`, in order.

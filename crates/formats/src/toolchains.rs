@@ -105,7 +105,8 @@ fn near(text: &str, words: &str, message: String) -> ReadError {
 
 #[cfg(test)]
 pub(crate) fn bundled() -> &'static Toolchains {
-    Toolchains::set_bundled(|| read(&vouchsafe_testkit::toolchain_files(), &[]).unwrap())
+    Toolchains::set_bundled(|| read(&vouchsafe_testkit::toolchain_files(), &[]).unwrap());
+    Toolchains::bundled()
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ pub mod files;
 pub mod git;
 pub mod log;
 pub mod namespaces;
+pub mod outline;
 pub mod pinned_file;
 pub mod process;
 pub mod project_secrets;

@@ -85,12 +85,7 @@ impl<'a> Classifier<'a> {
     ) -> Self {
         let mut named: BTreeSet<_> =
             invoked.iter().flat_map(|invoked| invoked.named.iter().cloned()).collect();
-        let can_load = |path: &&str| {
-            tools.is(FileKind::RunnerConfig, path)
-                || tools.is(FileKind::Hooks, path) && !tools.is_within(FileKind::Packages, path)
-                || tools.manifest(path).is_some_and(|manifest| !manifest.test_keys.is_empty())
-        };
-        for path in base.paths().filter(can_load) {
+        for path in base.listing.runner_files(tools).iter() {
             // A placeholder such as `<rootDir>` stands for the config's own folder.
             let config = base.text(path).unwrap_or_default();
             let config = pattern!(r"<\w+>").replace_all(&config, ".");

@@ -102,7 +102,7 @@ impl<'a> FileCache<'a> {
 pub struct Tree<'a> {
     pub files: &'a FileCache<'a>,
     pub commit: CommitId,
-    listing: Arc<Listing>,
+    pub listing: Arc<Listing>,
     /// How it differs from `listing`. A file that is gone has `None`.
     changed: BTreeMap<String, Option<Entry>>,
 }

@@ -47,7 +47,7 @@ fn publish_with(repo: &Repo, state: &RunState, is_fit: impl Fn(&CommitId) -> Res
             None => published.get(&name) == Some(&commit) || is_fit(&commit)?,
         };
         // A fleet does not send an attempt in which it sees a secret.
-        if is_fit && (published.get(&name) == Some(&commit) || repo.resolve(commit.as_str())?.is_some()) {
+        if is_fit && (published.get(&name) == Some(&commit) || repo.has_commit(&commit)?) {
             refs.insert(name, commit);
         } else {
             tracing::debug!(name, "this attempt stays out of the repository");

@@ -108,7 +108,7 @@ impl Driver<'_> {
                 Step::Halt(obstacles) => self.halt(StopReason::Environment, obstacles),
                 _ if self.context.cancel.is_cancelled() => Err(HostError::Cancelled),
                 // The baseline's worktree is set up beside the generator's, since the first turn waits for both.
-                Step::Prepare | Step::Generate { with_baseline: true, .. }
+                Step::Prepare | Step::Generate { .. }
                     if state.baseline.is_none() && baseline.is_none() && !state.spec.is_verify() =>
                 {
                     (baseline, head_start) = Some(start_baseline()).unzip();
@@ -121,7 +121,7 @@ impl Driver<'_> {
                     head_start.take().into_iter().for_each(|it: HeadStart| it.wait(check_timeout));
                     Ok(())
                 }
-                Step::Generate { cycle, .. } => {
+                Step::Generate { cycle } => {
                     // Nothing in the run needs the last attempt's ref, so the turn does not wait for it.
                     let _ = publishing.take().map(join);
                     let published = state.clone();

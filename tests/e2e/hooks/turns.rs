@@ -155,3 +155,27 @@ fn an_approval_of_the_first_version_opens() {
     prompt(&world);
     holds(&stop_after(&world, "echo 7 > answer.txt"), &["block: ", "grep -qx 42 answer.txt"]);
 }
+
+#[test]
+fn every_kind_of_edit_is_in_the_checked_tree() {
+    let list = "find . -name .git -prune -o ! -type d -print | sort; git grep -h --no-index '' -- . | sort";
+    for edit in [
+        "echo new > in/a; echo staged > in/b; git add in/b; echo then >> in/b",
+        "git rm -q --cached in/a; git mv in/b moved; echo x > later; git add -N later",
+        "rm in/a; mkdir in/a; echo x > in/a/inner",
+        "rm -r in; echo x > in",
+        "mv in real; ln -s real in",
+        "echo x > ':(glob)*'; git add .; echo y > ':(glob)*'",
+        "for n in $(seq 30); do echo x > in/$n; done; git add .; for n in in/*; do echo y >> $n; done",
+    ] {
+        let world = project_in(World::new(env!("CARGO_BIN_EXE_vouchsafe")));
+        world.sh("mkdir in; echo a > in/a; echo b > in/b");
+        world.commit("More");
+        let check = format!("({list}) > $NOTES/seen");
+        world.vouchsafe(&["hook", "install", "claude", "--check", &check]).exits(0);
+        world.sh("rm -r .claude");
+        prompt(&world);
+        holds(&stop_after(&world, edit), &[PASSED]);
+        assert_eq!(world.note("seen").trim(), world.sh(list).trim(), "{edit}");
+    }
+}

@@ -68,7 +68,14 @@ fn with_kept_results(
         has_new_excuses.set(has_new_excuses.get() || (job.check.no_new_failures && !judged.run.passed));
         Ok(judged)
     };
-    let mut baseline = take(context, order, |job| around(job, &|| judge(job)))?;
+    let known = |job: &Job| {
+        // While a turn is to come, the worktree is better set up beside it than after it.
+        let store = if order == Order::Early { None } else { KeptResult::of(job)? };
+        let Some(kept) = store.map_or(Ok(None), |store| store.take_if_spotless())? else { return Ok(None) };
+        uses_old_result.set(uses_old_result.get() || kept.is_old);
+        criterion::judge_base(job, &kept.run, &kept.count, None).map(Some)
+    };
+    let mut baseline = take(context, order, known, |job| around(job, &|| judge(job)))?;
     let may_be_stale = is_red(&baseline) && context.workspace.has_inherited_set_up();
     let blocks = baseline.findings.iter().any(|finding| finding.effect != Effect::Note);
     if may_be_stale && (blocks || has_new_excuses.get()) {
@@ -119,11 +126,17 @@ fn from_nothing(context: &CheckContext) -> Result<Baseline> {
 }
 
 fn anew(context: &CheckContext) -> Result<Baseline> {
-    take(context, Order::AsWritten, |job| criterion::on_base(job, KeptResult::of(job)?))
+    take(context, Order::AsWritten, |_| Ok(None), |job| criterion::on_base(job, KeptResult::of(job)?))
 }
 
-fn take(context: &CheckContext, order: Order, run: impl Fn(&Job) -> Result<Judged>) -> Result<Baseline> {
-    let round = run_round(context, &context.spec.base, &context.baseline_logs(), order, |job, _| run(job))?;
+fn take(
+    context: &CheckContext,
+    order: Order,
+    known: impl Fn(&Job) -> Result<Option<Judged>>,
+    run: impl Fn(&Job) -> Result<Judged>,
+) -> Result<Baseline> {
+    let round =
+        run_round(context, &context.spec.base, &context.baseline_logs(), order, known, |job, _| run(job))?;
     let findings = round.failed_setup.iter().map(environment::failed_setup).collect();
     let commands = round.failed_setup.into_iter().collect();
     let mut baseline = Baseline { commands, findings, ..Baseline::default() };

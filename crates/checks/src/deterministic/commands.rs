@@ -51,10 +51,17 @@ pub fn check(
     make_quiet: &dyn Fn() -> bool,
 ) -> Result<Checked> {
     let logs = context.cycle_logs(candidate.cycle);
-    let round = run_round(context, &candidate.snapshot.commit, &logs, Order::AsWritten, |job, removed| {
-        (context.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
-        criterion::on_candidate(job, candidate, removed, make_quiet)
-    })?;
+    let round = run_round(
+        context,
+        &candidate.snapshot.commit,
+        &logs,
+        Order::AsWritten,
+        |_| Ok(None),
+        |job, removed| {
+            (context.announce)(&format!("checking {} {}", job.id, code_span(&job.check.command)));
+            criterion::on_candidate(job, candidate, removed, make_quiet)
+        },
+    )?;
     let mut checked =
         Checked { findings: submodule_findings(context, candidate, &round), ..Checked::default() };
     checked.findings.extend(round.failed_setup.iter().map(|run| setup_finding(run, candidate.baseline)));
@@ -103,11 +110,13 @@ fn row_of(row: Row, Judged { run, findings }: &Judged) -> Row {
     Row { status, reason, evidence: vec![Evidence::observed_check(&run.id)], ..row }
 }
 
+/// `known` gives the results that need no worktree. It may spare the checkout and set-up.
 pub(super) fn run_round(
     context: &CheckContext,
     commit: &CommitId,
     logs: &Path,
     order: Order,
+    known: impl Fn(&Job) -> Result<Option<Judged>>,
     run: impl Fn(&Job, &[PathBuf]) -> Result<Judged>,
 ) -> Result<Round> {
     let mut round = Round::default();
@@ -125,22 +134,27 @@ pub(super) fn run_round(
         }
         let site = context.workspace.site(name, SiteRole::Checks)?;
         let logs = if is_held_out { logs.join(name) } else { logs.to_owned() };
-        round.empty_submodules = site.check_out(commit)?.empty_submodules;
-        round.failed_setup = environment::set_up(context, &site, commit, &logs)?;
-        if round.failed_setup.is_some() {
-            break;
-        }
         // What earlier commands made, and later ones did not get.
-        let mut removed = Vec::new();
-        for (at, (number, (criterion, check))) in checks.into_iter().enumerate() {
-            if at > 0 && !is_held_out {
+        let (mut removed, mut is_set_up) = (Vec::new(), false);
+        for (number, (criterion, check)) in checks {
+            let log = logs.join(format!("check-{number}-{}.log", slug(&criterion.id)));
+            let job =
+                Job { context, site: &site, commit, id: &criterion.id, check, log: &log, mutant_time: None };
+            if let Some(judged) = known(&job)? {
+                inventories::preserve(&judged.run)?;
+                round.judged.push(judged);
+                continue;
+            }
+            if !std::mem::replace(&mut is_set_up, true) {
+                round.empty_submodules = site.check_out(commit)?.empty_submodules;
+                round.failed_setup = environment::set_up(context, &site, commit, &logs)?;
+                if round.failed_setup.is_some() {
+                    return Ok(round);
+                }
+            } else if !is_held_out {
                 removed.extend(site.check_out(commit)?.removed);
             }
-            let log = logs.join(format!("check-{number}-{}.log", slug(&criterion.id)));
-            let judged = run(
-                &Job { context, site: &site, commit, id: &criterion.id, check, log: &log, mutant_time: None },
-                &removed,
-            );
+            let judged = run(&job, &removed);
             if is_held_out {
                 site.check_out(commit)?;
             }

@@ -154,6 +154,7 @@ impl Job<'_> {
         let mut writer = Log::append_to(log, context.workspace.secrets().clone())?;
         let request = counting::Request {
             surroundings: &surroundings,
+            outline: site.outline(),
             command: &check.command,
             reports: &check.test_report,
             other_trees: &self.other_trees(),

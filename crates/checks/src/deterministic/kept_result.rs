@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     command::{CommandRun, Exit},
     id::digest,
-    inventory::{Count, TestOutcome, TestResult},
+    inventory::{Count, Inventory, TestOutcome, TestResult},
 };
 use vouchsafe_host::{
     error::{IoContext, Result},
@@ -18,6 +18,7 @@ use vouchsafe_host::{
 use super::{
     execution::Job,
     inventories::{self, inventory_of},
+    reconcile::{Side, reconcile},
 };
 
 const RECORD: &str = "kept-v2.json";
@@ -83,6 +84,24 @@ impl<'a> KeptResult<'a> {
     /// The kept result, with its log and inventory copied to this run. Only its passes are taken on trust: what
     /// failed or was skipped in another session must do so again.
     pub fn take(&self) -> Result<Option<Kept>> {
+        self.take_if(|kept| Ok(!kept.is_old || self.still_holds(&kept.run, &kept.count)?))
+    }
+
+    /// The same, but only if every test passed, so that nothing has to be run or explained.
+    pub fn take_if_spotless(&self) -> Result<Option<Kept>> {
+        self.take_if(|Kept { run, count, .. }| {
+            let (contract, inventory) = (&self.job.context.frozen.contract, count.inventory());
+            let side = Side { exit: &run.exit, inventory };
+            let has_all_passed = |kept: &Inventory| {
+                kept.is_complete() && kept.tests.iter().all(|test| test.outcome == TestOutcome::Passed)
+            };
+            Ok(self.has_right_exit(run)
+                && inventory.is_none_or(has_all_passed)
+                && reconcile(contract, self.job.check, side, None).faults.is_empty())
+        })
+    }
+
+    fn take_if(&self, is_wanted: impl Fn(&Kept) -> Result<bool>) -> Result<Option<Kept>> {
         let stored = files::read_if_present(&self.folder.join(RECORD))?;
         let Some(Record { run, why_uncounted, session }) =
             stored.and_then(|json| serde_json::from_slice(&json).ok())
@@ -96,11 +115,12 @@ impl<'a> KeptResult<'a> {
         let run = CommandRun { id, target, folder, log: self.log(), ..run };
         let Ok(inventory) = inventory_of(&run) else { return Ok(None) };
         let count = inventory.map_or(Count::Uncounted(why_uncounted), Count::Counted);
-        if !run.log.exists() || is_old && !self.still_holds(&run, &count)? {
+        let kept = Kept { run, count, is_old };
+        if !kept.run.log.exists() || !is_wanted(&kept)? {
             return Ok(None);
         }
         tracing::debug!(check = job.id, is_old, from = %self.folder.display(), "reusing a baseline");
-        Ok(Some(Kept { run: copied(&run, &count, job.log.to_owned())?, count, is_old }))
+        Ok(Some(Kept { run: copied(&kept.run, &kept.count, job.log.to_owned())?, ..kept }))
     }
 
     fn still_holds(&self, run: &CommandRun, count: &Count) -> Result<bool> {

@@ -54,6 +54,12 @@ pub(crate) fn check(
     integrity::check(&input, observed, &RepoFiles::new(context.repo), &commands).map_err(host_error)
 }
 
+/// Lists the base's files and finds its runners' configs, which are kept for [`check`].
+pub(crate) fn prepare(context: &CheckContext) -> Result<()> {
+    context.repo.listing(&context.spec.base)?.runner_files(context.frozen.toolchains());
+    Ok(())
+}
+
 /// Replays these criteria before the candidate's own results are known. Only what passes cleanly is kept.
 /// `None` if there was nothing to replay.
 pub(super) fn replay_early(

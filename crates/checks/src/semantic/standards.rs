@@ -26,8 +26,9 @@ pub const MAX_RULES_BYTES: usize = 32 << 10;
 /// They are read from the base, so that no change can rewrite what it is judged by.
 pub fn conventions(repo: &Repo, base: &CommitId) -> Vec<Convention> {
     let mut found = Vec::<Convention>::new();
+    let Ok(mut blobs) = repo.blobs() else { return found };
     for path in CONVENTION_FILES {
-        let blob = repo.read_file(base, Path::new(path), MAX_FILE_BYTES).ok().flatten();
+        let blob = blobs.read_file(base, Path::new(path), MAX_FILE_BYTES).ok().flatten();
         let Some(text) = blob.and_then(|blob| text_of(blob).ok()) else { continue };
         let text = clip(text.trim(), MAX_CONVENTION_CHARS);
         // One of them is often a copy of another, or a link to it.

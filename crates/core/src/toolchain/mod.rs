@@ -18,7 +18,7 @@ pub use self::{
 };
 use crate::{shell, text::file_name};
 
-static BUNDLED: OnceLock<Toolchains> = OnceLock::new();
+static READ_BUNDLED: OnceLock<fn() -> Toolchains> = OnceLock::new();
 
 /// Every toolchain by name. Each question is put to all of them. Clones are cheap.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -56,14 +56,15 @@ impl PartialEq for Toolchains {
 impl Toolchains {
     /// The toolchains that ship with this program. Code that serves a run asks its frozen inputs instead.
     pub fn bundled() -> &'static Self {
+        static BUNDLED: OnceLock<Toolchains> = OnceLock::new();
         // Only a unit test can ask before `main` has handed them over.
         static NONE: OnceLock<Toolchains> = OnceLock::new();
-        BUNDLED.get().unwrap_or_else(|| NONE.get_or_init(Self::default))
+        READ_BUNDLED.get().map_or_else(|| NONE.get_or_init(Self::default), |read| BUNDLED.get_or_init(read))
     }
 
-    /// Only the root package can embed the files, so its `main` hands them over. The first call counts.
-    pub fn set_bundled(read: impl FnOnce() -> Self) -> &'static Self {
-        BUNDLED.get_or_init(read)
+    /// Only the root package can embed the files, so its `main` says how to read them. The first call counts.
+    pub fn set_bundled(read: fn() -> Self) {
+        READ_BUNDLED.get_or_init(|| read);
     }
 
     pub fn get(&self, name: &str) -> Option<&Toolchain> {
@@ -126,6 +127,13 @@ impl Toolchains {
         self.manifest(path).is_some()
             || self.manifest_of_lockfile(path).is_some()
             || self.is(FileKind::InstallConfig, path)
+    }
+
+    /// Whether this file can tell a test runner what to load.
+    pub fn steers_runner(&self, path: &str) -> bool {
+        self.is(FileKind::RunnerConfig, path)
+            || self.is(FileKind::Hooks, path) && !self.is_within(FileKind::Packages, path)
+            || self.manifest(path).is_some_and(|manifest| !manifest.test_keys.is_empty())
     }
 
     /// Whether a machine or set-up provides this program, so that no task is expected to write it.

@@ -58,11 +58,7 @@ impl Repo {
             let entry = self.files(tree, &[path])?.into_iter().find(|entry| entry.path == path);
             return entry.map(|entry| self.blobs()?.read(&entry.oid, max_bytes)).transpose();
         }
-        if path.components().any(|part| !matches!(part, std::path::Component::Normal(_))) {
-            return Ok(None);
-        }
-        let name = [tree.as_str().as_bytes(), b":", path.as_os_str().as_bytes()].concat();
-        self.blobs()?.request(&name, max_bytes).map_err(|error| failure(&self.git, error))
+        self.blobs()?.read_file(tree, path, max_bytes)
     }
 }
 
@@ -72,6 +68,15 @@ impl Blobs {
             .request(oid.as_str().as_bytes(), max_bytes)
             .map_err(|error| failure(&self.command, error))?;
         blob.ok_or_else(|| HostError::git("cat-file", format!("the repository has no blob {oid}")))
+    }
+
+    /// As [`Repo::read_file`], for a path with no line break.
+    pub fn read_file(&mut self, tree: &dyn Treeish, path: &Path, max_bytes: u64) -> Result<Option<Blob>> {
+        if path.components().any(|part| !matches!(part, std::path::Component::Normal(_))) {
+            return Ok(None);
+        }
+        let name = [tree.as_str().as_bytes(), b":", path.as_os_str().as_bytes()].concat();
+        self.request(&name, max_bytes).map_err(|error| failure(&self.command, error))
     }
 
     /// `None` unless `name` is a blob.

@@ -9,6 +9,7 @@ use vouchsafe_core::id::{CommitId, digest};
 use super::{
     command::{fields, path, text},
     repo::Repo,
+    staging::Edits,
 };
 use crate::{error::Result, files};
 
@@ -25,11 +26,11 @@ pub struct CheckoutState {
 
 impl Repo {
     /// If two states are equal, so are the working trees.
-    pub fn checkout_state(&self) -> Result<CheckoutState> {
+    pub fn checkout_state(&self) -> Result<(CheckoutState, Edits)> {
         let options = ["--branch", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules=dirty"];
         let git = self.git.clone().with("GIT_OPTIONAL_LOCKS", "0");
         let status = git.run(&[&["status", "--porcelain=v2", "-z"], &options[..]].concat())?;
-        let (mut state, mut stamps) = (CheckoutState::default(), Vec::new());
+        let (mut state, mut edits, mut stamps) = (CheckoutState::default(), Edits::default(), Vec::new());
         for entry in fields(&status) {
             if let Some(commit) = entry.strip_prefix(b"# branch.oid ") {
                 state.head = (commit != b"(initial)").then(|| CommitId::new(text(commit)));
@@ -44,12 +45,18 @@ impl Repo {
                 _ => continue,
             };
             let file = path(entry.splitn(columns + 1, |byte| *byte == b' ').last().unwrap_or_default());
+            match entry {
+                [b'?', ..] => edits.untracked.push(file.clone()),
+                // The second letter compares the file with the index.
+                [b'1', b' ', _, b'.', ..] => {}
+                _ => edits.tracked.push(file.clone()),
+            }
             let written = self.root().join(&file).symlink_metadata().ok();
             stamps
                 .push((file, written.map(|meta| (meta.len(), meta.ino(), meta.ctime(), meta.ctime_nsec()))));
         }
         state.uncommitted = (!stamps.is_empty()).then(|| digest(format!("{stamps:?}")));
-        Ok(state)
+        Ok((state, edits))
     }
 
     /// The latest of `tip` and its first parents that is `known`, or was committed before `time`.

@@ -44,7 +44,7 @@ pub use self::{
     landing::{Commit, Uncommitted},
     notes::NOTES_REF,
     repo::Repo,
-    staging::{Refused, Staged, is_tool_cache},
+    staging::{Edits, Refused, Staged, is_tool_cache},
     version::version,
     worktree::Worktree,
 };

@@ -5,6 +5,7 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock, PoisonError},
+    thread,
     time::Duration,
 };
 
@@ -13,7 +14,7 @@ use vouchsafe_core::{
     toolchain::Toolchains,
 };
 
-use super::{Change, Git, Listing, fields, latest::Latest, path, staging, text};
+use super::{Change, Edits, Git, Listing, fields, latest::Latest, path, staging, text};
 use crate::{
     cancel::Cancel,
     error::{GitCause, HostError, IoContext, Result},
@@ -56,8 +57,13 @@ pub(super) struct PrivateObjects {
 impl Repo {
     /// Finds the checkout that holds `folder`.
     pub fn discover(folder: &Path) -> Result<Self> {
+        // Every command begins with these two calls, so neither waits for the other.
+        let located = thread::scope(|scope| {
+            scope.spawn(super::version);
+            Self::locate(Git::at(folder))
+        });
         super::version()?;
-        Self::locate(Git::at(folder))?.map_err(|stderr| {
+        located?.map_err(|stderr| {
             if GitCause::of(&stderr) == GitCause::NotARepository {
                 let hint =
                     "change to your project's checkout, or make one: git init && git add -A && git commit";
@@ -162,6 +168,11 @@ impl Repo {
         Ok(found.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(CommitId::new))
     }
 
+    pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+        let was_made_here = self.parents.lock().unwrap_or_else(PoisonError::into_inner).contains_key(commit);
+        Ok(was_made_here || self.resolve(commit.as_str())?.is_some())
+    }
+
     pub(super) fn private_ref(&self, git_ref: &str) -> Result<Option<CommitId>> {
         let Some(file) = self.private_ref_file(git_ref) else { return Ok(None) };
         Ok(files::read_if_present(&file)?.map(|commit| CommitId::new(text(&commit))))
@@ -188,7 +199,8 @@ impl Repo {
     }
 
     /// The tree of the user's working files, made through a copy of their index. `leave_out` applies to untracked paths.
-    pub fn working_tree(&self, leave_out: &[PathBuf]) -> Result<TreeId> {
+    /// `edits` spare a second look at every file.
+    pub fn working_tree(&self, leave_out: &[PathBuf], edits: Option<&Edits>) -> Result<TreeId> {
         let scratch = tempfile::tempdir().doing("create a folder in", &std::env::temp_dir())?;
         let (theirs, ours) = (self.git_dir.join("index"), scratch.path().join("index"));
         if theirs.exists() {
@@ -196,7 +208,7 @@ impl Repo {
         }
         let is_left_out = |path: &Path| leave_out.iter().any(|left| path.starts_with(left));
         let git = self.git.clone().with("GIT_INDEX_FILE", ours);
-        let staged = staging::stage(&git, Toolchains::bundled(), &is_left_out, staging::Nested::Skip)?;
+        let staged = staging::stage(&git, Toolchains::bundled(), &is_left_out, staging::Nested::Skip, edits)?;
         match staged.refused.first() {
             None => Ok(staged.tree),
             Some(file) => Err(HostError::refused(

@@ -18,6 +18,10 @@ use super::{
 };
 use crate::error::{GitCause, HostError, Result};
 
+/// The checksum takes a third of the time to write a large index. Some git libraries need it, but they see only
+/// copies of an index that a checkout wrote.
+const NO_CHECKSUM: &str = "index.skipHash=true";
+
 /// Whether `path`, under `root`, is itself a well-known tool cache.
 pub fn is_tool_cache(toolchains: &Toolchains, root: &Path, path: &Path) -> bool {
     let full = root.join(path);
@@ -50,21 +54,33 @@ pub struct Staged {
     pub refused: Vec<Refused>,
 }
 
-/// Brings the index up to date with the files, and writes its tree. Tracked files are never left out.
+/// The paths in which a folder differs from its index.
+#[derive(Default)]
+pub struct Edits {
+    pub(super) tracked: Vec<PathBuf>,
+    pub(super) untracked: Vec<PathBuf>,
+}
+
+/// Brings the index up to date with the files, and writes its tree. Tracked files are never left out. With `edits`,
+/// no other file is looked at.
 pub(super) fn stage(
     git: &Git,
     toolchains: &Toolchains,
     is_left_out: &dyn Fn(&Path) -> bool,
     nested: Nested,
+    edits: Option<&Edits>,
 ) -> Result<Staged> {
     let mut refused = Vec::new();
     let before = line_endings::Before::keep(git)?;
-    // `add --all` would make these two passes over the files one after the other.
-    let (updated, pending) = thread::scope(|scope| {
-        let listing = scope.spawn(|| untracked(git));
-        let updated = update_tracked(git, &mut refused);
-        (updated, listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
+    let (updated, pending) = match edits {
+        Some(edits) => (update_listed(git, &edits.tracked, &mut refused), Ok(edits.untracked.clone())),
+        // `add --all` would make these two passes over the files one after the other.
+        None => thread::scope(|scope| {
+            let listing = scope.spawn(|| untracked(git));
+            let updated = update_tracked(git, &mut refused);
+            (updated, listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        }),
+    };
     let (updated, mut pending) = (updated?, pending?);
     let mut new = Vec::new();
     let mut verdicts = HashMap::new();
@@ -84,12 +100,25 @@ pub(super) fn stage(
     new.sort();
     add(git, &new, &mut refused)?;
     before.unstage_untouched(git, &updated)?;
-    Ok(Staged { tree: git.oid(&["write-tree", "--missing-ok"])?, refused })
+    Ok(Staged { tree: git.oid(&["-c", NO_CHECKSUM, "write-tree", "--missing-ok"])?, refused })
+}
+
+/// Does what [`update_tracked`] does, where only `paths` have changed.
+fn update_listed(git: &Git, paths: &[PathBuf], refused: &mut Vec<Refused>) -> Result<Vec<PathBuf>> {
+    /// Git compares each of them with every tracked path.
+    const MAX_LISTED: usize = 20;
+    let args = ["-c", NO_CHECKSUM, "add", "--update", "--"].map(Path::new).into_iter();
+    let args: Vec<_> = args.chain(paths.iter().map(PathBuf::as_path)).collect();
+    // Git refuses to be told some paths, such as one whose folder has become a link.
+    if paths.is_empty() || paths.len() <= MAX_LISTED && git.ask(&args)?.is_some() {
+        return Ok(paths.to_vec());
+    }
+    update_tracked(git, refused)
 }
 
 /// Returns the files that may have been staged anew.
 fn update_tracked(git: &Git, refused: &mut Vec<Refused>) -> Result<Vec<PathBuf>> {
-    match git.run(&["add", "--update", "--verbose"]) {
+    match git.run(&["-c", NO_CHECKSUM, "add", "--update", "--verbose"]) {
         Err(HostError::Git { cause: GitCause::Other, .. }) => {
             // Listing the changed files may run the very filter that failed.
             let changed = git

@@ -59,6 +59,10 @@ impl Worktree {
         private.join("index").exists() && !private.join(DISOWNED).exists()
     }
 
+    pub(crate) fn is_disowned(&self) -> bool {
+        self.private.join(DISOWNED).exists()
+    }
+
     /// Its files are nobody's work from now on. They stay, so that the next checkout has little to write.
     pub(crate) fn disown(private: &Path) -> Result<()> {
         files::write(&private.join(DISOWNED), "")
@@ -90,7 +94,7 @@ impl Worktree {
             self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &nul_terminated(&filled))?;
         }
         super::file_system::drop_old_spellings(&self.git, &self.private)?;
-        staging::stage(&self.git, toolchains, is_left_out, Nested::Flatten { submodules: &submodules })
+        staging::stage(&self.git, toolchains, is_left_out, Nested::Flatten { submodules: &submodules }, None)
     }
 
     /// The files of the last checkout or snapshot.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::seeding::uses;
-use crate::{error::Result, files, process::Env};
+use crate::{error::Result, files, outline::Outline, process::Env};
 
 /// Without this file, every command takes a lock to move the folders of an older NuGet.
 pub(super) fn prepare(home: &Path) -> Result<()> {
@@ -11,8 +11,8 @@ pub(super) fn prepare(home: &Path) -> Result<()> {
 }
 
 /// MSBuild starts a worker for each processor but the first, and waits for ever for one that has no socket.
-pub(crate) fn adjust(root: &Path, env: &mut Env) {
-    if uses(root, "dotnet") {
+pub(crate) fn adjust(outline: &Outline, root: &Path, env: &mut Env) {
+    if uses(outline, root, "dotnet") {
         env.insert("DOTNET_PROCESSOR_COUNT".into(), "1".into());
     }
 }

@@ -12,15 +12,15 @@ use super::{
     UserHome,
     seeding::{link, link_files, manifests, uses},
 };
-use crate::{error::Result, files, process::Env};
+use crate::{error::Result, files, outline::Outline, process::Env};
 
 pub(super) const MAVEN: &str = ".m2/repository";
 const GRADLE_MODULES: &str = ".gradle/caches/modules-2";
 const GRADLE_VERSIONS: &str = ".gradle/wrapper/dists";
 
 /// Java reads neither HOME nor TMPDIR. It announces these options on stderr, so only its projects get them.
-pub(crate) fn adjust(root: &Path, home: &Path, temp: &Path, env: &mut Env) {
-    if uses(root, "jvm") {
+pub(crate) fn adjust(outline: &Outline, root: &Path, home: &Path, temp: &Path, env: &mut Env) {
+    if uses(outline, root, "jvm") {
         let options = env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
         options.push(format!(" -Duser.home={home:?} -Djava.io.tmpdir={temp:?}"));
     }
@@ -29,7 +29,11 @@ pub(crate) fn adjust(root: &Path, home: &Path, temp: &Path, env: &mut Env) {
 /// Fills a site's local repository from the user's. Maven trusts whatever `mvn install` left there, so no two sites
 /// share one, and the user's builds of the project itself stay out.
 pub(super) fn seed_maven(from: &Path, to: &Path, project: &Path) -> Result<()> {
-    let poms = if from.is_dir() { manifests(project, &|name| name == "pom.xml") } else { Vec::new() };
+    let poms = if from.is_dir() {
+        manifests(&Outline::default(), project, &|name| name == "pom.xml")
+    } else {
+        Vec::new()
+    };
     if poms.is_empty() {
         return Ok(());
     }

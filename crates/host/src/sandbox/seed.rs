@@ -9,6 +9,7 @@ use super::{
 use crate::{
     error::{IoContext, Result},
     files,
+    outline::Outline,
 };
 
 const CRATES: &str = ".cargo/registry";
@@ -22,7 +23,8 @@ pub(crate) fn seed_caches(user: &UserHome, project: &Path, caches: &Path) -> Res
     let parent = caches.parent().unwrap_or(caches);
     files::create_private(parent)?;
     let draft = tempfile::tempdir_in(parent).doing("create", caches)?;
-    let holds = |start: &str| !manifests(project, &|name| name.starts_with(start)).is_empty();
+    let outline = Outline::default();
+    let holds = |start: &str| !manifests(&outline, project, &|name| name.starts_with(start)).is_empty();
     if holds("Cargo.toml") {
         seed_crates(&user.locate(CRATES), &draft.path().join(CRATES))?;
     }

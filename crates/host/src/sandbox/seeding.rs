@@ -11,32 +11,31 @@ use vouchsafe_core::toolchain::{FileKind, Toolchains};
 use crate::{
     error::{IoContext, Result},
     files,
+    outline::Outline,
 };
 
 /// How many folders down a manifest is looked for.
-const MANIFEST_DEPTH: u32 = 2;
+const MANIFEST_DEPTH: usize = 2;
 
 /// Whether a project has a manifest of this toolchain near its top.
-pub(super) fn uses(project: &Path, toolchain: &str) -> bool {
+pub(super) fn uses(outline: &Outline, project: &Path, toolchain: &str) -> bool {
     let Some(toolchain) = Toolchains::bundled().get(toolchain) else { return false };
-    !manifests(project, &|name| toolchain.manifests.iter().any(|it| it.is_named(name))).is_empty()
+    let is_manifest = |name: &str| toolchain.manifests.iter().any(|it| it.is_named(name));
+    !manifests(outline, project, &is_manifest).is_empty()
 }
 
 /// The files near the top of a project whose names are wanted.
-pub(super) fn manifests(project: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
-    let (mut found, mut folders) = (Vec::new(), vec![(project.to_owned(), 0)]);
-    while let Some((folder, depth)) = folders.pop() {
-        for entry in entries(&folder) {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if !is_folder(&entry) {
-                found.extend(Some(entry.path()).filter(|_| is_wanted(&name)));
-            } else if depth < MANIFEST_DEPTH
-                && !name.starts_with('.')
-                && !Toolchains::bundled().is(FileKind::Packages, &name)
-            {
-                folders.push((entry.path(), depth + 1));
-            }
-        }
+pub(super) fn manifests(outline: &Outline, project: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+    let enters = |folder: &Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let is_near = || folder.ancestors().take(MANIFEST_DEPTH + 1).any(|above| above == project);
+        folder == project
+            || is_near() && !name.starts_with('.') && !Toolchains::bundled().is(FileKind::Packages, &name)
+    };
+    let mut found = Vec::new();
+    for folder in outline.walk(project, enters) {
+        let wanted = folder.files().filter(|name| name.to_str().is_some_and(is_wanted));
+        found.extend(wanted.map(|name| folder.path.join(name)));
     }
     found
 }

@@ -1,8 +1,8 @@
 //! Resets a worktree to a commit, whatever the last command did to it.
 
 use std::{
-    fs::FileType,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use vouchsafe_core::id::CommitId;
@@ -11,6 +11,7 @@ use super::{cargo, handle::Site};
 use crate::{
     error::{IoContext, Result},
     files,
+    outline::Folder,
 };
 
 pub struct CheckedOut {
@@ -65,22 +66,26 @@ impl Site {
             files::remove(self.root())?;
             std::fs::create_dir(self.root()).doing("create", self.root())?;
         }
-        let mut walk = files::walk(self.root());
-        while let Some((path, kind)) = walk.next() {
-            if is_special(kind) || path.as_os_str().as_encoded_bytes().ends_with(b"/.git") {
-                if !kept.iter().any(|kept| self.relative(&path) == kept) {
-                    files::remove(&path)?;
-                }
-                walk.skip_folder();
-            } else if kind.is_dir() {
-                if kept.iter().any(|kept| self.relative(&path) == kept) || cargo::is_cache(&path) {
-                    walk.skip_folder();
-                } else {
-                    files::unlock_folder(&path);
-                }
-            }
+        let is_kept = |path: &Path| kept.iter().any(|kept| self.relative(path) == kept);
+        for folder in self.unlock_folders(|folder| is_kept(folder) || cargo::is_cache(folder)) {
+            let mut odd = folder.odd.iter().map(|(path, _)| path).filter(|path| !is_kept(path));
+            odd.try_for_each(|path| files::remove(path))?;
         }
         Ok(())
+    }
+
+    /// Yields the worktree's folders, each of which we may then list and change.
+    pub(super) fn unlock_folders(
+        &self,
+        is_skipped: impl Fn(&Path) -> bool,
+    ) -> impl Iterator<Item = Arc<Folder>> {
+        self.outline.walk(self.root(), move |folder| {
+            let enters = !is_skipped(folder);
+            if enters {
+                files::unlock_folder(folder);
+            }
+            enters
+        })
     }
 
     fn copy_files(&self) -> Result<()> {
@@ -94,9 +99,4 @@ impl Site {
         }
         Ok(())
     }
-}
-
-/// Whether it is a pipe, a socket or a device.
-pub(super) fn is_special(kind: FileType) -> bool {
-    !(kind.is_file() || kind.is_dir() || kind.is_symlink())
 }

@@ -43,8 +43,8 @@ pub(super) fn adjust(site: &Site, env: &mut Env) {
     if !site.shared.sandbox.pass_env.iter().any(|name| name == "SSH_AUTH_SOCK") {
         env.remove(OsStr::new("SSH_AUTH_SOCK"));
     }
-    sandbox::dotnet::adjust(site.root(), env);
-    sandbox::java::adjust(site.root(), &home.root, &site.temp, env);
+    sandbox::dotnet::adjust(&site.outline, site.root(), env);
+    sandbox::java::adjust(&site.outline, site.root(), &home.root, &site.temp, env);
 }
 
 pub(super) fn of(

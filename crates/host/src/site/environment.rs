@@ -133,6 +133,9 @@ impl Site {
                 withheld.insert(name.into_owned(), None);
             }
         }
+        if withheld.is_empty() {
+            return withheld;
+        }
         let given = of(self, Audience::Command);
         withheld.retain(|name, _| {
             let is_plain = !name.contains('=') && shell::is_assignment(&format!("{name}="));

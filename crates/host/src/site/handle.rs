@@ -17,6 +17,7 @@ use crate::{
     error::Result,
     files,
     git::{Worktree, is_tool_cache},
+    outline::Outline,
     sandbox::{Confinement, Home},
     store::Lock,
 };
@@ -27,6 +28,7 @@ pub struct Site {
     pub(super) name: String,
     pub(super) site_role: SiteRole,
     pub(super) worktree: Worktree,
+    pub(super) outline: Outline,
     pub(super) temp: PathBuf,
     pub(super) confinement: Confinement,
     pub(super) slot: u32,
@@ -61,6 +63,11 @@ impl Site {
 
     pub fn worktree(&self) -> &Worktree {
         &self.worktree
+    }
+
+    /// For walks over the worktree.
+    pub fn outline(&self) -> &Outline {
+        &self.outline
     }
 
     /// The site's own TMPDIR. Its processes can write there, and it is emptied at each checkout.

@@ -93,8 +93,7 @@ impl Pool {
         symlink(&entry, &link).doing("create", &link)?;
         drop(lock);
 
-        // A checkout and its checkpoints undo the rest of what the last task did.
-        files::remove(&entry.join(HOMES))?;
+        // Each site undoes what the last task did when it is first used.
         for private in entries(&entry.join(PRIVATE)) {
             Worktree::disown(&private)?;
         }

@@ -9,7 +9,6 @@ use std::{
 use vouchsafe_core::{id::TreeId, toolchain::FileKind};
 
 use super::{
-    checkout::is_special,
     handle::Site,
     index::{Area, Compared, Index, Record, Visit},
 };
@@ -17,6 +16,7 @@ use crate::{
     error::{IoContext, Result},
     files,
     git::{Refused, Staged},
+    outline::is_special,
 };
 
 /// The index of the files that set-up made in a generator's worktree. Without it, every file in its folders counts.
@@ -182,22 +182,14 @@ impl Site {
     /// and returned.
     fn make_readable_for_git(&self) -> Result<Vec<Refused>> {
         let (made, mut removed) = (self.made(), Vec::new());
-        let mut walk = files::walk(self.root());
-        while let Some((full, kind)) = walk.next() {
-            if kind.is_file() || kind.is_symlink() {
-                continue;
-            }
-            let (path, name) = (self.relative(&full), full.file_name().unwrap_or_default().to_string_lossy());
-            if !kind.is_dir() {
-                if name.starts_with(".git") {
-                    files::remove(&full)?;
+        let is_cache = |path: &Path| is_within(path, &made) && self.is_tool_cache(path);
+        for folder in self.unlock_folders(|full| is_cache(self.relative(full))) {
+            for (full, _) in folder.odd.iter().filter(|(_, kind)| is_special(*kind)) {
+                if full.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".git") {
+                    files::remove(full)?;
                     let reason = "it was not a regular file, and has been removed".to_owned();
-                    removed.push(Refused { path: path.to_owned(), reason });
+                    removed.push(Refused { path: self.relative(full).to_owned(), reason });
                 }
-            } else if name == ".git" || (is_within(path, &made) && self.is_tool_cache(path)) {
-                walk.skip_folder();
-            } else {
-                files::unlock_folder(&full);
             }
         }
         Ok(removed)

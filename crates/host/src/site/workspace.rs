@@ -21,7 +21,7 @@ use super::{
     confinement,
     handle::Site,
     ports::Ports,
-    shared::{PRIVATE, SESSION, SPARE_TEMP, Shared, SiteRole},
+    shared::{HOMES, PRIVATE, SESSION, SPARE_TEMP, Shared, SiteRole},
     state::SiteState,
 };
 use crate::{
@@ -30,6 +30,7 @@ use crate::{
     error::{IoContext, Result},
     files,
     git::{Repo, Worktree},
+    outline::Outline,
     project_secrets,
     sandbox::Enforcement,
     secrets::Secrets,
@@ -218,6 +219,10 @@ fn temp_folder(private: &Path) -> Result<PathBuf> {
 fn open_site(shared: Arc<Shared>, name: &str, site_role: SiteRole) -> Result<Site> {
     let private = shared.folder.join(PRIVATE).join(name);
     let worktree = Worktree::open(&shared.repo, &shared.folder.join(name), &private)?;
+    // Checkpoints put a checking site's HOME back. An agent's holds the last task's session.
+    if site_role != SiteRole::Checks && worktree.is_disowned() {
+        files::remove(&shared.folder.join(HOMES).join(name))?;
+    }
     let mut state = SiteState::read(&private)?;
     // A warm site that loses its slot has to be set up again, so a new one leaves the others theirs.
     let others = files::entries(&shared.folder.join(PRIVATE)).into_iter().filter(|other| *other != private);
@@ -244,6 +249,7 @@ fn open_site(shared: Arc<Shared>, name: &str, site_role: SiteRole) -> Result<Sit
         name: name.to_owned(),
         site_role,
         worktree,
+        outline: Outline::default(),
         temp,
         slot,
         port,

@@ -11,7 +11,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::{
     files,
-    git::{CheckoutState, Repo},
+    git::{CheckoutState, Edits, Repo},
     store::{Lock, Store},
 };
 
@@ -92,10 +92,10 @@ impl Session {
         // Should anything below fail, the last turn's start must not stand for this one's.
         files::remove(&self.folder.join(RECORD))?;
         files::remove(&self.folder.join("git"))?;
-        let (state, time) = (self.repo.checkout_state()?, Timestamp::now());
+        let ((state, edits), time) = (self.repo.checkout_state()?, Timestamp::now());
         self.record.start = match approval.zip(state.head.clone()) {
             Some((approval, head)) => {
-                Some(Start { time, tree: self.working_tree(approval, &state, &head)?, head })
+                Some(Start { time, tree: self.working_tree(approval, (&state, &edits), &head)?, head })
             }
             None => None,
         };
@@ -110,14 +110,14 @@ impl Session {
     pub fn working_tree(
         &self,
         approval: &Approval,
-        state: &CheckoutState,
+        (state, edits): (&CheckoutState, &Edits),
         head: &CommitId,
     ) -> Result<TreeId> {
         if state.uncommitted.is_none() {
             return Ok(self.repo.tree_of(head)?);
         }
         let copied = approval.project.copy.iter().map(|path| PathBuf::from(path.trim_start_matches("./")));
-        Ok(self.objects()?.working_tree(&copied.collect::<Vec<_>>())?)
+        Ok(self.objects()?.working_tree(&copied.collect::<Vec<_>>(), Some(edits))?)
     }
 
     /// The commit and the files that the agent's work started from. Commits that it only pulled, merged, rebased or

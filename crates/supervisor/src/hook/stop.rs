@@ -40,7 +40,7 @@ impl Reply {
 }
 
 pub(super) fn handle(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<Reply> {
-    let now = session.repo.checkout_state()?;
+    let (now, edits) = session.repo.checkout_state()?;
     if session.record.at_start.as_ref() == Some(&now) {
         return Ok(Reply::Silent);
     }
@@ -56,7 +56,7 @@ pub(super) fn handle(context: &Context, session: &mut Session, cancel: &Cancel) 
         session.begin_turn(Some(&approval))?;
         return Ok(Reply::not_checked("the start of this turn was not noted; the next turn will be checked"));
     };
-    let work = session.working_tree(&approval, &now, head)?;
+    let work = session.working_tree(&approval, (&now, &edits), head)?;
     let (parent, base) = session.base(&start, &now, &work)?;
     if base == work {
         return Ok(Reply::Silent);

@@ -152,7 +152,7 @@ fn working_commit(
         .map(|path| PathBuf::from(path.trim_start_matches("./")))
         .chain(held_out::in_checkout(contract, repo)?)
         .collect();
-    let tree = repo.working_tree(&copied)?;
+    let tree = repo.working_tree(&copied, None)?;
     let is_input =
         |path: &Path| path.starts_with(".vouchsafe") || input_files.iter().any(|file| file == path);
     let (input_changes, work): (Vec<_>, Vec<_>) = repo

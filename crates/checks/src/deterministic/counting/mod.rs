@@ -24,6 +24,7 @@ use vouchsafe_host::{
     cancel::Cancel,
     error::Result,
     log::Log,
+    outline::Outline,
     process::{self, Spec},
     secrets::Secrets,
 };
@@ -42,6 +43,7 @@ use crate::runners::{
 pub(super) struct Request<'a> {
     /// The folder and the environment.
     pub surroundings: &'a Spec,
+    pub outline: &'a Outline,
     pub command: &'a str,
     /// Where the contract says that the results are. If it is empty, the runners are asked.
     pub reports: &'a [ReportSource],
@@ -69,7 +71,8 @@ pub(super) fn run(request: &Request, log: &mut Log) -> Result<Outcome> {
         request.surroundings.folder.canonicalize().unwrap_or_else(|_| request.surroundings.folder.clone());
     let probes = attach(request, &root)?;
     let mut named = Named::before_the_run(request.reports, &root, request.toolchains);
-    let left = request.reports.is_empty().then(|| Left::before_the_run(&root, request.toolchains));
+    let left =
+        request.reports.is_empty().then(|| Left::before_the_run(&root, request.toolchains, request.outline));
     let probe_folder = probes.folder().to_string_lossy().into_owned();
     let mut probed = false;
     let own_report = probes.own_report().to_string_lossy().into_owned();

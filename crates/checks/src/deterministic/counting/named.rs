@@ -71,7 +71,7 @@ impl<'a> Named<'a> {
 
     /// The report at `path`, or those in it.
     pub fn read_all(&self, path: &Path) -> Vec<Inventory> {
-        let mut files = files_under(path, self.toolchains, |_| false);
+        let mut files = files_under(path, self.toolchains);
         files.retain(|file| file == path || is_report_name(file));
         files.iter().map(|file| read(file, self.root)).collect()
     }
@@ -108,7 +108,7 @@ fn gap(what: String) -> Inventory {
 pub fn matching(glob: &str, root: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
     let glob = glob.trim_start_matches("./").trim_end_matches('/');
     let fixed: PathBuf = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
-    let mut files = files_under(&root.join(fixed), toolchains, |_| false);
+    let mut files = files_under(&root.join(fixed), toolchains);
     let Ok(matcher) = GlobBuilder::new(glob).literal_separator(true).build() else { return Vec::new() };
     let matcher = matcher.compile_matcher();
     files.retain(|file| {

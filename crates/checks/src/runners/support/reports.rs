@@ -37,8 +37,8 @@ pub fn from_root(path: &Path, root: &str) -> String {
     path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned()
 }
 
-/// The file at `top`, or those under it, apart from git's, the installed packages' and those in skipped folders.
-pub fn files_under(top: &Path, toolchains: &Toolchains, is_skipped: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+/// The file at `top`, or those under it, apart from git's and the installed packages'.
+pub fn files_under(top: &Path, toolchains: &Toolchains) -> Vec<PathBuf> {
     // With the closing slash, a link to a folder is followed. The links under it are not.
     let start = if top.is_dir() { top.join("") } else { top.to_owned() };
     let (mut walk, mut found) = (files::walk(&start), Vec::new());
@@ -46,9 +46,7 @@ pub fn files_under(top: &Path, toolchains: &Toolchains, is_skipped: impl Fn(&Pat
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if !kind.is_dir() {
             found.extend(Some(path).filter(|path| kind.is_file() || path.is_file()));
-        } else if path != top
-            && (name == ".git" || toolchains.is(FileKind::Packages, &name) || is_skipped(&path))
-        {
+        } else if path != top && (name == ".git" || toolchains.is(FileKind::Packages, &name)) {
             walk.skip_folder();
         }
     }
