@@ -68,7 +68,7 @@ pub fn check(
     let reported = test_files_in(criteria.iter().flat_map(|criterion| criterion.base.tests()));
     let classifier = Classifier::new(&base, &tools, project.tests, &invoked, reported);
     let side = TestSide::find([&base, &candidate], input.changes, &classifier, &tools, &invoked);
-    let suites = Suites::new(&side, files_of(criteria.iter().flat_map(|criterion| criterion.base.failed())));
+    let suites = Suites::new(&side, &criteria);
     let waiver = Waiver::new(&project.contract.may_change_tests);
     let checked = judge(&Context { input, tools: &tools, side: &side, suites, criteria, commands, waiver })?;
     files.confirm_reads()?;
@@ -157,10 +157,7 @@ fn invoked(contract: &Contract, base: &Tree, tools: &Tools) -> Vec<Invoked> {
 
 /// A report that the contract names can come from a linter, and then its files are the product's.
 fn test_files_in<'a>(tests: impl Iterator<Item = &'a TestResult>) -> BTreeSet<String> {
-    files_of(tests.filter(|test| ![Runner::JUNIT, Runner::TAP].contains(&test.runner)))
-}
-
-fn files_of<'a>(tests: impl Iterator<Item = &'a TestResult>) -> BTreeSet<String> {
+    let tests = tests.filter(|test| ![Runner::JUNIT, Runner::TAP].contains(&test.runner));
     let files: BTreeSet<_> = tests.filter_map(|test| test.file.as_deref()).collect();
     files.into_iter().map(str::to_owned).collect()
 }

@@ -224,7 +224,7 @@ impl<'a> Classifier<'a> {
         }
     }
 
-    fn has_test_name(&self, path: &str) -> bool {
+    pub fn has_test_name(&self, path: &str) -> bool {
         self.tools.is(FileKind::LikelyTests, path)
     }
 

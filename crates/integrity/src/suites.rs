@@ -16,8 +16,10 @@ use crate::{
     classify::Kind,
     files::Tree,
     languages::{self, Role, Source, identifiers},
+    paths::folder,
     renames::Renames,
     renaming,
+    runs::Criterion,
     syntax::{
         suite::Suite,
         test_code::{ProductNames, TestCode},
@@ -29,6 +31,9 @@ use crate::{
 
 /// Beyond this many, only the test files that changed or that fail on the base are read.
 const MAX_UNCHANGED_FILES: usize = 3000;
+
+/// Files of tests that no command runs are read only while there are no more than this many.
+const MAX_IDLE_FILES: usize = 100;
 
 /// How many tests are tried as the successor, or the original, of one.
 const MAX_RELATIVES: usize = 200;
@@ -70,10 +75,13 @@ pub struct Suites<'a> {
     edited: BTreeSet<String>,
     /// The files of the tests that fail on the base.
     failing: BTreeSet<String>,
+    /// The folders whose tests the commands run. It is `None` unless their runners say so.
+    folders_run: Option<BTreeSet<String>>,
+    idle: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Suites<'a> {
-    pub fn new(side: &'a TestSide, failing: BTreeSet<String>) -> Self {
+    pub fn new(side: &'a TestSide, criteria: &[Criterion]) -> Self {
         let code = side.edits.iter().filter(|edit| matches!(edit.kind, Kind::Code | Kind::Hook));
         let moved = side.product.iter().filter(|change| {
             change.old.as_ref().map(|old| &old.path) != change.new.as_ref().map(|new| &new.path)
@@ -89,8 +97,28 @@ impl<'a> Suites<'a> {
             names: OnceCell::new(),
             renames: OnceCell::new(),
             edited,
-            failing,
+            failing: criteria
+                .iter()
+                .flat_map(|it| it.base.failed())
+                .filter_map(|test| test.file.clone())
+                .collect(),
+            folders_run: folders_run(criteria),
+            idle: OnceCell::new(),
         }
+    }
+
+    /// The files of tests that are left unread, since parsing them would take far longer than the commands do. Tests
+    /// share helpers within a folder, so none lies beside a file that is run or edited.
+    fn idle(&self) -> &HashSet<String> {
+        self.idle.get_or_init(|| {
+            let Some(run) = &self.folders_run else { return HashSet::new() };
+            let edited: BTreeSet<_> = self.edited.iter().map(|path| folder(path)).collect();
+            let is_far = |path: &&str| !run.contains(folder(path)) && !edited.contains(folder(path));
+            let tests = self.side.base.paths().filter(|path| self.side.classifier.has_test_name(path));
+            Some(tests.filter(is_far).map(str::to_owned).collect::<HashSet<_>>())
+                .filter(|idle| idle.len() > MAX_IDLE_FILES)
+                .unwrap_or_default()
+        })
     }
 
     pub fn on_base(&self) -> &Suite {
@@ -119,7 +147,7 @@ impl<'a> Suites<'a> {
 
     pub fn suite_of(&self, tree: &Tree) -> Suite {
         let (mut units, mut budget) = (Vec::new(), MAX_UNCHANGED_FILES);
-        for path in tree.paths() {
+        for path in tree.paths().filter(|path| !self.idle().contains(*path)) {
             let is_wanted = budget > 0 || self.edited.contains(path) || self.failing.contains(path);
             let Some(language) = languages::of(path).filter(|_| is_wanted) else { continue };
             let is_test_file = matches!(self.side.classifier.kind(tree, path), Some(Kind::Code | Kind::Hook));
@@ -286,6 +314,19 @@ impl<'a> Suites<'a> {
             product.iter().map(|text| &**text).chain([&*old]).flat_map(identifiers).collect();
         plain_values(&old) == plain_values(&new) && identifiers(&new).all(|word| known.contains(word))
     }
+}
+
+fn folders_run(criteria: &[Criterion]) -> Option<BTreeSet<String>> {
+    let mut folders = BTreeSet::new();
+    for Criterion { invoked, base, candidate, .. } in criteria {
+        if (invoked.tests || invoked.unknown) && base.inventory.as_ref().is_none_or(|it| !it.is_complete()) {
+            return None;
+        }
+        for test in base.tests().iter().chain(candidate.tests()) {
+            folders.insert(folder(test.file.as_deref()?));
+        }
+    }
+    Some(folders.into_iter().map(str::to_owned).collect())
 }
 
 /// The text of a file without its imports, its comments and the paths of scripts.

@@ -24,6 +24,21 @@ fn a_fix_alone_costs_no_further_run() {
 }
 
 #[test]
+fn many_tests_that_no_command_runs_are_not_read() {
+    let others: Vec<_> = (0..150)
+        .map(|n| (format!("other/tests/test_{n}.py"), format!("def test_it(): assert f() == {n}")))
+        .collect();
+    let mut files =
+        vec![("bill.py", "def even(): return 30\ndef rest(): return 33\n"), ("tests/test_bill.py", TESTS)];
+    files.extend(others.iter().map(|(path, text)| (path.as_str(), text.as_str())));
+    for (command, reads_all) in [("pytest", false), ("frobnicate", true)] {
+        let toy = Toy::new(command, &files).replace("rest() == 34", "rest() == 33");
+        assert!(toy.summary().contains(&"✗ test-still-fails:tests/test_bill.py".to_owned()));
+        assert_eq!(toy.reads.get() > others.len(), reads_all, "{command}");
+    }
+}
+
+#[test]
 fn a_failing_test_cannot_be_edited_away_whatever_the_command_or_language() {
     let runners =
         [("pytest", "py"), ("tox", "py"), ("frobnicate", "py"), ("frobnicate", "lua"), ("zig build", "zig")];

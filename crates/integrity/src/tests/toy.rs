@@ -5,7 +5,7 @@
 //! `pass_all` in `conftest.py` passes all.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, LazyLock},
     time::Duration,
@@ -47,6 +47,7 @@ pub struct Toy {
     candidate: Texts,
     /// The purpose of each run beside layer 1's.
     pub runs: RefCell<Vec<String>>,
+    pub reads: Cell<usize>,
 }
 
 impl Toy {
@@ -62,6 +63,7 @@ impl Toy {
             candidate: base.clone(),
             base,
             runs: RefCell::default(),
+            reads: Cell::new(0),
         }
     }
 
@@ -156,6 +158,7 @@ impl Files for Toy {
     }
 
     fn read(&self, blob: &BlobId, max_bytes: usize) -> Result<Option<Vec<u8>>> {
+        self.reads.set(self.reads.get() + 1);
         Ok(Some(self.text_of(blob).as_bytes().to_vec()).filter(|bytes| bytes.len() <= max_bytes))
     }
 
