@@ -16,6 +16,7 @@ fn bash_syntax_works_and_only_a_pass_through_keeps_the_status_before_it() {
         "yes | head -1 && yes | grep -q y",
         "{ echo usage; false; } | grep -q usage",
         "yes | head -1 | tee log",
+        "yes | grep -q y || echo no | tail",
     ];
     let flags: Vec<_> = passing.iter().flat_map(|check| ["--check", check]).collect();
     verify(&world, "true | tail", &flags).exits(0);

@@ -20,12 +20,19 @@ pub fn with_pipe_statuses(script: &str) -> Cow<'_, str> {
     let mut calls = calls(script);
     calls.retain(|call| !call.is_substituted);
     let (mut insertions, mut trailing, mut open_patterns) = (Vec::new(), 0, 0);
+    let plain = script.replace("\r\n", "\n");
     for (at, call) in calls.iter().enumerate() {
         let is_piped_into = at > 0 && calls[at - 1].then == Then::Pipe && call.keywords.is_empty();
         let passes_through = call.program().is_some_and(|it| PASS_THROUGH.contains(&file_name(it)));
         trailing = if is_piped_into && passes_through && open_patterns == 0 { trailing + 1 } else { 0 };
         if trailing > 0 && (call.closes_subshell || !matches!(call.then, Then::Pipe | Then::Background)) {
-            insertions.push((call.end, trailing + 1));
+            let mut check = format!(" && (exit \"${{PIPESTATUS[@]: -{}:1}}\")", trailing + 1);
+            // Where `||` skips the pipeline, the check would read the statuses of the one before it.
+            if let Some(start) = after_or(&plain, &calls[..=at]) {
+                insertions.push((start, " { ".to_owned()));
+                check += "; }";
+            }
+            insertions.push((call.end, check));
             trailing = 0;
         }
         open_patterns += patterns_opened(call);
@@ -33,11 +40,20 @@ pub fn with_pipe_statuses(script: &str) -> Cow<'_, str> {
     if insertions.is_empty() {
         return script.into();
     }
-    let mut script = script.replace("\r\n", "\n");
-    for (end, from_last) in insertions.into_iter().rev() {
-        script.insert_str(end, &format!(" && (exit \"${{PIPESTATUS[@]: -{from_last}:1}}\")"));
-    }
+    let mut script = plain;
+    insertions.into_iter().rev().for_each(|(offset, text)| script.insert_str(offset, &text));
     script.into()
+}
+
+/// The offset after the `||` that stands before the last pipeline of `calls`, if that has only simple commands.
+fn after_or(script: &str, calls: &[Call]) -> Option<usize> {
+    let (last, earlier) = calls.split_last()?;
+    let before = earlier.iter().rposition(|call| call.then != Then::Pipe)?;
+    let mut stages = earlier[before + 1..].iter();
+    let is_simple = stages.all(|call| call.keywords.is_empty() && !call.closes_subshell);
+    let from = earlier[before].end;
+    let or = script[from..last.end].find("||").filter(|_| is_simple && earlier[before].then == Then::Or)?;
+    Some(from + or + "||".len())
 }
 
 /// Within `case` and `[[ … ]]`, a `|` may part two patterns, as in `dog|cat`.
@@ -78,11 +94,15 @@ mod tests {
             "if a | cat<2>; then yes | head -1; fi",
             "a | tee x | grep -q y",
             "a | tail &",
+            "a | grep -q x || {  b | tail<2>; } && c",
+            "(a || b) | tail<2>; a || (b | tail<2>); (a) || {  b | cat<2>; }",
             "test \"$(a | tail -1)\" = 'b | tail' && echo $'\\' | tail'",
             "case $1 in dog|cat) a;; esac; [[ $1 =~ (dog|cat) ]] && a | cat<2>",
             "set -o pipefail; a | tail",
         ] {
-            assert_eq!(marked(&expected.replace("<2>", "").replace("<3>", "")), expected);
+            let script =
+                expected.replace("|| {  ", "|| ").replace(">; }", ">").replace("<2>", "").replace("<3>", "");
+            assert_eq!(marked(&script), expected);
         }
     }
 
@@ -92,6 +112,7 @@ mod tests {
         #[test]
         fn any_text_is_only_added_to(script in r#"(\| tail|\| tee|[ aé;&|()'"\\$\n>#]){0,24}"#) {
             let unmarked = marked(&script).replace(|c: char| c.is_ascii_digit(), "").replace("<>", "");
+            let unmarked = unmarked.replace(" { ", "").replace("; }", "");
             prop_assert_eq!(unmarked, script);
         }
     }
