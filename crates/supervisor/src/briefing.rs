@@ -1,7 +1,7 @@
 //! Writes what the generator is told: the brief, and after a rejection the correction.
 
 use serde_json::{Value, json};
-use vouchsafe_checks::semantic::standards;
+use vouchsafe_checks::semantic::standards::{self, Convention};
 use vouchsafe_core::{
     contract::Criterion,
     finding::Finding,
@@ -16,7 +16,6 @@ use vouchsafe_core::{
 use vouchsafe_formats::template;
 use vouchsafe_host::{
     error::{HostError, Result},
-    git::Repo,
     project_secrets::secrets_of,
 };
 
@@ -34,9 +33,9 @@ pub(crate) struct Briefing {
 }
 
 impl Briefing {
-    pub fn write(repo: &Repo, frozen: &FrozenInputs, state: &RunState) -> Result<Self> {
+    pub fn write(frozen: &FrozenInputs, state: &RunState, conventions: &[Convention]) -> Result<Self> {
         let render = |name: &str, values: Value| render_prompt(frozen, name, &values);
-        let brief = standards::with_rules(render("brief", brief_values(repo, frozen, state))?, frozen);
+        let brief = standards::with_rules(render("brief", brief_values(frozen, state, conventions))?, frozen);
         let correction = correction_values(state).map(|values| render("correction", values));
         let interruption = state.turn_unfinished.then(|| render("continue", json!({})));
         let is_users = state.cycles.last().is_some_and(|cycle| cycle.turn.is_none());
@@ -65,7 +64,7 @@ pub(crate) fn render_prompt(frozen: &FrozenInputs, name: &str, values: &Value) -
 }
 
 /// The generator reads the contract as the user wrote it. The config's services are not the task's own words.
-fn brief_values(repo: &Repo, frozen: &FrozenInputs, state: &RunState) -> Value {
+fn brief_values(frozen: &FrozenInputs, state: &RunState, conventions: &[Convention]) -> Value {
     let spec = &state.spec;
     let own_file = spec.contract_path.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
     let forbidden: Vec<_> =
@@ -84,7 +83,7 @@ fn brief_values(repo: &Repo, frozen: &FrozenInputs, state: &RunState) -> Value {
         (spec.limits.max_cycles + spec.carried.cycles_added).saturating_sub(spec.carried.cycles_spent);
     json!({
         "rules": frozen.rules,
-        "conventions": standards::conventions(repo, &spec.base),
+        "conventions": conventions,
         "rubric_rows": standards::rubric_rows(frozen),
         "is_reviewed": frozen.contract.wants_review(),
         "needs_test": frozen.contract.require_failing_test != Some(false),

@@ -7,7 +7,7 @@ use std::{
 
 use vouchsafe_agents::Allowance;
 use vouchsafe_checks::{
-    Candidate, CheckContext, CheckedTrees,
+    Candidate, CheckContext,
     deterministic::{self, Refreshed},
     semantic,
 };
@@ -28,7 +28,7 @@ use vouchsafe_host::{
 };
 
 use crate::{
-    driver::{CurrentTurn, Driver, allowance, join},
+    driver::{Driver, allowance, join},
     head_start::{self, HeadStart, Signals},
     intervention::with_overrulings,
     notify::Notification,
@@ -69,8 +69,8 @@ impl Driver<'_> {
         let (repo, frozen, workspace, logs) = (&run.repo, &run.frozen, &run.workspace, run.folder.logs());
         let context =
             CheckContext { repo, spec: &spec, frozen, workspace, logs, cancel: &cancel, announce: &announce };
-        let (turn, checked_trees) = (CurrentTurn::default(), CheckedTrees::default());
-        let driver = Driver { run, context, progress, scheduler, turn, checked_trees };
+        let (turn, checked_trees, conventions) = Default::default();
+        let driver = Driver { run, context, progress, scheduler, turn, checked_trees, conventions };
         thread::scope(|scope| {
             let (_alive, watched) = mpsc::channel();
             scope.spawn(trace::inherited(|| driver.watch_inbox(watched, stop)));

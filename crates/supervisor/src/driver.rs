@@ -1,13 +1,13 @@
 //! All the steps of a run share these ways to record, to halt and to call agents.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
     thread::ScopedJoinHandle,
     time::Duration,
 };
 
 use vouchsafe_agents::{Agent, Allowance};
-use vouchsafe_checks::{CheckContext, CheckedTrees};
+use vouchsafe_checks::{CheckContext, CheckedTrees, semantic::standards::Convention};
 use vouchsafe_core::{
     event::Event,
     finding::{Effect, Finding, Layer},
@@ -30,6 +30,8 @@ pub(crate) struct Driver<'a> {
     pub scheduler: &'a dyn Scheduler,
     pub turn: CurrentTurn,
     pub checked_trees: CheckedTrees,
+    /// The base has these, so they are read once.
+    pub conventions: OnceLock<Vec<Convention>>,
 }
 
 /// Its lock orders messages against the start of a turn and the end of the run, so that each is in a turn's prompt,

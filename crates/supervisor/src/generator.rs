@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc, thread};
 
 use vouchsafe_agents::TurnRequest;
-use vouchsafe_checks::{environment, invariant::paths, left_out};
+use vouchsafe_checks::{environment, invariant::paths, left_out, semantic::standards};
 use vouchsafe_core::{
     assessment::Snapshot,
     event::Event,
@@ -85,7 +85,9 @@ impl Driver<'_> {
         // A service that the last attempt broke is among its findings too.
         let _services = site.serve(&logs.join("generator-service"), cancel)?;
         let (state, cancel) = &self.start_turn(cycle)?;
-        let briefing = Briefing::write(&self.run.repo, &self.run.frozen, state)?;
+        let conventions =
+            self.conventions.get_or_init(|| standards::conventions(&self.run.repo, &state.spec.base));
+        let briefing = Briefing::write(&self.run.frozen, state, conventions)?;
         if let Some(sequel) = &briefing.sequel {
             files::write(&correction_file(&self.run.folder, cycle), sequel)?;
         }

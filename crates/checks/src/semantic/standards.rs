@@ -12,8 +12,9 @@ use vouchsafe_core::{
 use vouchsafe_formats::error::ReadError;
 use vouchsafe_host::git::Repo;
 
+pub use super::artifact::Convention;
 use super::{
-    artifact::{Convention, MAX_FILE_BYTES, text_of},
+    artifact::{MAX_FILE_BYTES, text_of},
     items,
     library::Entry,
 };
