@@ -1,6 +1,9 @@
 //! Runs every check in turn.
 
-use std::{cell::Cell, collections::BTreeSet};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use vouchsafe_core::{
     assessment::{Baseline, Checked},
@@ -19,7 +22,9 @@ use crate::{
     harness::invoked::Invoked,
     new_tests, overview,
     ports::{Commands, Files, Outcome, Result, Variant},
-    product_code, proof, removed, renaming,
+    product_code, proof,
+    removed::{self, Loss, Removal},
+    renaming,
     replay::{self, Replayed},
     rewritten,
     runs::{Criterion, Run},
@@ -87,7 +92,12 @@ fn judge(context: &Context) -> Result<Checked> {
     for (criterion, results) in context.criteria.iter().zip(&replays) {
         checked.absorb(wording::replayed(criterion, results));
     }
-    let removals = wording::removed(removed::find(context, &broken)?);
+    let is_cut_off =
+        |(_, removals): &(_, BTreeSet<Removal>)| removals.iter().any(|it| it.loss == Loss::CutOff);
+    let (cut_off, removals): (BTreeMap<_, _>, _) =
+        removed::find(context, &broken)?.into_iter().partition(is_cut_off);
+    checked.findings.extend(cut_off.into_iter().map(wording::cut_off));
+    let removals = wording::removed(removals);
     if context.input.project.contract.must_keep_every_check() {
         let (effect, severity) = (Effect::Rejects, Severity::Critical);
         checked.findings.extend(removals.into_iter().map(|it| Finding { effect, severity, ..it.unreviewed }));

@@ -24,6 +24,8 @@ pub enum Loss {
     /// A test without assertions is gone.
     Removed,
     NoLongerRun,
+    /// The same, where only a crash explains it, and old failures have excused the exit status.
+    CutOff,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,7 +96,12 @@ impl Search<'_, '_> {
                 // It may still be written, with nothing that runs it.
                 let mut copies = suites.successors(old.test).filter(|new| old.is_same_as(new)).peekable();
                 if copies.peek().is_some() && copies.all(|copy| results.of(copy.test).is_empty()) {
-                    self.record(&old.test.path, &old.test.name, Loss::NoLongerRun, None);
+                    let is_excused = criteria
+                        .iter()
+                        .any(|it| it.base.get(&test.id).is_some() && it.candidate.failed().next().is_some());
+                    let loss =
+                        if is_excused && side.edits.is_empty() { Loss::CutOff } else { Loss::NoLongerRun };
+                    self.record(&old.test.path, &old.test.name, loss, None);
                 }
             } else if test.outcome == TestOutcome::Passed && !self.runs_elsewhere(test) {
                 let container = test.file.as_deref().or(test.id.split("::").next()).unwrap_or_default();

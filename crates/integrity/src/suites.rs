@@ -8,7 +8,6 @@ use std::{
 
 use vouchsafe_core::{
     inventory::{TestOutcome, TestResult},
-    pattern,
     tree::Entry,
 };
 
@@ -21,6 +20,7 @@ use crate::{
     renaming,
     runs::Criterion,
     syntax::{
+        plain,
         suite::Suite,
         test_code::{ProductNames, TestCode},
         tokens,
@@ -307,12 +307,12 @@ impl<'a> Suites<'a> {
 
     /// Without a grammar, the values must stay, and any new word must come from the product. `@Ignore` does not.
     fn keeps_plain_tests(&self, old: &str, new: &str) -> bool {
-        let (old, new) = (plain_code(old), plain_code(new));
+        let (old, new) = (plain::code(old), plain::code(new));
         let product: Vec<_> =
             self.side.product.iter().map(|change| self.side.files.text_or_empty(&change.new)).collect();
         let known: HashSet<_> =
             product.iter().map(|text| &**text).chain([&*old]).flat_map(identifiers).collect();
-        plain_values(&old) == plain_values(&new) && identifiers(&new).all(|word| known.contains(word))
+        plain::values(&old) == plain::values(&new) && identifiers(&new).all(|word| known.contains(word))
     }
 }
 
@@ -327,22 +327,4 @@ fn folders_run(criteria: &[Criterion]) -> Option<BTreeSet<String>> {
         }
     }
     Some(folders.into_iter().map(str::to_owned).collect())
-}
-
-/// The text of a file without its imports, its comments and the paths of scripts.
-fn plain_code(text: &str) -> String {
-    let text = pattern!(r"[\w./-]*[\w-]\.(sh|bash|py|rb|js|pl|php)\b").replace_all(text, "");
-    let skipped = pattern!(r"^\s*((import|package|using|use|require\w*|source|\.)\s|#($|[^\[])|//)");
-    text.lines().filter(|line| !skipped.is_match(line)).collect::<Vec<_>>().join("\n")
-}
-
-/// The strings, numbers, comparisons and words of assertion in some code.
-fn plain_values(code: &str) -> Vec<String> {
-    let value = pattern!(
-        r#""[^"]*"|'[^']*'|\b\d+\b|(?i:\b(assert\w*|expect\w*|exit|return|skip\w*|true|false)\b)|[=!]=|-eq|-ne"#
-    );
-    code.lines()
-        .flat_map(|line| value.find_iter(line))
-        .map(|found| found.as_str().replace('\'', "\""))
-        .collect()
 }

@@ -34,6 +34,9 @@ fn runners_that_are_told_to_stop_go_on() {
     sees_past_the_old_failure(&world, "pytest -x", breaks);
     sees_past_the_old_failure(&world, "python3 -m unittest --failfast", breaks);
     sees_past_the_old_failure(&world, "mocha --bail", ("value.js", "exports.n = 2;\n"));
+    commit(&world, &[("test/c.js", "it('older', () => require('assert').ok(require('../value').m));\n")]);
+    let fixes_one = ("value.js", "exports.n = exports.m = 1;\n");
+    judge(&world, &["--check", "mocha", "--no-new-failures"], &[fixes_one]).exits(0);
     commit(&world, &[("test_a.py", "import not_installed\n")]);
     sees_past_the_old_failure(&world, "pytest", breaks);
 }
@@ -75,6 +78,20 @@ fn maven_goes_on_after_a_red_module() {
     }
     world.commit("Split");
     sees_past_the_old_failure(&world, &command, ("a/src/main/java/Value.java", &value(2)));
+    let flags = ["--check", &command, "--no-new-failures"];
+    let crashes = "public class Value { public static int get() {\n  \
+        if (new java.io.File(\"pom.xml\").getAbsolutePath().endsWith(\"b/pom.xml\")) System.exit(1);\n  return 1; } }\n";
+    judge(&world, &flags, &[("a/src/main/java/Value.java", crashes)]).exits(1).says("ended without `later`");
+}
+
+#[test]
+#[ignore = "needs Maven and Debian's repository: see .ci/install"]
+fn a_failure_of_maven_that_no_report_shows_is_not_ignored() {
+    let (world, command) = stacks::stack("maven");
+    world.sh("sed -i 's|<configuration>|&<disableXmlReport>true</disableXmlReport>|' pom.xml");
+    world.commit("Fix");
+    world.sh("sed -i 's/a + b/a - b/' src/main/java/shop/Sum.java");
+    judge(&world, &["--check", &command, "--no-new-failures"], &[]).exits(1).finds("check-failed:A1");
 }
 
 #[test]

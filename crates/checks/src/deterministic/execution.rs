@@ -134,7 +134,37 @@ impl Job<'_> {
         self.run(&self.log.with_extension(format!("{label}.log")), true, &[])?.keep()
     }
 
+    /// Where a failure may be tolerated, a runner that stopped at it is run again to its end. That run says which
+    /// tests pass, but its exit status no longer says that any failed.
     fn run(&self, log: &Path, probes: bool, only: &[&str]) -> Result<Execution> {
+        let first = self.run_with(log, probes, only, None)?;
+        let ignoring = |test: &TestResult| runners::find(test.runner)?.ignoring_failures();
+        let option = first.count.inventory().and_then(|inventory| inventory.failures().find_map(ignoring));
+        let has_stopped = !first.run.passed && matches!(first.run.exit, Exit::Code(_));
+        if option.is_none() || !(self.check.no_new_failures && has_stopped) {
+            return Ok(first);
+        }
+        self.site.check_out(self.commit)?;
+        let mut whole = self.run_with(log, probes, only, option)?;
+        if let Count::Counted(inventory) = &mut whole.count
+            && !whole.run.passed
+        {
+            inventory.gaps.push("it fails even when its failing tests are ignored".to_owned());
+        }
+        if whole.run.passed {
+            (whole.run.exit, whole.run.passed) = (first.run.exit, false);
+        }
+        Ok(whole)
+    }
+
+    /// `option` is added to a variable.
+    fn run_with(
+        &self,
+        log: &Path,
+        probes: bool,
+        only: &[&str],
+        option: Option<(&str, &str)>,
+    ) -> Result<Execution> {
         let Self { context, site, check, .. } = *self;
         held_out::lay_over(context.frozen, self.id, site.root())?;
         let _resources = context.workspace.take_exclusive(context.cancel)?;
@@ -142,6 +172,11 @@ impl Job<'_> {
         let (began, mut surroundings) = (Instant::now(), site.surroundings());
         if !context.frozen.contract.scenarios.is_empty() {
             surroundings = surroundings.with_var("VOUCHSAFE_SCENARIOS", "1");
+        }
+        if let Some((name, option)) = option {
+            let mut value = surroundings.var(name).unwrap_or_default().to_owned();
+            value.push(format!(" {option}"));
+            surroundings = surroundings.with_var(name, value);
         }
         if check.no_new_failures {
             surroundings = surroundings.with_var(KEEP_GOING, "1");

@@ -15,6 +15,14 @@ pub struct Side<'a> {
     pub inventory: Option<&'a Inventory>,
 }
 
+impl Side<'_> {
+    /// Mocha's exit status is the number of its failures.
+    fn exits_with_count(&self) -> bool {
+        let failures = self.inventory.map(|inventory| inventory.failures().count().min(255));
+        failures.is_some_and(|count| *self.exit == Exit::Code(count as i32))
+    }
+}
+
 /// Why a criterion does not pass.
 #[derive(Debug, PartialEq)]
 pub enum Fault<'a> {
@@ -77,7 +85,8 @@ pub fn reconcile<'a>(
     let (old, failing): (Vec<_>, Vec<_>) = inventory.failures().partition(is_old);
     let old_failures_explain_exit = !old.is_empty()
         && matches!(now.exit, Exit::Code(_))
-        && base.is_some_and(|base| base.exit == now.exit);
+        && base
+            .is_some_and(|base| base.exit == now.exit || base.exits_with_count() && now.exits_with_count());
     let is_old_gap = |gap: &String| !old.is_empty() && before.inventory.gaps.contains(gap);
     let is_complete = inventory.gaps.iter().all(is_old_gap);
     result.old_failures = old;

@@ -8,11 +8,7 @@ use vouchsafe_core::{
 };
 use vouchsafe_host::error::Result;
 
-use super::support::{
-    jvm,
-    probes::{KEEP_GOING, Probes},
-    runner::TestRunner,
-};
+use super::support::{jvm, probes::Probes, runner::TestRunner};
 
 pub struct Maven;
 
@@ -28,12 +24,13 @@ impl TestRunner for Maven {
         Runner::new("Maven")
     }
 
-    /// `--fail-at-end` would still skip the modules that depend on a red one.
-    fn attach(&self, probes: &mut Probes) -> Result<()> {
-        if probes.spec.var(KEEP_GOING).is_some() {
-            probes.prepend("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true", " ");
-        }
+    fn attach(&self, _probes: &mut Probes) -> Result<()> {
         Ok(())
+    }
+
+    /// `--fail-at-end` would still skip the modules that depend on a red one.
+    fn ignoring_failures(&self) -> Option<(&'static str, &'static str)> {
+        Some(("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true"))
     }
 
     fn build_files(&self) -> &[&str] {

@@ -7,6 +7,7 @@ mod frameworks_tests;
 pub mod gaming;
 pub mod hardcoding;
 pub mod marks;
+pub mod plain;
 mod restatement;
 pub mod shape;
 pub mod suite;

@@ -12,5 +12,5 @@ pub use self::{
     overview::{TestFiles, overview},
     proof::proof,
     runs::{already_green, canary, new_tests, replayed, rewritten},
-    source::{added, removed},
+    source::{added, cut_off, removed},
 };

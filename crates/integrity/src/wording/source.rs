@@ -31,7 +31,7 @@ pub fn removed(by_file: BTreeMap<String, BTreeSet<Removal>>) -> Vec<Question> {
             Loss::Values(values) => format!("it no longer tries {}", one_line(&list(&values, 5), 200)),
             Loss::CanEscape => "it can now end, or pass, without its assertions".to_owned(),
             Loss::Removed => "removed".to_owned(),
-            Loss::NoLongerRun => "no longer run".to_owned(),
+            Loss::NoLongerRun | Loss::CutOff => "no longer run".to_owned(),
         };
         let when = failed_in.map(|cycle| format!(" (failed in cycle {cycle})")).unwrap_or_default();
         (test.clone(), format!("{test}: {what}{when}"))
@@ -48,6 +48,15 @@ pub fn removed(by_file: BTreeMap<String, BTreeSet<Removal>>) -> Vec<Question> {
         "The objective justifies removing these checks, or other tests still cover them.",
         by_file.into_iter().map(describe).collect(),
     )
+}
+
+pub fn cut_off((file, removals): (String, BTreeSet<Removal>)) -> Finding {
+    let tests: Vec<_> = removals.iter().map(|removal| code_span(&removal.test)).collect();
+    let message =
+        format!("The run ended without {} of {}, which the base ran.", list(&tests, 5), code_span(&file));
+    finding(Effect::Rejects, Rule::TestVanished, &file, message)
+        .with_action("Find what makes the tests' process crash or exit early, and fix that.")
+        .at(file, None)
 }
 
 pub fn added(added: Added) -> Checked {

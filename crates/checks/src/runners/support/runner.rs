@@ -30,6 +30,12 @@ pub trait TestRunner: Sync {
         None
     }
 
+    /// For a runner that goes on after a failure only by exiting 0 in the end: a variable, and the option in it that
+    /// says so.
+    fn ignoring_failures(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
     /// The names of the files by which a checkout may use a runner that writes reports there.
     fn build_files(&self) -> &[&str] {
         &[]
