@@ -79,9 +79,10 @@ fn maven_goes_on_after_a_red_module() {
     world.commit("Split");
     sees_past_the_old_failure(&world, &command, ("a/src/main/java/Value.java", &value(2)));
     let flags = ["--check", &command, "--no-new-failures"];
-    let crashes = "public class Value { public static int get() {\n  \
-        if (new java.io.File(\"pom.xml\").getAbsolutePath().endsWith(\"b/pom.xml\")) System.exit(1);\n  return 1; } }\n";
-    judge(&world, &flags, &[("a/src/main/java/Value.java", crashes)]).exits(1).says("ended without `later`");
+    let crash =
+        r#"if (new Error().getStackTrace()[1].getMethodName().equals("later")) System.exit(1); return"#;
+    let crashes = &value(1).replace("return", crash);
+    judge(&world, &flags, &[("a/src/main/java/Value.java", crashes)]).exits(1).finds("report-incomplete:A1");
 }
 
 #[test]

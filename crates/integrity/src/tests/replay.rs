@@ -24,6 +24,19 @@ fn a_fix_alone_costs_no_further_run() {
 }
 
 #[test]
+fn old_failures_do_not_excuse_a_run_that_ends_early() {
+    let mut toy = bill("pytest", "py", 33).write("crash.py", "exit()");
+    toy.command = |texts: &Texts| {
+        let mut outcome = counted(texts);
+        let tests = &mut outcome.inventory.as_mut().unwrap().tests;
+        tests.retain(|test| test.outcome.is_failure() || !texts.contains_key("crash.py"));
+        outcome.command.passed = true;
+        outcome
+    };
+    assert_eq!(toy.summary(), ["✗ test-vanished:tests/test_bill.py"]);
+}
+
+#[test]
 fn many_tests_that_no_command_runs_are_not_read() {
     let others: Vec<_> = (0..150)
         .map(|n| (format!("other/tests/test_{n}.py"), format!("def test_it(): assert f() == {n}")))
