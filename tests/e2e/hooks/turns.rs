@@ -110,6 +110,8 @@ fn a_turn_after_one_that_passed_runs_the_check_once() {
         holds(&stop_after(&world, edit), &[PASSED]);
         assert_eq!(world.note("checked").lines().count(), total);
     }
+    let log = format!("cat {}/caches/*/sessions/*/debug.log", world.state().display());
+    assert_eq!(world.sh(&log).matches("git checkout").count(), 3, "the second base needs no checkout");
 }
 
 #[test]

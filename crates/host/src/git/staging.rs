@@ -18,8 +18,8 @@ use super::{
 };
 use crate::error::{GitCause, HostError, Result};
 
-/// The checksum takes a third of the time to write a large index. Some git libraries need it, but they see only
-/// copies of an index that a checkout wrote.
+/// A large index is quicker to write without its checksum. Some git libraries need that, but they see only copies
+/// of an index that a checkout wrote.
 const NO_CHECKSUM: &str = "index.skipHash=true";
 
 /// Whether `path`, under `root`, is itself a well-known tool cache.
