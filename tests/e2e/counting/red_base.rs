@@ -33,6 +33,7 @@ fn runners_that_are_told_to_stop_go_on() {
     let breaks = ("value.py", "N = 22\n");
     sees_past_the_old_failure(&world, "pytest -x", breaks);
     sees_past_the_old_failure(&world, "python3 -m unittest --failfast", breaks);
+    sees_past_the_old_failure(&world, "(cd . && pytest test_a.py) && pytest test_b.py | tail", breaks);
     sees_past_the_old_failure(&world, "mocha --bail", ("value.js", "exports.n = 2;\n"));
     commit(&world, &[("test/c.js", "it('older', () => require('assert').ok(require('../value').m));\n")]);
     let fixes_one = ("value.js", "exports.n = exports.m = 1;\n");

@@ -15,6 +15,7 @@ use super::{
     cause::{self, Failure},
     execution::{Execution, Job},
     findings::Wording,
+    hidden::RedBase,
     inventories::{inventory_of, is_lost},
     kept_result::KeptResult,
     lineage::Lineage,
@@ -59,11 +60,10 @@ pub fn judge_base(job: &Job, run: &CommandRun, count: &Count, service: Option<&N
     // Only what no generator could fix is an obstacle on the base.
     let finding = match faults.first() {
         Some(fault @ Fault::WrongTree(_)) => {
-            let lineage = &Lineage::default();
-            Some(
-                Wording { job, run: &run, count, on_base: None, before: None, lineage, diagnostics: None }
-                    .fault(fault),
-            )
+            let (lineage, on_base, before, diagnostics) = (&Lineage::default(), None, None, None);
+            let wording =
+                Wording { job, run: &run, count, on_base, before, lineage, diagnostics, may_be_older: false };
+            Some(wording.fault(fault))
         }
         _ if run.cause.as_ref().is_some_and(blocks) => obstacles::unavailable(&run, inventory),
         _ => linting::red_on_base(job, &run),
@@ -145,7 +145,17 @@ pub fn on_candidate(
 
     let before = base_inventory.as_ref().zip(count.inventory()).map(|(base, now)| Before::new(base, now));
     let lineage = lineage(job, candidate, base_inventory.as_ref(), count.inventory(), &reconciled)?;
+    let red_base = on_base.filter(|base| job.check.no_new_failures && !base.passed);
+    let may_be_older = match (red_base, reconciled.faults.first()) {
+        (Some(base), Some(Fault::Failed(failing))) => {
+            let (repo, toolchains) = (job.context.repo, job.context.frozen.toolchains());
+            let base = RedBase { repo, toolchains, run: base, inventory: base_inventory.as_ref() };
+            base.may_share(&exit, count.inventory(), failing)?
+        }
+        _ => false,
+    };
     let wording = Wording {
+        may_be_older,
         job,
         run: &run,
         count: &count,

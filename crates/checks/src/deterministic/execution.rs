@@ -21,7 +21,7 @@ use vouchsafe_host::{
 };
 
 use super::{
-    counting, held_out, inventories,
+    counting, held_out, hidden, inventories,
     web::{captures, services},
 };
 use crate::{
@@ -134,22 +134,25 @@ impl Job<'_> {
         self.run(&self.log.with_extension(format!("{label}.log")), true, &[])?.keep()
     }
 
-    /// Where a failure may be tolerated, a runner that stopped at it is run again to its end. That run says which
+    /// Where a failure may be tolerated, a command that stopped at it is run again to its end. That run says which
     /// tests pass, but its exit status no longer says that any failed.
     fn run(&self, log: &Path, probes: bool, only: &[&str]) -> Result<Execution> {
-        let first = self.run_with(log, probes, only, None)?;
+        let first = self.run_with(log, probes, only, &self.check.command, None)?;
+        let has_stopped = !first.run.passed && matches!(first.run.exit, Exit::Code(_));
+        if !(self.check.no_new_failures && has_stopped && first.names_failures()) {
+            return Ok(first);
+        }
         let ignoring = |test: &TestResult| runners::find(test.runner)?.ignoring_failures();
         let option = first.count.inventory().and_then(|inventory| inventory.failures().find_map(ignoring));
-        let has_stopped = !first.run.passed && matches!(first.run.exit, Exit::Code(_));
-        if option.is_none() || !(self.check.no_new_failures && has_stopped) {
+        let chain = hidden::going_on(self.context.frozen.toolchains(), &self.check.command);
+        if option.is_none() && chain.is_none() {
             return Ok(first);
         }
         self.site.check_out(self.commit)?;
-        let mut whole = self.run_with(log, probes, only, option)?;
-        if let Count::Counted(inventory) = &mut whole.count
-            && !whole.run.passed
-        {
-            inventory.gaps.push("it fails even when its failing tests are ignored".to_owned());
+        let mut whole =
+            self.run_with(log, probes, only, chain.as_ref().unwrap_or(&self.check.command), option)?;
+        if let Count::Counted(inventory) = &mut whole.count {
+            inventory.gaps.extend((!whole.run.passed).then(|| hidden::FAILS_ANYWAY.to_owned()));
         }
         if whole.run.passed {
             (whole.run.exit, whole.run.passed) = (first.run.exit, false);
@@ -163,6 +166,7 @@ impl Job<'_> {
         log: &Path,
         probes: bool,
         only: &[&str],
+        command: &str,
         option: Option<(&str, &str)>,
     ) -> Result<Execution> {
         let Self { context, site, check, .. } = *self;
@@ -190,7 +194,7 @@ impl Job<'_> {
         let request = counting::Request {
             surroundings: &surroundings,
             outline: site.outline(),
-            command: &check.command,
+            command,
             reports: &check.test_report,
             other_trees: &self.other_trees(),
             probes,

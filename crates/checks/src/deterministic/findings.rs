@@ -11,6 +11,7 @@ use vouchsafe_core::{
 
 use super::{
     execution::Job,
+    hidden::FAILS_ANYWAY,
     lineage::Lineage,
     linting::Compared,
     obstacles,
@@ -30,6 +31,8 @@ pub struct Wording<'a> {
     pub before: Option<&'a Before<'a>>,
     pub lineage: &'a Lineage,
     pub diagnostics: Option<&'a Compared>,
+    /// Under `no_new_failures`, the base does not show that the failure is new.
+    pub may_be_older: bool,
 }
 
 impl Wording<'_> {
@@ -142,8 +145,14 @@ impl Wording<'_> {
                 .finding(Effect::Unavailable, Rule::WrongTree, format!("{command} used the project's code from outside the checked commit."))
                 .with_detail(first_of(places.iter().cloned(), QUOTED).join("\n"))
                 .with_action("Install the project in each worktree with `setup`, and give commands paths from the repository root."),
-            Fault::Incomplete(gaps) => as_on_base(rejects(Rule::ReportIncomplete, format!("{command} {exit}, but not all its tests are accounted for: {}.", list(gaps, 3))))
-                .with_action("Let the tests run to their end and write their report. Look for code that exits the process or stops the runner."),
+            Fault::Incomplete(gaps) => {
+                let message = format!("{command} {exit}, but not all its tests are accounted for: {}.", list(gaps, 3));
+                let finding = rejects(Rule::ReportIncomplete, message);
+                if gaps.iter().any(|gap| gap == FAILS_ANYWAY) {
+                    return finding.with_detail(&self.run.excerpt).with_action("Fix what fails beside the tests that failed on the base.");
+                }
+                as_on_base(finding).with_action("Let the tests run to their end and write their report. Look for code that exits the process or stops the runner.")
+            }
             Fault::NoTests => {
                 let skipped = self.run.tests.as_ref().map_or(0, |tests| tests.skipped) as usize;
                 let skipped = if skipped > 0 { format!(" ({skipped} skipped or deselected)") } else { String::new() };
@@ -254,13 +263,14 @@ impl Wording<'_> {
                 " Its tests or diagnostics cannot be counted, so `no_new_failures` cannot tell old failures from new."
                     .to_owned()
             }
+            Some(_) if self.may_be_older => {
+                " It failed on the base too, in a way that does not show whether this failure is new.".to_owned()
+            }
             Some(_) => " It did not fail this way on the base.".to_owned(),
         };
-        // Under `no_new_failures`, a failure that could be compared with the base's is a new one.
-        let is_compared = |base: &CommandRun| {
-            self.job.check.no_new_failures && (base.tests.is_some() || self.count.inventory().is_some())
-        };
-        (text, broken == 0 && self.on_base.is_some_and(|base| !base.passed && !is_compared(base)))
+        let must_pass_anyway =
+            !self.job.check.no_new_failures && self.on_base.is_some_and(|base| !base.passed);
+        (text, broken == 0 && (must_pass_anyway || self.may_be_older))
     }
 
     /// A test that passed on the base may always have been flaky. Any other is this work's to make reliable.

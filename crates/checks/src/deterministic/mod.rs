@@ -8,6 +8,7 @@ mod criterion;
 mod execution;
 mod findings;
 pub mod held_out;
+mod hidden;
 mod inventories;
 mod kept_result;
 mod lineage;

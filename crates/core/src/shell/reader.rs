@@ -26,7 +26,9 @@ pub struct Call {
     pub is_substituted: bool,
     /// A `)` follows it, so `then` joins the whole subshell to the next command.
     pub closes_subshell: bool,
-    /// The offset after its last word, in a script whose lines end in a line feed alone.
+    /// The offset of its first word that is no keyword, in a script whose lines end in a line feed alone.
+    pub start: usize,
+    /// The offset after its last word.
     pub end: usize,
 }
 
@@ -71,9 +73,13 @@ fn read(script: &str, depth: usize) -> Vec<Call> {
         word: None,
         target: Target::Argument,
         documents: Vec::new(),
+        start: 0,
         end: 0,
     };
     while let Some(c) = reader.chars.next() {
+        if reader.word.is_none() && reader.call.words.is_empty() && reader.call.assignments.is_empty() {
+            reader.start = script.len() - reader.chars.0.len() - c.len_utf8();
+        }
         reader.step(c);
         if reader.word.is_some() && !reader.call.closes_subshell {
             reader.end = script.len() - reader.chars.0.len();
@@ -105,6 +111,7 @@ struct Reader<'a> {
     target: Target,
     /// The delimiters of the here-documents that start on the next line.
     documents: Vec<String>,
+    start: usize,
     end: usize,
 }
 
@@ -279,7 +286,8 @@ impl Reader<'_> {
         self.target = Target::Argument;
         let call = take(&mut self.call);
         if call != Call::default() {
-            self.calls.push(Call { then, is_substituted: self.depth > 0, end: self.end, ..call });
+            let (start, end) = (self.start, self.end);
+            self.calls.push(Call { then, is_substituted: self.depth > 0, start, end, ..call });
         }
     }
 }
