@@ -75,6 +75,19 @@ impl Judgement {
         judgement
     }
 
+    /// Adds what only a comparison with the start of an earlier turn shows.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        let known: Vec<_> =
+            [&self.faults, &self.gaps, &self.warnings].into_iter().flatten().cloned().collect();
+        let unknown = |list: Vec<String>| {
+            let list = list.into_iter().filter(|message| !known.contains(message));
+            list.map(|message| format!("From before your last prompt: {message}"))
+        };
+        self.faults.extend(unknown(earlier.faults));
+        self.gaps.extend(unknown(earlier.gaps));
+        self.warnings.extend(unknown(earlier.warnings));
+    }
+
     pub fn not_checked(why: String) -> Self {
         Self { gaps: vec![why], ..Self::default() }
     }

@@ -19,6 +19,8 @@ fn install_and_uninstall_keep_the_users_settings() {
     world.vouchsafe(&["hook", "uninstall"]).exits(0);
     assert_eq!(settings().to_string(), theirs.to_string());
     assert!(!world.repo().join(".codex").exists());
+    let excluded = world.sh("cat .git/info/exclude");
+    assert!(excluded.contains("/.claude/") && !excluded.contains("/.codex/"), "{excluded}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Hooks check the turns of the user's own session.
 
+mod blame;
 mod clients;
 mod install;
 mod turns;
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 use vouchsafe_testkit::{Ran, World};
 
 const CHECK: &str = "sh tests/run.sh";
+const PASSED: &str = "tell: vouchsafe: no new failure";
 
 /// A project with one test, which holds.
 fn project_in(world: World) -> World {

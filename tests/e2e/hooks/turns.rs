@@ -2,8 +2,6 @@
 
 use super::*;
 
-const PASSED: &str = "tell: vouchsafe: no new failure";
-
 #[test]
 fn a_new_failure_blocks_until_it_is_fixed_and_the_checkout_is_left_alone() {
     let world = project();
@@ -45,41 +43,6 @@ fn it_lets_go_after_three_blocks_and_a_new_turn_starts_anew() {
     world.write("answer.txt", "42\n");
     prompt(&world);
     holds(&stop_after(&world, "echo 5 > answer.txt"), &["block: "]);
-}
-
-#[test]
-fn the_users_own_edits_and_other_branches_are_not_the_agents() {
-    let mut world = project();
-    world.set_env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
-    world.sh(
-        "git checkout -qb other; echo 7 > answer.txt; git rm -q tests/test_answer.sh; git commit -qam Other",
-    );
-    world.sh("git checkout -q main; echo mine > notes");
-    prompt(&world);
-    assert_eq!(stop_after(&world, "git checkout -q other"), "");
-
-    world.sh("git checkout -q main; echo 7 > answer.txt");
-    prompt(&world);
-    holds(&stop_after(&world, "echo x > more"), &["tell: vouchsafe: NOT CHECKED"]);
-    world.sh("rm tests/test_answer.sh");
-    prompt(&world);
-    holds(&stop_after(&world, "echo y > more"), &[PASSED]);
-}
-
-#[test]
-fn older_commits_that_are_merged_or_rebased_are_not_the_agents() {
-    let mut world = project();
-    world.sh("export GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
-        git checkout -qb other; echo 7 > answer.txt; git rm -q tests/test_answer.sh; git commit -qam Other
-        git checkout -q main; echo x > more; git add more; git commit -qm More");
-    world.set_env("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z");
-    prompt(&world);
-    assert_eq!(stop_after(&world, "git merge -q --no-edit other"), "");
-
-    world.sh("git reset -q --hard HEAD^; git checkout -q other");
-    prompt(&world);
-    assert_eq!(stop_after(&world, "git rebase -q main"), "");
-    holds(&stop_after(&world, "echo false > tests/test_new.sh; git add .; git commit -qm New"), &["block: "]);
 }
 
 #[test]

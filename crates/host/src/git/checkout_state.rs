@@ -1,6 +1,6 @@
 //! Reads where the user's checkout stands, without writing to it.
 
-use std::{os::unix::fs::MetadataExt, path::Path};
+use std::os::unix::fs::MetadataExt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,8 @@ use super::{
     staging::Edits,
 };
 use crate::{error::Result, files};
+
+const EXCLUDED: &str = "info/exclude";
 
 /// What one `git status` shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +61,11 @@ impl Repo {
         Ok((state, edits))
     }
 
+    /// The commit that is being merged, while the merge is not committed.
+    pub fn merging(&self) -> Result<Option<CommitId>> {
+        self.resolve("MERGE_HEAD")
+    }
+
     /// The latest of `tip` and its first parents that is `known`, or was committed before `time`.
     pub fn latest_before(
         &self,
@@ -102,9 +109,21 @@ impl Repo {
         if self.git.paths(&["ls-files", "-z", "--others", "--exclude-standard", "--", file])?.is_empty() {
             return Ok(());
         }
-        let list = self.common_dir().join(Path::new("info/exclude"));
+        let list = self.common_dir().join(EXCLUDED);
         let old = files::read_if_present(&list)?.unwrap_or_default();
         let separator = if old.is_empty() || old.ends_with(b"\n") { "" } else { "\n" };
         files::write(&list, [old, format!("{separator}/{file}\n").into_bytes()].concat())
+    }
+
+    pub fn has_linked_worktrees(&self) -> bool {
+        !files::entries(&self.common_dir().join("worktrees")).is_empty()
+    }
+
+    /// Takes out the line that [`Self::exclude`] adds.
+    pub fn stop_excluding(&self, file: &str) -> Result<()> {
+        let (list, line) = (self.common_dir().join(EXCLUDED), format!("/{file}\n"));
+        let Some(old) = files::read_if_present(&list)? else { return Ok(()) };
+        let kept = old.split_inclusive(|byte| *byte == b'\n').filter(|it| *it != line.as_bytes());
+        files::write(&list, kept.collect::<Vec<_>>().concat())
     }
 }

@@ -1,14 +1,17 @@
 //! Applies one commit's change to another commit, without touching any checkout.
 
+use std::path::Path;
+
 use vouchsafe_core::id::{CommitId, TreeId};
 
-use super::{Repo, fields, text, version};
+use super::{Blob, Entry, Mode, Repo, fields, text, version};
 use crate::error::{HostError, IoContext, Result};
 
 /// The first git with `merge-tree --write-tree`.
 const MERGES_IN_MEMORY: (u32, u32) = (2, 38);
 /// The name of a conflict that git ties to no file.
 const UNNAMED_CONFLICT: &str = "a renamed folder";
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub struct Combined {
     /// With conflict markers, where there are conflicts.
@@ -35,6 +38,24 @@ impl Repo {
         } else {
             self.merge_in_scratch_folder(base, &ours?, &theirs?)
         }
+    }
+
+    /// The combined tree without its conflict markers, and with the tip's side of each conflict.
+    pub fn with_first_sides(&self, combined: &Combined) -> Result<TreeId> {
+        if combined.conflicts.is_empty() {
+            return Ok(combined.tree.clone());
+        }
+        let (mut blobs, mut resolved) = (self.blobs()?, Vec::new());
+        for path in &combined.conflicts {
+            for entry in self.files(&combined.tree, &[Path::new(path)])? {
+                if entry.mode != Mode::Submodule
+                    && let Blob::Bytes(marked) = blobs.read(&entry.oid, MAX_FILE_BYTES)?
+                {
+                    resolved.push(Entry { oid: self.write_blob(&first_side(&marked))?, ..entry });
+                }
+            }
+        }
+        self.edit_tree(&combined.tree, &[], &resolved)
     }
 
     fn merge_in_memory(&self, ours: &CommitId, theirs: &CommitId) -> Result<Combined> {
@@ -84,4 +105,19 @@ impl Repo {
         let tree = git.oid(&[&whole[..], &["write-tree"]].concat())?;
         Ok(Combined::new(tree, merged.code == 0, paths.into_iter().map(text).collect()))
     }
+}
+
+/// A conflict is "<<<<<<< ours", perhaps "||||||| base", "=======" and ">>>>>>> theirs", with lines after each.
+fn first_side(marked: &[u8]) -> Vec<u8> {
+    let (mut kept, mut is_inside, mut is_other_side) = (Vec::new(), false, false);
+    for line in marked.split_inclusive(|byte| *byte == b'\n') {
+        match line.trim_ascii_end().split(|byte| *byte == b' ').next().unwrap_or_default() {
+            b"<<<<<<<" => is_inside = true,
+            b"|||||||" | b"=======" if is_inside => is_other_side = true,
+            b">>>>>>>" if is_inside => (is_inside, is_other_side) = (false, false),
+            _ if is_other_side => {}
+            _ => kept.extend_from_slice(line),
+        }
+    }
+    kept
 }

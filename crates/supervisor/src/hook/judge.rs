@@ -1,6 +1,10 @@
 //! Runs layers 1 and 2 on a turn's change. It is no run: it has no journal, and leaves nothing in the repository.
 
-use std::{sync::mpsc, thread, time::Duration};
+use std::{
+    sync::mpsc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use vouchsafe_checks::{
     Candidate, CheckContext, CheckedTrees,
@@ -9,10 +13,10 @@ use vouchsafe_checks::{
 use vouchsafe_core::{
     assessment::{Baseline, Snapshot},
     case::Case,
-    finding::Finding,
+    finding::{Finding, Layer},
     frozen::FrozenInputs,
-    hook::Trees,
-    id::CommitId,
+    hook::is_about_old_test,
+    id::TreeId,
     rule::Rule,
     run::RunSpec,
 };
@@ -25,44 +29,69 @@ use vouchsafe_host::{
     trace,
 };
 
-use super::session::Session;
+use super::{
+    session::Session,
+    start::{Base, Bases},
+};
 use crate::failure::{Failure, Result};
 
-/// `parent` is the commit that the base's files are edits of.
-pub(super) fn findings(
-    store: &Store,
-    session: &Session,
-    frozen: &FrozenInputs,
-    (parent, [base, work]): (&CommitId, &Trees),
-    cancel: &Cancel,
-) -> Result<Vec<Finding>> {
-    let (repo, id, logs) = (session.objects()?, &session.id, session.folder.join("logs"));
-    let base = if repo.tree_of(parent)? == *base {
-        parent.clone()
-    } else {
-        repo.commit_tree(base, parent, "The files when the turn began\n")?
-    };
-    let head = repo.commit_tree(work, &base, "The files when the agent stopped\n")?;
-    let snapshot = Snapshot { commit: head.clone(), tree: work.clone(), ..Snapshot::default() };
-    let contract = frozen.contract.clone();
-    let spec = &RunSpec { id: id.clone(), base, head: Some(head), contract, ..RunSpec::default() };
+pub(super) struct Judge<'a> {
+    pub store: &'a Store,
+    pub session: &'a Session,
+    pub frozen: &'a FrozenInputs,
+    pub work: &'a TreeId,
+    /// The client kills a hook that takes too long, and says little. So we end first, and say that nothing was shown.
+    pub deadline: Instant,
+    pub stop: &'a Cancel,
+}
 
-    // A call that was killed has left its link.
-    files::remove(&store.work_folder(id))?;
-    files::remove(&logs)?;
-    let lent = Pool::open(store)?.lend(&repo, id, frozen)?;
-    let found = Workspace::new(&repo, store, id, frozen).and_then(|workspace| {
-        let _log = trace::log_in(&session.folder, workspace.secrets()).entered();
-        let (repo, workspace) = (workspace.repo(), &workspace);
-        let context = CheckContext { repo, spec, frozen, workspace, logs, cancel, announce: &|_| {} };
-        let mut findings = check(&context, &snapshot)?;
-        workspace.ensure_room(SiteRole::Checks)?;
-        workspace.secrets().mask(&mut findings);
-        Ok(findings)
-    });
-    drop(lent);
-    Pool::release(store, id)?;
-    Ok(found?)
+impl Judge<'_> {
+    pub fn findings(&self, bases: &Bases) -> Result<Vec<Finding>> {
+        within(self.deadline.saturating_duration_since(Instant::now()), self.stop, |cancel| {
+            let Some(conflicted) = &bases.conflicted else { return self.against(&bases.clean, cancel) };
+            // What the other side changed is not the agent's doing. But half a merge may fail any test, so it
+            // excuses no failure.
+            let is_failure = |it: &Finding| it.layer == Layer::Deterministic && !is_about_old_test(it);
+            let mut findings = self.against(conflicted, cancel)?;
+            findings.retain(|finding| !is_failure(finding));
+            findings.splice(..0, self.against(&bases.clean, cancel)?.into_iter().filter(is_failure));
+            Ok(findings)
+        })
+    }
+
+    fn against(&self, Base { parent, tree: base }: &Base, cancel: &Cancel) -> Result<Vec<Finding>> {
+        let Self { store, session, frozen, work, .. } = *self;
+        if base == work {
+            return Ok(Vec::new());
+        }
+        let (repo, id, logs) = (session.objects()?, &session.id, session.folder.join("logs"));
+        let base = if repo.tree_of(parent)? == *base {
+            parent.clone()
+        } else {
+            repo.commit_tree(base, parent, "The files when the turn began\n")?
+        };
+        let head = repo.commit_tree(work, &base, "The files when the agent stopped\n")?;
+        let snapshot = Snapshot { commit: head.clone(), tree: work.clone(), ..Snapshot::default() };
+        let contract = frozen.contract.clone();
+        let spec = &RunSpec { id: id.clone(), base, head: Some(head), contract, ..RunSpec::default() };
+
+        // A call that was killed has left its link.
+        files::remove(&store.work_folder(id))?;
+        files::remove(&logs)?;
+        let lent = Pool::open(store)?.lend(&repo, id, frozen)?;
+        let found = Workspace::new(&repo, store, id, frozen).and_then(|workspace| {
+            let _log = trace::log_in(&session.folder, workspace.secrets()).entered();
+            let (repo, workspace) = (workspace.repo(), &workspace);
+            let context = CheckContext { repo, spec, frozen, workspace, logs, cancel, announce: &|_| {} };
+            let mut findings = check(&context, &snapshot)?;
+            workspace.ensure_room(SiteRole::Checks)?;
+            workspace.secrets().mask(&mut findings);
+            Ok(findings)
+        });
+        drop(lent);
+        Pool::release(store, id)?;
+        Ok(found?)
+    }
 }
 
 fn check(context: &CheckContext, snapshot: &Snapshot) -> Result<Vec<Finding>, HostError> {
@@ -86,12 +115,7 @@ fn check(context: &CheckContext, snapshot: &Snapshot) -> Result<Vec<Finding>, Ho
     Ok(case.findings().into_iter().filter(applies).cloned().collect())
 }
 
-/// The client kills a hook that takes too long, and says little. So we end first, and say that nothing was shown.
-pub(super) fn within<T>(
-    limit: Duration,
-    stop: &Cancel,
-    work: impl FnOnce(&Cancel) -> Result<T>,
-) -> Result<T> {
+fn within<T>(limit: Duration, stop: &Cancel, work: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {
     let (cancel, (done, waiting)) = (stop.child(), mpsc::channel::<()>());
     let result = thread::scope(|scope| {
         let cancel = &cancel;

@@ -4,6 +4,7 @@ mod approval;
 mod judge;
 mod session;
 mod settings_file;
+mod start;
 mod stop;
 
 use std::path::PathBuf;
@@ -71,13 +72,11 @@ fn try_handle(context: &Context, input: &str, cancel: &Cancel) -> Result<Reply> 
             "Claude Code or Codex calls `hook run`",
         )
     })?;
-    // The agent may have changed folders since its turn began.
+    // The agent may have changed folders since its turn began, or removed the one that it is in.
     let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
     let mut folders = cwd.into_iter().chain(project.clone()).chain([context.folder.clone()]);
-    let Some(folder) = folders.find(|folder| folder.ancestors().any(|above| above.join(".git").exists()))
-    else {
-        return Ok(Reply::Silent);
-    };
+    let checkout = |folder: PathBuf| Some(folder.ancestors().find(|it| it.join(".git").exists())?.to_owned());
+    let Some(folder) = folders.find_map(checkout) else { return Ok(Reply::Silent) };
     let context = &Context { folder, ..context.clone() };
     if !matches!(event.as_str(), "UserPromptSubmit" | "Stop") || context.refuse_inside_run().is_err() {
         return Ok(Reply::Silent);

@@ -2,12 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
     hook::Stops,
     id::{CommitId, RunId, TreeId, short_digest},
-    tree::Change,
 };
 use vouchsafe_host::{
     files,
@@ -15,7 +13,7 @@ use vouchsafe_host::{
     store::{Lock, Store},
 };
 
-use super::approval::Approval;
+use super::{approval::Approval, start::Start};
 use crate::failure::Result;
 
 /// If it is lost, only the turn under way goes unchecked.
@@ -37,6 +35,10 @@ pub(super) struct Record {
     pub at_start: Option<CheckoutState>,
     /// It is noted only where the checks are approved.
     pub start: Option<Start>,
+    /// No stop has been let through since then.
+    pub is_turn_open: bool,
+    /// The start of earlier turns that changed files and had no stop, as when the user interrupts one.
+    pub unchecked_since: Option<Start>,
     pub stops: Stops,
     pub knows_of_approval: bool,
     /// A digest of the approval that `stops` were judged by.
@@ -52,14 +54,6 @@ impl Record {
             self.approval = digest;
         }
     }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Start {
-    time: Timestamp,
-    head: CommitId,
-    /// The user's files, with their uncommitted edits.
-    tree: TreeId,
 }
 
 impl Session {
@@ -91,15 +85,18 @@ impl Session {
     pub fn begin_turn(&mut self, approval: Option<&Approval>) -> Result<()> {
         // Should anything below fail, the last turn's start must not stand for this one's.
         files::remove(&self.folder.join(RECORD))?;
-        files::remove(&self.folder.join("git"))?;
-        let ((state, edits), time) = (self.repo.checkout_state()?, Timestamp::now());
-        self.record.start = match approval.zip(state.head.clone()) {
-            Some((approval, head)) => {
-                Some(Start { time, tree: self.working_tree(approval, (&state, &edits), &head)?, head })
-            }
-            None => None,
-        };
-        self.record.at_start = Some(state);
+        let (state, edits) = self.repo.checkout_state()?;
+        let is_cut_short = self.record.is_turn_open && self.record.at_start.as_ref() != Some(&state);
+        let last_start = self.record.start.take().filter(|_| is_cut_short);
+        self.record.unchecked_since = self.record.unchecked_since.take().or(last_start);
+        if self.record.unchecked_since.is_none() {
+            files::remove(&self.folder.join("git"))?;
+        }
+        if let Some((approval, head)) = approval.zip(state.head.clone()) {
+            let tree = self.working_tree(approval, (&state, &edits), &head)?;
+            self.record.start = Some(Start::now(&self.repo, &state, head, tree)?);
+        }
+        (self.record.at_start, self.record.is_turn_open) = (Some(state), true);
         self.record.stops.begin_turn();
         self.save()?;
         let mut others = self.folder.parent().map(files::entries).unwrap_or_default();
@@ -119,47 +116,4 @@ impl Session {
         let copied = approval.project.copy.iter().map(|path| PathBuf::from(path.trim_start_matches("./")));
         Ok(self.objects()?.working_tree(&copied.collect::<Vec<_>>(), Some(edits))?)
     }
-
-    /// The commit and the files that the agent's work started from. Commits that it only pulled, merged, rebased or
-    /// switched to are not its work.
-    pub fn base(&self, start: &Start, now: &CheckoutState, work: &TreeId) -> Result<(CommitId, TreeId)> {
-        let unmoved = (start.head.clone(), start.tree.clone());
-        let Some(head) = now.head.as_ref().filter(|head| **head != start.head) else { return Ok(unmoved) };
-        let Some(older) = self.repo.latest_before(head, start.time, &start.head)? else { return Ok(unmoved) };
-        let is_same_branch = self.record.at_start.as_ref().is_some_and(|then| then.branch == now.branch);
-        // A rebase gives the user's commits new dates.
-        let mut sides = Vec::from_iter((is_same_branch && older != *head).then(|| start.head.clone()));
-        for merged in self.repo.merged_between(&older, head)? {
-            sides.extend(self.repo.latest_before(&merged, start.time, &start.head)?);
-        }
-        // Dropping the user's commits is an edit like any other.
-        let has_dropped = is_same_branch && self.repo.is_ancestor(&older, &start.head)?;
-        let repo = self.objects()?;
-        let older = joined(&repo, if has_dropped { start.head.clone() } else { older }, &sides)?;
-        if older == start.head {
-            return Ok(unmoved);
-        }
-        let (users, mut carried) = (repo.changes(&start.head, &start.tree)?, repo.changes(&older, work)?);
-        let is_same = |one: &Change, other: &Change| {
-            one.new == other.new && (one.new.is_some() || one.name() == other.name())
-        };
-        carried.retain(|change| users.iter().any(|edit| is_same(edit, change)));
-        let remove: Vec<_> =
-            carried.iter().flat_map(|change| &change.old).map(|old| old.path.clone()).collect();
-        let put: Vec<_> = carried.into_iter().filter_map(|change| change.new).collect();
-        let tree = repo.edit_tree(&older, &remove, &put)?;
-        Ok((older, tree))
-    }
-}
-
-/// `commit` with each side that merges cleanly. One that conflicts is the agent's work, since it had to resolve that.
-fn joined(repo: &Repo, mut commit: CommitId, sides: &[CommitId]) -> Result<CommitId> {
-    for side in sides {
-        let Some(fork) = repo.merge_base(&commit, side)?.filter(|fork| fork != side) else { continue };
-        let combined = repo.combine(&fork, side, &commit)?;
-        if combined.conflicts.is_empty() {
-            commit = repo.commit_tree(&combined.tree, &commit, "The commits from before the turn\n")?;
-        }
-    }
-    Ok(commit)
 }

@@ -72,6 +72,10 @@ pub(super) fn remove(repo: &Repo, client: Client) -> Result<Option<PathBuf>> {
         files::remove(&path)?;
         // This succeeds only if the folder held nothing else.
         let _ = fs::remove_dir(path.parent().unwrap_or(&path));
+        // Linked worktrees share the list, and may still have their own file.
+        if !repo.has_linked_worktrees() {
+            repo.stop_excluding(client.file())?;
+        }
     } else {
         write(&path, &settings)?;
     }

@@ -1,5 +1,7 @@
 //! Answers an agent that wants to end its turn.
 
+use std::time::Instant;
+
 use serde_json::{Value, json};
 use vouchsafe_core::{
     finding::Finding,
@@ -9,7 +11,7 @@ use vouchsafe_core::{
 use vouchsafe_formats::template;
 use vouchsafe_host::cancel::Cancel;
 
-use super::{approval::Approval, judge, session::Session};
+use super::{approval::Approval, judge::Judge, session::Session, start::Bases};
 use crate::{assets, context::Context, failure::Result};
 
 /// Claude Code keeps 10,000 characters of a hook's output.
@@ -40,15 +42,22 @@ impl Reply {
 }
 
 pub(super) fn handle(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<Reply> {
+    let reply = answer(context, session, cancel)?;
+    session.record.is_turn_open = matches!(reply, Reply::Block(_));
+    // A block that is not counted could trap the session.
+    session.save()?;
+    Ok(reply)
+}
+
+fn answer(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<Reply> {
     let (now, edits) = session.repo.checkout_state()?;
-    if session.record.at_start.as_ref() == Some(&now) {
+    if session.record.at_start.as_ref() == Some(&now) && session.record.unchecked_since.is_none() {
         return Ok(Reply::Silent);
     }
     let Some(approval) = Approval::load(context, &session.repo)? else {
         if std::mem::replace(&mut session.record.knows_of_approval, true) {
             return Ok(Reply::Silent);
         }
-        session.save()?;
         return Ok(Reply::not_checked("no checks are approved here; `vouchsafe hook install` does that"));
     };
     let Some(head) = &now.head else { return Ok(Reply::not_checked("the repository has no commit yet")) };
@@ -56,40 +65,46 @@ pub(super) fn handle(context: &Context, session: &mut Session, cancel: &Cancel) 
         session.begin_turn(Some(&approval))?;
         return Ok(Reply::not_checked("the start of this turn was not noted; the next turn will be checked"));
     };
-    let work = session.working_tree(&approval, (&now, &edits), head)?;
-    let (parent, base) = session.base(&start, &now, &work)?;
-    if base == work {
-        return Ok(Reply::Silent);
-    }
-    let (trees, (frozen, has_changed)) = ([base, work], approval.inputs(context, &session.repo));
-    session.record.judge_by(&approval);
-    let mut findings = Vec::new();
-    let decision = match session.record.stops.again(&trees) {
-        Some(decision) => decision,
-        None => {
-            let check =
-                |cancel: &_| judge::findings(&context.store, session, &frozen, (&parent, &trees), cancel);
-            let judgement = match judge::within(approval.timeout.0, cancel, check) {
-                Ok(found) => {
-                    findings = found;
-                    Judgement::of(&findings)
-                }
-                Err(failure) if cancel.is_cancelled() => return Err(failure),
-                Err(failure) => {
-                    let why = [Some(failure.message), failure.hint].into_iter().flatten();
-                    Judgement::not_checked(why.collect::<Vec<_>>().join("; "))
-                }
-            };
-            session.record.stops.decide(&trees, judgement)
+    let (work, repo) = (&session.working_tree(&approval, (&now, &edits), head)?, session.objects()?);
+    let (frozen, has_changed) = approval.inputs(context, &session.repo);
+    let deadline = Instant::now() + approval.timeout.0;
+    let judge = |session: &Session, bases: &Bases| {
+        let judge = Judge { store: &context.store, session, frozen: &frozen, work, deadline, stop: cancel };
+        match judge.findings(bases) {
+            Ok(findings) => Ok((Judgement::of(&findings), findings)),
+            Err(failure) if cancel.is_cancelled() => Err(failure),
+            Err(failure) => {
+                let why = [Some(failure.message), failure.hint].into_iter().flatten();
+                Ok((Judgement::not_checked(why.collect::<Vec<_>>().join("; ")), Vec::new()))
+            }
         }
     };
-    // A block that is not counted could trap the session.
-    session.save()?;
-    Ok(match decision {
-        Decision::Silent => Reply::Silent,
-        Decision::Block => Reply::Block(correction(session, &findings)?),
-        Decision::Tell(judgement) => Reply::Tell(news(&judgement, &approval, has_changed)),
-    })
+
+    session.record.judge_by(&approval);
+    let bases = start.bases(&repo, &now, work)?;
+    let (trees, mut findings) = ([bases.clean.tree.clone(), work.clone()], Vec::new());
+    let decision = if bases.clean.tree == *work {
+        Decision::Silent
+    } else if let Some(decision) = session.record.stops.again(&trees) {
+        decision
+    } else {
+        let judgement;
+        (judgement, findings) = judge(session, &bases)?;
+        session.record.stops.decide(&trees, judgement)
+    };
+    let mut shown = match decision {
+        Decision::Block => return Ok(Reply::Block(correction(session, &findings)?)),
+        Decision::Silent => None,
+        Decision::Tell(judgement) => Some(judgement),
+    };
+    // The user may have made some of those edits, so they are shown and never block.
+    if let Some(earlier) = session.record.unchecked_since.take().filter(|it| it.tree != start.tree) {
+        let bases = earlier.bases(&repo, &now, work)?;
+        if bases.clean.tree != *work {
+            shown.get_or_insert_default().add_earlier(judge(session, &bases)?.0);
+        }
+    }
+    Ok(shown.map_or(Reply::Silent, |judgement| Reply::Tell(news(&judgement, &approval, has_changed))))
 }
 
 fn correction(session: &Session, findings: &[Finding]) -> Result<String> {
