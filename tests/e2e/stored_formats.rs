@@ -14,6 +14,7 @@ use vouchsafe_core::{
     inventory::{INVENTORY_VERSION, Inventory},
     receipt::{RECEIPT_VERSION, Receipt},
 };
+use vouchsafe_fleet::PortableRequest;
 use vouchsafe_host::{
     files,
     project_secrets::recorded_secrets,
@@ -153,4 +154,32 @@ fn the_record_of_a_pull_request_is_read() {
     let record =
         Store::at(world.state()).pull_request(&vouchsafe_core::id::RunId::new("first")).read().unwrap();
     assert_nothing_lost(&read_json(&stored), &json!(record), "record");
+}
+
+/// The fixture is a fleet's remote, on which two tasks passed and the queue was stopped during the third.
+#[test]
+fn a_fleets_records_are_followed_landed_and_resumed() {
+    let world = World::new(env!("CARGO_BIN_EXE_vouchsafe"));
+    fs::copy(fixture("fleet/v1.fast-import"), world.root().join("records")).unwrap();
+    world.sh("git init -q --bare ../remote.git; git -C ../remote.git fast-import --quiet < ../records
+        git remote add origin $(cd ../remote.git; pwd); git pull -q origin main");
+    let queue = "refs/vouchsafe/fleet/queues/q-20261231-072039-20cc1eee";
+    let (paint, wait) = ("20261231-072039-88a8a59c", "20261231-072039-7d97b4b5");
+    let content = |name: &str| {
+        let record = world.git(&["-C", "../remote.git", "show", &format!("{queue}/{name}")]);
+        serde_json::from_str::<Value>(&record).unwrap()["content"].take()
+    };
+    let stored = content(&format!("orders:{wait}.json"));
+    let request: PortableRequest = serde_json::from_value(stored.clone()).unwrap();
+    assert_nothing_lost(&stored, &json!(request), "request");
+    let stored = content(&format!("runs/{paint}/mail:1798701641141471-6362"));
+    assert_nothing_lost(&stored, &json!(serde_json::from_value::<Request>(stored.clone()).unwrap()), "mail");
+
+    world.vouchsafe(&["fetch"]).exits(0);
+    world.vouchsafe(&["status"]).exits(0).says("2 accepted, 1 stopped").says("paint (on painter)");
+    world.vouchsafe(&["logs", paint, "--cycle", "1"]).exits(0).says("thinking aloud");
+    world.vouchsafe(&["land", "--passed"]).exits(0);
+    assert_eq!(world.sh("cat copy"), "paint it teal");
+    world.generator(&["test -f half && touch never"]);
+    world.vouchsafe(&["resume", wait]).exits(0);
 }
