@@ -152,6 +152,7 @@ pub fn on_candidate(
             let base = RedBase { repo, toolchains, run: base, inventory: base_inventory.as_ref() };
             base.may_share(&exit, count.inventory(), failing)?
         }
+        (Some(_), Some(Fault::Incomplete(_))) => !base_inventory.as_ref().is_some_and(Inventory::is_complete),
         _ => false,
     };
     let wording = Wording {

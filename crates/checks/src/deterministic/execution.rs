@@ -22,6 +22,7 @@ use vouchsafe_host::{
 
 use super::{
     counting, held_out, hidden, inventories,
+    reconcile::FAILS_ANYWAY,
     web::{captures, services},
 };
 use crate::{
@@ -152,7 +153,7 @@ impl Job<'_> {
         let mut whole =
             self.run_with(log, probes, only, chain.as_ref().unwrap_or(&self.check.command), option)?;
         if let Count::Counted(inventory) = &mut whole.count {
-            inventory.gaps.extend((!whole.run.passed).then(|| hidden::FAILS_ANYWAY.to_owned()));
+            inventory.gaps.extend((!whole.run.passed).then(|| FAILS_ANYWAY.to_owned()));
         }
         if whole.run.passed {
             (whole.run.exit, whole.run.passed) = (first.run.exit, false);

@@ -11,11 +11,10 @@ use vouchsafe_core::{
 
 use super::{
     execution::Job,
-    hidden::FAILS_ANYWAY,
     lineage::Lineage,
     linting::Compared,
     obstacles,
-    reconcile::{Before, Fault, Reconciled},
+    reconcile::{Before, FAILS_ANYWAY, Fault, Reconciled},
 };
 use crate::runners;
 
@@ -145,14 +144,7 @@ impl Wording<'_> {
                 .finding(Effect::Unavailable, Rule::WrongTree, format!("{command} used the project's code from outside the checked commit."))
                 .with_detail(first_of(places.iter().cloned(), QUOTED).join("\n"))
                 .with_action("Install the project in each worktree with `setup`, and give commands paths from the repository root."),
-            Fault::Incomplete(gaps) => {
-                let message = format!("{command} {exit}, but not all its tests are accounted for: {}.", list(gaps, 3));
-                let finding = rejects(Rule::ReportIncomplete, message);
-                if gaps.iter().any(|gap| gap == FAILS_ANYWAY) {
-                    return finding.with_detail(&self.run.excerpt).with_action("Fix what fails beside the tests that failed on the base.");
-                }
-                as_on_base(finding).with_action("Let the tests run to their end and write their report. Look for code that exits the process or stops the runner.")
-            }
+            Fault::Incomplete(gaps) => self.incomplete(gaps),
             Fault::NoTests => {
                 let skipped = self.run.tests.as_ref().map_or(0, |tests| tests.skipped) as usize;
                 let skipped = if skipped > 0 { format!(" ({skipped} skipped or deselected)") } else { String::new() };
@@ -189,6 +181,23 @@ impl Wording<'_> {
                 .finding(Effect::Unknown, Rule::TestsUncounted, format!("{} requires tests by name, but the exit status of {command} is all we have.", self.run.id))
                 .with_action("Have the command write JUnit XML or TAP, and name that with `test_report`."),
         }
+    }
+
+    fn incomplete(&self, gaps: &[String]) -> Finding {
+        let (command, exit) = (self.command(), &self.run.exit);
+        let (history, preexisting) = self.history(&[]);
+        let finding = |message| Finding {
+            preexisting,
+            ..self.finding(Effect::Rejects, Rule::ReportIncomplete, message)
+        };
+        if gaps.iter().any(|gap| gap == FAILS_ANYWAY) {
+            return finding(format!("{command} {exit}, and {FAILS_ANYWAY}.{history}"))
+                .with_detail(&self.run.excerpt)
+                .with_action("Fix what fails beside the tests.");
+        }
+        finding(format!("{command} {exit}, but not all its tests are accounted for: {}.", list(gaps, 3))).with_action(
+            "Let the tests run to their end and write their report. Look for code that exits the process or stops the runner.",
+        )
     }
 
     fn failed(&self, tests: &[&TestResult]) -> Finding {

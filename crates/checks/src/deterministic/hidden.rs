@@ -1,6 +1,6 @@
 //! One failure can hide another. Under `no_new_failures`, this says how to see past it, and when the base did not.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 use vouchsafe_core::{
     command::{CommandRun, Exit},
@@ -12,8 +12,6 @@ use vouchsafe_host::{error::Result, git::Repo};
 
 use super::reconcile::Before;
 use crate::runners;
-
-pub(super) const FAILS_ANYWAY: &str = "it fails even when its failing tests are ignored";
 
 /// The command, changed to go on after failing tests, if anything follows them.
 pub(super) fn going_on(toolchains: &Toolchains, command: &str) -> Option<String> {
@@ -54,7 +52,7 @@ impl RedBase<'_> {
             return Ok(false);
         }
         for test in failing {
-            if before.of(test).is_some() || has_reached(base, test) || !self.holds(test)? {
+            if before.of(test).is_some() || has_reached(base, &results, test) || !self.holds(test)? {
                 return Ok(false);
             }
         }
@@ -68,9 +66,10 @@ impl RedBase<'_> {
 }
 
 /// Whether the base ran another case of this test, or a test within it if it stands for a whole file.
-fn has_reached(base: &Inventory, test: &TestResult) -> bool {
+fn has_reached(base: &Inventory, now: &HashMap<&str, &TestResult>, test: &TestResult) -> bool {
     let name = runners::declared_name(test);
-    base.tests.iter().any(|old| {
-        old.id.starts_with(&test.id) || old.file == test.file && runners::declared_name(old) == name
-    })
+    let is_sibling = |old: &TestResult| {
+        old.file == test.file && runners::declared_name(old) == name && now.contains_key(old.id.as_str())
+    };
+    base.tests.iter().any(|old| old.id.starts_with(&test.id) || is_sibling(old))
 }

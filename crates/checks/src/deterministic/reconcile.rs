@@ -8,6 +8,9 @@ use vouchsafe_core::{
     inventory::{Inventory, Runner, TestOutcome, TestPattern, TestResult, without_number},
 };
 
+/// A gap that the base cannot excuse, since nothing shows whether it stands for the same failure there.
+pub const FAILS_ANYWAY: &str = "it fails even when its failing tests are ignored";
+
 /// One execution.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -87,7 +90,8 @@ pub fn reconcile<'a>(
         && matches!(now.exit, Exit::Code(_))
         && base
             .is_some_and(|base| base.exit == now.exit || base.exits_with_count() && now.exits_with_count());
-    let is_old_gap = |gap: &String| !old.is_empty() && before.inventory.gaps.contains(gap);
+    let is_old_gap =
+        |gap: &String| !old.is_empty() && gap != FAILS_ANYWAY && before.inventory.gaps.contains(gap);
     let is_complete = inventory.gaps.iter().all(is_old_gap);
     result.old_failures = old;
 
