@@ -37,25 +37,63 @@ fn older_commits_that_are_merged_or_rebased_are_not_the_agents() {
     holds(&stop_after(&world, "echo false > tests/test_new.sh; git add .; git commit -qm New"), &["block: "]);
 }
 
-/// The other branch drops a test with its feature, adds a test, and conflicts in `both`.
+/// The other branch drops a test with its feature. Each branch adds a word to `both`, and a test for it to one file.
+/// After that, `main` changes a value and its test.
 fn diverged() -> World {
     let mut world = project();
     world.sh("export GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
-        git checkout -qb other; echo 7 > answer.txt; git rm -q tests/test_answer.sh
-        echo theirs > both; echo 'grep -q theirs both' > tests/test_theirs.sh; git add .; git commit -qm Other
-        git checkout -q main; echo ours > both; git add .; git commit -qm Ours");
+        add() { echo $1 > both; echo \"grep -q $1 both || exit 1\" > tests/test_both.sh; git add .; git commit -qm $1; }
+        echo 1 > value; echo 'grep -q 1 value' > tests/test_value.sh; git add .; git commit -qm Value
+        git checkout -qb other; echo 7 > answer.txt; git rm -q tests/test_answer.sh; add theirs
+        git checkout -q main; add ours; sed -i s/1/2/ value tests/test_value.sh; git commit -qam Later");
     world.set_env("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z");
-    prompt(&world);
+    world.set_env("GIT_EDITOR", "true");
     world
 }
 
+const KEEP_BOTH: &str = "sed -i '/^[<=>]/d' both tests/test_both.sh; git add .";
+
 #[test]
-fn in_a_merge_with_conflicts_only_the_resolution_is_the_agents() {
+fn after_a_conflict_only_the_resolution_is_the_agents() {
+    for (how, by_user) in [("merge", false), ("merge", true), ("rebase", false), ("rebase", true)] {
+        let (world, begin) = (diverged(), format!("git {how} other || true"));
+        world.sh(if by_user { &begin } else { "true" });
+        prompt(&world);
+        world.sh(if by_user { "true" } else { &begin });
+        holds(&stop_after(&world, &format!("{KEEP_BOTH}; git {how} --continue")), &[PASSED]);
+        for dropped in ["ours", "theirs"] {
+            let drop = format!("git checkout -q .; sed -i /{dropped}/d both tests/test_both.sh");
+            holds(&stop_after(&world, &drop), &["block: ", "Restore the test"]);
+        }
+        holds(&stop_after(&world, "git checkout -q .; echo ours > both"), &["block: ", CHECK]);
+    }
+}
+
+#[test]
+fn a_merge_is_judged_before_it_is_committed_and_may_be_left_or_aborted() {
     let world = diverged();
-    holds(&stop_after(&world, "git merge -q other || echo ours > both"), &["block: ", CHECK]);
-    holds(&stop_after(&world, "rm tests/test_theirs.sh"), &["block: ", "Restore the test"]);
-    holds(&stop_after(&world, "git checkout tests/test_theirs.sh; echo ours theirs > both"), &[PASSED]);
-    holds(&stop_after(&world, "echo more >> both; git commit -qam Merge"), &[PASSED]);
+    world.sh("git merge other || true");
+    prompt(&world);
+    holds(&stop_after(&world, "echo x > more"), &["tell: vouchsafe: NOT CHECKED"]);
+    holds(&stop_after(&world, KEEP_BOTH), &[PASSED]);
+    holds(&stop_after(&world, "echo ours > both"), &["block: "]);
+    assert_eq!(stop_after(&world, "git reset -q --hard"), "");
+
+    prompt(&world);
+    holds(&stop_after(&world, &format!("git merge other || true; {KEEP_BOTH}")), &[PASSED]);
+    let discards = "git merge --abort; git merge -q -s ours other";
+    holds(&stop_after(&world, discards), &["block: ", "Restore the test"]);
+}
+
+#[test]
+fn the_users_edit_stays_theirs_when_a_pull_changes_the_same_file() {
+    let world = project();
+    world.sh("export GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
+        seq 42 50 > answer.txt; git commit -qam Longer
+        git checkout -qb other; echo 51 >> answer.txt; git commit -qam Other; git checkout -q main");
+    world.sh("sed -i s/42/7/ answer.txt");
+    prompt(&world);
+    assert_eq!(stop_after(&world, "git stash -q; git merge -q other; git stash pop -q"), "");
 }
 
 #[test]
@@ -84,7 +122,7 @@ fn a_failure_that_another_hid_is_not_called_new() {
     let world = World::new(env!("CARGO_BIN_EXE_vouchsafe")).with_tools();
     world.write(".vouchsafe/config.toml", "[project]\nsetup = []\n");
     world.write("value.py", "N = (\n");
-    world.write("test_value.py", "import value\ndef test_older(): assert value.N == 2\n");
+    world.write("test_value.py", "import value\ndef test_value(): assert value.N == 2\n");
     world.write("test_other.py", "def test_other(): pass\n");
     world.commit("Start");
     let with_check = |check: &str| {
@@ -94,15 +132,21 @@ fn a_failure_that_another_hid_is_not_called_new() {
     with_check("pytest");
     let adds_one = "echo 'N = 1' > value.py; echo 'def test_new(): assert 0' > test_new.py";
     holds(&stop_after(&world, adds_one), &["block: ", "test_new"]);
-    holds(&stop_after(&world, "rm test_new.py"), &["tell: vouchsafe: NOT CHECKED", "test_older"]);
+    holds(&stop_after(&world, "rm test_new.py"), &["tell: vouchsafe: NOT CHECKED", "::test_value"]);
 
     world.sh("echo 'N = 2' > value.py; touch unformatted");
     with_check("pytest && test ! -e unformatted");
     holds(&stop_after(&world, "echo x > more"), &["tell: vouchsafe: NOT CHECKED"]);
-    holds(&stop_after(&world, "echo 'N = 33' > value.py"), &["block: ", "test_older"]);
+    holds(&stop_after(&world, "echo 'N = 33' > value.py"), &["block: ", "::test_value"]);
+    holds(&stop_after(&world, "true"), &["tell: vouchsafe: NOT DONE"]);
+
+    prompt(&world);
+    holds(&stop_after(&world, "echo y > more"), &["tell: vouchsafe: NOT CHECKED", "tests are ignored"]);
 
     world.sh("rm unformatted");
     prompt(&world);
-    holds(&stop_after(&world, "touch unformatted"), &["block: "]);
+    let crashes = "echo 'def test_exits(): import os; os._exit(1)' > test_z.py";
+    holds(&stop_after(&world, crashes), &["block: ", "accounted for"]);
+    holds(&stop_after(&world, "rm test_z.py; touch unformatted"), &["block: "]);
     holds(&stop_after(&world, "echo 'N = 2' > value.py"), &["block: "]);
 }

@@ -24,6 +24,23 @@ pub struct CheckoutState {
     pub branch: String,
     /// A digest of the uncommitted files' names, sizes and times, if there are any.
     pub uncommitted: Option<String>,
+    /// The files that git has yet to be told are resolved.
+    pub conflicts: Vec<String>,
+}
+
+impl CheckoutState {
+    pub fn is_detached(&self) -> bool {
+        self.branch == "(detached)"
+    }
+}
+
+/// What git was doing when it stopped, as at a conflict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Unfinished {
+    /// It was merging this commit.
+    Merge(CommitId),
+    /// It was rebasing a branch that had this commit at its tip.
+    Rebase(CommitId),
 }
 
 impl Repo {
@@ -53,6 +70,7 @@ impl Repo {
                 [b'1', b' ', _, b'.', ..] => {}
                 _ => edits.tracked.push(file.clone()),
             }
+            state.conflicts.extend(entry.starts_with(b"u").then(|| file.to_string_lossy().into_owned()));
             let written = self.root().join(&file).symlink_metadata().ok();
             stamps
                 .push((file, written.map(|meta| (meta.len(), meta.ino(), meta.ctime(), meta.ctime_nsec()))));
@@ -61,9 +79,13 @@ impl Repo {
         Ok((state, edits))
     }
 
-    /// The commit that is being merged, while the merge is not committed.
-    pub fn merging(&self) -> Result<Option<CommitId>> {
-        self.resolve("MERGE_HEAD")
+    pub fn unfinished(&self) -> Result<Option<Unfinished>> {
+        let commit_in = |file: &str| -> Result<_> {
+            let listed = files::read_if_present(&self.git_dir.join(file))?;
+            Ok(listed.and_then(|listed| text(&listed).lines().next().map(CommitId::new)))
+        };
+        let rebase = commit_in("rebase-merge/orig-head")?.or(commit_in("rebase-apply/orig-head")?);
+        Ok(rebase.map(Unfinished::Rebase).or(commit_in("MERGE_HEAD")?.map(Unfinished::Merge)))
     }
 
     /// The latest of `tip` and its first parents that is `known`, or was committed before `time`.

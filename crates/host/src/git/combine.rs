@@ -40,22 +40,22 @@ impl Repo {
         }
     }
 
-    /// The combined tree without its conflict markers, and with the tip's side of each conflict.
-    pub fn with_first_sides(&self, combined: &Combined) -> Result<TreeId> {
-        if combined.conflicts.is_empty() {
-            return Ok(combined.tree.clone());
+    /// `tree` with one side of each conflict in these files, in place of the markers.
+    pub fn with_side(&self, tree: &TreeId, conflicts: &[String], side: ConflictSide) -> Result<TreeId> {
+        if conflicts.is_empty() {
+            return Ok(tree.clone());
         }
         let (mut blobs, mut resolved) = (self.blobs()?, Vec::new());
-        for path in &combined.conflicts {
-            for entry in self.files(&combined.tree, &[Path::new(path)])? {
+        for path in conflicts {
+            for entry in self.files(tree, &[Path::new(path)])? {
                 if entry.mode != Mode::Submodule
                     && let Blob::Bytes(marked) = blobs.read(&entry.oid, MAX_FILE_BYTES)?
                 {
-                    resolved.push(Entry { oid: self.write_blob(&first_side(&marked))?, ..entry });
+                    resolved.push(Entry { oid: self.write_blob(&side.of(&marked))?, ..entry });
                 }
             }
         }
-        self.edit_tree(&combined.tree, &[], &resolved)
+        self.edit_tree(tree, &[], &resolved)
     }
 
     fn merge_in_memory(&self, ours: &CommitId, theirs: &CommitId) -> Result<Combined> {
@@ -107,17 +107,27 @@ impl Repo {
     }
 }
 
-/// A conflict is "<<<<<<< ours", perhaps "||||||| base", "=======" and ">>>>>>> theirs", with lines after each.
-fn first_side(marked: &[u8]) -> Vec<u8> {
-    let (mut kept, mut is_inside, mut is_other_side) = (Vec::new(), false, false);
-    for line in marked.split_inclusive(|byte| *byte == b'\n') {
-        match line.trim_ascii_end().split(|byte| *byte == b' ').next().unwrap_or_default() {
-            b"<<<<<<<" => is_inside = true,
-            b"|||||||" | b"=======" if is_inside => is_other_side = true,
-            b">>>>>>>" if is_inside => (is_inside, is_other_side) = (false, false),
-            _ if is_other_side => {}
-            _ => kept.extend_from_slice(line),
+/// The first side of a conflict is the tip's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ConflictSide {
+    First,
+    Second,
+}
+
+impl ConflictSide {
+    /// A conflict is "<<<<<<< first", perhaps "||||||| base", "=======" and ">>>>>>> second", with lines between.
+    fn of(self, marked: &[u8]) -> Vec<u8> {
+        let (mut kept, mut is_inside, mut is_kept) = (Vec::new(), false, true);
+        for line in marked.split_inclusive(|byte| *byte == b'\n') {
+            match line.trim_ascii_end().split(|byte| *byte == b' ').next().unwrap_or_default() {
+                b"<<<<<<<" => (is_inside, is_kept) = (true, self == Self::First),
+                b"|||||||" if is_inside => is_kept = false,
+                b"=======" if is_inside => is_kept = self == Self::Second,
+                b">>>>>>>" if is_inside => (is_inside, is_kept) = (false, true),
+                _ if is_kept => kept.extend_from_slice(line),
+                _ => {}
+            }
         }
+        kept
     }
-    kept
 }

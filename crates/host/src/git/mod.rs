@@ -38,8 +38,8 @@ pub(crate) use self::command::LOCATING_VARIABLES;
 use self::command::{Git, fields, path, text};
 pub use self::{
     blobs::{Blob, Blobs},
-    checkout_state::CheckoutState,
-    combine::Combined,
+    checkout_state::{CheckoutState, Unfinished},
+    combine::{Combined, ConflictSide},
     exchange::{Exchange, Files},
     landing::{Commit, Uncommitted},
     notes::NOTES_REF,

@@ -3,7 +3,7 @@
 use vouchsafe_core::id::{CommitId, TreeId};
 use vouchsafe_host::{
     error::{HostError, Result},
-    git::Repo,
+    git::{ConflictSide, Repo},
 };
 
 pub(super) struct Merge {
@@ -24,7 +24,7 @@ impl Merge {
             )
         })?;
         let combined = repo.combine(&fork, base, head)?;
-        let tree = repo.with_first_sides(&combined)?;
+        let tree = repo.with_side(&combined.tree, &combined.conflicts, ConflictSide::First)?;
         let start = repo.commit_tree(&tree, head, "Merge the base, with this side of each conflict\n")?;
         Ok(Self { start, seed: combined.tree, conflicts: combined.conflicts })
     }

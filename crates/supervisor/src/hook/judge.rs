@@ -13,9 +13,9 @@ use vouchsafe_checks::{
 use vouchsafe_core::{
     assessment::{Baseline, Snapshot},
     case::Case,
-    finding::{Finding, Layer},
+    finding::Finding,
     frozen::FrozenInputs,
-    hook::is_about_old_test,
+    hook::is_the_agents,
     id::TreeId,
     rule::Rule,
     run::RunSpec,
@@ -29,10 +29,7 @@ use vouchsafe_host::{
     trace,
 };
 
-use super::{
-    session::Session,
-    start::{Base, Bases},
-};
+use super::{session::Session, start::Base};
 use crate::failure::{Failure, Result};
 
 pub(super) struct Judge<'a> {
@@ -46,24 +43,23 @@ pub(super) struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    pub fn findings(&self, bases: &Bases) -> Result<Vec<Finding>> {
+    pub fn findings(&self, bases: &[Base]) -> Result<Vec<Finding>> {
         within(self.deadline.saturating_duration_since(Instant::now()), self.stop, |cancel| {
-            let Some(conflicted) = &bases.conflicted else { return self.against(&bases.clean, cancel) };
-            // What the other side changed is not the agent's doing. But half a merge may fail any test, so it
-            // excuses no failure.
-            let is_failure = |it: &Finding| it.layer == Layer::Deterministic && !is_about_old_test(it);
-            let mut findings = self.against(conflicted, cancel)?;
-            findings.retain(|finding| !is_failure(finding));
-            findings.splice(..0, self.against(&bases.clean, cancel)?.into_iter().filter(is_failure));
+            let mut findings = Vec::new();
+            for base in bases {
+                let mut found = self.against(base, cancel)?;
+                found.retain(|finding| !findings.contains(finding));
+                findings.extend(found);
+                if findings.iter().any(is_the_agents) {
+                    break;
+                }
+            }
             Ok(findings)
         })
     }
 
     fn against(&self, Base { parent, tree: base }: &Base, cancel: &Cancel) -> Result<Vec<Finding>> {
         let Self { store, session, frozen, work, .. } = *self;
-        if base == work {
-            return Ok(Vec::new());
-        }
         let (repo, id, logs) = (session.objects()?, &session.id, session.folder.join("logs"));
         let base = if repo.tree_of(parent)? == *base {
             parent.clone()

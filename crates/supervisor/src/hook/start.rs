@@ -6,7 +6,7 @@ use vouchsafe_core::{
     id::{CommitId, TreeId},
     tree::Change,
 };
-use vouchsafe_host::git::{CheckoutState, Repo};
+use vouchsafe_host::git::{CheckoutState, ConflictSide, Repo, Unfinished};
 
 use crate::failure::Result;
 
@@ -18,9 +18,11 @@ pub(super) struct Start {
     pub tree: TreeId,
     #[serde(default)]
     branch: String,
-    /// The user had begun to merge this commit, so `tree` has its changes.
     #[serde(default)]
-    merging: Option<CommitId>,
+    unfinished: Option<Unfinished>,
+    /// These files of `tree` have conflict markers.
+    #[serde(default)]
+    conflicts: Vec<String>,
 }
 
 /// Files to compare the agent's work with, and the commit that they are edits of.
@@ -29,84 +31,103 @@ pub(super) struct Base {
     pub tree: TreeId,
 }
 
-pub(super) struct Bases {
-    /// It has each merge that was clean.
-    pub clean: Base,
-    /// If others had conflicts, this has them too, with the first side of each conflict.
-    pub conflicted: Option<Base>,
-}
-
 impl Start {
     pub fn now(repo: &Repo, state: &CheckoutState, head: CommitId, tree: TreeId) -> Result<Self> {
-        let (branch, merging) = (state.branch.clone(), repo.merging()?);
-        Ok(Self { time: Timestamp::now(), head, tree, branch, merging })
+        let (branch, conflicts) = (state.branch.clone(), state.conflicts.clone());
+        Ok(Self { time: Timestamp::now(), head, tree, branch, unfinished: repo.unfinished()?, conflicts })
     }
 
-    /// Commits that the agent only pulled, merged, rebased or switched to are not its work.
-    pub fn bases(&self, repo: &Repo, now: &CheckoutState, work: &TreeId) -> Result<Bases> {
-        let (mut clean, sides) = self.older_commits(repo, now)?;
-        let mut conflicted = None;
-        for side in &sides {
-            if let Some(whole) = &conflicted {
-                conflicted = Some(join(repo, whole, side)?.0);
-            }
-            match join(repo, &clean, side)? {
-                (joined, true) => clean = joined,
-                (joined, false) => conflicted = conflicted.or(Some(joined)),
+    /// What the files would be without the agent's own edits: older commits that it only pulled, merged, rebased or
+    /// switched to are not its work. Conflicts give a base for each side, and the work must hold against both.
+    /// A base that is the same as the work is left out.
+    pub fn bases(&self, repo: &Repo, now: &CheckoutState, work: &TreeId) -> Result<Vec<Base>> {
+        let unfinished = repo.unfinished()?;
+        let has_finished = self.unfinished.is_some() && self.unfinished != unfinished;
+        let (first, joined) = self.older_commits(repo, now, unfinished)?;
+        let mut bases: Vec<Base> = Vec::new();
+        for side in [ConflictSide::First, ConflictSide::Second] {
+            let parent = joined.iter().try_fold(first.clone(), |tip, other| join(repo, tip, other, side))?;
+            let tree = if parent == self.head && !has_finished {
+                self.with_side(repo, work, side)?
+            } else {
+                self.with_users_edits(repo, &parent, work)?
+            };
+            if tree != *work && bases.iter().all(|base| base.tree != tree) {
+                bases.push(Base { parent, tree });
             }
         }
-        let with_edits = |commit| self.with_users_edits(repo, commit, work);
-        Ok(Bases { clean: with_edits(clean)?, conflicted: conflicted.map(with_edits).transpose()? })
+        Ok(bases)
     }
 
     /// The commit from before the turn that the checkout now stands on, and those that were joined to it.
-    fn older_commits(&self, repo: &Repo, now: &CheckoutState) -> Result<(CommitId, Vec<CommitId>)> {
-        let (mut first, mut sides, mut merged) = (self.head.clone(), Vec::new(), Vec::new());
+    fn older_commits(
+        &self,
+        repo: &Repo,
+        now: &CheckoutState,
+        unfinished: Option<Unfinished>,
+    ) -> Result<(CommitId, Vec<CommitId>)> {
+        let (mut first, mut joined) = (self.head.clone(), Vec::new());
         let older = |tip: &CommitId| repo.latest_before(tip, self.time, &self.head);
         if let Some(head) = now.head.as_ref().filter(|head| **head != self.head)
             && let Some(older) = older(head)?
         {
-            let is_same_branch = self.branch == now.branch;
-            // A rebase gives the user's commits new dates.
-            sides.extend((is_same_branch && older != *head).then(|| self.head.clone()));
-            merged = repo.merged_between(&older, head)?;
-            // Dropping the user's commits is an edit like any other.
-            if !(is_same_branch && repo.is_ancestor(&older, &self.head)?) {
-                first = older;
+            // A rebase gives the user's commits new dates, and dropping them is an edit like any other.
+            let has_switched = self.branch != now.branch || now.is_detached() && older == *head;
+            joined.extend((!has_switched).then(|| self.head.clone()));
+            joined.extend(repo.merged_between(&older, head)?);
+            first = older;
+        }
+        match (&self.unfinished, unfinished) {
+            (Some(Unfinished::Rebase(from)), None) => joined.push(from.clone()),
+            (then, Some(Unfinished::Merge(other))) if *then != Some(Unfinished::Merge(other.clone())) => {
+                joined.push(other);
             }
+            _ => {}
         }
-        merged.extend(repo.merging()?);
-        for tip in merged.iter().filter(|tip| Some(*tip) != self.merging.as_ref()) {
-            sides.extend(older(tip)?);
-        }
-        Ok((first, sides))
+        let joined = joined.iter().filter_map(|tip| older(tip).transpose());
+        Ok((first, joined.collect::<Result<_, _>>()?))
     }
 
-    fn with_users_edits(&self, repo: &Repo, parent: CommitId, work: &TreeId) -> Result<Base> {
-        if parent == self.head {
-            return Ok(Base { parent, tree: self.tree.clone() });
+    /// The user's files, with one side of each conflict that the agent has worked on.
+    fn with_side(&self, repo: &Repo, work: &TreeId, side: ConflictSide) -> Result<TreeId> {
+        let mut conflicts = self.conflicts.clone();
+        if !conflicts.is_empty() {
+            let changed = repo.changes(&self.tree, work)?;
+            conflicts.retain(|path| changed.iter().any(|change| change.name() == *path));
         }
-        let (users, mut carried) = (repo.changes(&self.head, &self.tree)?, repo.changes(&parent, work)?);
-        let is_same = |one: &Change, other: &Change| {
-            one.new == other.new && (one.new.is_some() || one.name() == other.name())
+        Ok(repo.with_side(&self.tree, &conflicts, side)?)
+    }
+
+    /// `parent` with those of the user's uncommitted edits that came along.
+    fn with_users_edits(&self, repo: &Repo, parent: &CommitId, work: &TreeId) -> Result<TreeId> {
+        let edited = repo.commit_tree(&self.tree, &self.head, "The files when the turn began\n")?;
+        let combined = repo.combine(&self.head, &edited, parent)?;
+        let (users, mut merged) =
+            (repo.changes(&self.head, &self.tree)?, repo.changes(parent, &combined.tree)?);
+        merged.retain(|it| !combined.conflicts.contains(&it.name()) && !self.conflicts.contains(&it.name()));
+        let carry = |change: Change| {
+            let is_same = |edit: &Change| edit.new == change.new && edit.name() == change.name();
+            if users.iter().any(is_same) {
+                return Some(change);
+            }
+            merged.iter().find(|edit| edit.name() == change.name()).cloned()
         };
-        carried.retain(|change| users.iter().any(|edit| is_same(edit, change)));
+        let carried: Vec<_> = repo.changes(parent, work)?.into_iter().filter_map(carry).collect();
         let remove: Vec<_> =
             carried.iter().flat_map(|change| &change.old).map(|old| old.path.clone()).collect();
         let put: Vec<_> = carried.into_iter().filter_map(|change| change.new).collect();
-        Ok(Base { tree: repo.edit_tree(&parent, &remove, &put)?, parent })
+        Ok(repo.edit_tree(parent, &remove, &put)?)
     }
 }
 
-/// Returns `commit` with the changes of `side`, and whether they merged cleanly.
-fn join(repo: &Repo, commit: &CommitId, side: &CommitId) -> Result<(CommitId, bool)> {
-    let Some(fork) = repo.merge_base(commit, side)?.filter(|fork| fork != side) else {
-        return Ok((commit.clone(), true));
-    };
-    let combined = repo.combine(&fork, side, commit)?;
-    let tree = repo.with_first_sides(&combined)?;
-    Ok((
-        repo.commit_tree(&tree, commit, "The commits from before the turn\n")?,
-        combined.conflicts.is_empty(),
-    ))
+fn join(repo: &Repo, tip: CommitId, other: &CommitId, side: ConflictSide) -> Result<CommitId> {
+    match repo.merge_base(&tip, other)? {
+        Some(fork) if fork == tip => Ok(other.clone()),
+        Some(fork) if fork != *other => {
+            let combined = repo.combine(&fork, other, &tip)?;
+            let tree = repo.with_side(&combined.tree, &combined.conflicts, side)?;
+            Ok(repo.commit_tree(&tree, &tip, "The commits from before the turn\n")?)
+        }
+        _ => Ok(tip),
+    }
 }

@@ -11,7 +11,7 @@ use vouchsafe_core::{
 use vouchsafe_formats::template;
 use vouchsafe_host::cancel::Cancel;
 
-use super::{approval::Approval, judge::Judge, session::Session, start::Bases};
+use super::{approval::Approval, judge::Judge, session::Session, start::Base};
 use crate::{assets, context::Context, failure::Result};
 
 /// Claude Code keeps 10,000 characters of a hook's output.
@@ -42,11 +42,11 @@ impl Reply {
 }
 
 pub(super) fn handle(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<Reply> {
-    let reply = answer(context, session, cancel)?;
-    session.record.is_turn_open = matches!(reply, Reply::Block(_));
+    let reply = answer(context, session, cancel);
+    session.record.is_turn_open = matches!(reply, Ok(Reply::Block(_)));
     // A block that is not counted could trap the session.
     session.save()?;
-    Ok(reply)
+    reply
 }
 
 fn answer(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<Reply> {
@@ -68,7 +68,7 @@ fn answer(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<R
     let (work, repo) = (&session.working_tree(&approval, (&now, &edits), head)?, session.objects()?);
     let (frozen, has_changed) = approval.inputs(context, &session.repo);
     let deadline = Instant::now() + approval.timeout.0;
-    let judge = |session: &Session, bases: &Bases| {
+    let judge = |session: &Session, bases: &[Base]| {
         let judge = Judge { store: &context.store, session, frozen: &frozen, work, deadline, stop: cancel };
         match judge.findings(bases) {
             Ok(findings) => Ok((Judgement::of(&findings), findings)),
@@ -82,15 +82,15 @@ fn answer(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<R
 
     session.record.judge_by(&approval);
     let bases = start.bases(&repo, &now, work)?;
-    let (trees, mut findings) = ([bases.clean.tree.clone(), work.clone()], Vec::new());
-    let decision = if bases.clean.tree == *work {
-        Decision::Silent
-    } else if let Some(decision) = session.record.stops.again(&trees) {
-        decision
-    } else {
-        let judgement;
-        (judgement, findings) = judge(session, &bases)?;
-        session.record.stops.decide(&trees, judgement)
+    let mut findings = Vec::new();
+    let decision = match bases.first().map(|base| [base.tree.clone(), work.clone()]) {
+        None => Decision::Silent,
+        Some(trees) if let Some(decision) = session.record.stops.again(&trees) => decision,
+        Some(trees) => {
+            let judgement;
+            (judgement, findings) = judge(session, &bases)?;
+            session.record.stops.decide(&trees, judgement)
+        }
     };
     let mut shown = match decision {
         Decision::Block => return Ok(Reply::Block(correction(session, &findings)?)),
@@ -100,7 +100,7 @@ fn answer(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<R
     // The user may have made some of those edits, so they are shown and never block.
     if let Some(earlier) = session.record.unchecked_since.take().filter(|it| it.tree != start.tree) {
         let bases = earlier.bases(&repo, &now, work)?;
-        if bases.clean.tree != *work {
+        if !bases.is_empty() {
             shown.get_or_insert_default().add_earlier(judge(session, &bases)?.0);
         }
     }
