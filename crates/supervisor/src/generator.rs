@@ -17,6 +17,7 @@ use vouchsafe_host::{
     files,
     git::Staged,
     site::{LeftOut, Site, SiteRole},
+    trace,
 };
 
 use crate::{
@@ -166,20 +167,20 @@ impl Driver<'_> {
 
     fn commit_allowed(&self, mut tree: TreeId, cycle: u32, before_revert: &str) -> Result<Snapshot> {
         let repo = &self.run.repo;
-        let violations =
-            paths::violations(&self.context, &tree, &repo.changes(&self.context.spec.base, &tree)?)?;
+        let (changes, commit) = thread::scope(|scope| {
+            let commit = scope.spawn(trace::inherited(|| self.commit(&tree)));
+            (repo.changes(&self.context.spec.base, &tree), join(commit))
+        });
+        let (violations, mut commit) = (paths::violations(&self.context, &tree, &changes?)?, commit?);
         let reverted = paths::findings(&violations, true);
         if !violations.is_empty() {
-            self.keep(&tree, before_revert)?;
+            self.keep(&commit, before_revert)?;
             tree = repo
                 .undo(&tree, &violations.into_iter().map(|violation| violation.change).collect::<Vec<_>>())?;
+            commit = self.commit(&tree)?;
         }
-        Ok(Snapshot {
-            commit: self.keep(&tree, &format!("cycle-{cycle}"))?,
-            tree,
-            reverted,
-            ..Snapshot::default()
-        })
+        self.keep(&commit, &format!("cycle-{cycle}"))?;
+        Ok(Snapshot { commit, tree, reverted, ..Snapshot::default() })
     }
 
     pub fn keep_unfinished_edits(&self) -> Result<()> {
@@ -187,19 +188,21 @@ impl Driver<'_> {
         if !site.worktree().is_filled() {
             return Ok(());
         }
-        match site.snapshot().and_then(|tree| self.keep(&tree, "unfinished")) {
+        match site.snapshot().and_then(|tree| self.keep(&self.commit(&tree)?, "unfinished")) {
             // The edits are still in the worktree, where `resume` finds them.
             Err(HostError::Cancelled | HostError::Git { cause: GitCause::TimedOut, .. }) => Ok(()),
-            kept => kept.map(drop),
+            kept => kept,
         }
     }
 
     /// Every snapshot is one commit on the base with its final message, so the commit that is delivered
     /// is the very one that was checked.
-    fn keep(&self, tree: &TreeId, ref_name: &str) -> Result<CommitId> {
-        let spec = self.context.spec;
-        let commit = self.run.repo.commit_tree(tree, &spec.base, &commit_message::of(spec))?;
-        self.run.repo.keep(&spec.id.git_ref(ref_name), &commit).map(|()| commit)
+    fn commit(&self, tree: &TreeId) -> Result<CommitId> {
+        self.run.repo.commit_tree(tree, &self.context.spec.base, &commit_message::of(self.context.spec))
+    }
+
+    fn keep(&self, commit: &CommitId, ref_name: &str) -> Result<()> {
+        self.run.repo.keep(&self.context.spec.id.git_ref(ref_name), commit)
     }
 
     fn site(&self) -> Result<Arc<Site>> {

@@ -25,6 +25,8 @@ pub fn judge(context: &Context, criterion: &Criterion) -> Result<Vec<Replayed>> 
         counted::judge(&mut replay)?;
     } else if !criterion.is_met {
         // It is rejected already, and an exit status cannot tell old failures from new ones.
+    } else if context.side.edits.is_empty() {
+        // The base's tests are the ones that have just passed.
     } else if criterion.is_known_to_run_tests() && !had_no_tests {
         uncounted::tests(&mut replay)?;
     } else {
