@@ -92,6 +92,22 @@ fn set_up_runs_again_when_what_it_did_outside_the_worktree_is_gone() {
 }
 
 #[test]
+fn an_old_failure_causes_no_new_set_up_unless_another_joins_it() {
+    let world = warm_project();
+    let check = "{ echo 1..2; echo not ok 1 - old; test -e $NOTES/database || printf 'not '; echo ok 2 - stores; } \
+                 > $VOUCHSAFE_REPORT; exit 1";
+    let installs_after = |edit: &str| {
+        world.sh(&format!("{edit}; git commit -qam Base; echo 0 > answer.txt"));
+        let flags = ["verify", "--base", "HEAD", "--json", "--no-new-failures", "--check", check];
+        world.vouchsafe(&flags).exits(0).says("1 test failed, as on the base");
+        work_done(&world).0
+    };
+    assert_eq!(installs_after("echo 7 > answer.txt"), 1);
+    assert_eq!(installs_after("echo 8 > answer.txt"), 0);
+    assert_eq!(installs_after("echo 9 > answer.txt; rm $NOTES/database"), 1);
+}
+
+#[test]
 fn a_failure_beside_the_replay_is_not_held_against_the_change() {
     let world = project();
     // Like two suites that want the same port, neither passes while the other runs.

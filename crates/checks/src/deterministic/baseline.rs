@@ -17,7 +17,7 @@ use super::{
     execution::Job,
     inventories::{self, inventory_of},
     kept_result::KeptResult,
-    linting,
+    known_failures, linting,
 };
 use crate::{context::CheckContext, environment};
 
@@ -76,7 +76,7 @@ fn with_kept_results(
         criterion::judge_base(job, &kept.run, &kept.count, None).map(Some)
     };
     let mut baseline = take(context, order, known, |job| around(job, &|| judge(job)))?;
-    let may_be_stale = is_red(&baseline) && context.workspace.has_inherited_set_up();
+    let may_be_stale = may_be_stale(context, &baseline);
     let blocks = baseline.findings.iter().any(|finding| finding.effect != Effect::Note);
     if may_be_stale && (blocks || has_new_excuses.get()) {
         return from_nothing(context);
@@ -89,16 +89,16 @@ fn with_kept_results(
 pub fn refresh(context: &CheckContext, old: &Baseline) -> Result<Refreshed> {
     (context.announce)("running the checks on the base again, since an earlier run's results would decide");
     let before = outcomes(old).ok();
-    let is_inherited = || context.workspace.has_inherited_set_up();
-    if !(is_red(old) && is_inherited()) {
+    let was_stale = may_be_stale(context, old);
+    if !was_stale {
         let baseline = anew(context)?;
-        if !(is_red(&baseline) && is_inherited()) {
+        if !may_be_stale(context, &baseline) {
             return Ok(Refreshed { has_changed: before != Some(outcomes(&baseline)?), baseline });
         }
     }
     let baseline = from_nothing(context)?;
-    // If the base had passed, the old set-up has just been seen to fail it, and so it failed the work too.
-    Ok(Refreshed { has_changed: !is_red(old) || before != Some(outcomes(&baseline)?), baseline })
+    // If the old baseline was sound, the old set-up has just been seen to fail the base, and so it failed the work too.
+    Ok(Refreshed { has_changed: !was_stale || before != Some(outcomes(&baseline)?), baseline })
 }
 
 /// A new baseline, if `recorded` lacks something that a comparison needs.
@@ -144,11 +144,14 @@ fn take(
         baseline.commands.push(run);
         baseline.findings.extend(findings);
     }
+    if baseline.findings.iter().all(|finding| finding.effect == Effect::Note) {
+        context.workspace.note_failures(&known_failures::allowed(context, &baseline.commands))?;
+    }
     Ok(baseline)
 }
 
-fn is_red(baseline: &Baseline) -> bool {
-    baseline.commands.iter().any(|run| !run.passed)
+fn may_be_stale(context: &CheckContext, baseline: &Baseline) -> bool {
+    context.workspace.may_be_stale(&known_failures::of(context, &baseline.commands))
 }
 
 type Outcomes = (Exit, Vec<(String, TestOutcome)>);

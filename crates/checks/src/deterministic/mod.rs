@@ -11,6 +11,7 @@ pub mod held_out;
 mod hidden;
 mod inventories;
 mod kept_result;
+pub(crate) mod known_failures;
 mod lineage;
 pub(crate) mod linting;
 mod obstacles;

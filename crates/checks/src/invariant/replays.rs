@@ -19,7 +19,7 @@ use vouchsafe_integrity::ports::{self, Commands, Outcome, Variant};
 
 use crate::{
     Candidate, CheckContext,
-    deterministic::{Job, inventory_of, linting},
+    deterministic::{Job, inventory_of, known_failures, linting},
     environment,
     output::with_excerpt,
     runners,
@@ -137,7 +137,11 @@ impl<'a> Replays<'a> {
         let diagnostics = linting::compare(&job, self.candidate.baseline.of(id), &run)?;
         run.passed |= diagnostics.is_some_and(|it| it.adds_nothing());
         self.has_passed.set(self.has_passed.get() || run.passed);
-        if only.is_empty() && !self.has_passed.get() && site.has_inherited_set_up() {
+        let is_old = || {
+            let allowed = known_failures::allowed(context, &self.candidate.baseline.commands);
+            known_failures::of(context, [&run]).is_subset(&allowed)
+        };
+        if only.is_empty() && !self.has_passed.get() && site.has_inherited_set_up() && !is_old() {
             site.forget_inherited_set_up()?;
             return self.execute_on(id, commit, purpose, only);
         }

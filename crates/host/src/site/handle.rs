@@ -1,6 +1,7 @@
 //! What a site consists of. The other files of this module add what it can do.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -79,6 +80,20 @@ impl Site {
     /// have been undone since.
     pub fn has_inherited_set_up(&self) -> bool {
         !self.shared.project.setup.is_empty() && self.state().session != self.shared.session
+    }
+
+    /// Whether an earlier session's set-up may be the cause of one of these failures.
+    pub(super) fn may_be_stale(&self, failures: &BTreeSet<String>) -> bool {
+        self.has_inherited_set_up() && !failures.is_subset(&self.state().failed_when_fresh)
+    }
+
+    pub(super) fn note_failures(&self, failures: &BTreeSet<String>) -> Result<()> {
+        let known = self.state().failed_when_fresh.clone();
+        let failures = if self.has_inherited_set_up() { failures & &known } else { failures.clone() };
+        if failures == known || self.shared.project.setup.is_empty() {
+            return Ok(());
+        }
+        self.update_state(|state| state.failed_when_fresh = failures)
     }
 
     /// Makes set-up run again before the next command, if an earlier session ran it.

@@ -186,6 +186,7 @@ impl Site {
         }
         if first == 0 {
             self.state().session.clone_from(&self.shared.session);
+            self.state().failed_when_fresh.clear();
         }
         let tracked = self.shared.repo.files(commit, &[])?.iter().map(|entry| entry.name()).collect();
         let mut known: BTreeSet<_> = self.untracked()?.into_iter().collect();

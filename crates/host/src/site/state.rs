@@ -1,6 +1,9 @@
 //! What a site remembers across a restart, and from one run to the next. If it is lost, set-up runs again.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::id::CommitId;
@@ -18,6 +21,8 @@ pub(super) struct SiteState {
     pub slot: u32,
     /// The pool's session in which set-up last ran from its first command.
     pub session: Option<String>,
+    /// What failed on a base in that session, and on each base since. No stale set-up is to blame for these.
+    pub failed_when_fresh: BTreeSet<String>,
     /// The set-up whose output is in the worktree.
     #[serde(flatten)]
     pub current: SetUpRecord,

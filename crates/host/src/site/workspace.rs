@@ -1,7 +1,7 @@
 //! The sites of one run.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io,
     net::TcpListener,
     path::{Path, PathBuf},
@@ -163,11 +163,19 @@ impl Workspace {
         self.shared.session.as_deref()
     }
 
-    /// Whether a checking site that is open relies on the set-up of an earlier session.
-    pub fn has_inherited_set_up(&self) -> bool {
+    fn checking_sites(&self) -> Vec<Arc<Site>> {
         let sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut checking = sites.values().filter(|site| site.site_role == SiteRole::Checks);
-        checking.any(|site| site.has_inherited_set_up())
+        sites.values().filter(|site| site.site_role == SiteRole::Checks).cloned().collect()
+    }
+
+    /// Whether a checking site that is open relies on an earlier session's set-up, which may explain one of these failures.
+    pub fn may_be_stale(&self, failures: &BTreeSet<String>) -> bool {
+        self.checking_sites().iter().any(|site| site.may_be_stale(failures))
+    }
+
+    /// Remembers what failed on the base, so that the same failures cause no new set-up in a later session.
+    pub fn note_failures(&self, failures: &BTreeSet<String>) -> Result<()> {
+        self.checking_sites().iter().try_for_each(|site| site.note_failures(failures))
     }
 
     /// Makes every site that an earlier session set up run its set-up again.
