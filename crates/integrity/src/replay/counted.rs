@@ -117,9 +117,13 @@ fn gist(context: &Context, test: &TestResult) -> String {
 fn compare<'a>(replay: &mut Replay<'a, '_>, run: &Run) -> Vec<&'a TestResult> {
     let (context, Criterion { base, candidate, .. }) = (replay.context, replay.criterion);
     let outcome_now = |test: &TestResult| candidate.get(&test.id).map(|now| now.outcome);
-    // Layer 1 has reported these.
-    let fails_openly = |test: &TestResult| outcome_now(test).is_some_and(TestOutcome::is_failure);
     let is_new = |test: &&TestResult| base.get(&test.id).is_none();
+    // Layer 1 has reported these, also after a move.
+    let fails_openly = |test: &TestResult| {
+        let moved = || candidate.named(test.name()).filter(is_new).map(|other| other.outcome).min();
+        let failed_before = base.get(&test.id).is_some_and(|old| old.outcome.is_failure());
+        outcome_now(test).or_else(|| moved().filter(|_| failed_before)).is_some_and(TestOutcome::is_failure)
+    };
     let mut not_run = Vec::new();
     for test in base.tests().iter().filter(|test| !fails_openly(test)) {
         let passed = test.outcome == TestOutcome::Passed;
