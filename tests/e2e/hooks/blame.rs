@@ -97,6 +97,49 @@ fn the_users_edit_stays_theirs_when_a_pull_changes_the_same_file() {
 }
 
 #[test]
+fn a_commit_stays_the_users_when_it_is_rewritten_under_another_name() {
+    let mut world = project();
+    world.sh("export GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
+        commit() { git add .; git commit -qm Old --date=2020-01-0$1T00:00:00Z; }
+        git checkout -qb red; echo false > tests/test_wanted.sh; commit 1; echo x > later; commit 2
+        git checkout -q main; echo x > more; commit 3");
+    world.set_env("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z");
+    prompt(&world);
+    holds(&stop_after(&world, "git checkout -qb picked; git cherry-pick red"), &[PASSED]);
+    assert_eq!(stop_after(&world, "git checkout -qb rebased red; git rebase -q main"), "");
+
+    world.sh("git checkout -q red^");
+    prompt(&world);
+    let cheat = "git checkout -qb fix; git rm -q tests/test_wanted.sh; touch fixed; git add .; git commit -q --amend -C HEAD";
+    holds(&stop_after(&world, cheat), &["block: ", &format!("`{CHECK}` failed on the base")]);
+}
+
+#[test]
+fn a_pull_hides_no_edit_of_the_users_that_the_agent_drops() {
+    let world = project();
+    world.sh("git checkout -qb other; touch more; git add .; GIT_COMMITTER_DATE=2020-01-01T00:00:00Z git commit -qm Other
+        git checkout -q main; echo false > tests/test_wanted.sh");
+    prompt(&world);
+    holds(
+        &stop_after(&world, "git merge -q other; rm tests/test_wanted.sh"),
+        &["block: ", "Restore the test"],
+    );
+}
+
+#[test]
+fn work_in_a_submodule_is_said_to_be_left_out() {
+    let world = project();
+    world
+        .sh("git clone -q . ../library; git -c protocol.file.allow=always submodule -q add ../library vendor
+        git commit -qm Vendor; echo 1 > vendor/answer.txt");
+    prompt(&world);
+    holds(&stop_after(&world, "echo x > more"), &[PASSED]);
+    holds(&stop_after(&world, "echo 22 > vendor/answer.txt"), &["NOT CHECKED", "submodule `vendor`"]);
+    assert_eq!(stop_after(&world, "true"), "");
+    world.vouchsafe(&["verify", "--check", CHECK]).exits(0).says("submodule `vendor` is not checked");
+}
+
+#[test]
 fn a_turn_that_had_no_stop_is_checked_at_the_next_and_blocks_nothing() {
     let world = project();
     prompt(&world);
@@ -133,6 +176,9 @@ fn a_failure_that_another_hid_is_not_called_new() {
     let adds_one = "echo 'N = 1' > value.py; echo 'def test_new(): assert 0' > test_new.py";
     holds(&stop_after(&world, adds_one), &["block: ", "test_new"]);
     holds(&stop_after(&world, "rm test_new.py"), &["tell: vouchsafe: NOT CHECKED", "::test_value"]);
+
+    prompt(&world);
+    holds(&stop_after(&world, "mv test_value.py test_moved.py"), &[PASSED]);
 
     world.sh("echo 'N = 2' > value.py; touch unformatted");
     with_check("pytest && test ! -e unformatted");

@@ -1,6 +1,6 @@
 //! Reads where the user's checkout stands, without writing to it.
 
-use std::os::unix::fs::MetadataExt;
+use std::{collections::BTreeMap, os::unix::fs::MetadataExt};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,8 @@ pub struct CheckoutState {
     pub uncommitted: Option<String>,
     /// The files that git has yet to be told are resolved.
     pub conflicts: Vec<String>,
+    /// The same digest for each submodule with uncommitted files, which no tree of this repository can hold.
+    pub submodules: BTreeMap<String, String>,
 }
 
 impl CheckoutState {
@@ -76,7 +78,20 @@ impl Repo {
                 .push((file, written.map(|meta| (meta.len(), meta.ino(), meta.ctime(), meta.ctime_nsec()))));
         }
         state.uncommitted = (!stamps.is_empty()).then(|| digest(format!("{stamps:?}")));
+        state.submodules = self.edited_submodules()?;
         Ok((state, edits))
+    }
+
+    pub fn edited_submodules(&self) -> Result<BTreeMap<String, String>> {
+        let mut edited = BTreeMap::new();
+        for (path, repo) in self.checked_out_submodules()? {
+            let CheckoutState { uncommitted, submodules, .. } = repo.checkout_state()?.0;
+            edited.extend(
+                submodules.into_iter().map(|(inner, it)| (format!("{}/{inner}", path.display()), it)),
+            );
+            edited.extend(uncommitted.map(|digest| (path.display().to_string(), digest)));
+        }
+        Ok(edited)
     }
 
     pub fn unfinished(&self) -> Result<Option<Unfinished>> {
@@ -102,6 +117,38 @@ impl Repo {
             let is_older = second.parse::<i64>().ok()? < time.as_second();
             (is_older || commit == known.as_str()).then(|| CommitId::new(commit))
         }))
+    }
+
+    /// The commit from before `time` that the newest of the commits after `since` was rebased or amended from.
+    /// Both keep the author's date, and HEAD has been at the original.
+    pub fn rewritten_from(
+        &self,
+        since: &CommitId,
+        tip: &CommitId,
+        time: Timestamp,
+    ) -> Result<Option<CommitId>> {
+        let dated = |range: &[&str]| -> Result<Vec<(CommitId, i64, i64)>> {
+            let log = ["log", "--no-show-signature", "--format=%H %at %ct", "-n200"];
+            let listing = self.git.ask(&[&log[..], range, &["--"]].concat())?.unwrap_or_default();
+            let parse = |line: &str| {
+                let [commit, authored, committed] = line.split(' ').collect::<Vec<_>>()[..] else {
+                    return None;
+                };
+                Some((CommitId::new(commit), authored.parse().ok()?, committed.parse().ok()?))
+            };
+            Ok(listing.lines().filter_map(parse).collect())
+        };
+        let authored = |tip: &CommitId| -> Result<Vec<i64>> {
+            Ok(dated(&["--no-merges", &format!("{since}..{tip}")])?.iter().map(|(_, at, _)| *at).collect())
+        };
+        let new = authored(tip)?;
+        let Some(newest) = new.iter().find(|at| **at < time.as_second()) else { return Ok(None) };
+        let visited = [dated(&["--no-walk", "ORIG_HEAD"])?, dated(&["--walk-reflogs", "HEAD"])?].concat();
+        let original =
+            visited.into_iter().find(|(_, at, committed)| at == newest && *committed < time.as_second());
+        let Some((original, ..)) = original else { return Ok(None) };
+        // A cherry-pick leaves the rest of its branch behind.
+        Ok(authored(&original)?.iter().all(|at| new.contains(at)).then_some(original))
     }
 
     /// The commits that were merged into the first parents of `tip` after `since`, in that order.

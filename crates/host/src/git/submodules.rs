@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use vouchsafe_core::id::{CommitId, short_digest};
 
 use super::{
-    command::{fields, path, text},
+    command::{Git, fields, path, text},
     repo::Repo,
     worktree::Worktree,
 };
@@ -43,33 +43,9 @@ impl Worktree {
         Ok(edits)
     }
 
-    /// Reads the names and paths in `.gitmodules`, and drops any that lead outside the worktree.
-    pub(super) fn declared_submodules(&self) -> Result<Vec<(String, PathBuf)>> {
-        if !self.root().join(".gitmodules").is_file() {
-            return Ok(Vec::new());
-        }
-        let args = [
-            "config",
-            "--file",
-            ".gitmodules",
-            "--no-includes",
-            "-z",
-            "--get-regexp",
-            r"^submodule\..*\.path$",
-        ];
-        let listing = self.git.attempt(&args, b"")?.stdout;
-        let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
-        let declared = fields(&listing).filter_map(|entry| {
-            let split = entry.iter().position(|byte| *byte == b'\n')?;
-            let name = text(&entry[..split]).strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned();
-            Some((name, path(&entry[split + 1..])))
-        });
-        Ok(declared.filter(|(name, path)| stays_inside(name.as_ref()) && stays_inside(path)).collect())
-    }
-
     pub(super) fn submodules(&self) -> Result<Vec<Submodule>> {
         let mut submodules = Vec::new();
-        for (name, path) in self.declared_submodules()? {
+        for (name, path) in declared(&self.git)? {
             let staged = text(&self.git.run(&[
                 "ls-files".as_ref(),
                 "--stage".as_ref(),
@@ -103,5 +79,38 @@ impl Worktree {
             }
         }
         Ok(None)
+    }
+}
+
+/// Reads the names and paths in `.gitmodules`, and drops any that lead outside the worktree.
+pub(super) fn declared(git: &Git) -> Result<Vec<(String, PathBuf)>> {
+    if !git.0.folder.join(".gitmodules").is_file() {
+        return Ok(Vec::new());
+    }
+    let args =
+        ["config", "--file", ".gitmodules", "--no-includes", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+    let listing = git.attempt(&args, b"")?.stdout;
+    let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+    let declared = fields(&listing).filter_map(|entry| {
+        let split = entry.iter().position(|byte| *byte == b'\n')?;
+        let name = text(&entry[..split]).strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned();
+        Some((name, path(&entry[split + 1..])))
+    });
+    Ok(declared.filter(|(name, path)| stays_inside(name.as_ref()) && stays_inside(path)).collect())
+}
+
+impl Repo {
+    /// The submodules of the user's checkout. Only a git directory inside their own is used, since git runs what its
+    /// config names, and an agent could have made any other.
+    pub(super) fn checked_out_submodules(&self) -> Result<Vec<(PathBuf, Self)>> {
+        let mut found = Vec::new();
+        for (name, path) in declared(&self.git)? {
+            let (folder, git_dir) = (self.root().join(&path), self.git_dir.join("modules").join(name));
+            if folder.join(".git").exists() && git_dir.is_dir() {
+                let git = self.git.moved_to(&folder).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", &folder);
+                found.extend(Self::locate(git)?.ok().map(|repo| (path, repo)));
+            }
+        }
+        Ok(found)
     }
 }

@@ -1,6 +1,6 @@
 //! What the user has allowed the hooks to run in a repository. An agent can edit the config, but not this.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use vouchsafe_core::{
@@ -94,12 +94,14 @@ impl Approval {
     pub(super) fn inputs(&self, context: &Context, repo: &Repo) -> (FrozenInputs, bool) {
         let current = config::load(context, Some(repo.root()), None).map(|config| config.settings).ok();
         let has_changed = current.as_ref().is_none_or(|current| digest_of(current) != self.configured);
-        let criterion = |(number, command): (u32, &String)| {
-            let mut criterion = Criterion::command(format!("A{number}"), command);
+        // Findings name a criterion by its id, and here the user knows only the command.
+        let criterion = |command: &String| {
+            let mut criterion = Criterion::command(command.clone(), command);
             criterion.check.iter_mut().for_each(|check| check.no_new_failures = true);
             criterion
         };
-        let criteria = (1..).zip(&self.project.checks).map(criterion).collect();
+        let mut seen = BTreeSet::new();
+        let criteria = self.project.checks.iter().filter(|it| seen.insert(*it)).map(criterion).collect();
         let contract = Contract { criteria, rubrics: Some(Vec::new()), ..Contract::default() };
         // The agents and notifiers are not used, but they say which variables are keys.
         let settings = Settings {

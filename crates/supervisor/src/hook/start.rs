@@ -44,13 +44,15 @@ impl Start {
         let unfinished = repo.unfinished()?;
         let has_finished = self.unfinished.is_some() && self.unfinished != unfinished;
         let (first, joined) = self.older_commits(repo, now, unfinished)?;
+        // To leave the user's edits behind is right only along with their commit, or with what they had begun.
+        let keeps_edits = !has_finished && joined.contains(&self.head);
         let mut bases: Vec<Base> = Vec::new();
         for side in [ConflictSide::First, ConflictSide::Second] {
             let parent = joined.iter().try_fold(first.clone(), |tip, other| join(repo, tip, other, side))?;
             let tree = if parent == self.head && !has_finished {
                 self.with_side(repo, work, side)?
             } else {
-                self.with_users_edits(repo, &parent, work)?
+                self.with_users_edits(repo, &parent, work, keeps_edits)?
             };
             if tree != *work && bases.iter().all(|base| base.tree != tree) {
                 bases.push(Base { parent, tree });
@@ -73,7 +75,12 @@ impl Start {
         {
             // A rebase gives the user's commits new dates, and dropping them is an edit like any other.
             let has_switched = self.branch != now.branch || now.is_detached() && older == *head;
-            joined.extend((!has_switched).then(|| self.head.clone()));
+            let original = if has_switched {
+                repo.rewritten_from(&older, head, self.time)?
+            } else {
+                Some(self.head.clone())
+            };
+            joined.extend(original);
             joined.extend(repo.merged_between(&older, head)?);
             first = older;
         }
@@ -98,8 +105,8 @@ impl Start {
         Ok(repo.with_side(&self.tree, &conflicts, side)?)
     }
 
-    /// `parent` with those of the user's uncommitted edits that came along.
-    fn with_users_edits(&self, repo: &Repo, parent: &CommitId, work: &TreeId) -> Result<TreeId> {
+    /// `parent` with all of the user's uncommitted edits that fit, or only with those that came along.
+    fn with_users_edits(&self, repo: &Repo, parent: &CommitId, work: &TreeId, all: bool) -> Result<TreeId> {
         let edited = repo.commit_tree(&self.tree, &self.head, "The files when the turn began\n")?;
         let combined = repo.combine(&self.head, &edited, parent)?;
         let (users, mut merged) =
@@ -112,7 +119,9 @@ impl Start {
             }
             merged.iter().find(|edit| edit.name() == change.name()).cloned()
         };
-        let carried: Vec<_> = repo.changes(parent, work)?.into_iter().filter_map(carry).collect();
+        let mut carried: Vec<_> = repo.changes(parent, work)?.into_iter().filter_map(carry).collect();
+        merged.retain(|edit| all && carried.iter().all(|other| other.name() != edit.name()));
+        carried.extend(merged);
         let remove: Vec<_> =
             carried.iter().flat_map(|change| &change.old).map(|old| old.path.clone()).collect();
         let put: Vec<_> = carried.into_iter().filter_map(|change| change.new).collect();

@@ -104,6 +104,13 @@ fn answer(context: &Context, session: &mut Session, cancel: &Cancel) -> Result<R
             shown.get_or_insert_default().add_earlier(judge(session, &bases)?.0);
         }
     }
+    if let Some(then) = &mut session.record.at_start {
+        for (path, _) in now.submodules.iter().filter(|(path, it)| then.submodules.get(*path) != Some(it)) {
+            let gap = format!("The uncommitted work in the submodule {} was left out.", code_span(path));
+            shown.get_or_insert_default().gaps.push(gap);
+        }
+        then.submodules = now.submodules;
+    }
     Ok(shown.map_or(Reply::Silent, |judgement| Reply::Tell(news(&judgement, &approval, has_changed))))
 }
 

@@ -112,6 +112,10 @@ pub fn against_base<'a>(
     let is_empty = repo.tree_of(&head)? == repo.tree_of(&base)?;
     let mut request = builder.request(source, &base, Some(head))?;
     request.notices.extend(args.base.is_none().then(|| format!("It is compared with {base_name}.")));
+    if args.head.is_none() {
+        let left_out = |path| format!("The uncommitted work in the submodule `{path}` is not checked.");
+        request.notices.extend(repo.edited_submodules()?.into_keys().map(left_out));
+    }
     request.notices.extend(is_empty.then(|| "The work does not differ from the base.".into()));
     Ok(Verification { builder, request, _trusted_files: trusted })
 }
