@@ -45,7 +45,7 @@ impl Worktree {
 
     pub(super) fn submodules(&self) -> Result<Vec<Submodule>> {
         let mut submodules = Vec::new();
-        for (name, path) in declared(&self.git)? {
+        for (name, path) in self.git.declared_submodules()? {
             let staged = text(&self.git.run(&[
                 "ls-files".as_ref(),
                 "--stage".as_ref(),
@@ -82,21 +82,30 @@ impl Worktree {
     }
 }
 
-/// Reads the names and paths in `.gitmodules`, and drops any that lead outside the worktree.
-pub(super) fn declared(git: &Git) -> Result<Vec<(String, PathBuf)>> {
-    if !git.0.folder.join(".gitmodules").is_file() {
-        return Ok(Vec::new());
+impl Git {
+    /// Reads the names and paths in `.gitmodules`, and drops any that lead outside the worktree.
+    pub(super) fn declared_submodules(&self) -> Result<Vec<(String, PathBuf)>> {
+        if !self.0.folder.join(".gitmodules").is_file() {
+            return Ok(Vec::new());
+        }
+        let args = [
+            "config",
+            "--file",
+            ".gitmodules",
+            "--no-includes",
+            "-z",
+            "--get-regexp",
+            r"^submodule\..*\.path$",
+        ];
+        let listing = self.attempt(&args, b"")?.stdout;
+        let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+        let declared = fields(&listing).filter_map(|entry| {
+            let split = entry.iter().position(|byte| *byte == b'\n')?;
+            let name = text(&entry[..split]).strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned();
+            Some((name, path(&entry[split + 1..])))
+        });
+        Ok(declared.filter(|(name, path)| stays_inside(name.as_ref()) && stays_inside(path)).collect())
     }
-    let args =
-        ["config", "--file", ".gitmodules", "--no-includes", "-z", "--get-regexp", r"^submodule\..*\.path$"];
-    let listing = git.attempt(&args, b"")?.stdout;
-    let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
-    let declared = fields(&listing).filter_map(|entry| {
-        let split = entry.iter().position(|byte| *byte == b'\n')?;
-        let name = text(&entry[..split]).strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned();
-        Some((name, path(&entry[split + 1..])))
-    });
-    Ok(declared.filter(|(name, path)| stays_inside(name.as_ref()) && stays_inside(path)).collect())
 }
 
 impl Repo {
@@ -104,7 +113,7 @@ impl Repo {
     /// config names, and an agent could have made any other.
     pub(super) fn checked_out_submodules(&self) -> Result<Vec<(PathBuf, Self)>> {
         let mut found = Vec::new();
-        for (name, path) in declared(&self.git)? {
+        for (name, path) in self.git.declared_submodules()? {
             let (folder, git_dir) = (self.root().join(&path), self.git_dir.join("modules").join(name));
             if folder.join(".git").exists() && git_dir.is_dir() {
                 let git = self.git.moved_to(&folder).with("GIT_DIR", git_dir).with("GIT_WORK_TREE", &folder);

@@ -86,8 +86,7 @@ impl Worktree {
 
     /// The tree of the files as they are now, whether or not anyone committed. Only untracked paths can be left out.
     pub fn snapshot(&self, toolchains: &Toolchains, is_left_out: &dyn Fn(&Path) -> bool) -> Result<Staged> {
-        let submodules: Vec<_> =
-            super::submodules::declared(&self.git)?.into_iter().map(|(_, path)| path).collect();
+        let submodules: Vec<_> = self.git.declared_submodules()?.into_iter().map(|(_, path)| path).collect();
         // Git would run `git status` in each, under config that the agent can write. Adding them anew does not.
         let filled: Vec<_> =
             submodules.iter().filter(|path| self.root().join(path).join(".git").exists()).cloned().collect();

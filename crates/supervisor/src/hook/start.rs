@@ -44,7 +44,7 @@ impl Start {
         let unfinished = repo.unfinished()?;
         let has_finished = self.unfinished.is_some() && self.unfinished != unfinished;
         let (first, joined) = self.older_commits(repo, now, unfinished)?;
-        // To leave the user's edits behind is right only along with their commit, or with what they had begun.
+        // The user's edits may be left behind only by a switch of branches, or by an aborted merge.
         let keeps_edits = !has_finished && joined.contains(&self.head);
         let mut bases: Vec<Base> = Vec::new();
         for side in [ConflictSide::First, ConflictSide::Second] {
