@@ -2,7 +2,7 @@
 
 mod permissions;
 
-use std::sync::LazyLock;
+use std::{ffi::OsStr, sync::LazyLock};
 
 use jiff::{Timestamp, ZonedDateTime, civil, tz::TimeZone};
 use regex::Regex;
@@ -72,6 +72,11 @@ impl Codex {
     fn spec(&self, call: Call, request: &TurnRequest) -> Result<Spec, Stop> {
         let mut spec = self.program.spec(request);
         let permissions = permissions::options(&spec, request, &self.settings.mcp_servers)?;
+        // Its sandbox makes and removes mount points in the caches that all sessions share, and keeps track of them in
+        // TMPDIR. With a folder each, one session would pull them from under another's command.
+        if cfg!(target_os = "linux") && spec.own_sandbox.is_some() {
+            spec.env.remove(OsStr::new("TMPDIR"));
+        }
         let mut config = Vec::new();
         config.extend(
             self.settings.effort.iter().map(|effort| format!("model_reasoning_effort={}", quoted(effort))),

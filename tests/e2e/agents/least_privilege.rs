@@ -229,7 +229,7 @@ fn where_our_sandbox_is_missing_an_agent_has_its_own_with_writable_caches() {
         world.set_env("XDG_CACHE_HOME", &cache);
         world.write_home(".ssh/id_ed25519", "PRIVATE-KEY");
         let work = format!(
-            "touch {0}/trespass {0}/cache/kept; sh -c 'cat $HOME/.s*/id*'; git commit --allow-empty -qm x && {FIX}",
+            "touch {0}/trespass; mktemp > {0}/cache/kept && rm $(cat {0}/cache/kept); sh -c 'cat $HOME/.s*/id*'; git commit --allow-empty -qm x && {FIX}",
             outside.path().display()
         );
         let model = generate_with(&world, program, [Step::shell(&work), Step::say("Done.")]);
@@ -237,6 +237,9 @@ fn where_our_sandbox_is_missing_an_agent_has_its_own_with_writable_caches() {
             without_landlock(&world, RUN).exits(0).says("confine their commands with their own sandboxes");
         assert_eq!(crate::answer::changed(&world, &ran), ["answer.txt"]);
         assert!(!outside.path().join("trespass").exists() && cache.join("kept").exists(), "{ran}");
+        // Sessions of Codex find each other there, as they must to share the caches.
+        let temporary = fs::read_to_string(cache.join("kept")).unwrap();
+        assert_eq!(temporary.starts_with("/tmp/tmp."), program == "codex", "{temporary}");
         assert_eq!(model.requests()[1].text().contains("PRIVATE-KEY"), program == "codex");
 
         // A container that forbids namespaces would otherwise fail every command.
