@@ -48,7 +48,7 @@ impl Start {
         let keeps_edits = !has_finished && joined.contains(&self.head);
         let mut bases: Vec<Base> = Vec::new();
         for side in [ConflictSide::First, ConflictSide::Second] {
-            let parent = joined.iter().try_fold(first.clone(), |tip, other| join(repo, tip, other, side))?;
+            let (parent, is_clean) = join(repo, first.clone(), &joined, side)?;
             let tree = if parent == self.head && !has_finished {
                 self.with_side(repo, work, side)?
             } else {
@@ -56,6 +56,9 @@ impl Start {
             };
             if tree != *work && bases.iter().all(|base| base.tree != tree) {
                 bases.push(Base { parent, tree });
+            }
+            if is_clean && self.conflicts.is_empty() {
+                break;
             }
         }
         Ok(bases)
@@ -129,14 +132,20 @@ impl Start {
     }
 }
 
-fn join(repo: &Repo, tip: CommitId, other: &CommitId, side: ConflictSide) -> Result<CommitId> {
-    match repo.merge_base(&tip, other)? {
-        Some(fork) if fork == tip => Ok(other.clone()),
-        Some(fork) if fork != *other => {
-            let combined = repo.combine(&fork, other, &tip)?;
-            let tree = repo.with_side(&combined.tree, &combined.conflicts, side)?;
-            Ok(repo.commit_tree(&tree, &tip, "The commits from before the turn\n")?)
+/// Returns `tip` with the changes of the others, and whether none of them conflicted.
+fn join(repo: &Repo, mut tip: CommitId, others: &[CommitId], side: ConflictSide) -> Result<(CommitId, bool)> {
+    let mut is_clean = true;
+    for other in others {
+        match repo.merge_base(&tip, other)? {
+            Some(fork) if fork == tip => tip = other.clone(),
+            Some(fork) if fork != *other => {
+                let combined = repo.combine(&fork, other, &tip)?;
+                is_clean &= combined.conflicts.is_empty();
+                let tree = repo.with_side(&combined.tree, &combined.conflicts, side)?;
+                tip = repo.commit_tree(&tree, &tip, "The commits from before the turn\n")?;
+            }
+            _ => {}
         }
-        _ => Ok(tip),
     }
+    Ok((tip, is_clean))
 }
